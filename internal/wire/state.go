@@ -1,0 +1,58 @@
+package wire
+
+import "tethermux/relay"
+
+// WindowID is the number in a tmux window id: 2 for @2.
+type WindowID int32
+
+// Update carries the panes and windows that changed, each one whole.
+// On the near side all of it is untrusted.
+type Update struct {
+	Panes   []Pane   `json:"panes,omitempty"`
+	Windows []Window `json:"windows,omitempty"`
+	// Focus is set when a command asked for the user's attention to move.
+	Focus *relay.SurfaceID `json:"focus,omitempty"`
+}
+
+// Pane is what a viewer needs to know of a surface.
+type Pane struct {
+	ID     relay.SurfaceID `json:"id"`
+	Window WindowID        `json:"window"`
+	// Beside is the pane that this one was split from, or NoSurface.
+	Beside    relay.SurfaceID `json:"beside"`
+	Direction relay.Direction `json:"direction,omitempty"`
+	// Styles are in tmux's syntax, as the client set them; empty if it did not.
+	BorderStyle       string `json:"border_style,omitempty"`
+	ActiveBorderStyle string `json:"active_border_style,omitempty"`
+	WindowStyle       string `json:"window_style,omitempty"`
+
+	// The daemon fills the rest from the pane's terminal.
+	Title   string `json:"title,omitempty"`
+	Command string `json:"command,omitempty"` // the program's name, without arguments
+	Started int64  `json:"started,omitempty"` // Unix seconds
+	Dead    bool   `json:"dead,omitempty"`
+	Status  int    `json:"status,omitempty"`
+}
+
+// Window is one tab. It is gone when no pane names it.
+type Window struct {
+	ID      WindowID `json:"id"`
+	Name    string   `json:"name"`
+	Session string   `json:"session"`
+	// Layout leaves out the panes for which the window had no room.
+	Layout *Layout `json:"layout,omitempty"`
+	// Zoomed is the pane that fills the window, if any.
+	Zoomed *relay.SurfaceID `json:"zoomed,omitempty"`
+	// BorderStatus is "top" or "bottom" if panes show their titles.
+	BorderStatus string `json:"border_status,omitempty"`
+}
+
+// Layout is a pane if it has no children, else a row or a stack of layouts.
+type Layout struct {
+	Pane relay.SurfaceID `json:"p,omitempty"`
+	// Weight is this node's extent along its parent's axis, relative to its siblings'.
+	Weight int `json:"w,omitempty"`
+	// Stacked children run from top to bottom, others from left to right.
+	Stacked  bool     `json:"s,omitempty"`
+	Children []Layout `json:"c,omitempty"`
+}

@@ -1,0 +1,136 @@
+package relay
+
+// Params are a method's parameters, less the selectors. Values are structs, never pointers.
+//
+// The fields are the closed schema. A field without omitempty is required, and an
+// `enum` tag lists the values of a string. A *SurfaceID field names a further pane,
+// which the owner must hold too.
+type Params interface {
+	Method() Method
+}
+
+// Direction is left, right, up or down.
+type Direction string
+
+// The directions.
+const (
+	Left  Direction = "left"
+	Right Direction = "right"
+	Up    Direction = "up"
+	Down  Direction = "down"
+)
+
+// Size is a number of cells ("20", or the JSON number 20) or a percentage ("70%").
+type Size string
+
+// Launch says what a pane runs.
+type Launch struct {
+	// Command is shell text if it has one word, and an argv if it has more.
+	Command []string          `json:"command,omitempty"`
+	Dir     string            `json:"working_directory,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+// Split opens a pane beside the selected one.
+type Split struct {
+	Launch
+	Direction Direction `json:"direction,omitempty" enum:"left,right,up,down"`
+	Size      Size      `json:"size,omitempty"`
+	Focus     bool      `json:"focus,omitempty"`
+}
+
+// Create opens a window, in a new tmux session or an existing one.
+type Create struct {
+	Launch
+	SessionName string `json:"session_name,omitempty"`
+	WindowName  string `json:"window_name,omitempty"`
+	Focus       bool   `json:"focus,omitempty"`
+}
+
+// Respawn replaces the selected pane's process. With no command it replays the stored one.
+type Respawn struct {
+	Launch
+	Kill bool `json:"kill,omitempty"`
+}
+
+// Close ends the selected pane.
+type Close struct{}
+
+// SendText types into the selected pane.
+type SendText struct {
+	Text string `json:"text"`
+}
+
+// Focus makes the selected pane the active one.
+type Focus struct{}
+
+// Resize changes the selected pane's share of its window.
+type Resize struct {
+	Width  Size `json:"width,omitempty"`
+	Height Size `json:"height,omitempty"`
+}
+
+// Rename sets the selected pane's title.
+type Rename struct {
+	Title string `json:"title"`
+}
+
+// Move gives the selected pane another place.
+type Move struct {
+	Destination *SurfaceID `json:"destination,omitempty"`
+}
+
+// Equalize changes a window's layout.
+type Equalize struct {
+	Layout string `json:"layout,omitempty"`
+}
+
+// RunShell announces shell text that runs on the host, outside any pane.
+type RunShell struct {
+	Command []string `json:"command"`
+}
+
+// List reads the panes of the workspace.
+type List struct{}
+
+// ReadText reads the selected pane's screen.
+type ReadText struct{}
+
+// Method implements Params.
+func (Split) Method() Method { return MethodSplit }
+
+// Method implements Params.
+func (Create) Method() Method { return MethodCreate }
+
+// Method implements Params.
+func (Respawn) Method() Method { return MethodRespawn }
+
+// Method implements Params.
+func (Close) Method() Method { return MethodClose }
+
+// Method implements Params.
+func (SendText) Method() Method { return MethodSendText }
+
+// Method implements Params.
+func (Focus) Method() Method { return MethodFocus }
+
+// Method implements Params.
+func (Resize) Method() Method { return MethodResize }
+
+// Method implements Params.
+func (Rename) Method() Method { return MethodRename }
+
+// Method implements Params.
+func (Move) Method() Method { return MethodMove }
+
+// Method implements Params.
+func (Equalize) Method() Method { return MethodEqualize }
+
+// Method implements Params.
+func (RunShell) Method() Method { return MethodRunShell }
+
+// Method implements Params.
+func (List) Method() Method { return MethodList }
+
+// Method implements Params.
+func (ReadText) Method() Method { return MethodReadText }
