@@ -1,0 +1,76 @@
+# local.mk, if there is one, holds your own settings, such as PLATFORMS = linux/amd64.
+-include local.mk
+
+# PLATFORMS are the hosts that bin/tethermux can serve, as os/arch.
+PLATFORMS      ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PREFIX         ?= /usr/local
+CLAUDE_VERSION ?= 2.1.358
+FUZZTIME       ?= 20s
+VERSION        ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.1.0-dev)
+COMMIT         ?= $(or $(shell git rev-parse --short=12 HEAD 2>/dev/null),unknown)
+
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags embedhost \
+	-ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+
+.PHONY: build hosts demo test test-viewers test-claude lint fuzz soak bench install uninstall dist clean help
+
+build: hosts ## build bin/tethermux, with a host binary for each of PLATFORMS inside
+	$(GO_BUILD) -o bin/tethermux ./cmd/tethermux
+
+hosts:
+	go run ./internal/hostbin/pack $(PLATFORMS)
+
+# The demo never leaves this machine, so it need not wait for the other platforms.
+demo: ## watch a scripted team; needs no account and no server
+	@scripts/need.sh tmux
+	@test -x bin/tethermux || echo 'Building; the first time takes a minute.'
+	@go run ./internal/hostbin/pack "$$(go env GOOS)/$$(go env GOARCH)" >/dev/null
+	@$(GO_BUILD) -o bin/demo/tethermux ./cmd/tethermux
+	@scripts/demo.sh bin/demo/tethermux
+
+test: ## run the tests, with the race detector
+	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh vim less
+	go test -race -timeout 30m ./...
+
+test-viewers: ## run the viewers' tests against the real terminals and multiplexers
+	@scripts/need.sh tmux
+	tools=$$(scripts/viewer-tools.sh) && PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/viewer/...
+
+test-claude: ## run the real Claude Code, at CLAUDE_VERSION, against a mock API
+	@scripts/need.sh tmux npm
+	scripts/test-claude.sh $(CLAUDE_VERSION)
+
+lint: hosts ## run golangci-lint and go vet on everything
+	scripts/lint.sh
+
+fuzz: ## run every fuzz target for FUZZTIME
+	scripts/fuzz.sh $(FUZZTIME)
+
+soak: ## cut a working link a thousand times
+	@scripts/need.sh tmux sshd ssh
+	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -timeout 2h ./internal/e2e
+
+bench: build ## measure against ssh with tmux
+	@scripts/need.sh tmux sshd ssh
+	go run ./scripts/bench
+
+install: build ## install the program, completions and man page under PREFIX
+	scripts/install.sh bin/tethermux '$(DESTDIR)$(PREFIX)'
+
+uninstall: ## remove what install put under PREFIX
+	scripts/install.sh --remove '$(DESTDIR)$(PREFIX)'
+
+dist: build ## write an archive for each of PLATFORMS, and checksums, to dist/
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o dist/tethermux_$(VERSION)_$${os}_$$arch/tethermux ./cmd/tethermux || exit; \
+	done
+	scripts/dist.sh bin/tethermux dist
+
+clean: ## remove what the other targets made
+	rm -rf bin dist .tools
+	git clean -fdqX internal/hostbin 2>/dev/null || true
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
