@@ -1,0 +1,54 @@
+package authz
+
+import "tethermux/relay"
+
+// Policy is the user's limits on a workspace. A value that is not understood allows the least.
+type Policy struct {
+	// MaxPanes counts the lead too.
+	MaxPanes       int            `json:"max_panes"`
+	CallsPerSecond int            `json:"calls_per_second"`
+	DenyMethods    []relay.Method `json:"deny_methods,omitempty"`
+	PaneScope      PaneScope      `json:"pane_scope"`
+	Clipboard      Clipboard      `json:"clipboard"`
+	WhenDetached   WhenDetached   `json:"when_detached"`
+}
+
+// PaneScope says which panes a pane may change.
+type PaneScope string
+
+const (
+	// ScopeWorkspace lets any pane change any other.
+	ScopeWorkspace PaneScope = "workspace"
+	// ScopeDescendants lets a pane change itself, the panes it made, and those that they made.
+	ScopeDescendants PaneScope = "descendants"
+)
+
+// Clipboard says what far programs may do with the near clipboard. None may read it.
+type Clipboard string
+
+// The clipboard policies.
+const (
+	ClipboardWrite Clipboard = "write"
+	ClipboardOff   Clipboard = "off"
+)
+
+// WhenDetached says what becomes of gated calls while no proxy is connected.
+type WhenDetached string
+
+const (
+	// DetachedAllow has the daemon decide, and journal its decisions.
+	DetachedAllow WhenDetached = "allow"
+	// DetachedDeny refuses them.
+	DetachedDeny WhenDetached = "deny"
+)
+
+// DefaultPolicy returns limits that real clients stay far below.
+func DefaultPolicy() Policy {
+	return Policy{
+		MaxPanes:       256,
+		CallsPerSecond: 5000,
+		PaneScope:      ScopeWorkspace,
+		Clipboard:      ClipboardWrite,
+		WhenDetached:   DetachedAllow,
+	}
+}
