@@ -30,6 +30,7 @@ type Pane struct {
 	Title   string `json:"title,omitempty"`
 	Command string `json:"command,omitempty"` // the program's name, without arguments
 	Started int64  `json:"started,omitempty"` // Unix seconds
+	Active  int64  `json:"active,omitempty"`  // Unix seconds of the last output
 	Dead    bool   `json:"dead,omitempty"`
 	Status  int    `json:"status,omitempty"`
 }

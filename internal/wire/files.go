@@ -1,0 +1,51 @@
+package wire
+
+import (
+	"fmt"
+	"net"
+	"syscall"
+)
+
+// Socket is a Unix connection that keeps the descriptors that arrive on it.
+type Socket struct {
+	*net.UnixConn
+	fds []int
+}
+
+// Read implements io.Reader.
+func (s *Socket) Read(p []byte) (int, error) {
+	var oob [64]byte
+	n, oobn, _, _, err := s.ReadMsgUnix(p, oob[:])
+	if oobn > 0 {
+		messages, _ := syscall.ParseSocketControlMessage(oob[:oobn])
+		for i := range messages {
+			fds, _ := syscall.ParseUnixRights(&messages[i])
+			s.fds = append(s.fds, fds...)
+		}
+	}
+	return max(n, 0), err
+}
+
+// TakePair returns the input and output descriptors that came with the frames read so far.
+func (s *Socket) TakePair() (in, out int, err error) {
+	fds := s.fds
+	s.fds = nil
+	if len(fds) != 2 {
+		for _, fd := range fds {
+			_ = syscall.Close(fd)
+		}
+		return -1, -1, fmt.Errorf("%w: %d descriptors came, not 2", ErrProtocol, len(fds))
+	}
+	return fds[0], fds[1], nil
+}
+
+// SendStdio writes a frame together with our stdin and stdout, so that the
+// peer can use them itself and no byte need pass through this process.
+func SendStdio(c *net.UnixConn, f Frame) error {
+	data := f.Append(nil)
+	n, _, err := c.WriteMsgUnix(data, syscall.UnixRights(0, 1), nil)
+	if err == nil && n < len(data) {
+		_, err = c.Write(data[n:])
+	}
+	return err
+}
