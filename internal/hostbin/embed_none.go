@@ -1,0 +1,7 @@
+//go:build !embedhost
+
+package hostbin
+
+import "embed"
+
+var embedded embed.FS
