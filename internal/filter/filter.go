@@ -20,3 +20,6 @@ func (f *Filter) Append(dst, src []byte) []byte {
 }
 func (f *Filter) Reset()          {}
 func (f *Filter) Cleanup() []byte { return nil }
+
+// Ground reports whether the stream is between sequences.
+func (f *Filter) Ground() bool { return true }

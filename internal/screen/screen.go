@@ -45,3 +45,6 @@ func (s *Screen) AlternateSaved() (x, y int) { return 0, 0 }
 
 // Path returns the directory that the program reported with OSC 7 (pane_path).
 func (s *Screen) Path() string { return "" }
+
+// Pristine reports whether nothing was ever drawn or set.
+func (s *Screen) Pristine() bool { return false }
