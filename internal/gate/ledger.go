@@ -39,6 +39,7 @@ func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.Sur
 }
 
 // Commit enters an allowed plan. It returns the way back, for a verdict that never arrives.
+// A surface that may close is held, and counts against the limit, until it is released.
 func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func()) {
 	before, held := l.Holding(plan.Surface)
 	next := l.base.NextSurface
@@ -58,9 +59,6 @@ func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func())
 				l.runs[plan.Surface] = before.Run
 			}
 		}
-	case planner.Close:
-		l.Release(plan.Surface)
-		return func() { l.Hold(before) }
 	default:
 		return func() {}
 	}
@@ -75,7 +73,7 @@ func (l *Ledger) Hold(h wire.Holding) {
 
 // Release gives a surface up for good.
 func (l *Ledger) Release(id relay.SurfaceID) {
-	delete(l.owner.Surfaces, id)
+	l.owner.Release(id)
 	delete(l.runs, id)
 }
 

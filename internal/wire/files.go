@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"net"
+	"os"
 	"syscall"
 )
 
@@ -48,4 +49,11 @@ func SendStdio(c *net.UnixConn, f Frame) error {
 		_, err = c.Write(data[n:])
 	}
 	return err
+}
+
+// Pollable takes over a descriptor, and makes it one whose reads and writes can be interrupted.
+func Pollable(fd int, name string) *os.File {
+	syscall.CloseOnExec(fd)
+	_ = syscall.SetNonblock(fd, true) // a bad descriptor fails again on first use
+	return os.NewFile(uintptr(fd), name)
 }

@@ -19,6 +19,8 @@ const (
 	Version = 1
 	// Greeting is the line with which `tethermux-host link` ends whatever profiles printed.
 	Greeting = "tethermux-link-ready\n"
+	// DaemonSocket starts the name of every daemon's socket.
+	DaemonSocket = "d-"
 
 	headerSize = 9
 	// maxPayload fits a request at the cap and the entry that describes it.
@@ -78,7 +80,7 @@ const (
 
 // Frames that only cross a Unix socket.
 const (
-	KindAdopt   Kind = 60 // link process to daemon: a link's descriptors
+	KindAdopt   Kind = 60 // link process to daemon: Hello, and a link's descriptors
 	KindCheckIn Kind = 61 // bridge to proxy: CheckIn, and a terminal's descriptors
 	KindShow    Kind = 62 // the stream is a surface
 	KindEvict   Kind = 63 // empty
@@ -87,7 +89,7 @@ const (
 	KindStdin   Kind = 66 // bytes; none at the end. From the daemon it asks for them
 	KindStdout  Kind = 67 // bytes
 	KindStderr  Kind = 68 // bytes
-	KindRaw     Kind = 69 // empty: the client's terminal is to show a pane
+	KindRaw     Kind = 69 // the stream is 1 while the client's terminal shows a pane, then 0
 	KindReturn  Kind = 70 // the stream is the exit code
 )
 
