@@ -1,0 +1,137 @@
+package format
+
+import (
+	"iter"
+	"path"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// dirname follows dirname(3), which unlike path.Dir ignores a trailing slash and cleans nothing.
+func dirname(name string) string {
+	dir, _ := path.Split(strings.TrimRight(name, "/"))
+	switch trimmed := strings.TrimRight(dir, "/"); {
+	case trimmed != "":
+		return trimmed
+	case strings.HasPrefix(name, "/"):
+		return "/"
+	}
+	return "."
+}
+
+func quoteShell(text string) string {
+	var out strings.Builder
+	for i := range len(text) {
+		if strings.IndexByte("|&;<>()$`\\\"'*?[# =%", text[i]) >= 0 {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(text[i])
+	}
+	return out.String()
+}
+
+func runeWidth(r rune) int {
+	switch {
+	case r < utf8.RuneSelf && unicode.IsPrint(r):
+		return 1
+	case unicode.In(r, unicode.Cc, unicode.Mn, unicode.Me, unicode.Cf):
+		return 0
+	}
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}
+
+// isStyle is the width that pieces gives to a #[style].
+const isStyle = -1
+
+// pieces splits text as a status line would draw it, and gives each piece's width.
+// Control characters and bad UTF-8 are left out.
+func pieces(text string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for rest := text; rest != ""; {
+			r, size := utf8.DecodeRuneInString(rest)
+			cells := runeWidth(r)
+			switch {
+			case strings.HasPrefix(rest, "##"):
+				size = 2
+			case strings.HasPrefix(rest, "#["):
+				if size, cells = skip(rest, "]")+1, isStyle; size == 0 {
+					return
+				}
+			case size == 1 && (r == utf8.RuneError || cells == 0):
+				rest = rest[1:]
+				continue
+			}
+			if !yield(rest[:size], cells) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
+func drawnWidth(text string) int {
+	total := 0
+	for _, cells := range pieces(text) {
+		total += max(cells, 0)
+	}
+	return total
+}
+
+// trim keeps the first limit cells, or the last if it is negative, and puts marker where it has cut.
+func trim(text string, limit int, marker string) string {
+	switch {
+	case limit > 0:
+		if kept := keepLeft(text, limit); kept != text {
+			return kept + marker
+		}
+	case limit < 0:
+		if extra := drawnWidth(text) + limit; extra > 0 {
+			return marker + dropLeft(text, extra)
+		}
+	}
+	return text
+}
+
+func keepLeft(text string, limit int) string {
+	var out strings.Builder
+	for piece, cells := range pieces(text) {
+		if limit <= 0 {
+			break
+		}
+		if limit -= max(cells, 0); limit >= 0 {
+			out.WriteString(piece)
+		}
+	}
+	return out.String()
+}
+
+// dropLeft keeps every style, since it colours what is left.
+func dropLeft(text string, extra int) string {
+	var out strings.Builder
+	for piece, cells := range pieces(text) {
+		if extra <= 0 || cells == isStyle {
+			out.WriteString(piece)
+		}
+		extra -= max(cells, 0)
+	}
+	return out.String()
+}
+
+// pad adds spaces after text up to a width, or before it if the width is negative.
+func pad(text string, to int) string {
+	missing := max(to, -to)
+	for _, r := range text {
+		missing -= runeWidth(r)
+	}
+	spaces := strings.Repeat(" ", max(missing, 0))
+	if to < 0 {
+		return spaces + text
+	}
+	return text + spaces
+}
