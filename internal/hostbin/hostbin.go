@@ -22,7 +22,7 @@ const (
 	// Any is the platform of a binary that the user chose: it is tried on every host.
 	Any Platform = "*"
 	// Own is the platform of this process.
-	Own Platform = runtime.GOOS + "/" + runtime.GOARCH
+	Own = Platform(runtime.GOOS + "/" + runtime.GOARCH)
 )
 
 // idLength is 64 bits of hash in hex, which is plenty to tell one user's builds apart.
