@@ -1,0 +1,239 @@
+package audit
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/rivo/uniseg"
+)
+
+const (
+	timeWidth   = len("Jan 02 15:04:05")
+	wordWidth   = len(Unsupported)
+	paneWidth   = len("%999")
+	methodWidth = len("workspace.run_shell")
+	// maxRows is how many rows of a terminal one record may fill.
+	maxRows = 3
+	// leastRoom is the narrowest last column that text is wrapped within.
+	leastRoom = 50
+)
+
+// colour is an SGR parameter.
+type colour string
+
+const (
+	plain  colour = ""
+	dim    colour = "2"
+	red    colour = "1;31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+// timeline writes records for people, in columns of fixed width so that it can stream.
+type timeline struct {
+	out       *bufio.Writer
+	coloured  bool
+	width     int
+	nameWidth int
+	headed    bool
+}
+
+func newTimeline(out *bufio.Writer, dirs []string, q Query) *timeline {
+	t := &timeline{out: out, width: q.Width, coloured: q.Colour && os.Getenv("NO_COLOR") == ""}
+	if len(dirs) > 1 {
+		t.nameWidth = len("NAME")
+		for _, dir := range dirs {
+			t.nameWidth = max(t.nameWidth, uniseg.StringWidth(visible(filepath.Base(dir))))
+		}
+	}
+	return t
+}
+
+func (t *timeline) write(name string, r *stored) error {
+	if !t.headed && t.width > 0 {
+		t.headed = true
+		t.row([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim, "DETAIL")
+	}
+	t.row([...]string{r.Time.Local().Format("Jan 02 15:04:05"), name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
+		colourOf(&r.Record), plain, summary(r))
+	_, err := t.out.Write(nil) // out keeps its first error
+	return err
+}
+
+func (t *timeline) row(cells [6]string, word, rest colour, text string) {
+	widths := [...]int{timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
+	colours := [...]colour{dim, rest, word, rest, rest, rest}
+	// Padding is written when something follows it.
+	column, padding := 0, 0
+	for i, width := range widths {
+		if width == 0 {
+			continue
+		}
+		cell, used := visible(cells[i]), 0
+		if widths[i] == paneWidth && i != 1 {
+			width = max(width, min(len(cell), len("%2147483647"))) // a cut id would be another pane's
+		}
+		if cell, used = fit(cell, width); cell != "" {
+			t.put(padding, colours[i], cell)
+			padding = 0
+		}
+		padding += width + 1 - used
+		column += width + 1
+	}
+
+	text = visible(text)
+	for row := 1; text != ""; row++ {
+		part, room := text, max(t.width-column, 2)
+		switch {
+		case t.width == 0:
+			text = ""
+		case row == maxRows:
+			part, _ = fit(text, room)
+			text = ""
+		default:
+			part, text = wrap(text, room)
+		}
+		t.put(padding, rest, part)
+		if text != "" {
+			t.put(0, plain, "\n")
+			if room < leastRoom {
+				column = min(timeWidth+1, t.width/4)
+			}
+			padding = column
+		}
+	}
+	t.put(0, plain, "\n")
+}
+
+func (t *timeline) put(padding int, c colour, text string) {
+	text = strings.Repeat(" ", padding) + t.paint(c, text)
+	_, _ = t.out.WriteString(text) // write collects the error
+}
+
+func (t *timeline) paint(c colour, text string) string {
+	if !t.coloured || c == plain {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[m"
+}
+
+func colourOf(r *Record) colour {
+	switch {
+	case r.Decision == Deny, r.Flag != "", r.What == Failed, r.What == Quarantine, r.Status != nil && *r.Status != 0:
+		return red
+	case r.Decision == Allow:
+		return green
+	case r.What == Unsupported, r.What == Superseded, r.What == Drop, r.What == torn:
+		return yellow
+	case r.Event == Lifecycle:
+		return cyan
+	}
+	return plain
+}
+
+// summary puts our own words before the far ones, which may be cut.
+func summary(r *stored) string {
+	var parts []string
+	add := func(when bool, text string) {
+		if when {
+			parts = append(parts, text)
+		}
+	}
+	add(r.Flag != "", "[flagged: "+r.Flag+"]")
+	if !r.HostTime.IsZero() {
+		parts = append(parts, "[host time "+r.HostTime.Local().Format("Jan 02 15:04:05")+"]")
+	}
+	add(r.Code != "", string(r.Code)+":")
+	if r.Status != nil {
+		parts = append(parts, fmt.Sprintf("status %d", *r.Status))
+	}
+	add(r.Detail != "", r.Detail)
+	if len(r.Argv) > 0 {
+		parts = append(parts, "$ "+shellWords(r.Argv))
+	}
+	// Arguments need not show what was typed or run: it may come from a buffer, or be nested.
+	add(len(r.Params) > 0 && (len(r.Argv) == 0 || !echoes(r.Argv)), string(r.Params))
+	return strings.Join(parts, " ")
+}
+
+// echoes reports whether a tmux call shows by itself all that it relayed.
+func echoes(argv []string) bool {
+	for _, word := range argv {
+		if strings.HasPrefix(word, "paste") || strings.HasPrefix(word, "source") || word == "-H" {
+			return false
+		}
+	}
+	return true
+}
+
+func shellWords(argv []string) string {
+	var line strings.Builder
+	for i, word := range argv {
+		if i > 0 {
+			line.WriteByte(' ')
+		}
+		if word == "" || strings.ContainsAny(word, " \t\r\n'\"\\;&|<>()$`#*?") {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line.WriteString(word)
+	}
+	return line.String()
+}
+
+// visible spells out what a terminal would act on or hide.
+func visible(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if !strings.ContainsFunc(text, invisible) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if invisible(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// cut returns the length and width of the longest start of text that fits in room cells.
+func cut(text string, room int) (length, width int) {
+	if head := text[:min(len(text), room+1)]; !strings.ContainsFunc(head, func(r rune) bool { return r > '~' }) {
+		return min(len(text), room), min(len(text), room)
+	}
+	for rest, state := text, -1; rest != ""; {
+		var cells int
+		if _, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state); width+cells > room {
+			break
+		}
+		length, width = len(text)-len(rest), width+cells
+	}
+	return length, width
+}
+
+// fit ends text with an ellipsis if it is wider than room.
+func fit(text string, room int) (fitted string, width int) {
+	if length, width := cut(text, room); length == len(text) {
+		return text, width
+	}
+	length, width := cut(text, room-1)
+	return text[:length] + "…", width + 1
+}
+
+// wrap breaks at a space if there is one in the second half of the row.
+func wrap(text string, room int) (row, rest string) {
+	length, _ := cut(text, room)
+	if length == len(text) {
+		return text, ""
+	}
+	if space := strings.LastIndexByte(text[:length+1], ' '); space > length/2 {
+		return text[:space], text[space+1:]
+	}
+	return text[:length], text[length:]
+}
