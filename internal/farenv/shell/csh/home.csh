@@ -1,0 +1,3 @@
+setenv HOME "$TETHERMUX_HOME"
+set home = "$HOME"
+unsetenv TETHERMUX_HOME
