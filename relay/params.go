@@ -70,10 +70,21 @@ type Resize struct {
 	Height Size `json:"height,omitempty"`
 }
 
-// Rename sets the selected pane's title.
+// Rename sets the selected pane's title, or the name of its window or tmux session.
 type Rename struct {
-	Title string `json:"title"`
+	Title string  `json:"title"`
+	Of    Subject `json:"of,omitempty" enum:"pane,window,session"`
 }
+
+// Subject says what a Rename is of. Empty means the pane.
+type Subject string
+
+// The subjects.
+const (
+	OfPane    Subject = "pane"
+	OfWindow  Subject = "window"
+	OfSession Subject = "session"
+)
 
 // Move gives the selected pane another place.
 type Move struct {
