@@ -20,6 +20,8 @@ const maxCells = 10000
 type terminal struct {
 	daemon *daemon
 	id     relay.SurfaceID
+	// gone is closed with the terminal.
+	gone chan struct{}
 
 	mu     sync.Mutex
 	screen *screen.Screen
@@ -100,6 +102,7 @@ func (t *terminal) Close() {
 		return
 	}
 	t.closed = true
+	defer close(t.gone)
 	for _, v := range t.views {
 		v.finish(t.screen)
 	}

@@ -33,7 +33,8 @@ const (
 type Entry struct {
 	Number uint64 `json:"number"`
 	What   What   `json:"what"`
-	// Time is set on entries that come from the journal.
+	// Made is known only to the daemon, which sends it as Time with entries that come from the journal.
+	Made      time.Time       `json:"-"`
 	Time      time.Time       `json:"time,omitzero"`
 	RequestID string          `json:"request_id,omitempty"`
 	Method    relay.Method    `json:"method,omitempty"`

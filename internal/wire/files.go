@@ -29,15 +29,20 @@ func (s *Socket) Read(p []byte) (int, error) {
 
 // TakePair returns the input and output descriptors that came with the frames read so far.
 func (s *Socket) TakePair() (in, out int, err error) {
-	fds := s.fds
-	s.fds = nil
-	if len(fds) != 2 {
-		for _, fd := range fds {
-			_ = syscall.Close(fd)
-		}
-		return -1, -1, fmt.Errorf("%w: %d descriptors came, not 2", ErrProtocol, len(fds))
+	defer s.DropFiles()
+	if len(s.fds) != 2 {
+		return -1, -1, fmt.Errorf("%w: %d descriptors came, not 2", ErrProtocol, len(s.fds))
 	}
-	return fds[0], fds[1], nil
+	in, out, s.fds = s.fds[0], s.fds[1], nil
+	return in, out, nil
+}
+
+// DropFiles closes the descriptors that were not taken.
+func (s *Socket) DropFiles() {
+	for _, fd := range s.fds {
+		_ = syscall.Close(fd)
+	}
+	s.fds = nil
 }
 
 // SendStdio writes a frame together with our stdin and stdout, so that the
