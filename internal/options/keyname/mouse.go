@@ -30,3 +30,9 @@ func findMouse(name string) (string, int) {
 	}
 	return "", 0
 }
+
+// IsMouse reports whether the key is a mouse event.
+func (k Key) IsMouse() bool {
+	name, _ := findMouse(k.Name)
+	return name != ""
+}

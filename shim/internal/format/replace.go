@@ -191,7 +191,7 @@ func (e expander) finish(ms modifiers, value string) string {
 		value = trim(value, m.number(0), m.arg(1))
 	}
 	if m, ok := ms.last("p"); ok && e.spend(max(m.number(0), -m.number(0))) {
-		value = pad(value, m.number(0))
+		value = Pad(value, m.number(0))
 	}
 	if ms.has("n") {
 		value = strconv.Itoa(len(value))

@@ -123,13 +123,18 @@ func dropLeft(text string, extra int) string {
 	return out.String()
 }
 
-// pad adds spaces after text up to a width, or before it if the width is negative.
-func pad(text string, to int) string {
-	missing := max(to, -to)
+// Width returns how many cells text takes.
+func Width(text string) int {
+	cells := 0
 	for _, r := range text {
-		missing -= runeWidth(r)
+		cells += runeWidth(r)
 	}
-	spaces := strings.Repeat(" ", max(missing, 0))
+	return cells
+}
+
+// Pad adds spaces after text up to a width, or before it if the width is negative.
+func Pad(text string, to int) string {
+	spaces := strings.Repeat(" ", max(0, max(to, -to)-Width(text)))
 	if to < 0 {
 		return spaces + text
 	}
