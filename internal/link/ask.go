@@ -75,7 +75,8 @@ type question struct {
 // code sent again would count as a failed login.
 func lasting(prompt string) bool {
 	prompt = strings.ToLower(prompt)
-	if strings.HasPrefix(prompt, "enter passphrase for") || strings.HasSuffix(prompt, "'s password: ") {
+	if strings.HasPrefix(prompt, "enter passphrase for") || strings.HasPrefix(prompt, "the authenticity of host") ||
+		strings.HasSuffix(prompt, "'s password: ") {
 		return true
 	}
 	if _, rest, ok := strings.Cut(prompt, ") "); ok && prompt[0] == '(' {

@@ -63,22 +63,26 @@ func (c *config) paths(key string) []string {
 
 // expand replaces a leading ~, ${VARIABLE} and ssh's % tokens in a path.
 func (c *config) expand(path string) string {
-	home, _ := os.UserHomeDir()
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		path = "%d" + path[1:]
 	}
 	if strings.Contains(path, "${") {
 		path = os.ExpandEnv(path)
 	}
-	if !strings.Contains(path, "%") {
-		return path
+	return c.tokens(path)
+}
+
+func (c *config) tokens(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
 	}
+	home, _ := os.UserHomeDir()
 	local, _ := os.Hostname()
 	short, _, _ := strings.Cut(local, ".")
 	host, port, remote := c.get("hostname"), c.get("port"), c.get("user")
 	return strings.NewReplacer("%%", "%", "%d", home, "%h", host, "%p", port, "%r", remote, "%n", c.alias,
 		"%u", localUser(), "%i", strconv.Itoa(os.Getuid()), "%l", local, "%L", short, "%k", cmp.Or(c.get("hostkeyalias"), c.alias),
-		"%C", fmt.Sprintf("%x", sha1.Sum([]byte(local+host+port+remote)))).Replace(path)
+		"%C", fmt.Sprintf("%x", sha1.Sum([]byte(local+host+port+remote)))).Replace(text)
 }
 
 func localUser() string {

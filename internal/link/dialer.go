@@ -38,6 +38,7 @@ type Dialer struct {
 	target   Target
 	asker    *asker
 	binaries func() (hostbin.Set, error)
+	unlocked sync.Map // from the text of an encrypted key to its ssh.Signer
 
 	mu      sync.Mutex
 	route   Route // of the last success

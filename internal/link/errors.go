@@ -29,3 +29,21 @@ const (
 )
 
 func unreachable(why string) error { return fault.New(hintUnreachable, "%s", why) }
+
+func noShell(stderr *tail) error {
+	return fault.New("check that `ssh HOST sh` gives a shell: a forced command, or a profile that exits or reads its input, prevents it",
+		"the host did not run sh%s", stderr.suffix())
+}
+
+func changedKey(where, name string) error {
+	return permanent("if you know why it changed, remove the old one with `ssh-keygen -R '"+name+"'`; if not, someone may be intercepting you",
+		"the host key has changed, and is not the one in %s", where)
+}
+
+func unknownKey() error {
+	return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
+}
+
+func revokedKey() error {
+	return permanent("ask the host's administrator for its new key", "the host key has been revoked")
+}

@@ -69,16 +69,6 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	return child, nil
 }
 
-func noShell(stderr *tail) error {
-	return fault.New("check that `ssh HOST sh` gives a shell: a forced command, or a profile that exits or reads its input, prevents it",
-		"the host did not run sh%s", stderr.suffix())
-}
-
-func changedKey(where, name string) error {
-	return permanent(fmt.Sprintf("if you know why it changed, remove the old one with `ssh-keygen -R %s`; if not, someone may be intercepting you", name),
-		"the host key has changed, and is not the one in %s", where)
-}
-
 // sshFailure turns what ssh printed before it exited 255 into one line.
 func sshFailure(stderr string) error {
 	all := lines(stderr)
@@ -95,13 +85,13 @@ func sshFailure(stderr string) error {
 		return fault.New(hintUnreachable, "ssh ended without a word")
 	case find("Host key verification failed") == "":
 	case find("REVOKED HOST KEY") != "":
-		return permanent("ask the host's administrator for its new key", "the host key has been revoked")
+		return revokedKey()
 	case find("IDENTIFICATION HAS CHANGED") != "":
 		_, where, _ := strings.Cut(find("Offending "), " key in ")
 		name, _, _ := strings.Cut(strings.TrimPrefix(find(" has changed and you have"), "Host key for "), " ")
-		return changedKey(cmp.Or(where, "known_hosts"), "'"+cmp.Or(name, "HOST")+"'")
+		return changedKey(cmp.Or(where, "known_hosts"), cmp.Or(name, "HOST"))
 	default:
-		return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
+		return unknownKey()
 	}
 	if line := find("Permission denied (", "Too many authentication failures"); line != "" {
 		return permanent(hintLogin, "the login was refused: %s", line)

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package link
+
+import "net"
+
+func hasten(conn net.Conn) net.Conn { return conn }
