@@ -23,7 +23,7 @@ hosts:
 # The demo never leaves this machine, so it need not wait for the other platforms.
 demo: ## watch a scripted team; needs no account and no server
 	@scripts/need.sh tmux
-	@test -x bin/tethermux || echo 'Building; the first time takes a minute.'
+	@test -x bin/demo/tethermux || echo 'Building; the first time takes a minute.'
 	@go run ./internal/hostbin/pack "$$(go env GOOS)/$$(go env GOARCH)" >/dev/null
 	@$(GO_BUILD) -o bin/demo/tethermux ./cmd/tethermux
 	@scripts/demo.sh bin/demo/tethermux
@@ -40,8 +40,9 @@ test-claude: ## run the real Claude Code, at CLAUDE_VERSION, against a mock API
 	@scripts/need.sh tmux npm
 	scripts/test-claude.sh $(CLAUDE_VERSION)
 
-lint: hosts ## run golangci-lint and go vet on everything
+lint: hosts ## run golangci-lint and go vet on everything, and check the shim's start-up
 	scripts/lint.sh
+	scripts/startup.sh
 
 fuzz: ## run every fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)

@@ -1,0 +1,39 @@
+#!/bin/sh
+# usage: demo.sh TETHERMUX
+#
+# Runs demo-team.sh in a workspace on this machine, then prints what the gate recorded.
+set -eu
+tethermux=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
+scripts=$(cd "$(dirname "$0")" && pwd)
+
+# A home of its own keeps the demo out of your profile, settings and workspaces.
+HOME=$(mktemp -d /tmp/tm-demo.XXXXXX)
+export HOME SHELL=/bin/sh TETHERMUX_TMPDIR="$HOME"
+unset XDG_CONFIG_HOME XDG_STATE_HOME XDG_CACHE_HOME
+cleanup() {
+	"$tethermux" kill demo >/dev/null 2>&1 || true
+	rm -rf "$HOME"
+}
+trap cleanup EXIT
+trap 'exit 130' INT TERM HUP
+
+if [ -t 0 ] && [ -t 1 ]; then viewer=auto audience=person; else viewer=none audience=nobody; fi
+status=0
+"$tethermux" local --name demo --viewer $viewer -C "$scripts/.." -- sh "$scripts/demo-team.sh" lead $audience || status=$?
+if [ $status != 0 ]; then
+	echo "demo: the team ended with status $status" >&2
+	exit $status
+fi
+
+printf '\nEvery relayed call is on record.\n\n$ tethermux audit demo\n'
+"$tethermux" audit demo
+printf '\n$ tethermux audit demo --verify\n'
+"$tethermux" audit demo --verify
+cat <<'END'
+
+Next, with a host that you can ssh to:
+
+    make install PREFIX=~/.local
+    tethermux doctor HOST
+    tethermux claude HOST -C src/app
+END
