@@ -1,0 +1,161 @@
+package screen
+
+import (
+	"iter"
+	"slices"
+)
+
+// blockSize is how much history is compressed at a time. Every pane holds this much uncompressed.
+const blockSize = 8 << 10
+
+// history is the lines that scrolled off the top, oldest first, as records in compressed blocks.
+type history struct {
+	blocks []block
+	spare  []byte // the memory of a dropped block, so that a flood makes no garbage
+
+	open      []byte // the newest records, not yet compressed
+	openLines int
+	last      int // where the newest record starts in open; it is there if any line is
+
+	dropped int  // lines at the start of the oldest block, or of open, that no longer count
+	lines   int  // those that count
+	mark    Mark // the weight of every line there has been, less those taken back
+
+	scrolled int // the newest lines that a taller screen takes back
+}
+
+type block struct {
+	packed []byte
+	lines  int
+	end    Mark // history.mark after its last line
+}
+
+func (h *history) push(l *line) {
+	h.startRecord(weight(l.used, l.wrapped))
+	h.open = appendRecord(h.open, l)
+}
+
+func (h *history) pushRecord(r record) {
+	h.startRecord(r.weight())
+	h.open = append(h.open, r...)
+}
+
+func (h *history) startRecord(weight Mark) {
+	const headroom = 512 // for the next record, so that open seldom outgrows blockSize
+	if len(h.open) >= blockSize-headroom {
+		h.seal()
+	}
+	h.last = len(h.open)
+	h.openLines++
+	h.lines++
+	h.mark += weight
+}
+
+func (h *history) seal() {
+	var scratch [blockSize + 64]byte
+	packed := pack(scratch[:0], h.open)
+	if cap(h.spare) < len(packed) || cap(h.spare) > 2*len(packed) {
+		h.spare = nil
+	}
+	h.blocks = append(h.blocks, block{append(h.spare[:0], packed...), h.openLines, h.mark})
+	h.spare, h.open, h.openLines = nil, h.open[:0], 0
+}
+
+// pop takes back the newest line, into l.
+func (h *history) pop(l *line) {
+	newest := record(h.open[h.last:])
+	newest.decode(l)
+	h.mark -= newest.weight()
+	h.open = h.open[:h.last]
+	h.lines--
+	if h.openLines--; h.openLines == 0 && len(h.blocks) > 0 {
+		b := h.blocks[len(h.blocks)-1]
+		h.blocks = slices.Delete(h.blocks, len(h.blocks)-1, len(h.blocks))
+		h.open, h.openLines = unpack(h.open, b.packed), b.lines
+	}
+	for rest := h.open; len(rest) > 0; {
+		h.last = len(h.open) - len(rest)
+		_, rest = firstRecord(rest)
+	}
+}
+
+// unwrap ends the newest line, because what continued it has gone from the screen.
+func (h *history) unwrap() {
+	if h.lines > 0 && record(h.open[h.last:]).wrapped() {
+		h.open[h.last+flagsAt] &^= recordWrapped
+		h.mark++
+	}
+}
+
+// drop forgets the n oldest lines.
+func (h *history) drop(n int) {
+	if n >= h.lines {
+		*h = history{mark: h.mark, open: h.open[:0]}
+		return
+	}
+	h.lines -= n
+	h.dropped += n
+	h.scrolled = min(h.scrolled, h.lines)
+	gone := 0
+	for ; gone < len(h.blocks) && h.dropped >= h.blocks[gone].lines; gone++ {
+		h.dropped -= h.blocks[gone].lines
+		h.spare = h.blocks[gone].packed
+	}
+	h.blocks = slices.Delete(h.blocks, 0, gone)
+}
+
+// from yields the records from the nth oldest on. Each is valid until the next.
+func (h *history) from(n int) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		skip := n + h.dropped
+		each := func(data []byte) bool {
+			for ; len(data) > 0; skip-- {
+				var r record
+				if r, data = firstRecord(data); skip <= 0 && !yield(r) {
+					return false
+				}
+			}
+			return true
+		}
+		var buffer []byte
+		for _, b := range h.blocks {
+			if skip >= b.lines {
+				skip -= b.lines
+			} else if buffer = unpack(buffer[:0], b.packed); !each(buffer) {
+				return
+			}
+		}
+		each(h.open)
+	}
+}
+
+// after returns the first line that a viewer with the given mark lacks, and the mark before it.
+func (h *history) after(since Mark) (n int, before Mark) {
+	n = -h.dropped
+	for _, b := range h.blocks {
+		if b.end >= since {
+			break
+		}
+		n += b.lines
+	}
+	n, before = max(n, 0), h.mark
+	for r := range h.from(n) {
+		before -= r.weight()
+	}
+	for r := range h.from(n) {
+		if since == 0 || before+r.weight() > since {
+			break
+		}
+		before += r.weight()
+		n++
+	}
+	return n, before
+}
+
+func (h *history) bytes() int {
+	n := len(h.open)
+	for _, b := range h.blocks {
+		n += len(b.packed)
+	}
+	return n
+}
