@@ -186,3 +186,11 @@ func (cs *children) press(c *child, members []int) {
 		send(syscall.SIGKILL)
 	}
 }
+
+func sessionMembers(sessions []int) map[int][]int {
+	members := map[int][]int{}
+	for _, sid := range sessions {
+		members[sid] = farenv.SessionMembers(sid)
+	}
+	return members
+}

@@ -82,6 +82,13 @@ func (c *Conn) LimitBacklog(n int) {
 	c.limit = n
 }
 
+// Busy reports whether frames are still waiting to be sent.
+func (c *Conn) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.writing != nil
+}
+
 // Watch makes the connection fail once it has been silent for so long.
 func (c *Conn) Watch(patience time.Duration) {
 	c.mu.Lock()

@@ -112,6 +112,9 @@ type Kill struct {
 	Surface relay.SurfaceID `json:"surface"`
 }
 
+// KillVoid is the answer to a kill whose daemon no longer runs.
+const KillVoid = "void"
+
 // Status describes a running workspace.
 type Status struct {
 	Name        string            `json:"name"`

@@ -1,0 +1,12 @@
+//go:build unix
+
+// Command tethermux-host is the far binary. Under the name tmux it is the shim.
+package main
+
+import (
+	"os"
+
+	"tethermux/internal/hostmain"
+)
+
+func main() { os.Exit(hostmain.Main(os.Args)) }
