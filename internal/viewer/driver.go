@@ -143,7 +143,7 @@ func (d *Driver) CheckedIn(id relay.SurfaceID, env map[string]string) {
 		e := d.entry(id)
 		// A bridge that nobody asked for runs in a pane of the user's, which is not ours to manage.
 		if locator, ok := d.backend.(Locator); ok && e.Local == "" && (e.state == opening || e.state == stalled) {
-			e.Local = locator.Locate(env)
+			e.Local = locator.Locate(id, env)
 		}
 		e.state = open
 	})

@@ -13,20 +13,29 @@ import (
 	"time"
 )
 
-// Run runs a multiplexer's own command and returns what it printed. The error carries its complaint.
-func Run(ctx context.Context, stdin, program string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
+// Tool is a multiplexer's own command.
+type Tool struct {
+	Path  string
+	Stdin string
+	// Env is added to the proxy's environment.
+	Env []string
+}
+
+// Run returns what the tool printed. The error carries its complaint.
+func (t Tool) Run(ctx context.Context, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, t.Path, args...)
+	cmd.Env = append(cmd.Environ(), t.Env...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if stdin != "" {
-		cmd.Stdin = strings.NewReader(stdin)
+	if t.Stdin != "" {
+		cmd.Stdin = strings.NewReader(t.Stdin)
 	}
 	// The proxy's terminal is the lead's: neither its signals nor its input are for this process.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// tmux passes the pipes to its server, which may be too stuck to close them.
 	cmd.WaitDelay = 500 * time.Millisecond
 	err := cmd.Run()
-	name := filepath.Base(program)
+	name := filepath.Base(t.Path)
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.String(), nil

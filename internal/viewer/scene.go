@@ -107,3 +107,30 @@ func (s *Scene) SplitFor(p *Pane, candidates []*Pane) (Split, bool) {
 		Share:   0.5,
 	}, true
 }
+
+// Size is a pane's, in cells.
+type Size struct{ Cols, Rows int }
+
+// Place finds room for p in a viewer that can split a pane but not lay out a tab. size is zero
+// for a pane that the viewer no longer has. Place reports false if p needs a tab of its own.
+func (s *Scene) Place(p *Pane, size func(*Pane) Size) (Split, bool) {
+	// Where the layout asks for a split it gets a narrow one; elsewhere panes stay readable.
+	asked, readable := Size{12, 4}, Size{40, 10}
+	mates := slices.DeleteFunc(s.Shown(), func(mate *Pane) bool {
+		return mate.ID == p.ID || mate.Window != p.Window || size(mate) == Size{}
+	})
+	if split, ok := s.SplitFor(p, mates); ok && !s.Crowded(p) {
+		if has := size(split.Target); split.Stacked && has.Rows > 2*asked.Rows || !split.Stacked && has.Cols > 2*asked.Cols {
+			return split, true
+		}
+	}
+	best, largest := Split{Share: 0.5}, 0
+	for _, mate := range mates {
+		has := size(mate)
+		wide, tall := has.Cols > 2*readable.Cols, has.Rows > 2*readable.Rows
+		if area := has.Cols * has.Rows; (wide || tall) && area > largest && s.Crowded(mate) == s.Crowded(p) {
+			best.Target, best.Stacked, largest = mate, has.Rows*readable.Cols > has.Cols*readable.Rows, area
+		}
+	}
+	return best, best.Target != nil
+}

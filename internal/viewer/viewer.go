@@ -7,10 +7,12 @@ package viewer
 import (
 	"context"
 	"errors"
+
+	"tethermux/relay"
 )
 
 // PaneVariables are the environment variables by which a bridge says where it runs.
-var PaneVariables = []string{"ZELLIJ_SESSION_NAME", "ZELLIJ_PANE_ID", "HERDR_PANE_ID"}
+var PaneVariables = []string{"ZELLIJ_SESSION_NAME", "ZELLIJ_PANE_ID"}
 
 // Backend is one local multiplexer. The Driver calls it from a single goroutine.
 type Backend interface {
@@ -34,8 +36,9 @@ type Mirror interface {
 
 // Locator is a Backend that learns a pane's id from the PaneVariables of its bridge.
 type Locator interface {
-	// Locate returns "" for a pane of some other multiplexer. It must not block.
-	Locate(env map[string]string) string
+	// Locate returns "" for a pane of some other multiplexer. It must not block, and may be
+	// called during Open.
+	Locate(id relay.SurfaceID, env map[string]string) string
 }
 
 // Notifier is a Backend that can call for the user's attention.

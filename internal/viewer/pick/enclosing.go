@@ -21,6 +21,9 @@ type multiplexer struct {
 // kitty is last because it is a terminal, and so is the outermost whenever it is there.
 var multiplexers = []multiplexer{
 	{"tmux", "TMUX", attachTmux},
+	{"zellij", "ZELLIJ", attachZellij},
+	{"herdr", "HERDR_PANE_ID", attachHerdr},
+	{"kitty", "KITTY_WINDOW_ID", attachKitty},
 }
 
 // innermost returns the nearest enclosing multiplexer that answers, or else why the nearest did not.

@@ -13,7 +13,10 @@ import (
 	"tethermux/internal/fault"
 	"tethermux/internal/viewer"
 	"tethermux/internal/viewer/command"
+	"tethermux/internal/viewer/herdr"
+	"tethermux/internal/viewer/kitty"
 	"tethermux/internal/viewer/tmux"
+	"tethermux/internal/viewer/zellij"
 )
 
 // probeWait bounds the one question that a multiplexer is asked before the workspace starts.
@@ -137,4 +140,28 @@ func attachTmux(ctx context.Context) (Choice, error) {
 		return Choice{}, fault.New("unset TMUX to get a private tmux", "cannot use the tmux in $TMUX: %w", err)
 	}
 	return Choice{Backend: backend, Description: "the enclosing tmux " + backend.Server().Version}, nil
+}
+
+func attachZellij(ctx context.Context) (Choice, error) {
+	backend, err := zellij.Attach(ctx, os.Getenv("ZELLIJ_SESSION_NAME"), os.Getenv("ZELLIJ_PANE_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing Zellij " + backend.Version()}, nil
+}
+
+func attachHerdr(ctx context.Context) (Choice, error) {
+	backend, err := herdr.Attach(ctx, herdr.Socket(os.Getenv), os.Getenv("HERDR_PANE_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing herdr " + backend.Version()}, nil
+}
+
+func attachKitty(ctx context.Context) (Choice, error) {
+	backend, err := kitty.Attach(ctx, os.Getenv("KITTY_LISTEN_ON"), os.Getenv("KITTY_WINDOW_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing kitty"}, nil
 }

@@ -22,7 +22,7 @@ func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
 		for ; n < len(batch) && size+batch[n].size() <= maxBatch; n++ {
 			size += batch[n].size()
 		}
-		text, err := viewer.Run(ctx, "", v.program, v.argv(batch[:n]...)...)
+		text, err := viewer.Tool{Path: v.program}.Run(ctx, v.argv(batch[:n]...)...)
 		out.WriteString(text)
 		if err != nil {
 			return out.String(), err

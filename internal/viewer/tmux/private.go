@@ -75,7 +75,7 @@ func (p *Private) start(ctx context.Context, leadBridge []string) error {
 	session := append(command{"new-session", "-d", "-P", "-F", "#{pane_id}", "-s", "tethermux",
 		"-x", strconv.Itoa(cols), "-y", strconv.Itoa(rows - 1), "--"}, leadBridge...)
 	argv := append([]string{"-f", os.DevNull}, p.inner.argv(append(p.settings(), session)...)...)
-	out, err := viewer.Run(ctx, "", p.inner.program, argv...)
+	out, err := viewer.Tool{Path: p.inner.program}.Run(ctx, argv...)
 	if err != nil {
 		return err
 	}

@@ -145,7 +145,7 @@ func (v *Viewer) CanCopy() bool { return v.since(3, 2) }
 
 // Copy implements viewer.Copier. One named buffer is reused, so the user's own are not pushed out.
 func (v *Viewer) Copy(ctx context.Context, text string) error {
-	_, err := viewer.Run(ctx, text, v.program, v.argv(command{"load-buffer", "-w", "-b", "tethermux", "-"})...)
+	_, err := viewer.Tool{Path: v.program, Stdin: text}.Run(ctx, v.argv(command{"load-buffer", "-w", "-b", "tethermux", "-"})...)
 	return err
 }
 
