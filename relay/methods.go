@@ -16,6 +16,7 @@ const (
 	MethodMove     Method = "pane.move"
 	MethodEqualize Method = "workspace.equalize_splits"
 	MethodRunShell Method = "workspace.run_shell"
+	MethodDetach   Method = "workspace.detach"
 	MethodList     Method = "pane.list"
 	MethodReadText Method = "surface.read_text"
 )
@@ -52,6 +53,7 @@ var methods = [...]methodSpec{
 	{MethodMove, Notice, true, Move{}},
 	{MethodEqualize, Notice, false, Equalize{}},
 	{MethodRunShell, Notice, false, RunShell{}},
+	{MethodDetach, Notice, false, Detach{}},
 	{MethodList, Read, false, List{}},
 	{MethodReadText, Read, true, ReadText{}},
 }

@@ -101,6 +101,9 @@ type RunShell struct {
 	Command []string `json:"command"`
 }
 
+// Detach ends the showing of the workspace on a terminal. No process ends.
+type Detach struct{}
+
 // List reads the panes of the workspace.
 type List struct{}
 
@@ -139,6 +142,9 @@ func (Equalize) Method() Method { return MethodEqualize }
 
 // Method implements Params.
 func (RunShell) Method() Method { return MethodRunShell }
+
+// Method implements Params.
+func (Detach) Method() Method { return MethodDetach }
 
 // Method implements Params.
 func (List) Method() Method { return MethodList }

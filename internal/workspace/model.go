@@ -44,6 +44,7 @@ type Event struct {
 	Session *Session
 	Window  *Window
 	Pane    *Pane
+	Client  string
 }
 
 // New returns a server with no sessions and default options.

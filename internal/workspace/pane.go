@@ -21,11 +21,16 @@ type Pane struct {
 	Command  []string
 	Dir      string
 	InputOff bool
+	Borders  Borders
 
 	// cell is nil while the window has no room for the pane.
 	cell     *Cell
 	selected uint64
 }
+
+// Borders are the styles that were last set for one pane or one window. In tmux 3.3a both
+// go to the window's option, where each teammate's colour would replace the one before.
+type Borders struct{ Plain, Active string }
 
 // NewPane returns a pane that is in no window yet, and so in no model.
 func NewPane(id relay.SurfaceID) *Pane {

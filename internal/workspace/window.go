@@ -27,7 +27,8 @@ type Window struct {
 	Previous string
 	Created  time.Time
 	// Named is when automatic-rename last looked at the window.
-	Named time.Time
+	Named   time.Time
+	Borders Borders
 
 	model *Model
 	// preset is the last one applied, counted from 1.

@@ -1,0 +1,134 @@
+package shim
+
+import (
+	"cmp"
+	"strings"
+
+	"tethermux/internal/options"
+	"tethermux/internal/wire"
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+)
+
+// Changes returns the panes and windows that have changed since it was last called, or all of them.
+// It leaves out closed panes, and the fields that the daemon fills.
+func (s *Server) Changes(all bool) wire.Update {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	panes, windows := s.model.TakeChanges()
+	var update wire.Update
+	if all {
+		panes, windows = s.model.Panes(), s.model.Windows()
+	} else if s.focus.Alive() {
+		update.Focus = new(s.focus.ID)
+	}
+	s.focus = nil
+	for _, pane := range panes {
+		update.Panes = append(update.Panes, describePane(pane))
+	}
+	for _, window := range windows {
+		update.Windows = append(update.Windows, describeWindow(window))
+	}
+	return update
+}
+
+// Describe returns a pane as Changes would, or false if there is no such pane.
+func (s *Server) Describe(id relay.SurfaceID) (wire.Pane, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if pane := s.model.Pane(id); pane != nil {
+		return describePane(pane), true
+	}
+	return wire.Pane{}, false
+}
+
+func describePane(p *workspace.Pane) wire.Pane {
+	described := wire.Pane{
+		ID: p.ID, Window: wire.WindowID(p.Window.ID), Beside: p.Beside, Direction: p.Direction,
+		BorderStyle:       cmp.Or(p.Borders.Plain, p.Window.Borders.Plain),
+		ActiveBorderStyle: cmp.Or(p.Borders.Active, p.Window.Borders.Active),
+	}
+	if style := p.Options.String("window-style"); style != "default" {
+		described.WindowStyle = style
+	}
+	return described
+}
+
+func describeWindow(w *workspace.Window) wire.Window {
+	described := wire.Window{
+		ID: wire.WindowID(w.ID), Name: w.Name, Session: w.Links[0].Session.Name, Layout: new(describeCell(w.Root)),
+	}
+	if w.Zoomed {
+		described.Zoomed = new(w.Active.ID)
+	}
+	if status := w.Options.String("pane-border-status"); status != "off" {
+		described.BorderStatus = status
+	}
+	return described
+}
+
+func describeCell(cell *workspace.Cell) wire.Layout {
+	if len(cell.Children) == 0 {
+		return wire.Layout{Pane: cell.Pane.ID}
+	}
+	layout := wire.Layout{Stacked: cell.Axis == workspace.Down, Children: make([]wire.Layout, len(cell.Children))}
+	for i, child := range cell.Children {
+		layout.Children[i] = describeCell(child)
+		if layout.Children[i].Weight = child.Cols; layout.Stacked {
+			layout.Children[i].Weight = child.Rows
+		}
+	}
+	return layout
+}
+
+// optionChanged follows up on an option that was set or unset in a store, which is the target's or a global one.
+func (c *call) optionChanged(option string, store *options.Store) {
+	onePane := c.pane != nil && c.has('p') && store != c.model.WindowOptions
+	switch option {
+	case "pane-border-status":
+		for _, window := range c.windowsUnder(store) {
+			window.Place()
+		}
+		return
+	case "pane-border-style", "pane-active-border-style":
+		if onePane {
+			remember(&c.pane.Borders, option, store)
+			break
+		}
+		for _, window := range c.windowsUnder(store) {
+			remember(&window.Borders, option, store)
+		}
+	case "window-style":
+	default:
+		return
+	}
+	if onePane {
+		c.pane.Touch()
+		return
+	}
+	for _, window := range c.windowsUnder(store) {
+		for _, pane := range window.Panes {
+			pane.Touch()
+		}
+	}
+}
+
+func (c *call) windowsUnder(store *options.Store) []*workspace.Window {
+	if store == c.model.WindowOptions || c.window == nil {
+		return c.model.Windows()
+	}
+	return []*workspace.Window{c.window}
+}
+
+// remember keeps a border style. One that is a format, as tmux's default is, means nothing to a viewer.
+func remember(borders *workspace.Borders, option string, store *options.Store) {
+	style := store.String(option)
+	if !store.Has(option) || style == "default" || strings.Contains(style, "#{") {
+		style = ""
+	}
+	if option == "pane-border-style" {
+		borders.Plain = style
+	} else {
+		borders.Active = style
+	}
+}

@@ -1,0 +1,176 @@
+package shim
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+)
+
+func clientCommands() []command {
+	return []command{{
+		name: "attach-session", alias: "attach", flags: "c:dEf:rt:x",
+		usage: "[-dErx] [-c working-directory] [-f flags] [-t target-session]",
+		note:  "Shows the active pane alone, with no status line; Ctrl-b d detaches. -d leaves the viewer attached. -r is refused.",
+		run:   attachSession,
+	}, {
+		name: "detach-client", alias: "detach", flags: "aE:s:t:P", source: sessionTarget | mayFail,
+		usage: "[-aP] [-E shell-command] [-s target-session] [-t target-client]",
+		note:  "-E is refused, since it would run a command on the user's machine.",
+		run:   detachClient,
+	}, {
+		name: "switch-client", alias: "switchc", flags: "lc:Enpt:rT:Z",
+		usage: "[-ElnprZ] [-c target-client] [-t target-session] [-T key-table]",
+		note:  "The viewer goes to the session's active pane. -r and -T are refused.",
+		run:   switchClient,
+	}, {
+		name: "refresh-client", alias: "refresh", flags: "A:B:cC:Df:F:lLRSt:U", max: 1, reads: true,
+		usage: "[-cDlLRSU] [-A pane:state] [-B name:what:format] [-C XxY] [-f flags] [-t target-client] [adjustment]",
+		note:  "Clients are always up to date, so this only checks that there is one. Flags other than -S and -t are refused.",
+		run: func(c *call) error {
+			if _, err := c.findClient('t'); err != nil {
+				return err
+			}
+			if slices.ContainsFunc([]byte("ABcCDfFlLRU"), c.has) {
+				return c.refuse("there is no control mode, and the viewer owns the terminal")
+			}
+			return nil
+		},
+	}}
+}
+
+func (c *call) findClient(flag byte) (*client, error) {
+	name, given := c.parsed.Lookup(flag)
+	found := c.bestClient(c.currentTarget().session)
+	if given {
+		found = c.clientNamed(name)
+	}
+	switch {
+	case found != nil:
+		return found, nil
+	case given:
+		return nil, errors.New("can't find client: " + strings.TrimSuffix(name, ":"))
+	}
+	return nil, errors.New("no current client")
+}
+
+// findSeat resolves a -t that is a session unless its punctuation names a window or pane.
+func (c *call) findSeat() (err error) {
+	text := c.value('t')
+	if strings.ContainsAny(text, ":.%") {
+		c.target, err = c.find(text, paneTarget)
+	} else if c.target, err = c.find(text, sessionTarget); err == nil && text == "" {
+		c.target = atSession(c.session)
+	}
+	return err
+}
+
+// turnTo makes the target the active pane of its session.
+func (c *call) turnTo() {
+	if c.pane != c.window.Active {
+		unzoomed(c.window, c.has('Z'), c.pane.Select)
+	}
+	c.link.Select()
+	c.current = c.target
+}
+
+func attachSession(c *call) error {
+	if err := c.findSeat(); err != nil {
+		return err
+	}
+	if c.has('r') {
+		return c.refuse("-r: an attached terminal can always type")
+	}
+	if dir, ok := c.parsed.Lookup('c'); ok {
+		c.session.Dir = c.expand(dir)
+	}
+	return c.attach(c.has('d') || c.has('x'))
+}
+
+// attach puts the client's terminal on the target.
+func (c *call) attach(alone bool) error {
+	if c.inv.Stdout == nil {
+		return nil // as in tmux, where a hook has no client
+	}
+	if err := c.canAttach(); err != nil {
+		return err
+	}
+	return c.change(c.pane, relay.Focus{}, func() {
+		c.turnTo()
+		c.updateEnvironment(c.session)
+		for _, other := range slices.Clone(c.clients) {
+			if alone && other.session == c.session && other != c.viewer && other != c.attached {
+				c.detachClient(other)
+			}
+		}
+		c.seat(c.session)
+	})
+}
+
+func detachClient(c *call) error {
+	chosen, err := c.findClient('t')
+	if err != nil {
+		return err
+	}
+	if c.has('E') {
+		return c.refuse("-E would run a command on the user's machine")
+	}
+	leaving := []*client{chosen}
+	if c.has('s') {
+		leaving = filtered(c.clients, func(other *client) bool { return other.session == c.source.session })
+	} else if c.has('a') {
+		leaving = except(c.clients, chosen)
+	}
+	return c.change(nil, relay.Detach{}, func() {
+		for _, other := range leaving {
+			c.detachClient(other)
+		}
+	})
+}
+
+func switchClient(c *call) error {
+	chosen, err := c.findClient('c')
+	if err != nil {
+		return err
+	}
+	if err := c.findSeat(); err != nil {
+		return err
+	}
+	if c.has('r') || c.has('T') {
+		return c.refuse("key tables and read-only clients belong to the local multiplexer")
+	}
+	if c.has('n') || c.has('p') || c.has('l') {
+		session, err := c.neighbourSession(chosen)
+		if err != nil {
+			return err
+		}
+		c.target = atSession(session)
+	}
+	return c.change(c.pane, relay.Focus{}, func() {
+		c.turnTo()
+		chosen.switchTo(c.session)
+		c.notifyClient("client-session-changed", chosen)
+		c.attend(c.window)
+	})
+}
+
+// neighbourSession answers -n, -p and -l.
+func (c *call) neighbourSession(of *client) (*workspace.Session, error) {
+	sessions := c.model.Sessions()
+	step, word := 1, "next"
+	switch {
+	case c.has('n'):
+	case c.has('p'):
+		step, word = len(sessions)-1, "previous"
+	case of.last.Alive():
+		return of.last, nil
+	default:
+		return nil, errors.New("can't find last session")
+	}
+	if len(sessions) < 2 {
+		return nil, errors.New("can't find " + word + " session")
+	}
+	return sessions[(slices.Index(sessions, of.session)+step)%len(sessions)], nil
+}

@@ -1,0 +1,111 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"tethermux/internal/options"
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+	"tethermux/shim/internal/keys"
+)
+
+func inputCommands() []command {
+	return []command{{
+		name: "send-keys", alias: "send", flags: "FHlMN:Rt:X", max: many, target: paneTarget,
+		usage: "[-FHlMRX] [-N repeat-count] [-t target-pane] key ...",
+		note:  "A long line is never cut by the tty. No pane is ever in a mode, so -X fails.",
+		run:   sendKeys,
+	}, {
+		name: "send-prefix", flags: "2t:", usage: "[-2] [-t target-pane]", target: paneTarget,
+		run: func(c *call) error {
+			option := "prefix"
+			if c.has('2') {
+				option = "prefix2"
+			}
+			if key := c.session.Options.String(option); key != "None" {
+				return c.typeKeys([]string{key}, 1)
+			}
+			return nil
+		},
+	}}
+}
+
+func sendKeys(c *call) error {
+	repeat := int64(1)
+	if text, ok := c.parsed.Lookup('N'); ok {
+		var err error
+		if repeat, err = options.ParseNumber(text, 1, math.MaxUint32); err != nil {
+			return fmt.Errorf("repeat count %w", err)
+		}
+	}
+	switch {
+	case c.has('X'):
+		return errors.New("not in a mode")
+	case c.has('M'):
+		return errors.New("no mouse target")
+	case c.has('R'):
+		const reset = "\x1bc"
+		if err := c.change(c.pane, relay.SendText{}, func() { c.terminal(c.pane).Print([]byte(reset)) }); err != nil {
+			return err
+		}
+	}
+	if len(c.args) == 0 {
+		return nil
+	}
+	return c.typeKeys(c.args, repeat)
+}
+
+// typeKeys sends keys to the target and to the panes that are synchronized with it, each in its own encoding.
+func (c *call) typeKeys(words []string, repeat int64) error {
+	panes := []*workspace.Pane{c.pane}
+	if synchronized(c.pane) && !c.window.Zoomed && !c.pane.InputOff {
+		panes = append(panes, filtered(except(c.window.Panes, c.pane), synchronized)...)
+	}
+	for _, pane := range panes {
+		text := c.encode(pane, words)
+		if int64(len(text))*repeat > relay.MaxRequest {
+			return fmt.Errorf("too many keys (the limit is %d MiB)", relay.MaxRequest>>20)
+		}
+		if err := c.typeText(pane, strings.Repeat(text, int(repeat))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func synchronized(p *workspace.Pane) bool { return p.Options.On("synchronize-panes") }
+
+func (c *call) encode(pane *workspace.Pane, words []string) string {
+	keyboard := keys.Keyboard{
+		Modes: c.modes(pane), Backspace: c.model.ServerOptions.String("backspace"),
+		AlwaysExtended: c.model.ServerOptions.String("extended-keys") == "always",
+	}
+	var text strings.Builder
+	for _, word := range words {
+		switch {
+		case c.has('H'):
+			text.WriteString(keys.Hex(word))
+		case c.has('l'):
+			text.WriteString(word)
+		default:
+			text.WriteString(keyboard.Encode(word))
+		}
+	}
+	return text.String()
+}
+
+// typeText sends text to a pane through the gate.
+func (c *call) typeText(pane *workspace.Pane, text string) error {
+	return c.attempt(pane, relay.SendText{Text: text}, func() error { return c.deliver(pane, text) })
+}
+
+// deliver drops the text, as tmux does, if the pane is dead or its input is off.
+func (s *Server) deliver(pane *workspace.Pane, text string) error {
+	if pane.InputOff || !s.running(pane) {
+		return nil
+	}
+	return s.terminal(pane).Type([]byte(text))
+}

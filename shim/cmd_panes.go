@@ -1,0 +1,186 @@
+package shim
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"tethermux/internal/options"
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+)
+
+func paneCommands() []command {
+	return []command{{
+		name: "kill-pane", alias: "killp", flags: "at:", usage: "[-a] [-t target-pane]", target: paneTarget,
+		run: func(c *call) error {
+			if c.has('a') {
+				return c.closeEach(except(c.window.Panes, c.pane))
+			}
+			return c.closeEach([]*workspace.Pane{c.pane})
+		},
+	}, {
+		name: "select-pane", alias: "selectp", flags: "DdegLlMmP:RT:t:UZ", target: paneTarget, ownHook: true,
+		usage: "[-DdeLlMmRUZ] [-T title] [-t target-pane]",
+		run:   selectPane,
+	}, {
+		name: "last-pane", alias: "lastp", flags: "det:Z", usage: "[-deZ] [-t target-window]", target: windowTarget,
+		run: lastPane,
+	}}
+}
+
+// except returns a copy of list without item.
+func except[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
+}
+
+// closeEach closes panes, each through the gate, and stops at a denial. The caller's own pane
+// goes last, since the gate may ask who is calling.
+func (c *call) closeEach(panes []*workspace.Pane) error {
+	caller := c.model.Pane(c.inv.Caller)
+	ordered := except(panes, caller)
+	if len(ordered) < len(panes) {
+		ordered = append(ordered, caller)
+	}
+	for _, pane := range ordered {
+		if !pane.Alive() {
+			continue
+		}
+		if err := c.change(pane, relay.Close{}, func() { c.closePane(pane) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// moveTo makes a target the default for the rest of the script, and has the viewer follow if it is on that window.
+func (sc *script) moveTo(at target) {
+	sc.current = at
+	sc.attend(at.window)
+}
+
+func (s *Server) attend(w *workspace.Window) {
+	if s.viewer != nil && s.viewer.session.Alive() && s.viewer.session.Current.Window == w {
+		s.focus = w.Active
+	}
+}
+
+// unzoomed calls change with the window's whole layout in force, and zooms again if it was zoomed and keep is set.
+func unzoomed(w *workspace.Window, keep bool, change func()) {
+	keep = keep && w.Zoomed
+	w.Zoom(false)
+	change()
+	if keep && w.Alive() {
+		w.Zoom(true)
+	}
+}
+
+func (c *call) activate(pane *workspace.Pane) error {
+	return c.change(pane, relay.Focus{}, func() {
+		if pane != c.window.Active {
+			unzoomed(c.window, c.has('Z'), pane.Select)
+		}
+		c.moveTo(c.with(pane))
+	})
+}
+
+// switchInput answers -d and -e, and reports whether one was given.
+func (c *call) switchInput(pane *workspace.Pane) bool {
+	if c.has('e') || c.has('d') {
+		pane.InputOff = !c.has('e')
+	}
+	return c.has('e') || c.has('d')
+}
+
+func lastPane(c *call) error {
+	last := c.window.Last
+	if last == nil && len(c.window.Panes) == 2 {
+		last = c.window.Active.Step(1)
+	}
+	switch {
+	case last == nil:
+		return errors.New("no last pane")
+	case c.switchInput(last):
+		return nil
+	}
+	return c.activate(last)
+}
+
+func selectPane(c *call) error {
+	switch {
+	case c.has('l'):
+		return lastPane(c)
+	case c.has('m') || c.has('M'):
+		if c.has('M') || c.model.Marked == c.pane {
+			c.model.Marked = nil
+		} else if !c.window.Zoomed || c.pane == c.window.Active {
+			c.model.Marked = c.pane
+		}
+		return nil
+	}
+	if style, ok := c.parsed.Lookup('P'); ok {
+		if err := c.stylePane(style); err != nil {
+			return err
+		}
+	}
+	if c.has('g') {
+		c.print(c.pane.Options.String("window-style"))
+		return nil
+	}
+	pane := c.pane
+	if side := c.side(); side != "" {
+		pane = pane.Neighbour(side)
+	}
+	switch {
+	case pane == nil || c.switchInput(pane):
+		return nil
+	case c.has('T'):
+		title := c.expand(c.value('T'))
+		return c.change(pane, relay.Rename{Title: title}, func() { c.setTitle(pane, title) })
+	}
+	was := c.window.Active
+	if err := c.activate(pane); err != nil || pane == was {
+		return err
+	}
+	return c.after(c.cmd.name, c.with(pane))
+}
+
+// side reads -L, -R, -U and -D.
+func (c *call) side() relay.Direction {
+	for i, side := range [...]relay.Direction{relay.Left, relay.Right, relay.Up, relay.Down} {
+		if c.has("LRUD"[i]) {
+			return side
+		}
+	}
+	return ""
+}
+
+func (c *call) stylePane(style string) error {
+	name, err := options.Match("window-style")
+	if err != nil {
+		return err
+	}
+	if c.pane.Options.Set(name, options.Change{Value: style}) != nil {
+		return errors.New("bad style: " + style)
+	}
+	c.pane.Options.Put("window-active-style", style)
+	c.pane.Touch()
+	return nil
+}
+
+func (s *Server) setTitle(pane *workspace.Pane, title string) {
+	if !printable(title) {
+		return
+	}
+	s.terminal(pane).SetTitle(title)
+	s.surfaces[pane.ID].titled = true
+	pane.Touch()
+	s.model.Notify(workspace.Event{Hook: "pane-title-changed", Window: pane.Window, Pane: pane})
+}
+
+// printable reports whether tmux would take text as a title.
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}

@@ -1,0 +1,42 @@
+package shim
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// message is a line that tmux would have put on a status line or in a pane's view mode.
+type message struct {
+	at   time.Time
+	text string
+}
+
+func serverCommands() []command {
+	return []command{{
+		name: "start-server", alias: "start", reads: true,
+		run: func(*call) error { return nil }, // it is running, or nobody would have answered
+	}, {
+		name: "kill-server",
+		note: "Closes every pane, each through the gate, which ends the workspace.",
+		run:  func(c *call) error { return c.closeEach(c.model.Panes()) },
+	}, {
+		name: "show-messages", alias: "showmsgs", flags: "JTt:", usage: "[-JT] [-t target-client]", reads: true,
+		note: "Lists messages, run-shell output and errors of hooks. Commands are in the audit log. -J and -T list nothing.",
+		run: func(c *call) error {
+			if c.has('J') || c.has('T') {
+				return nil
+			}
+			for _, m := range slices.Backward(c.messages) {
+				c.print(m.at.Format("15:04") + ": " + m.text)
+			}
+			return nil
+		},
+	}}
+}
+
+func (s *Server) logMessage(text string) {
+	const longest = 4096
+	s.messages = append(s.messages, message{time.Now(), strings.Clone(text[:min(len(text), longest)])})
+	s.messages = s.messages[max(0, len(s.messages)-s.model.ServerOptions.Int("message-limit")):]
+}

@@ -1,0 +1,201 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"tethermux/internal/options"
+	"tethermux/internal/shimapi"
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+	"tethermux/shim/internal/format"
+)
+
+func sessionCommands() []command {
+	return []command{{
+		name: "new-session", alias: "new", flags: "Ac:dDe:EF:f:n:Ps:t:x:Xy:", max: many, target: sessionTarget | mayFail, ownHook: true,
+		usage: "[-AdDEPX] [-c start-directory] [-e environment] [-F format] [-f flags] [-n window-name] " +
+			"[-s session-name] [-t target-session] [-x width] [-y height] [shell-command]",
+		note: "The viewer shows the windows of every session. A missing directory or program is an error.",
+		run:  newSession,
+	}, {
+		name: "has-session", alias: "has", flags: "t:", usage: "[-t target-session]", target: sessionTarget, reads: true,
+		run: func(*call) error { return nil }, // finding the target is the whole job
+	}, {
+		name: "rename-session", alias: "rename", flags: "t:", min: 1, max: 1, usage: "[-t target-session] new-name", target: sessionTarget,
+		run: func(c *call) error {
+			name := c.expand(c.args[0])
+			return c.attempt(c.pane, relay.Rename{Title: name, Of: relay.OfSession}, func() error { return renameSession(c.session, name) })
+		},
+	}, {
+		name: "kill-session", flags: "aCt:", usage: "[-aC] [-t target-session]", target: sessionTarget,
+		run: func(c *call) error {
+			switch {
+			case c.has('C'):
+				return nil // no window has an alert to clear
+			case !c.has('a'):
+				return c.killSession(c.session)
+			}
+			for _, other := range except(c.model.Sessions(), c.session) {
+				if err := c.killSession(other); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}}
+}
+
+func renameSession(session *workspace.Session, name string) error {
+	if name == "" {
+		return errors.New("invalid session: ")
+	}
+	return session.Rename(sessionName(name))
+}
+
+func (c *call) killSession(session *workspace.Session) error {
+	if slices.ContainsFunc(session.Links, func(l *workspace.Link) bool { return l.Window.HeldOutside(session) }) {
+		if err := c.change(session.Current.Window.Active, relay.Move{}, session.Release); err != nil {
+			return err
+		}
+	}
+	return c.closeEach(panesOf(session.Links))
+}
+
+func (sc *script) newSession(name, dir string, env map[string]string) *workspace.Session {
+	session := sc.model.NewSession(name, dir, time.Now())
+	for name, value := range env {
+		session.Env[name] = workspace.Variable{Value: value}
+	}
+	return session
+}
+
+// updateEnvironment copies the variables of update-environment from the client, unless -E or -e says otherwise.
+func (c *call) updateEnvironment(session *workspace.Session) {
+	if c.has('E') {
+		return
+	}
+	for _, item := range session.Options.Items("update-environment") {
+		name, variable := item.Value, workspace.Variable{Removed: true, Copied: true}
+		for _, entry := range c.inv.Env {
+			if key, value, _ := strings.Cut(entry, "="); format.Glob(item.Value, key) {
+				name, variable = key, workspace.Variable{Value: value, Copied: true}
+				break
+			}
+		}
+		if !slices.ContainsFunc(c.parsed.All('e'), func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
+			session.Env[name] = variable
+		}
+	}
+}
+
+// sessionSize reads -x and -y.
+func (c *call) sessionSize(attach bool) (extents, error) {
+	var size extents
+	size[0], size[1] = c.windowSize(nil)
+	console := extents{80, 24}
+	if c.inv.Console != nil {
+		described := c.inv.Console.Describe()
+		console = extents{described.Cols, described.Rows}
+	}
+	for axis, name := range [...]string{"width", "height"} {
+		text, given := c.parsed.Lookup("xy"[axis])
+		n, err := options.ParseNumber(text, 1, math.MaxUint16)
+		switch {
+		case given && text != "-" && err != nil:
+			return size, fmt.Errorf("%s %w", name, err)
+		case attach || text == "-":
+			size[axis] = console[axis]
+		case given:
+			size[axis] = int(n)
+		}
+	}
+	return size, nil
+}
+
+func newSession(c *call) error {
+	if c.has('t') && (len(c.args) > 0 || c.has('n')) {
+		return errors.New("command or window name given with target")
+	}
+	name := sessionName(c.formatFor(target{}).expand(c.value('s')))
+	if c.has('s') && name == "" {
+		return errors.New("invalid session: ")
+	}
+	existing := c.model.SessionNamed(name)
+	if c.has('A') && !c.has('s') {
+		existing = c.session
+	}
+	switch {
+	case existing != nil && c.has('A'):
+		c.target = atSession(existing)
+		return c.attach(c.has('D') || c.has('X'))
+	case existing != nil:
+		return fmt.Errorf("duplicate session: %s", name)
+	}
+	attach := !c.has('d') && c.inv.Stdout != nil
+	if attach {
+		if err := c.canAttach(); err != nil {
+			return err
+		}
+	}
+	size, err := c.sessionSize(attach)
+	if err != nil {
+		return err
+	}
+	session, err := c.makeSession(name, size)
+	if err != nil {
+		return err
+	}
+	if c.has('x') || c.has('y') {
+		session.Options.Put("default-size", fmt.Sprintf("%dx%d", size[0], size[1]))
+	}
+	c.updateEnvironment(session)
+	c.model.Notify(workspace.Event{Hook: "session-created", Session: session})
+	c.printNew(atSession(session), "#{session_name}:")
+	if attach {
+		c.seat(session)
+	}
+	if !c.has('d') {
+		c.current = atSession(session)
+	}
+	return c.after(c.cmd.name, atSession(session))
+}
+
+// makeSession makes a session with a new window, or with -t one that shares another's.
+func (c *call) makeSession(name string, size extents) (session *workspace.Session, err error) {
+	var sibling *workspace.Session
+	group := ""
+	if c.has('t') {
+		sibling, group = c.session, sessionName(c.value('t'))
+		if known := c.model.Group(group); sibling == nil && known != nil {
+			sibling = known.Sessions[0]
+		}
+		if sibling != nil {
+			if group = sibling.Name; sibling.Group != nil {
+				group = sibling.Group.Name
+			}
+		}
+		for id := c.model.NextSession; name == "" || !c.has('s') && c.model.SessionNamed(name) != nil; id++ {
+			name = fmt.Sprint(group, "-", id)
+		}
+	}
+	request := relay.Create{Launch: c.launch(), SessionName: name, WindowName: c.formatFor(target{}).expand(c.value('n'))}
+	if sibling != nil {
+		err = c.change(sibling.Current.Window.Active, relay.Move{}, func() {
+			session = c.newSession(name, c.process(request.Launch, nil).Dir, request.Env)
+			session.Join(sibling)
+		})
+		return session, err
+	}
+	err = c.gate(nil, request, func(grant shimapi.Grant) (err error) {
+		if session, err = c.openSession(grant, request, clampSize(size[0]), clampSize(size[1])); err == nil && group != "" {
+			session.StartGroup(group)
+		}
+		return err
+	})
+	return session, err
+}

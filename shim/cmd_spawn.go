@@ -1,0 +1,225 @@
+package shim
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"tethermux/internal/options"
+	"tethermux/internal/shimapi"
+	"tethermux/internal/workspace"
+	"tethermux/relay"
+)
+
+// placeFormat is what -P prints for a new pane or window.
+const placeFormat = "#{session_name}:#{window_index}.#{pane_index}"
+
+func spawnCommands() []command {
+	return []command{{
+		name: "split-window", alias: "splitw", flags: "bc:de:fF:hIl:p:Pt:vZ", max: many, target: paneTarget, ownHook: true,
+		usage: "[-bdefhIPvZ] [-c start-directory] [-e environment] [-F format] [-l size] [-t target-pane][shell-command]",
+		note:  "With no room, the pane stays in its window, outside the layout. A missing directory or program is an error.",
+		run:   splitWindow,
+	}, {
+		name: "new-window", alias: "neww", flags: "abc:de:F:kn:PSt:", max: many, target: windowTarget | newIndex, ownHook: true,
+		usage: "[-abdkPS] [-c start-directory] [-e environment] [-F format] [-n window-name] [-t target-window] [shell-command]",
+		note:  "A missing directory or program is an error.",
+		run:   newWindow,
+	}, {
+		name: "respawn-pane", alias: "respawnp", flags: "c:e:kt:", max: many, target: paneTarget,
+		usage: "[-k] [-c start-directory] [-e environment] [-t target-pane] [shell-command]",
+		note:  "If the new process cannot start, that is an error and the old one goes on.",
+		run: func(c *call) error {
+			if c.running(c.pane) && !c.has('k') {
+				return stillActive(c.target)
+			}
+			return c.respawn(c.target, "pane")
+		},
+	}, {
+		name: "respawn-window", alias: "respawnw", flags: "c:e:kt:", max: many, target: windowTarget,
+		usage: "[-k] [-c start-directory] [-e environment] [-t target-window] [shell-command]",
+		run: func(c *call) error {
+			if !c.has('k') && slices.ContainsFunc(c.window.Panes, c.running) {
+				return fmt.Errorf("respawn window failed: window %s:%d still active", c.session.Name, c.link.Index)
+			}
+			if err := c.respawn(c.with(c.window.Panes[0]), "window"); err != nil {
+				return err
+			}
+			return c.closeEach(c.window.Panes[1:])
+		},
+	}}
+}
+
+func (c *call) respawn(at target, what string) error {
+	launch := c.launch()
+	return c.gate(at.pane, relay.Respawn{Launch: launch, Kill: c.has('k')}, func(grant shimapi.Grant) error {
+		if err := c.respawnPane(grant, launch, at); err != nil {
+			return fmt.Errorf("respawn %s failed: %w", what, err)
+		}
+		return nil
+	})
+}
+
+// split reads the flags that split-window and join-pane share. The size is as it was asked for.
+func (c *call) split() (workspace.Split, relay.Size, error) {
+	split := workspace.Split{Direction: relay.Down, Full: c.has('f')}
+	switch {
+	case c.has('h') && c.has('b'):
+		split.Direction = relay.Left
+	case c.has('h'):
+		split.Direction = relay.Right
+	case c.has('b'):
+		split.Direction = relay.Up
+	}
+	size, given := c.parsed.Lookup('l')
+	if !given && c.has('p') {
+		size, given = c.value('p')+"%", true
+	}
+	if !given {
+		split.Size = workspace.Half
+		return split, "", nil
+	}
+	asked, err := sizeSplit(&split, size, c.pane)
+	return split, asked, err
+}
+
+// sizeSplit sets a split's size from cells or a percentage, which it returns in its plainest form.
+func sizeSplit(split *workspace.Split, size string, beside *workspace.Pane) (relay.Size, error) {
+	digits, percent := strings.CutSuffix(size, "%")
+	n, err := options.ParseNumber(digits, 0, math.MaxInt32)
+	switch {
+	case err != nil && percent:
+		return "", fmt.Errorf("percentage %w", err)
+	case err != nil:
+		return "", fmt.Errorf("lines %w", err)
+	case !percent:
+		split.Size = int(n)
+		return relay.Size(fmt.Sprint(n)), nil
+	}
+	whole := [...]int{workspace.Across: beside.Cols, workspace.Down: beside.Rows}
+	if split.Full {
+		whole = [...]int{workspace.Across: beside.Window.Cols, workspace.Down: beside.Window.Rows}
+	}
+	split.Size = whole[split.Axis()] * int(n) / 100
+	return relay.Size(fmt.Sprint(n, "%")), nil
+}
+
+func splitWindow(c *call) error {
+	split, size, err := c.split()
+	if err != nil {
+		return err
+	}
+	launch := c.launch()
+	input := c.has('I') && len(c.args) == 0
+	if input {
+		launch.Command = []string{""}
+	}
+	var pane *workspace.Pane
+	request := relay.Split{Launch: launch, Direction: split.Direction, Size: size, Focus: !c.has('d')}
+	err = c.gate(c.pane, request, func(grant shimapi.Grant) (err error) {
+		if pane, err = c.splitPane(grant, launch, c.target, split); err != nil {
+			return err
+		}
+		if request.Focus {
+			pane.Select()
+			c.moveTo(c.with(pane))
+		}
+		c.window.Zoom(c.has('Z'))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	c.printNew(c.with(pane), placeFormat)
+	if input {
+		if err := c.feed(pane); err != nil {
+			return err
+		}
+	}
+	return c.after(c.cmd.name, c.with(pane))
+}
+
+// printNew answers -P.
+func (c *call) printNew(made target, fallback string) {
+	if c.has('P') {
+		c.print(c.formatFor(made).expand(c.valueOr('F', fallback)))
+	}
+}
+
+// insertionIndex returns the index that -a or -b asks for, else the target's, and whether room has to be made there.
+func (c *call) insertionIndex() (index int, shift bool) {
+	switch {
+	case c.link != nil && c.has('b'):
+		return c.link.Index, true
+	case c.link != nil && c.has('a') && c.link.Index < math.MaxInt32:
+		return c.link.Index + 1, true
+	}
+	return c.index, false
+}
+
+func newWindow(c *call) error {
+	name := c.sessionFormat().expand(c.value('n'))
+	if c.has('S') && c.has('n') && c.index == workspace.AnyIndex {
+		if found, err := c.selectNamed(c.value('n')); found {
+			return err
+		}
+	}
+	index, shift := c.insertionIndex()
+	var old *workspace.Link
+	if !shift {
+		if old = c.session.At(index); old != nil && !c.has('k') {
+			return fmt.Errorf("create window failed: index %d in use", index)
+		}
+	}
+	var link *workspace.Link
+	request := relay.Create{Launch: c.launch(), SessionName: c.session.Name, WindowName: name, Focus: !c.has('d')}
+	err := c.gate(nil, request, func(grant shimapi.Grant) error {
+		cols, rows := c.windowSize(c.session)
+		window, err := c.openWindow(grant, request, c.session, cols, rows)
+		if err != nil {
+			return err
+		}
+		if old != nil || shift && c.session.MakeRoom(index) != nil {
+			index = workspace.AnyIndex
+		}
+		link = c.session.Link(window, index)
+		return nil
+	})
+	if err == nil && old != nil {
+		link, err = old, c.supplant(old, link)
+	}
+	if err != nil {
+		return err
+	}
+	if request.Focus {
+		link.Select()
+		c.moveTo(atLink(link))
+	}
+	c.printNew(atLink(link), placeFormat)
+	return c.after(c.cmd.name, atLink(link))
+}
+
+// supplant puts fresh's window in old's place, and gets rid of the one that was there.
+// If the gate will not close that, it is left at fresh's index.
+func (c *call) supplant(old, fresh *workspace.Link) error {
+	workspace.SwapWindows(old, fresh)
+	return c.dropLink(fresh)
+}
+
+// selectNamed is new-window -S.
+func (c *call) selectNamed(name string) (found bool, err error) {
+	var match *workspace.Link
+	for _, link := range c.session.Links {
+		if c.windowName(link.Window) == name {
+			if match != nil {
+				return true, fmt.Errorf("multiple windows named %s", name)
+			}
+			match = link
+		}
+	}
+	if match == nil || c.has('d') {
+		return match != nil, nil
+	}
+	return true, c.selectLink(match)
+}

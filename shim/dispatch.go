@@ -1,0 +1,169 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tethermux/internal/shimapi"
+	"tethermux/internal/workspace"
+	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/lang"
+)
+
+const (
+	// maxDepth is how deep if-shell, run-shell -C, source-file and hooks may nest.
+	maxDepth = 50
+	// maxSteps bounds one script, since nesting can double the work at each level.
+	maxSteps = 100_000
+)
+
+var (
+	errTooDeep = fmt.Errorf("commands are nested too deeply (the limit is %d)", maxDepth)
+	errTooLong = fmt.Errorf("too many commands in one call (the limit is %d)", maxSteps)
+)
+
+func specsOf(table []command) []*lang.Spec {
+	specs := make([]*lang.Spec, len(table))
+	for i, c := range table {
+		specs[i] = &lang.Spec{
+			Name: c.name, Alias: c.alias, Flags: c.flags, Min: c.min, Max: c.max, Usage: c.usage, BlocksFrom: c.blocksFrom,
+		}
+	}
+	return specs
+}
+
+func (s *Server) command(name string) *command {
+	i, _ := slices.BinarySearchFunc(s.commands, name, func(c command, name string) int { return strings.Compare(c.name, name) })
+	return &s.commands[i]
+}
+
+// parser reads commands with this server's aliases and environment.
+func (sc *script) parser() *lang.Parser {
+	return &lang.Parser{
+		Specs: sc.specs,
+		Alias: func(word string) (string, bool) {
+			for _, item := range sc.model.ServerOptions.Items("command-alias") {
+				if name, text, ok := strings.Cut(item.Value, "="); ok && name == word {
+					return text, true
+				}
+			}
+			return "", false
+		},
+		Getenv: func(name string) string {
+			v, _ := sc.model.Env.Get(name)
+			return v.Value
+		},
+		Setenv: func(name, value string, hidden bool) {
+			sc.model.Env[name] = workspace.Variable{Value: value, Hidden: hidden}
+		},
+		Condition: func(text string) bool { return format.True(sc.formatFor(sc.currentTarget()).expand(text)) },
+	}
+}
+
+// commandLine runs the arguments of the `tmux` program.
+func (sc *script) commandLine(argv []string) error {
+	global, err := lang.ParseGlobal(argv)
+	switch {
+	case err != nil:
+		return err
+	case global.Version:
+		sc.print("tmux " + version)
+		return nil
+	case global.Control:
+		return sc.unsupported(argv, errors.New("-C: not supported by tethermux: there is no control mode"))
+	case global.Foreground:
+		return sc.unsupported(argv, errors.New("-D: not supported by tethermux: this server is already running"))
+	case global.HasShell:
+		return sc.shellCommand(global.ShellCommand)
+	case len(global.Command) == 0:
+		global.Command = []string{"new-session"}
+	}
+	list, err := sc.parser().Argv(global.Command)
+	if err != nil {
+		return sc.unparsed(global.Command, err)
+	}
+	return sc.runList(list)
+}
+
+func (sc *script) unsupported(argv []string, reason error) error {
+	sc.host.Unsupported(shimapi.Origin{Caller: sc.inv.Caller, Argv: argv}, reason.Error())
+	return reason
+}
+
+// unparsed puts a command or flag that we do not know on record, since it may be a newer tmux's.
+func (sc *script) unparsed(argv []string, err error) error {
+	if text := err.Error(); strings.Contains(text, "unknown command") || strings.Contains(text, "unknown flag") {
+		return sc.unsupported(argv, err)
+	}
+	return err
+}
+
+// runList runs commands and reports their errors. It returns only an error that has to end the whole script.
+func (sc *script) runList(list lang.List) error {
+	if sc.depth >= maxDepth {
+		return errTooDeep
+	}
+	sc.depth++
+	defer func() { sc.depth-- }()
+	for _, sequence := range list {
+		for _, parsed := range sequence {
+			if sc.steps++; sc.steps > maxSteps {
+				return errTooLong
+			}
+			err := sc.runCommand(parsed)
+			if fatal(err) {
+				return err
+			}
+			if err != nil {
+				sc.report(err)
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func fatal(err error) bool {
+	return errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) || errors.Is(err, errGone)
+}
+
+func (sc *script) runCommand(parsed *lang.Command) error {
+	c := &call{script: sc, cmd: sc.command(parsed.Spec.Name), parsed: parsed, args: parsed.Words()}
+	if sc.pending > flushAt {
+		sc.wait(func() {})
+	}
+	if !c.cmd.reads {
+		if err := sc.takeTurn(); err != nil {
+			return err
+		}
+	}
+	var err error
+	if c.source, err = c.resolve('s', c.cmd.source); err != nil {
+		return err
+	}
+	if c.target, err = c.resolve('t', c.cmd.target); err != nil {
+		return err
+	}
+	err = c.cmd.run(c)
+	sc.settle()
+	if sc.overrun != nil {
+		err, sc.overrun = sc.overrun, nil
+	}
+	if err != nil || c.cmd.ownHook {
+		return err
+	}
+	return c.after(c.cmd.name, c.target)
+}
+
+func (c *call) resolve(flag byte, how lookup) (target, error) {
+	if how == 0 {
+		return target{index: workspace.AnyIndex}, nil
+	}
+	found, err := c.find(c.value(flag), how)
+	if how&mayFail != 0 {
+		err = nil
+	}
+	return found, err
+}

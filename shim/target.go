@@ -1,0 +1,162 @@
+package shim
+
+import (
+	"errors"
+	"strings"
+
+	"tethermux/internal/workspace"
+)
+
+// lookup says what a -t or -s names, and how strictly.
+type lookup uint8
+
+const (
+	sessionTarget lookup = 1 << iota
+	windowTarget
+	paneTarget
+	// mayFail runs the command even if the target is not found, with as much of it as was.
+	mayFail
+	// newIndex accepts a window index that is not in use.
+	newIndex
+	// orMarked makes the marked pane the default.
+	orMarked
+)
+
+// target is a pane and the way to it. Only a mayFail or newIndex lookup leaves parts of it nil.
+type target struct {
+	session *workspace.Session
+	link    *workspace.Link
+	window  *workspace.Window
+	pane    *workspace.Pane
+	// index is the window index that a newIndex lookup named, or workspace.AnyIndex.
+	index int
+}
+
+func atSession(s *workspace.Session) target { return atLink(s.Current) }
+
+func atLink(l *workspace.Link) target {
+	return target{session: l.Session, link: l, window: l.Window, pane: l.Window.Active, index: workspace.AnyIndex}
+}
+
+func atPane(p *workspace.Pane) target { return atLink(p.Window.Home()).with(p) }
+
+func (t target) with(p *workspace.Pane) target {
+	t.pane = p
+	return t
+}
+
+// renewed returns t as the model now stands: a pane that moved is followed, and
+// one that is gone gives way to its window or session. It is empty if those are gone too.
+func (t target) renewed() target {
+	window := t.window
+	if t.pane.Alive() {
+		window = t.pane.Window
+	}
+	link := t.link
+	if !link.Alive() || link.Window != window {
+		link = nil
+		if window.Alive() && t.session.Alive() {
+			link = t.session.LinkTo(window)
+		}
+		if link == nil && window.Alive() {
+			link = window.Home()
+		}
+	}
+	switch {
+	case link != nil && t.pane.Alive():
+		return atLink(link).with(t.pane)
+	case link != nil:
+		return atLink(link)
+	case t.session.Alive():
+		return atSession(t.session)
+	}
+	return target{index: workspace.AnyIndex}
+}
+
+// address is a target's text, taken apart.
+type address struct {
+	session, window, pane     string
+	exactSession, exactWindow bool
+	// A part that punctuation marks as a window or pane is not tried as anything else.
+	onlyWindow, onlyPane bool
+}
+
+func parseAddress(text string, how lookup) address {
+	var a address
+	rest := text
+	if session, after, ok := strings.Cut(text, ":"); ok {
+		a.session, rest, a.onlyWindow = session, after, true
+	}
+	a.window, a.pane, a.onlyPane = strings.Cut(rest, ".")
+	if !a.onlyWindow && !a.onlyPane {
+		switch a.window = ""; {
+		case text[0] == '@':
+			a.window = text
+		case text[0] == '%':
+			a.pane = text
+		case text[0] == '$' || how&sessionTarget != 0:
+			a.session = text
+		case how&windowTarget != 0:
+			a.window = text
+		default:
+			a.pane = text
+		}
+	}
+	a.session, a.exactSession = strings.CutPrefix(a.session, "=")
+	a.window, a.exactWindow = strings.CutPrefix(a.window, "=")
+	a.window, a.pane = shortWindow(a.window), shortPane(a.pane)
+	return a
+}
+
+func shortWindow(word string) string {
+	switch word {
+	case "{start}":
+		return "^"
+	case "{end}":
+		return "$"
+	case "{last}":
+		return "!"
+	case "{next}":
+		return "+"
+	case "{previous}":
+		return "-"
+	}
+	return word
+}
+
+func shortPane(word string) string {
+	switch word {
+	case "{last}", "{next}", "{previous}":
+		return shortWindow(word)
+	}
+	if name := strings.TrimSuffix(strings.TrimPrefix(word, "{"), "}"); len(name) == len(word)-2 {
+		if _, _, ok := compass(name); ok {
+			return name
+		}
+	}
+	return word
+}
+
+// find resolves a target's text. With an error, it returns as much as it found.
+func (c *call) find(text string, how lookup) (target, error) {
+	current := c.currentTarget()
+	if how&orMarked != 0 && c.model.Marked != nil {
+		current = atPane(c.model.Marked)
+	}
+	switch {
+	case current.session == nil:
+		return current, errors.New("no current target")
+	case text == "":
+		return current, nil
+	case text == "=" || text == "{mouse}":
+		return target{}, errors.New("no mouse target")
+	case text == "~" || text == "{marked}":
+		if c.model.Marked == nil {
+			return target{}, errors.New("no marked target")
+		}
+		return atPane(c.model.Marked), nil
+	}
+	f := finder{server: c.Server, address: parseAddress(text, how), current: current, newIndex: how&newIndex != 0}
+	err := f.resolve()
+	return f.found, err
+}

@@ -1,0 +1,285 @@
+package shim
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tethermux/internal/options"
+	"tethermux/internal/workspace"
+)
+
+// variable is one format variable. It has no value unless every one of its conditions holds.
+type variable struct {
+	when []condition
+	get  getter
+}
+
+type (
+	condition func(*scope) bool
+	getter    func(*scope) string
+	getters   map[string]getter
+)
+
+func (v variable) of(f *scope) (string, bool) {
+	for _, holds := range v.when {
+		if !holds(f) {
+			return "", false
+		}
+	}
+	return v.get(f), true
+}
+
+func variableTable() map[string]variable {
+	table := map[string]variable{}
+	add := func(group getters, when ...condition) {
+		for name, get := range group {
+			table[name] = variable{when, get}
+		}
+	}
+	placed := func(f *scope) bool { return f.pane != nil }
+	add(serverVariables())
+	add(getters{"command": func(f *scope) string { return f.call.cmd.name }}, func(f *scope) bool { return f.call != nil })
+	add(getters{"line": func(f *scope) string { return f.line }}, func(f *scope) bool { return f.line != "" })
+	add(bufferVariables(), func(f *scope) bool { return f.topBuffer() != nil })
+	add(clientVariables(), func(f *scope) bool { return f.client != nil })
+	add(sessionVariables(), placed)
+	add(groupVariables(), placed, func(f *scope) bool { return f.session.Group != nil })
+	add(windowVariables(), placed)
+	add(paneVariables(), placed)
+	add(screenVariables(), placed)
+	add(deathVariables(), placed, func(f *scope) bool { return f.paneDead(f.pane) })
+	return table
+}
+
+func flag(on bool) string {
+	if on {
+		return "1"
+	}
+	return "0"
+}
+
+func fixed(value string) getter { return func(*scope) string { return value } }
+
+func seconds(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return strconv.FormatInt(t.Unix(), 10)
+}
+
+func joined[T any](list []T, word func(T) string) string {
+	words := make([]string, len(list))
+	for i, item := range list {
+		words[i] = word(item)
+	}
+	return strings.Join(words, ",")
+}
+
+func filtered[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+func userName(f *scope) string { return getenv(f.config.Env, "USER") }
+
+func userID(*scope) string { return strconv.Itoa(os.Getuid()) }
+
+func serverVariables() getters {
+	return getters{
+		"config_files": fixed(""),
+		"host":         func(f *scope) string { return f.hostname },
+		"host_short": func(f *scope) string {
+			short, _, _ := strings.Cut(f.hostname, ".")
+			return short
+		},
+		"next_session_id": func(f *scope) string { return fmt.Sprint("$", f.model.NextSession) },
+		"pane_format":     func(f *scope) string { return flag(f.pane != nil && f.level == paneTarget) },
+		"pid":             func(*scope) string { return strconv.Itoa(os.Getpid()) },
+		"session_format":  func(f *scope) string { return flag(f.level == sessionTarget) },
+		"socket_path":     func(f *scope) string { return f.config.Socket },
+		"start_time":      func(f *scope) string { return seconds(f.started) },
+		"uid":             userID,
+		"user":            userName,
+		"version":         fixed(version),
+		"window_format":   func(f *scope) string { return flag(f.level == windowTarget) },
+	}
+}
+
+func (f *scope) topBuffer() *workspace.Buffer {
+	if f.buffer != nil {
+		return f.buffer
+	}
+	return f.model.Buffers.Top()
+}
+
+func bufferVariables() getters {
+	const sampleLength = 200
+	return getters{
+		"buffer_created": func(f *scope) string { return seconds(f.topBuffer().Created) },
+		"buffer_name":    func(f *scope) string { return f.topBuffer().Name },
+		"buffer_size":    func(f *scope) string { return strconv.Itoa(len(f.topBuffer().Data)) },
+		"buffer_sample": func(f *scope) string {
+			data := f.topBuffer().Data
+			sample := options.Escape(data[:min(len(data), sampleLength)])
+			if max(len(data), len(sample)) > sampleLength {
+				return sample[:sampleLength] + "..."
+			}
+			return sample
+		},
+	}
+}
+
+func clientVariables() getters {
+	return getters{
+		"client_activity":     func(f *scope) string { return seconds(f.client.created) },
+		"client_cell_height":  fixed("0"),
+		"client_cell_width":   fixed("0"),
+		"client_control_mode": fixed("0"),
+		"client_created":      func(f *scope) string { return seconds(f.client.created) },
+		"client_discarded":    fixed("0"),
+		"client_flags":        fixed("attached,focused,UTF-8"),
+		"client_height":       func(f *scope) string { return strconv.Itoa(f.client.Rows) },
+		"client_key_table":    fixed("root"),
+		"client_last_session": func(f *scope) string { return nameOf(f.client.last) },
+		"client_name":         func(f *scope) string { return f.client.name() },
+		"client_pid":          func(f *scope) string { return strconv.Itoa(f.client.pid) },
+		"client_prefix":       fixed("0"),
+		"client_readonly":     fixed("0"),
+		"client_session":      func(f *scope) string { return nameOf(f.client.session) },
+		"client_termfeatures": fixed(""),
+		"client_termname":     func(f *scope) string { return f.client.Term },
+		"client_termtype":     fixed(""),
+		"client_tty":          func(f *scope) string { return f.client.name() },
+		"client_uid":          userID,
+		"client_user":         userName,
+		"client_utf8":         fixed("1"),
+		"client_width":        func(f *scope) string { return strconv.Itoa(f.client.Cols) },
+		"window_bigger":       fixed("0"),
+	}
+}
+
+func nameOf(session *workspace.Session) string {
+	if !session.Alive() {
+		return ""
+	}
+	return session.Name
+}
+
+func (f *scope) sessionClients() []*client {
+	return filtered(f.clients, func(c *client) bool { return c.session == f.session })
+}
+
+func (f *scope) markedLink() *workspace.Link {
+	if f.model.Marked == nil {
+		return nil
+	}
+	return f.model.Marked.Window.Home()
+}
+
+func linkIndex(l *workspace.Link) string { return strconv.Itoa(l.Index) }
+
+func sessionVariables() getters {
+	return getters{
+		"active_window_index":   func(f *scope) string { return linkIndex(f.session.Current) },
+		"last_window_index":     func(f *scope) string { return linkIndex(f.session.Links[len(f.session.Links)-1]) },
+		"session_activity":      func(f *scope) string { return seconds(f.session.Activity) },
+		"session_alerts":        fixed(""),
+		"session_attached":      func(f *scope) string { return strconv.Itoa(len(f.sessionClients())) },
+		"session_attached_list": func(f *scope) string { return joined(f.sessionClients(), (*client).name) },
+		"session_created":       func(f *scope) string { return seconds(f.session.Created) },
+		"session_grouped":       func(f *scope) string { return flag(f.session.Group != nil) },
+		"session_id":            func(f *scope) string { return fmt.Sprint("$", f.session.ID) },
+		"session_last_attached": func(f *scope) string { return seconds(f.session.Attached) },
+		"session_many_attached": func(f *scope) string { return flag(len(f.sessionClients()) > 1) },
+		"session_marked":        func(f *scope) string { return flag(f.markedLink() != nil && f.markedLink().Session == f.session) },
+		"session_name":          func(f *scope) string { return f.session.Name },
+		"session_path":          func(f *scope) string { return f.session.Dir },
+		"session_windows":       func(f *scope) string { return strconv.Itoa(len(f.session.Links)) },
+		"session_stack": func(f *scope) string {
+			return joined(append([]*workspace.Link{f.session.Current}, f.session.Recent...), linkIndex)
+		},
+	}
+}
+
+func (f *scope) groupClients() []*client {
+	return filtered(f.clients, func(c *client) bool { return c.session.Group == f.session.Group })
+}
+
+func groupVariables() getters {
+	return getters{
+		"session_group":               func(f *scope) string { return f.session.Group.Name },
+		"session_group_attached":      func(f *scope) string { return strconv.Itoa(len(f.groupClients())) },
+		"session_group_attached_list": func(f *scope) string { return joined(f.groupClients(), (*client).name) },
+		"session_group_list":          func(f *scope) string { return joined(f.session.Group.Sessions, nameOf) },
+		"session_group_many_attached": func(f *scope) string { return flag(len(f.groupClients()) > 1) },
+		"session_group_size":          func(f *scope) string { return strconv.Itoa(len(f.session.Group.Sessions)) },
+	}
+}
+
+func (f *scope) windowClients() []*client {
+	return filtered(f.clients, func(c *client) bool { return c.session.Current.Window == f.window })
+}
+
+func (f *scope) currentLinks() []*workspace.Link {
+	return filtered(f.window.Links, func(l *workspace.Link) bool { return l == l.Session.Current })
+}
+
+func linkSession(l *workspace.Link) string { return l.Session.Name }
+
+func windowFlags(f *scope) string {
+	var flags []byte
+	for i, on := range [...]bool{f.link == f.session.Current, f.link == f.session.Last(), f.link == f.markedLink(), f.window.Zoomed} {
+		if on {
+			flags = append(flags, "*-MZ"[i])
+		}
+	}
+	return string(flags)
+}
+
+func windowActivity(f *scope) string {
+	latest := f.window.Created
+	for _, pane := range f.window.Panes {
+		if at := f.terminal(pane).Info().Activity; at.After(latest) {
+			latest = at
+		}
+	}
+	return seconds(latest)
+}
+
+func windowVariables() getters {
+	return getters{
+		"window_active":               func(f *scope) string { return flag(f.link == f.session.Current) },
+		"window_active_clients":       func(f *scope) string { return strconv.Itoa(len(f.windowClients())) },
+		"window_active_clients_list":  func(f *scope) string { return joined(f.windowClients(), (*client).name) },
+		"window_active_sessions":      func(f *scope) string { return strconv.Itoa(len(f.currentLinks())) },
+		"window_active_sessions_list": func(f *scope) string { return joined(f.currentLinks(), linkSession) },
+		"window_activity":             windowActivity,
+		"window_activity_flag":        fixed("0"),
+		"window_bell_flag":            fixed("0"),
+		"window_cell_height":          fixed("32"),
+		"window_cell_width":           fixed("16"),
+		"window_end_flag":             func(f *scope) string { return flag(f.link == f.session.Links[len(f.session.Links)-1]) },
+		"window_flags":                windowFlags,
+		"window_height":               func(f *scope) string { return strconv.Itoa(f.window.Rows) },
+		"window_id":                   func(f *scope) string { return "@" + strconv.Itoa(f.window.ID) },
+		"window_index":                func(f *scope) string { return linkIndex(f.link) },
+		"window_last_flag":            func(f *scope) string { return flag(f.link == f.session.Last()) },
+		"window_layout":               func(f *scope) string { return f.window.Layout() },
+		"window_linked":               func(f *scope) string { return flag(f.link.Shared()) },
+		"window_linked_sessions":      func(f *scope) string { return strconv.Itoa(len(f.window.Links)) },
+		"window_linked_sessions_list": func(f *scope) string { return joined(f.window.Links, linkSession) },
+		"window_marked_flag":          func(f *scope) string { return flag(f.link == f.markedLink()) },
+		"window_name":                 func(f *scope) string { return f.windowName(f.window) },
+		"window_panes":                func(f *scope) string { return strconv.Itoa(len(f.window.Panes)) },
+		"window_raw_flags":            windowFlags,
+		"window_silence_flag":         fixed("0"),
+		"window_stack_index":          func(f *scope) string { return strconv.Itoa(slices.Index(f.session.Recent, f.link) + 1) },
+		"window_start_flag":           func(f *scope) string { return flag(f.link == f.session.Links[0]) },
+		"window_visible_layout":       func(f *scope) string { return f.window.VisibleLayout() },
+		"window_width":                func(f *scope) string { return strconv.Itoa(f.window.Cols) },
+		"window_zoomed_flag":          func(f *scope) string { return flag(f.window.Zoomed) },
+	}
+}
