@@ -52,7 +52,10 @@ func setOption(c *call) error {
 	}
 	change := options.Change{
 		Value: c.arg(1), NoValue: len(c.args) < 2, Append: c.has('a'), IfUnset: c.has('o'),
-		Command: c.normalCommand, Executable: executable,
+		Command: c.parseHook, Executable: executable,
+	}
+	if name.Def != nil && name.Def.Type == options.Hook && !change.NoValue && c.parsed.Values[1].IsBlock {
+		change.Value = c.parsed.Values[1].Block.Source()
 	}
 	if c.has('F') {
 		change.Value = c.expand(change.Value)
@@ -82,10 +85,10 @@ func (c *call) unsetOption(name options.Name, scope options.Scope, store *option
 	return nil
 }
 
-// normalCommand checks a hook's commands when they are set, and returns them as show-hooks prints them.
-func (c *call) normalCommand(text string) (string, error) {
+// parseHook reads a hook's commands when they are set, which is when tmux puts in variables and aliases.
+func (c *call) parseHook(text string) (source, shown string, err error) {
 	list, err := c.parser().String(text)
-	return list.String(), err
+	return list.Source(), list.String(), err
 }
 
 func showOptions(c *call) error {

@@ -41,10 +41,6 @@ func (d *Def) check(current string, c Change) (string, error) {
 		if !strings.Contains(c.Value, "#{") && !validStyle(c.Value) {
 			return "", fmt.Errorf("invalid style: %s", c.Value)
 		}
-	case Hook:
-		if c.Command != nil {
-			return c.Command(c.Value)
-		}
 	case String:
 		return c.Value, d.checkString(c)
 	}

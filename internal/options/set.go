@@ -19,8 +19,9 @@ type Change struct {
 	Append  bool // -a
 	IfUnset bool // -o
 
-	// Command checks a hook's command string and returns it as show-hooks prints it. If nil, it is kept as given.
-	Command func(text string) (string, error)
+	// Command checks a hook's command string and returns it in two forms: to run, and as show-hooks
+	// prints it. If nil, it is kept as given.
+	Command func(text string) (source, shown string, err error)
 	// Executable says whether a new default-shell can be run. If nil, any absolute path will do.
 	Executable func(path string) bool
 }
@@ -115,13 +116,17 @@ func (s *Store) setArray(n Name, old value, c Change) error {
 
 func (v *value) setItem(def *Def, index int, c Change) error {
 	text, err := def.check("", c)
+	item := Item{index, text, text}
+	if def.Type == Hook && c.Command != nil {
+		item.Value, item.shown, err = c.Command(text)
+	}
 	if err != nil {
 		return err
 	}
 	if i, ok := v.find(index); ok {
-		v.items[i].Value = text
+		v.items[i] = item
 	} else {
-		v.items = slices.Insert(v.items, i, Item{index, text})
+		v.items = slices.Insert(v.items, i, item)
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (s *Store) appendOption(lines []string, n Name, l Listing, all bool) []stri
 	case len(v.items) > 0:
 		for _, item := range v.items {
 			n.Index = item.Index
-			lines = append(lines, l.line(n, mark, item.Value))
+			lines = append(lines, l.line(n, mark, item.shown))
 		}
 	case l.ValuesOnly:
 	case all:

@@ -17,7 +17,8 @@ type Store struct {
 // Item is one member of an array.
 type Item struct {
 	Index int
-	Value string
+	Value string // for a hook, a command string to run
+	shown string // as show-options and formats give it
 }
 
 // value is text for a plain option and items, in order of index, for an array.
@@ -103,7 +104,7 @@ func (s *Store) own(option string, def *Def) (value, bool) {
 	}
 	v := value{text: def.initial}
 	for i, text := range def.items {
-		v.items = append(v.items, Item{i, text})
+		v.items = append(v.items, Item{i, text, text})
 	}
 	return v, true
 }
@@ -121,7 +122,7 @@ func (v value) at(n Name) string {
 		return v.text
 	}
 	if i, ok := v.find(n.Index); ok {
-		return v.items[i].Value
+		return v.items[i].shown
 	}
 	return ""
 }

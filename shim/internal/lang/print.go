@@ -2,19 +2,23 @@ package lang
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"tethermux/internal/options"
 )
 
-// String prints the commands as show-hooks does. Parsing the text gives the same commands.
-func (l List) String() string { return l.join(" ; ", " ;; ") }
+// String prints the commands as show-hooks does. That form loses "--" and some backslashes: see Source.
+func (l List) String() string { return l.join((*Command).String, " ; ", " ;; ") }
+
+// Source returns a command string that parses to the same commands, whatever the environment holds by then.
+func (l List) Source() string { return l.join((*Command).source, " ; ", "\n") }
 
 // Escaped prints the commands as list-keys does, to stand as the arguments of another command.
-func (l List) Escaped() string { return l.join(` \; `, ` \;\; `) }
+func (l List) Escaped() string { return l.join((*Command).String, ` \; `, ` \;\; `) }
 
-func (l List) join(within, between string) string {
+func (l List) join(text func(*Command) string, within, between string) string {
 	var out strings.Builder
 	for i, sequence := range l {
 		if i > 0 {
@@ -24,7 +28,7 @@ func (l List) join(within, between string) string {
 			if j > 0 {
 				out.WriteString(within)
 			}
-			out.WriteString(command.String())
+			out.WriteString(text(command))
 		}
 	}
 	return out.String()
@@ -57,4 +61,36 @@ func (c *Command) String() string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+func (c *Command) source() string {
+	words := []string{c.Spec.Name}
+	for _, f := range c.flags {
+		if words = append(words, "-"+string(f.letter)); f.hasValue {
+			words = append(words, quoteExactly(f.value))
+		}
+	}
+	if len(c.Values) > 0 {
+		words = append(words, "--")
+	}
+	for _, v := range c.Values {
+		if v.IsBlock {
+			words = append(words, "{", v.Block.Source(), "}")
+		} else {
+			words = append(words, quoteExactly(v.Text))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func quoteExactly(word string) string {
+	out := []byte{'"'}
+	for _, b := range []byte(word) {
+		if strings.IndexByte("\"\\$~\n", b) >= 0 {
+			out = fmt.Appendf(out, `\%03o`, b)
+		} else {
+			out = append(out, b)
+		}
+	}
+	return string(out) + `"`
 }
