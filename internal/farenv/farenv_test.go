@@ -81,12 +81,12 @@ func TestProcesses(t *testing.T) {
 		command, cwd := Describe(pid)
 		return command == "sleep" && cwd == dir
 	}, 30*time.Second, 5*time.Millisecond)
-	assert.Len(t, SessionMembers(pid), 2)
+	assert.Len(t, Sessions([]int{pid})[pid], 2)
 
 	require.NoError(t, cmd.Process.Kill())
-	assert.Eventually(t, func() bool { return len(SessionMembers(pid)) == 1 }, 30*time.Second, 5*time.Millisecond,
+	assert.Eventually(t, func() bool { return len(Sessions([]int{pid})[pid]) == 1 }, 30*time.Second, 5*time.Millisecond,
 		"the zombie is left out, and the orphan is not")
-	assert.Empty(t, SessionMembers(0))
+	assert.Empty(t, Sessions([]int{0})[0])
 	assert.Zero(t, Parent(-1))
 	assert.Equal(t, "bash", commandName("-/bin/bash"))
 }

@@ -99,7 +99,7 @@ func TestLoginGivesUpOnAProfileThatHangs(t *testing.T) {
 	cancel()
 	assert.Contains(t, fault.Hint(<-failed), probeVariable)
 	assert.Equal(t, home, Get(env, "HOME"))
-	assert.Eventually(t, func() bool { return len(SessionMembers(shell)) == 0 }, 30*time.Second, 5*time.Millisecond)
+	assert.Eventually(t, func() bool { return len(Sessions([]int{shell})[shell]) == 0 }, 30*time.Second, 5*time.Millisecond)
 }
 
 func TestParseDumpWithoutNULs(t *testing.T) {

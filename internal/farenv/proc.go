@@ -1,6 +1,7 @@
 package farenv
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -13,11 +14,21 @@ func commandName(arg0 string) string {
 	return word[strings.LastIndexByte(word, '/')+1:]
 }
 
-// inSession is never true of session 0 or 1, so that a zero pid cannot select the whole machine.
-func inSession(pid, sid int) bool {
-	if pid <= 1 || sid <= 1 {
-		return false
+// Sessions returns the live processes of each session, whether or not its leader is one.
+// Sessions 0 and 1 have none, so that a zero pid cannot select the whole machine.
+func Sessions(sids []int) map[int][]int {
+	sessionOf := map[int]int{}
+	live := liveProcesses(func(pid int) bool {
+		sid, err := unix.Getsid(pid)
+		if err != nil || pid <= 1 || sid <= 1 || !slices.Contains(sids, sid) {
+			return false
+		}
+		sessionOf[pid] = sid
+		return true
+	})
+	members := map[int][]int{}
+	for _, pid := range live {
+		members[sessionOf[pid]] = append(members[sessionOf[pid]], pid)
 	}
-	got, err := unix.Getsid(pid)
-	return err == nil && got == sid
+	return members
 }

@@ -44,15 +44,15 @@ func workingDirectory(pid int) string {
 	return string(path)
 }
 
-// SessionMembers returns the live processes of the session that sid leads, or led.
-func SessionMembers(sid int) []int {
+// liveProcesses returns the pids that are wanted and not zombies.
+func liveProcesses(wanted func(pid int) bool) []int {
 	const zombie = 5
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var members []int
+	var pids []int
 	for i := range all {
-		if pid := int(all[i].Proc.P_pid); all[i].Proc.P_stat != zombie && inSession(pid, sid) {
-			members = append(members, pid)
+		if pid := int(all[i].Proc.P_pid); all[i].Proc.P_stat != zombie && wanted(pid) {
+			pids = append(pids, pid)
 		}
 	}
-	return members
+	return pids
 }

@@ -8,9 +8,9 @@ import (
 )
 
 type procStat struct {
-	name            string
-	zombie          bool
-	parent, session int
+	name   string
+	zombie bool
+	parent int
 }
 
 func readStat(pid int) (procStat, bool) {
@@ -20,7 +20,7 @@ func readStat(pid int) (procStat, bool) {
 	if err != nil || open < 0 || end < open {
 		return procStat{}, false
 	}
-	const state, parent, session, threads = 0, 1, 3, 17
+	const state, parent, threads = 0, 1, 17
 	fields := strings.Fields(string(data[end+1:]))
 	if len(fields) <= threads {
 		return procStat{}, false
@@ -28,7 +28,6 @@ func readStat(pid int) (procStat, bool) {
 	// A process whose first thread has ended looks like a zombie while the others run.
 	stat := procStat{name: string(data[open+1 : end]), zombie: fields[state] == "Z" && fields[threads] == "1"}
 	stat.parent, _ = strconv.Atoi(fields[parent])
-	stat.session, _ = strconv.Atoi(fields[session])
 	return stat, true
 }
 
@@ -52,21 +51,22 @@ func Describe(pid int) (command, dir string) {
 	return command, dir
 }
 
-// SessionMembers returns the live processes of the session that sid leads, or led.
-func SessionMembers(sid int) []int {
+// liveProcesses returns the pids that are wanted and not zombies. Asking wanted first spares
+// reading a file for every process on the host.
+func liveProcesses(wanted func(pid int) bool) []int {
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return nil
 	}
 	defer proc.Close()
 	names, _ := proc.Readdirnames(0)
-	var members []int
+	var pids []int
 	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && inSession(pid, sid) {
-			if stat, ok := readStat(pid); ok && !stat.zombie && stat.session == sid {
-				members = append(members, pid)
+		if pid, err := strconv.Atoi(name); err == nil && wanted(pid) {
+			if stat, ok := readStat(pid); ok && !stat.zombie {
+				pids = append(pids, pid)
 			}
 		}
 	}
-	return members
+	return pids
 }

@@ -156,7 +156,7 @@ func (cs *children) sweep() {
 			}
 		}
 		cs.mu.Unlock()
-		members := sessionMembers(sessions)
+		members := farenv.Sessions(sessions)
 		cs.mu.Lock()
 		for _, c := range batch {
 			cs.press(c, members[c.pid])
@@ -185,12 +185,4 @@ func (cs *children) press(c *child, members []int) {
 	case time.Since(since) > killGrace:
 		send(syscall.SIGKILL)
 	}
-}
-
-func sessionMembers(sessions []int) map[int][]int {
-	members := map[int][]int{}
-	for _, sid := range sessions {
-		members[sid] = farenv.SessionMembers(sid)
-	}
-	return members
 }
