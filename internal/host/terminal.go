@@ -207,6 +207,8 @@ func (t *terminal) resize(cols, rows int) {
 	for _, v := range t.views {
 		if len(v.pending) > 0 { // drawn for the old size
 			v.repaint(t.screen)
+		} else if !v.behind { // lines have moved between grid and history, in the viewer too
+			v.send(chunk{nil, t.screen.Mark()})
 		}
 	}
 }

@@ -139,7 +139,9 @@ func (t *terminal) attach(v *view, size wire.Size) bool {
 	t.fit(size)
 	v.moved = time.Now()
 	t.views = append(t.views, v)
-	if !t.screen.Pristine() {
+	if t.screen.Pristine() {
+		v.send(chunk{nil, t.screen.Mark()}) // so that a command's piped output has nothing of ours in it
+	} else {
 		v.paint(t.screen)
 	}
 	return true
