@@ -120,7 +120,7 @@ func (s *Screen) editingCSI(q *vt.Sequence, n int) {
 	case 'P':
 		s.deleteCells(n)
 	case 'L':
-		s.pushDown(s.y, s.editBottom(), n)
+		s.insertLines(n)
 	case 'M':
 		s.deleteLines(n)
 	case 'S':

@@ -90,7 +90,7 @@ func (s *Screen) clearScreen() {
 func (s *Screen) remember(l *line) {
 	h := &s.history
 	if h.lines >= s.historyMax {
-		h.drop(max(s.historyMax/10, 1, h.lines-2*s.historyMax))
+		h.drop(max(s.historyMax/10, 1))
 	}
 	h.push(l)
 	if h.scrolled++; s.historyMax == 0 {
@@ -137,6 +137,9 @@ func (s *Screen) scrollUp(background style) {
 		s.remember(region[0])
 	} else {
 		s.unwrapAbove(s.top)
+		if len(region) == 2 {
+			region[1].wrapped = false // as tmux does
+		}
 	}
 	s.blank(region[0], background)
 	rotate(region, 1)
@@ -159,6 +162,14 @@ func (s *Screen) editBottom() int {
 		return s.rows - 1
 	}
 	return s.bottom
+}
+
+func (s *Screen) insertLines(n int) {
+	bottom := s.editBottom()
+	s.pushDown(s.y, bottom, n)
+	if y := bottom - n; y >= s.y && s.y >= s.top && s.y <= s.bottom {
+		s.lines[y].wrapped = false // as tmux does
+	}
 }
 
 func (s *Screen) deleteLines(n int) {

@@ -8,10 +8,13 @@ import (
 // blockSize is how much history is compressed at a time. Every pane holds this much uncompressed.
 const blockSize = 8 << 10
 
+// maxSpares covers the tenth that a history of the default length drops at a time.
+const maxSpares = 8
+
 // history is the lines that scrolled off the top, oldest first, as records in compressed blocks.
 type history struct {
 	blocks []block
-	spare  []byte // the memory of a dropped block, so that a flood makes no garbage
+	spares [][]byte // the memory of the blocks dropped last, so that a flood makes no garbage
 
 	open      []byte // the newest records, not yet compressed
 	openLines int
@@ -54,11 +57,22 @@ func (h *history) startRecord(weight Mark) {
 func (h *history) seal() {
 	var scratch [blockSize + 64]byte
 	packed := pack(scratch[:0], h.open)
-	if cap(h.spare) < len(packed) || cap(h.spare) > 2*len(packed) {
-		h.spare = nil
+	var memory []byte
+	if n := len(h.spares); n > 0 {
+		if spare := h.spares[n-1]; cap(spare) >= len(packed) && cap(spare) <= 2*len(packed) {
+			memory = spare[:0]
+		}
+		h.spares = slices.Delete(h.spares, n-1, n)
 	}
-	h.blocks = append(h.blocks, block{append(h.spare[:0], packed...), h.openLines, h.mark})
-	h.spare, h.open, h.openLines = nil, h.open[:0], 0
+	h.blocks = append(h.blocks, block{append(memory, packed...), h.openLines, h.mark})
+	h.open, h.openLines = h.open[:0], 0
+}
+
+// clone returns a copy that shares the blocks, so neither may drop lines while both are in use.
+func (h *history) clone() history {
+	c := *h
+	c.blocks, c.open, c.spares = slices.Clone(h.blocks), slices.Clone(h.open), nil
+	return c
 }
 
 // pop takes back the newest line, into l.
@@ -99,7 +113,9 @@ func (h *history) drop(n int) {
 	gone := 0
 	for ; gone < len(h.blocks) && h.dropped >= h.blocks[gone].lines; gone++ {
 		h.dropped -= h.blocks[gone].lines
-		h.spare = h.blocks[gone].packed
+		if len(h.spares) < maxSpares {
+			h.spares = append(h.spares, h.blocks[gone].packed)
+		}
 	}
 	h.blocks = slices.Delete(h.blocks, 0, gone)
 }

@@ -15,10 +15,11 @@ const (
 
 // ResetModes returns a real terminal from any mode that a program may have set. It leaves the
 // cursor where it is, so origin mode, which cannot be left in place, loses its effect here and
-// is switched off by Clear. Colours and tab stops stay, for they may be the user's own.
+// is switched off by Clear. Colours, tab stops and wheel scrolling on the alternate screen
+// (1007) stay, for they may be the user's own settings.
 const ResetModes = resetKeys + "\x1b[?1047l" + resetKeys + "\x1b[>4m" +
-	"\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b)B\x0f\x1b>\x1b[4l\x1b[0 q" + closeLink +
-	"\x1b[?1;5;12;1000;1002;1003;1004;1005;1006;1007;1016;2004;2026;2031l\x1b[?7;25h"
+	"\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b)B\x0f\x1b>\x1b[4l" + closeLink +
+	"\x1b[?1;5;12;1000;1002;1003;1004;1005;1006;1016;2004;2026;2031l\x1b[?7;25h\x1b[0 q"
 
 // Clear homes and blanks the visible screen without touching scrollback.
 const Clear = "\x1b[?6l\x1b[H\x1b[2K\x1b[B\x1b[J\x1b[H"
@@ -36,19 +37,23 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 	p := painter{emit: emit, cols: s.cols, rows: s.rows, reached: min(since, s.history.mark)}
 	p.put(ResetModes + "\x1b[?25l" + Clear)
 
-	first, mark := s.history.after(since)
-	var l line
-	for r := range s.history.from(first) {
-		r.decode(&l)
-		mark += r.weight()
-		p.marks = append(p.marks, mark)
-		p.line(&l)
-	}
+	main := s
 	if s.main != nil {
-		s.paintMain(&p)
+		main = s.behind()
 	}
-	for _, l := range s.lines {
-		p.line(l)
+	// A viewer that is up to date has resized the main screen itself, and lacks none of its lines.
+	if since == 0 || since < s.history.mark {
+		p.history(&main.history, since, s.history.mark)
+	}
+	p.grid(main.lines)
+	if s.main != nil {
+		p.keys(s.keys[0])
+		p.move(main.x, main.y)
+		p.use(s.beforeAlt.pen)
+		p.put("\x1b[?1049h")
+		p.use(pen{})
+		p.put(resetKeys + Clear)
+		p.grid(s.lines)
 	}
 	p.reached = s.history.mark
 	s.paintState(&p)
@@ -60,28 +65,19 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 	}
 }
 
-// paintMain paints the grid that is behind the alternate screen, and enters that.
-func (s *Screen) paintMain(p *painter) {
-	// Fit a copy to the present size, as leaving the alternate screen will.
-	behind := New(s.main.cols, len(s.main.lines), 0)
+// behind returns a copy of the main screen as it will be when the alternate screen is left.
+func (s *Screen) behind() *Screen {
+	main := New(s.main.cols, len(s.main.lines), s.historyMax)
+	main.history = s.history.clone()
 	for y, l := range s.main.lines {
-		record(appendRecord(nil, l)).decode(behind.lines[y])
+		record(appendRecord(nil, l)).decode(main.lines[y])
 	}
-	behind.y = behind.rows - 1
+	main.y = main.rows - 1
 	if s.everInAlt {
-		behind.x, behind.y = min(s.beforeAlt.x, behind.cols), min(s.beforeAlt.y, behind.y)
+		main.x, main.y = min(s.beforeAlt.x, main.cols), min(s.beforeAlt.y, main.y)
 	}
-	behind.Resize(s.cols, s.rows)
-	for _, l := range behind.lines {
-		p.line(l)
-	}
-	p.keys(s.keys[0])
-	p.move(behind.x, behind.y)
-	p.use(s.beforeAlt.pen)
-	p.put("\x1b[?1049h")
-	p.use(pen{})
-	p.put(resetKeys + Clear)
-	p.started, p.wrapping = false, false
+	main.Resize(s.cols, s.rows)
+	return main
 }
 
 func (s *Screen) paintState(p *painter) {
@@ -150,6 +146,7 @@ type painter struct {
 	pen      pen
 	started  bool // there is a line above
 	wrapping bool // it runs on, and the cursor is at its end
+	gap      cell // its last cell, if that is still to be written
 	x        int
 }
 

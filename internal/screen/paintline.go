@@ -1,16 +1,35 @@
 package screen
 
+// history paints the lines after since. No mark that it reports is above limit.
+func (p *painter) history(h *history, since, limit Mark) {
+	first, mark := h.after(since)
+	var l line
+	for r := range h.from(first) {
+		r.decode(&l)
+		l.truncate(p.cols)
+		mark += r.weight()
+		p.marks = append(p.marks, clamp(mark, p.reached, limit))
+		p.line(&l)
+	}
+}
+
+func (p *painter) grid(lines []*line) {
+	for _, l := range lines {
+		p.line(l)
+	}
+	p.started, p.wrapping = false, false
+}
+
 // line paints l below the last one, scrolling if that was on the bottom row.
 func (p *painter) line(l *line) {
-	l = l.within(p.cols)
 	end := min(l.used, len(l.text))
 	for end > 0 && l.text[end-1] == erased {
 		end--
 	}
 	if p.wrapping {
 		// Only a character that does not fit makes a terminal join two rows.
-		for p.use(pen{}); p.x+l.cell(0).width() <= p.cols; p.x++ {
-			p.put(" ")
+		if p.x+l.cell(0).width() <= p.cols {
+			p.cell(p.gap)
 		}
 		end = max(end, 1)
 	} else if p.started {
@@ -18,7 +37,7 @@ func (p *painter) line(l *line) {
 		p.put("\r\n")
 	}
 	if l.wrapped {
-		end = max(l.used, 1)
+		end, p.gap = max(l.used, p.cols-1, 1), l.cell(p.cols-1)
 	}
 	for p.x = 0; p.x < end; {
 		c := l.cell(p.x)
@@ -69,16 +88,4 @@ func (p *painter) backgrounds(l *line) {
 	if moved && l.wrapped {
 		p.printf("\x1b[%dG", p.x+1)
 	}
-}
-
-// within returns the line, or a copy cut to cols: history is not reflowed while the alternate
-// screen is showing.
-func (l *line) within(cols int) *line {
-	if max(l.used, len(l.text)) <= cols {
-		return l
-	}
-	cut := new(line)
-	record(appendRecord(nil, l)).decode(cut)
-	cut.truncate(cols)
-	return cut
 }

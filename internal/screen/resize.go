@@ -109,6 +109,10 @@ type flow struct {
 
 // add pours one line. If the cursor is in it, cursor is its column, and otherwise -1.
 func (f *flow) add(l *line, cursor int) {
+	if f.open && l.used == 0 && !l.wrapped {
+		f.finish(true) // a blank line stays one
+		f.open = false
+	}
 	f.atEnd = f.atEnd || cursor >= l.used
 	if !f.open && !l.wrapped && l.used <= f.cols {
 		if cursor >= 0 {

@@ -80,7 +80,7 @@ func newLines(n int) []*line {
 	return lines
 }
 
-func clamp(n, low, high int) int { return max(low, min(n, high)) }
+func clamp[T int | Mark](n, low, high T) T { return max(low, min(n, high)) }
 
 // Write takes a program's output.
 func (s *Screen) Write(p []byte) {
