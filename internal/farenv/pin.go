@@ -68,7 +68,7 @@ func pruneOne(dir string) {
 	}
 	if file, err := os.OpenFile(pin, os.O_RDWR, 0); err == nil {
 		defer file.Close()
-		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK { //nolint:errorlint // a bare errno
+		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK {
 			return
 		}
 	}
