@@ -83,6 +83,20 @@ func TestLaunchesThatCannotRunSayWhy(t *testing.T) {
 	}
 }
 
+func TestTildeThatTheNearShellExpanded(t *testing.T) {
+	home, near := t.TempDir(), t.TempDir()
+	for _, dir := range []string{home + "/far", home + "/both", near + "/both"} {
+		require.NoError(t, os.Mkdir(dir, 0o700))
+	}
+	for dir, want := range map[string]string{near + "/far": home + "/far", near + "/both": near + "/both"} {
+		launch, err := Spec{Dir: dir, NearHome: near}.Resolve([]string{"HOME=" + home})
+		require.NoError(t, err)
+		assert.Equal(t, want, launch.Dir)
+	}
+	_, err := Spec{Dir: near + "far", NearHome: near}.Resolve([]string{"HOME=" + home})
+	assert.ErrorContains(t, err, near+"far: no such directory")
+}
+
 func TestLoginShellStartsAtTheRootWithoutAHome(t *testing.T) {
 	launch, err := Spec{}.Resolve([]string{"HOME=/no/such/home"})
 	require.NoError(t, err)

@@ -75,6 +75,11 @@ func (s Spec) directory(home string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join("/", home, dir)
 	}
+	if rest, ok := strings.CutPrefix(s.Dir+"/", filepath.Clean(s.NearHome)+"/"); ok && filepath.IsAbs(s.NearHome) {
+		if _, err := os.Stat(dir + "/."); err != nil {
+			dir = filepath.Join("/", home, rest)
+		}
+	}
 	// Looking up "." takes the same permission as entering.
 	_, err := os.Stat(dir + "/.")
 	failed, _ := errors.AsType[*fs.PathError](err)
@@ -84,7 +89,7 @@ func (s Spec) directory(home string) (string, error) {
 	case s.Dir == "":
 		return "/", nil // as sshd does for a user with no home
 	case errors.Is(err, syscall.ENOENT):
-		return "", fault.New("create it, or give -C another; a relative path starts at the host's home, and so does a quoted '~/'",
+		return "", fault.New("create it, or give -C another; a relative path starts at the host's home",
 			"%s: no such directory", dir)
 	}
 	return "", fault.New("give -C a directory that you can enter", "%s: %w", dir, failed.Err)

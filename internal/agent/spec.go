@@ -7,6 +7,9 @@ package agent
 type Spec struct {
 	// Dir is relative to the far home, which "~" also names.
 	Dir string `json:"dir,omitempty"`
+	// NearHome is the user's home on the near side, where their shell has expanded any "~" in
+	// Dir. A Dir under it that the host lacks is looked for under the far home.
+	NearHome string `json:"near_home,omitempty"`
 	// Program is empty for a login shell.
 	Program string   `json:"program,omitempty"`
 	Args    []string `json:"args,omitempty"`
