@@ -55,6 +55,8 @@ type context struct {
 	setting bool
 	// valueNext is set if the next word is a secret.
 	valueNext bool
+	// named is set after the first half of {"name": "TOKEN", "value": ...}.
+	named bool
 	// passwordFlag is the short flag with which the program takes a password.
 	passwordFlag string
 }
@@ -75,7 +77,7 @@ func (s *scanner) command(words []word, tmux bool) {
 			i += s.typed(words[i+1:], keys)
 		}
 		if tmux && strings.HasSuffix(words[i].text, ";") {
-			c = context{tmux: true, valueNext: c.valueNext}
+			c = context{tmux: true}
 		}
 	}
 }
@@ -87,7 +89,7 @@ func abbreviates(text, shortest, full string) bool {
 func (c *context) mark(w *word) {
 	name, value, assigns := strings.Cut(w.text, "=")
 	switch {
-	case c.valueNext && (c.setting || !strings.HasPrefix(w.text, "--")):
+	case c.valueNext && w.text != ";" && (c.setting || !strings.HasPrefix(w.text, "--")):
 		w.hide(0)
 	case c.previous == "-u" || c.previous == "--user" || c.previous == "--proxy-user":
 		if user, _, ok := strings.Cut(w.text, ":"); ok && !isNumber(user) {
@@ -107,8 +109,7 @@ func (c *context) mark(w *word) {
 		}
 	}
 	// tmux takes -eNAME=value.
-	glued, _ := strings.CutPrefix(name, "-e")
-	if secretName(name) || secretName(glued) {
+	if glued, ok := strings.CutPrefix(name, "-e"); secretName(name) || ok && secretName(glued) {
 		w.hide(len(name) + 1)
 	}
 }
@@ -136,8 +137,9 @@ func (c *context) advance(text string) {
 		name := text[strings.LastIndexAny(text, "@:")+1:]
 		c.valueNext = isName(name) && secretName(name)
 	default:
-		c.valueNext = text == "Bearer"
+		c.valueNext = text == "Bearer" || c.named && text == "value"
 	}
+	c.named = (c.previous == "name" || c.previous == "key") && secretName(text)
 	if c.passwordFlag != "" && strings.HasPrefix(text, c.passwordFlag) {
 		c.passwordFlag = ""
 	}

@@ -78,6 +78,8 @@ func (l *lexer) command(words []word) []word {
 			return words
 		case l.endsWord(c):
 			l.at++
+		case l.ahead("\\\n"):
+			l.at += 2
 		default:
 			words = append(words, l.word())
 		}
@@ -87,13 +89,12 @@ func (l *lexer) command(words []word) []word {
 
 func (l *lexer) word() word {
 	start := l.at
-	for l.at < len(l.source) && !l.endsWord(l.source[l.at]) {
-		if c := l.source[l.at]; c == '\'' || c == '"' || c == '\\' || c == '`' || l.ahead("$(") || l.ahead("$'") {
+	for l.at = run(l.source, l.at, isAlnum); l.at < len(l.source) && !l.endsWord(l.source[l.at]); l.at = run(l.source, l.at+1, isAlnum) {
+		if c := l.source[l.at]; c == '\'' || c == '"' || c == '\\' || c == '`' || c == '$' && (l.ahead("$(") || l.ahead("$'")) {
 			bare := l.at - start
 			l.decode(start)
 			return word{text: string(l.decoded), start: start, nested: true, bare: bare}
 		}
-		l.at++
 	}
 	return word{text: l.source[start:l.at], start: start, bare: l.at - start}
 }

@@ -34,6 +34,11 @@ func secretName(name string) bool {
 		return false
 	}
 	name = name[max(0, len(name)-maxName):]
+	var lower [maxName]byte
+	for i := range len(name) {
+		lower[i] = name[i] | 0x20 // only letters are read back
+	}
+	folded := string(lower[:len(name)])
 	var secret, counts bool
 	var part, previous string
 	for i := 0; i < len(name); {
@@ -43,7 +48,7 @@ func secretName(name string) bool {
 		}
 		// A part ends at a separator or a digit, and where camelCase starts the next.
 		end := run(name, run(name, i, isUpper), isLower)
-		previous, part = part, strings.ToLower(name[i:end])
+		previous, part = part, folded[i:end]
 		i = end
 		switch part {
 		case "max", "min", "num", "budget", "input", "output":
@@ -67,7 +72,7 @@ func secretPart(part string) bool {
 		return false
 	}
 	for _, stem := range [...]string{"passw", "passphrase", "passcode", "secret", "token", "credential", "apikey", "authorization", "cookie", "bearer", "webhook"} {
-		if strings.Contains(part, stem) {
+		if len(part) >= len(stem) && strings.Contains(part, stem) {
 			return true
 		}
 	}
@@ -102,6 +107,10 @@ var tokenShapes = [...]tokenShape{
 
 // tokenLength returns the length of the well-known token that text starts with, or 0.
 func tokenLength(text string) int {
+	// Most words end here: a prefix has a separator in it, or starts with one of two letters.
+	if i := run(text, 0, isAlnum); text[0] != 'A' && text[0] != 'e' && (i == len(text) || !isNameByte(text[i])) {
+		return 0
+	}
 	for i := range tokenShapes {
 		shape := &tokenShapes[i]
 		if shape.prefix[0] != text[0] || !strings.HasPrefix(text, shape.prefix) {

@@ -51,6 +51,9 @@ func userinfo(spans []span, text string, at int) []span {
 	// A user without a password is a token if it is longer than people's names are.
 	const longestUser = 19
 	rest := prefix(text[at:], margin)
+	if strings.IndexByte(rest, '@') < 0 {
+		return spans
+	}
 	user := rest[:run(rest, 0, func(c byte) bool { return c > ' ' && c != ':' && c != '/' && c != '"' })]
 	if !strings.HasPrefix(rest[len(user):], ":") {
 		if n := strings.LastIndexByte(user, '@'); n > longestUser {
@@ -66,16 +69,22 @@ func userinfo(spans []span, text string, at int) []span {
 	if port := run(rest, start, isDigit); port > start && strings.HasPrefix(rest[port:], "/") {
 		return spans
 	}
-	rest = rest[:run(rest, start, func(c byte) bool { return c > ' ' && c != '"' })]
-	end := strings.IndexByte(rest[start:], '@')
-	if end < 0 {
+	end := start
+	for i, dotted := start, false; i < len(rest) && rest[i] > ' ' && rest[i] != '"'; i++ {
+		if rest[i] == '/' && dotted {
+			break
+		}
+		if dotted = dotted || end > start && (rest[i] == '.' || rest[i] == ':'); rest[i] == '@' {
+			end, dotted = i, false
+		}
+	}
+	if rest[end-1] == '\\' {
+		end--
+	}
+	if end <= start {
 		return spans
 	}
-	host, _, _ := strings.Cut(rest[start+end:], "/")
-	if end += strings.LastIndexByte(host, '@'); end == 0 {
-		return spans
-	}
-	return append(spans, span{start: at + start, end: at + start + end})
+	return append(spans, span{start: at + start, end: at + end})
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -120,6 +129,9 @@ func pair(spans []span, text string, separator int) []span {
 		return spans
 	}
 
+	if strings.HasPrefix(text[start:], "$'") {
+		start++
+	}
 	var end int
 	switch c := text[start]; {
 	case isQuote(c):

@@ -158,10 +158,10 @@ func (r *Redactor) env(env map[string]string) map[string]string {
 
 // lengthOf leaves its own result alone, because the proxy redacts again what a journal held.
 func lengthOf(text string) string {
-	count, opens := strings.CutPrefix(text, "[")
-	count, closes := strings.CutSuffix(count, " bytes]")
+	count, opens := strings.CutPrefix(text, "[length=")
+	count, closes := strings.CutSuffix(count, "]")
 	if opens && closes && len(count) <= 8 && isNumber(count) {
 		return text
 	}
-	return fmt.Sprintf("[%d bytes]", len(text))
+	return fmt.Sprintf("[length=%d]", len(text))
 }
