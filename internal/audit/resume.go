@@ -22,7 +22,7 @@ func (l *Log) Resume(daemon string) (highest uint64, lastVerdict *Record, err er
 	done := false
 	visit := func(line []byte, _ int64) bool {
 		var r Record
-		if !bytes.Contains(line, marker) || json.Unmarshal(line, &r) != nil {
+		if !bytes.Contains(line, marker) || json.Unmarshal(line, &r) != nil || r.Daemon != daemon {
 			return true
 		}
 		highest = max(highest, r.Number)
