@@ -123,9 +123,12 @@ func (r *reader) keyValue(table []string, node *unstable.Node) error {
 		return nil
 	}
 
+	if err := checkPattern(where, key); err != nil {
+		return err
+	}
 	pattern, name := splitHost(key)
 	e := entry{where: where, pattern: pattern, name: strings.Join(name, "."), value: copyValue(node.Value()), set: setterOf(name)}
-	if e.set == nil || key[0] == hostTable && pattern == "" {
+	if e.set == nil {
 		return misplaced(where, key)
 	}
 	scratch := Default()
@@ -149,12 +152,20 @@ func isTable(name []string) bool {
 	return len(name) == 0 || len(name) == 1 && len(keysOf(name[0])) > 0 || slices.Equal(name, []string{"agent", "env"})
 }
 
-func checkTable(where string, key []string) error {
-	pattern, name := splitHost(key)
+func checkPattern(where string, key []string) error {
+	pattern, _ := splitHost(key)
 	if len(key) > 1 && key[0] == hostTable && (pattern == "" || strings.ContainsAny(pattern, ",![")) {
 		return fault.New(`a pattern is one name, in which * and ? are wildcards: [host."*.example.com".policy]`,
 			"%s: %q is not a host pattern", where, pattern)
 	}
+	return nil
+}
+
+func checkTable(where string, key []string) error {
+	if err := checkPattern(where, key); err != nil {
+		return err
+	}
+	_, name := splitHost(key)
 	if isTable(name) {
 		return nil
 	}
