@@ -152,9 +152,9 @@ func TestRepaintDoesNotRepeatHistory(t *testing.T) {
 }
 
 func TestInterruptedPaintResumes(t *testing.T) {
-	s := feed(New(20, 5, 20000), numbered(1, 12000))
-	for chunks := 1; chunks <= 3; chunks++ {
-		viewer, left := New(20, 5, 20000), chunks
+	for offset := range 12 { // so that the chunk ends at each byte of a line
+		s := feed(New(20, 5, 5000), strings.Repeat("x", offset)+numbered(1, 4000))
+		viewer, left := New(20, 5, 5000), 1
 		var mark Mark
 		s.Paint(0, func(chunk []byte, reached Mark) {
 			if left--; left >= 0 {

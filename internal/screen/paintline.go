@@ -32,9 +32,11 @@ func (p *painter) line(l *line) {
 			p.cell(p.gap)
 		}
 		end = max(end, 1)
-	} else if p.started {
-		p.use(pen{})
-		p.put("\r\n")
+	} else {
+		if p.use(pen{}); p.started {
+			p.put("\r\n")
+		}
+		p.scrolled()
 	}
 	if l.wrapped {
 		end, p.gap = max(l.used, p.cols-1, 1), l.cell(p.cols-1)
@@ -42,13 +44,10 @@ func (p *painter) line(l *line) {
 	for p.x = 0; p.x < end; {
 		c := l.cell(p.x)
 		p.cell(c)
-		if p.x == 0 {
+		if p.x == 0 && p.wrapping {
 			p.scrolled()
 		}
 		p.x += c.width()
-	}
-	if end == 0 {
-		p.scrolled()
 	}
 	if p.wrapping && p.x < p.cols && l.pen(0).style&backgrounds != 0 {
 		// Some terminals fill a row that scrolls in with the colour of the character that wrapped.
@@ -60,6 +59,7 @@ func (p *painter) line(l *line) {
 }
 
 // scrolled notes that the cursor has reached a new line, which may have pushed one into scrollback.
+// It must follow the bytes that did so with no flush between.
 func (p *painter) scrolled() {
 	if gone := p.written - p.rows; gone >= 0 && gone < len(p.marks) {
 		p.reached = p.marks[gone]

@@ -182,3 +182,19 @@ func FuzzScreen(f *testing.F) {
 		require.Equal(t, string(whole.Capture(grid)), string(viewer.Capture(grid)))
 	})
 }
+
+func TestTinyScreens(t *testing.T) {
+	for seed := range 8 * *seeds {
+		cols, rows, script := generate(seed, true)
+		s := New(cols%4, rows%3, seed%7)
+		for _, step := range script {
+			if step.cols > 0 {
+				step.cols, step.rows = 1+step.cols%4, step.rows%3
+			}
+			step.apply(s)
+		}
+		viewer, grid := New(s.cols, s.rows, 0), CaptureOptions{End: s.rows}
+		paint(t, s, viewer, 0)
+		require.Equal(t, string(s.Capture(grid)), string(viewer.Capture(grid)), "seed %d", seed)
+	}
+}

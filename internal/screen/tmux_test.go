@@ -182,7 +182,11 @@ func TestPaintIntoTmux(t *testing.T) {
 		output := untidy
 		s.Paint(0, func(chunk []byte, _ Mark) { output += string(chunk) })
 		tty := r.open(80, 24)
-		for _, output := range []string{output, "more\x1b[?1049lafter"} {
+		later := "more"
+		if s.Modes().AltScreen {
+			later += "\x1b[?1049lafter"
+		}
+		for _, output := range []string{output, later} {
 			state, _, _ := strings.Cut(r.describe(tty, output), "\n")
 			if !strings.HasPrefix(output, untidy) {
 				feed(s, output)
