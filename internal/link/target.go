@@ -68,6 +68,14 @@ func (t Target) Host() string {
 	return string(t.Kind)
 }
 
+// Account is Host, with user@ before it if the command line names a user.
+func (t Target) Account() string {
+	if user := t.destination().user; t.Kind == SSH && user != "" {
+		return user + "@" + t.Host()
+	}
+	return t.Host()
+}
+
 // Same reports whether two targets name the same account. Keys, jump hosts and transports are only
 // ways to get there.
 func (t Target) Same(other Target) bool {
