@@ -85,7 +85,11 @@ func (s *scanner) scan() token {
 		s.line, s.lineEnd = s.line+1, false
 	}
 	t := s.token()
-	for ; len(s.joins) > 0 && s.joins[0] < s.pos; s.joins = s.joins[1:] {
+	seen := s.pos
+	if t.kind >= plain || t.kind == endOfText {
+		seen++ // a word's end is known only from what follows it
+	}
+	for ; len(s.joins) > 0 && s.joins[0] < seen; s.joins = s.joins[1:] {
 		s.line++
 	}
 	s.last = t.kind
