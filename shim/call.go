@@ -79,7 +79,7 @@ func (c *call) admit(pane *workspace.Pane, params relay.Params) (shimapi.Grant, 
 }
 
 func (s *Server) ask(from shimapi.Origin, request relay.Request) (shimapi.Grant, error) {
-	if request.Method.Kind() == relay.Gated {
+	if request.Method.Kind() == relay.Gated || request.Fault != nil {
 		s.mu.Unlock()
 		defer s.mu.Lock()
 	}

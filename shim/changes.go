@@ -87,7 +87,7 @@ func (c *call) optionChanged(option string, store *options.Store) {
 	switch option {
 	case "pane-border-status":
 		for _, window := range c.windowsUnder(store) {
-			window.Place()
+			window.Retitle()
 		}
 		return
 	case "pane-border-style", "pane-active-border-style":

@@ -74,11 +74,14 @@ func (c *call) layOut(layout string) error {
 // applyLayout takes a preset's name or a layout string.
 func applyLayout(w *workspace.Window, layout string) error {
 	w.Zoom(false)
-	before := w.Layout()
+	before, cols, rows := w.Layout(), w.Cols, w.Rows
 	if preset, ok := workspace.FindPreset(layout); ok {
 		w.Arrange(preset)
 	} else if err := w.SetLayout(layout); err != nil {
 		return err
+	}
+	if (w.Cols != cols || w.Rows != rows) && w.Options.String("window-size") == "manual" {
+		w.Resize(cols, rows)
 	}
 	w.Previous = before
 	return nil

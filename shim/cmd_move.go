@@ -181,7 +181,7 @@ func (c *call) moveLink(move bool, index int, shift bool) error {
 		fresh = c.session.Link(from.window, index)
 		placed := fresh
 		if old != nil {
-			workspace.SwapWindows(old, fresh)
+			workspace.Supplant(old, fresh)
 			placed = old
 		}
 		if !c.has('d') {

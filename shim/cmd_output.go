@@ -25,8 +25,7 @@ func outputCommands() []command {
 		name: "clear-history", alias: "clearhist", flags: "t:", usage: "[-t target-pane]", target: paneTarget,
 		note: "The viewer's own scrollback stays.",
 		run: func(c *call) error {
-			c.terminal(c.pane).Inspect((*screen.Screen).ClearHistory)
-			return nil
+			return c.change(c.pane, relay.SendText{}, func() { c.terminal(c.pane).Inspect((*screen.Screen).ClearHistory) })
 		},
 	}, {
 		name: "display-message", alias: "display", flags: "ac:d:INpt:F:v", max: 1, target: paneTarget | mayFail, reads: true,

@@ -86,12 +86,17 @@ func (c *call) activate(pane *workspace.Pane) error {
 	})
 }
 
-// switchInput answers -d and -e, and reports whether one was given.
-func (c *call) switchInput(pane *workspace.Pane) bool {
-	if c.has('e') || c.has('d') {
-		pane.InputOff = !c.has('e')
+// switchInput answers -d and -e.
+func (c *call) switchInput(pane *workspace.Pane) error {
+	return c.change(pane, relay.Focus{}, func() { pane.InputOff = !c.has('e') })
+}
+
+func (c *call) mark() {
+	if c.has('M') || c.model.Marked == c.pane {
+		c.model.Marked = nil
+	} else if !c.window.Zoomed || c.pane == c.window.Active {
+		c.model.Marked = c.pane
 	}
-	return c.has('e') || c.has('d')
 }
 
 func lastPane(c *call) error {
@@ -102,8 +107,8 @@ func lastPane(c *call) error {
 	switch {
 	case last == nil:
 		return errors.New("no last pane")
-	case c.switchInput(last):
-		return nil
+	case c.has('d') || c.has('e'):
+		return c.switchInput(last)
 	}
 	return c.activate(last)
 }
@@ -113,12 +118,7 @@ func selectPane(c *call) error {
 	case c.has('l'):
 		return lastPane(c)
 	case c.has('m') || c.has('M'):
-		if c.has('M') || c.model.Marked == c.pane {
-			c.model.Marked = nil
-		} else if !c.window.Zoomed || c.pane == c.window.Active {
-			c.model.Marked = c.pane
-		}
-		return nil
+		return c.change(c.pane, relay.Focus{}, c.mark)
 	}
 	if style, ok := c.parsed.Lookup('P'); ok {
 		if err := c.stylePane(style); err != nil {
@@ -134,8 +134,10 @@ func selectPane(c *call) error {
 		pane = pane.Neighbour(side)
 	}
 	switch {
-	case pane == nil || c.switchInput(pane):
+	case pane == nil:
 		return nil
+	case c.has('d') || c.has('e'):
+		return c.switchInput(pane)
 	case c.has('T'):
 		title := c.expand(c.value('T'))
 		return c.change(pane, relay.Rename{Title: title}, func() { c.setTitle(pane, title) })

@@ -80,12 +80,16 @@ func (c *call) split() (workspace.Split, relay.Size, error) {
 		split.Size = workspace.Half
 		return split, "", nil
 	}
-	asked, err := sizeSplit(&split, size, c.pane)
+	whole := extents{c.pane.Cols, c.pane.Rows}
+	if split.Full && c.cmd.name == "split-window" {
+		whole = extents{c.window.Cols, c.window.Rows}
+	}
+	asked, err := sizeSplit(&split, size, whole)
 	return split, asked, err
 }
 
-// sizeSplit sets a split's size from cells or a percentage, which it returns in its plainest form.
-func sizeSplit(split *workspace.Split, size string, beside *workspace.Pane) (relay.Size, error) {
+// sizeSplit sets a split's size from cells or a percentage of whole, and returns it in its plainest form.
+func sizeSplit(split *workspace.Split, size string, whole extents) (relay.Size, error) {
 	digits, percent := strings.CutSuffix(size, "%")
 	n, err := options.ParseNumber(digits, 0, math.MaxInt32)
 	switch {
@@ -96,10 +100,6 @@ func sizeSplit(split *workspace.Split, size string, beside *workspace.Pane) (rel
 	case !percent:
 		split.Size = int(n)
 		return relay.Size(fmt.Sprint(n)), nil
-	}
-	whole := [...]int{workspace.Across: beside.Cols, workspace.Down: beside.Rows}
-	if split.Full {
-		whole = [...]int{workspace.Across: beside.Window.Cols, workspace.Down: beside.Window.Rows}
 	}
 	split.Size = whole[split.Axis()] * int(n) / 100
 	return relay.Size(fmt.Sprint(n, "%")), nil
@@ -187,7 +187,9 @@ func newWindow(c *call) error {
 		return nil
 	})
 	if err == nil && old != nil {
-		link, err = old, c.supplant(old, link)
+		// If the gate will not close the old window, it is left at the free index.
+		workspace.Supplant(old, link)
+		link, err = old, c.dropLink(link)
 	}
 	if err != nil {
 		return err
@@ -198,13 +200,6 @@ func newWindow(c *call) error {
 	}
 	c.printNew(atLink(link), placeFormat)
 	return c.after(c.cmd.name, atLink(link))
-}
-
-// supplant puts fresh's window in old's place, and gets rid of the one that was there.
-// If the gate will not close that, it is left at fresh's index.
-func (c *call) supplant(old, fresh *workspace.Link) error {
-	workspace.SwapWindows(old, fresh)
-	return c.dropLink(fresh)
 }
 
 // selectNamed is new-window -S.

@@ -146,7 +146,7 @@ func (f *finder) takeIndex(index int) bool {
 	if f.take(session.At(index)) {
 		return true
 	}
-	if !f.newIndex || index < 0 || index > math.MaxInt32 {
+	if !f.newIndex {
 		return false
 	}
 	f.found = target{session: session, index: index}
@@ -159,7 +159,9 @@ func (f *finder) windowInSession(word string) bool {
 	switch {
 	case f.exactWindow:
 	case relative && f.newIndex:
-		return f.takeIndex(session.Current.Index + steps)
+		// The window stays the current one, which is what -a and -b then count from.
+		f.found.index = session.Current.Index + steps
+		return 0 <= f.found.index && f.found.index <= math.MaxInt32
 	case relative:
 		return f.take(session.Current.Step(steps))
 	case word == "!":

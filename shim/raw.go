@@ -138,7 +138,7 @@ func (r *rawCall) bringForward(at target) {
 func (r *rawCall) split(p relay.Split) error {
 	split := workspace.Split{Direction: cmp.Or(p.Direction, relay.Down), Size: workspace.Half}
 	if p.Size != "" {
-		if _, err := sizeSplit(&split, string(p.Size), r.pane); err != nil {
+		if _, err := sizeSplit(&split, string(p.Size), extents{r.pane.Cols, r.pane.Rows}); err != nil {
 			return err
 		}
 	}

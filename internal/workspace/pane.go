@@ -59,7 +59,7 @@ func (p *Pane) Select() {
 	}
 	w.Active, w.Last, p.selected = p, w.Active, w.model.tick()
 	if w.Zoomed {
-		w.Place()
+		w.place(w.Panes...)
 	}
 	w.notify("window-pane-changed")
 }

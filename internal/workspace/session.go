@@ -258,6 +258,12 @@ func SwapWindows(a, b *Link) {
 	b.replace(first)
 }
 
+// Supplant puts fresh's window in old's place, which no longer counts as visited, and old's window in fresh's.
+func Supplant(old, fresh *Link) {
+	SwapWindows(old, fresh)
+	old.Session.Recent = without(old.Session.Recent, old)
+}
+
 func (l *Link) replace(w *Window) {
 	for _, member := range l.Session.members() {
 		link := member.At(l.Index)

@@ -99,12 +99,16 @@ func (s Split) Insert(p, beside *Pane) {
 	s.settle(p, beside, s.open(beside), position)
 }
 
-// Join moves p from where it is to beside another pane. Its index follows that pane's, on whichever side it lies.
+// Join moves p from where it is to beside another pane. Unlike a new pane's, its index is next to that pane's even with Full.
 func (s Split) Join(p, beside *Pane) {
 	p.Window.Zoom(false)
 	cell := s.open(beside)
 	p.leave()
-	s.settle(p, beside, cell, slices.Index(beside.Window.Panes, beside)+1)
+	position := slices.Index(beside.Window.Panes, beside)
+	if !s.before() {
+		position++
+	}
+	s.settle(p, beside, cell, position)
 }
 
 func (s Split) settle(p, beside *Pane, cell *Cell, position int) {

@@ -49,7 +49,7 @@ func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *
 	m.windows[w.ID] = w
 	w.adopt(p, 0)
 	w.Root.hold(p)
-	w.Place()
+	w.place(w.Panes...)
 	return w
 }
 
@@ -116,17 +116,26 @@ func (w *Window) Resize(cols, rows int) {
 }
 
 func (w *Window) arranged() {
-	w.Place()
+	w.place(w.Panes...)
 	w.notify("window-layout-changed")
 }
 
-// Place gives each pane the position and size of its cell. It must follow a change of pane-border-status.
-func (w *Window) Place() {
+// Retitle must follow a change of pane-border-status. Panes that a zoom hides keep their size until it ends.
+func (w *Window) Retitle() {
+	if w.Zoomed {
+		w.place(w.Active)
+	} else {
+		w.place(w.Panes...)
+	}
+}
+
+// place gives panes the position and size of their cells.
+func (w *Window) place(panes ...*Pane) {
 	w.status = w.Options.String("pane-border-status")
 	w.Root.X, w.Root.Y = 0, 0
 	w.Root.position()
 	whole := &Cell{Cols: w.Cols, Rows: w.Rows}
-	for _, p := range w.Panes {
+	for _, p := range panes {
 		cell := p.cell
 		if cell == nil || w.Zoomed && p == w.Active {
 			cell = whole
@@ -162,7 +171,7 @@ func (w *Window) Rotate(down bool) {
 		cells[i].hold(p)
 	}
 	w.Panes[active].Select()
-	w.Place()
+	w.place(w.Panes...)
 }
 
 func (w *Window) destroy() {

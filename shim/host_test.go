@@ -1,0 +1,169 @@
+package shim
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/screen"
+	"tethermux/internal/shimapi"
+	"tethermux/relay"
+)
+
+const testWorkspace = "0123456789abcdef0123456789abcdef"
+
+// fakeHost is a daemon with real screens and no processes. The parity test covers the real one.
+type fakeHost struct {
+	*Server
+	t testing.TB
+
+	mu          sync.Mutex
+	next        relay.SurfaceID
+	runs        map[relay.SurfaceID]relay.Run
+	terminals   map[relay.SurfaceID]*fakeTerminal
+	requests    []relay.Request
+	outcomes    []error
+	unsupported []string
+	detached    int
+	denied      []relay.Method
+	// stall, if set, receives when a gated request arrives and again before it is answered.
+	stall chan struct{}
+}
+
+func newHost(t testing.TB) *fakeHost {
+	h := &fakeHost{t: t, next: 1, runs: map[relay.SurfaceID]relay.Run{0: 1}, terminals: map[relay.SurfaceID]*fakeTerminal{}}
+	h.Server = NewServer(shimapi.Config{Host: h, Name: "main", Workspace: testWorkspace, Socket: "/socket", Env: []string{"SHELL=/bin/sh"}})
+	require.NoError(t, h.StartLead(shimapi.Process{Command: []string{"lead"}, Dir: "/"}, 200, 50))
+	t.Cleanup(h.Close)
+	return h
+}
+
+func (h *fakeHost) invoke(ctx context.Context, inv shimapi.Invocation) (stdout, stderr string, status int) {
+	var out, errs strings.Builder
+	inv.Stdout, inv.Stderr, inv.Dir = &out, &errs, "/"
+	status = h.Run(ctx, inv)
+	return out.String(), errs.String(), status
+}
+
+func (h *fakeHost) try(argv ...string) (stdout, stderr string, status int) {
+	return h.invoke(h.t.Context(), shimapi.Invocation{Argv: argv})
+}
+
+// tmux runs a call from the lead that must succeed.
+func (h *fakeHost) tmux(argv ...string) string {
+	h.t.Helper()
+	out, errs, status := h.try(argv...)
+	require.Empty(h.t, errs, "%q", argv)
+	require.Zero(h.t, status, "%q", argv)
+	return strings.TrimSuffix(out, "\n")
+}
+
+// fails runs a call that must fail, and returns its error.
+func (h *fakeHost) fails(argv ...string) string {
+	h.t.Helper()
+	_, errs, status := h.try(argv...)
+	require.Equal(h.t, 1, status, "%q", argv)
+	return strings.TrimSuffix(errs, "\n")
+}
+
+// asked returns the methods requested since it was last called.
+func (h *fakeHost) asked() (methods []relay.Method) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, request := range h.requests {
+		methods = append(methods, request.Method)
+	}
+	h.requests = nil
+	return methods
+}
+
+func (h *fakeHost) Admit(_ shimapi.Origin, request relay.Request) (shimapi.Grant, error) {
+	if h.stall != nil && request.Method.Kind() == relay.Gated {
+		h.stall <- struct{}{}
+		h.stall <- struct{}{}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	// The proxy sees only what survives the wire.
+	request = relay.Decode(relay.Encode(request))
+	h.requests = append(h.requests, request)
+	switch {
+	case request.Fault != nil:
+		return shimapi.Grant{}, request.Fault
+	case slices.Contains(h.denied, request.Method), request.Method.NeedsSurface() && request.Surface == relay.NoSurface:
+		return shimapi.Grant{}, &relay.Error{Code: relay.CodeMethodDenied, Message: "denied by policy"}
+	}
+	id := request.Surface
+	switch request.Method {
+	case relay.MethodSplit, relay.MethodCreate:
+		id = h.next
+		h.next++
+		h.runs[id]++
+	case relay.MethodRespawn:
+		h.runs[id]++
+	}
+	return shimapi.Grant{Surface: id, Run: h.runs[id], Done: func(err error) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.outcomes = append(h.outcomes, err)
+	}}, nil
+}
+
+func (h *fakeHost) Unsupported(_ shimapi.Origin, reason string) {
+	h.unsupported = append(h.unsupported, reason)
+}
+
+func (h *fakeHost) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
+	h.terminals[id] = &fakeTerminal{screen: screen.New(cols, rows, historyLimit)}
+	return h.terminals[id]
+}
+
+// RunJob knows "true", "false" and "hang".
+func (h *fakeHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
+	switch job.Command[0] {
+	case "true":
+		return shimapi.Exit{}, nil
+	case "hang":
+		<-ctx.Done()
+	}
+	return shimapi.Exit{Code: 1}, nil
+}
+
+func (h *fakeHost) Clipboard(shimapi.Origin, []byte) {}
+func (h *fakeHost) Changed()                         {}
+func (h *fakeHost) DetachViewer()                    { h.detached++ }
+
+type fakeTerminal struct {
+	screen  *screen.Screen
+	process shimapi.Process
+	typed   string
+	closed  bool
+}
+
+func (t *fakeTerminal) Start(_ relay.Run, process shimapi.Process) error {
+	if process.Dir == "/missing" {
+		return errors.New("no such directory")
+	}
+	t.process = process
+	return nil
+}
+
+func (t *fakeTerminal) Type(text []byte) error {
+	t.typed += string(text)
+	return nil
+}
+
+func (t *fakeTerminal) Print(output []byte)               { t.screen.Write(output) }
+func (t *fakeTerminal) Resize(cols, rows int)             { t.screen.Resize(cols, rows) }
+func (t *fakeTerminal) SetTitle(title string)             { t.screen.SetTitle(title) }
+func (t *fakeTerminal) Inspect(f func(*screen.Screen))    { f(t.screen) }
+func (t *fakeTerminal) Tap() io.ReadCloser                { return io.NopCloser(strings.NewReader("")) }
+func (t *fakeTerminal) Info() shimapi.TerminalInfo        { return shimapi.TerminalInfo{} }
+func (t *fakeTerminal) Foreground() (command, dir string) { return "", t.process.Dir }
+func (t *fakeTerminal) Close()                            { t.closed = true }
