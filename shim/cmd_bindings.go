@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -150,9 +151,8 @@ func listKeys(c *call) error {
 		key, ok := keyname.Parse(c.arg(0))
 		if !ok {
 			return fmt.Errorf("invalid key: %s", c.arg(0))
-		} else if key.Name != "None" {
-			only = &key
 		}
+		only = &key
 	}
 	names := slices.Sorted(maps.Keys(c.bindings.tables()))
 	if name, ok := c.parsed.Lookup('T'); ok {
@@ -226,13 +226,10 @@ func (c *call) noteLines(only *keyname.Key) []string {
 	var lines []string
 	for _, s := range sections {
 		for _, b := range s.list {
-			if b.note == "" && c.has('a') {
-				b.note = b.commands
-			}
-			if b.note == "" || b.key.IsMouse() {
+			if b.note == "" && !c.has('a') || b.key.IsMouse() {
 				continue
 			}
-			if lines = append(lines, s.lead+format.Pad(b.key.String(), keyWidth+1)+b.note); c.has('1') {
+			if lines = append(lines, s.lead+format.Pad(b.key.String(), keyWidth+1)+cmp.Or(b.note, b.commands)); c.has('1') {
 				break
 			}
 		}

@@ -86,6 +86,9 @@ func parseFloat(text string) (float64, bool) {
 		return 0, true
 	}
 	text = strings.ToLower(strings.TrimLeft(text, " \t\n\v\f\r"))
+	if text == "-nan" {
+		return math.NaN(), true
+	}
 	if strings.Contains(text, "x") && !strings.Contains(text, "p") {
 		text += "p0"
 	}

@@ -53,6 +53,7 @@ func TestExpand(t *testing.T) {
 
 		{"#{=3:path}|#{=-3:path}|#{=/2/..:path}|#{=/-2/..:path}|#{=/20/..:path}|#{=x:zero}", "/a/|txt|/a..|..xt|/a/b c.txt|0"},
 		{"#{=3:wide}|#{=8:wide}|#{=-2:wide}|#{w:wide}|#{n:wide}", "日|日本語#[fg=red]x##|#[fg=red]##y|9|22"},
+		{"#{=9:#{l:a#b###c}}|#{e|==|f:#{e|m|f:1,0},2}", "a#b####c|0.00"},
 		{"#{p3:zero}|#{p-3:zero}|#{p5;=4:wide}", "0  |  0|日本 "},
 		{"#{b:path}|#{d:path}|#{b:dir}|#{d:dir}|#{d:zero}|#{b:empty}|#{b:nope}", "b c.txt|/a|b|/a|.|.|"},
 		{"#{q:shell}|#{q/h:shell}", `a\ \$b\;\#c|a $b;##c`},

@@ -67,7 +67,12 @@ func pieces(text string) iter.Seq2[string, int] {
 				rest = rest[1:]
 				continue
 			}
-			if !yield(rest[:size], cells) {
+			piece := rest[:size]
+			// The odd one at the end of a run of hashes is doubled too.
+			if piece == "#" && strings.HasSuffix(text[:len(text)-len(rest)], "#") {
+				piece = "##"
+			}
+			if !yield(piece, cells) {
 				return
 			}
 			rest = rest[size:]

@@ -153,7 +153,7 @@ func (s *Spec) readCluster(args *Args, cluster string) error {
 
 func (s *Spec) checkValues(values []Value) error {
 	for i, v := range values {
-		if v.IsBlock && (s.BlocksFrom == 0 || i+1 < s.BlocksFrom) {
+		if v.IsBlock && !s.takesBlock(i+1) {
 			return fmt.Errorf(`argument %d must be "string"`, i+1)
 		}
 	}
@@ -164,6 +164,11 @@ func (s *Spec) checkValues(values []Value) error {
 		return fmt.Errorf("too many arguments (need at most %d)", s.Max)
 	}
 	return nil
+}
+
+// takesBlock counts from 1. Where the first argument may be in braces, a surplus one is only "too many".
+func (s *Spec) takesBlock(n int) bool {
+	return s.BlocksFrom == 1 || s.BlocksFrom > 1 && n >= s.BlocksFrom && (s.Max == Many || n <= s.Max)
 }
 
 func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }

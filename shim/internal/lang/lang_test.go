@@ -119,6 +119,7 @@ func TestString(t *testing.T) {
 		`say \u12zz`:                     `error: invalid \u argument`,
 		`say ${a-b}`:                     "error: invalid environment variable",
 		"say { say }":                    `error: command say: argument 1 must be "string"`,
+		"if 1 a b { say }":               `error: command if-shell: argument 4 must be "string"`,
 		"say -t { say }":                 "error: command say: -t argument must be a string",
 		"if 1 { nope }":                  "error: unknown command: nope",
 	} {
@@ -133,6 +134,7 @@ func TestFile(t *testing.T) {
 		"%if 0\n%if 1\nsay a\n%else\nsay b\n%endif\n%endif\n":     "",
 		"%hidden H=x\nsay $H":                                     "say x",
 		"say\n\nsay \\\n-Z\n":                                     "error: f:4: command say: unknown flag -Z",
+		"nope\\\n\n":                                              "error: f:2: unknown command: nope",
 		"say\n%endif\n":                                           "error: f:2: syntax error",
 	} {
 		assert.Equal(t, want, outcome(testParser().File("f", text)), text)
