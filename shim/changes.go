@@ -3,6 +3,7 @@ package shim
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"tethermux/internal/options"
 	"tethermux/internal/wire"
@@ -88,6 +89,11 @@ func (c *call) optionChanged(option string, store *options.Store) {
 	case "pane-border-status":
 		for _, window := range c.windowsUnder(store) {
 			window.Retitle()
+		}
+		return
+	case "monitor-activity", "monitor-silence":
+		for _, window := range c.windowsUnder(store) {
+			window.Monitored = time.Now()
 		}
 		return
 	case "pane-border-style", "pane-active-border-style":

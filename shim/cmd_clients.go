@@ -72,7 +72,7 @@ func (c *call) turnTo() {
 	if c.pane != c.window.Active {
 		unzoomed(c.window, c.has('Z'), c.pane.Select)
 	}
-	c.link.Select()
+	c.visit(c.link)
 	c.current = c.target
 }
 

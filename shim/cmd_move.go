@@ -54,7 +54,7 @@ func joinPane(c *call) error {
 		split.Join(pane, c.pane)
 		if !c.has('d') {
 			pane.Select()
-			c.link.Select()
+			c.visit(c.link)
 			c.moveTo(c.with(pane))
 		}
 	})
@@ -85,9 +85,9 @@ func swapWindow(c *call) error {
 	return c.change(from.pane, relay.Move{Destination: &c.pane.ID}, func() {
 		workspace.SwapWindows(from.link, c.link)
 		if c.has('d') {
-			c.link.Select()
+			c.visit(c.link)
 			if from.session != c.session {
-				from.link.Select()
+				c.visit(from.link)
 			}
 		}
 	})
@@ -125,7 +125,7 @@ func breakPane(c *call) error {
 		}
 		link := c.session.Link(c.newWindow(from.pane, c.value('n'), from.window.Cols, from.window.Rows), index)
 		if !c.has('d') {
-			link.Select()
+			c.visit(link)
 			c.moveTo(atLink(link))
 		}
 		c.printNew(atLink(link), placeFormat)
@@ -185,7 +185,7 @@ func (c *call) moveLink(move bool, index int, shift bool) error {
 			placed = old
 		}
 		if !c.has('d') {
-			placed.Select()
+			c.visit(placed)
 			c.attend(from.window)
 		}
 		if move {

@@ -36,7 +36,10 @@ func sessionCommands() []command {
 		run: func(c *call) error {
 			switch {
 			case c.has('C'):
-				return nil // no window has an alert to clear
+				for _, link := range c.session.Links {
+					link.Seen = time.Now()
+				}
+				return nil
 			case !c.has('a'):
 				return c.killSession(c.session)
 			}

@@ -195,7 +195,7 @@ func newWindow(c *call) error {
 		return err
 	}
 	if request.Focus {
-		link.Select()
+		c.visit(link)
 		c.moveTo(atLink(link))
 	}
 	c.printNew(atLink(link), placeFormat)

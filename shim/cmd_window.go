@@ -26,12 +26,10 @@ func windowCommands() []command {
 		},
 	}, {
 		name: "next-window", alias: "next", flags: "at:", usage: "[-a] [-t target-session]", target: sessionTarget,
-		note: "Alerts are the viewer's, so -a finds no window.",
-		run:  func(c *call) error { return c.stepWindow(1) },
+		run: func(c *call) error { return c.stepWindow(1) },
 	}, {
 		name: "previous-window", alias: "prev", flags: "at:", usage: "[-a] [-t target-session]", target: sessionTarget,
-		note: "Alerts are the viewer's, so -a finds no window.",
-		run:  func(c *call) error { return c.stepWindow(-1) },
+		run: func(c *call) error { return c.stepWindow(-1) },
 	}, {
 		name: "last-window", alias: "last", flags: "t:", usage: "[-t target-session]", target: sessionTarget,
 		run: lastWindow,
@@ -85,7 +83,7 @@ func (c *call) dropLink(link *workspace.Link) error {
 
 func (c *call) selectLink(link *workspace.Link) error {
 	err := c.change(link.Window.Active, relay.Focus{}, func() {
-		link.Select()
+		c.visit(link)
 		c.moveTo(atLink(link))
 	})
 	if err != nil {
@@ -95,10 +93,12 @@ func (c *call) selectLink(link *workspace.Link) error {
 }
 
 func (c *call) stepWindow(steps int) error {
-	switch link := c.session.Current.Step(steps); {
-	case link != c.session.Current && !c.has('a'):
-		return c.selectLink(link)
-	case steps > 0:
+	for link := c.session.Current.Step(steps); link != c.session.Current; link = link.Step(steps) {
+		if !c.has('a') || c.alertMarks(link) != "" {
+			return c.selectLink(link)
+		}
+	}
+	if steps > 0 {
 		return errors.New("no next window")
 	}
 	return errors.New("no previous window")

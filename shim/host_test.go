@@ -28,6 +28,7 @@ type fakeHost struct {
 	runs        map[relay.SurfaceID]relay.Run
 	terminals   map[relay.SurfaceID]*fakeTerminal
 	requests    []relay.Request
+	granted     int
 	outcomes    []error
 	unsupported []string
 	detached    int
@@ -99,6 +100,7 @@ func (h *fakeHost) Admit(_ shimapi.Origin, request relay.Request) (shimapi.Grant
 	case slices.Contains(h.denied, request.Method), request.Method.NeedsSurface() && request.Surface == relay.NoSurface:
 		return shimapi.Grant{}, &relay.Error{Code: relay.CodeMethodDenied, Message: "denied by policy"}
 	}
+	h.granted++
 	id := request.Surface
 	switch request.Method {
 	case relay.MethodSplit, relay.MethodCreate:
@@ -142,6 +144,7 @@ func (h *fakeHost) DetachViewer()                    { h.detached++ }
 type fakeTerminal struct {
 	screen  *screen.Screen
 	process shimapi.Process
+	info    shimapi.TerminalInfo
 	typed   string
 	closed  bool
 }
@@ -164,6 +167,6 @@ func (t *fakeTerminal) Resize(cols, rows int)             { t.screen.Resize(cols
 func (t *fakeTerminal) SetTitle(title string)             { t.screen.SetTitle(title) }
 func (t *fakeTerminal) Inspect(f func(*screen.Screen))    { f(t.screen) }
 func (t *fakeTerminal) Tap() io.ReadCloser                { return io.NopCloser(strings.NewReader("")) }
-func (t *fakeTerminal) Info() shimapi.TerminalInfo        { return shimapi.TerminalInfo{} }
+func (t *fakeTerminal) Info() shimapi.TerminalInfo        { return t.info }
 func (t *fakeTerminal) Foreground() (command, dir string) { return "", t.process.Dir }
 func (t *fakeTerminal) Close()                            { t.closed = true }

@@ -131,7 +131,7 @@ func (r *rawCall) bringForward(at target) {
 	if at.pane != at.window.Active {
 		unzoomed(at.window, false, at.pane.Select)
 	}
-	at.link.Select()
+	r.visit(at.link)
 	r.focus = at.pane
 }
 

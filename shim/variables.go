@@ -186,7 +186,7 @@ func sessionVariables() getters {
 		"active_window_index":   func(f *scope) string { return linkIndex(f.session.Current) },
 		"last_window_index":     func(f *scope) string { return linkIndex(f.session.Links[len(f.session.Links)-1]) },
 		"session_activity":      func(f *scope) string { return seconds(f.session.Activity) },
-		"session_alerts":        fixed(""),
+		"session_alerts":        sessionAlerts,
 		"session_attached":      func(f *scope) string { return strconv.Itoa(len(f.sessionClients())) },
 		"session_attached_list": func(f *scope) string { return joined(f.sessionClients(), (*client).name) },
 		"session_created":       func(f *scope) string { return seconds(f.session.Created) },
@@ -230,7 +230,7 @@ func (f *scope) currentLinks() []*workspace.Link {
 func linkSession(l *workspace.Link) string { return l.Session.Name }
 
 func windowFlags(f *scope) string {
-	var flags []byte
+	flags := []byte(f.alertMarks(f.link))
 	for i, on := range [...]bool{f.link == f.session.Current, f.link == f.session.Last(), f.link == f.markedLink(), f.window.Zoomed} {
 		if on {
 			flags = append(flags, "*-MZ"[i])
@@ -240,13 +240,8 @@ func windowFlags(f *scope) string {
 }
 
 func windowActivity(f *scope) string {
-	latest := f.window.Created
-	for _, pane := range f.window.Panes {
-		if at := f.terminal(pane).Info().Activity; at.After(latest) {
-			latest = at
-		}
-	}
-	return seconds(latest)
+	output, _ := f.latest(f.window)
+	return seconds(output)
 }
 
 func windowVariables() getters {
@@ -257,12 +252,12 @@ func windowVariables() getters {
 		"window_active_sessions":      func(f *scope) string { return strconv.Itoa(len(f.currentLinks())) },
 		"window_active_sessions_list": func(f *scope) string { return joined(f.currentLinks(), linkSession) },
 		"window_activity":             windowActivity,
-		"window_activity_flag":        fixed("0"),
-		"window_bell_flag":            fixed("0"),
+		"window_activity_flag":        alertFlag(activityAlert),
+		"window_bell_flag":            alertFlag(bellAlert),
 		"window_cell_height":          fixed("32"),
 		"window_cell_width":           fixed("16"),
 		"window_end_flag":             func(f *scope) string { return flag(f.link == f.session.Links[len(f.session.Links)-1]) },
-		"window_flags":                windowFlags,
+		"window_flags":                func(f *scope) string { return strings.Replace(windowFlags(f), "#", "##", 1) },
 		"window_height":               func(f *scope) string { return strconv.Itoa(f.window.Rows) },
 		"window_id":                   func(f *scope) string { return "@" + strconv.Itoa(f.window.ID) },
 		"window_index":                func(f *scope) string { return linkIndex(f.link) },
@@ -275,7 +270,7 @@ func windowVariables() getters {
 		"window_name":                 func(f *scope) string { return f.windowName(f.window) },
 		"window_panes":                func(f *scope) string { return strconv.Itoa(len(f.window.Panes)) },
 		"window_raw_flags":            windowFlags,
-		"window_silence_flag":         fixed("0"),
+		"window_silence_flag":         alertFlag(silenceAlert),
 		"window_stack_index":          func(f *scope) string { return strconv.Itoa(slices.Index(f.session.Recent, f.link) + 1) },
 		"window_start_flag":           func(f *scope) string { return flag(f.link == f.session.Links[0]) },
 		"window_visible_layout":       func(f *scope) string { return f.window.VisibleLayout() },

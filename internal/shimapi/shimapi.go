@@ -131,9 +131,10 @@ type Terminal interface {
 
 // TerminalInfo describes the current or last run.
 type TerminalInfo struct {
-	PID      int
-	TTY      string
-	Activity time.Time
+	PID int
+	TTY string
+	// Activity and Bell are when the process last printed, and last rang.
+	Activity, Bell time.Time
 }
 
 // Invocation is one run of the `tmux` program.

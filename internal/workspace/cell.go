@@ -115,6 +115,19 @@ func (w *Window) slack(c *Cell, axis Axis) int {
 	return total
 }
 
+// least returns the extent in which each of c's panes has one cell.
+func (c *Cell) least(axis Axis) int {
+	total := 1
+	for i, child := range c.Children {
+		if c.Axis == axis && i > 0 {
+			total += 1 + child.least(axis)
+		} else {
+			total = max(total, child.least(axis))
+		}
+	}
+	return total
+}
+
 // stretch changes c's size, by no less than minus its slack. Children
 // along the axis take or give one cell each in turn, from the first.
 func (w *Window) stretch(c *Cell, axis Axis, change int) {

@@ -37,6 +37,8 @@ type Link struct {
 	Session *Session
 	Index   int
 	Window  *Window
+	// Seen is when its alerts were last cleared.
+	Seen time.Time
 }
 
 // AnyIndex asks for the first free index from base-index on.
@@ -168,15 +170,6 @@ func (s *Session) MakeRoom(index int) error {
 		}
 	}
 	return nil
-}
-
-// Reindex moves l to a free index of its session.
-func (l *Link) Reindex(index int) {
-	from := l.Index
-	for _, member := range l.Session.members() {
-		member.At(from).Index = index
-		slices.SortFunc(member.Links, func(a, b *Link) int { return cmp.Compare(a.Index, b.Index) })
-	}
 }
 
 // Renumber closes the gaps between indexes.

@@ -78,7 +78,7 @@ func (s Split) Measure(p *Pane) (cols, rows int) {
 		*size.extent(s.Axis()) = c.given
 		titled = titled && (s.Axis() == Across || s.before() == (w.status == statusTop))
 	}
-	if titled {
+	if titled && size.Rows > 1 {
 		size.Rows--
 	}
 	return size.Cols, size.Rows
@@ -195,9 +195,12 @@ func (w *Window) rescale(c *Cell) {
 		from += *child.extent(c.Axis)
 	}
 	to := *c.extent(c.Axis)
-	left := to
+	left, needed := to, c.least(c.Axis)
 	for i, child := range c.Children {
-		part := w.share(c, i, from, to, left)
+		// tmux's shares can starve a child that has children of its own.
+		least := child.least(c.Axis)
+		needed -= least + 1
+		part := max(least, min(w.share(c, i, from, to, left), left-needed-1))
 		child.Cols, child.Rows = c.Cols, c.Rows
 		*child.extent(c.Axis) = part
 		left -= part + 1

@@ -27,8 +27,10 @@ type Window struct {
 	Previous string
 	Created  time.Time
 	// Named is when automatic-rename last looked at the window.
-	Named   time.Time
-	Borders Borders
+	Named time.Time
+	// Monitored is when monitor-activity or monitor-silence was last set for it.
+	Monitored time.Time
+	Borders   Borders
 
 	model *Model
 	// preset is the last one applied, counted from 1.
@@ -142,7 +144,7 @@ func (w *Window) place(panes ...*Pane) {
 		}
 		cols, rows := cell.Cols, cell.Rows
 		p.X, p.Y = cell.X, cell.Y
-		if w.titled(cell) {
+		if w.titled(cell) && rows > 1 {
 			rows--
 			if w.status == statusTop {
 				p.Y++

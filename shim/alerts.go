@@ -1,0 +1,92 @@
+package shim
+
+import (
+	"time"
+
+	"tethermux/internal/workspace"
+)
+
+// alert is something that a window did while nobody looked. It is worked out
+// from times when it is asked for, so that output costs nothing extra.
+type alert uint8
+
+const (
+	activityAlert alert = iota
+	bellAlert
+	silenceAlert
+)
+
+// latest returns when a window's panes last printed, and last rang.
+func (s *Server) latest(w *workspace.Window) (output, bell time.Time) {
+	output = w.Created
+	for _, pane := range w.Panes {
+		info := s.terminal(pane).Info()
+		output, bell = later(output, info.Activity), later(bell, info.Bell)
+	}
+	return output, bell
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// watched reports whether a client is looking at a window.
+func (s *Server) watched(l *workspace.Link) bool {
+	for _, c := range s.clients {
+		if c.session.Current == l {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Server) alerted(l *workspace.Link, kind alert) bool {
+	if s.watched(l) {
+		return false
+	}
+	w := l.Window
+	output, bell := s.latest(w)
+	switch kind {
+	case activityAlert:
+		return w.Options.On("monitor-activity") && output.After(later(l.Seen, w.Monitored))
+	case bellAlert:
+		return w.Options.On("monitor-bell") && bell.After(l.Seen)
+	default:
+		limit := time.Duration(w.Options.Int("monitor-silence")) * time.Second
+		return limit > 0 && time.Since(later(output, later(l.Seen, w.Monitored))) >= limit
+	}
+}
+
+// alertMarks returns a window's alerts as its flags show them.
+func (s *Server) alertMarks(l *workspace.Link) (marks string) {
+	for kind, mark := range [...]string{activityAlert: "#", bellAlert: "!", silenceAlert: "~"} {
+		if s.alerted(l, alert(kind)) {
+			marks += mark
+		}
+	}
+	return marks
+}
+
+// visit makes a window the current one of its session, which clears its alerts and those of a watched one that is left.
+func (s *Server) visit(l *workspace.Link) {
+	left := l.Session.Current
+	if left == l {
+		return
+	}
+	if l.Seen = time.Now(); s.watched(left) {
+		left.Seen = l.Seen
+	}
+	l.Select()
+}
+
+func alertFlag(kind alert) getter {
+	return func(f *scope) string { return flag(f.alerted(f.link, kind)) }
+}
+
+func sessionAlerts(f *scope) string {
+	alerting := filtered(f.session.Links, func(l *workspace.Link) bool { return f.alertMarks(l) != "" })
+	return joined(alerting, func(l *workspace.Link) string { return linkIndex(l) + f.alertMarks(l) })
+}
