@@ -3,6 +3,7 @@ package shim
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"tethermux/internal/options"
 )
@@ -21,12 +22,7 @@ func optionCommands() []command {
 	}, {
 		name: "set-hook", flags: "agpRt:uw", min: 1, max: 2, blocksFrom: 2, target: pane,
 		usage: "[-agpRuw] [-t target-pane] hook [command]",
-		run: func(c *call) error {
-			if c.has('R') {
-				return c.fireHook(c.expand(c.arg(0)))
-			}
-			return setOption(c)
-		},
+		run:   setHook,
 	}, {
 		name: "show-options", alias: "show", flags: "AgHpqst:vw", max: 1, target: pane, reads: true,
 		usage: "[-AgHpqsvw] [-t target-pane] [option]",
@@ -40,6 +36,22 @@ func optionCommands() []command {
 		usage: "[-gpw] [-t target-pane]",
 		run:   showOptions,
 	}}
+}
+
+func setHook(c *call) error {
+	if !c.has('R') {
+		return setOption(c)
+	}
+	name := c.expand(c.arg(0))
+	if !strings.HasPrefix(name, "@") {
+		return c.fireHook(name)
+	}
+	// Any user option can be run as a hook. The session's comes before the pane's or window's.
+	text, found := c.settings(c.session).Format(name)
+	if !found && c.pane != nil {
+		text, _ = c.pane.Options.Format(name)
+	}
+	return c.runHook([]options.Item{{Value: text}}, c.target, &hookInfo{map[string]string{"hook": name}})
 }
 
 func setOption(c *call) error {

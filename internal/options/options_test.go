@@ -68,6 +68,7 @@ func TestSet(t *testing.T) {
 		{"status-bg", "colour256", "bad colour: colour256"},
 		{"status-style", "bg=default,fg=blue nobold", "bg=default,fg=blue nobold"},
 		{"status-style", "fg=#{@later}", "fg=#{@later}"},
+		{"status-style", "range=", "invalid style: range="},
 		{"status-style", "fg=nope", "invalid style: fg=nope"},
 		{"default-shell", "sh", "not a suitable shell: sh"},
 		{"default-size", "big", "value is invalid: big"},

@@ -39,7 +39,7 @@ func validStyleTerm(term string) bool {
 	case "range":
 		kind, index, ok := strings.Cut(arg, "|")
 		if !ok {
-			return kind != "window"
+			return kind != "" && kind != "window"
 		}
 		return index != "" && strings.Trim(index, "0123456789") == "" && kind != "left" && kind != "right"
 	}

@@ -122,7 +122,7 @@ func posixEscape(char string) string {
 	switch {
 	case char == "<" || char == ">":
 		return `\b`
-	case strings.Contains("wWsSbB123456789", char):
+	case strings.ContainsAny(char, "wWsSbB123456789"):
 		return `\` + char
 	}
 	return regexp.QuoteMeta(char)

@@ -79,7 +79,7 @@ func (e expander) cutModifier(text string) (m modifier, rest string, ok bool) {
 	}
 	m.name, rest = text[:1], text[1:]
 	switch {
-	case endsModifier(rest) && strings.Contains(bare+withArgs, m.name):
+	case endsModifier(rest) && strings.ContainsAny(m.name, bare+withArgs):
 		return m, rest, true
 	case !strings.Contains(withArgs, m.name):
 		return m, text, false
