@@ -67,7 +67,7 @@ func (r *reader) sequence(all []statement) []statement {
 		case plain, assignment:
 			all = r.command(all)
 		case ifWord:
-			all = r.conditional(all)
+			all = r.conditional(all, first)
 		default:
 			if first {
 				return all
@@ -122,13 +122,16 @@ func (r *reader) nested(read func() []statement) []statement {
 	return read()
 }
 
-// conditional reads from %if to %endif, on one line or several.
-func (r *reader) conditional(all []statement) []statement {
+// conditional reads from %if to %endif, which may span lines only if it starts one.
+func (r *reader) conditional(all []statement, startsLine bool) []statement {
 	settled := r.skipping
 	for k := ifWord; r.accept(k); k = elifWord {
 		format := r.next.text
 		if !r.accept(condition) {
 			r.expect(plain)
+		}
+		if !startsLine && r.next.kind == newline {
+			r.fail(errSyntax)
 		}
 		taken := !settled && r.err == nil && r.job.Condition != nil && r.job.Condition(format)
 		all, settled = r.branch(all, taken), settled || taken

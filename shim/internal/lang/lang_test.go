@@ -135,6 +135,7 @@ func TestFile(t *testing.T) {
 		"%hidden H=x\nsay $H":                                     "say x",
 		"say\n\nsay \\\n-Z\n":                                     "error: f:4: command say: unknown flag -Z",
 		"nope\\\n\n":                                              "error: f:2: unknown command: nope",
+		"say ; %if 1\nsay\n%endif\n":                              "error: f:1: syntax error",
 		"say\n%endif\n":                                           "error: f:2: syntax error",
 	} {
 		assert.Equal(t, want, outcome(testParser().File("f", text)), text)
