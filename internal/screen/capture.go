@@ -50,7 +50,7 @@ func (c *capturer) line(l *line) {
 		if c.Escapes && cell.pen != c.last {
 			c.change(cell.pen)
 		}
-		if c.Octal && cell.kind == '\\' {
+		if c.Octal && cell.kind == '\\' && cell.extra.value().marks == "" {
 			c.out = append(c.out, '\\')
 		}
 		c.out = cell.appendText(c.out)

@@ -110,6 +110,9 @@ func (st step) tripsTmux(s *Screen) bool {
 	if s.lines[s.rows-1].wrapped && (strings.HasSuffix(st.output, "J") || st.output == "\x1bc") {
 		return true // it joins what it clears to what is written next
 	}
+	if !s.modes.Wrap && strings.Contains(st.output, " ") && hasUnderlineColour(s) {
+		return true // it skips a space that would change only the colour of the underline
+	}
 	l := s.lines[s.y]
 	wide := strings.ContainsRune(string(l.text), wideLeft)
 	n, final := 1, st.output[len(st.output)-1]
@@ -140,6 +143,11 @@ func hasOddJoin(s *Screen) bool {
 		}
 	}
 	return false
+}
+
+func hasUnderlineColour(s *Screen) bool {
+	coloured := func(e *extra) bool { return e.value().underline != 0 }
+	return coloured(s.pen.extra) || slices.ContainsFunc(s.lines[s.y].extras, coloured)
 }
 
 func allLines(s *Screen) []*line {

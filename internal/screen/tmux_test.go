@@ -25,12 +25,12 @@ const testHistory = 30
 
 // reference is a real tmux on a socket of its own.
 type reference struct {
-	t               *testing.T
+	t               testing.TB
 	program, socket string
 	syncs           int
 }
 
-func startTmux(t *testing.T) *reference {
+func startTmux(t testing.TB) *reference {
 	dir, err := os.MkdirTemp("", "screen") // t.TempDir can be too long for a socket
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
@@ -159,6 +159,11 @@ func TestGeneratedOutputMatchesTmux(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestBackslashWithAMarkIsCapturedAsInTmux(t *testing.T) {
+	want, got := startTmux(t).play(10, 2, []step{{output: "\\ \\\u0301"}})
+	require.Equal(t, want, got)
 }
 
 func TestRecordingsMatchTmux(t *testing.T) {
