@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -19,7 +20,10 @@ import (
 // The main function must then call Askpass.
 const AskpassName = "tethermux-askpass"
 
-const askpassSocket = "s"
+const (
+	askpassSocket = "s"
+	noAnswer      = "null\n"
+)
 
 // askpassRequest is ssh's prompt, and its SSH_ASKPASS_PROMPT: "confirm", "none" or empty.
 type askpassRequest struct{ Text, Style string }
@@ -32,13 +36,26 @@ func Askpass(args []string) int {
 		return 1
 	}
 	defer conn.Close()
-	var answer string
+	var answer *string // nil to do without
 	request := askpassRequest{Text: strings.Join(args[1:], " "), Style: os.Getenv("SSH_ASKPASS_PROMPT")}
 	if json.NewEncoder(conn).Encode(request) != nil || json.NewDecoder(conn).Decode(&answer) != nil {
+		endAsker()
+	}
+	if answer == nil {
 		return 1
 	}
-	fmt.Println(answer)
+	fmt.Println(*answer)
 	return 0
+}
+
+// endAsker ends the ssh whose question went unanswered, as Ctrl-C at its own prompt would. Left
+// alone it would send empty passwords, and enough of those lock an account.
+func endAsker() {
+	parent := os.Getppid()
+	// The write fails if ssh has gone, in which case parent is whatever adopted us.
+	if _, err := fmt.Println(); err == nil && parent > 1 {
+		_ = syscall.Kill(parent, syscall.SIGTERM)
+	}
 }
 
 // prompts answers a child's askpass calls. That way the terminal is taken only when there is a
@@ -122,6 +139,7 @@ func (p *prompts) serve(ctx context.Context, conn net.Conn) {
 	}
 	if request.Style == "none" { // such as "Confirm user presence for key"
 		p.interview.notice(quote(request.Text))
+		_, _ = io.WriteString(conn, noAnswer)
 		return
 	}
 	q := question{text: request.Text, echo: request.Style == "confirm" || strings.Contains(request.Text, "(yes/no") ||
@@ -130,16 +148,19 @@ func (p *prompts) serve(ctx context.Context, conn net.Conn) {
 		q.key = q.text
 	}
 	answer, err := p.interview.ask(ctx, q)
-	if err == nil {
+	switch {
+	case err == nil:
 		_ = json.NewEncoder(conn).Encode(answer)
-		return
-	}
-	if ctx.Err() == nil {
-		p.fail(q, err)
+	case ctx.Err() != nil:
+	case errors.Is(err, errNoTerminal) && strings.HasPrefix(q.text, "Enter passphrase for"):
+		_ = p.fail(q, err)
+		_, _ = io.WriteString(conn, noAnswer) // ssh tries its next key
+	default:
+		p.abort(p.fail(q, err))
 	}
 }
 
-func (p *prompts) fail(q question, err error) {
+func (p *prompts) fail(q question, err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if errors.Is(err, errNoTerminal) {
@@ -148,10 +169,7 @@ func (p *prompts) fail(q question, err error) {
 	if p.err == nil {
 		p.err = err
 	}
-	// With no passphrase ssh tries its next key, but for no password it would send an empty one.
-	if !strings.HasPrefix(q.text, "Enter passphrase for") || !errors.Is(err, errNoTerminal) {
-		p.abort(err)
-	}
+	return err
 }
 
 // failure is why a question went unanswered, if one did.

@@ -137,7 +137,10 @@ func (b *bootstrap) next() (word, rest string, err error) {
 			return "", "", err
 		}
 		if answer, ok := strings.CutPrefix(line, b.mark+" "); ok {
-			word, rest, _ = strings.Cut(strings.TrimRight(answer, "\r\n"), " ")
+			if strings.HasSuffix(answer, "\r\n") {
+				return "tty", "", nil
+			}
+			word, rest, _ = strings.Cut(strings.TrimSuffix(answer, "\n"), " ")
 			return word, rest, nil
 		}
 		// A shell that refuses the login, such as nologin, says so on its standard output.

@@ -42,10 +42,13 @@ tm_find() {
 }
 
 set +eu
-if [ -t 0 ] || [ -t 1 ]; then
+# Output may be a terminal, as under `srun --unbuffered`; the near side sees if it alters newlines.
+if [ -t 0 ]; then
 	tm_say tty
 	exit 1
 fi
+# A pipe such as srun passes on the near environment, and these would break ssh in every pane.
+case $SSH_ASKPASS in */tethermux-askpass) unset SSH_ASKPASS SSH_ASKPASS_REQUIRE ;; esac
 tm_os=$(uname -sm)
 tm_id=
 tm_choose

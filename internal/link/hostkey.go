@@ -97,17 +97,10 @@ func (k *knownHost) trusted() []ssh.PublicKey {
 // a type that is not on record would look like a changed key.
 func (k *knownHost) prefer(algorithms []string) []string {
 	rank := func(name string) int {
-		switch cert := strings.Contains(name, "-cert-"); {
-		case cert && len(k.authorities) > 0:
-			return 0
-		case slices.ContainsFunc(k.trusted(), func(key ssh.PublicKey) bool { return slices.Contains(algorithmsOf(key.Type()), name) }):
-			return 1
-		case name == ssh.KeyAlgoED25519:
-			return 2
-		case !cert:
-			return 3
-		}
-		return 4
+		plain, cert := strings.CutSuffix(name, certSuffix)
+		recorded := slices.ContainsFunc(k.trusted(), func(key ssh.PublicKey) bool { return slices.Contains(algorithmsOf(key.Type()), plain) })
+		vouched := cert && len(k.authorities) > 0
+		return slices.Index([]bool{recorded && vouched, recorded && !cert, vouched, name == ssh.KeyAlgoED25519, !cert, true}, true)
 	}
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return rank(a) - rank(b) })
 }

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
+const certSuffix = "-cert-v01@openssh.com"
+
 // identity is a key that could log in.
 type identity struct {
 	public ssh.PublicKey // nil for an encrypted PEM key with no .pub file
@@ -33,6 +35,11 @@ func sameKey(a, b ssh.PublicKey) bool {
 func (l *login) keyOffers(ctx context.Context) (offers []offer, closeAgent func()) {
 	if !l.config.on("pubkeyauthentication", true) {
 		return nil, func() {}
+	}
+	for _, path := range l.target.Identities { // ssh -G leaves these out
+		if _, err := os.Stat(l.config.expand(path)); err != nil {
+			l.note("there is no key %s", path)
+		}
 	}
 	held, closeAgent := agentKeys(ctx, agentSocket(l.config))
 	var first, last []identity
@@ -87,7 +94,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 	id := identity{path: strings.TrimSuffix(path, ".pub"), public: readPublicKey(strings.TrimSuffix(path, ".pub") + ".pub")}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) || slices.Contains(l.target.Identities, path) {
+		if !errors.Is(err, fs.ErrNotExist) {
 			l.note("cannot read %s: %s", path, reason(err.Error()))
 		}
 		return id
@@ -163,7 +170,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 	}
 	suffix := ""
 	if cert, ok := key.(*ssh.Certificate); ok {
-		key, suffix = cert.Key, "-cert-v01@openssh.com"
+		key, suffix = cert.Key, certSuffix
 	}
 	var allowed []string
 	for _, name := range algorithmsOf(key.Type()) {

@@ -28,7 +28,7 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	a.route.Transport = string(OpenSSH)
 	args := slices.Clone(asPipe)
 	for _, option := range laterOptions {
-		if value := c.get(option[0]); value != "" && value != option[1] {
+		if values := c.values[option[0]]; len(values) > 0 && values[0] != option[1] {
 			args = append(args, "-o", option[0]+"="+option[1])
 		}
 	}
