@@ -78,6 +78,21 @@ func TestHostWithoutGzip(t *testing.T) {
 	assert.True(t, reaches(t, NewDialer(target, nil)).Uploaded)
 }
 
+// Alpine and most small containers have no other tools.
+func TestBusyBoxHost(t *testing.T) {
+	t.Parallel()
+	busybox, err := exec.LookPath("busybox")
+	if err != nil {
+		t.Skip("busybox is not installed")
+	}
+	bin := t.TempDir()
+	run(t, busybox, "--install", "-s", bin)
+	target, _, _ := viaTarget(t, "PATH="+bin)
+	target.HostBinary = standIn(t, 1<<20)
+	assert.True(t, reaches(t, NewDialer(target, nil)).Uploaded)
+	assert.False(t, reaches(t, NewDialer(target, nil)).Uploaded)
+}
+
 func TestDamageIsRepaired(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]string{
