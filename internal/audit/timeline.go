@@ -74,11 +74,12 @@ func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 		if width == 0 {
 			continue
 		}
-		cell, used := visible(cells[i]), 0
+		cell := visible(cells[i])
 		if widths[i] == paneWidth && i != 1 {
 			width = max(width, min(len(cell), len("%2147483647"))) // a cut id would be another pane's
 		}
-		if cell, used = fit(cell, width); cell != "" {
+		cell, used := fit(cell, width)
+		if cell != "" {
 			t.put(padding, colours[i], cell)
 			padding = 0
 		}

@@ -180,7 +180,7 @@ func setDetachKey(s *Settings, v value) error {
 		if !ok || v.kind != unstable.String || len(key) != 1 || key[0] < 'A' || key[0] > '_' {
 			continue
 		}
-		if strings.Contains("HIJM[", key) {
+		if strings.ContainsAny(key, "HIJM[") {
 			return fmt.Errorf("cannot be %s, which terminals send for Backspace, Tab, Enter or Escape", v.text)
 		}
 		s.Viewer.DetachKey = key[0] & 0x1f
