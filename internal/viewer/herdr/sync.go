@@ -106,10 +106,11 @@ func (v *Viewer) syncWindow(ctx context.Context, s *viewer.Scene, id wire.Window
 		zoomed = s.Pane(*far.Zoomed).Local
 	}
 	was := sent.zoomed
-	switch sent.zoomed = zoomed; {
-	case zoomed == was:
+	sent.zoomed = zoomed
+	switch zoomed {
+	case was:
 		return err
-	case zoomed == "":
+	case "":
 		return cmp.Or(err, v.whileWatched(ctx, s, was, "pane.zoom", params{Mode: "off"}))
 	}
 	return cmp.Or(err, v.whileWatched(ctx, s, zoomed, "pane.zoom", params{Mode: "on"}))
@@ -133,10 +134,11 @@ type report struct{ agent, state, message string }
 func (v *Viewer) report(ctx context.Context, local string, next report) error {
 	sent := v.sent[local]
 	was := sent.report
-	switch sent.report = next; {
-	case next == was:
+	sent.report = next
+	switch next {
+	case was:
 		return nil
-	case next == report{}:
+	case report{}:
 		return v.tell(ctx, local, "pane.release_agent", params{Source: source, Agent: was.agent})
 	}
 	return v.tell(ctx, local, "pane.report_agent", params{Source: source, Agent: next.agent, State: next.state, Message: next.message})

@@ -173,7 +173,7 @@ func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
 func (v *Viewer) relocate(ctx context.Context, d *desk, s *viewer.Scene, p *viewer.Pane, mayFit bool) (bool, error) {
 	from, sent, now := d.panes[p.Local], v.panes[p.Local], placeOf(s, p)
 	w := v.windows[from.id]
-	if p.Local == v.home || w == nil || sent.place == now && !(w.overflow && mayFit) {
+	if p.Local == v.home || w == nil || sent.place == now && (!w.overflow || !mayFit) {
 		return false, nil
 	}
 	if w.far == p.Window && w.overflow == now.crowded {
