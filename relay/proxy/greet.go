@@ -1,0 +1,146 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tethermux/internal/fault"
+	"tethermux/internal/state"
+	"tethermux/internal/wire"
+	"tethermux/planner"
+	"tethermux/relay"
+)
+
+// maxWelcome is far above what the largest workspace needs.
+const maxWelcome = 1 << 20
+
+// refusal is the host's reason for ending a link.
+type refusal struct{ wire.Refusal }
+
+func (r refusal) Error() string { return fault.Text(r.Message) }
+
+func refused(f wire.Frame) error {
+	reason, err := parse[wire.Refusal](f, maxWelcome)
+	if err != nil {
+		return err
+	}
+	if reason.Message == "" {
+		reason.Message = "the host refused the link"
+	}
+	return refusal{reason}
+}
+
+func refusedAs(err error, reason wire.Reason) bool {
+	r, ok := errors.AsType[refusal](err)
+	return ok && r.Reason == reason
+}
+
+// parse decodes a frame of bounded size, since JSON can take many times its size in memory.
+func parse[T any](f wire.Frame, limit int) (value T, err error) {
+	if len(f.Payload) > limit {
+		return value, fmt.Errorf("%w: a message of %d bytes", wire.ErrProtocol, len(f.Payload))
+	}
+	return wire.Parse[T](f)
+}
+
+func parseWelcome(f wire.Frame) (wire.Welcome, error) {
+	welcome, err := parse[wire.Welcome](f, maxWelcome)
+	switch {
+	case err != nil:
+		return welcome, err
+	case !welcome.Workspace.Valid() || !relay.WorkspaceID(welcome.Daemon).Valid():
+		return welcome, fmt.Errorf("%w: a malformed id", wire.ErrProtocol)
+	case welcome.Version < 1 || welcome.Version > wire.Version:
+		return welcome, refusal{wire.Refusal{
+			Reason: wire.ReasonFailed, Hint: "upgrade tethermux",
+			Message: fmt.Sprintf("the workspace speaks protocol %d, and this release knows up to %d", welcome.Version, wire.Version),
+		}}
+	}
+	return welcome, nil
+}
+
+// greeting is the part of a link before a daemon takes it: kills, and the journals of ended daemons.
+type greeting struct {
+	// answers has one text for each of Hello.Kills that was answered.
+	answers []string
+	// ended is the lead's status in the last journal that tells of an end.
+	ended *int
+	// collected is set if a journal was put on record.
+	collected bool
+}
+
+// greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
+func (p *proxy) greet(conn *wire.Conn, hello wire.Hello) (wire.Welcome, greeting, error) {
+	var g greeting
+	conn.Send(wire.Message(wire.KindHello, 0, hello))
+	for {
+		f, err := conn.Recv()
+		switch {
+		case err != nil:
+		case f.Kind == wire.KindWelcome:
+			welcome, err := parseWelcome(f)
+			return welcome, g, err
+		case f.Kind == wire.KindRefusal:
+			err = refused(f)
+		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
+			done := hello.Kills[len(g.answers)]
+			g.answers = append(g.answers, fault.Text(string(f.Payload)))
+			p.save(func(w *state.Workspace) {
+				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
+			})
+		case f.Kind == wire.KindRemains:
+			err = p.collect(conn, f, &g)
+		}
+		if err != nil {
+			return wire.Welcome{}, g, err
+		}
+	}
+}
+
+// collect puts the journal of an ended daemon on record, and then lets the host delete it.
+func (p *proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
+	welcome, err := parseWelcome(header)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	k := p.keeper
+	if k == nil || k.daemon != welcome.Daemon {
+		k = newKeeper(p.records, p.Settings.Policy, welcome, p.near())
+		err = k.resume()
+	}
+	p.mu.Unlock()
+	for err == nil {
+		f, broken := conn.Recv()
+		if broken != nil {
+			return broken
+		}
+		p.mu.Lock()
+		switch f.Kind {
+		case wire.KindEntry:
+			var e wire.Entry
+			if e, err = wire.ParseEntry(f); err == nil && e.What != wire.Asked {
+				_, err = k.take(e)
+			}
+		case wire.KindCaughtUp:
+			err = p.records.sync()
+		default:
+		}
+		p.mu.Unlock()
+		if err == nil && f.Kind == wire.KindCaughtUp {
+			g.ended, g.collected = k.ended, true
+			conn.SendNumber(wire.KindAck, 0, k.applied, nil)
+			return nil
+		}
+	}
+	if errors.Is(err, wire.ErrProtocol) {
+		return err
+	}
+	return fault.New("make room for "+p.Folder.Path+", and try again", "the record of an ended workspace cannot be written: %w", err)
+}
+
+// near is the proxy's part of every plan.
+func (p *proxy) near() planner.Snapshot {
+	return planner.Snapshot{Executable: p.executable, Socket: p.socket}
+}

@@ -1,0 +1,306 @@
+package proxy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"tethermux/authz"
+	"tethermux/internal/audit"
+	"tethermux/internal/gate"
+	"tethermux/internal/wire"
+	"tethermux/planner"
+	"tethermux/relay"
+)
+
+const (
+	// maxSurface keeps a host from using up the ids.
+	maxSurface = 1 << 30
+	// maxQuarantined bounds the list that `ls` shows. A pane beyond it gets no viewer either.
+	maxQuarantined = 4096
+)
+
+// keeper is the gate for one daemon. It takes each numbered entry once: it decides, or checks what
+// the host decided, and records that. It is not safe for concurrent use.
+type keeper struct {
+	records   *recorder
+	policy    authz.Policy
+	daemon    string
+	workspace relay.WorkspaceID
+
+	ledger      *gate.Ledger
+	rate        authz.Rate
+	quarantined map[relay.SurfaceID]bool
+	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
+	applied, recorded uint64
+	// last is the only verdict that may not have arrived, since a daemon asks one thing at a time.
+	last given
+	// ended is the lead's status, once the workspace has ended.
+	ended *int
+}
+
+// given is a verdict that was sent.
+type given struct {
+	number  uint64
+	allowed bool
+	undo    func()
+}
+
+// effect is what an entry calls for.
+type effect struct {
+	// fresh is false for an entry that was taken before.
+	fresh   bool
+	verdict *wire.Verdict
+	// barred is a pane that must have no viewer from now on, or NoSurface.
+	barred relay.SurfaceID
+}
+
+// newKeeper starts from what the daemon says that it holds, as far as the policy allows that.
+func newKeeper(records *recorder, policy authz.Policy, welcome wire.Welcome, near planner.Snapshot) *keeper {
+	near.Workspace, near.PTY = welcome.Workspace, welcome.PTY
+	k := &keeper{
+		records: records, policy: policy, daemon: welcome.Daemon, workspace: welcome.Workspace,
+		ledger: gate.NewLedger(near), quarantined: map[relay.SurfaceID]bool{},
+	}
+	for _, h := range welcome.Held {
+		switch {
+		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0:
+		case h.Quarantined || k.ledger.Len() >= policy.MaxPanes:
+			k.bar(h.Surface)
+		default:
+			if !k.ledger.Holds(h.Maker) {
+				h.Maker = relay.NoSurface // which also rules out a cycle
+			}
+			k.ledger.Hold(h)
+		}
+	}
+	return k
+}
+
+// resume finds out what earlier proxies have recorded of this daemon.
+func (k *keeper) resume() error {
+	if err := k.records.open(); err != nil {
+		return err
+	}
+	highest, verdict, err := k.records.log.Resume(k.daemon)
+	k.recorded = highest
+	if verdict != nil {
+		k.last = given{number: verdict.Number, allowed: verdict.Decision == audit.Allow}
+	}
+	return err
+}
+
+func (k *keeper) bar(id relay.SurfaceID) {
+	k.ledger.Release(id)
+	if len(k.quarantined) < maxQuarantined {
+		k.quarantined[id] = true
+	}
+}
+
+func (k *keeper) quarantine() []relay.SurfaceID { return slices.Sorted(maps.Keys(k.quarantined)) }
+
+// note records something that happened to the link or a viewer.
+func (k *keeper) note(what string, id relay.SurfaceID, detail string) {
+	// A full backlog is found by the next entry.
+	_ = k.records.eventually(audit.Record{
+		Event: audit.Lifecycle, What: what, SurfaceID: id.String(), Detail: detail, WorkspaceID: k.workspace, Daemon: k.daemon,
+	}, 0)
+}
+
+func (k *keeper) take(e wire.Entry) (effect, error) {
+	result := effect{barred: relay.NoSurface}
+	switch {
+	case e.Number <= k.applied:
+		return result, nil
+	case e.Next > maxSurface:
+		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
+	}
+	record := audit.Record{
+		WorkspaceID: k.workspace, Daemon: k.daemon, Number: e.Number, HostTime: e.Time,
+		RequestID: e.RequestID, Caller: e.Caller.String(), Argv: e.Argv, Method: e.Method, SurfaceID: e.Surface.String(),
+	}
+	var err error
+	switch e.What {
+	case wire.Asked:
+		result.verdict, err = k.decide(e, record)
+	case wire.Decided:
+		result.barred, err = k.recheck(e, record)
+	default:
+		err = k.outcome(e, record)
+	}
+	if err == nil {
+		k.applied, result.fresh = e.Number, true
+	}
+	return result, err
+}
+
+// decide answers a request that waits. No allowance leaves before it is in the log.
+func (k *keeper) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error) {
+	request := relay.Decode(e.Line)
+	lost, superseded := k.takeBack(e)
+	overRate := !k.rate.Take(time.Now(), k.policy.CallsPerSecond)
+	plan, denial := k.ledger.Decide(k.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, e.Next)
+	describe := func() audit.Record {
+		described := decision(record, request, plan, denial, audit.ByProxy)
+		if superseded {
+			described = superseding(described, lost)
+		}
+		return described
+	}
+	var err error
+	if failure := k.records.now(describe()); failure != nil {
+		if denial == nil {
+			denial = &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
+		}
+		err = k.records.eventually(describe(), weight(e))
+	}
+	k.last = given{number: e.Number, allowed: denial == nil}
+	if denial != nil {
+		return &wire.Verdict{Number: e.Number, Denial: denial, Surface: relay.NoSurface}, err
+	}
+	k.last.undo = k.ledger.Commit(plan, k.maker(e))
+	return &wire.Verdict{Number: e.Number, Surface: plan.Surface, Run: plan.Run}, nil
+}
+
+// recheck goes over a decision that the host has already acted on.
+func (k *keeper) recheck(e wire.Entry, record audit.Record) (barred relay.SurfaceID, err error) {
+	request := relay.Decode(e.Line)
+	lost, superseded := k.takeBack(e)
+	barred = relay.NoSurface
+	var plan planner.Plan
+	var objection *relay.Error
+	if e.Denial == nil {
+		plan, objection = k.replan(e, request)
+		if objection == nil {
+			k.ledger.Commit(plan, k.maker(e))
+		} else if barred = k.started(e, request); barred != relay.NoSurface {
+			plan.Surface = barred
+			k.bar(barred)
+		}
+	}
+	if objection == nil && plan.Bridge != nil {
+		plan.Bridge, _ = k.ledger.Bridge(plan.Surface) // its parts have just been checked
+	}
+	record = decision(record, request, plan, e.Denial, audit.ByHost)
+	if superseded {
+		record = superseding(record, lost)
+	}
+	if objection != nil {
+		record.Code, record.Flag = objection.Code, "the host allowed what the proxy denies: "+objection.Message
+	}
+	if err = k.write(e, record); barred != relay.NoSurface && e.Number > k.recorded {
+		k.note(audit.Quarantine, barred, objection.Message)
+	}
+	return barred, err
+}
+
+// replan plans a request as the host did, with the id that the host gave a new pane.
+func (k *keeper) replan(e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
+	call := authz.Call{Request: request, Caller: e.Caller, Detached: request.Method.Kind() == relay.Gated}
+	plan, objection := k.ledger.Decide(k.policy, call, e.Next)
+	if objection != nil || plan.Step != planner.Open {
+		return plan, objection
+	}
+	if e.Next <= relay.Lead || k.ledger.Holds(e.Next) || k.quarantined[e.Next] {
+		return planner.Plan{}, &relay.Error{Code: relay.CodeSurfaceDenied, Message: "the new pane's id is taken"}
+	}
+	plan.Surface = e.Next
+	return plan, nil
+}
+
+// started returns the pane in which a request started a process, or NoSurface.
+func (k *keeper) started(e wire.Entry, request relay.Request) relay.SurfaceID {
+	switch {
+	case (request.Method == relay.MethodSplit || request.Method == relay.MethodCreate) && !k.ledger.Holds(e.Next):
+		return max(e.Next, relay.NoSurface)
+	case request.Method == relay.MethodRespawn && k.ledger.Holds(request.Surface):
+		return request.Surface
+	}
+	return relay.NoSurface
+}
+
+func (k *keeper) maker(e wire.Entry) relay.SurfaceID {
+	if k.ledger.Holds(e.Caller) {
+		return e.Caller
+	}
+	return relay.NoSurface
+}
+
+// takeBack undoes the last verdict, if the entry says that it never arrived.
+func (k *keeper) takeBack(e wire.Entry) (given, bool) {
+	lost := k.last
+	if e.Supersedes == 0 || lost.number < e.Supersedes || lost.number > e.Number {
+		return given{}, false
+	}
+	if k.last = (given{}); lost.undo != nil {
+		lost.undo()
+	}
+	return lost, true
+}
+
+func (k *keeper) outcome(e wire.Entry, record audit.Record) error {
+	opens := e.Method == relay.MethodSplit || e.Method == relay.MethodCreate
+	switch {
+	case e.What == wire.Closed, e.What == wire.Failed && opens:
+		k.ledger.Release(e.Surface)
+		delete(k.quarantined, e.Surface)
+	case e.What == wire.Ended:
+		status := exitStatus(e.Status)
+		k.ended = &status
+	}
+	record.Event, record.What, record.Status, record.Detail = audit.Outcome, string(e.What), e.Status, e.Detail
+	return k.write(e, record)
+}
+
+func (k *keeper) write(e wire.Entry, record audit.Record) error {
+	if e.Number <= k.recorded {
+		return nil
+	}
+	return k.records.eventually(record, weight(e))
+}
+
+func decision(record audit.Record, request relay.Request, plan planner.Plan, denial *relay.Error, by string) audit.Record {
+	record.Event, record.DecidedBy = audit.Decision, by
+	record.RequestID, record.Method, record.SurfaceID, record.Params = request.ID, request.Method, request.Surface.String(), request.Params
+	if denial != nil {
+		record.Decision, record.Code, record.Detail = audit.Deny, denial.Code, denial.Message
+		return record
+	}
+	record.Decision, record.Bridge = audit.Allow, plan.Bridge.Argv()
+	if (request.Method == relay.MethodSplit || request.Method == relay.MethodCreate) && plan.Surface > relay.Lead {
+		record.SurfaceID = plan.Surface.String()
+	}
+	return record
+}
+
+// superseding turns the record of a request's second decision into an outcome if it agrees with
+// the first, so that the request is in the log once.
+func superseding(record audit.Record, lost given) audit.Record {
+	if lost.allowed != (record.Decision == audit.Allow) {
+		record.Supersedes, record.Flag = lost.number, "it differs from an earlier verdict, which never reached the host"
+		return record
+	}
+	record.Event, record.What, record.Supersedes = audit.Outcome, audit.Superseded, lost.number
+	record.Decision, record.Code, record.Argv, record.Params, record.Bridge = "", "", nil, nil, nil
+	return record
+}
+
+func weight(e wire.Entry) int {
+	n := len(e.Line) + len(e.Detail) + len(e.RequestID) + len(e.Method) + len(e.What)
+	for _, word := range e.Argv {
+		n += len(word) + 16
+	}
+	if e.Denial != nil {
+		n += len(e.Denial.Code) + len(e.Denial.Message)
+	}
+	return n
+}
+
+// exitStatus keeps a far status from reading as success once it is cut to a byte.
+func exitStatus(status *int) int {
+	if status == nil || *status < 0 || *status > 255 {
+		return 1
+	}
+	return *status
+}
