@@ -126,6 +126,8 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"[policy]\r\n\r\nMax_Panes = 3":                  ":3: unknown key policy.Max_Panes",
 		"max_panes = 3":                                  ":1: unknown key max_panes; max_panes belongs under [policy]",
 		"\n[polcy]":                                      ":2: unknown key polcy; the tables are",
+		"[policy]\nmax_panes =\u00a03":                   `:2: unexpected character U+00A0 '\u00a0'`,
+		"# é\r\n[policy]\r\nclipboard = “off”":           ":3: unexpected character U+201C '“'",
 		"[[policy]]":                                     ":1: there are no arrays of tables",
 		"policy = 1":                                     ":1: policy must be a table",
 		"[policy.max_panes]":                             ":1: policy.max_panes must not be a table",

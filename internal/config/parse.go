@@ -1,10 +1,12 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -92,12 +94,26 @@ func checkSyntax(path string, text []byte) error {
 	if err == nil {
 		return nil
 	}
+	message := strings.TrimPrefix(err.Error(), "toml: ")
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
+		line, column := syntax.Position()
 		path = fmt.Sprintf("%s:%d", path, line)
+		// The parser names only a character's first byte, so a pasted no-break space would read as 'Â'.
+		if r := runeAt(text, line, column); r >= utf8.RuneSelf && r != utf8.RuneError {
+			message = fmt.Sprintf("unexpected character %U %q; retype it in ASCII", r, r)
+		}
 	}
 	return fault.New(`the file is TOML in UTF-8: [table] headings, then key = value once each, with text in "straight quotes"`,
-		"%s: %s", path, fault.Text(strings.TrimPrefix(err.Error(), "toml: ")))
+		"%s: %s", path, fault.Text(message))
+}
+
+// runeAt takes a line and a byte of it, both counted from 1.
+func runeAt(text []byte, line, column int) rune {
+	for range line - 1 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	r, _ := utf8.DecodeRune(text[min(max(column-1, 0), len(text)):])
+	return r
 }
 
 func (r *reader) key(table []string, node *unstable.Node) (key []string, where string) {
