@@ -11,7 +11,7 @@ const closeLink = "\x1b]8;;\x1b\\"
 // osc appends what is allowed of an operating system command.
 func (f *Filter) osc(dst, data, raw []byte) []byte {
 	number, rest := vt.Command(data)
-	allowed := false
+	var allowed bool
 	switch number {
 	case 0, 1, 2:
 		allowed = vt.IsText(rest)

@@ -113,14 +113,16 @@ func (st step) tripsTmux(s *Screen) bool {
 	if !s.modes.Wrap && strings.Contains(st.output, " ") && hasUnderlineColour(s) {
 		return true // it skips a space that would change only the colour of the underline
 	}
+	hasWide := func(l *line) bool { return slices.Contains(l.text, wideLeft) }
 	l := s.lines[s.y]
-	wide := strings.ContainsRune(string(l.text), wideLeft)
+	wide := hasWide(l)
 	n, final := 1, st.output[len(st.output)-1]
 	if rest, isCSI := strings.CutPrefix(st.output, "\x1b["); isCSI {
 		_, _ = fmt.Sscanf(strings.TrimRight(rest, "@PXL"), "%d", &n)
 	} else {
-		// It keeps a wide character in the first column when its other half is overwritten.
-		return wide && s.modes.Insert || s.x == 1 && at(l.text, 1) == wideRight && final >= ' '
+		// It keeps a wide character whose other half is pushed off the edge, or is overwritten
+		// in the second column.
+		return s.modes.Insert && slices.ContainsFunc(s.lines[s.y:], hasWide) || s.x == 1 && at(l.text, 1) == wideRight && final >= ' '
 	}
 	switch final {
 	case '@': // it leaves old cells in a gap that is wider than what moved
@@ -133,8 +135,8 @@ func (st step) tripsTmux(s *Screen) bool {
 	return false
 }
 
-// hasOddJoin reports whether a line runs on into a blank one or into a wide character. Reflowing
-// those, tmux may lose the join or misplace the cursor.
+// hasOddJoin reports whether a line runs on into a blank one, a wide character or nothing.
+// Reflowing those, tmux may lose the join, or misplace the cursor and then crash.
 func hasOddJoin(s *Screen) bool {
 	lines := allLines(s)
 	for y, l := range lines[1:] {
@@ -142,7 +144,7 @@ func hasOddJoin(s *Screen) bool {
 			return true
 		}
 	}
-	return false
+	return lines[len(lines)-1].wrapped
 }
 
 func hasUnderlineColour(s *Screen) bool {

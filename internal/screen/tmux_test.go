@@ -19,7 +19,10 @@ import (
 	"tethermux/internal/testrig"
 )
 
-var seeds = flag.Int("seeds", 60, "how many scripts to generate")
+var (
+	seeds     = flag.Int("seeds", 60, "how many scripts to generate")
+	firstSeed = flag.Int("first-seed", 0, "the seed of the first script that is compared with tmux")
+)
 
 const testHistory = 30
 
@@ -143,20 +146,19 @@ func shrink(script []step, fails func([]step) bool) []step {
 }
 
 func TestGeneratedOutputMatchesTmux(t *testing.T) {
-	r, failures := startTmux(t), 0
-	for seed := range *seeds {
+	r := startTmux(t)
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		cols, rows, script := generate(seed, false)
+		var want, got string
 		differs := func(script []step) bool {
-			want, got := r.play(cols, rows, script)
+			want, got = r.play(cols, rows, script)
 			return want != got
 		}
 		if differs(script) {
+			t.Errorf("seed %d, %dx%d:\ntmux %q\nours %q", seed, cols, rows, want, got) // now, for shrinking can crash tmux
 			script = shrink(script, differs)
-			want, got := r.play(cols, rows, script)
-			t.Errorf("seed %d, %dx%d: %v\ntmux %q\nours %q", seed, cols, rows, script, want, got)
-			if failures++; failures == 3 {
-				return
-			}
+			differs(script)
+			t.Fatalf("shrunk to %v:\ntmux %q\nours %q", script, want, got)
 		}
 	}
 }
