@@ -21,7 +21,7 @@ func clientCommands() []command {
 		note:  "-E is refused, since it would run a command on the user's machine.",
 		run:   detachClient,
 	}, {
-		name: "switch-client", alias: "switchc", flags: "lc:Enpt:rT:Z",
+		name: "switch-client", alias: "switchc", flags: "lc:EFnpt:rT:Z",
 		usage: "[-ElnprZ] [-c target-client] [-t target-session] [-T key-table]",
 		note:  "The viewer goes to the session's active pane. -r and -T are refused.",
 		run:   switchClient,

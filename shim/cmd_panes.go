@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"tethermux/internal/options"
 	"tethermux/internal/workspace"
 	"tethermux/relay"
 )
@@ -121,9 +120,9 @@ func selectPane(c *call) error {
 		return c.change(c.pane, relay.Focus{}, c.mark)
 	}
 	if style, ok := c.parsed.Lookup('P'); ok {
-		if err := c.stylePane(style); err != nil {
-			return err
-		}
+		c.pane.Options.Put("window-style", style)
+		c.pane.Options.Put("window-active-style", style)
+		c.pane.Touch()
 	}
 	if c.has('g') {
 		c.print(c.pane.Options.String("window-style"))
@@ -157,19 +156,6 @@ func (c *call) side() relay.Direction {
 		}
 	}
 	return ""
-}
-
-func (c *call) stylePane(style string) error {
-	name, err := options.Match("window-style")
-	if err != nil {
-		return err
-	}
-	if c.pane.Options.Set(name, options.Change{Value: style}) != nil {
-		return errors.New("bad style: " + style)
-	}
-	c.pane.Options.Put("window-active-style", style)
-	c.pane.Touch()
-	return nil
 }
 
 func (s *Server) setTitle(pane *workspace.Pane, title string) {

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -81,10 +82,20 @@ func (c *call) split() (workspace.Split, relay.Size, error) {
 		return split, "", nil
 	}
 	whole := extents{c.pane.Cols, c.pane.Rows}
-	if split.Full && c.cmd.name == "split-window" {
+	if c.cmd.name != "split-window" {
+		var err error
+		if split.Size, err = workspace.ParseExtent(size, whole[split.Axis()], math.MaxInt32); err != nil {
+			err = fmt.Errorf("size %w", err)
+		}
+		return split, "", err
+	}
+	if split.Full {
 		whole = extents{c.window.Cols, c.window.Rows}
 	}
 	asked, err := sizeSplit(&split, size, whole)
+	if err != nil && !c.has('l') {
+		err = fmt.Errorf("create pane failed: -p %w", errors.Unwrap(err))
+	}
 	return split, asked, err
 }
 

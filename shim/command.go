@@ -52,6 +52,14 @@ func commandTable() []command {
 		listCommands(), shellCommands(),
 		optionCommands(), environmentCommands(), bufferCommands(), bindingCommands(), refusedCommands(),
 	)
-	slices.SortFunc(table, func(a, b command) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(table, func(a, b command) int { return cmp.Compare(sortKey(a.name), sortKey(b.name)) })
 	return table
+}
+
+// sortKey is what a command is sorted by. tmux lists one out of order.
+func sortKey(name string) string {
+	if name == "display-popup" {
+		return "display-p"
+	}
+	return name
 }

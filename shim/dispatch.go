@@ -35,7 +35,7 @@ func specsOf(table []command) []*lang.Spec {
 }
 
 func (s *Server) command(name string) *command {
-	i, _ := slices.BinarySearchFunc(s.commands, name, func(c command, name string) int { return strings.Compare(c.name, name) })
+	i, _ := slices.BinarySearchFunc(s.commands, sortKey(name), func(c command, key string) int { return strings.Compare(sortKey(c.name), key) })
 	return &s.commands[i]
 }
 

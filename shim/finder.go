@@ -29,9 +29,11 @@ func (f *finder) resolve() error {
 		return fmt.Errorf("can't find session: %s", f.session)
 	}
 	if f.window != "" && !f.findWindow(f.window, f.onlyWindow) {
+		f.found = target{session: f.found.session}
 		return fmt.Errorf("can't find window: %s", f.window)
 	}
 	if f.pane != "" && !f.findPane(f.pane) {
+		f.found.pane = nil
 		return fmt.Errorf("can't find pane: %s", f.pane)
 	}
 	if f.found.session == nil {
@@ -119,7 +121,11 @@ func (f *finder) findWindow(word string, only bool) bool {
 		return f.windowInSession(word)
 	}
 	f.found = atSession(f.current.session)
-	return f.windowInSession(word) || !only && f.findSession(word)
+	if found := f.windowInSession(word); found || only {
+		return found
+	}
+	f.found = target{}
+	return f.findSession(word)
 }
 
 // enter goes to a window that was named by an id, which must be in the session if one was named.
@@ -191,19 +197,22 @@ func (f *finder) findPane(word string) bool {
 	if alone {
 		f.found = f.current
 	}
-	if pane := paneInWindow(f.found.window, word); pane != nil {
+	if pane := f.paneInWindow(f.found.window, word); pane != nil {
 		f.found.pane = pane
 		return true
 	}
 	return alone && !f.onlyPane && f.findWindow(word, false)
 }
 
-func paneInWindow(w *workspace.Window, word string) *workspace.Pane {
+func (f *finder) paneInWindow(w *workspace.Window, word string) *workspace.Pane {
 	switch word {
 	case "!":
 		return w.Last
 	case "{up-of}", "{down-of}", "{left-of}", "{right-of}":
-		return w.Active.Neighbour(relay.Direction(word[1 : len(word)-len("-of}")]))
+		if w != f.current.window {
+			return nil
+		}
+		return f.current.pane.Neighbour(relay.Direction(word[1 : len(word)-len("-of}")]))
 	}
 	if steps, ok := offset(word); ok {
 		return w.Active.Step(steps)

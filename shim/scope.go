@@ -31,7 +31,11 @@ type scope struct {
 
 func (s *Server) serverFormat(at target) *scope {
 	f := &scope{Server: s, target: at, level: paneTarget}
-	if at.session != nil && at.pane == nil {
+	switch {
+	case at.pane != nil:
+	case at.link != nil:
+		f.target = atLink(at.link)
+	case at.session != nil:
 		f.target = atSession(at.session)
 	}
 	return f

@@ -66,7 +66,7 @@ func fixed(value string) getter { return func(*scope) string { return value } }
 
 func seconds(t time.Time) string {
 	if t.IsZero() {
-		return ""
+		return "0"
 	}
 	return strconv.FormatInt(t.Unix(), 10)
 }

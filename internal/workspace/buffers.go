@@ -25,19 +25,18 @@ type Buffers struct {
 
 // Named returns the buffer with this name, or nil.
 func (b *Buffers) Named(name string) *Buffer {
-	return b.first(func(buffer *Buffer) bool { return buffer.Name == name })
-}
-
-// Top returns the newest automatic buffer, or nil.
-func (b *Buffers) Top() *Buffer {
-	return b.first(func(buffer *Buffer) bool { return buffer.automatic })
-}
-
-func (b *Buffers) first(match func(*Buffer) bool) *Buffer {
-	if i := slices.IndexFunc(b.List, match); i >= 0 {
+	if i := slices.IndexFunc(b.List, func(buffer *Buffer) bool { return buffer.Name == name }); i >= 0 {
 		return b.List[i]
 	}
 	return nil
+}
+
+// Top returns the newest buffer, or nil. tmux 3.3a counts named ones too, though its manual says not.
+func (b *Buffers) Top() *Buffer {
+	if len(b.List) == 0 {
+		return nil
+	}
+	return b.List[0]
 }
 
 // Add stores data under a new name, and drops the oldest automatic buffers beyond limit. Empty data is not stored.

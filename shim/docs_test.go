@@ -1,0 +1,76 @@
+package shim
+
+import (
+	_ "embed"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"text/template"
+
+	"github.com/stretchr/testify/require"
+
+	"tethermux/relay"
+	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/lang"
+)
+
+//go:embed testdata/tmux.md.tmpl
+var referenceTemplate string
+
+type referenceRow struct{ Name, Alias, Flags, Note string }
+
+func referenceRows(kind support) (rows []referenceRow) {
+	for _, c := range commandTable() {
+		if c.support == kind {
+			letters := []byte(strings.ReplaceAll(c.flags, ":", ""))
+			slices.Sort(letters)
+			rows = append(rows, referenceRow{c.name, c.alias, string(letters), c.note})
+		}
+	}
+	return rows
+}
+
+// variableFamilies groups the variables by their first word, and puts those that stand alone last.
+func variableFamilies() (families [][]string) {
+	groups := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(variableTable())) {
+		family, _, _ := strings.Cut(name, "_")
+		if !slices.Contains([]string{"buffer", "client", "pane", "session", "window"}, family) {
+			family = "~"
+		}
+		groups[family] = append(groups[family], name)
+	}
+	for _, family := range slices.Sorted(maps.Keys(groups)) {
+		families = append(families, groups[family])
+	}
+	return families
+}
+
+func TestTheReferenceIsCurrent(t *testing.T) {
+	const path = "../docs/tmux.md"
+	var page strings.Builder
+	require.NoError(t, template.Must(template.New("").Parse(referenceTemplate)).Execute(&page, struct {
+		Supported, Stored, Refused []referenceRow
+		Variables                  [][]string
+		Limits                     map[string]int
+	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), variableFamilies(), map[string]int{
+		"depth": maxDepth, "steps": maxSteps, "braces": lang.MaxDepth, "textMiB": lang.MaxBytes >> 20, "formats": format.MaxDepth,
+		"inputMiB": maxInput >> 20, "detached": maxDetached, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
+	}}))
+	if *record {
+		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))
+	}
+	current, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, page.String(), string(current), "run: go test ./shim -run Reference -record")
+}
+
+func TestTheRelayPageNamesEveryMethod(t *testing.T) {
+	page, err := os.ReadFile("../docs/relay.md")
+	require.NoError(t, err)
+	for _, method := range relay.Methods() {
+		require.Contains(t, string(page), "\n| `"+string(method)+"` | "+[...]string{"gated", "notice", "read"}[method.Kind()])
+	}
+}
