@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -55,7 +56,11 @@ func Mask(target link.Target) link.Target {
 	var builtin *redact.Redactor
 	target.Dest, target.Options = builtin.Text(target.Dest), slices.Clone(target.Options)
 	for i, option := range target.Options {
-		target.Options[i] = builtin.Text(option)
+		// Others only look like secrets, as StrictHostKeyChecking=no does.
+		name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(strings.ReplaceAll(option, "=", " "))), " ")
+		if strings.HasSuffix(name, "command") || name == "setenv" {
+			target.Options[i] = builtin.Text(option)
+		}
 	}
 	return target
 }
@@ -146,13 +151,12 @@ func (f Folder) Update(change func(*Workspace)) error {
 	if err != nil {
 		return err
 	}
-	parked := len(w.Parked)
 	change(&w)
 	w.V = version
 	data, err := json.MarshalIndent(w, "", "  ")
 	if err == nil {
-		// All else can be learned from the host again, so only a new order is worth a sync.
-		err = replace(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > parked)
+		// All else can be learned from the host again, so only a parked order is worth a sync.
+		err = replace(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > 0)
 	}
 	if err != nil {
 		return fmt.Errorf("save the state of %s: %w", f.Name, err)

@@ -13,14 +13,10 @@ import (
 	"tethermux/relay"
 )
 
-// Kill ends a pane of a stored workspace or, with NoSurface, all of it. With park, an order that cannot
-// reach the host is kept for the next connection to the same daemon. The status is as for Run.
+// Kill dials a stored workspace to end a pane or, with NoSurface, all of it. With park, an order that
+// cannot reach the host is kept for the next connection to the same daemon. The status is as for Run.
 func Kill(o Options, id relay.SurfaceID, park bool) (int, error) {
 	name := o.Folder.Name
-	err := control.Kill(name, id)
-	if !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
-		return statusOf(err), err
-	}
 	p, err := newProxy(o)
 	if err != nil {
 		return 1, err
@@ -49,13 +45,6 @@ func Kill(o Options, id relay.SurfaceID, park bool) (int, error) {
 	}
 	p.print(fmt.Sprintf("%s cannot be reached; the kill is parked, and is sent when this workspace is next reached", o.Target.Host()))
 	return 0, nil
-}
-
-func statusOf(err error) int {
-	if err != nil {
-		return 1
-	}
-	return 0
 }
 
 // deliver takes an order to the host on a link of its own, and collects the journal that it leaves.

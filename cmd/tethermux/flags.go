@@ -1,0 +1,80 @@
+//go:build unix
+
+package main
+
+import (
+	"strings"
+
+	"tethermux/internal/fault"
+	"tethermux/internal/link"
+	"tethermux/relay"
+)
+
+// sshFlags are ssh's own, by the same letters.
+type sshFlags struct {
+	SSHConfig    string   `name:"ssh-config" short:"F" placeholder:"FILE" help:"Read this ssh_config."`
+	Identity     []string `short:"i" placeholder:"KEY" sep:"none" help:"Log in with this key."`
+	Port         uint16   `short:"p" placeholder:"PORT" help:"Connect to this port."`
+	Login        string   `short:"l" placeholder:"USER" help:"Log in as this user."`
+	Jump         string   `short:"J" placeholder:"JUMP" help:"Go through these jump hosts."`
+	Option       []string `short:"o" placeholder:"OPTION" sep:"none" help:"Set an ssh_config option."`
+	ForwardAgent bool     `short:"A" help:"Forward the SSH agent."`
+	Transport    string   `enum:"auto,builtin,openssh" default:"auto" help:"SSH client: auto, builtin or openssh."`
+}
+
+func (f sshFlags) target(dest string) link.Target {
+	return link.Target{
+		Kind: link.SSH, Dest: dest, ConfigFile: f.SSHConfig, Identities: f.Identity, Port: int(f.Port), User: f.Login,
+		Jump: f.Jump, Options: f.Option, ForwardAgent: f.ForwardAgent, Transport: link.Transport(f.Transport),
+	}
+}
+
+// anyHost names a host in any of the three ways.
+type anyHost struct {
+	Via string   `placeholder:"'CMD'" help:"Reach the host through this pipe, in place of DEST."`
+	SSH sshFlags `embed:"" group:"SSH"`
+}
+
+// target has no Kind if no host was named.
+func (h anyHost) target(dest string) (link.Target, error) {
+	switch {
+	case dest != "" && h.Via != "":
+		return link.Target{}, fault.New("give one of them; words for the far program go after `--`", "both %s and --via name a host", dest)
+	case h.Via != "":
+		return link.Target{Kind: link.Via, Dest: h.Via}, nil
+	case dest == "local":
+		return link.Target{Kind: link.Local}, nil
+	case dest != "":
+		return h.SSH.target(dest), nil
+	}
+	return link.Target{}, nil
+}
+
+// nearFlags say how this machine treats a workspace.
+type nearFlags struct {
+	Viewer string `enum:",auto,tmux,herdr,zellij,kitty,command,plain,none" default:"" placeholder:"KIND" help:"Where panes open: auto, tmux, herdr, zellij, kitty, command, plain (one at a time) or none (the lead alone)."`
+	Config string `placeholder:"FILE" help:"Read this in place of ~/.config/tethermux/config.toml."`
+
+	HostBinary string `placeholder:"FILE" help:"Send this build of tethermux-host to the host."`
+	Debug      bool   `help:"Log to debug.log in the workspace's state folder."`
+}
+
+// openFlags are those of every command that can start a workspace.
+type openFlags struct {
+	Name   string    `placeholder:"NAME" help:"Name of the workspace. The default is the host, plus the last part of -C."`
+	Dir    string    `name:"directory" short:"C" placeholder:"DIR" help:"Start in this far directory."`
+	Detach bool      `help:"Start the workspace and return."`
+	Near   nearFlags `embed:""`
+}
+
+// parsePane reads "%3" or "3"; "" is NoSurface.
+func parsePane(text string) (relay.SurfaceID, error) {
+	if text == "" {
+		return relay.NoSurface, nil
+	}
+	id, err := relay.ParseSurfaceID("%" + strings.TrimPrefix(text, "%"))
+	if err != nil {
+		return relay.NoSurface, fault.New("`tethermux ls` lists them, as %1, %2 and so on", "%q is not a pane", text)
+	}
+	return id, nil
+}

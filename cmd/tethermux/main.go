@@ -1,0 +1,143 @@
+//go:build unix
+
+// Command tethermux runs agent teams on a remote host, and shows their panes in the local terminal.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"tethermux/internal/fault"
+	"tethermux/internal/hostmain"
+	"tethermux/internal/link"
+	"tethermux/internal/manual"
+)
+
+// The Makefile sets these.
+var version, commit string
+
+const description = `Run an agent team on a remote host, with each teammate in a pane of your own terminal.
+
+The host needs sshd and sh. The team keeps working while you are away; Ctrl-] d detaches.
+
+  tethermux claude devbox -C src/app    start a Claude Code team, or return to it
+  tethermux ssh devbox                  a far shell, where tmux opens local panes
+  tethermux audit devbox                what the agents did`
+
+type cli struct {
+	Claude claudeCmd `cmd:"" help:"Start a Claude Code team lead on a host, or return to it."`
+	SSH    sshCmd    `cmd:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
+	Local  localCmd  `cmd:"" help:"The same on this machine, with no SSH."`
+	Via    viaCmd    `cmd:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
+	Attach attachCmd `cmd:"" help:"Return to a workspace, or show one of its panes again."`
+	Ls     lsCmd     `cmd:"" help:"List workspaces and their panes."`
+	Kill   killCmd   `cmd:"" help:"End a workspace, or one of its panes."`
+	Audit  auditCmd  `cmd:"" help:"Show what the agents of a workspace did."`
+	Doctor doctorCmd `cmd:"" help:"Check this machine and a host, and say what to fix."`
+
+	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
+	Bridge     bridgeCmd     `cmd:"" name:"ssh-pty-attach" help:"Show one far pane on this terminal. Viewers run this for you."`
+	Man        manCmd        `cmd:"" hidden:"" help:"Print the manual page."`
+
+	Version kong.VersionFlag `help:"Print the version and the commit."`
+}
+
+// call is one run of a command.
+type call struct {
+	// words follow "--". They are split off before kong sees them, so that none is taken for a flag or a host.
+	words  []string
+	status int
+}
+
+func main() {
+	switch {
+	case hostmain.Named(os.Args[0]):
+		os.Exit(hostmain.Main(os.Args))
+	case filepath.Base(os.Args[0]) == link.AskpassName:
+		os.Exit(link.Askpass(os.Args))
+	}
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	var c call
+	if at := slices.Index(args, "--"); at >= 0 {
+		args, c.words = args[:at], args[at+1:]
+	}
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(len(args), 1):], []string{"--help"})
+	}
+	parser := kong.Must(&cli{}, kong.Name("tethermux"), kong.Description(description),
+		kong.Vars{"version": "tethermux " + describeVersion()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
+	ctx, err := parser.Parse(args)
+	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude"}, ctx.Selected().Name) {
+		err = fmt.Errorf("%s takes nothing after --", ctx.Selected().Name)
+	}
+	if err != nil {
+		report(usageError(err))
+		return 2
+	}
+	if err := ctx.Run(&c); err != nil {
+		report(err)
+		return max(c.status, 1)
+	}
+	return c.status
+}
+
+func usageError(err error) error {
+	command := "tethermux"
+	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
+		command += " " + parse.Context.Selected().Name
+	}
+	hint := "see `" + command + " --help`"
+	if strings.HasPrefix(err.Error(), "unexpected argument") && command != "tethermux" {
+		hint = "a far command and its flags go after `--`; " + hint
+	}
+	return &fault.Error{Cause: err, Hint: hint}
+}
+
+// report prints the error that is at the bottom of kong's wrapping.
+func report(err error) {
+	fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(err.Error()))
+	if hint := fault.Hint(err); hint != "" {
+		fmt.Fprintln(os.Stderr, "hint:", fault.Text(hint))
+	}
+}
+
+// describeVersion falls back on what a plain `go install` leaves in the binary.
+func describeVersion() string {
+	number, revision := version, commit
+	if info, ok := debug.ReadBuildInfo(); ok && number == "" {
+		number, revision = strings.TrimPrefix(info.Main.Version, "v"), "unknown"
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				revision = setting.Value[:min(len(setting.Value), 12)]
+			}
+		}
+	}
+	return fmt.Sprintf("%s (commit %s)", number, revision)
+}
+
+type completionCmd struct {
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+}
+
+func (cmd completionCmd) Run(ctx *kong.Context) error {
+	_, err := fmt.Print(manual.Completion(ctx.Model, cmd.Shell))
+	return err
+}
+
+type manCmd struct{}
+
+func (manCmd) Run(ctx *kong.Context) error {
+	_, err := fmt.Print(manual.Page(ctx.Model, describeVersion()))
+	return err
+}

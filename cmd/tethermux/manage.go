@@ -1,0 +1,241 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/term"
+
+	"tethermux/internal/audit"
+	"tethermux/internal/bridge"
+	"tethermux/internal/control"
+	"tethermux/internal/doctor"
+	"tethermux/internal/fault"
+	"tethermux/internal/link"
+	"tethermux/internal/listing"
+	"tethermux/internal/state"
+	"tethermux/internal/viewer"
+	"tethermux/internal/wire"
+	"tethermux/relay"
+	"tethermux/relay/proxy"
+)
+
+// stored returns the options for a workspace that was opened from this machine before.
+func (f nearFlags) stored(name string) (proxy.Options, error) {
+	folder, err := state.For(name)
+	if err != nil {
+		return proxy.Options{}, err
+	}
+	w, err := folder.Load()
+	switch {
+	case err != nil:
+		return proxy.Options{}, err
+	case w.Target.Kind == "":
+		return proxy.Options{}, fault.New("`tethermux ls` lists them; one from another machine is reached with `tethermux ssh DEST --name "+name+"`",
+			"there is no workspace named %s", name)
+	case w.Masked:
+		return proxy.Options{}, fault.New("run the command that opened it, with --name "+name, "the way to %s holds a secret, so it was not stored", name)
+	}
+	f.Config = cmp.Or(f.Config, w.Config)
+	return f.options(folder, w.Target)
+}
+
+type attachCmd struct {
+	Name string    `arg:"" help:"The workspace."`
+	Pane string    `arg:"" optional:"" help:"A pane, such as %2, for the running proxy to show again."`
+	Near nearFlags `embed:""`
+}
+
+func (cmd attachCmd) Run(c *call) error {
+	id, err := parsePane(cmd.Pane)
+	if err != nil {
+		return err
+	}
+	if id != relay.NoSurface {
+		if err = control.Show(cmd.Name, id); errors.Is(err, control.ErrNoProxy) {
+			return fault.New("`tethermux attach "+cmd.Name+"` shows all of its panes", "%s is not attached on this machine", cmd.Name)
+		}
+		return err
+	}
+	o, err := cmd.Near.stored(cmd.Name)
+	if err != nil {
+		return err
+	}
+	return cmd.Near.run(c, o)
+}
+
+type killCmd struct {
+	Name          string `arg:"" help:"The workspace."`
+	Pane          string `arg:"" optional:"" help:"A pane, such as %2. Without one, all of them."`
+	WhenReachable bool   `help:"If the host cannot be reached, keep the order for the next connection to this workspace."`
+}
+
+func (cmd killCmd) Run(c *call) error {
+	id, err := parsePane(cmd.Pane)
+	if err != nil {
+		return err
+	}
+	if err := control.Kill(cmd.Name, id); !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
+		return err
+	}
+	o, err := nearFlags{}.stored(cmd.Name)
+	if err != nil {
+		return err
+	}
+	o.Signals = catchSignals()
+	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
+	return err
+}
+
+type lsCmd struct {
+	Dest string  `arg:"" optional:"" help:"Ask this host, or local. Without one, list what this machine knows."`
+	JSON bool    `name:"json" help:"Print a JSON array."`
+	Host anyHost `embed:""`
+}
+
+func (cmd lsCmd) Run(c *call) error {
+	target, err := cmd.Host.target(cmd.Dest)
+	if err != nil {
+		return err
+	}
+	var workspaces []listing.Workspace
+	if target.Kind == "" {
+		workspaces, err = listing.Known(report)
+	} else if workspaces, err = listing.On(context.Background(), target, ttyConsole{}); err != nil {
+		c.status = 255
+	}
+	switch {
+	case err != nil:
+		return err
+	case cmd.JSON:
+		return listing.WriteJSON(os.Stdout, workspaces)
+	case len(workspaces) == 0:
+		fmt.Fprintln(os.Stderr, "No workspace is running. `tethermux ssh HOST` starts one.")
+		return nil
+	}
+	return listing.WriteTable(os.Stdout, workspaces, time.Now())
+}
+
+type auditCmd struct {
+	Name   string `arg:"" optional:"" help:"The workspace. Without one, all of them."`
+	JSON   bool   `name:"json" help:"Print the records as JSON Lines."`
+	Follow bool   `short:"f" help:"Keep printing records as they are written."`
+	Denied bool   `help:"Only what was denied or flagged."`
+	Since  string `placeholder:"T" help:"Only from this age (15m, 2d), date or time of day."`
+	Pane   string `placeholder:"%N" help:"Only what this pane did, and what was done to it."`
+	Verify bool   `help:"Check the hash chain, and name the first bad line."`
+}
+
+func (cmd auditCmd) Run() error {
+	folders, err := state.All()
+	if cmd.Name != "" {
+		folders = make([]state.Folder, 1)
+		folders[0], err = state.For(cmd.Name)
+	}
+	if err != nil {
+		return err
+	}
+	var dirs []string
+	for _, folder := range folders {
+		if audit.Exists(folder.Path) {
+			dirs = append(dirs, folder.Path)
+		}
+	}
+	switch {
+	case len(dirs) == 0 && cmd.Name != "":
+		return fault.New("`tethermux audit` shows every log on this machine", "there is no audit log for %s", cmd.Name)
+	case len(dirs) == 0:
+		return fault.New("a log begins when a workspace is opened from this machine", "there is no audit log yet")
+	case cmd.Verify:
+		return verify(dirs)
+	}
+	return cmd.show(dirs)
+}
+
+func verify(dirs []string) error {
+	for _, dir := range dirs {
+		chain, err := audit.Verify(dir)
+		if err != nil {
+			return err
+		}
+		if len(dirs) > 1 {
+			fmt.Print(dir, ": ")
+		}
+		fmt.Println(chain)
+	}
+	return nil
+}
+
+func (cmd auditCmd) show(dirs []string) error {
+	id, err := parsePane(cmd.Pane)
+	if err != nil {
+		return err
+	}
+	query := audit.Query{JSON: cmd.JSON, Follow: cmd.Follow, Denied: cmd.Denied, Pane: id.String(), Colour: isTerminal(os.Stdout), Warn: report}
+	query.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
+	if cmd.Since != "" {
+		if query.Since, err = audit.ParseSince(cmd.Since, time.Now()); err != nil {
+			return err
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	return audit.Show(ctx, os.Stdout, dirs, query)
+}
+
+type doctorCmd struct {
+	Dest       string  `arg:"" optional:"" help:"[user@]host as for ssh, or local. Without one, only this machine is checked."`
+	Viewer     string  `placeholder:"KIND" help:"Check this viewer."`
+	Config     string  `placeholder:"FILE" help:"Check this config file."`
+	HostBinary string  `placeholder:"FILE" help:"Send this build of tethermux-host to the host."`
+	Host       anyHost `embed:""`
+}
+
+func (cmd doctorCmd) Run(c *call) error {
+	target, err := cmd.Host.target(cmd.Dest)
+	target.HostBinary = cmd.HostBinary
+	options := doctor.Options{Target: target, Console: ttyConsole{}, ConfigFile: cmd.Config, Viewer: cmd.Viewer}
+	if err == nil && !doctor.Run(context.Background(), os.Stdout, options) {
+		c.status = 1
+	}
+	return err
+}
+
+type bridgeCmd struct {
+	Socket    string `required:"" placeholder:"PATH" help:"The proxy's socket."`
+	Workspace string `required:"" placeholder:"ID" help:"The workspace's id."`
+	Surface   string `required:"" placeholder:"%N" help:"The pane."`
+	SessionID string `name:"session-id" placeholder:"ID" help:"The run that was granted. A later run of the pane is shown in its place."`
+}
+
+func (cmd bridgeCmd) Run(c *call) error {
+	id, err := parsePane(cmd.Surface)
+	if err != nil {
+		return err
+	}
+	checkIn := wire.CheckIn{Workspace: relay.WorkspaceID(cmd.Workspace), Surface: id, Env: map[string]string{}}
+	for _, name := range viewer.PaneVariables {
+		checkIn.Env[name] = os.Getenv(name)
+	}
+	c.status, err = bridge.Attach(cmd.Socket, checkIn)
+	return err
+}
+
+// ttyConsole is the terminal of a command that shows no pane.
+type ttyConsole struct{}
+
+var _ link.Console = ttyConsole{}
+
+func (ttyConsole) Notice(line string) { fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(line)) }
+
+func (ttyConsole) Borrow() (*os.File, func(), error) {
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	return tty, func() { tty.Close() }, err
+}

@@ -1,0 +1,204 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"tethermux/internal/agent"
+	"tethermux/internal/config"
+	"tethermux/internal/fault"
+	"tethermux/internal/link"
+	"tethermux/internal/sock"
+	"tethermux/internal/state"
+	"tethermux/internal/viewer/pick"
+	"tethermux/relay"
+	"tethermux/relay/proxy"
+)
+
+const commandHelp = "After `--` comes the far command, as an argv. Without one it is your login shell."
+
+type sshCmd struct {
+	Dest string    `arg:"" help:"[user@]host, as for ssh."`
+	Open openFlags `embed:""`
+	SSH  sshFlags  `embed:"" group:"SSH"`
+}
+
+func (sshCmd) Help() string          { return commandHelp }
+func (cmd sshCmd) Run(c *call) error { return cmd.Open.command(c, cmd.SSH.target(cmd.Dest)) }
+
+type localCmd struct {
+	Open openFlags `embed:""`
+}
+
+func (localCmd) Help() string          { return commandHelp }
+func (cmd localCmd) Run(c *call) error { return cmd.Open.command(c, link.Target{Kind: link.Local}) }
+
+type viaCmd struct {
+	Pipe string    `arg:"" name:"cmd" help:"A command that runs the word after it on the host, such as 'docker exec -i box'."`
+	Open openFlags `embed:""`
+}
+
+func (viaCmd) Help() string { return commandHelp }
+func (cmd viaCmd) Run(c *call) error {
+	return cmd.Open.command(c, link.Target{Kind: link.Via, Dest: cmd.Pipe})
+}
+
+type claudeCmd struct {
+	Dest     string    `arg:"" optional:"" help:"[user@]host as for ssh, or local."`
+	Open     openFlags `embed:""`
+	Headless bool      `help:"Take a turn from each line of stdin, and print Claude's events as JSON lines."`
+	NoAPIKey bool      `name:"no-api-key" help:"Remove ANTHROPIC_API_KEY, so that the subscription is billed."`
+	Host     anyHost   `embed:""`
+}
+
+func (claudeCmd) Help() string { return "Words after `--` go to claude as they are." }
+
+func (cmd claudeCmd) Run(c *call) error {
+	target, err := cmd.Host.target(cmd.Dest)
+	switch {
+	case err != nil:
+		return err
+	case target.Kind == "":
+		return fault.New("name an SSH host, or `local`, or give --via", "there is no host to start claude on")
+	case cmd.Headless && cmd.Open.Detach:
+		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
+	}
+	if cmd.Headless && cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
+		cmd.Open.Name = state.DefaultName(target.Host(), cmd.Open.Dir) + "-" + string(relay.NewWorkspaceID())[:6]
+	}
+	o, err := cmd.Open.options(target)
+	if err != nil {
+		return err
+	}
+	settings := o.Settings.Agent
+	spec := agent.Claude(agent.ClaudeOptions{
+		Dir: cmd.Open.Dir, Program: settings.Program, Env: settings.Env, UnsetEnv: settings.UnsetEnv, ConfigArgs: settings.Args,
+		Args: c.words, NoAPIKey: cmd.NoAPIKey, Headless: cmd.Headless,
+	})
+	o.Launch, o.Exclusive = &spec, cmd.Headless
+	if len(c.words) > 0 {
+		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", o.Folder.Name)
+	}
+	return cmd.Open.Near.run(c, o)
+}
+
+// command opens a workspace with the words after "--", or a login shell.
+func (f openFlags) command(c *call, target link.Target) error {
+	o, err := f.options(target)
+	if err != nil {
+		return err
+	}
+	o.Launch = &agent.Spec{Dir: f.Dir}
+	if len(c.words) > 0 {
+		if c.words[0] == "" {
+			return fault.New("leave out `--` for a login shell", "the command after -- is empty")
+		}
+		o.Launch.Program, o.Launch.Args, o.Exclusive = c.words[0], c.words[1:], true
+	}
+	return f.Near.run(c, o)
+}
+
+func (f openFlags) options(target link.Target) (proxy.Options, error) {
+	folder, err := state.For(cmp.Or(f.Name, state.DefaultName(target.Host(), f.Dir)))
+	if err != nil {
+		return proxy.Options{}, err
+	}
+	stored, err := folder.Load()
+	if err != nil {
+		return proxy.Options{}, err
+	}
+	if stored.Daemon != "" && !stored.Target.Same(state.Mask(target.Absolute())) {
+		return proxy.Options{}, fault.New(fmt.Sprintf("choose another --name, or end that one with `tethermux kill %s`", folder.Name),
+			"the name %s belongs to a workspace on %s", folder.Name, cmp.Or(stored.Target.Dest, "this machine"))
+	}
+	if stored.Daemon != "" && f.Near.Config == "" { // a running team keeps its policy
+		f.Near.Config = stored.Config
+	}
+	o, err := f.Near.options(folder, target)
+	o.Detach = f.Detach
+	return o, err
+}
+
+func (f nearFlags) options(folder state.Folder, target link.Target) (o proxy.Options, err error) {
+	target.HostBinary = cmp.Or(f.HostBinary, target.HostBinary)
+	o = proxy.Options{Folder: folder, Target: target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
+	if o.Settings, err = config.Load(f.Config, target.Account()); err == nil && f.Config != "" {
+		o.ConfigFile, err = filepath.Abs(f.Config)
+	}
+	return o, err
+}
+
+// run is the proxy's whole life.
+func (f nearFlags) run(c *call, o proxy.Options) (err error) {
+	headless := o.Launch != nil && o.Launch.Pipes
+	if o.Launch != nil {
+		if err := anchor(o.Launch, o.Target); err != nil {
+			return err
+		}
+	}
+	if !o.Detach && !headless {
+		if o.Viewer, err = f.chooseViewer(o); err != nil {
+			return err
+		}
+	}
+	if f.Debug {
+		file, err := openDebugLog(o.Folder)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		o.Debug = zerolog.New(file).With().Timestamp().Logger()
+		o.Debug.Debug().Str("version", describeVersion()).Str("host", o.Target.Host()).Str("viewer", o.Viewer.Description).Msg("started")
+	}
+	o.Signals = catchSignals()
+	c.status, err = proxy.Run(o)
+	return err
+}
+
+// anchor ties a launch's directory to this machine, where the user's shell has read it.
+func anchor(spec *agent.Spec, target link.Target) (err error) {
+	if target.Kind != link.Local {
+		spec.NearHome, _ = os.UserHomeDir() // without one, no ~ was expanded
+	} else if spec.Dir == "" || spec.Dir[0] != '~' {
+		spec.Dir, err = filepath.Abs(spec.Dir)
+	}
+	return err
+}
+
+func (f nearFlags) chooseViewer(o proxy.Options) (pick.Choice, error) {
+	dir, err := sock.NearDir()
+	if err != nil {
+		return pick.Choice{}, err
+	}
+	wanted := pick.Options{Kind: cmp.Or(f.Viewer, o.Settings.Viewer.Kind), Command: o.Settings.Viewer.Command, Dir: dir, Name: o.Folder.Name}
+	if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
+		wanted.Terminal = os.Stdin
+	}
+	return pick.Choose(context.Background(), wanted)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func openDebugLog(folder state.Folder) (*os.File, error) {
+	if err := os.MkdirAll(folder.Path, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(folder.Path, "debug.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+func catchSignals() <-chan os.Signal {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout is an error to act on
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	return signals
+}
