@@ -15,5 +15,5 @@ fi
 
 echo "$targets" | while read -r name dir; do
 	echo "$name in .${dir#"$PWD"}"
-	go test -run '^$' -fuzz "^$name\$" -fuzztime "$1" "$dir" </dev/null
+	go test -run '^$' -fuzz "^$name\$" -fuzztime "$1" -fuzzminimizetime 10x "$dir" </dev/null
 done
