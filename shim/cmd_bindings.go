@@ -23,13 +23,8 @@ func bindingCommands() []command {
 	}, {
 		name: "unbind-key", alias: "unbind", flags: "anqT:", max: 1, support: stored,
 		usage: "[-anq] [-T key-table] key",
-		run: func(c *call) error {
-			err := unbindKey(c)
-			if err != nil && c.has('q') {
-				return errReported
-			}
-			return err
-		},
+		note:  "After an error that `-q` hides, the rest of a `;` list still runs.",
+		run:   func(c *call) error { return c.unlessQuiet(unbindKey(c)) },
 	}, {
 		name: "list-keys", alias: "lsk", flags: "1aNP:T:", max: 1, reads: true, support: stored,
 		usage: "[-1aN] [-P prefix-string] [-T key-table] [key]",

@@ -78,8 +78,8 @@ type Name struct {
 // The -q flag silences its errors.
 func Match(text string) (Name, error) {
 	name, ok := parseName(text)
-	if !ok {
-		return Name{}, fmt.Errorf("invalid option: %s", text)
+	if !ok { // tmux 3.3a has this word for a malformed name too
+		return Name{}, fmt.Errorf("ambiguous option: %s", text)
 	}
 	if name.Def != nil || isUser(name.Option) {
 		return name, nil

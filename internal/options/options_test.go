@@ -43,7 +43,7 @@ func TestMatch(t *testing.T) {
 		assert.Equal(t, want, named(t, text).Option)
 	}
 	for text, want := range map[string]string{
-		"status-l": "ambiguous", "nope": "invalid", "": "invalid", "user-keys[": "invalid", "user-keys[-1]": "invalid",
+		"status-l": "ambiguous", "nope": "invalid", "": "ambiguous", "user-keys[": "ambiguous", "user-keys[-1]": "ambiguous",
 	} {
 		_, err := Match(text)
 		assert.EqualError(t, err, want+" option: "+text)
@@ -136,7 +136,7 @@ func TestHookRunsItsSourceAndShowsTmuxsForm(t *testing.T) {
 func TestQuote(t *testing.T) {
 	for word, want := range map[string]string{
 		"": "''", "a": "a", "a b": `"a b"`, "#": `\#`, `a"b`: `'a"b'`, `'"`: `"'\""`, "$a $1": `"\$a $1"`,
-		"~a": `\~a`, `a\b`: `a\\b`, "é\t\x1b\xff": `é\t\033\377`,
+		"a\x001\x008\x00": `a\0001\08\0`, "~a": `\~a`, `a\b`: `a\\b`, "é\t\x1b\xff": `é\t\033\377`,
 	} {
 		assert.Equal(t, want, Quote(word))
 	}

@@ -44,6 +44,8 @@ func Escape(text string) string {
 			out.WriteByte(letters[i])
 		case r == '$' && len(text) > 1 && startsVariable(text[1]):
 			out.WriteString(`\$`)
+		case r == 0 && (len(text) == 1 || text[1] < '0' || text[1] > '7'):
+			out.WriteString(`\0`)
 		case unicode.IsControl(r), r == utf8.RuneError && size == 1:
 			for _, b := range []byte(text[:size]) {
 				fmt.Fprintf(&out, `\%03o`, b)

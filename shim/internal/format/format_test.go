@@ -48,6 +48,7 @@ func TestExpand(t *testing.T) {
 		{"#{==:a,a}#{!=:a,a}#{<:10,9}#{>:10,9}#{<=:a,a}#{>=:a,b}#{||:0,x}#{&&:1,}", "10101010"},
 		{"#{m:*.txt,#{path}}#{m:A*,a}#{m/i:A*,a}#{m/r:^/a.*t$,#{path}}#{m/ri:B,b}#{m/r:(,(}", "101110"},
 		{`#{m/r:\d,1}#{m/r:\d,d}#{m/r:[\],\}#{m/r:\<b\>,a b}`, "0111"},
+		{"#{m/r:^a+?$,}#{m/r:^a++$,aa}#{m/r:^a??$,aa}#{m/r:^a**$,aa}", "1101"},
 		{"#{C:make} #{C/i:error} #{C/r:2$} #{C:nope}", "1 2 2 0"},
 		{"#{W:#W }|#{W:#W ,[#W]}|#{S:#S,}|#{N:one}#{N/w:main}#{N/s:main}", "one two |one [two]|main,|101"},
 

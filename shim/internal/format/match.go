@@ -99,7 +99,7 @@ func (e expander) compile(pattern, flags string) *regexp.Regexp {
 	return re
 }
 
-// fromPOSIX rewrites the backslashes that mean something else to Go.
+// fromPOSIX rewrites the backslashes and repeats that mean something else to Go.
 func fromPOSIX(pattern string) string {
 	var out strings.Builder
 	for i := 0; i < len(pattern); i++ {
@@ -111,6 +111,14 @@ func fromPOSIX(pattern string) string {
 		case b == '\\' && i+1 < len(pattern):
 			i++
 			out.WriteString(posixEscape(pattern[i : i+1]))
+		case b == '*' || b == '+' || b == '?':
+			// Repeats stack: a+? is (a+)?, and never a lazy a+.
+			run := pattern[i : len(pattern)-len(strings.TrimLeft(pattern[i:], "*+?"))]
+			if strings.Trim(run, run[:1]) != "" {
+				b = '*'
+			}
+			out.WriteByte(b)
+			i += len(run) - 1
 		default:
 			out.WriteByte(b)
 		}
