@@ -155,6 +155,8 @@ func (d *daemon) grant(e wire.Entry, plan planner.Plan, decided uint64) shimapi.
 		defer d.mu.Unlock()
 		if number := d.record(outcome); err != nil && plan.Step == planner.Open {
 			d.retire(plan.Surface, number)
+		} else if s := d.surfaces[plan.Surface]; s != nil && err == nil {
+			s.opened = true
 		}
 	}
 	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: done}

@@ -141,13 +141,13 @@ func (d *daemon) exited(id relay.SurfaceID, r *run) {
 	}
 }
 
-// closed records the end of a surface. One that never ran ends with its request's failure.
+// closed records the end of a surface. One that failed to open ends with its request's failure.
 func (d *daemon) closed(id relay.SurfaceID, ran bool, status int) {
-	if !ran {
-		return
-	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if s := d.surfaces[id]; !ran && (s == nil || !s.opened) {
+		return
+	}
 	if id == relay.Lead {
 		d.leadStatus = status
 	}

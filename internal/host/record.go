@@ -18,6 +18,8 @@ type surface struct {
 	// last is the ledger's entry, once it is retired.
 	last        wire.Holding
 	quarantined bool
+	// opened is set once the request that made it has succeeded, with or without a process.
+	opened bool
 }
 
 // The methods here need the daemon's lock.

@@ -29,9 +29,9 @@ type terminal struct {
 	views  []*view
 	taps   []*tap
 	// fitted is set once a viewer has given the size.
-	fitted   bool
-	activity time.Time
-	closed   bool
+	fitted         bool
+	activity, bell time.Time
+	closed         bool
 }
 
 // Start implements shimapi.Terminal.
@@ -169,6 +169,7 @@ func (t *terminal) show(data []byte) {
 		t.daemon.updates.touch(t.id, later)
 	}
 	if events.Bell {
+		t.bell = time.Now()
 		t.daemon.updates.ring(t.id)
 	}
 }
@@ -242,7 +243,7 @@ func (t *terminal) Tap() io.ReadCloser {
 func (t *terminal) Info() shimapi.TerminalInfo {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	info := shimapi.TerminalInfo{Activity: t.activity}
+	info := shimapi.TerminalInfo{Activity: t.activity, Bell: t.bell}
 	if t.run != nil {
 		info.PID = t.run.child.pid
 		if t.run.pty != nil {

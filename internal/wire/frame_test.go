@@ -125,7 +125,7 @@ func TestProbe(t *testing.T) {
 		}{bytes.NewReader(f.Append(nil)), &asked}
 	}
 	want := []Check{{Name: "shell", Detail: "slow", Fix: "trim the profile", Level: CheckWarn}}
-	checks, err := Probe(answering(Message(KindChecks, 0, want)))
+	checks, err := Ask[[]Check](answering(Message(KindChecks, 0, want)), Message(KindHello, 0, Hello{Version: Version, Intent: IntentProbe}), KindChecks)
 	require.NoError(t, err)
 	assert.Equal(t, want, checks)
 
@@ -135,7 +135,7 @@ func TestProbe(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Hello{Version: Version, Intent: IntentProbe}, hello)
 
-	_, err = Probe(answering(Message(KindListing, 0, want)))
+	_, err = Ask[[]Check](answering(Message(KindListing, 0, want)), Message(KindHello, 0, Hello{Version: Version, Intent: IntentProbe}), KindChecks)
 	assert.ErrorIs(t, err, ErrProtocol)
 }
 

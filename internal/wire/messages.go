@@ -175,11 +175,6 @@ type Check struct {
 	Level  Level  `json:"level"`
 }
 
-// Probe has the host at the end of a fresh link check itself.
-func Probe(stream io.ReadWriter) ([]Check, error) {
-	return Ask[[]Check](stream, Message(KindHello, 0, Hello{Version: Version, Intent: IntentProbe}), KindChecks)
-}
-
 // Ask sends one frame, and decodes the answer, which must be of the given kind.
 func Ask[T any](stream io.ReadWriter, question Frame, want Kind) (answer T, err error) {
 	if err := WriteFrame(stream, question); err != nil {
