@@ -77,7 +77,7 @@ func TestConformance(t *testing.T) {
 			ran := filepath.Join(r.dir, "ran")
 			touch := "touch " + ran
 			for _, title := range []string{"#(" + touch + ")", "$(" + touch + ")`" + touch + "`", `"; run-shell '` + touch + `';`, "--help", "{bridge}\\"} {
-				r.far("select-pane", "-t", two, "-T", strings.ReplaceAll(title, "#", "##"))
+				r.far("select-pane", "-t", two, "-T", strings.NewReplacer("#", "##", "';", `'\;`).Replace(title))
 				if v.titled {
 					r.until("the title shows as "+title, func() bool { return strings.Contains(d.titles(), title) })
 				}
@@ -110,7 +110,7 @@ func TestConformance(t *testing.T) {
 			count(1, "a pane closes when its program exits")
 
 			t.Log("another window")
-			r.far("new-window", "-d", "-n", "#(##"+touch+")", echo("four"))
+			r.far("new-window", "-d", "-n", "##("+touch+")", echo("four"))
 			talk("four", "there")
 
 			t.Log("the end")

@@ -19,7 +19,7 @@ import (
 	"tethermux/internal/testrig"
 )
 
-const patience = time.Minute
+const patience = 30 * time.Second
 
 // rig is a home of its own, in which one workspace runs.
 type rig struct {
