@@ -60,6 +60,12 @@ allow            workspace.equalize…      [flagged: differs]
 `, withoutTimes(show(t, Query{}, story(t))))
 }
 
+func TestOnlyAFailureIsRed(t *testing.T) {
+	hungUp := 129
+	assert.Equal(t, red, colourOf(&Record{Event: Outcome, What: Exited, Status: &hungUp}))
+	assert.Equal(t, plain, colourOf(&Record{Event: Outcome, What: Closed, Status: &hungUp}))
+}
+
 func TestColour(t *testing.T) {
 	dir := story(t)
 	t.Setenv("NO_COLOR", "")

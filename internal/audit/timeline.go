@@ -124,8 +124,10 @@ func (t *timeline) paint(c colour, text string) string {
 }
 
 func colourOf(r *Record) colour {
+	// Closing a pane hangs up on its process, so that status is no sign of trouble.
+	failed := r.Status != nil && *r.Status != 0 && r.What != Closed
 	switch {
-	case r.Decision == Deny, r.Flag != "", r.What == Failed, r.What == Quarantine, r.Status != nil && *r.Status != 0:
+	case r.Decision == Deny, r.Flag != "", r.What == Failed, r.What == Quarantine, failed:
 		return red
 	case r.Decision == Allow:
 		return green
