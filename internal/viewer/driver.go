@@ -201,6 +201,15 @@ func (d *Driver) Clipboard(text string) bool {
 	return true
 }
 
+// Untitled reports whether titles must reach the panes through their bridges, as OSC 2.
+func (d *Driver) Untitled() bool {
+	if d == nil {
+		return false
+	}
+	backend, ok := d.backend.(Untitled)
+	return d.mirror == nil || ok && backend.Untitled()
+}
+
 // Close closes the panes that were opened and restores the user's own. It waits a few seconds at most.
 func (d *Driver) Close() {
 	if d != nil {

@@ -41,6 +41,12 @@ type Locator interface {
 	Locate(id relay.SurfaceID, env map[string]string) string
 }
 
+// Untitled is a Backend that may be unable to set a pane's title.
+type Untitled interface {
+	// Untitled may be called from any goroutine, and must not block.
+	Untitled() bool
+}
+
 // Notifier is a Backend that can call for the user's attention.
 type Notifier interface {
 	Notify(ctx context.Context, p *Pane, alert Alert) error

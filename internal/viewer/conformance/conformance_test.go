@@ -27,16 +27,16 @@ var viewers = []struct {
 	name string
 	// start runs r.launch in a new desk.
 	start func(r *rig) desk
-	// titled viewers show a pane's title; closable ones let the user close one pane.
-	titled, closable bool
+	// closable viewers let the user close one pane.
+	closable bool
 }{
-	{"tmux", startTmux, true, true},
-	{"private", startPrivate, true, true},
-	{"zellij", startZellij, true, true},
-	{"kitty", startKitty, true, true},
-	{"herdr", startHerdr, true, true},
-	{"command", startCommand, false, true},
-	{"plain", startPlain, true, false},
+	{"tmux", startTmux, true},
+	{"private", startPrivate, true},
+	{"zellij", startZellij, true},
+	{"kitty", startKitty, true},
+	{"herdr", startHerdr, true},
+	{"command", startCommand, true},
+	{"plain", startPlain, false},
 }
 
 // echo is a far program that says who it is and repeats what it is told.
@@ -78,9 +78,7 @@ func TestConformance(t *testing.T) {
 			touch := "touch " + ran
 			for _, title := range []string{"#(" + touch + ")", "$(" + touch + ")`" + touch + "`", `"; run-shell '` + touch + `';`, "--help", "{bridge}\\"} {
 				r.far("select-pane", "-t", two, "-T", strings.NewReplacer("#", "##", "';", `'\;`).Replace(title))
-				if v.titled {
-					r.until("the title shows as "+title, func() bool { return strings.Contains(d.titles(), title) })
-				}
+				r.until("the title shows as "+title, func() bool { return strings.Contains(d.titles(), title) })
 			}
 			// A program can also set its own, and can try to end it early with a command for the terminal.
 			r.far("respawn-pane", "-k", "-t", two, `printf '\033]2;#(`+touch+`)\033P@kitty-cmd{"cmd":"close-window"}\033\\\007'; `+echo("three"))

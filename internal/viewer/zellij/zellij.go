@@ -208,12 +208,15 @@ func (v *Viewer) Locate(id relay.SurfaceID, env map[string]string) string {
 	return local
 }
 
+// Untitled implements viewer.Untitled.
+func (v *Viewer) Untitled() bool { return !v.since(withPaneIDs) }
+
 // Home implements viewer.Mirror.
 func (v *Viewer) Home() string { return v.home }
 
 // Sync implements viewer.Mirror. The user's own pane keeps its name.
 func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
-	if !v.since(withPaneIDs) {
+	if v.Untitled() {
 		return nil
 	}
 	shown := s.Shown()
