@@ -137,7 +137,7 @@ func breakPane(c *call) error {
 func relink(c *call, move bool) (err error) {
 	if c.has('r') {
 		if c.target, err = c.find(c.value('t'), sessionTarget); err != nil {
-			return errReported
+			return nil // tmux says nothing, and succeeds
 		}
 		return c.change(c.pane, relay.Move{}, c.session.Renumber)
 	}

@@ -165,7 +165,7 @@ func (s *Server) setTitle(pane *workspace.Pane, title string) {
 	s.terminal(pane).SetTitle(title)
 	s.surfaces[pane.ID].titled = true
 	pane.Touch()
-	s.model.Notify(workspace.Event{Hook: "pane-title-changed", Window: pane.Window, Pane: pane})
+	s.model.Notify(workspace.Event{Hook: "pane-title-changed", Pane: pane})
 }
 
 // printable reports whether tmux would take text as a title.

@@ -24,8 +24,8 @@ func serverCommands() []command {
 		name: "show-messages", alias: "showmsgs", flags: "JTt:", usage: "[-JT] [-t target-client]", reads: true,
 		note: "Lists messages, run-shell output and errors of hooks. Commands are in the audit log. -J and -T list nothing.",
 		run: func(c *call) error {
-			if c.has('J') || c.has('T') {
-				return nil
+			if _, err := c.findClient('t'); err != nil || c.has('J') || c.has('T') {
+				return err
 			}
 			for _, m := range slices.Backward(c.messages) {
 				c.print(m.at.Format("15:04") + ": " + m.text)

@@ -149,13 +149,12 @@ func runShell(c *call) error {
 			return c.runValue(value)
 		})
 	}
-	toClient := c.pane == nil
 	return c.withJob(value.Text, func(c *call, grant shimapi.Grant, job shimapi.Job) error {
 		if err := c.sleep(pause); err != nil {
 			grant.Done(err)
 			return err
 		}
-		return c.showJob(grant, job, toClient && c.inv.Stdout != nil)
+		return c.showJob(grant, job)
 	})
 }
 
@@ -168,24 +167,20 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (c *call) showJob(grant shimapi.Grant, job shimapi.Job, toClient bool) error {
+func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
 	var output capped
 	job.Stdout = &output
 	exit, err := c.runJob(grant, job)
 	if err != nil {
 		return err
 	}
-	show := c.logMessage
-	if toClient {
-		show = func(line string) { c.print(line) }
-	}
 	for line := range strings.Lines(output.String()) {
-		show(strings.TrimSuffix(line, "\n"))
+		c.logMessage(strings.TrimSuffix(line, "\n"))
 	}
 	if exit.Signal != 0 {
-		show(fmt.Sprintf("'%s' terminated by signal %d", job.Command[0], int(exit.Signal)))
+		c.logMessage(fmt.Sprintf("'%s' terminated by signal %d", job.Command[0], int(exit.Signal)))
 	} else if exit.Code != 0 {
-		show(fmt.Sprintf("'%s' returned %d", job.Command[0], exit.Code))
+		c.logMessage(fmt.Sprintf("'%s' returned %d", job.Command[0], exit.Code))
 	}
 	c.status = exit.Status()
 	return nil

@@ -191,6 +191,9 @@ func newWindow(c *call) error {
 		if err != nil {
 			return err
 		}
+		if c.has('n') && name == "" {
+			renameWindow(window, "")
+		}
 		if old != nil || shift && c.session.MakeRoom(index) != nil {
 			index = workspace.AnyIndex
 		}

@@ -212,10 +212,18 @@ func (f *finder) paneInWindow(w *workspace.Window, word string) *workspace.Pane 
 		if w != f.current.window {
 			return nil
 		}
-		return f.current.pane.Neighbour(relay.Direction(word[1 : len(word)-len("-of}")]))
+		return w.Active.Neighbour(relay.Direction(word[1 : len(word)-len("-of}")]))
 	}
 	if steps, ok := offset(word); ok {
-		return w.Active.Step(steps)
+		switch {
+		case w == f.current.window:
+			return w.Active.Step(steps)
+		// In any other window, tmux 3.3a counts from the ends.
+		case steps > 0:
+			return w.Panes[0].Step(steps - 1)
+		default:
+			return w.Panes[0].Step(steps)
+		}
 	}
 	if index, ok := number(word); ok {
 		return w.PaneAt(index)

@@ -56,9 +56,10 @@ func (c *call) after(name string, at target) error {
 	if c.hook != nil {
 		return nil
 	}
-	if at = at.renewed(); at.session == nil {
+	if !at.pane.Alive() {
 		at = c.currentTarget()
 	}
+	at = at.renewed()
 	name = "after-" + name
 	commands := c.hookCommands(name, at)
 	if len(commands) == 0 {

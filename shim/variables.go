@@ -47,6 +47,10 @@ func variableTable() map[string]variable {
 	add(bufferVariables(), func(f *scope) bool { return f.topBuffer() != nil })
 	add(clientVariables(), func(f *scope) bool { return f.client != nil })
 	add(sessionVariables(), placed)
+	add(getters{"session_attached_list": func(f *scope) string { return joined(f.sessionClients(), (*client).name) }},
+		placed, func(f *scope) bool { return len(f.sessionClients()) > 0 })
+	add(getters{"window_active_clients_list": func(f *scope) string { return joined(f.windowClients(), (*client).name) }},
+		placed, func(f *scope) bool { return len(f.windowClients()) > 0 })
 	add(groupVariables(), placed, func(f *scope) bool { return f.session.Group != nil })
 	add(windowVariables(), placed)
 	add(paneVariables(), placed)
@@ -188,7 +192,6 @@ func sessionVariables() getters {
 		"session_activity":      func(f *scope) string { return seconds(f.session.Activity) },
 		"session_alerts":        sessionAlerts,
 		"session_attached":      func(f *scope) string { return strconv.Itoa(len(f.sessionClients())) },
-		"session_attached_list": func(f *scope) string { return joined(f.sessionClients(), (*client).name) },
 		"session_created":       func(f *scope) string { return seconds(f.session.Created) },
 		"session_grouped":       func(f *scope) string { return flag(f.session.Group != nil) },
 		"session_id":            func(f *scope) string { return fmt.Sprint("$", f.session.ID) },
@@ -248,7 +251,6 @@ func windowVariables() getters {
 	return getters{
 		"window_active":               func(f *scope) string { return flag(f.link == f.session.Current) },
 		"window_active_clients":       func(f *scope) string { return strconv.Itoa(len(f.windowClients())) },
-		"window_active_clients_list":  func(f *scope) string { return joined(f.windowClients(), (*client).name) },
 		"window_active_sessions":      func(f *scope) string { return strconv.Itoa(len(f.currentLinks())) },
 		"window_active_sessions_list": func(f *scope) string { return joined(f.currentLinks(), linkSession) },
 		"window_activity":             windowActivity,

@@ -148,6 +148,9 @@ func SwapPanes(source, target *Pane, follow bool) {
 	}
 	from.arranged()
 	if from != to {
+		if m := from.model; m.Marked == source || m.Marked == target {
+			m.Marked = nil
+		}
 		if from.Last == source {
 			from.Last = nil
 		}
