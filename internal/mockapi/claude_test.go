@@ -144,7 +144,14 @@ func TestRealClaudeTeam(t *testing.T) {
 	m.await("the teammates' panes close", func() bool { return len(m.panes()) == 1 })
 	m.awaitText("order dismiss is done")
 	m.say("/exit")
-	m.awaitText("status 0")
+	m.await("the lead exits with 0", func() bool {
+		screens := m.screens()
+		// It asks first if it has not yet read that every teammate has gone.
+		if strings.Contains(screens, "Exit and stop tasks") {
+			m.desk("send-keys", "-t", "%0", "Enter")
+		}
+		return strings.Contains(screens, "status 0")
+	})
 
 	trail, err := m.command(t.Context(), m.binary, "audit", "team", "--json").Output()
 	require.NoError(t, err)
