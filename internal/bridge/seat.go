@@ -110,7 +110,7 @@ func (s *Seat) Request(link *Link, id relay.SurfaceID) wire.Open {
 func (s *Seat) Watch(link *Link, stream uint32, request wire.Open) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, seen := s.marks[request.Surface]; !seen && s.opening == "" {
+	if _, seen := s.marks[request.Surface]; !seen && s.opening == "" && s.options.Lead {
 		// What the terminal shows is the user's, or another pane's last words: it goes to the scrollback.
 		s.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
 	}

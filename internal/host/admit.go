@@ -41,7 +41,9 @@ func (d *daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, e
 		return shimapi.Grant{}, d.refuse(e, relay.Decode(e.Line))
 	}
 	overRate := !d.rate.Take(time.Now(), d.rules.Policy.CallsPerSecond)
-	for asks && d.link != nil {
+	// A request belongs to the proxy that it came under. A reconnect of that one may be asked again.
+	proxy := d.proxy
+	for asks && d.link != nil && d.proxy == proxy {
 		asked, verdict, answered := d.ask(e)
 		switch {
 		case answered && verdict.Denial != nil:
@@ -52,7 +54,7 @@ func (d *daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, e
 			e.Supersedes = asked
 		}
 	}
-	return d.decide(e, authz.Call{Request: req, Caller: from.Caller, Detached: d.link == nil, OverRate: overRate})
+	return d.decide(e, authz.Call{Request: req, Caller: from.Caller, StaleLink: d.proxy != proxy, Detached: d.link == nil, OverRate: overRate})
 }
 
 // describe returns the entry for a request.
@@ -68,7 +70,7 @@ func (d *daemon) describe(from shimapi.Origin, req relay.Request) wire.Entry {
 
 // ask waits, without the lock, for the current link's verdict. One that a replaced link gave does not count.
 func (d *daemon) ask(e wire.Entry) (number uint64, verdict wire.Verdict, answered bool) {
-	l := d.link
+	l, proxy := d.link, d.proxy
 	e.What, e.Next = wire.Asked, d.ledger.Next()
 	e = d.stamp(e)
 	l.conn.Send(e.Frame())
@@ -78,7 +80,7 @@ func (d *daemon) ask(e wire.Entry) (number uint64, verdict wire.Verdict, answere
 	if !answered {
 		d.dropLocked(l)
 	}
-	return e.Number, verdict, answered && (d.link == l || d.link == nil)
+	return e.Number, verdict, answered && (d.link == l || d.link == nil && d.proxy == proxy)
 }
 
 func (l *link) await(number uint64) (wire.Verdict, bool) {

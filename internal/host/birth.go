@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -63,7 +64,9 @@ func Daemon() error {
 		err = d.startLead(&hello, launch)
 	}
 	if err != nil {
-		l.refuse(refusalOf(err))
+		refusal := refusalOf(err)
+		refusal.Hint = cmp.Or(refusal.Hint, "nothing was started; mend that on the host, or run `tethermux doctor`")
+		l.refuse(refusal)
 		return err
 	}
 	d.welcomeFirst(l, hello)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"tethermux/relay"
@@ -35,7 +36,7 @@ func (b *budget) release(n int) {
 }
 
 // read returns a request without its line end or, as soon as the budget is spent, only its start.
-// The caller releases len(line), also after an error.
+// The caller releases the length of a whole line.
 func (b *budget) read(r io.Reader) (line []byte, whole bool, err error) {
 	line = []byte{}
 	buf := make([]byte, 32<<10)
@@ -46,9 +47,9 @@ func (b *budget) read(r io.Reader) (line []byte, whole bool, err error) {
 		data := buf[:held+n]
 		body := bytes.TrimSuffix(bytes.TrimSuffix(data, []byte("\n")), []byte("\r"))
 		if !b.take(len(body)) {
-			head := bytes.Clone(line[:min(len(line), keptHead)])
-			b.release(len(line) - len(head))
-			return head, false, nil
+			b.release(len(line))
+			head := slices.Concat(line[:min(len(line), keptHead)], body[:min(len(body), keptHead)])
+			return head[:min(len(head), keptHead)], false, nil
 		}
 		line = append(line, body...)
 		held = copy(buf, data[len(body):])
@@ -56,7 +57,8 @@ func (b *budget) read(r io.Reader) (line []byte, whole bool, err error) {
 		case errors.Is(err, io.EOF):
 			return line, true, nil
 		case err != nil:
-			return line, false, err
+			b.release(len(line))
+			return nil, false, err
 		}
 	}
 }

@@ -104,11 +104,11 @@ func (d *daemon) call(c *caller, pid int) {
 
 func (d *daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reader) (relay.Reply, error) {
 	line, whole, err := d.budget.read(stdin)
-	defer d.budget.release(len(line))
 	if err != nil {
 		return relay.Reply{}, err
 	}
 	if whole {
+		defer d.budget.release(len(line))
 		from.Line = line
 		return d.tmux.Call(ctx, from, relay.Decode(from.Line)), nil
 	}

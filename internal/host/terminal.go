@@ -206,11 +206,14 @@ func (t *terminal) resize(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if len(v.pending) > 0 { // drawn for the old size
-			v.repaint(t.screen)
-		} else if !v.behind { // lines have moved between grid and history, in the viewer too
-			v.send(chunk{nil, t.screen.Mark()})
+		if v.behind || !v.sized {
+			continue
 		}
+		if len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too
+			v.mark = t.screen.Mark()
+		}
+		// What the viewer got since its size changed was drawn for the old one.
+		v.repaint(t.screen)
 	}
 }
 

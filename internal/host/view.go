@@ -32,7 +32,9 @@ type chunk struct {
 type view struct {
 	sink sink
 	// lead is set if the viewer outlives the pane, and so wants its last words.
-	lead   bool
+	lead bool
+	// sized is set if the viewer is a terminal.
+	sized  bool
 	credit int
 	// moved is when bytes were last sent or credited.
 	moved   time.Time
@@ -137,7 +139,7 @@ func (t *terminal) attach(v *view, size wire.Size) bool {
 		return false
 	}
 	t.fit(size)
-	v.moved = time.Now()
+	v.moved, v.sized = time.Now(), size.Cols > 0
 	t.views = append(t.views, v)
 	if t.screen.Pristine() {
 		v.send(chunk{nil, t.screen.Mark()}) // so that a command's piped output has nothing of ours in it

@@ -14,6 +14,11 @@ func (p *painter) history(h *history, since, limit Mark) {
 }
 
 func (p *painter) grid(lines []*line) {
+	// Blank rows at the bottom only serve to push history off the screen. tmux tells a pane its
+	// size late, and they would scroll the text out of one that is already shorter.
+	for n := len(lines); len(p.marks) == 0 && n > 1 && lines[n-1].untouched() && !lines[n-2].wrapped; n-- {
+		lines = lines[:n-1]
+	}
 	for _, l := range lines {
 		p.line(l)
 	}
@@ -89,3 +94,5 @@ func (p *painter) backgrounds(l *line) {
 		p.printf("\x1b[%dG", p.x+1)
 	}
 }
+
+func (l *line) untouched() bool { return l.used == 0 && len(l.styles) == 0 && !l.wrapped }
