@@ -117,6 +117,7 @@ func (p *proxy) update(u wire.Update) {
 	for _, described := range u.Panes {
 		pane := p.pane(described.ID)
 		pane.Pane, pane.described = clean(described), true
+		p.entitle(pane)
 	}
 	u.Windows = u.Windows[:min(len(u.Windows), 2*p.keeper.ledger.Len())]
 	for i := range u.Windows {
@@ -128,6 +129,13 @@ func (p *proxy) update(u wire.Update) {
 	p.driver.Update(u)
 	for _, described := range u.Panes {
 		p.showIfDue(p.panes[described.ID])
+	}
+}
+
+// entitle names a pane through its bridge, if the viewer cannot. It needs the lock.
+func (p *proxy) entitle(pane *pane) {
+	if pane.guest != nil && p.driver.Untitled() {
+		pane.guest.seat.Pass("\x1b]2;" + (&viewer.Pane{Pane: pane.Pane}).Label() + "\a")
 	}
 }
 
