@@ -47,6 +47,7 @@ func spawnCommands() []command {
 			if err := c.respawn(c.with(c.window.Panes[0]), "window"); err != nil {
 				return err
 			}
+			c.visit(c.link) // tmux does, though its manual does not say so
 			return c.closeEach(c.window.Panes[1:])
 		},
 	}}
