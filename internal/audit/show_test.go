@@ -51,12 +51,12 @@ func withoutTimes(text string) string {
 }
 
 func TestTimeline(t *testing.T) {
-	assert.Equal(t, `connect                                   created
-allow       %0   surface.split       %0   $ split-window -d cat
-exited                               %1   status 3
-deny        %1   surface.send_text   %12  remote_relay_method_denied: denied by policy {"text":"ls"}
-unsupported %12                           $ clock-mode 'a b\x1b]0;x\a\u202e\n'
-allow            workspace.equalize…      [flagged: differs]
+	assert.Equal(t, `connect                                         created
+allow       %0   surface.split             %0   $ split-window -d cat
+exited                                     %1   status 3
+deny        %1   surface.send_text         %12  remote_relay_method_denied: denied by policy {"text":"ls"}
+unsupported %12                                 $ clock-mode 'a b\x1b]0;x\a\u202e\n'
+allow            workspace.equalize_splits      [flagged: differs]
 `, withoutTimes(show(t, Query{}, story(t))))
 }
 

@@ -9,13 +9,18 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"tethermux/relay"
 )
 
 const (
 	timeWidth   = len("Jan 02 15:04:05")
 	wordWidth   = len(Unsupported)
 	paneWidth   = len("%999")
-	methodWidth = len("workspace.run_shell")
+	methodWidth = len(relay.MethodEqualize)
+	// A terminal of less than narrow columns gets the one longest method cut, to leave room for the detail.
+	narrow            = 100
+	narrowMethodWidth = len(relay.MethodRunShell)
 	// maxRows is how many rows of a terminal one record may fill.
 	maxRows = 3
 	// leastRoom is the narrowest last column that text is wrapped within.
@@ -67,6 +72,9 @@ func (t *timeline) write(name string, r *stored) error {
 
 func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 	widths := [...]int{timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
+	if 0 < t.width && t.width < narrow {
+		widths[4] = narrowMethodWidth
+	}
 	colours := [...]colour{dim, rest, word, rest, rest, rest}
 	// Padding is written when something follows it.
 	column, padding := 0, 0
