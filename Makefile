@@ -51,9 +51,10 @@ soak: ## cut a working link a thousand times
 	@scripts/need.sh tmux sshd ssh
 	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -timeout 2h ./internal/e2e
 
-bench: build ## measure against ssh with tmux
+bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh
-	go run ./scripts/bench
+	TETHERMUX_TEST_BINARY='$(CURDIR)/bin/tethermux' \
+		go test ./scripts/bench -run '^$$' -bench 'Row/^($(or $(ROW),.*))$$' -benchtime 1x -timeout 1h
 
 install: build ## install the program, completions and man page under PREFIX
 	scripts/install.sh bin/tethermux '$(DESTDIR)$(PREFIX)'
