@@ -31,7 +31,7 @@ tester() {
 }
 
 reader() {
-	for page in docs/*.md; do head -n 1 "$page"; done | sed 's/^# //' | head -n 8 | cut -c 1-36 | slowly
+	for page in docs/*.md; do grep -m 1 '^# ' "$page"; done | sed 's/^# //' | head -n 8 | cut -c 1-36 | slowly
 	report="$(($(cat docs/*.md | wc -w))) words of docs"
 }
 
