@@ -30,6 +30,7 @@ func Checks(ctx context.Context, binDir, term string) []wire.Check {
 		checkState(),
 		checkPTY(),
 		checkTerm(term, env),
+		checkAgent(os.Getenv("SSH_AUTH_SOCK")),
 		checkLogout(),
 		checkClaude(agent.Claude(agent.ClaudeOptions{}), env),
 		checkTmux(env),
@@ -112,6 +113,19 @@ func checkTerm(near string, env []string) wire.Check {
 			"the host has no description of %s, so full-screen programs may fail", term))
 	}
 	return passed("TERM", "panes get %s", term)
+}
+
+// checkAgent looks at what the connection brought, which is what a reconnect renews.
+func checkAgent(path string) wire.Check {
+	const name = "ssh agent"
+	if path == "" {
+		return passed(name, "none; -A forwards yours, if sshd has AllowAgentForwarding")
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeSocket == 0 {
+		return faulted(name, wire.CheckWarn, fault.New("connect with -A, and have no start-up file replace SSH_AUTH_SOCK",
+			"SSH_AUTH_SOCK names %s, which is not a socket", path))
+	}
+	return passed(name, "panes reach the one at %s", path)
 }
 
 func checkLogout() wire.Check {

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/sock"
+	"tethermux/internal/testrig"
 	"tethermux/internal/wire"
 )
 
@@ -137,4 +139,14 @@ func TestChecks(t *testing.T) {
 	bad := run()
 	assert.Equal(t, wire.CheckFail, bad["tmux shim"].Level)
 	assert.Contains(t, bad["sockets"].Detail, "too long")
+}
+
+func TestAgentCheck(t *testing.T) {
+	path := testrig.ShortDir(t) + "/agent"
+	assert.Contains(t, checkAgent("").Detail, "-A")
+	assert.Equal(t, wire.CheckWarn, checkAgent(path).Level)
+	listener, err := sock.Listen(path)
+	require.NoError(t, err)
+	defer listener.Close()
+	assert.Equal(t, wire.CheckOK, checkAgent(path).Level)
 }
