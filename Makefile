@@ -29,7 +29,7 @@ demo: ## watch a scripted team; needs no account and no server
 	@scripts/demo.sh bin/demo/tethermux
 
 test: ## run the tests, with the race detector
-	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh vim less
+	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh vim less busybox script
 	go test -race -timeout 30m ./...
 
 test-viewers: ## run the viewers' tests against the real terminals and multiplexers
@@ -49,7 +49,7 @@ fuzz: ## run every fuzz target for FUZZTIME
 
 soak: ## cut a working link a thousand times
 	@scripts/need.sh tmux sshd ssh
-	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -timeout 2h ./internal/e2e
+	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -count 1 -v -timeout 2h ./internal/e2e
 
 bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh

@@ -26,6 +26,10 @@ package() {
 	apk:cc) echo gcc musl-dev ;;
 	*:cc) echo gcc ;;
 	brew:npm) echo node ;;
+	apt-get:script) echo bsdutils ;;
+	dnf:script) echo util-linux-script ;;
+	apk:script) echo util-linux-misc ;;
+	*:script) echo util-linux ;;
 	*) echo "$1" ;;
 	esac
 }

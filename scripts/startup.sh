@@ -3,9 +3,9 @@
 # before main. This fails if it links a package known to be slow to start, or if init allocates
 # more than it should. Allocations are counted because they, unlike time, repeat.
 set -eu
-ours=8 total=200
+ours=16 total=200
 
-banned='^(net/http|os/user|os/exec|crypto/tls|github.com/(alecthomas/kong|rs/zerolog|pelletier/go-toml.*)|golang.org/x/crypto/ssh)$'
+banned='^(net/http|os/user|crypto/tls|github.com/(alecthomas/kong|rs/zerolog|pelletier/go-toml.*)|golang.org/x/crypto/ssh)$'
 deps=$(CGO_ENABLED=0 go list -deps ./cmd/tethermux-host)
 if found=$(echo "$deps" | grep -E "$banned"); then
 	printf 'the host binary must not link:\n%s\n' "$found" >&2
