@@ -21,7 +21,7 @@ func TestTeammateRunsFarAndShowsNear(t *testing.T) {
 
 	local := w.showing("mate is far")
 	w.until("title, colour and width are mirrored", func() bool {
-		return w.desk("display-message", "-p", "-t", local, "#{pane_title} #{pane-border-style} #{e|>:#{pane_width},130}") == "reviewer fg=blue 1"
+		return w.desk("display-message", "-p", "-t", local, "#{pane_title} #{E:pane-border-style} #{e|>:#{pane_width},130}") == "reviewer fg=blue 1"
 	})
 	assert.Equal(t, "1", w.desk("display-message", "-p", "-t", w.lead, "#{pane_active}"), "the lead keeps the focus")
 
@@ -56,7 +56,7 @@ func TestRespawnKeepsThePaneAndReplays(t *testing.T) {
 	w.until("it ran again, in its directory", func() bool { return w.farFile("runs") == "run\nrun\n" && !alive(first) })
 
 	w.tmux("set-option", "-p", "-t", pane, "remain-on-exit", "on")
-	w.tmux("respawn-pane", "-k", "-t", pane, "echo last words; exit 3")
+	w.tmux("respawn-pane", "-k", "-t", pane, "echo; echo last words; exit 3")
 	w.until("the pane is dead", func() bool { return w.show(pane, "pane_dead_status") == "3" })
 	w.showing("last words")
 	assert.Contains(t, w.ok(w.cli("ls")), "dead (status 3)")

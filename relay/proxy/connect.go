@@ -43,7 +43,7 @@ func (p *proxy) connect() {
 			p.finish(end)
 			return
 		}
-		if welcomed {
+		if welcomed && !errors.Is(cause, wire.ErrProtocol) {
 			backoff = firstBackoff
 		}
 		stream, err = p.redial(&backoff)
@@ -75,7 +75,7 @@ func (p *proxy) judge(g greeting, cause error) (end ending, final bool) {
 		}
 		return ending{status: 1, over: true, err: fault.New(fmt.Sprintf("start it again; `tethermux audit %s` has its record", name),
 			"%s is gone from %s: its daemon no longer runs, as after a reboot or a kill", name, host)}, true
-	case isRefusal, errors.Is(cause, wire.ErrProtocol), fault.Hint(cause) != "":
+	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !isClosed(p.welcomed):
 		return ending{status: 1, err: p.about(cause), reason: cause.Error()}, true
 	case !isClosed(p.welcomed):
 		return ending{status: statusUnreachable, err: p.unknown(cause, "the workspace may have started")}, true
