@@ -149,3 +149,34 @@ func TestFailuresNameACauseAndANextStep(t *testing.T) {
 	assert.Contains(t, failed.stderr, "/no/such/program")
 	assert.Equal(t, "%0", running.tmux("list-panes", "-F", "#{pane_id}"))
 }
+
+func TestTypedLineIsNotCutByTheTerminal(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	pane := w.split("exec cat > typed")
+	line := strings.Repeat("0123456789", 3000)
+	w.tmux("send-keys", "-t", pane, line, "Enter")
+	w.until("all of it arrives", func() bool { return w.farFile("typed") == line+"\n" })
+}
+
+func TestQueryGetsOneAnswerWithOrWithoutAViewer(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	ask := func(file string) {
+		pane := w.split(`stty raw -echo; echo asking; read -r go; printf '\033[H\033[6nasked'; exec cat > ` + file)
+		w.until("it waits", func() bool { return strings.Contains(w.tmux("capture-pane", "-p", "-t", pane), "asking") })
+		if file == "attached" {
+			w.showing("asking")
+		}
+		w.tmux("send-keys", "-t", pane, "C-j")
+		if file == "attached" { // a second answer, from the local terminal, would come before this key
+			w.desk("send-keys", "-t", w.showing("asked"), ".")
+		} else {
+			w.until("it has asked", func() bool { return w.farFile(file) != "" })
+			w.tmux("send-keys", "-t", pane, ".")
+		}
+		w.until("the key arrives", func() bool { return strings.HasSuffix(w.farFile(file), ".") })
+		assert.Equal(t, "\x1b[1;1R.", w.farFile(file))
+	}
+	ask("attached")
+	w.detach()
+	ask("detached")
+}

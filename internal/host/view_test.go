@@ -1,0 +1,75 @@
+package host
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"tethermux/internal/screen"
+	"tethermux/internal/wire"
+)
+
+// mirror is a viewer's terminal.
+type mirror struct {
+	*screen.Screen
+	got strings.Builder
+}
+
+func (m *mirror) output(data []byte, _ screen.Mark) {
+	m.got.Write(data)
+	m.Write(data)
+}
+
+func (m *mirror) restart() {}
+
+func watched(credit int, size wire.Size) (*terminal, *view, *mirror) {
+	t := &terminal{screen: screen.New(20, 10, 100)}
+	m := &mirror{Screen: screen.New(20, 10, 100)}
+	v := &view{sink: m, credit: credit}
+	t.attach(v, size)
+	return t, v, m
+}
+
+func painted(s *screen.Screen) string {
+	var all strings.Builder
+	s.Paint(0, func(data []byte, _ screen.Mark) { all.Write(data) })
+	return all.String()
+}
+
+func TestViewerPacesTheProgramUntilItIsLeftBehind(t *testing.T) {
+	term, v, m := watched(4, wire.Size{Cols: 20, Rows: 10})
+	term.show([]byte("four"))
+	allowed, wait := term.allowance()
+	assert.Zero(t, allowed)
+	assert.Positive(t, wait)
+
+	v.moved = time.Now().Add(-patience)
+	allowed, _ = term.allowance()
+	assert.Equal(t, wire.MaxChunk, allowed)
+	for n := range 30 {
+		term.show(fmt.Appendf(nil, "\r\nline %d", n))
+	}
+	assert.Equal(t, "four", m.got.String())
+
+	term.grant(v, 1<<20)
+	assert.Equal(t, painted(term.screen), painted(m.Screen))
+}
+
+// tmux shrinks a pane at once, and tells its program later.
+func TestViewerThatLearnsItsSizeLateIsRepainted(t *testing.T) {
+	term, _, m := watched(1<<20, wire.Size{Cols: 20, Rows: 10})
+	m.Resize(8, 10)
+	term.show([]byte("\x1b[3;15Hx\x1b[H"))
+	term.fitViewer(wire.Size{Cols: 8, Rows: 10})
+	assert.Equal(t, painted(term.screen), painted(m.Screen))
+}
+
+func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
+	term, _, m := watched(1<<20, wire.Size{})
+	term.show([]byte("text"))
+	term.Resize(30, 5)
+	assert.Equal(t, "text", m.got.String())
+}
