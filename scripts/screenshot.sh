@@ -6,7 +6,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 tethermux=${1:-bin/tethermux} picture=${2:-docs/team.png}
-size=1280x720
+size=1280x790
 
 for program in "$tethermux" tmux kitty Xvfb xwd xwdtopnm pnmtopng; do
 	command -v "$program" >/dev/null || { echo "screenshot.sh: cannot find $program" >&2 && exit 1; }

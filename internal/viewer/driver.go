@@ -28,6 +28,7 @@ type entry struct {
 	state  state
 	since  time.Time // when it became wanted or opening
 	launch int       // counts the times that it was asked for or given up
+	inOpen bool      // the backend is at work on it, and may start more than one bridge
 }
 
 // notice keeps the pane with its alert, since a pane that failed is often removed at once.
@@ -142,7 +143,8 @@ func (d *Driver) CheckedIn(id relay.SurfaceID, env map[string]string) {
 	d.change(func() {
 		e := d.entry(id)
 		// A bridge that nobody asked for runs in a pane of the user's, which is not ours to manage.
-		if locator, ok := d.backend.(Locator); ok && e.Local == "" && (e.state == opening || e.state == stalled) {
+		asked := e.inOpen || e.Local == "" && (e.state == opening || e.state == stalled)
+		if locator, ok := d.backend.(Locator); ok && asked {
 			e.Local = locator.Locate(id, env)
 		}
 		e.state = open
@@ -252,7 +254,7 @@ func (d *Driver) hide(e *entry) {
 	if e.Local != "" {
 		d.dismissed = append(d.dismissed, e.Local)
 	}
-	e.Local, e.state = "", hidden
+	e.Local, e.state, e.inOpen = "", hidden, false
 	e.launch++
 }
 

@@ -25,7 +25,8 @@ type recorder struct {
 	scenes   []*Scene
 	warnings []error
 	opens    int
-	// opening runs inside Open.
+	// opening runs inside Open, which was given pane.
+	pane    *Pane
 	opening func(context.Context) error
 }
 
@@ -37,7 +38,7 @@ func (r *recorder) note(format string, args ...any) {
 
 func (r *recorder) Open(ctx context.Context, _ *Scene, p *Pane) (string, error) {
 	r.note("open %s in @%d", p.ID, p.Window)
-	if r.opening != nil {
+	if r.pane = p; r.opening != nil {
 		if err := r.opening(ctx); err != nil {
 			return "", err
 		}
@@ -133,7 +134,12 @@ func TestDriver(t *testing.T) {
 		assert.Equal(t, []string{"open %2 in @0", "focus local2"}, r.after(moment))
 	})
 	driverTest(t, "a pane removed while it opens is closed", func(t *testing.T, d *Driver, r *recorder) {
-		r.opening = func(context.Context) error { d.Remove(1); return nil }
+		r.opening = func(context.Context) error {
+			assert.False(t, r.pane.Withdrawn())
+			d.Remove(1)
+			assert.True(t, r.pane.Withdrawn())
+			return nil
+		}
 		show(d, 1)
 		assert.Equal(t, []string{"open %1 in @0", "dismiss [local1]"}, r.after(moment))
 	})

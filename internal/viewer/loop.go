@@ -166,15 +166,25 @@ func (d *Driver) claim(p *Pane) (launch int, ok bool) {
 		return 0, false
 	}
 	p.Bridge = e.Bridge
-	e.state, e.since = opening, time.Now()
+	e.state, e.since, e.inOpen = opening, time.Now(), true
 	return e.launch, true
 }
 
 func (d *Driver) open(ctx context.Context, s *Scene, p *Pane, launch int) error {
+	p.withdrawn = func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		e := d.panes[p.ID]
+		return e == nil || e.launch != launch
+	}
 	local, err := d.backend.Open(ctx, s, p)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch e := d.panes[p.ID]; {
+	e := d.panes[p.ID]
+	if e != nil {
+		e.inOpen = false
+	}
+	switch {
 	case e == nil || e.launch != launch:
 		if local != "" {
 			d.dismissed = append(d.dismissed, local)

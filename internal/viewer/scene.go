@@ -29,7 +29,11 @@ type Pane struct {
 	Local string
 
 	described bool // an update has told of it
+	withdrawn func() bool
 }
+
+// Withdrawn reports, during Open, whether the pane has since closed or is no longer asked for.
+func (p *Pane) Withdrawn() bool { return p.withdrawn != nil && p.withdrawn() }
 
 // Label is a name for the pane that is never empty.
 func (p *Pane) Label() string { return cmp.Or(p.Title, p.Command, p.ID.String()) }

@@ -3,7 +3,6 @@
 package conformance
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -113,7 +112,7 @@ func TestConformance(t *testing.T) {
 
 			t.Log("the end")
 			r.run(r.binary, "kill", "w")
-			r.until("the proxy exits", func() bool { _, err := os.Stat(filepath.Join(r.dir, "ended")); return err == nil })
+			r.awaitEnd()
 			if v.name != "private" && v.name != "plain" {
 				count(1, "only the user's pane is left")
 			}

@@ -64,6 +64,11 @@ func (r *rig) awaitLead() {
 	})
 }
 
+func (r *rig) awaitEnd() {
+	r.Helper()
+	r.until("the proxy exits", func() bool { _, err := os.Stat(filepath.Join(r.dir, "ended")); return err == nil })
+}
+
 func (r *rig) far(args ...string) string {
 	r.Helper()
 	return r.run(slices.Concat(r.shim, args)...)

@@ -29,10 +29,15 @@ var (
 	withNoFocus   = []int{0, 45, 0}
 )
 
-// arrivalWait is how long a bridge has to check in before Zellij is asked whether it made the pane.
+// arrivalWait is how long one pane's check-in may hold up the next pane.
 const arrivalWait = 1500 * time.Millisecond
 
-var paneID = regexp.MustCompile(`^terminal_[0-9]+$`)
+const maxTries = 5
+
+var (
+	paneID        = regexp.MustCompile(`^terminal_[0-9]+$`)
+	missedSession = regexp.MustCompile(`no active session|Session '.*' not found`)
+)
 
 // Viewer drives one Zellij session through its command line.
 type Viewer struct {
@@ -76,45 +81,63 @@ func (v *Viewer) since(version []int) bool { return slices.Compare(v.version, ve
 // run runs zellij as if from the pane with this id.
 func (v *Viewer) run(ctx context.Context, from string, args ...string) (string, error) {
 	tool := viewer.Tool{Path: v.program, Env: []string{"ZELLIJ_PANE_ID=" + strings.TrimPrefix(from, "terminal_")}}
-	return tool.Run(ctx, append([]string{"--session=" + v.session}, args...)...)
+	args = append([]string{"--session=" + v.session}, args...)
+	for tries := 1; ; tries++ {
+		// When two commands overlap, one may miss the session. It has sent nothing by then.
+		out, err := tool.Run(ctx, args...)
+		if err == nil || tries == maxTries || !missedSession.MatchString(err.Error()) {
+			return out, err
+		}
+	}
 }
 
 // Open implements viewer.Backend.
 func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (string, error) {
-	arrived := make(chan string, 1)
-	v.mu.Lock()
-	v.awaited, v.arrived = p.ID, arrived
-	v.mu.Unlock()
-
 	if split, ok := s.SplitFor(p, s.Shown()); ok {
+		arrived := v.expect(p.ID)
 		local, err := v.split(ctx, split, p)
 		if err != nil {
 			return "", err
 		}
-		if checkedIn, ok := await(ctx, arrived); ok {
-			return cmp.Or(checkedIn, local), nil
-		}
-		// With no room for a pane, Zellij makes none and reports success.
-		layout, err := v.run(ctx, v.home, "action", "dump-layout")
-		if err != nil || strings.Contains(layout, p.Bridge[len(p.Bridge)-1]) {
+		local = cmp.Or(await(ctx, arrived), local)
+		// With no room, Zellij reports success and runs the bridge in no pane. The tab's bridge displaces that one.
+		layout, err := v.layout(ctx)
+		if err != nil || strings.Contains(layout, p.Bridge[len(p.Bridge)-1]) || p.Withdrawn() {
 			return local, err
 		}
 	}
+	arrived := v.expect(p.ID)
 	if err := v.newTab(ctx, s.TabName(p.Window), p.Bridge); err != nil {
 		return "", err
 	}
-	local, _ := await(ctx, arrived)
-	return local, nil
+	return await(ctx, arrived), nil
 }
 
-func await(ctx context.Context, arrived <-chan string) (local string, ok bool) {
+// layout asks again after an empty answer, which Zellij gives when two of its commands overlap.
+func (v *Viewer) layout(ctx context.Context) (string, error) {
+	for range maxTries {
+		if out, err := v.run(ctx, v.home, "action", "dump-layout"); err != nil || strings.TrimSpace(out) != "" {
+			return out, err
+		}
+	}
+	return "", errors.New("zellij does not list its panes")
+}
+
+// expect returns a channel that gets the pane of the next bridge to check in for a surface.
+func (v *Viewer) expect(id relay.SurfaceID) <-chan string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.awaited, v.arrived = id, make(chan string, 1)
+	return v.arrived
+}
+
+func await(ctx context.Context, arrived <-chan string) (local string) {
 	select {
 	case local = <-arrived:
-		return local, true
 	case <-time.After(arrivalWait):
 	case <-ctx.Done():
 	}
-	return "", false
+	return local
 }
 
 func (v *Viewer) split(ctx context.Context, split viewer.Split, p *viewer.Pane) (string, error) {

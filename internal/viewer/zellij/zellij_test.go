@@ -17,21 +17,23 @@ import (
 
 // standIn puts a zellij on PATH that records its calls, for versions that the conformance test
 // does not have. Its one client looks at the pane focused.
+// It misses the session once, and its first layout is empty.
 func standIn(t *testing.T, version, focused string) (v *Viewer, calls func() []string) {
 	dir := t.TempDir()
 	script := fmt.Sprintf(`#!/bin/sh
 [ "$1" = --version ] && exec echo zellij %s
+[ -e "$0.found" ] || { touch "$0.found"; echo 'There is no active session!' >&2; exit 1; }
 shift
 case $* in
 *list-clients) printf 'CLIENT_ID ZELLIJ_PANE_ID RUNNING_COMMAND\n1 %s vim\n'; exit ;;
-*dump-layout) exec cat "$0.layout" ;;
+*dump-layout) [ -e "$0.asked" ] && exec cat "$0.layout"; exec touch "$0.asked" ;;
 *new-tab*) set -- action new-tab "$4" ;;
 esac
 echo "$ZELLIJ_PANE_ID: $*" >>"$0.log"
 `, version, focused)
 	program := filepath.Join(dir, "zellij")
 	require.NoError(t, os.WriteFile(program, []byte(script), 0o700))
-	require.NoError(t, os.WriteFile(program+".layout", nil, 0o600))
+	require.NoError(t, os.WriteFile(program+".layout", []byte("layout {}"), 0o600))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	v, err := Attach(t.Context(), "s", "4")
 	require.NoError(t, err)
