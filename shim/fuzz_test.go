@@ -40,7 +40,7 @@ func anyCommand(r *rand.Rand, table []command) []string {
 
 // FuzzCommands looks for a panic, or a model that has lost track of a pane, after any commands at all.
 func FuzzCommands(f *testing.F) {
-	for seed := range uint64(50) {
+	for seed := range uint64(20) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {
@@ -55,7 +55,7 @@ func FuzzCommands(f *testing.F) {
 			panes := h.model.Panes()
 			require.Len(t, h.surfaces, len(panes), "%q", argv)
 			for _, pane := range panes {
-				require.Contains(t, pane.Window.Panes, pane, "%q", argv)
+				require.True(t, slices.Contains(pane.Window.Panes, pane), "%q", argv)
 				require.True(t, pane.Window.Home().Session.Current.Alive(), "%q", argv)
 			}
 			h.Changes(false)

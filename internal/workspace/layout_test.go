@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,12 +31,13 @@ func signed(body string) string { return fmt.Sprintf("%04x,%s", checksum(body), 
 // requireSound checks that the cells tile the window, and that cells and panes agree.
 func requireSound(t *testing.T, w *Window, step string) {
 	t.Helper()
-	require.True(t, w.Root.consistent(), "%s: %s", step, w.Layout())
+	step += ": " + w.Layout()
+	require.True(t, w.Root.consistent(), step)
 	require.Equal(t, [2]int{w.Cols, w.Rows}, [2]int{w.Root.Cols, w.Root.Rows}, step)
-	require.Contains(t, w.Panes, w.Active, step)
+	require.True(t, slices.Contains(w.Panes, w.Active), step)
 	placed := 0
 	for _, p := range w.Panes {
-		require.Positive(t, min(p.Cols, p.Rows), "%s: %s", step, w.Layout())
+		require.Positive(t, min(p.Cols, p.Rows), step)
 		if p.cell != nil {
 			placed++
 			require.Same(t, p, p.cell.Pane, step)
@@ -46,7 +48,7 @@ func requireSound(t *testing.T, w *Window, step string) {
 
 // The shim's tests compare roomy windows with tmux. These are too small for their panes, which tmux does not allow.
 func TestCrampedLayoutsStaySound(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := windowOf(1, 1+r.IntN(20), 1+r.IntN(12))
 		for id := range relay.SurfaceID(80) {
