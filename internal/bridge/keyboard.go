@@ -88,7 +88,7 @@ func (k *keyboard) scan(data []byte, to listener) {
 // What could be a key by itself, such as Escape, is never waited on.
 func (k *keyboard) tokenLength(data []byte) int {
 	head := data[:min(len(data), maxToken)]
-	end := -1
+	var end int
 	switch {
 	case len(data) < 3 || data[0] != esc:
 		return 1

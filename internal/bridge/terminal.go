@@ -115,7 +115,8 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 	go func() {
 		buf := make([]byte, 4096)
 		var err error
-		for n := 0; err == nil; {
+		for err == nil {
+			var n int
 			if n, err = t.in.file.Read(buf); n > 0 {
 				keys(buf[:n])
 			}

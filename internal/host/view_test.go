@@ -61,10 +61,11 @@ func TestViewerPacesTheProgramUntilItIsLeftBehind(t *testing.T) {
 // tmux shrinks a pane at once, and tells its program later.
 func TestViewerThatLearnsItsSizeLateIsRepainted(t *testing.T) {
 	term, _, m := watched(1<<20, wire.Size{Cols: 20, Rows: 10})
-	m.Resize(8, 10)
-	term.show([]byte("\x1b[3;15Hx\x1b[H"))
-	term.fitViewer(wire.Size{Cols: 8, Rows: 10})
-	assert.Equal(t, painted(term.screen), painted(m.Screen))
+	m.Resize(20, 3)
+	term.show([]byte("top\n\n\n\n\n\x1b[H"))
+	m.got.Reset()
+	term.fitViewer(wire.Size{Cols: 20, Rows: 3})
+	assert.Contains(t, m.got.String(), screen.Clear+"top")
 }
 
 func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {

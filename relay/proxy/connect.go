@@ -153,7 +153,7 @@ func (p *proxy) redial(backoff *time.Duration) (io.ReadWriteCloser, error) {
 		p.workers.Go(func() { p.attempt(attempt, results) })
 	}
 	pause := func() time.Duration {
-		wait := *backoff/2 + rand.N(*backoff/2) //nolint:gosec // jitter
+		wait := *backoff/2 + rand.N(*backoff/2)
 		*backoff = min(*backoff*2, maxBackoff)
 		return wait
 	}
