@@ -36,7 +36,7 @@ func fullPanesMemory(r *rig) []figure {
 			value: daemon / tmux, unit: times, reach: atMost(0.75), aim: atMost(0.4),
 		}
 	}
-	return []figure{measure("plain", plainHistory), measure("coloured", colouredHistory)}
+	return []figure{measure("plain", r.overflow(plain)), measure("coloured", r.overflow(coloured))}
 }
 
 // idleWakeUps counts bursts of activity, since one event wakes several threads of a Go program.
@@ -48,8 +48,8 @@ func idleWakeUps(r *rig) []figure {
 	)
 	link := r.meter()
 	w, other := r.workspace(ours, link.route), r.workspace(peer, direct)
-	w.fill("new-window", manyPanes, "true")
-	other.fill("new-window", manyPanes, "true")
+	w.fill("new-window", manyPanes, r.overflow(plain))
+	other.fill("new-window", manyPanes, r.overflow(plain))
 	r.sleep(3 * wire.Heartbeat) // for the last acknowledgements and timers
 	near := w.nearProcesses()
 	require.Len(r, near, manyPanes+1)
@@ -99,7 +99,7 @@ func attachToFullPanes(r *rig) []figure {
 // attachTimes returns when the last line of the lead showed, and those of the other panes in order.
 func attachTimes(r *rig, teammates int) (lead time.Duration, others []time.Duration) {
 	filled := r.path("filled")
-	pane := fmt.Sprintf("%s; echo %s; echo >>%s; exec cat", plainHistory, ready, quote(filled))
+	pane := fmt.Sprintf("%s; echo %s; echo >>%s; exec cat", r.overflow(plain), ready, quote(filled))
 	far := r.session(ours, shaped)
 	defer far.end()
 	r.sshd.WAN.Limit(0)

@@ -25,7 +25,7 @@ func scale(r *rig) (figures []figure) {
 		gather := func(panes int) crowd {
 			link := r.meter()
 			c := crowd{r.workspace(ours, link.route), link, panes}
-			c.fill(shape.command, panes-1, plainHistory)
+			c.fill(shape.command, panes-1, r.overflow(plain))
 			link.settle(time.Second)
 			return c
 		}
@@ -49,7 +49,7 @@ func growth(small, large crowd) []figure {
 		value: more / less, unit: times, reach: atMost(most / fewest),
 	}
 	timeOf := func(name string, call func(crowd) time.Duration) figure {
-		took := inTurn(60, func() time.Duration { return call(small) }, func() time.Duration { return call(large) })
+		took := inTurn(50, func() time.Duration { return call(small) }, func() time.Duration { return call(large) })
 		return figure{
 			work: "time of a " + name, ours: short(took[1]), against: short(took[0]),
 			value: float64(took[1]) / float64(took[0]), unit: times, reach: atMost(flat),

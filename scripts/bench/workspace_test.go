@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -120,20 +121,51 @@ func (w *workspace) shown(panes int) {
 // history is tmux's default limit, and ours.
 const history = 2000
 
-// Scripts that print more lines of 79 characters than a pane keeps.
+// How a word is printed.
 var (
-	plainHistory    = fmt.Sprintf("seq -f %%079.0f %d", history+2*lines)
-	colouredHistory = fmt.Sprintf(`seq -f "$(printf '\033[32m%%s\033[1;34m%%s\033[m%%s' '[passed] ' 'some/folder/file.go ' %%050.0f)" %d`, history+2*lines)
+	plain    = []string{"%s"}
+	coloured = []string{"%s", "%s", "%s", "\x1b[32m%s\x1b[m", "\x1b[1;34m%s\x1b[m", "\x1b[38;5;208m%s\x1b[m"}
 )
 
-// fill opens panes with the command, and waits until each has a full history.
+// overflow returns a script that prints more lines than a pane keeps. They are made of random
+// words, because the daemon compresses history and a repeated line would cost it nearly nothing.
+func (r *rig) overflow(styles []string) string {
+	const width = 79
+	random := rand.New(rand.NewPCG(1, 2))
+	words := make([]string, 2000)
+	for i := range words {
+		for range 2 + random.IntN(8) {
+			words[i] += string('a' + random.Int32N(26))
+		}
+	}
+	var text []byte
+	for range history + 2*lines {
+		for left := width; left > 0; {
+			word := words[random.IntN(len(words))] + " "
+			word = word[:min(len(word), left)]
+			text, left = fmt.Appendf(text, styles[random.IntN(len(styles))], word), left-len(word)
+		}
+		text = append(text, '\n')
+	}
+	file := r.path("history")
+	require.NoError(r, os.WriteFile(file, text, 0o600))
+	return "cat " + quote(file)
+}
+
+// fill opens panes with the command, and waits until each has printed its history and is shown.
 func (w *workspace) fill(command string, panes int, script string) {
 	for range panes {
 		w.call(command, "-d", script+"; printf '\\033]2;filled\\007'; exec cat")
 	}
+	var sizes []string
 	w.until("every pane is full", func() bool {
-		return strings.Count(w.call("list-panes", "-a", "-F", "#{pane_title}").Output, "filled") == panes
+		sizes = strings.Fields(w.call("list-panes", "-a", "-F", "#{?#{==:#{pane_title},filled},#{history_size},}").Output)
+		return len(sizes) == panes
 	})
+	for _, size := range sizes {
+		kept, _ := strconv.Atoi(size)
+		require.GreaterOrEqual(w, kept, history*9/10, "%s: a history is not full", w.side) // tmux trims a tenth at a time
+	}
 	if w.side == ours {
 		w.shown(panes + 1)
 	}
