@@ -84,6 +84,10 @@ func describeCell(cell *workspace.Cell) wire.Layout {
 
 // optionChanged follows up on an option that was set or unset in a store, which is the target's or a global one.
 func (c *call) optionChanged(option string, store *options.Store) {
+	if def := options.Lookup(option); def != nil && def.Type == options.Hook {
+		c.noteHook(option, store)
+		return
+	}
 	onePane := c.pane != nil && c.has('p') && store != c.model.WindowOptions
 	switch option {
 	case "pane-border-status":

@@ -122,6 +122,28 @@ func TestNestedCommandsAskTheGate(t *testing.T) {
 	}
 }
 
+func TestAHookAsksAsThePaneThatSetIt(t *testing.T) {
+	for _, hook := range []string{"after-rename-window", "window-renamed"} {
+		h := furnished(t)
+		h.invoke(t.Context(), shimapi.Invocation{Caller: 2, Argv: []string{"set-hook", "-g", hook + "[5]", "send x"}})
+		h.tmux("set-hook", "-g", hook+"[0]", "send y")
+		h.tmux("renamew", "a")
+		assert.Equal(t, "yx", h.terminals[0].typed)
+		assert.EqualValues(t, 2, h.caller)
+
+		h.source("killp -t %2 ; renamew b")
+		assert.Equal(t, relay.NoSurface, h.caller)
+	}
+}
+
+func TestHooksEndWithTheirOwner(t *testing.T) {
+	h := furnished(t)
+	h.source("set-hook -t other: alert-bell ls; set-hook -w -t other: pane-died ls; set-hook -p -t other: pane-died ls")
+	assert.Len(t, h.hookTables, 3)
+	h.tmux("kill-session", "-t", "other")
+	assert.Empty(t, h.hookTables)
+}
+
 func TestReadsPassAChangeThatWaitsForItsVerdict(t *testing.T) {
 	h := furnished(t)
 	h.stall = make(chan struct{})

@@ -20,10 +20,9 @@ type hookInfo struct{ variables map[string]string }
 
 // firing is an event hook that is due.
 type firing struct {
-	commands []options.Item
+	commands []hookLine
 	at       target
 	info     *hookInfo
-	caller   relay.SurfaceID
 }
 
 // hookQueue runs event hooks one after another, outside any client.
@@ -32,23 +31,65 @@ type hookQueue struct {
 	running bool
 }
 
-// hookCommands returns the commands of a hook, from the nearest scope that sets it.
-func (s *Server) hookCommands(name string, at target) []options.Item {
-	def := options.Lookup(name)
-	store := s.model.SessionOptions
-	switch {
-	case def == nil || def.Type != options.Hook:
-		return nil
-	case def.Scope&options.Session != 0:
-		if at.session != nil {
-			store = at.session.Options
-		}
-	case at.pane != nil:
-		store = at.pane.Options
-	default:
-		store = s.model.WindowOptions
+// hookLine is one command string of a hook. It asks the gate as the pane that set
+// it, or a pane could have another do for it what it may not do itself.
+type hookLine struct {
+	options.Item
+	setter relay.SurfaceID
+}
+
+// hookTable holds the hooks that are set in one store, by name.
+type hookTable map[string][]hookLine
+
+// noteHook follows a change to a hook in a store. The lines that are new are the caller's.
+func (c *call) noteHook(name string, store *options.Store) {
+	if !store.Has(name) {
+		delete(c.hookTables[store], name)
+		return
 	}
-	return store.Items(name)
+	if c.hookTables[store] == nil {
+		c.hookTables[store] = hookTable{}
+	}
+	setters := map[options.Item]relay.SurfaceID{}
+	for _, line := range c.hookTables[store][name] {
+		setters[line.Item] = line.setter
+	}
+	var lines []hookLine
+	for _, item := range store.Items(name) {
+		setter, known := setters[item]
+		if !known {
+			setter = c.inv.Caller
+		}
+		lines = append(lines, hookLine{item, setter})
+	}
+	c.hookTables[store][name] = lines
+}
+
+// hookCommands returns the commands of a hook, from the nearest scope that sets it.
+func (s *Server) hookCommands(name string, at target) []hookLine {
+	if len(s.hookTables) == 0 {
+		return nil
+	}
+	stores := []*options.Store{s.settings(at.session), s.model.SessionOptions}
+	if at.pane != nil {
+		stores = append(stores, at.pane.Options, at.window.Options)
+	}
+	for _, store := range append(stores, s.model.WindowOptions) {
+		if lines, set := s.hookTables[store][name]; set {
+			return lines
+		}
+	}
+	return nil
+}
+
+// forgetHooks drops the hooks of a session or window that an event has ended.
+func (s *Server) forgetHooks(event workspace.Event) {
+	if event.Session != nil && !event.Session.Alive() {
+		delete(s.hookTables, event.Session.Options)
+	}
+	if event.Window != nil && !event.Window.Alive() {
+		delete(s.hookTables, event.Window.Options)
+	}
 }
 
 // after runs the after- hook of a command, for the same client.
@@ -65,7 +106,7 @@ func (c *call) after(name string, at target) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	return c.runHook(commands, at, c.describeAsHook(name))
+	return c.runLines(commands, at, c.describeAsHook(name))
 }
 
 func (c *call) describeAsHook(name string) *hookInfo {
@@ -88,16 +129,27 @@ func (c *call) describeAsHook(name string) *hookInfo {
 
 // fireHook runs a hook now, for the call's target, as set-hook -R does.
 func (c *call) fireHook(name string) error {
-	return c.runHook(c.hookCommands(name, c.target), c.target, &hookInfo{map[string]string{"hook": name}})
+	return c.runLines(c.hookCommands(name, c.target), c.target, &hookInfo{map[string]string{"hook": name}})
 }
 
+// runHook runs command strings as a hook of the caller's own.
 func (sc *script) runHook(commands []options.Item, at target, info *hookInfo) error {
-	current, hook := sc.current, sc.hook
-	defer func() { sc.current, sc.hook = current, hook }()
+	lines := make([]hookLine, len(commands))
+	for i, item := range commands {
+		lines[i] = hookLine{item, sc.inv.Caller}
+	}
+	return sc.runLines(lines, at, info)
+}
+
+func (sc *script) runLines(lines []hookLine, at target, info *hookInfo) error {
+	current, hook, caller := sc.current, sc.hook, sc.inv.Caller
+	defer func() { sc.current, sc.hook, sc.inv.Caller = current, hook, caller }()
 	sc.current, sc.hook = at, info
-	// A hook may change the array that it came from.
-	for _, item := range append([]options.Item(nil), commands...) {
-		list, err := sc.parser().String(item.Value)
+	for _, line := range lines {
+		if sc.inv.Caller = line.setter; sc.model.Pane(line.setter) == nil {
+			sc.inv.Caller = relay.NoSurface
+		}
+		list, err := sc.parser().String(line.Value)
 		sc.report(err)
 		if err := sc.runList(list); err != nil {
 			return err
@@ -117,6 +169,7 @@ func (sc *script) settle() {
 	sc.rehomeClients()
 	for _, event := range sc.model.TakeEvents() {
 		sc.queueHook(event)
+		sc.forgetHooks(event)
 	}
 	if sc.model.HasChanges() || sc.focus != nil {
 		sc.host.Changed()
@@ -136,7 +189,7 @@ func (sc *script) queueHook(event workspace.Event) {
 		at = atSession(latest)
 	}
 	if commands := sc.hookCommands(event.Hook, at); len(commands) > 0 {
-		sc.hooks.due = append(sc.hooks.due, firing{commands, at, describeEvent(event), sc.inv.Caller})
+		sc.hooks.due = append(sc.hooks.due, firing{commands, at, describeEvent(event)})
 	}
 }
 
@@ -176,8 +229,8 @@ func (sc *script) drainHooks() {
 	for len(sc.hooks.due) > 0 {
 		next := sc.hooks.due[0]
 		sc.hooks.due = sc.hooks.due[1:]
-		sc.inv.Caller, sc.steps = next.caller, 0
-		sc.report(sc.runHook(next.commands, next.at, next.info))
+		sc.steps = 0
+		sc.report(sc.runLines(next.commands, next.at, next.info))
 	}
 	sc.hooks = hookQueue{}
 }

@@ -28,6 +28,7 @@ type fakeHost struct {
 	runs        map[relay.SurfaceID]relay.Run
 	terminals   map[relay.SurfaceID]*fakeTerminal
 	requests    []relay.Request
+	caller      relay.SurfaceID // of the last request
 	granted     int
 	outcomes    []error
 	unsupported []string
@@ -84,7 +85,7 @@ func (h *fakeHost) asked() (methods []relay.Method) {
 	return methods
 }
 
-func (h *fakeHost) Admit(_ shimapi.Origin, request relay.Request) (shimapi.Grant, error) {
+func (h *fakeHost) Admit(from shimapi.Origin, request relay.Request) (shimapi.Grant, error) {
 	if h.stall != nil && request.Method.Kind() == relay.Gated {
 		h.stall <- struct{}{}
 		h.stall <- struct{}{}
@@ -93,7 +94,7 @@ func (h *fakeHost) Admit(_ shimapi.Origin, request relay.Request) (shimapi.Grant
 	defer h.mu.Unlock()
 	// The proxy sees only what survives the wire.
 	request = relay.Decode(relay.Encode(request))
-	h.requests = append(h.requests, request)
+	h.requests, h.caller = append(h.requests, request), from.Caller
 	switch {
 	case request.Fault != nil:
 		return shimapi.Grant{}, request.Fault

@@ -41,7 +41,7 @@ func (m machine) run(program string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = m.home, time.Second
 	cmd.Env = []string{
-		"HOME=" + m.home, "XDG_RUNTIME_DIR=" + m.home, "TMPDIR=" + m.home, "PATH=/usr/bin:/bin",
+		"HOME=" + m.home, "XDG_RUNTIME_DIR=" + m.home, "TMPDIR=" + m.home, "TMUX_TMPDIR=" + m.home, "PATH=/usr/bin:/bin",
 		"SHELL=/bin/sh", "LANG=C.UTF-8", "TZ=UTC", "TERM=xterm-256color",
 	}
 	return cmd.CombinedOutput()

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/options"
 	"tethermux/internal/shimapi"
 	"tethermux/internal/workspace"
 	"tethermux/relay"
@@ -45,12 +46,13 @@ type Server struct {
 	clients  []*client
 	viewer   *client
 	// focus is where a command has sent the user's attention since viewers were last told.
-	focus    *workspace.Pane
-	channels map[string]*channel
-	hooks    hookQueue
-	messages []message
-	detached int // background scripts that have not ended
-	bindings bindings
+	focus      *workspace.Pane
+	channels   map[string]*channel
+	hooks      hookQueue
+	hookTables map[*options.Store]hookTable
+	messages   []message
+	detached   int // background scripts that have not ended
+	bindings   bindings
 }
 
 // NewServer returns a server with no sessions.
@@ -58,7 +60,7 @@ func NewServer(config shimapi.Config) *Server {
 	s := &Server{
 		host: config.Host, config: config, commands: commandTable(), variables: variableTable(), started: time.Now(),
 		turn: make(chan struct{}, 1), model: workspace.New(),
-		surfaces: map[relay.SurfaceID]*surface{}, channels: map[string]*channel{},
+		surfaces: map[relay.SurfaceID]*surface{}, channels: map[string]*channel{}, hookTables: map[*options.Store]hookTable{},
 	}
 	s.specs = specsOf(s.commands)
 	s.life, s.end = context.WithCancel(context.Background())
@@ -138,7 +140,7 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 	})
 }
 
-// ungated makes a change for the daemon itself, in its turn. Hooks that it sets off are the caller's.
+// ungated makes a change for the daemon itself, in its turn.
 func (s *Server) ungated(caller relay.SurfaceID, change func(*script) error) (err error) {
 	sc := s.newScript(s.life, shimapi.Invocation{Caller: caller})
 	sc.perform(func() {

@@ -86,6 +86,7 @@ func (s *Server) closePane(pane *workspace.Pane) {
 	surface.closePipe()
 	surface.terminal.Close()
 	delete(s.surfaces, pane.ID)
+	delete(s.hookTables, pane.Options)
 	pane.Close()
 }
 
