@@ -23,18 +23,14 @@ const (
 var flooder = "yes " + strings.Repeat("y", 79)
 
 func catFile(r *rig) []figure {
-	var text []byte
-	for n := range 600_000 {
-		text = fmt.Appendf(text, "%08d %s\n", n, strings.Repeat("some text ", 7))
-	}
-	file := r.path("text")
-	require.NoError(r, os.WriteFile(file, text, 0o600))
+	text := prose(plain, 600_000)
+	script := fmt.Sprintf("echo %s; read -r go; %s; echo FINISHED; exec cat", ready, r.printer(text))
 	want := bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	room := slices.Repeat([]byte{1}, 2*len(want)) // touched, so that no side pays for its pages
 	cat := func(s side) func() time.Duration {
 		return func() time.Duration {
 			far := r.session(s, direct)
-			t := far.open(fmt.Sprintf("echo %s; read -r go; cat %s; echo FINISHED; exec cat", ready, quote(file)))
+			t := far.open(script)
 			defer t.close()
 			defer far.end()
 			t.shown = room

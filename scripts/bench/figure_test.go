@@ -52,7 +52,7 @@ func (g goal) judge(value float64) string {
 	return fmt.Sprintf("%s %g %s", g.relation, g.bound, verdict)
 }
 
-// timeRatio is the figure for our time against that of another side.
+// timeRatio is the figure for our time against that of another.
 func timeRatio(work string, ours time.Duration, other side, theirs time.Duration, reach, aim goal) figure {
 	return figure{
 		work: work, ours: short(ours), against: fmt.Sprint(other, " ", short(theirs)),

@@ -91,9 +91,9 @@ func attachToFullPanes(r *rig) []figure {
 	ahead, _ := slices.BinarySearch(others, lead)
 	return []figure{{
 		work: fmt.Sprintf("Panes shown before the lead, of %d", manyPanes),
-		ours: fmt.Sprintf("lead %s; all %s", short(lead), short(max(lead, slices.Max(others)))), against: "lead alone " + short(alone),
+		ours: fmt.Sprintf("lead %s; all %s", short(lead), short(max(lead, slices.Max(others)))), against: "-",
 		value: float64(ahead), unit: count, reach: atMost(0),
-	}}
+	}, timeRatio(fmt.Sprintf("Time to show the lead, of %d", manyPanes), lead, "lead alone", alone, goal{}, goal{})}
 }
 
 // attachTimes returns when the last line of the lead showed, and those of the other panes in order.

@@ -66,6 +66,7 @@ func growth(small, large crowd) []figure {
 	return []figure{
 		memory, timeOf("read", crowd.read), timeOf("respawn", crowd.respawn), timeOf("split", crowd.split),
 		bytesOf("new title", crowd.retitle), bytesOf("respawn", crowd.respawn), bytesOf("split", crowd.split),
+		bytesOf("zoom", crowd.zoom),
 	}
 }
 
@@ -90,6 +91,9 @@ func (c crowd) retitle() time.Duration {
 func (c crowd) respawn() time.Duration {
 	return c.call("respawn-pane", "-k", "-t", c.newest(), "--", "cat", "-").Took
 }
+
+// zoom stands for a change to a window that is about one of its panes.
+func (c crowd) zoom() time.Duration { return c.call("resize-pane", "-Z", "-t", c.newest()).Took }
 
 // split closes the new pane again, to keep the count. It lets the viewer follow each step, or the
 // two would cancel out before the link heard of either.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -116,40 +115,6 @@ func (w *workspace) shown(panes int) {
 	w.until(fmt.Sprint("the desk has ", panes, " panes"), func() bool {
 		return strings.Count(w.atDesk("list-panes", "-a"), "\n") == panes
 	})
-}
-
-// history is tmux's default limit, and ours.
-const history = 2000
-
-// How a word is printed.
-var (
-	plain    = []string{"%s"}
-	coloured = []string{"%s", "%s", "%s", "\x1b[32m%s\x1b[m", "\x1b[1;34m%s\x1b[m", "\x1b[38;5;208m%s\x1b[m"}
-)
-
-// overflow returns a script that prints more lines than a pane keeps. They are made of random
-// words, because the daemon compresses history and a repeated line would cost it nearly nothing.
-func (r *rig) overflow(styles []string) string {
-	const width = 79
-	random := rand.New(rand.NewPCG(1, 2))
-	words := make([]string, 2000)
-	for i := range words {
-		for range 2 + random.IntN(8) {
-			words[i] += string('a' + random.Int32N(26))
-		}
-	}
-	var text []byte
-	for range history + 2*lines {
-		for left := width; left > 0; {
-			word := words[random.IntN(len(words))] + " "
-			word = word[:min(len(word), left)]
-			text, left = fmt.Appendf(text, styles[random.IntN(len(styles))], word), left-len(word)
-		}
-		text = append(text, '\n')
-	}
-	file := r.path("history")
-	require.NoError(r, os.WriteFile(file, text, 0o600))
-	return "cat " + quote(file)
 }
 
 // fill opens panes with the command, and waits until each has printed its history and is shown.
