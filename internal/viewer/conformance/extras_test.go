@@ -98,6 +98,8 @@ func TestZellijWithNoRoomUsesTabs(t *testing.T) {
 	for range panes {
 		r.far("split-window", "-d", "cat")
 	}
+	// Until then, asking Zellij would get in the viewer's way.
+	r.until("the last bridge checks in", func() bool { return regexp.MustCompile(`attach +%10`).MatchString(r.run(r.binary, "audit", "w")) })
 	r.until("each has a pane", func() bool { return strings.Count(d.action("dump-layout"), "ssh-pty-attach") == panes })
 	r.until("there are several tabs", func() bool { return strings.Contains(d.action("query-tab-names"), "\n") })
 }

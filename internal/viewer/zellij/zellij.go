@@ -91,26 +91,28 @@ func (v *Viewer) run(ctx context.Context, from string, args ...string) (string, 
 	}
 }
 
-// Open implements viewer.Backend.
+// Open implements viewer.Backend. Zellij's success proves nothing, and nor does a check-in: with
+// no room it runs the bridge in no pane, and it can drop a command. So its layout is read after
+// each try. A later bridge displaces an earlier one.
 func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (string, error) {
+	tab := func() (string, error) { return "", v.newTab(ctx, s.TabName(p.Window), p.Bridge) }
+	tries := []func() (string, error){tab, tab}
 	if split, ok := s.SplitFor(p, s.Shown()); ok {
+		tries = slices.Insert(tries, 0, func() (string, error) { return v.split(ctx, split, p) })
+	}
+	for _, try := range tries {
 		arrived := v.expect(p.ID)
-		local, err := v.split(ctx, split, p)
+		local, err := try()
 		if err != nil {
 			return "", err
 		}
 		local = cmp.Or(await(ctx, arrived), local)
-		// With no room, Zellij reports success and runs the bridge in no pane. The tab's bridge displaces that one.
 		layout, err := v.layout(ctx)
-		if err != nil || strings.Contains(layout, p.Bridge[len(p.Bridge)-1]) || p.Withdrawn() {
+		if err != nil || strings.Contains(layout, p.Bridge[len(p.Bridge)-1]+`"`) || p.Withdrawn() {
 			return local, err
 		}
 	}
-	arrived := v.expect(p.ID)
-	if err := v.newTab(ctx, s.TabName(p.Window), p.Bridge); err != nil {
-		return "", err
-	}
-	return await(ctx, arrived), nil
+	return "", errors.New("zellij made no pane")
 }
 
 // layout asks again after an empty answer, which Zellij gives when two of its commands overlap.

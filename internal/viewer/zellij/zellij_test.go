@@ -74,12 +74,13 @@ func TestEachVersionGetsOnlyWhatIsSafeInIt(t *testing.T) {
 	}
 }
 
-func TestPaneThatZellijDroppedGetsATab(t *testing.T) {
+func TestPaneThatZellijDropsIsTriedInATabThenReported(t *testing.T) {
 	v, calls := standIn(t, "0.43.1", "terminal_4")
 	s, mate := team()
 	_, err := v.Open(t.Context(), s, mate)
-	require.NoError(t, err)
-	assert.Equal(t, []string{"4: run --close-on-exit -- bridge id", "4: action new-tab --name=tethermux"}, calls())
+	assert.EqualError(t, err, "zellij made no pane")
+	const tab = "4: action new-tab --name=tethermux"
+	assert.Equal(t, []string{"4: run --close-on-exit -- bridge id", tab, tab}, calls())
 }
 
 func TestLocateTakesOnlyThisSessionsPanes(t *testing.T) {
