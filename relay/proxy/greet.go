@@ -1,19 +1,26 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"tethermux/internal/fault"
 	"tethermux/internal/state"
+	"tethermux/internal/viewer"
 	"tethermux/internal/wire"
 	"tethermux/planner"
 	"tethermux/relay"
 )
 
-// maxWelcome is far above what the largest workspace needs.
-const maxWelcome = 1 << 20
+const (
+	// maxWelcome is far above what the largest workspace needs.
+	maxWelcome = 1 << 20
+	// maxElements bounds the lists of one message, where two bytes can become a whole struct.
+	// A pane accounts for four at most: itself, its window and two nodes of a layout.
+	maxElements = 1 << 16
+)
 
 // refusal is the host's reason for ending a link.
 type refusal struct{ wire.Refusal }
@@ -25,9 +32,8 @@ func refused(f wire.Frame) error {
 	if err != nil {
 		return err
 	}
-	if reason.Message == "" {
-		reason.Message = "the host refused the link"
-	}
+	reason.Message = cmp.Or(viewer.Cut(reason.Message, maxWarning), "the host refused the link")
+	reason.Hint = viewer.Cut(reason.Hint, maxWarning)
 	return refusal{reason}
 }
 
@@ -41,7 +47,29 @@ func parse[T any](f wire.Frame, limit int) (value T, err error) {
 	if len(f.Payload) > limit {
 		return value, fmt.Errorf("%w: a message of %d bytes", wire.ErrProtocol, len(f.Payload))
 	}
+	if n := elements(f.Payload); n > maxElements {
+		return value, fmt.Errorf("%w: a message with %d elements", wire.ErrProtocol, n)
+	}
 	return wire.Parse[T](f)
+}
+
+// elements counts the members of a JSON text's arrays, and one more for each empty array or object.
+// A bracket, brace or comma outside a string starts an element or a key, and each key has a colon.
+func elements(text []byte) (n int) {
+	for i, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '[', c == ',', c == '{':
+			n++
+		case c == ':':
+			n--
+		}
+	}
+	return n
 }
 
 func parseWelcome(f wire.Frame) (wire.Welcome, error) {
@@ -64,10 +92,8 @@ func parseWelcome(f wire.Frame) (wire.Welcome, error) {
 type greeting struct {
 	// answers has one text for each of Hello.Kills that was answered.
 	answers []string
-	// ended is the lead's status in the last journal that tells of an end.
+	// ended is the lead's status in the last journal that tells of an end, if that is the daemon asked for.
 	ended *int
-	// collected is set if a journal was put on record.
-	collected bool
 }
 
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
@@ -80,12 +106,15 @@ func (p *proxy) greet(conn *wire.Conn, hello wire.Hello) (wire.Welcome, greeting
 		case err != nil:
 		case f.Kind == wire.KindWelcome:
 			welcome, err := parseWelcome(f)
+			if err == nil && hello.Daemon != "" && p.keeper.buried {
+				err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
+			}
 			return welcome, g, err
 		case f.Kind == wire.KindRefusal:
 			err = refused(f)
 		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
 			done := hello.Kills[len(g.answers)]
-			g.answers = append(g.answers, fault.Text(string(f.Payload)))
+			g.answers = append(g.answers, fault.Text(viewer.Cut(string(f.Payload), maxWarning)))
 			p.save(func(w *state.Workspace) {
 				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
 			})
@@ -110,6 +139,8 @@ func (p *proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
 		k = newKeeper(p.records, p.Settings.Policy, welcome, p.near())
 		err = k.resume()
 	}
+	k.buried = true
+	wanted := p.keeper == nil || p.keeper == k
 	p.mu.Unlock()
 	for err == nil {
 		f, broken := conn.Recv()
@@ -129,7 +160,9 @@ func (p *proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
 		}
 		p.mu.Unlock()
 		if err == nil && f.Kind == wire.KindCaughtUp {
-			g.ended, g.collected = k.ended, true
+			if wanted {
+				g.ended = cmp.Or(k.ended, g.ended)
+			}
 			conn.SendNumber(wire.KindAck, 0, k.applied, nil)
 			return nil
 		}

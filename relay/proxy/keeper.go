@@ -1,7 +1,9 @@
 package proxy
 
 import (
+	"bytes"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/audit"
 	"tethermux/internal/gate"
+	"tethermux/internal/viewer"
 	"tethermux/internal/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -19,7 +22,11 @@ const (
 	maxSurface = 1 << 30
 	// maxQuarantined bounds the list that `ls` shows. A pane beyond it gets no viewer either.
 	maxQuarantined = 4096
+	// unknownOutcome stands for a word that no entry of this release has.
+	unknownOutcome = "unknown"
 )
+
+var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Ended}
 
 // keeper is the gate for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.
@@ -32,19 +39,32 @@ type keeper struct {
 	ledger      *gate.Ledger
 	rate        authz.Rate
 	quarantined map[relay.SurfaceID]bool
+	// unbarred is above every id that was ever quarantined, and surplus has those that the welcome had too many.
+	unbarred relay.SurfaceID
+	surplus  []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
 	// last is the only verdict that may not have arrived, since a daemon asks one thing at a time.
 	last given
-	// ended is the lead's status, once the workspace has ended.
-	ended *int
+	seed maphash.Seed
+	// ended is the lead's status, once the workspace has ended. Buried is set once its journal came as remains.
+	ended  *int
+	buried bool
 }
 
 // given is a verdict that was sent.
 type given struct {
 	number  uint64
 	allowed bool
+	// method and surface are as on record. Line is a hash of the request, or 0 if an earlier proxy saw it.
+	method  relay.Method
+	surface string
+	line    uint64
 	undo    func()
+}
+
+func verdictOf(record audit.Record) given {
+	return given{number: record.Number, allowed: record.Decision == audit.Allow, method: record.Method, surface: record.SurfaceID}
 }
 
 // effect is what an entry calls for.
@@ -61,13 +81,18 @@ func newKeeper(records *recorder, policy authz.Policy, welcome wire.Welcome, nea
 	near.Workspace, near.PTY = welcome.Workspace, welcome.PTY
 	k := &keeper{
 		records: records, policy: policy, daemon: welcome.Daemon, workspace: welcome.Workspace,
-		ledger: gate.NewLedger(near), quarantined: map[relay.SurfaceID]bool{},
+		ledger: gate.NewLedger(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
 	}
 	for _, h := range welcome.Held {
 		switch {
-		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0:
-		case h.Quarantined || k.ledger.Len() >= policy.MaxPanes:
+		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0 || k.quarantined[h.Surface]:
+		case h.Quarantined:
 			k.bar(h.Surface)
+		case k.ledger.Holds(h.Surface):
+		case k.ledger.Len() >= policy.MaxPanes:
+			if k.bar(h.Surface); k.quarantined[h.Surface] {
+				k.surplus = append(k.surplus, h.Surface)
+			}
 		default:
 			if !k.ledger.Holds(h.Maker) {
 				h.Maker = relay.NoSurface // which also rules out a cycle
@@ -78,21 +103,24 @@ func newKeeper(records *recorder, policy authz.Policy, welcome wire.Welcome, nea
 	return k
 }
 
-// resume finds out what earlier proxies have recorded of this daemon.
+// resume finds out what earlier proxies have recorded of this daemon. If it fails, that
+// is tried again before anything is written.
 func (k *keeper) resume() error {
-	if err := k.records.open(); err != nil {
-		return err
+	err := k.records.resume(k.daemon, func(highest uint64, verdict *audit.Record) {
+		if k.recorded = highest; verdict != nil && k.applied == 0 {
+			k.last = verdictOf(*verdict)
+		}
+	})
+	for _, id := range k.surplus {
+		k.note(audit.Quarantine, id, fmt.Sprintf("denied by policy: max_panes is %d, and the host has more", k.policy.MaxPanes))
 	}
-	highest, verdict, err := k.records.log.Resume(k.daemon)
-	k.recorded = highest
-	if verdict != nil {
-		k.last = given{number: verdict.Number, allowed: verdict.Decision == audit.Allow}
-	}
+	k.surplus = nil
 	return err
 }
 
 func (k *keeper) bar(id relay.SurfaceID) {
 	k.ledger.Release(id)
+	k.unbarred = max(k.unbarred, id+1)
 	if len(k.quarantined) < maxQuarantined {
 		k.quarantined[id] = true
 	}
@@ -111,7 +139,7 @@ func (k *keeper) note(what string, id relay.SurfaceID, detail string) {
 func (k *keeper) take(e wire.Entry) (effect, error) {
 	result := effect{barred: relay.NoSurface}
 	switch {
-	case e.Number <= k.applied:
+	case e.Number <= k.applied, e.What == wire.Asked && e.Number <= k.recorded:
 		return result, nil
 	case e.Next > maxSurface:
 		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
@@ -140,7 +168,12 @@ func (k *keeper) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error
 	request := relay.Decode(e.Line)
 	lost, superseded := k.takeBack(e)
 	overRate := !k.rate.Take(time.Now(), k.policy.CallsPerSecond)
-	plan, denial := k.ledger.Decide(k.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, e.Next)
+	plan, denial := k.ledger.Decide(k.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, k.unbarred))
+	// The hash keeps another request from passing as the lost one, and so staying off the record.
+	line := maphash.Bytes(k.seed, e.Line)
+	if lost.line != 0 && lost.line != line {
+		lost.method = ""
+	}
 	describe := func() audit.Record {
 		described := decision(record, request, plan, denial, audit.ByProxy)
 		if superseded {
@@ -155,7 +188,8 @@ func (k *keeper) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error
 		}
 		err = k.records.eventually(describe(), weight(e))
 	}
-	k.last = given{number: e.Number, allowed: denial == nil}
+	k.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
+	k.last.line = line
 	if denial != nil {
 		return &wire.Verdict{Number: e.Number, Denial: denial, Surface: relay.NoSurface}, err
 	}
@@ -212,7 +246,7 @@ func (k *keeper) replan(e wire.Entry, request relay.Request) (planner.Plan, *rel
 // started returns the pane in which a request started a process, or NoSurface.
 func (k *keeper) started(e wire.Entry, request relay.Request) relay.SurfaceID {
 	switch {
-	case (request.Method == relay.MethodSplit || request.Method == relay.MethodCreate) && !k.ledger.Holds(e.Next):
+	case opens(request.Method) && !k.ledger.Holds(e.Next):
 		return max(e.Next, relay.NoSurface)
 	case request.Method == relay.MethodRespawn && k.ledger.Holds(request.Surface):
 		return request.Surface
@@ -240,17 +274,25 @@ func (k *keeper) takeBack(e wire.Entry) (given, bool) {
 }
 
 func (k *keeper) outcome(e wire.Entry, record audit.Record) error {
-	opens := e.Method == relay.MethodSplit || e.Method == relay.MethodCreate
+	record.Event, record.What, record.Status, record.Detail = audit.Outcome, string(e.What), e.Status, e.Detail
 	switch {
-	case e.What == wire.Closed, e.What == wire.Failed && opens:
+	case !slices.Contains(outcomes, e.What):
+		// As it is, the word could pass for one of the proxy's own, such as "deny".
+		record.What, record.Detail = unknownOutcome, viewer.Text(string(e.What))+": "+e.Detail
+	case e.What == wire.Started && !k.ledger.Holds(e.Surface) && !k.quarantined[e.Surface]:
+		record.Flag = "the host tells of a pane that the workspace does not hold"
+	case e.What == wire.Closed, e.What == wire.Failed && opens(e.Method):
 		k.ledger.Release(e.Surface)
 		delete(k.quarantined, e.Surface)
 	case e.What == wire.Ended:
 		status := exitStatus(e.Status)
 		k.ended = &status
 	}
-	record.Event, record.What, record.Status, record.Detail = audit.Outcome, string(e.What), e.Status, e.Detail
 	return k.write(e, record)
+}
+
+func opens(method relay.Method) bool {
+	return method == relay.MethodSplit || method == relay.MethodCreate
 }
 
 func (k *keeper) write(e wire.Entry, record audit.Record) error {
@@ -268,7 +310,7 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 		return record
 	}
 	record.Decision, record.Bridge = audit.Allow, plan.Bridge.Argv()
-	if (request.Method == relay.MethodSplit || request.Method == relay.MethodCreate) && plan.Surface > relay.Lead {
+	if opens(request.Method) && plan.Surface > relay.Lead {
 		record.SurfaceID = plan.Surface.String()
 	}
 	return record
@@ -277,7 +319,7 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 // superseding turns the record of a request's second decision into an outcome if it agrees with
 // the first, so that the request is in the log once.
 func superseding(record audit.Record, lost given) audit.Record {
-	if lost.allowed != (record.Decision == audit.Allow) {
+	if now := verdictOf(record); lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
 		record.Supersedes, record.Flag = lost.number, "it differs from an earlier verdict, which never reached the host"
 		return record
 	}
@@ -286,8 +328,9 @@ func superseding(record audit.Record, lost given) audit.Record {
 	return record
 }
 
+// weight is about the memory that an entry's record takes. Each word of a request costs more than its bytes.
 func weight(e wire.Entry) int {
-	n := len(e.Line) + len(e.Detail) + len(e.RequestID) + len(e.Method) + len(e.What)
+	n := len(e.Line) + len(e.Detail) + len(e.RequestID) + len(e.Method) + len(e.What) + 32*bytes.Count(e.Line, []byte(`",`))
 	for _, word := range e.Argv {
 		n += len(word) + 16
 	}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"errors"
+	"slices"
 
 	"tethermux/internal/audit"
 	"tethermux/internal/fault"
@@ -22,6 +23,39 @@ type recorder struct {
 	closed  bool
 	backlog []audit.Record
 	waiting int
+	// unread are the daemons whose earlier records have yet to be looked up.
+	unread []lookup
+}
+
+// lookup asks for a daemon's highest entry number and last verdict, which is nil if there is none.
+type lookup struct {
+	daemon string
+	found  func(highest uint64, verdict *audit.Record)
+}
+
+// resume calls found now or, after an error, once the log can be read.
+func (r *recorder) resume(daemon string, found func(uint64, *audit.Record)) error {
+	err := r.flush() // the log must have what an earlier link left waiting
+	if r.unread = append(r.unread, lookup{daemon, found}); err != nil {
+		return err
+	}
+	return r.flush()
+}
+
+// lookUp answers the lookups, and drops from the backlog what the log turns out to have.
+func (r *recorder) lookUp() error {
+	for ; len(r.unread) > 0; r.unread = r.unread[1:] {
+		next := r.unread[0]
+		highest, verdict, err := r.log.Resume(next.daemon)
+		if err != nil {
+			return err
+		}
+		r.backlog = slices.DeleteFunc(r.backlog, func(record audit.Record) bool {
+			return record.Daemon == next.daemon && record.Number != 0 && record.Number <= highest
+		})
+		next.found(highest, verdict)
+	}
+	return nil
 }
 
 func (r *recorder) open() (err error) {
@@ -39,11 +73,14 @@ func (r *recorder) flush() error {
 	if err := r.open(); err != nil {
 		return err
 	}
+	if err := r.lookUp(); err != nil {
+		return err
+	}
 	for len(r.backlog) > 0 {
 		if err := r.log.Append(r.backlog[0]); err != nil {
 			return err
 		}
-		r.backlog = r.backlog[1:]
+		r.backlog[0], r.backlog = audit.Record{}, r.backlog[1:]
 	}
 	r.backlog, r.waiting = nil, 0
 	return nil
@@ -60,16 +97,17 @@ func (r *recorder) now(record audit.Record) error {
 
 // eventually writes a record as soon as the log takes it. It fails only when too much is waiting.
 func (r *recorder) eventually(record audit.Record, size int) error {
-	err := r.now(record)
+	record.Workspace = r.name
+	r.backlog = append(r.backlog, record)
+	err := r.flush()
 	if err == nil {
 		return nil
 	}
 	if r.waiting += size + 1024; r.waiting > maxBacklog {
+		r.backlog = r.backlog[:max(len(r.backlog)-1, 0)]
 		return fault.New("make room for "+r.dir+", and attach again; the host keeps what is not on record",
 			"the audit log cannot be written: %w", err)
 	}
-	record.Workspace = r.name
-	r.backlog = append(r.backlog, record)
 	return nil
 }
 
