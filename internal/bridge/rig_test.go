@@ -199,7 +199,8 @@ func (r *rig) sent(kind wire.Kind) (frames []wire.Frame) {
 		require.NoError(r.t, err)
 		if f.Kind == wire.KindPing {
 			return frames
-		} else if f.Kind == kind {
+		}
+		if f.Kind == kind {
 			frames = append(frames, f)
 		}
 	}

@@ -134,7 +134,7 @@ func TestAHostsWordsStayOnTheirLine(t *testing.T) {
 }
 
 func TestAge(t *testing.T) {
-	for seconds, want := range map[time.Duration]string{-9: "0s", 59: "59s", 60: "1m", 3599: "59m", 3600: "1h00m", 86399: "23h59m", 86400: "1d00h"} {
-		assert.Equal(t, want, age(now, now.Add(-seconds*time.Second)))
+	for seconds, want := range map[int]string{-9: "0s", 59: "59s", 60: "1m", 3599: "59m", 3600: "1h00m", 86399: "23h59m", 86400: "1d00h"} {
+		assert.Equal(t, want, age(now, now.Add(-time.Duration(seconds)*time.Second)))
 	}
 }
