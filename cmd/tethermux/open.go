@@ -73,8 +73,12 @@ func (cmd claudeCmd) Run(c *call) error {
 	case cmd.Headless && cmd.Open.Detach:
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
+	var usual state.Folder
 	if cmd.Headless && cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
-		cmd.Open.Name = state.DefaultName(target.Host(), cmd.Open.Dir) + "-" + string(relay.NewWorkspaceID())[:6]
+		if usual, err = state.For(state.DefaultName(target.Host(), cmd.Open.Dir)); err != nil {
+			return err
+		}
+		cmd.Open.Name = usual.Name + "-" + string(relay.NewWorkspaceID())[:6]
 	}
 	o, err := cmd.Open.options(target)
 	if err != nil {
@@ -85,7 +89,7 @@ func (cmd claudeCmd) Run(c *call) error {
 		Dir: cmd.Open.Dir, Program: settings.Program, Env: settings.Env, UnsetEnv: settings.UnsetEnv, ConfigArgs: settings.Args,
 		Args: c.words, NoAPIKey: cmd.NoAPIKey, Headless: cmd.Headless,
 	})
-	o.Launch, o.Exclusive = &spec, cmd.Headless
+	o.Launch, o.Exclusive, o.SharedLog = &spec, cmd.Headless, usual.Path
 	if len(c.words) > 0 {
 		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", o.Folder.Name)
 	}

@@ -178,3 +178,9 @@ func replace(path string, data []byte, sync bool) error {
 	}
 	return os.Rename(file.Name(), path)
 }
+
+// Forget removes the stored state, and the folder if it holds nothing else.
+func (f Folder) Forget() {
+	os.Remove(filepath.Join(f.Path, fileName))
+	os.Remove(f.Path)
+}

@@ -3,6 +3,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,9 @@ const (
 
 // Options are what the tethermux command has worked out from its arguments. Only that command can fill them.
 type Options struct {
-	Folder     state.Folder
+	Folder state.Folder
+	// SharedLog is the folder whose audit log a passing workspace writes to. Its own goes when it ends.
+	SharedLog  string
 	Target     link.Target
 	ConfigFile string
 	Settings   config.Settings
@@ -107,7 +110,7 @@ func newProxy(o Options) (p *proxy, err error) {
 	p = &proxy{
 		Options: o, id: string(relay.NewWorkspaceID()), minted: relay.NewWorkspaceID(),
 		welcomed: make(chan struct{}), settled: make(chan struct{}), retry: make(chan struct{}, 1),
-		records: &recorder{name: o.Folder.Name, dir: o.Folder.Path, options: o.Settings.Audit.Log},
+		records: &recorder{name: o.Folder.Name, dir: cmp.Or(o.SharedLog, o.Folder.Path), options: o.Settings.Audit.Log},
 		stage:   newStage(),
 	}
 	if p.executable, err = os.Executable(); err != nil {
@@ -243,6 +246,9 @@ func (p *proxy) settle() (end ending, conn *wire.Conn, err error) {
 		}
 		err = p.records.sync()
 		p.saveLocked(end.over)
+	}
+	if p.SharedLog != "" && end.over {
+		p.Folder.Forget()
 	}
 	if l := p.link; l != nil {
 		conn = l.Conn
