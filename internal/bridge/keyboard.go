@@ -15,6 +15,7 @@ const (
 	maxToken = 64
 
 	// Modifier bits of the extended key encodings.
+	modShift = 1
 	modCtrl  = 4
 	modLocks = 64 | 128
 	// keyRelease is the kitty protocol's event type, and its codes from firstModifier to lastModifier are keys such as Ctrl.
@@ -90,6 +91,8 @@ func (k *keyboard) tokenLength(data []byte) int {
 	head := data[:min(len(data), maxToken)]
 	var end int
 	switch {
+	case k.pasting && bytes.HasPrefix([]byte("\x1b["), data):
+		return 0 // it may be the end of the paste, which is sure to come
 	case len(data) < 3 || data[0] != esc:
 		return 1
 	case data[1] == '[':
@@ -148,6 +151,11 @@ func (k *keyboard) decode(token []byte) (rune, keyKind) {
 	switch modifiers := max(number(1, 0)-1, 0) &^ modLocks; {
 	case number(1, 1) == keyRelease, code >= firstModifier && code <= lastModifier:
 		return 0, idle
+	// Some terminals name the key with Shift applied, and some without.
+	case modifiers&^modShift == modCtrl && (code == '^' || code == '6' || number(0, 1) == '^'):
+		return '^' & 0x1f, pressed
+	case modifiers == modCtrl|modShift && (code == '_' || code == '-' || number(0, 1) == '_'):
+		return '_' & 0x1f, pressed
 	case modifiers == modCtrl && (code == ' ' || code >= '@' && code <= 'z'):
 		return rune(code & 0x1f), pressed
 	case modifiers == 0 && code >= ' ':

@@ -153,3 +153,22 @@ func TestATerminalThatNeverAnswersStillTypes(t *testing.T) {
 	assert.Equal(t, 'd', receive(t, r.commands))
 	assert.Equal(t, "a\x1b[A", r.input(4))
 }
+
+func TestAPasteEndsWhereverItsEndIsCut(t *testing.T) {
+	const paste = "\x1b[200~text\x1b\x1b[201~"
+	for at := len("\x1b[2"); at < len(paste); at++ {
+		assert.Equal(t, paste+"<d>", scan(&keyboard{prefix: prefix}, paste[:at], paste[at:], "\x1dd"), "cut at %d", at)
+	}
+}
+
+func TestAPrefixThatNeedsShiftIsKnownWhenExtended(t *testing.T) {
+	for prefix, keys := range map[byte][]string{
+		'^' & 0x1f: {"\x1b[27;6;94~", "\x1b[94;6u", "\x1b[54;6u", "\x1b[54;5u", "\x1b[54:94;6u"},
+		'_' & 0x1f: {"\x1b[27;6;95~", "\x1b[95;6u", "\x1b[45;6u", "\x1b[47:95;6u"},
+	} {
+		for _, key := range keys {
+			assert.Equal(t, "<d>", scan(&keyboard{prefix: prefix}, key+"d"), "%q", key)
+		}
+	}
+	assert.Equal(t, "\x1b[93;6ud", scan(&keyboard{prefix: prefix}, "\x1b[93;6ud"))
+}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -117,9 +118,9 @@ func (s *Seat) Banner(lines ...string) {
 	defer s.mu.Unlock()
 	size := s.terminal.Size()
 	// Synchronized output, origin mode and line drawing would each hide or garble it.
-	text := "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f\x1b[H"
-	for _, line := range lines[:min(len(lines), max(size.Rows, 1))] {
-		text += "\x1b[0m\x1b[2K\x1b[7m" + fit(" "+fault.Text(line), max(size.Cols, 20)-1) + "\r\x1b[B"
+	text := "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f"
+	for row, line := range lines[:min(len(lines), max(size.Rows, 1))] {
+		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[7m%s", row+1, fit(" "+fault.Text(line), max(size.Cols, 20)-1))
 	}
 	s.say(text + "\x1b[0m\x1b8")
 	s.bannered = true

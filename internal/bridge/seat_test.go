@@ -316,3 +316,10 @@ func TestASlowTerminalIsNudgedButAStalledOneIsNot(t *testing.T) {
 	assert.Zero(t, w.took(0, minWindow, now.Add(nudge), 0))
 	assert.Positive(t, w.took(1, minWindow, now.Add(nudge), 0))
 }
+
+func TestAScrollRegionDoesNotSqueezeABanner(t *testing.T) {
+	r, e := seated(t)
+	r.show("\x1b[1;2r")
+	r.Banner(strings.Split("abcdefgh", "")...)
+	assert.Equal(t, []string{" a", " b", " c", " d", " e", " f"}, e.lines(0))
+}

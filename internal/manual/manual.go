@@ -3,6 +3,7 @@ package manual
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,9 +32,11 @@ func commands(app *kong.Application) []*kong.Node {
 func Page(app *kong.Application, version string) string {
 	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", "", "\n\n", "\n.PP\n").Replace
 	summary, rest, _ := strings.Cut(app.Help, "\n")
+	// Indented lines are examples, which must not be filled.
+	description := regexp.MustCompile(`(?m)(^  .*\n?)+`).ReplaceAllString(escape(strings.TrimSpace(rest)), ".nf\n$0\n.fi")
 	var page strings.Builder
 	fmt.Fprintf(&page, ".TH TETHERMUX 1 \"\" \"tethermux %s\"\n.SH NAME\ntethermux \\- %s\n", version, escape(summary))
-	fmt.Fprintf(&page, ".SH SYNOPSIS\n.B tethermux\nCOMMAND [flags] [\\-\\- WORDS...]\n.SH DESCRIPTION\n%s\n.SH COMMANDS\n", escape(strings.TrimSpace(rest)))
+	fmt.Fprintf(&page, ".SH SYNOPSIS\n.B tethermux\nCOMMAND [flags] [\\-\\- WORDS...]\n.SH DESCRIPTION\n%s\n.SH COMMANDS\n", description)
 	for _, command := range commands(app) {
 		fmt.Fprintf(&page, ".SS tethermux %s\n%s\n", escape(command.Summary()), escape(strings.TrimSpace(command.Help+" "+command.Detail)))
 		for _, argument := range command.Positional {

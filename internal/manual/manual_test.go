@@ -89,3 +89,7 @@ func TestThePageIsSoundRoff(t *testing.T) {
 	u.write("tethermux.1", u.run(u.binary, "man"))
 	assert.Empty(t, u.run(testrig.Tool(t, "groff"), "-man", "-Tutf8", "-ww", "-z", "tethermux.1"))
 }
+
+func TestThePageKeepsEachExampleOnItsLine(t *testing.T) {
+	assert.Regexp(t, `(?m)^ +tethermux ssh devbox +a far shell, where tmux opens local panes$`, newUser(t).rendered())
+}

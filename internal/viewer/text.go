@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -29,7 +30,7 @@ func Text(text string) string {
 func Cut(text string, n int) string {
 	for i := range text {
 		if n == 0 {
-			return text[:i]
+			return strings.Clone(text[:i]) // a slice would keep all of it in memory
 		}
 		n--
 	}
@@ -58,6 +59,9 @@ func Style(style string) string {
 func cleanPane(p wire.Pane) wire.Pane {
 	p.Title, p.Command = Text(p.Title), Text(p.Command)
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle = Style(p.BorderStyle), Style(p.ActiveBorderStyle), Style(p.WindowStyle)
+	if !slices.Contains([]relay.Direction{relay.Left, relay.Right, relay.Up, relay.Down}, p.Direction) {
+		p.Direction = ""
+	}
 	p.Started, p.Active = 0, 0
 	return p
 }
