@@ -42,8 +42,10 @@ type link struct {
 	verdicts chan wire.Verdict
 	// gone is closed when the link stops being the current one.
 	gone chan struct{}
-	// views belongs to the goroutine that reads the link.
+	// The rest belongs to the goroutine that reads the link. Views in held wait for the lead's painting.
 	views map[uint32]*linkView
+	lead  *linkView
+	held  []*linkView
 }
 
 // takeLink reads the stream that comes with a KindAdopt frame.
@@ -172,6 +174,7 @@ func (l *link) serve() {
 		if l.handle(f) != nil {
 			break
 		}
+		l.release()
 	}
 	for stream := range l.views {
 		l.shut(stream)

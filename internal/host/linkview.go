@@ -5,6 +5,7 @@ import (
 
 	"tethermux/internal/screen"
 	"tethermux/internal/wire"
+	"tethermux/relay"
 )
 
 // linkView is a view whose viewer is at the other end of a link.
@@ -13,6 +14,7 @@ type linkView struct {
 	conn     *wire.Conn
 	stream   uint32
 	terminal *terminal
+	size     wire.Size
 	// consumed counts the input for which no credit has gone back yet.
 	consumed atomic.Int64
 }
@@ -38,15 +40,41 @@ func (l *link) open(stream uint32, open wire.Open) {
 	}
 	v := &linkView{conn: l.conn, stream: stream, terminal: t}
 	v.view = view{sink: v, lead: open.Lead, credit: open.Credit, mark: open.Since}
-	if t.attach(&v.view, open.Size) {
-		l.views[stream] = v
+	l.views[stream], v.size = v, open.Size
+	if open.Lead || open.Surface == relay.Lead {
+		l.lead = v
+	} else if l.paintingLead() {
+		t.fitViewer(v.size)
+		l.held = append(l.held, v)
+		return
 	}
+	t.attach(&v.view, v.size)
+}
+
+// paintingLead reports whether other paintings would only take the link from the one that the user looks at.
+func (l *link) paintingLead() bool {
+	return l.lead != nil && l.lead.terminal.painting(&l.lead.view)
+}
+
+// release starts the paintings that waited for the lead's.
+func (l *link) release() {
+	if len(l.held) == 0 || l.paintingLead() {
+		return
+	}
+	for _, v := range l.held {
+		if l.views[v.stream] == v {
+			v.terminal.attach(&v.view, v.size)
+		}
+	}
+	l.held = nil
 }
 
 func (l *link) shut(stream uint32) {
 	if v := l.views[stream]; v != nil {
 		v.terminal.detach(&v.view)
-		delete(l.views, stream)
+		if delete(l.views, stream); v == l.lead {
+			l.lead = nil
+		}
 	}
 }
 
@@ -67,8 +95,9 @@ func (l *link) handleView(f wire.Frame) error {
 		v.terminal.grant(&v.view, int(min(n, wire.Overdraft)))
 		return err
 	case f.Kind == wire.KindResize:
-		size, err := wire.Parse[wire.Size](f)
-		v.terminal.fitViewer(size)
+		var err error
+		v.size, err = wire.Parse[wire.Size](f)
+		v.terminal.fitViewer(v.size)
 		return err
 	case f.Kind == wire.KindShut:
 		l.shut(f.Stream)

@@ -149,6 +149,13 @@ func (t *terminal) attach(v *view, size wire.Size) bool {
 	return true
 }
 
+// painting reports whether v is still taking a painting, and has not stalled.
+func (t *terminal) painting(v *view) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.closed && len(v.pending) > 0 && time.Since(v.moved) < patience
+}
+
 func (t *terminal) detach(v *view) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"tethermux/internal/screen"
 	"tethermux/internal/wire"
+	"tethermux/relay"
 )
 
 // mirror is a viewer's terminal.
@@ -73,4 +75,26 @@ func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
 	term.show([]byte("text"))
 	term.Resize(30, 5)
 	assert.Equal(t, "text", m.got.String())
+}
+
+// quiet is a link's stream that takes everything and says nothing.
+type quiet struct{ io.Reader }
+
+func (quiet) Write(p []byte) (int, error) { return len(p), nil }
+func (quiet) Close() error                { return nil }
+
+func TestOtherPanesWaitForTheLeadsPainting(t *testing.T) {
+	d := newDaemon()
+	l := &link{daemon: d, conn: wire.NewConn(quiet{}), views: map[uint32]*linkView{}}
+	for id := range relay.SurfaceID(2) {
+		d.surfaces[id] = &surface{}
+		d.NewTerminal(id, 80, 24, 2000).Print([]byte(strings.Repeat(strings.Repeat("x", 79)+"\r\n", 2000)))
+		l.open(uint32(id), wire.Open{Surface: id, Credit: 1})
+	}
+	l.release()
+	assert.Empty(t, d.terminal(1).views)
+
+	d.terminal(0).grant(&l.lead.view, 1<<20)
+	l.release()
+	assert.Len(t, d.terminal(1).views, 1)
 }
