@@ -91,7 +91,7 @@ func (k *keyboard) tokenLength(data []byte) int {
 	head := data[:min(len(data), maxToken)]
 	var end int
 	switch {
-	case k.pasting && bytes.HasPrefix([]byte("\x1b["), data):
+	case k.pasting && (string(data) == "\x1b" || string(data) == "\x1b["):
 		return 0 // it may be the end of the paste, which is sure to come
 	case len(data) < 3 || data[0] != esc:
 		return 1
