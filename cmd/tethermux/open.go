@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/rs/zerolog"
@@ -164,6 +165,8 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 		o.Debug = zerolog.New(file).With().Timestamp().Logger()
 		o.Debug.Debug().Str("version", describeVersion()).Str("host", o.Target.Host()).Str("viewer", o.Viewer.Description).Msg("started")
 	}
+	// A key passes through several goroutines, and waking a thread for each costs more than their work.
+	runtime.GOMAXPROCS(1)
 	o.Signals = catchSignals()
 	c.status, err = proxy.Run(o)
 	return err

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +43,7 @@ type pane struct {
 func newPane(t *testing.T) *pane {
 	dir, err := filepath.EvalSymlinks(testrig.ShortDir(t))
 	require.NoError(t, err)
-	p := &pane{T: t, dir: dir, socket: dir + "/tethermux-1/f/" + wire.DaemonSocket + "w"}
+	p := &pane{T: t, dir: dir, socket: dir + "/tethermux-" + strconv.Itoa(os.Getuid()) + "/f/" + wire.DaemonSocket + "w"}
 	self, err := os.Executable()
 	require.NoError(t, err)
 	p.link(self, "bin/tmux")
@@ -226,5 +228,30 @@ func TestOtherServersGoToTheNextTmux(t *testing.T) {
 		cmd.Env = append(cmd.Env, path, "TMUX="+test.tmux)
 		assert.Equal(t, 5, p.status(cmd))
 		assert.Equal(t, test.want, p.stdout.String())
+	}
+}
+
+func TestEarlyCallSendsWhatTheClientWould(t *testing.T) {
+	p := newPane(t)
+	var sent [2]wire.Invocation
+	var traces [2]string
+	for i, flags := range [][]string{{"-S", p.socket}, {"-u"}} {
+		cmd := p.command("tmux", append(flags, "send-keys", "", "\xff\n")...)
+		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
+		daemon, first := p.serve(cmd)
+		call, err := wire.ParseInvocation(first)
+		require.NoError(t, err)
+		sent[i] = wire.Invocation{Argv: call.Argv[len(flags):], Env: call.Env, Dir: call.Dir, Size: call.Size}
+		daemon.Send(wire.Frame{Kind: wire.KindStdout, Payload: []byte("out")}, wire.Frame{Kind: wire.KindStderr, Payload: []byte("err\n")},
+			wire.Frame{Kind: wire.KindReturn, Stream: 3})
+		assert.Equal(t, 3, p.status(cmd))
+		assert.Equal(t, "out", p.stdout.String())
+		traces[i] = p.stderr.String()
+		assert.Contains(t, traces[i], "err\n")
+	}
+	assert.Equal(t, sent[1], sent[0])
+	assert.Contains(t, traces[1], "init unicode")
+	if runtime.GOOS == "linux" {
+		assert.NotContains(t, traces[0], "init unicode")
 	}
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -72,6 +73,11 @@ func exchange(path string, first wire.Frame) int {
 		return say(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
 	}
 	_ = daemon.send(first) // if the daemon is gone, reading finds out
+	return daemon.follow(nil)
+}
+
+// follow acts on the daemon's frames, of which some may have been read already, and returns the exit code.
+func (l *line) follow(unread []byte) int {
 	var cooked *term.State
 	restore := func() {
 		if cooked != nil {
@@ -80,7 +86,7 @@ func exchange(path string, first wire.Frame) int {
 		}
 	}
 	defer restore()
-	for frames := bufio.NewReader(daemon); ; {
+	for frames := bufio.NewReader(io.MultiReader(bytes.NewReader(unread), l)); ; {
 		f, err := wire.ReadFrame(frames, nil)
 		if err != nil {
 			restore()
@@ -92,11 +98,11 @@ func exchange(path string, first wire.Frame) int {
 		case wire.KindStderr:
 			_, _ = os.Stderr.Write(f.Payload)
 		case wire.KindStdin:
-			go daemon.sendStdin()
+			go l.sendStdin()
 		case wire.KindRaw:
 			if restore(); f.Stream != 0 {
 				cooked, _ = term.MakeRaw(0)
-				go daemon.sendSizes()
+				go l.sendSizes()
 			}
 		case wire.KindReturn:
 			return int(f.Stream)

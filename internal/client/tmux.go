@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/client/early"
 	"tethermux/internal/sock"
 	"tethermux/internal/wire"
 )
@@ -18,6 +19,9 @@ const version = "tmux 3.3a\n"
 
 // Tmux plays the tmux program, and returns its exit code.
 func Tmux(args []string) int {
+	if call := early.Begun; call != nil {
+		return (&line{fd: call.FD}).follow(call.Unread)
+	}
 	flags := scanFlags(args)
 	path := flags.socket()
 	switch {
