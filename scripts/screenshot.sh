@@ -15,7 +15,8 @@ done
 dir=$(mktemp -d /tmp/tm-shot.XXXXXX)
 started=
 cleanup() {
-	for pid in $started; do kill "$pid" 2>/dev/null && wait "$pid" || true; done
+	for pid in $started; do kill "$pid" 2>/dev/null || true; done
+	wait
 	rm -rf "$dir"
 }
 trap cleanup EXIT
@@ -47,9 +48,9 @@ kitty --config NONE --listen-on "unix:$dir/kitty" -o allow_remote_control=socket
 	-o remember_window_size=no -o initial_window_width=${size%x*} -o initial_window_height=${size#*x} \
 	-o 'font_family=DejaVu Sans Mono' -o font_size=13 -o window_padding_width=6 -o cursor_blink_interval=0 \
 	-o background=#1b1d23 -o color4=#61afef -o color1=#ef6b73 \
-	env -u KITTY_WINDOW_ID -u TMUX -u ZELLIJ -u HERDR_PANE_ID TERM=xterm-256color scripts/demo.sh "$tethermux" 2>>"$dir/log" &
-terminal=$!
-started="$terminal $started"
+	env -u KITTY_WINDOW_ID -u TMUX -u ZELLIJ -u HERDR_PANE_ID TERM=xterm-256color \
+	sh -c 'scripts/demo.sh "$0"; touch "$1"' "$tethermux" "$dir/ended" 2>>"$dir/log" &
+started="$! $started"
 await shows 'Press Enter'
 # kitty draws a moment after it has the text.
 sleep 1
@@ -57,5 +58,6 @@ xwd -root -silent | xwdtopnm -quiet | pnmtopng -compression 9 >"$dir/picture"
 mv "$dir/picture" "$picture"
 
 remote send-text '\r'
-wait $terminal
+# An idle kitty can miss the end of its program, so its own exit is not waited for.
+await test -e "$dir/ended"
 echo "$picture"
