@@ -10,6 +10,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"tethermux/internal/brisk"
 	"tethermux/internal/fault"
 	"tethermux/internal/screen"
 	"tethermux/internal/wire"
@@ -37,7 +38,7 @@ func (s *Seat) push(added int) {
 	default:
 		n := 0
 		if len(s.queue) > 0 {
-			n = wire.TryWrite(s.terminal.out.raw, s.queue)
+			n = brisk.TryWrite(s.terminal.out.raw, s.queue)
 		}
 		s.wrote(n)
 		if batch := s.queue; n < len(batch) {

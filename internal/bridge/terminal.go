@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"tethermux/internal/brisk"
 	"tethermux/internal/wire"
 )
 
@@ -51,6 +52,13 @@ func (e end) control(f func(fd int)) {
 	if e.raw != nil {
 		_ = e.raw.Control(func(fd uintptr) { f(int(fd)) })
 	}
+}
+
+func (e end) read(p []byte) (int, error) {
+	if e.raw == nil || e.shared { // another process may have made a shared one block
+		return e.file.Read(p)
+	}
+	return brisk.Read(e.raw, p)
 }
 
 func (e end) block(blocking bool) {
@@ -117,7 +125,7 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 		var err error
 		for err == nil {
 			var n int
-			if n, err = t.in.file.Read(buf); n > 0 {
+			if n, err = t.in.read(buf); n > 0 {
 				keys(buf[:n])
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"tethermux/internal/wire"
+	"tethermux/internal/brisk"
 	"tethermux/relay"
 )
 
@@ -59,7 +59,7 @@ func (in *input) write(data []byte, from source, taken func(n int)) error {
 		return errUnread
 	}
 	if len(in.queue) == 0 && (from == pressed || in.fitting(data) == len(data)) {
-		n := wire.TryWrite(in.pty.raw, data)
+		n := brisk.TryWrite(in.pty.raw, data)
 		in.advance(data[:n])
 		if data = data[n:]; taken != nil {
 			taken(n)

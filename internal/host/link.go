@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/brisk"
 	"tethermux/internal/redact"
 	"tethermux/internal/screen"
 	"tethermux/internal/shimapi"
@@ -26,11 +27,12 @@ type adoption struct {
 // stdio is the stream of a link: the descriptors that sshd, or another pipe, gave the link process.
 type stdio struct {
 	in, out *os.File
+	raw     syscall.RawConn // of in
 	// owner is the socket to that process, which exits when it is closed.
 	owner io.Closer
 }
 
-func (s stdio) Read(p []byte) (int, error)            { return s.in.Read(p) }
+func (s stdio) Read(p []byte) (int, error)            { return brisk.Read(s.raw, p) }
 func (s stdio) Write(p []byte) (int, error)           { return s.out.Write(p) }
 func (s stdio) SyscallConn() (syscall.RawConn, error) { return s.out.SyscallConn() }
 func (s stdio) Close() error                          { return errors.Join(s.in.Close(), s.out.Close(), s.owner.Close()) }
@@ -55,6 +57,7 @@ func (d *daemon) takeLink(socket *wire.Socket, f wire.Frame) (*link, adoption, e
 		return nil, adoption{}, err
 	}
 	stream := stdio{in: wire.Pollable(in, "link"), out: wire.Pollable(out, "link"), owner: socket}
+	stream.raw, _ = stream.in.SyscallConn() // it is open
 	hello, err := wire.Parse[adoption](f)
 	if err != nil {
 		return nil, hello, errors.Join(err, stream.Close())

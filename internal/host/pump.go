@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/brisk"
 	"tethermux/internal/wire"
 )
 
@@ -69,7 +70,7 @@ func (t *terminal) read(r *run, fd uintptr, limit int) (int, error) {
 	defer readBuffers.Put(buf)
 	total := 0
 	for total < limit {
-		n, err := syscall.Read(int(fd), buf[total:limit])
+		n, err := brisk.TryRead(fd, buf[total:limit])
 		if n <= 0 && total == 0 {
 			if err == nil {
 				err = syscall.EIO

@@ -3,6 +3,8 @@ package link
 import (
 	"net"
 	"syscall"
+
+	"tethermux/internal/brisk"
 )
 
 // loginReads is more reads than a login takes.
@@ -31,5 +33,14 @@ func (h *hastened) Read(p []byte) (int, error) {
 		// The kernel drops the option as it sees fit, so it is set before each read.
 		_ = h.raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1) })
 	}
-	return h.Conn.Read(p)
+	return brisk.Read(h.raw, p)
+}
+
+func (h *hastened) Write(p []byte) (int, error) {
+	n := brisk.TryWrite(h.raw, p)
+	if n == len(p) {
+		return n, nil
+	}
+	rest, err := h.Conn.Write(p[n:])
+	return n + rest, err
 }

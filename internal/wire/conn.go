@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"tethermux/internal/brisk"
 )
 
 const (
@@ -152,7 +154,7 @@ func (c *Conn) push() {
 	if c.writing != nil {
 		return
 	}
-	if n := TryWrite(c.direct, c.queue); n == len(c.queue) {
+	if n := brisk.TryWrite(c.direct, c.queue); n == len(c.queue) {
 		c.queue = reusable(c.queue)
 		return
 	} else if n > 0 {
@@ -160,18 +162,6 @@ func (c *Conn) push() {
 	}
 	c.writing = make(chan struct{})
 	go c.drain()
-}
-
-// TryWrite writes as much of p as a non-blocking descriptor takes at once. That spares a
-// keystroke the hand-over to another goroutine. Errors are left for a later write to find.
-func TryWrite(conn syscall.RawConn, p []byte) (n int) {
-	if conn != nil {
-		_ = conn.Write(func(fd uintptr) bool {
-			n, _ = syscall.Write(int(fd), p)
-			return true
-		})
-	}
-	return max(n, 0)
 }
 
 func reusable(buf []byte) []byte {
