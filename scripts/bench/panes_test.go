@@ -55,8 +55,8 @@ func idleWakeUps(r *rig) []figure {
 	require.Len(r, near, manyPanes+1)
 
 	// Starting halfway between two heartbeats puts a known number of them in the time watched.
-	quiet := link.settle(step)
-	r.until("a heartbeat passes", func() bool { return link.Load() != quiet })
+	before := link.settle(step)
+	r.until("a heartbeat passes", func() bool { return link.Load() != before })
 	r.sleep(wire.Heartbeat / 2)
 
 	type group struct {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 )
@@ -10,6 +11,8 @@ const (
 	fewest, most = 20, 200
 	// flat is the ratio up to which a cost counts as not growing. Longer ids and noise fit under it.
 	flat = 1.2
+	// quiet is the silence on the link after which a change, and the viewer's resizes, count as over.
+	quiet = 300 * time.Millisecond
 )
 
 // crowd is a workspace of many full panes, with a meter on its link.
@@ -48,33 +51,36 @@ func growth(small, large crowd) []figure {
 		work: "memory", ours: fmt.Sprintf("%.1f MiB", more), against: fmt.Sprintf("%.1f MiB", less),
 		value: more / less, unit: times, reach: atMost(most / fewest),
 	}
-	timeOf := func(name string, call func(crowd) time.Duration) figure {
-		took := inTurn(50, func() time.Duration { return call(small) }, func() time.Duration { return call(large) })
+	timeOf := func(name string, rounds int, call func(crowd) time.Duration) figure {
+		took := inTurn(rounds, func() time.Duration { return call(small) }, func() time.Duration { return call(large) })
 		return figure{
 			work: "time of a " + name, ours: short(took[1]), against: short(took[0]),
 			value: float64(took[1]) / float64(took[0]), unit: times, reach: atMost(flat),
 		}
 	}
 	bytesOf := func(name string, call func(crowd) time.Duration) figure {
-		// The median leaves out the rounds into which a heartbeat falls.
-		sent := inTurn(7, func() int64 { return small.sent(call) }, func() int64 { return large.sent(call) })
+		sent := []int64{small.sent(call), large.sent(call)}
 		return figure{
 			work: "bytes of a " + name, ours: fmt.Sprint(sent[1], " B"), against: fmt.Sprint(sent[0], " B"),
 			value: float64(sent[1]) / float64(sent[0]), unit: times, reach: atMost(flat),
 		}
 	}
 	return []figure{
-		memory, timeOf("read", crowd.read), timeOf("respawn", crowd.respawn), timeOf("split", crowd.split),
+		memory, timeOf("read", 300, crowd.read), timeOf("respawn", 100, crowd.respawn), timeOf("split", 15, crowd.split),
 		bytesOf("new title", crowd.retitle), bytesOf("respawn", crowd.respawn), bytesOf("split", crowd.split),
 		bytesOf("zoom", crowd.zoom),
 	}
 }
 
+// sent takes the least of several rounds, since a heartbeat that falls into one only adds bytes.
 func (c crowd) sent(change func(crowd) time.Duration) int64 {
-	const quiet = 150 * time.Millisecond
-	before := c.link.settle(quiet)
-	change(c)
-	return c.link.settle(quiet) - before
+	least := int64(math.MaxInt64)
+	for range 4 {
+		before := c.link.settle(quiet)
+		change(c)
+		least = min(least, c.link.settle(quiet)-before)
+	}
+	return least
 }
 
 // newest is the pane that a search in order would come to last.
@@ -95,12 +101,14 @@ func (c crowd) respawn() time.Duration {
 // zoom stands for a change to a window that is about one of its panes.
 func (c crowd) zoom() time.Duration { return c.call("resize-pane", "-Z", "-t", c.newest()).Took }
 
-// split closes the new pane again, to keep the count. It lets the viewer follow each step, or the
-// two would cancel out before the link heard of either.
+// split closes the new pane again, to keep the count. It lets the viewer finish each step, or the
+// number of repaints would depend on a race.
 func (c crowd) split() time.Duration {
 	done := c.call("split-window", "-d", "-t", c.newest(), "-P", "-F", "#{pane_id}", "--", "cat", "-")
 	c.shown(c.panes + 1)
+	c.link.settle(quiet)
 	c.call("kill-pane", "-t", done.Output)
 	c.shown(c.panes)
+	c.link.settle(quiet)
 	return done.Took
 }
