@@ -27,6 +27,9 @@ import (
 	"tethermux/relay/proxy"
 )
 
+// statusUnreachable is ssh's exit status for a connection that failed.
+const statusUnreachable = 255
+
 // stored returns the options for a workspace that was opened from this machine before.
 func (f nearFlags) stored(name string) (proxy.Options, error) {
 	folder, err := state.For(name)
@@ -82,7 +85,9 @@ func (cmd killCmd) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := control.Kill(cmd.Name, id); !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
+	err = control.Kill(cmd.Name, id)
+	sent := errors.Is(err, control.ErrUnanswered)
+	if !sent && !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
 		return err
 	}
 	o, err := nearFlags{}.stored(cmd.Name)
@@ -90,7 +95,9 @@ func (cmd killCmd) Run(c *call) error {
 		return err
 	}
 	o.Signals = catchSignals()
-	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
+	if c.status, err = proxy.Kill(o, id, cmd.WhenReachable); sent && c.status == statusUnreachable {
+		return fault.New("check with `tethermux ls "+o.Target.Host()+"`; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
+	}
 	return err
 }
 
@@ -109,7 +116,7 @@ func (cmd lsCmd) Run(c *call) error {
 	if target.Kind == "" {
 		workspaces, err = listing.Known(report)
 	} else if workspaces, err = listing.On(context.Background(), target, ttyConsole{}); err != nil {
-		c.status = 255
+		c.status = statusUnreachable
 	}
 	switch {
 	case err != nil:

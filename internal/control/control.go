@@ -21,8 +21,10 @@ const patience = wire.DeadAfter + 7*time.Second
 var (
 	// ErrNoProxy means that no proxy of that name runs on this machine.
 	ErrNoProxy = errors.New("no proxy is running")
-	// ErrNoLink means that the proxy has no link, or lost it before the host answered.
+	// ErrNoLink means that the proxy has no link to send the order on.
 	ErrNoLink = errors.New("the proxy cannot reach its host")
+	// ErrUnanswered means that the order may or may not have been carried out.
+	ErrUnanswered = errors.New("the proxy gave no answer")
 )
 
 // Path returns the socket of a workspace's proxy.
@@ -50,7 +52,7 @@ func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, erro
 	}
 	answer, err := wire.ReadFrame(conn, nil)
 	if err != nil {
-		return wire.Frame{}, ErrNoLink
+		return wire.Frame{}, ErrUnanswered
 	}
 	_, _ = io.Copy(io.Discard, conn) // only its end matters
 	if answer.Kind != wire.KindRefusal {
@@ -59,6 +61,9 @@ func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, erro
 	refusal, err := wire.Parse[wire.Refusal](answer)
 	if err != nil {
 		return wire.Frame{}, err
+	}
+	if refusal.Reason == wire.ReasonGone {
+		return wire.Frame{}, ErrNoLink
 	}
 	return wire.Frame{}, fault.New(refusal.Hint, "%s", refusal.Message)
 }

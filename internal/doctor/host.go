@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"tethermux/internal/config"
 	"tethermux/internal/fault"
 	"tethermux/internal/link"
 	"tethermux/internal/wire"
@@ -30,7 +31,8 @@ func examineHost(ctx context.Context, r *report, o Options) {
 	defer stream.Close()
 	route := dialer.Route()
 	r.add(checkRoute(route), checkInstall(route))
-	checks, err := probe(ctx, stream)
+	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
+	checks, err := probe(ctx, stream, settings.Agent.Program)
 	if err != nil {
 		r.add(failed("host checks", fault.New("check that the far profile ends by itself, and that --host-binary, if given, is of this release",
 			"the host did not report: %w", err)))
@@ -55,11 +57,11 @@ func checkInstall(route link.Route) wire.Check {
 	return passed("host binary", fmt.Sprintf("%s, %s in %s", route.Platform, verb, route.Dir))
 }
 
-func probe(ctx context.Context, stream io.ReadWriteCloser) ([]wire.Check, error) {
+func probe(ctx context.Context, stream io.ReadWriteCloser, claude string) ([]wire.Check, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeWait, fmt.Errorf("no answer within %s", probeWait))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM")}
+	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM"), Claude: claude}
 	checks, err := wire.Ask[[]wire.Check](stream, wire.Message(wire.KindHello, 0, hello), wire.KindChecks)
 	switch {
 	case err != nil && ctx.Err() != nil:

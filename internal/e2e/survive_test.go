@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/audit"
+	"tethermux/internal/testrig"
 )
 
 func (w *team) suspendProxy() (resume func()) {
@@ -190,4 +192,32 @@ func TestParkedKillReachesOnlyItsDaemon(t *testing.T) {
 	w.showing("successor")
 	assert.NotContains(t, w.ok(w.cli("ls")), "parked")
 	w.ok(w.cli("kill", "w"))
+}
+
+func TestKillOnASilentLinkHasAnUnknownOutcome(t *testing.T) {
+	w := newRig(t).open("w", "wan", "-o", "ConnectTimeout=2")
+	w.far.WAN.Freeze()
+	done := w.cli("kill", "w")
+	assert.Equal(t, 255, done.status)
+	assert.Contains(t, done.stderr, "outcome unknown")
+	w.showing("went silent")
+}
+
+func TestReconnectAsksOnTheLeadsTerminal(t *testing.T) {
+	w := newRig(t).open("w", "wan")
+	w.ok(w.run(w.env, "", testrig.Tool(t, "ssh-keygen"), "-p", "-N", "sesame", "-f", w.far.Key))
+	w.far.WAN.Cut()
+	assert.Equal(t, w.lead, w.showing("passphrase"))
+	w.desk("send-keys", "-t", w.lead, "sesame", "Enter")
+	w.until("the lead is back", func() bool { return !strings.Contains(w.screen(w.lead), "passphrase") })
+	assert.NotContains(t, w.tmux("capture-pane", "-p", "-t", "%0"), "sesame")
+	w.detach()
+}
+
+func TestRefusedLoginStopsTheRetries(t *testing.T) {
+	w := newRig(t).open("w", "wan")
+	require.NoError(t, os.Truncate(w.far.AuthorizedKeys, 0))
+	w.far.WAN.Cut()
+	assert.Contains(t, w.exits(w.lead, 255), "is still running")
+	assert.True(t, alive(w.daemon))
 }

@@ -18,8 +18,9 @@ import (
 )
 
 // Checks examines the host for `tethermux doctor`. binDir holds the shim, and term is the near
-// terminal's type, if that is known. Like Login, it must not run beside a wait4(-1).
-func Checks(ctx context.Context, binDir, term string) []wire.Check {
+// terminal's type and claude the configured program, if there are any. Like Login, it must
+// not run beside a wait4(-1).
+func Checks(ctx context.Context, binDir, term, claude string) []wire.Check {
 	start := time.Now()
 	env, err := Login(ctx)
 	shell := checkLogin(Get(env, "SHELL"), time.Since(start), err)
@@ -32,7 +33,7 @@ func Checks(ctx context.Context, binDir, term string) []wire.Check {
 		checkTerm(term, env),
 		checkAgent(os.Getenv("SSH_AUTH_SOCK")),
 		checkLogout(),
-		checkClaude(agent.Claude(agent.ClaudeOptions{}), env),
+		checkClaude(agent.Claude(agent.ClaudeOptions{Program: claude}), env),
 		checkTmux(env),
 	}
 }

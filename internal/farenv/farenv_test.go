@@ -122,7 +122,7 @@ func TestChecks(t *testing.T) {
 	home := logInAs(t, "dash", map[string]string{".shinit": "PATH=$HOME/bin", "bin/claude": "", "shim/tmux": ""})
 	run := func() map[string]wire.Check {
 		byName := map[string]wire.Check{}
-		for _, check := range Checks(t.Context(), home+"/shim", "xterm-kitty") {
+		for _, check := range Checks(t.Context(), home+"/shim", "xterm-kitty", "") {
 			assert.Equal(t, check.Level != wire.CheckOK, check.Fix != "", "%+v", check)
 			byName[check.Name] = check
 		}

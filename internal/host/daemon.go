@@ -38,6 +38,7 @@ type daemon struct {
 	children *children
 	updates  *updates
 	budget   budget
+	tidier   tidier
 	headless *headless // nil unless the lead runs on pipes
 
 	// opened is closed once the first link has been welcomed, and ended when nothing is left to collect but the journal.

@@ -84,6 +84,7 @@ func (t *terminal) read(r *run, fd uintptr, limit int) (int, error) {
 	data := buf[:total]
 	t.activity = time.Now()
 	t.show(data)
+	t.daemon.tidier.output(total)
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {
 		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them

@@ -57,7 +57,7 @@ func refusalOf(err error) wire.Refusal {
 func usher(hello wire.Hello) error {
 	switch hello.Intent {
 	case wire.IntentProbe:
-		return say(wire.Message(wire.KindChecks, 0, farenv.Checks(context.Background(), binDir(), hello.Term)))
+		return say(wire.Message(wire.KindChecks, 0, farenv.Checks(context.Background(), binDir(), hello.Term, hello.Claude)))
 	case wire.IntentList:
 		return list()
 	case wire.IntentAttach, wire.IntentCollect:

@@ -35,6 +35,8 @@ type Hello struct {
 	Kills  []Kill  `json:"kills,omitempty"`
 	Rules  Rules   `json:"rules"`
 	Launch *Launch `json:"launch,omitempty"`
+	// Claude is the program that a probe looks for, if not the usual one.
+	Claude string `json:"claude,omitempty"`
 	// Term is the near terminal's type, and Size its size; Viewer is set if it shows every pane.
 	Term   string `json:"term,omitempty"`
 	Size   Size   `json:"size"`
@@ -187,5 +189,5 @@ func Ask[T any](stream io.ReadWriter, question Frame, want Kind) (answer T, err 
 	if f.Kind != want {
 		return answer, fmt.Errorf("%w: frame %d came, not %d", ErrProtocol, f.Kind, want)
 	}
-	return Parse[T](f)
+	return ParseFar[T](f, maxJSON)
 }

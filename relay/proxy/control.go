@@ -52,7 +52,7 @@ func (p *proxy) accept(listener *net.UnixListener) {
 	}
 }
 
-// answer serves one bridge or command. Its silence tells a command that there is no link.
+// answer serves one bridge or command.
 func (p *proxy) answer(conn *net.UnixConn) {
 	socket := &wire.Socket{UnixConn: conn}
 	defer conn.Close()
@@ -80,9 +80,12 @@ func (p *proxy) answer(conn *net.UnixConn) {
 	default:
 		err = fault.New("detach and attach again", "the running proxy is older than this command")
 	}
-	if errors.Is(err, control.ErrNoLink) {
+	switch {
+	case errors.Is(err, control.ErrUnanswered):
 		return
-	} else if err != nil {
+	case errors.Is(err, control.ErrNoLink):
+		reply = wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: wire.ReasonGone})
+	case err != nil:
 		reply = wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)})
 	}
 	_ = wire.WriteFrame(conn, reply) // the caller may have left
@@ -225,16 +228,17 @@ func (p *proxy) passKill(f wire.Frame) error {
 		return fault.New("`tethermux ls` lists the panes", "%s", fault.Text(string(answer.Payload)))
 	case answered && order.Surface != relay.NoSurface:
 		return nil
-	case l != nil:
-		select {
-		case <-p.ctx.Done():
-		case <-l.gone:
-		}
+	case l == nil:
+		return control.ErrNoLink
+	}
+	select {
+	case <-p.ctx.Done():
+	case <-l.gone:
 	}
 	if p.ctx.Err() != nil {
 		if <-p.settled; p.end.over {
 			return nil
 		}
 	}
-	return control.ErrNoLink
+	return control.ErrUnanswered
 }

@@ -17,9 +17,6 @@ import (
 const (
 	// maxWelcome is far above what the largest workspace needs.
 	maxWelcome = 1 << 20
-	// maxElements bounds the lists of one message, where two bytes can become a whole struct.
-	// A pane accounts for four at most: itself, its window and two nodes of a layout.
-	maxElements = 1 << 16
 )
 
 // refusal is the host's reason for ending a link.
@@ -28,7 +25,7 @@ type refusal struct{ wire.Refusal }
 func (r refusal) Error() string { return fault.Text(r.Message) }
 
 func refused(f wire.Frame) error {
-	reason, err := parse[wire.Refusal](f, maxWelcome)
+	reason, err := wire.ParseFar[wire.Refusal](f, maxWelcome)
 	if err != nil {
 		return err
 	}
@@ -42,38 +39,8 @@ func refusedAs(err error, reason wire.Reason) bool {
 	return ok && r.Reason == reason
 }
 
-// parse decodes a frame of bounded size, since JSON can take many times its size in memory.
-func parse[T any](f wire.Frame, limit int) (value T, err error) {
-	if len(f.Payload) > limit {
-		return value, fmt.Errorf("%w: a message of %d bytes", wire.ErrProtocol, len(f.Payload))
-	}
-	if n := elements(f.Payload); n > maxElements {
-		return value, fmt.Errorf("%w: a message with %d elements", wire.ErrProtocol, n)
-	}
-	return wire.Parse[T](f)
-}
-
-// elements counts the members of a JSON text's arrays, and one more for each empty array or object.
-// A bracket, brace or comma outside a string starts an element or a key, and each key has a colon.
-func elements(text []byte) (n int) {
-	for i, quoted := 0, false; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '[', c == ',', c == '{':
-			n++
-		case c == ':':
-			n--
-		}
-	}
-	return n
-}
-
 func parseWelcome(f wire.Frame) (wire.Welcome, error) {
-	welcome, err := parse[wire.Welcome](f, maxWelcome)
+	welcome, err := wire.ParseFar[wire.Welcome](f, maxWelcome)
 	switch {
 	case err != nil:
 		return welcome, err

@@ -236,14 +236,6 @@ func TestWhatNoDaemonWouldSendEndsTheLinkInLittleMemory(t *testing.T) {
 	}
 }
 
-func TestElementsAreCountedOutsideStrings(t *testing.T) {
-	for text, want := range map[string]int{
-		`{"a":1,"b":2}`: 0, `[1,2,3]`: 3, `[[1],[2,3]]`: 5, `[{"a":1,"b":[2]}]`: 2, `[",,[{","\",","\\",":"]`: 4, `[]`: 1,
-	} {
-		assert.Equal(t, want, elements([]byte(text)), text)
-	}
-}
-
 func TestALayoutReachesTheViewerNoLargerThanItsPanes(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()

@@ -105,7 +105,7 @@ func (p *proxy) freshenList() {
 
 func (p *proxy) farStatus() (wire.Status, bool) {
 	answer, ok := p.ask(wire.Frame{Kind: wire.KindStatus})
-	status, err := parse[wire.Status](answer, maxUpdate)
+	status, err := wire.ParseFar[wire.Status](answer, maxUpdate)
 	return status, ok && err == nil
 }
 

@@ -260,7 +260,7 @@ func (p *proxy) handleLocked(l *hostLink, f wire.Frame) error {
 	case wire.KindEntry:
 		return p.enter(l, f)
 	case wire.KindUpdate:
-		update, err := parse[wire.Update](f, maxUpdate)
+		update, err := wire.ParseFar[wire.Update](f, maxUpdate)
 		if err == nil {
 			p.update(update)
 		}
@@ -281,7 +281,7 @@ func (p *proxy) handleLocked(l *hostLink, f wire.Frame) error {
 			answer <- wire.Frame{Kind: f.Kind, Payload: append([]byte(nil), f.Payload...)}
 		}
 	case wire.KindExit:
-		exit, err := parse[wire.Exit](f, maxUpdate)
+		exit, err := wire.ParseFar[wire.Exit](f, maxUpdate)
 		if err == nil {
 			p.finishLocked(ending{status: exitStatus(&exit.Status), over: true})
 		}

@@ -22,3 +22,9 @@ func TestUnnamedHeadlessRunsShareOneLog(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, folders, 1)
 }
+
+func TestDoctorLooksForTheConfiguredProgram(t *testing.T) {
+	r := newRig(t)
+	r.configure("[agent]\nprogram = '/bin/cat'")
+	assert.Regexp(t, `claude +/bin/cat`, r.ok(r.cli("doctor", "-F", r.far.Config, "box")))
+}
