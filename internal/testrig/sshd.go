@@ -77,6 +77,7 @@ func StartSSHD(t testing.TB, options SSHDOptions) *SSHD {
 	t.Cleanup(func() {
 		_ = listener.Close()
 		serving.Wait()
+		endDaemons(t, s.TmpDir)
 		if log, _ := os.ReadFile(s.Log); t.Failed() {
 			t.Logf("sshd's log:\n%s", log)
 		}
