@@ -36,10 +36,6 @@ func newRig(t *testing.T) *rig {
 	r.write(r.far.Home+"/bin/claude", string(standIn))
 	r.write(r.far.Home+"/app/README", "")
 	r.profile("")
-	t.Cleanup(func() {
-		r.far.WAN.Heal()
-		_ = r.command("kill", "team").Run()
-	})
 	return r
 }
 

@@ -25,10 +25,6 @@ func endDaemons(t testing.TB, tmpDir string) {
 	}
 	sockets, _ := filepath.Glob(tmpDir + "/*/*/d-*") // the pattern is well formed
 	for _, socket := range sockets {
-		// A link beside it leads to the SSH agent, which is no daemon.
-		if filepath.Ext(socket) != "" {
-			continue
-		}
 		if pid := listener(socket); pid > 0 && syscall.Kill(pid, syscall.SIGTERM) == nil {
 			assert.Eventually(t, func() bool { return listener(socket) == 0 }, time.Minute, 10*time.Millisecond, "daemon %d ends", pid)
 		}
