@@ -46,6 +46,8 @@ func receive[T any](t *testing.T, from <-chan T) T {
 
 // emulator is a pseudo-terminal, and the user's terminal program at its other end.
 type emulator struct {
+	// shown counts the bytes that the screen has, which only the test's goroutine touches.
+	shown int
 	t           *testing.T
 	master, tty *os.File
 	fd          int
@@ -70,14 +72,13 @@ func newEmulator(t *testing.T) *emulator {
 	return e
 }
 
-// run starts to draw what the terminal is sent.
+// run starts to read what the terminal is sent.
 func (e *emulator) run() { go func() { _, _ = io.Copy(e, e.master) }() }
 
 func (e *emulator) Write(p []byte) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.got = append(e.got, p...)
-	e.screen.Write(p)
 	return len(p), nil
 }
 
@@ -96,6 +97,8 @@ func (e *emulator) drawn() (*screen.Screen, string) {
 		}
 		return arrived
 	})
+	e.screen.Write([]byte(text[e.shown:]))
+	e.shown = len(text)
 	return e.screen, text
 }
 

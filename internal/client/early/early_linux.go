@@ -116,7 +116,7 @@ func invocation() []byte {
 func send(fd int, data []byte) {
 	for len(data) > 0 {
 		n, err := syscall.Write(fd, data)
-		if err != nil && err != syscall.EINTR { //nolint:errorlint // a bare errno
+		if err != nil && err != syscall.EINTR {
 			return
 		}
 		data = data[max(n, 0):]
