@@ -47,7 +47,7 @@ func receive[T any](t *testing.T, from <-chan T) T {
 // emulator is a pseudo-terminal, and the user's terminal program at its other end.
 type emulator struct {
 	// shown counts the bytes that the screen has, which only the test's goroutine touches.
-	shown int
+	shown       int
 	t           *testing.T
 	master, tty *os.File
 	fd          int
