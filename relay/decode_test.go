@@ -165,6 +165,7 @@ func FuzzDecode(f *testing.F) {
 			f.Add([]byte(line[:min(len(line), 1000)]))
 		}
 	}
+	f.Add([]byte(`{"id":"r","method":"pane.list","params":{"workspace_id":"` + strings.Repeat("a", 2*maxLabel) + `"}}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		r := Decode(line)
 		again := Decode(Encode(r))
@@ -188,7 +189,8 @@ func FuzzDecode(f *testing.F) {
 		}
 		loose.Params.Surface = NoSurface
 		require.NoError(t, json.Unmarshal(line, &loose))
-		require.Equal(t, r.Workspace, loose.Params.Workspace)
+		require.Equal(t, string(r.Workspace), label(string(loose.Params.Workspace)))
+		require.Equal(t, loose.Params.Workspace.Valid(), r.Workspace.Valid(), "cutting made an id")
 		require.Equal(t, r.Surface, loose.Params.Surface)
 	})
 }
