@@ -1,5 +1,7 @@
 package screen
 
+import "strings"
+
 // history paints the lines after since. No mark that it reports is above limit.
 func (p *painter) history(h *history, since, limit Mark) {
 	first, mark := h.after(since)
@@ -44,10 +46,13 @@ func (p *painter) line(l *line) {
 		p.scrolled()
 	}
 	if l.wrapped {
-		end, p.gap = max(l.used, p.cols-1, 1), l.cell(p.cols-1)
+		end, p.gap = max(l.used, p.cols-1, 1), unjoined(l.cell(p.cols-1))
 	}
 	for p.x = 0; p.x < end; {
 		c := l.cell(p.x)
+		if c.extra != nil {
+			c = apart(c, l, p.x+c.width(), end)
+		}
 		p.cell(c)
 		if p.x == 0 && p.wrapping {
 			p.scrolled()
@@ -61,6 +66,23 @@ func (p *painter) line(l *line) {
 	}
 	p.backgrounds(l)
 	p.started, p.wrapping = true, l.wrapped
+}
+
+// apart keeps a cell that ends in a joiner from swallowing the one painted next, which an edit put beside it.
+func apart(c cell, l *line, next, end int) cell {
+	if kind := at(l.text, next); kind == narrow || kind == wideLeft || next >= end && l.wrapped {
+		return unjoined(c)
+	}
+	return c
+}
+
+func unjoined(c cell) cell {
+	e := c.extra.value()
+	if marks := strings.TrimRight(e.marks, string(zeroWidthJoiner)); marks != e.marks {
+		e.marks = marks
+		c.extra = e.pointer()
+	}
+	return c
 }
 
 // scrolled notes that the cursor has reached a new line, which may have pushed one into scrollback.

@@ -179,8 +179,20 @@ func FuzzScreen(f *testing.F) {
 		viewer := New(whole.cols, whole.rows, 0)
 		paint(t, whole, viewer, 0)
 		grid := CaptureOptions{End: whole.rows}
-		require.Equal(t, string(whole.Capture(grid)), string(viewer.Capture(grid)))
+		require.Equal(t, visible(whole.Capture(grid)), visible(viewer.Capture(grid)))
 	})
+}
+
+// visible drops joiners, which a painting leaves out where they would join two cells.
+func visible(capture []byte) string {
+	return string(bytes.ReplaceAll(capture, []byte(string(zeroWidthJoiner)), nil))
+}
+
+func TestLooseJoinerJoinsNothingInAPainting(t *testing.T) {
+	s, viewer := New(9, 2, 0), New(9, 2, 0)
+	s.Write([]byte("ab✳x\r👩\u200d"))
+	paint(t, s, viewer, 0)
+	require.Equal(t, byte('x'), viewer.lines[0].text[3])
 }
 
 func TestTinyScreens(t *testing.T) {
