@@ -104,7 +104,6 @@ func usageError(err error) error {
 	return &fault.Error{Cause: err, Hint: hint}
 }
 
-// report prints the error that is at the bottom of kong's wrapping.
 func report(err error) {
 	fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(err.Error()))
 	if hint := fault.Hint(err); hint != "" {

@@ -140,12 +140,16 @@ type auditCmd struct {
 	Verify bool   `help:"Check the hash chain, and name the first bad line."`
 }
 
-func (cmd auditCmd) Run() error {
-	folders, err := state.All()
-	if cmd.Name != "" {
-		folders = make([]state.Folder, 1)
-		folders[0], err = state.For(cmd.Name)
+func (cmd auditCmd) folders() ([]state.Folder, error) {
+	if cmd.Name == "" {
+		return state.All()
 	}
+	folder, err := state.For(cmd.Name)
+	return []state.Folder{folder}, err
+}
+
+func (cmd auditCmd) Run() error {
+	folders, err := cmd.folders()
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"tethermux/internal/brisk"
+	"tethermux/internal/cond"
 	"tethermux/internal/fault"
 	"tethermux/internal/screen"
 	"tethermux/internal/wire"
@@ -170,11 +171,11 @@ func (s *Seat) Leave(patient bool) {
 	s.changed.Broadcast()
 	for before := -1; s.writing && (s.unwritten != before || patient && !s.terminal.HasScreen()); {
 		before = s.unwritten
-		s.waitFor(lastWrite, func() bool { return !s.writing })
+		cond.WaitFor(&s.changed, lastWrite, func() bool { return !s.writing })
 	}
 	// Answers that came after the terminal was given back would be typed into the user's shell.
 	if time.Since(s.asked) < time.Second {
-		s.waitFor(answerWait, func() bool { return s.asked.IsZero() })
+		cond.WaitFor(&s.changed, answerWait, func() bool { return s.asked.IsZero() })
 	}
 	s.mu.Unlock()
 	s.terminal.Release()
@@ -186,18 +187,4 @@ func (s *Seat) Wipe() {
 	defer s.mu.Unlock()
 	s.say(string(s.filter.Cleanup()) + screen.Clear)
 	clear(s.marks)
-}
-
-func (s *Seat) waitFor(limit time.Duration, done func() bool) {
-	late := false
-	timer := time.AfterFunc(limit, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		late = true
-		s.changed.Broadcast()
-	})
-	defer timer.Stop()
-	for !done() && !late {
-		s.changed.Wait()
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tethermux/authz"
+	"tethermux/internal/cond"
 	"tethermux/internal/farenv"
 	"tethermux/internal/gate"
 	"tethermux/internal/screen"
@@ -23,8 +24,6 @@ const (
 	lastAnswers = time.Second
 	// lastAck is how long the proxy gets to acknowledge the end, before that goes to the journal.
 	lastAck = 5 * time.Second
-	// maxClipboard is more than terminals accept.
-	maxClipboard = 1 << 20
 )
 
 // daemon is one workspace. Locks are taken in this order: the interpreter's, asking, mu, a terminal's.
@@ -114,7 +113,7 @@ func (d *daemon) Changed() { d.updates.touch(relay.NoSurface, soon) }
 
 // Clipboard implements shimapi.Host. The proxy applies the policy.
 func (d *daemon) Clipboard(_ shimapi.Origin, text []byte) {
-	if l := d.currentLink(); l != nil && len(text) <= maxClipboard {
+	if l := d.currentLink(); l != nil && len(text) <= wire.MaxClipboard {
 		l.conn.Send(wire.Frame{Kind: wire.KindClipboard, Payload: text})
 	}
 }
@@ -186,21 +185,6 @@ func (d *daemon) runEnded() {
 	d.changed.Broadcast()
 }
 
-// waitFor blocks, with the lock held, until done is true or the time is up.
-func (d *daemon) waitFor(limit time.Duration, done func() bool) {
-	late := false
-	timer := time.AfterFunc(limit, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		late = true
-		d.changed.Broadcast()
-	})
-	defer timer.Stop()
-	for !done() && !late {
-		d.changed.Wait()
-	}
-}
-
 // live blocks until no process is left, and then hands the record over.
 func (d *daemon) live() {
 	d.mu.Lock()
@@ -212,7 +196,7 @@ func (d *daemon) live() {
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
 	d.mu.Lock()
-	d.waitFor(lastAnswers, func() bool { return d.calls == 0 })
+	cond.WaitFor(&d.changed, lastAnswers, func() bool { return d.calls == 0 })
 	d.mu.Unlock()
 	d.tmux.Close()
 	d.children.sweeps.Wait()
@@ -224,10 +208,11 @@ func (d *daemon) live() {
 	if l := d.link; l != nil {
 		l.conn.Send(wire.Message(wire.KindExit, 0, wire.Exit{Status: status}))
 		// A proxy may take long over the lead's last words, and says so with its heartbeat.
-		for d.link != nil && d.acknowledged < last && l.conn.Busy() {
-			d.waitFor(lastAck, func() bool { return d.link == nil || d.acknowledged >= last })
+		settled := func() bool { return d.link == nil || d.acknowledged >= last }
+		for !settled() && l.conn.Busy() {
+			cond.WaitFor(&d.changed, lastAck, settled)
 		}
-		d.waitFor(lastAck, func() bool { return d.link == nil || d.acknowledged >= last })
+		cond.WaitFor(&d.changed, lastAck, settled)
 		d.dropLocked(l)
 	}
 	d.journal.close()

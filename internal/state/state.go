@@ -47,8 +47,9 @@ type Workspace struct {
 
 // SetTarget stores the way to the host, less any secret in it.
 func (w *Workspace) SetTarget(target link.Target) {
-	w.Target = Mask(target.Absolute())
-	w.Masked = w.Target.Dest != target.Absolute().Dest || !slices.Equal(w.Target.Options, target.Absolute().Options)
+	target = target.Absolute()
+	w.Target = Mask(target)
+	w.Masked = w.Target.Dest != target.Dest || !slices.Equal(w.Target.Options, target.Options)
 }
 
 // Mask returns a target that is fit to store or show.

@@ -23,6 +23,8 @@ const (
 
 	// MaxChunk is the most pane bytes in one frame.
 	MaxChunk = 64 << 10
+	// MaxClipboard is the most text in a KindClipboard frame, and more than terminals accept.
+	MaxClipboard = 1 << 20
 	// keptBuffer is the largest buffer that an idle connection holds on to.
 	keptBuffer = 2 * MaxChunk
 )

@@ -204,11 +204,7 @@ func (p *proxy) freshStatus() wire.Status {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, described := range fresh {
-		if pane := p.panes[described.ID]; pane != nil {
-			pane.Pane = clean(described)
-		}
-	}
+	p.refresh(fresh)
 	return p.status()
 }
 

@@ -23,7 +23,7 @@ func (p *proxy) command(key rune) bool {
 	at := slices.IndexFunc(panes, func(pane *pane) bool { return pane.ID == p.own.surface })
 	switch {
 	case key == 'l':
-		p.list(nil)
+		p.list()
 		p.workers.Go(p.freshenList)
 		return true
 	case key == 'n':
@@ -68,7 +68,7 @@ func (p *proxy) introducePlain() {
 }
 
 // list covers the proxy's terminal with the panes, until a key is pressed. It needs the lock.
-func (p *proxy) list(fresh []wire.Pane) {
+func (p *proxy) list() {
 	if !p.live() {
 		return
 	}
@@ -76,9 +76,6 @@ func (p *proxy) list(fresh []wire.Pane) {
 	p.listing = true
 	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", p.Folder.Name, p.prefix())}
 	for i, pane := range p.described() {
-		if at := slices.IndexFunc(fresh, func(f wire.Pane) bool { return f.ID == pane.ID }); at >= 0 {
-			pane.Pane = clean(fresh[at])
-		}
 		mark, digit := " ", " "
 		if pane.ID == p.own.surface {
 			mark = "*"
@@ -99,7 +96,8 @@ func (p *proxy) freshenList() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ok && p.listing {
-		p.list(status.Panes)
+		p.refresh(status.Panes)
+		p.list()
 	}
 }
 

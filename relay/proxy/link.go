@@ -205,7 +205,7 @@ func (p *proxy) begin(welcome wire.Welcome, g greeting) error {
 	name := p.Folder.Name
 	switch {
 	case err != nil:
-		p.queueWarning("the audit log cannot be written, so the team can start no pane: " + err.Error())
+		p.warnUnrecorded(err)
 	case p.records.log.Torn():
 		p.queueWarning("the audit log ended in a torn line, as after a crash; it was removed, and the log says so")
 	}
@@ -323,7 +323,7 @@ func (p *proxy) acknowledge(l *hostLink) {
 	log := p.records.log
 	if l.acking = err != nil && p.link == l && p.end == nil; l.acking {
 		time.AfterFunc(wire.Heartbeat, func() { p.acknowledge(l) })
-		p.queueWarning("the audit log cannot be written, so the team can start no pane: " + err.Error())
+		p.warnUnrecorded(err)
 	}
 	p.mu.Unlock()
 	if err == nil && log.Sync() == nil {

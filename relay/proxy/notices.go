@@ -63,6 +63,10 @@ func (p *proxy) queueWarning(text string) {
 	}
 }
 
+func (p *proxy) warnUnrecorded(err error) {
+	p.queueWarning("the audit log cannot be written, so the team can start no pane: " + err.Error())
+}
+
 func (p *proxy) showWarnings() {
 	fresh := p.warnings[p.shown:]
 	if len(fresh) == 0 || !p.live() {

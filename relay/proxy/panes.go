@@ -17,8 +17,6 @@ import (
 const (
 	// maxUpdate is far above the largest update or status of a real workspace.
 	maxUpdate = 2 << 20
-	// maxClipboard is more than terminals accept.
-	maxClipboard = 1 << 20
 	// takeoverDelay lets a workspace that is ending with its lead do so before another pane is painted.
 	takeoverDelay = 50 * time.Millisecond
 )
@@ -129,6 +127,15 @@ func (p *proxy) update(u wire.Update) {
 	p.driver.Update(u)
 	for _, described := range u.Panes {
 		p.showIfDue(p.panes[described.ID])
+	}
+}
+
+// refresh takes the host's answer to a question about panes, without telling the viewer.
+func (s *stage) refresh(fresh []wire.Pane) {
+	for _, described := range fresh {
+		if pane := s.panes[described.ID]; pane != nil {
+			pane.Pane = clean(described)
+		}
 	}
 }
 
@@ -261,7 +268,7 @@ func (p *proxy) bell(id relay.SurfaceID) {
 
 // copy puts text on the user's clipboard, if the policy allows that.
 func (p *proxy) copy(text []byte) {
-	if p.Settings.Policy.Clipboard != authz.ClipboardWrite || len(text) > maxClipboard || p.own == nil {
+	if p.Settings.Policy.Clipboard != authz.ClipboardWrite || len(text) > wire.MaxClipboard || p.own == nil {
 		return
 	}
 	if !p.driver.Clipboard(string(text)) {
