@@ -32,7 +32,7 @@ func (p *proxy) takeSocket() (*net.UnixListener, error) {
 		}
 	}
 	if err != nil {
-		return nil, fault.New("check XDG_RUNTIME_DIR and TMPDIR; the workspace keeps running", "listen for the viewer's panes: %w", err)
+		return nil, fault.New("set TETHERMUX_TMPDIR to a folder of your own on a local disk; the workspace keeps running", "listen for the viewer's panes: %w", err)
 	}
 	return listener, nil
 }
