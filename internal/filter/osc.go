@@ -43,14 +43,10 @@ func (f *Filter) colours(dst []byte, number int, data, raw []byte) []byte {
 		clear(f.changed.colours[:vt.Foreground])
 		return append(dst, raw...)
 	}
-	terminator := "\x1b\\"
-	if raw[len(raw)-1] == '\a' {
-		terminator = "\a"
-	}
 	vt.Colours(number, data, func(slot int, spec []byte) {
 		if string(spec) != "?" {
 			f.changed.colours[slot] = len(spec) > 0
-			dst = vt.AppendColour(dst, slot, string(spec), terminator)
+			dst = vt.AppendColour(dst, slot, string(spec), f.parser.Terminator())
 		}
 	})
 	return dst

@@ -8,7 +8,7 @@ import (
 
 const maxTitles = 10 // on the stack, as in xterm
 
-func (s *Screen) osc(data, raw []byte) {
+func (s *Screen) osc(data []byte, terminator string) {
 	switch number, rest := vt.Command(data); number {
 	case 0, 2:
 		if vt.IsText(rest) {
@@ -24,10 +24,6 @@ func (s *Screen) osc(data, raw []byte) {
 		}
 		s.pen.setLink(string(rest))
 	default:
-		terminator := "\x1b\\"
-		if raw[len(raw)-1] == '\a' {
-			terminator = "\a"
-		}
 		vt.Colours(number, rest, func(slot int, spec []byte) { s.colourCommand(slot, string(spec), terminator) })
 	}
 }

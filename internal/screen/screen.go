@@ -106,7 +106,7 @@ func (s *Screen) Write(p []byte) {
 		case vt.CSI:
 			s.csi(&parser.Sequence)
 		case vt.OSC:
-			s.osc(parser.Data(), parser.Raw())
+			s.osc(parser.Data(), parser.Terminator())
 		case vt.DCS:
 			s.dcs(parser.Data())
 		}

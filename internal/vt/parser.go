@@ -65,11 +65,14 @@ func (p *Parser) Reset() { p.state = ground }
 func (p *Parser) Raw() []byte { return p.raw }
 
 // Data returns the contents of the last OSC or DCS. It may hold malformed UTF-8.
-func (p *Parser) Data() []byte {
+func (p *Parser) Data() []byte { return p.raw[2 : len(p.raw)-len(p.Terminator())] }
+
+// Terminator returns what ended the last OSC or DCS: BEL or ST.
+func (p *Parser) Terminator() string {
 	if p.raw[len(p.raw)-1] == bel {
-		return p.raw[2 : len(p.raw)-1]
+		return "\a"
 	}
-	return p.raw[2 : len(p.raw)-2]
+	return "\x1b\\"
 }
 
 // AppendPending appends bytes that put another parser in the middle of the same token.
