@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -144,11 +145,11 @@ func (v *Viewer) report(ctx context.Context, local string, next report) error {
 	return v.tell(ctx, local, "pane.report_agent", params{Source: source, Agent: next.agent, State: next.state, Message: next.message})
 }
 
-var agentName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
+var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`) })
 
 // reportOf reads an agent's state from its title, where a spinner of Braille dots means work.
 func reportOf(p *viewer.Pane) report {
-	r := report{agent: cmp.Or(agentName.FindString(p.Command), "remote"), state: "unknown"}
+	r := report{agent: cmp.Or(agentName().FindString(p.Command), "remote"), state: "unknown"}
 	switch first, _ := utf8.DecodeRuneInString(p.Title); {
 	case p.Dead && p.Status != 0:
 		r.state, r.message = "blocked", fmt.Sprintf("exited with status %d", p.Status)
