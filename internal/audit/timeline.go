@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	timeWidth   = len("Jan 02 15:04:05")
+	shownTime = "Jan 02 15:04:05"
+
+	timeWidth   = len(shownTime)
 	wordWidth   = len(Unsupported)
 	paneWidth   = len("%999")
 	methodWidth = len(relay.MethodEqualize)
@@ -64,16 +66,17 @@ func (t *timeline) write(name string, r *stored) error {
 		t.headed = true
 		t.row([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim, "DETAIL")
 	}
-	t.row([...]string{r.Time.Local().Format("Jan 02 15:04:05"), name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
+	t.row([...]string{r.Time.Local().Format(shownTime), name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
 		colourOf(&r.Record), plain, summary(r))
 	_, err := t.out.Write(nil) // out keeps its first error
 	return err
 }
 
 func (t *timeline) row(cells [6]string, word, rest colour, text string) {
+	const callerColumn, methodColumn, paneColumn = 3, 4, 5
 	widths := [...]int{timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
 	if 0 < t.width && t.width < narrow {
-		widths[4] = narrowMethodWidth
+		widths[methodColumn] = narrowMethodWidth
 	}
 	colours := [...]colour{dim, rest, word, rest, rest, rest}
 	// Padding is written when something follows it.
@@ -83,7 +86,7 @@ func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 			continue
 		}
 		cell := visible(cells[i])
-		if widths[i] == paneWidth && i != 1 {
+		if i == callerColumn || i == paneColumn {
 			width = max(width, min(len(cell), len("%2147483647"))) // a cut id would be another pane's
 		}
 		cell, used := fit(cell, width)
@@ -157,7 +160,7 @@ func summary(r *stored) string {
 	}
 	add(r.Flag != "", "[flagged: "+r.Flag+"]")
 	if !r.HostTime.IsZero() {
-		parts = append(parts, "[host time "+r.HostTime.Local().Format("Jan 02 15:04:05")+"]")
+		parts = append(parts, "[host time "+r.HostTime.Local().Format(shownTime)+"]")
 	}
 	add(r.Code != "", string(r.Code)+":")
 	if r.Status != nil {
