@@ -87,14 +87,12 @@ func abbreviates(text, shortest, full string) bool {
 }
 
 func (c *context) mark(w *word) {
-	name, value, assigns := strings.Cut(w.text, "=")
+	name, _, assigns := strings.Cut(w.text, "=")
 	switch {
 	case c.valueNext && w.text != ";" && (c.setting || !strings.HasPrefix(w.text, "--")):
 		w.hide(0)
 	case c.previous == "-u" || c.previous == "--user" || c.previous == "--proxy-user":
-		if user, _, ok := strings.Cut(w.text, ":"); ok && !isNumber(user) {
-			w.hide(len(user) + 1)
-		}
+		w.hidePassword(0)
 	case c.passwordFlag != "" && strings.HasPrefix(w.text, c.passwordFlag):
 		w.hide(len(c.passwordFlag))
 	case c.setting && isProxy(c.previous), c.previous == "--proxy":
@@ -104,13 +102,18 @@ func (c *context) mark(w *word) {
 		return
 	}
 	if name == "--user" || name == "--proxy-user" {
-		if user, _, ok := strings.Cut(value, ":"); ok && !isNumber(user) {
-			w.hide(len(name) + len(user) + 2)
-		}
+		w.hidePassword(len(name) + 1)
 	}
 	// tmux takes -eNAME=value.
 	if glued, ok := strings.CutPrefix(name, "-e"); secretName(name) || ok && secretName(glued) {
 		w.hide(len(name) + 1)
+	}
+}
+
+// hidePassword hides the password of a user:password that starts at an offset. A uid:gid has none.
+func (w *word) hidePassword(at int) {
+	if user, _, ok := strings.Cut(w.text[at:], ":"); ok && !isNumber(user) {
+		w.hide(at + len(user) + 1)
 	}
 }
 
