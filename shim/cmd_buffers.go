@@ -103,10 +103,18 @@ func loadBuffer(c *call) error {
 	return c.storeBuffer(data)
 }
 
+// putBuffer keeps data in the buffer of -b, or else in a new automatic one.
+func (c *call) putBuffer(data string) error {
+	if name, named := c.parsed.Lookup('b'); named {
+		return c.model.Buffers.Set(name, data, time.Now())
+	}
+	c.model.Buffers.Add(data, c.model.ServerOptions.Int("buffer-limit"), time.Now())
+	return nil
+}
+
+// storeBuffer is putBuffer for the commands that have -w.
 func (c *call) storeBuffer(data string) error {
-	if name, named := c.parsed.Lookup('b'); !named {
-		c.model.Buffers.Add(data, c.model.ServerOptions.Int("buffer-limit"), time.Now())
-	} else if err := c.model.Buffers.Set(name, data, time.Now()); err != nil {
+	if err := c.putBuffer(data); err != nil {
 		return err
 	}
 	if c.has('w') && data != "" {

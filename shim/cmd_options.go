@@ -44,14 +44,14 @@ func setHook(c *call) error {
 	}
 	name := c.expand(c.arg(0))
 	if !strings.HasPrefix(name, "@") {
-		return c.fireHook(name)
+		return c.fireHook(name, c.hookCommands(name, c.target))
 	}
 	// Any user option can be run as a hook. The session's comes before the pane's or window's.
 	text, found := c.settings(c.session).Format(name)
 	if !found && c.pane != nil {
 		text, _ = c.pane.Options.Format(name)
 	}
-	return c.runHook([]options.Item{{Value: text}}, c.target, &hookInfo{map[string]string{"hook": name}})
+	return c.fireHook(name, []hookLine{{options.Item{Value: text}, c.inv.Caller}})
 }
 
 func setOption(c *call) error {

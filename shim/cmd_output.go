@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"time"
 
 	"tethermux/internal/options"
 	"tethermux/internal/screen"
@@ -66,15 +65,10 @@ func (c *call) capture() error {
 			})
 		})
 	}
-	name, named := c.parsed.Lookup('b')
-	switch {
-	case c.has('p'):
-		c.print(string(bytes.TrimSuffix(text, []byte("\n"))))
-	case named:
-		return c.model.Buffers.Set(name, string(text), time.Now())
-	default:
-		c.model.Buffers.Add(string(text), c.model.ServerOptions.Int("buffer-limit"), time.Now())
+	if !c.has('p') {
+		return c.putBuffer(string(text))
 	}
+	c.print(string(bytes.TrimSuffix(text, []byte("\n"))))
 	return nil
 }
 

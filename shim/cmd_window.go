@@ -2,7 +2,6 @@ package shim
 
 import (
 	"errors"
-	"slices"
 
 	"tethermux/internal/options"
 	"tethermux/internal/workspace"
@@ -45,9 +44,7 @@ func windowCommands() []command {
 			if !c.has('a') {
 				return c.closeEach(c.window.Panes)
 			}
-			return c.closeEach(panesOf(slices.DeleteFunc(slices.Clone(c.session.Links), func(l *workspace.Link) bool {
-				return l.Window == c.window
-			})))
+			return c.closeEach(panesOf(filtered(c.session.Links, func(l *workspace.Link) bool { return l.Window != c.window })))
 		},
 	}, {
 		name: "unlink-window", alias: "unlinkw", flags: "kt:", usage: "[-k] [-t target-window]", target: windowTarget,

@@ -128,17 +128,8 @@ func (c *call) describeAsHook(name string) *hookInfo {
 }
 
 // fireHook runs a hook now, for the call's target, as set-hook -R does.
-func (c *call) fireHook(name string) error {
-	return c.runLines(c.hookCommands(name, c.target), c.target, &hookInfo{map[string]string{"hook": name}})
-}
-
-// runHook runs command strings as a hook of the caller's own.
-func (sc *script) runHook(commands []options.Item, at target, info *hookInfo) error {
-	lines := make([]hookLine, len(commands))
-	for i, item := range commands {
-		lines[i] = hookLine{item, sc.inv.Caller}
-	}
-	return sc.runLines(lines, at, info)
+func (c *call) fireHook(name string, lines []hookLine) error {
+	return c.runLines(lines, c.target, &hookInfo{map[string]string{"hook": name}})
 }
 
 func (sc *script) runLines(lines []hookLine, at target, info *hookInfo) error {

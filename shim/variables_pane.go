@@ -64,7 +64,7 @@ func paneVariables() getters {
 		"pane_search_string":   fixed(""),
 		"pane_start_command":   startCommand,
 		"pane_start_path":      func(f *scope) string { return f.pane.Dir },
-		"pane_synchronized":    func(f *scope) string { return flag(f.pane.Options.On("synchronize-panes")) },
+		"pane_synchronized":    func(f *scope) string { return flag(synchronized(f.pane)) },
 		"pane_top":             func(f *scope) string { return strconv.Itoa(f.pane.Y) },
 		"pane_tty":             func(f *scope) string { return f.terminal(f.pane).Info().TTY },
 		"pane_title": func(f *scope) string {

@@ -24,8 +24,6 @@ type Spec struct {
 type Command struct {
 	Spec *Spec
 	Args
-	File string // empty unless it came from a source file
-	Line int
 }
 
 // Sequence is the commands of one line. When one fails, the rest of its sequence is skipped.

@@ -198,7 +198,7 @@ func (j *job) buildOne(s statement, aliases bool) (Sequence, error) {
 	if err != nil {
 		return nil, j.locate(line, err)
 	}
-	return Sequence{{Spec: spec, Args: args, File: j.file, Line: line}}, nil
+	return Sequence{{Spec: spec, Args: args}}, nil
 }
 
 // buildAlias gives the statement's arguments to the alias's last command. Aliases do not nest.
