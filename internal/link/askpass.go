@@ -182,7 +182,7 @@ func (p *prompts) failure() error {
 // unasked is the error for a question when there is no terminal.
 func unasked(q question) error {
 	if strings.Contains(q.text, "The authenticity of host") {
-		return permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
+		return unaskedKey()
 	}
 	return permanent("run this in a terminal, or load a key with ssh-add", "the login asks %q, and %w", quote(q.text), errNoTerminal)
 }

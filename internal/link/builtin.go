@@ -93,9 +93,10 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 	var hops []hop
 	for i, jump := range strings.Split(jumps, ",") {
 		target := Target{Kind: SSH, Dest: jump, ConfigFile: a.target.ConfigFile}
-		if host, port, err := net.SplitHostPort(parseDest(jump).host); err == nil {
-			target.Dest, target.User, target.Options = host, parseDest(jump).user, []string{"Port=" + port}
-		} else if dest := parseDest(jump); strings.HasPrefix(dest.host, "[") {
+		dest := parseDest(jump)
+		if host, port, err := net.SplitHostPort(dest.host); err == nil {
+			target.Dest, target.User, target.Options = host, dest.user, []string{"Port=" + port}
+		} else if strings.HasPrefix(dest.host, "[") {
 			target.Dest, target.User = strings.Trim(dest.host, "[]"), dest.user
 		}
 		if i > 0 {

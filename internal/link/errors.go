@@ -44,6 +44,10 @@ func unknownKey() error {
 	return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
 }
 
+func unaskedKey() error {
+	return permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
+}
+
 func revokedKey() error {
 	return permanent("ask the host's administrator for its new key", "the host key has been revoked")
 }

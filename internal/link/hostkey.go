@@ -189,7 +189,7 @@ func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) err
 		answer, err := l.interview.ask(ctx, q)
 		switch answer = strings.TrimSpace(answer); {
 		case errors.Is(err, errNoTerminal):
-			return permanent(hintUnknownHost, "the host key is not known, and %w", err)
+			return unaskedKey()
 		case err != nil:
 			return err
 		case strings.EqualFold(answer, "yes") || answer == fingerprint:

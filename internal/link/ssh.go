@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-
-	"tethermux/internal/fault"
 )
 
 // handover is a failure of the builtin client that the system ssh may not have.
@@ -71,9 +69,8 @@ func honour(c *config, alone bool) error {
 		{"ForwardAgent", c.on("forwardagent", false), false},
 	} {
 		if option.set && (option.essential || !alone) {
-			return handover{reason: option.name + " is set", error: permanentError{
-				fault.New("use --transport openssh", "the builtin client does not support %s", option.name),
-			}}
+			err := permanent("use --transport openssh", "the builtin client does not support %s", option.name)
+			return handover{err, option.name + " is set"}
 		}
 	}
 	return nil
