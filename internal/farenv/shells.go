@@ -52,9 +52,10 @@ func NewShells(binDir string) (*Shells, error) {
 		return &Shells{bin: binDir}, fault.New("make "+binDir+" writable, or free some space",
 			"a profile that resets PATH will hide the tmux shim: %w", err)
 	}
+	home := currentAccount().home
 	// Installers append to $ZDOTDIR/.zshrc, and mean the user's.
 	for _, name := range []string{".zshrc", ".zprofile", ".zlogin"} {
-		_ = os.Symlink(filepath.Join(currentAccount().home, name), filepath.Join(binDir, "shell/zsh", name))
+		_ = os.Symlink(filepath.Join(home, name), filepath.Join(binDir, "shell/zsh", name))
 	}
 	return &Shells{bin: binDir, hooked: true}, nil
 }
