@@ -18,13 +18,13 @@ build: hosts ## build bin/tethermux, with a host binary for each of PLATFORMS in
 	$(GO_BUILD) -o bin/tethermux ./cmd/tethermux
 
 hosts:
-	go run ./internal/hostbin/pack $(PLATFORMS)
+	go run ./scripts/packhost $(PLATFORMS)
 
 # The demo never leaves this machine, so it need not wait for the other platforms.
 demo: ## watch a scripted team; needs no account and no server
 	@scripts/need.sh tmux
 	@test -x bin/demo/tethermux || echo 'Building; the first time takes a minute.'
-	@go run ./internal/hostbin/pack "$$(go env GOOS)/$$(go env GOARCH)" >/dev/null
+	@go run ./scripts/packhost "$$(go env GOOS)/$$(go env GOARCH)" >/dev/null
 	@$(GO_BUILD) -o bin/demo/tethermux ./cmd/tethermux
 	@scripts/demo.sh bin/demo/tethermux
 
@@ -34,7 +34,7 @@ test: ## run the tests, with the race detector
 
 test-viewers: ## run the viewers' tests against the real terminals and multiplexers
 	@scripts/need.sh tmux
-	tools=$$(scripts/viewer-tools.sh) && PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/viewer/...
+	tools=$$(scripts/viewer-tools.sh) && PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/near/viewer/...
 
 test-claude: ## run the real Claude Code, at CLAUDE_VERSION, against a mock API
 	@scripts/need.sh tmux npm
@@ -49,7 +49,7 @@ fuzz: ## run every fuzz target for FUZZTIME
 
 soak: ## cut a working link a thousand times
 	@scripts/need.sh tmux sshd ssh
-	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -count 1 -v -timeout 2h ./internal/e2e
+	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -count 1 -v -timeout 2h ./internal/test/e2e
 
 bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh
@@ -72,7 +72,7 @@ dist: build ## write an archive for each of PLATFORMS, and checksums, to dist/
 
 clean: ## remove what the other targets made
 	rm -rf bin dist .tools
-	git clean -fdqX internal/hostbin 2>/dev/null || true
+	git clean -fdqX internal/near/hostbin 2>/dev/null || true
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tethermux/authz"
-	"tethermux/internal/redact"
+	"tethermux/internal/shared/redact"
 	"tethermux/planner"
 	"tethermux/relay"
 )

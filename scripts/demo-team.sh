@@ -19,7 +19,7 @@ slowly() {
 
 # Each job prints its findings, and leaves one line for the lead in $report.
 sizer() {
-	for dir in relay authz planner shim internal/host internal/link internal/screen internal/viewer; do
+	for dir in relay authz planner shim internal/far/daemon internal/near/transport internal/shared/screen internal/near/viewer; do
 		printf '%-16s %5d lines\n' $dir "$(find $dir -name '*.go' ! -name '*_test.go' -exec cat {} + | wc -l)"
 	done | slowly
 	report="$(($(find . -name '*.go' ! -path './.*' | wc -l))) Go files"

@@ -12,4 +12,4 @@ case $1 in [0-9]*) ;; *) rm -rf "$prefix" ;; esac
 if [ ! -x "$program" ]; then
 	npm install --no-audit --no-fund --loglevel=error --prefix "$prefix" "@anthropic-ai/claude-code@$1"
 fi
-TETHERMUX_TEST_CLAUDE=$program go test -tags claude -count 1 -timeout 15m -v -run TestRealClaude ./internal/mockapi
+TETHERMUX_TEST_CLAUDE=$program go test -tags claude -count 1 -timeout 15m -v -run TestRealClaude ./internal/test/mockapi

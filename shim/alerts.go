@@ -3,7 +3,7 @@ package shim
 import (
 	"time"
 
-	"tethermux/internal/workspace"
+	"tethermux/shim/internal/workspace"
 )
 
 // alert is something that a window did while nobody looked. It is worked out

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/workspace"
 )
 
 // call is one command being run. Its target is what -t named, and source what -s did.

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/options"
-	"tethermux/internal/wire"
-	"tethermux/internal/workspace"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // Changes returns the panes and windows that have changed since it was last called, or all of them.

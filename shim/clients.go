@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 // client is a terminal that shows a session: the user's viewer, or that of an attach-session.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/options/keyname"
 	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/keyname"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/options"
 )
 
 func bindingCommands() []command {

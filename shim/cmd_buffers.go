@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/workspace"
+	"tethermux/shim/internal/workspace"
 )
 
 func bufferCommands() []command {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/workspace"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 func clientCommands() []command {

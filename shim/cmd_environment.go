@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"tethermux/internal/workspace"
+	"tethermux/shim/internal/workspace"
 )
 
 func environmentCommands() []command {

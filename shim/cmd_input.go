@@ -6,10 +6,10 @@ import (
 	"math"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/workspace"
 	"tethermux/relay"
 	"tethermux/shim/internal/keys"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 func inputCommands() []command {

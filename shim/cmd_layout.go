@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 
-	"tethermux/internal/options"
-	"tethermux/internal/workspace"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 func layoutCommands() []command {

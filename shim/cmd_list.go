@@ -3,9 +3,9 @@ package shim
 import (
 	"strconv"
 
-	"tethermux/internal/workspace"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/workspace"
 )
 
 // The rows that tmux prints when there is no -F.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"tethermux/internal/workspace"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 func moveCommands() []command {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"tethermux/internal/options"
+	"tethermux/shim/internal/options"
 )
 
 func optionCommands() []command {

@@ -6,10 +6,10 @@ import (
 	"io"
 	"math"
 
-	"tethermux/internal/options"
-	"tethermux/internal/screen"
-	"tethermux/internal/workspace"
+	"tethermux/internal/shared/screen"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 const defaultMessage = "[#{session_name}] #{window_index}:#{window_name}, current pane #{pane_index} - (%H:%M %d-%b-%y)"

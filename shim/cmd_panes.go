@@ -7,8 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"tethermux/internal/workspace"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 func paneCommands() []command {

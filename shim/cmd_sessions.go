@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/options"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 func sessionCommands() []command {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"tethermux/internal/shimapi"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // placeFormat is what -P prints for a new pane or window.

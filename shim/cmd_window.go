@@ -3,9 +3,9 @@ package shim
 import (
 	"errors"
 
-	"tethermux/internal/options"
-	"tethermux/internal/workspace"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 func windowCommands() []command {

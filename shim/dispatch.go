@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/shim/internal/format"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/workspace"
 )
 
 const (

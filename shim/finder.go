@@ -6,10 +6,10 @@ import (
 	"math"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/workspace"
 	"tethermux/relay"
 	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // finder resolves one address. Each method reports whether it found its part, and narrows found if so.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"sync"
 
-	"tethermux/internal/options"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // maxQueuedHooks bounds the events that wait behind a hook that is blocked.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/screen"
-	"tethermux/internal/shimapi"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/screen"
 	"tethermux/relay"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // launch reads the command, -c and -e of a call that starts a process.

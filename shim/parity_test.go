@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/testrig"
+	"tethermux/internal/test/testrig"
 )
 
 // prelude comes before each case. The lead is %0 in session w, and cases work in session t.

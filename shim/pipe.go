@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"tethermux/internal/shimapi"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/testrig"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/test/testrig"
+	"tethermux/shim/internal/workspace"
 )
 
 var seeds = goflag.Int("seeds", 40, "how many random sequences of each kind to compare with tmux")

@@ -8,10 +8,10 @@ import (
 	"math"
 	"slices"
 
-	"tethermux/internal/screen"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/screen"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 // Call carries out one raw relay request. Even a faulty one goes to the gate, so that its denial is on record.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shimapi"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/options"
-	"tethermux/internal/screen"
-	"tethermux/internal/workspace"
+	"tethermux/internal/shared/screen"
 	"tethermux/shim/internal/format"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // scope is what a format is about. Any of its subjects may be nil.

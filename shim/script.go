@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
+	"tethermux/shim/internal/workspace"
 )
 
 const (

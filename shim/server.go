@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"tethermux/internal/options"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // version is the tmux that we answer as.

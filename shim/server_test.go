@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shimapi"
-	"tethermux/internal/wire"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 

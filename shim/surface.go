@@ -7,11 +7,11 @@ import (
 	"time"
 	"unicode"
 
-	"tethermux/internal/options"
-	"tethermux/internal/screen"
-	"tethermux/internal/shimapi"
-	"tethermux/internal/workspace"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/screen"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // renameEvery is how long an automatic window name is trusted, as in tmux.

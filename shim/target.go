@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"tethermux/internal/workspace"
+	"tethermux/shim/internal/workspace"
 )
 
 // lookup says what a -t or -s names, and how strictly.

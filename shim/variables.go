@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/options"
-	"tethermux/internal/workspace"
+	"tethermux/shim/internal/options"
+	"tethermux/shim/internal/workspace"
 )
 
 // variable is one format variable. It has no value unless every one of its conditions holds.

@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
-	"tethermux/internal/options"
-	"tethermux/internal/screen"
+	"tethermux/internal/shared/screen"
 	"tethermux/relay"
+	"tethermux/shim/internal/options"
 )
 
 func atEdge(side relay.Direction) getter {

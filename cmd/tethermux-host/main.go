@@ -6,7 +6,7 @@ package main
 import (
 	"os"
 
-	"tethermux/internal/hostmain"
+	"tethermux/internal/far/cli"
 )
 
-func main() { os.Exit(hostmain.Main(os.Args)) }
+func main() { os.Exit(cli.Main(os.Args)) }

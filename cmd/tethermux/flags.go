@@ -5,8 +5,8 @@ package main
 import (
 	"strings"
 
-	"tethermux/internal/fault"
-	"tethermux/internal/link"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
 	"tethermux/relay"
 )
 
@@ -22,10 +22,10 @@ type sshFlags struct {
 	Transport    string   `enum:"auto,builtin,openssh" default:"auto" help:"SSH client: auto, builtin or openssh."`
 }
 
-func (f sshFlags) target(dest string) link.Target {
-	return link.Target{
-		Kind: link.SSH, Dest: dest, ConfigFile: f.SSHConfig, Identities: f.Identity, Port: int(f.Port), User: f.Login,
-		Jump: f.Jump, Options: f.Option, ForwardAgent: f.ForwardAgent, Transport: link.Transport(f.Transport),
+func (f sshFlags) target(dest string) transport.Target {
+	return transport.Target{
+		Kind: transport.SSH, Dest: dest, ConfigFile: f.SSHConfig, Identities: f.Identity, Port: int(f.Port), User: f.Login,
+		Jump: f.Jump, Options: f.Option, ForwardAgent: f.ForwardAgent, Transport: transport.Transport(f.Transport),
 	}
 }
 
@@ -36,18 +36,18 @@ type anyHost struct {
 }
 
 // target has no Kind if no host was named.
-func (h anyHost) target(dest string) (link.Target, error) {
+func (h anyHost) target(dest string) (transport.Target, error) {
 	switch {
 	case dest != "" && h.Via != "":
-		return link.Target{}, fault.New("give one of them; words for the far program go after `--`", "both %s and --via name a host", dest)
+		return transport.Target{}, fault.New("give one of them; words for the far program go after `--`", "both %s and --via name a host", dest)
 	case h.Via != "":
-		return link.Target{Kind: link.Via, Dest: h.Via}, nil
+		return transport.Target{Kind: transport.Via, Dest: h.Via}, nil
 	case dest == "local":
-		return link.Target{Kind: link.Local}, nil
+		return transport.Target{Kind: transport.Local}, nil
 	case dest != "":
 		return h.SSH.target(dest), nil
 	}
-	return link.Target{}, nil
+	return transport.Target{}, nil
 }
 
 // nearFlags say how this machine treats a workspace.

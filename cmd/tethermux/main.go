@@ -14,10 +14,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"tethermux/internal/fault"
-	"tethermux/internal/hostmain"
-	"tethermux/internal/link"
-	"tethermux/internal/manual"
+	farcli "tethermux/internal/far/cli"
+	"tethermux/internal/near/manual"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
 )
 
 // The Makefile sets these.
@@ -58,10 +58,10 @@ type call struct {
 
 func main() {
 	switch {
-	case hostmain.Named(os.Args[0]):
-		os.Exit(hostmain.Main(os.Args))
-	case filepath.Base(os.Args[0]) == link.AskpassName:
-		os.Exit(link.Askpass(os.Args))
+	case farcli.Named(os.Args[0]):
+		os.Exit(farcli.Main(os.Args))
+	case filepath.Base(os.Args[0]) == transport.AskpassName:
+		os.Exit(transport.Askpass(os.Args))
 	}
 	os.Exit(run(os.Args[1:]))
 }

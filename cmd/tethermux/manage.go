@@ -13,16 +13,16 @@ import (
 
 	"golang.org/x/term"
 
-	"tethermux/internal/audit"
-	"tethermux/internal/bridge"
-	"tethermux/internal/control"
-	"tethermux/internal/doctor"
-	"tethermux/internal/fault"
-	"tethermux/internal/link"
-	"tethermux/internal/listing"
-	"tethermux/internal/state"
-	"tethermux/internal/viewer"
-	"tethermux/internal/wire"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/control"
+	"tethermux/internal/near/doctor"
+	"tethermux/internal/near/listing"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/relay/proxy"
 )
@@ -242,7 +242,7 @@ func (cmd bridgeCmd) Run(c *call) error {
 // ttyConsole is the terminal of a command that shows no pane.
 type ttyConsole struct{}
 
-var _ link.Console = ttyConsole{}
+var _ transport.Console = ttyConsole{}
 
 func (ttyConsole) Notice(line string) { fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(line)) }
 

@@ -15,13 +15,13 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"tethermux/internal/agent"
-	"tethermux/internal/config"
-	"tethermux/internal/fault"
-	"tethermux/internal/link"
-	"tethermux/internal/sock"
-	"tethermux/internal/state"
-	"tethermux/internal/viewer/pick"
+	"tethermux/internal/near/config"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/sock"
 	"tethermux/relay"
 	"tethermux/relay/proxy"
 )
@@ -41,8 +41,10 @@ type localCmd struct {
 	Open openFlags `embed:""`
 }
 
-func (localCmd) Help() string          { return commandHelp }
-func (cmd localCmd) Run(c *call) error { return cmd.Open.command(c, link.Target{Kind: link.Local}) }
+func (localCmd) Help() string { return commandHelp }
+func (cmd localCmd) Run(c *call) error {
+	return cmd.Open.command(c, transport.Target{Kind: transport.Local})
+}
 
 type viaCmd struct {
 	Pipe string    `arg:"" name:"cmd" help:"A command that runs the word after it on the host, such as 'docker exec -i box'."`
@@ -51,7 +53,7 @@ type viaCmd struct {
 
 func (viaCmd) Help() string { return commandHelp }
 func (cmd viaCmd) Run(c *call) error {
-	return cmd.Open.command(c, link.Target{Kind: link.Via, Dest: cmd.Pipe})
+	return cmd.Open.command(c, transport.Target{Kind: transport.Via, Dest: cmd.Pipe})
 }
 
 type claudeCmd struct {
@@ -86,7 +88,7 @@ func (cmd claudeCmd) Run(c *call) error {
 		return err
 	}
 	settings := o.Settings.Agent
-	spec := agent.Claude(agent.ClaudeOptions{
+	spec := launch.Claude(launch.ClaudeOptions{
 		Dir: cmd.Open.Dir, Program: settings.Program, Env: settings.Env, UnsetEnv: settings.UnsetEnv, ConfigArgs: settings.Args,
 		Args: c.words, NoAPIKey: cmd.NoAPIKey, Headless: cmd.Headless,
 	})
@@ -98,12 +100,12 @@ func (cmd claudeCmd) Run(c *call) error {
 }
 
 // command opens a workspace with the words after "--", or a login shell.
-func (f openFlags) command(c *call, target link.Target) error {
+func (f openFlags) command(c *call, target transport.Target) error {
 	o, err := f.options(target)
 	if err != nil {
 		return err
 	}
-	o.Launch = &agent.Spec{Dir: f.Dir}
+	o.Launch = &launch.Spec{Dir: f.Dir}
 	if len(c.words) > 0 {
 		if c.words[0] == "" {
 			return fault.New("leave out `--` for a login shell", "the command after -- is empty")
@@ -113,7 +115,7 @@ func (f openFlags) command(c *call, target link.Target) error {
 	return f.Near.run(c, o)
 }
 
-func (f openFlags) options(target link.Target) (proxy.Options, error) {
+func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 	folder, err := state.For(cmp.Or(f.Name, state.DefaultName(target.Host(), f.Dir)))
 	if err != nil {
 		return proxy.Options{}, err
@@ -134,7 +136,7 @@ func (f openFlags) options(target link.Target) (proxy.Options, error) {
 	return o, err
 }
 
-func (f nearFlags) options(folder state.Folder, target link.Target) (o proxy.Options, err error) {
+func (f nearFlags) options(folder state.Folder, target transport.Target) (o proxy.Options, err error) {
 	target.HostBinary = cmp.Or(f.HostBinary, target.HostBinary)
 	o = proxy.Options{Folder: folder, Target: target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
 	if o.Settings, err = config.Load(f.Config, target.Account()); err == nil && f.Config != "" {
@@ -173,8 +175,8 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 }
 
 // anchor ties a launch's directory to this machine, where the user's shell has read it.
-func anchor(spec *agent.Spec, target link.Target) (err error) {
-	if target.Kind != link.Local {
+func anchor(spec *launch.Spec, target transport.Target) (err error) {
+	if target.Kind != transport.Local {
 		spec.NearHome, _ = os.UserHomeDir() // without one, no ~ was expanded
 	} else if spec.Dir == "" || spec.Dir[0] != '~' {
 		spec.Dir, err = filepath.Abs(spec.Dir)

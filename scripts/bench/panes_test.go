@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/wire"
+	"tethermux/internal/shared/wire"
 )
 
 const (

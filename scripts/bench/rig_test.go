@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/testrig"
+	"tethermux/internal/test/testrig"
 )
 
 // patience bounds every wait. It is far above any figure, so passing it means that something hangs.

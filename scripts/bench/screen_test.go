@@ -11,7 +11,7 @@ import (
 
 // screenAlone runs the screen's own benchmark, which needs that package's insides.
 func screenAlone(r *rig) (figures []figure) {
-	out, err := exec.CommandContext(r.ctx, "go", "test", "tethermux/internal/screen",
+	out, err := exec.CommandContext(r.ctx, "go", "test", "tethermux/internal/shared/screen",
 		"-run", "^$", "-bench", "AgainstTmux", "-benchtime", "3x").CombinedOutput()
 	require.NoError(r, err, "%s", out)
 	for _, load := range []string{"plain", "coloured", "redraw"} {

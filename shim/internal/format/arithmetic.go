@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tethermux/internal/options"
+	"tethermux/shim/internal/options"
 )
 
 // calculate works out #{e|op|flags|places:a,b}. Anything that it cannot read gives nothing.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"tethermux/internal/options"
+	"tethermux/shim/internal/options"
 )
 
 // modifier is one of the prefixes before the colon in #{s/a/b/;=5:name}.

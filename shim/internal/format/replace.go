@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tethermux/internal/options"
+	"tethermux/shim/internal/options"
 )
 
 // replace expands what stands between #{ and }. It reports false if that is malformed.

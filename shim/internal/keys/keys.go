@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"tethermux/internal/options/keyname"
-	"tethermux/internal/screen"
+	"tethermux/internal/shared/screen"
+	"tethermux/shim/internal/keyname"
 )
 
 const escape = "\x1b"

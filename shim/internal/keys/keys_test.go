@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"tethermux/internal/screen"
+	"tethermux/internal/shared/screen"
 )
 
 func TestEncode(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/options"
+	"tethermux/shim/internal/options"
 )
 
 // String prints the commands as show-hooks does. That form loses "--" and some backslashes: see Source.

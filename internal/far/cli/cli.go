@@ -1,0 +1,79 @@
+// Package cli is the command line of the far binary. The user's command has it
+// too, so that a build with no embedded binaries can send itself to a host.
+package cli
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"tethermux/internal/far/client"
+	"tethermux/internal/far/daemon"
+)
+
+const usage = `Usage: tethermux-host call
+
+Sends one relay request, read from stdin, to the workspace that this pane
+belongs to, and prints the reply. Exits 1 if the reply is not ok.
+
+tethermux installs this program on the host, and runs its other commands itself.
+`
+
+// Named reports whether a program's name is one under which it plays the far binary.
+func Named(program string) bool {
+	name := filepath.Base(program)
+	return name == "tmux" || name == "tethermux-host"
+}
+
+// Main runs the far binary, and returns its exit code.
+func Main(argv []string) int {
+	if filepath.Base(argv[0]) == "tmux" {
+		return client.Tmux(argv[1:])
+	}
+	var command string
+	if len(argv) == 2 {
+		command = argv[1]
+	}
+	var err error
+	switch command {
+	case "call":
+		return client.Call()
+	case "link":
+		err = daemon.Link()
+	case "daemon":
+		err = daemon.Daemon()
+	case "hash":
+		err = printHash()
+	case "-h", "--help":
+		fmt.Print(usage)
+	default:
+		fmt.Fprint(os.Stderr, usage)
+		return 2
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tethermux-host:", err)
+		return 1
+	}
+	return 0
+}
+
+// printHash lets an upload be checked on a host that has no tool for it.
+func printHash() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return err
+	}
+	_, err = fmt.Printf("%x\n", sum.Sum(nil))
+	return err
+}

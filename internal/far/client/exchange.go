@@ -1,0 +1,140 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
+)
+
+// line is a blocking socket. Package net would start the poller, for a process that lives a millisecond.
+type line struct {
+	fd      int
+	writing sync.Mutex
+}
+
+func (l *line) Read(p []byte) (int, error) {
+	for {
+		switch n, err := syscall.Read(l.fd, p); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return 0, err
+		case n == 0:
+			return 0, io.EOF
+		default:
+			return n, nil
+		}
+	}
+}
+
+func (l *line) send(f wire.Frame) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	for data := f.Append(nil); len(data) > 0; {
+		n, err := syscall.Write(l.fd, data)
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+		data = data[max(n, 0):]
+	}
+	return nil
+}
+
+func dial(path string) (*line, error) {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Connect(fd, &syscall.SockaddrUnix{Name: path}); err != nil {
+		return nil, err
+	}
+	// The caller's environment is about to be sent, and only its own user may have that.
+	if _, err := sock.PeerOfFD(fd); err != nil {
+		return nil, err
+	}
+	return &line{fd: fd}, nil
+}
+
+func exchange(path string, first wire.Frame) int {
+	daemon, err := dial(path)
+	switch {
+	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
+		return say(os.Stderr, 1, "no server running on "+path+"\n")
+	case err != nil:
+		return say(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
+	}
+	_ = daemon.send(first) // if the daemon is gone, reading finds out
+	return daemon.follow(nil)
+}
+
+// follow acts on the daemon's frames, of which some may have been read already, and returns the exit code.
+func (l *line) follow(unread []byte) int {
+	var cooked *term.State
+	restore := func() {
+		if cooked != nil {
+			_ = term.Restore(0, cooked)
+			cooked = nil
+		}
+	}
+	defer restore()
+	for frames := bufio.NewReader(io.MultiReader(bytes.NewReader(unread), l)); ; {
+		f, err := wire.ReadFrame(frames, nil)
+		if err != nil {
+			restore()
+			return say(os.Stderr, 1, "server exited unexpectedly\n")
+		}
+		switch f.Kind {
+		case wire.KindStdout:
+			_, _ = os.Stdout.Write(f.Payload)
+		case wire.KindStderr:
+			_, _ = os.Stderr.Write(f.Payload)
+		case wire.KindStdin:
+			go l.sendStdin()
+		case wire.KindRaw:
+			if restore(); f.Stream != 0 {
+				cooked, _ = term.MakeRaw(0)
+				go l.sendSizes()
+			}
+		case wire.KindReturn:
+			return int(f.Stream)
+		}
+	}
+}
+
+func (l *line) sendStdin() {
+	buf := make([]byte, wire.MaxChunk)
+	for {
+		n, _ := os.Stdin.Read(buf)
+		if l.send(wire.Frame{Kind: wire.KindStdin, Payload: buf[:n]}) != nil || n == 0 {
+			return
+		}
+	}
+}
+
+func (l *line) sendSizes() {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	for range resized {
+		_ = l.send(wire.Message(wire.KindResize, 0, terminalSize()))
+	}
+}
+
+func terminalSize() wire.Size {
+	cols, rows, err := term.GetSize(0)
+	switch {
+	case err != nil:
+		return wire.Size{}
+	case cols == 0 || rows == 0:
+		return wire.Size{Cols: 80, Rows: 24}
+	}
+	return wire.Size{Cols: cols, Rows: rows}
+}

@@ -1,0 +1,140 @@
+package daemon
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"tethermux/internal/shared/wire"
+)
+
+// flushDelay lets a quick command's output and exit code go in one write.
+const flushDelay = 20 * time.Millisecond
+
+// caller is the connection of one thin client.
+type caller struct {
+	conn   *net.UnixConn
+	frames io.Reader
+
+	// stdin and sizes carry what the client sends after its first frame.
+	stdin    chan []byte
+	sizes    chan wire.Size
+	gone     context.Context
+	cancel   context.CancelFunc
+	askStdin sync.Once
+	unread   []byte
+	atEnd    bool
+
+	mu    sync.Mutex
+	out   []byte
+	timer *time.Timer
+}
+
+func newCaller(conn *net.UnixConn, frames io.Reader) *caller {
+	c := &caller{conn: conn, frames: frames, stdin: make(chan []byte), sizes: make(chan wire.Size, 1)}
+	c.gone, c.cancel = context.WithCancel(context.Background())
+	go c.listen()
+	return c
+}
+
+// context ends when the client does.
+func (c *caller) context() context.Context { return c.gone }
+
+func (c *caller) listen() {
+	defer c.cancel()
+	for {
+		f, err := wire.ReadFrame(c.frames, nil)
+		if err != nil {
+			return
+		}
+		switch f.Kind {
+		case wire.KindStdin:
+			select {
+			case c.stdin <- f.Payload:
+			case <-c.gone.Done():
+			}
+		case wire.KindResize:
+			size, _ := wire.Parse[wire.Size](f) // a zero size changes nothing
+			select {
+			case <-c.sizes:
+			default:
+			}
+			c.sizes <- size
+		}
+	}
+}
+
+// wantStdin has the client start to send its stdin. Most commands never ask, and leave it for the next program.
+func (c *caller) wantStdin() {
+	c.askStdin.Do(func() { _ = c.send(wire.Frame{Kind: wire.KindStdin}, true) })
+}
+
+// Read reads the client's stdin.
+func (c *caller) Read(p []byte) (int, error) {
+	c.wantStdin()
+	if len(c.unread) == 0 && !c.atEnd {
+		select {
+		case c.unread = <-c.stdin:
+			c.atEnd = len(c.unread) == 0
+		case <-c.gone.Done():
+			return 0, io.ErrUnexpectedEOF
+		}
+	}
+	if c.atEnd {
+		return 0, io.EOF
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (c *caller) send(f wire.Frame, now bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.out = f.Append(c.out)
+	if now || len(c.out) >= wire.MaxChunk {
+		return c.flush()
+	}
+	if c.timer == nil {
+		c.timer = time.AfterFunc(flushDelay, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			_ = c.flush() // the next write fails too
+		})
+	}
+	return nil
+}
+
+func (c *caller) flush() error {
+	if c.timer != nil {
+		c.timer.Stop()
+		c.timer = nil
+	}
+	_, err := c.conn.Write(c.out)
+	c.out = c.out[:0]
+	return err
+}
+
+func (c *caller) finish(code int) {
+	_ = c.send(wire.Frame{Kind: wire.KindReturn, Stream: uint32(code)}, true) // the client may have left
+	c.cancel()
+}
+
+func (c *caller) stream(kind wire.Kind) io.Writer { return callerStream{c, kind} }
+
+type callerStream struct {
+	caller *caller
+	kind   wire.Kind
+}
+
+func (s callerStream) Write(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		piece := p[n:min(n+wire.MaxChunk, len(p))]
+		if err = s.caller.send(wire.Frame{Kind: s.kind, Payload: piece}, false); err == nil {
+			n += len(piece)
+		}
+	}
+	return n, err
+}

@@ -1,0 +1,88 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"tethermux/internal/far/login"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+)
+
+const agentVariable = "SSH_AUTH_SOCK"
+
+// startDaemon starts a daemon for a new workspace, and reports whether it took the connection.
+func startDaemon(hello wire.Hello, socket string) (bool, error) {
+	// The daemon starts up while the user's profile runs.
+	conn, process, err := spawnDaemon()
+	if err != nil {
+		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
+	}
+	offer := adoption{Hello: hello}
+	env, warning := login.Login(context.Background())
+	if warning != nil {
+		offer.Warnings = append(offer.Warnings, warning.Error())
+	}
+	if warning := login.LogoutWarning(); warning != "" {
+		offer.Warnings = append(offer.Warnings, warning)
+	}
+	lead, err := hello.Launch.Spec.Resolve(env)
+	if err == nil {
+		// An agent that the profile chose is left alone.
+		if login.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {
+			lead.Env = login.Merge(lead.Env, []string{agentVariable + "=" + agentPath(socket)})
+		}
+		err = wire.WriteFrame(conn, wire.Invocation{Argv: lead.Argv, Env: lead.Env, Dir: lead.Dir}.Frame())
+	}
+	if err == nil && handOver(conn, offer) {
+		return true, process.Release()
+	}
+	conn.Close()
+	_, _ = process.Wait() // it exits at the end of its socket
+	return false, err
+}
+
+func spawnDaemon() (*net.UnixConn, *os.Process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer null.Close()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	theirs := os.NewFile(uintptr(pair[1]), "daemon")
+	defer theirs.Close()
+	conn, err := unixConn(os.NewFile(uintptr(pair[0]), "daemon"))
+	if err != nil {
+		return nil, nil, err
+	}
+	process, err := os.StartProcess(self, []string{self, "daemon"}, &os.ProcAttr{
+		Dir: "/", Files: []*os.File{null, null, null, theirs}, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, conn.Close())
+	}
+	return conn, process, nil
+}
+
+// forwardAgent points the workspace's fixed agent path at this connection's agent, if it has one.
+func forwardAgent(socket string) bool {
+	agent, path := os.Getenv(agentVariable), agentPath(socket)
+	if agent == "" || agent == path {
+		return false
+	}
+	next := path + "." + strconv.Itoa(os.Getpid())
+	return os.Symlink(agent, next) == nil && os.Rename(next, path) == nil
+}

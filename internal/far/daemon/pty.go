@@ -1,0 +1,88 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"tethermux/internal/shared/wire"
+)
+
+// pseudo is an open pseudo-terminal.
+type pseudo struct {
+	master *os.File
+	raw    syscall.RawConn
+	// slave stays open, so that a program may close and reopen its terminal, and to see what it has not read.
+	slave *os.File
+	name  string
+	input *input
+}
+
+func openPseudo(size wire.Size) (*pseudo, error) {
+	master, slave, err := pty.Open()
+	if err != nil {
+		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
+	}
+	defer master.Close()
+	p := &pseudo{slave: slave, name: slave.Name()}
+	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		slave.Close()
+		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
+	}
+	p.master = wire.Pollable(fd, "pty")
+	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
+	p.resize(size.Cols, size.Rows)
+	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
+		modes.Iflag |= unix.IUTF8
+		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, modes) // it only affects erasing
+	}
+	return p, nil
+}
+
+func (p *pseudo) resize(cols, rows int) {
+	_ = p.raw.Control(func(fd uintptr) { // fails only once the run has ended
+		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(cols), Row: uint16(rows)})
+	})
+}
+
+// foreground returns the process group that has the terminal, or 0.
+func (p *pseudo) foreground() (group int) {
+	_ = p.raw.Control(func(fd uintptr) { group, _ = unix.IoctlGetInt(int(fd), unix.TIOCGPGRP) })
+	return group
+}
+
+// discipline is how the terminal treats input now.
+type discipline struct {
+	canonical bool
+	eof       byte
+	unread    int
+}
+
+func (p *pseudo) discipline() (d discipline, err error) {
+	raw, err := p.slave.SyscallConn()
+	if err != nil {
+		return d, err
+	}
+	var modes *unix.Termios
+	if closed := raw.Control(func(fd uintptr) {
+		// Polling makes the kernel take in what was just written, so that it is counted.
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		d.unread, _ = unix.IoctlGetInt(int(fd), countUnread)
+		modes, err = unix.IoctlGetTermios(int(fd), getTermios)
+	}); closed != nil {
+		return d, closed
+	}
+	if err == nil {
+		d.canonical, d.eof = modes.Lflag&unix.ICANON != 0, modes.Cc[unix.VEOF]
+	}
+	return d, err
+}
+
+func (p *pseudo) close() {
+	p.master.Close()
+	p.slave.Close()
+}

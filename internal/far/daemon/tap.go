@@ -1,0 +1,60 @@
+package daemon
+
+import (
+	"bytes"
+	"io"
+	"sync"
+)
+
+// maxTapped is how far a pipe-pane command may lag before it is cut off.
+const maxTapped = 64 << 20
+
+// tap is a queue of bytes whose writer never blocks.
+type tap struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	buf     bytes.Buffer
+	ended   bool
+}
+
+func newTap() *tap {
+	t := &tap{}
+	t.changed.L = &t.mu
+	return t
+}
+
+// write reports whether the tap wants more.
+func (t *tap) write(data []byte) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ended = t.ended || t.buf.Len() > maxTapped; !t.ended {
+		t.buf.Write(data)
+	}
+	t.changed.Signal()
+	return !t.ended
+}
+
+// end lets the reader have what is queued, and then io.EOF.
+func (t *tap) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = true
+	t.changed.Signal()
+}
+
+func (t *tap) Read(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.buf.Len() == 0 {
+		if t.ended {
+			return 0, io.EOF
+		}
+		t.changed.Wait()
+	}
+	return t.buf.Read(p)
+}
+
+func (t *tap) Close() error {
+	t.end()
+	return nil
+}

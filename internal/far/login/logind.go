@@ -1,0 +1,94 @@
+package login
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// LogoutWarning says so if systemd-logind will kill a daemon started from this login when the
+// login ends, and is otherwise empty.
+func LogoutWarning() string {
+	if name := currentAccount().name; killsAtLogout("/", name) {
+		return logoutCause + "; " + logoutFix(name)
+	}
+	return ""
+}
+
+const logoutCause = "systemd-logind kills this login's processes when it ends, so the workspace will not outlive its link"
+
+func logoutFix(user string) string {
+	return "have an administrator set KillExcludeUsers=" + user + " in /etc/systemd/logind.conf"
+}
+
+func killsAtLogout(root, user string) bool {
+	// Only a login session's scope is killed. Lingering spares the user's services, not that.
+	cgroup, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
+	if !strings.Contains(string(cgroup), "/session-") {
+		return false
+	}
+	kill, only, except := false, []string(nil), []string(nil)
+	exceptSet := false
+	for _, path := range logindFiles(root) {
+		text, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(text)) {
+			key, value, _ := strings.Cut(line, "=")
+			switch value = strings.TrimSpace(value); strings.TrimSpace(key) {
+			// The main file shows, commented out, the default that the distribution built in.
+			case "#KillUserProcesses":
+				if filepath.Base(path) == "logind.conf" && !setsKill(string(text)) {
+					kill = isYes(value)
+				}
+			case "KillUserProcesses":
+				kill = isYes(value)
+			case "KillOnlyUsers":
+				only = extend(only, value)
+			case "KillExcludeUsers":
+				except, exceptSet = extend(except, value), true
+			}
+		}
+	}
+	switch {
+	case slices.Contains(except, user), !exceptSet && user == "root":
+		return false
+	case len(only) > 0:
+		return slices.Contains(only, user)
+	}
+	return kill
+}
+
+func setsKill(text string) bool { return strings.Contains("\n"+text, "\nKillUserProcesses") }
+
+func isYes(value string) bool {
+	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
+}
+
+// extend adds to a list setting, which an empty value resets.
+func extend(list []string, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return append(list, strings.Fields(value)...)
+}
+
+// logindFiles returns the main file and then the drop-ins, in the order that logind reads them.
+func logindFiles(root string) []string {
+	main, dropIns := "", map[string]string{}
+	for _, dir := range []string{"usr/lib", "usr/local/lib", "run", "etc"} {
+		path := filepath.Join(root, dir, "systemd/logind.conf")
+		if _, err := os.Stat(path); err == nil {
+			main = path
+		}
+		found, _ := filepath.Glob(path + ".d/*.conf")
+		for _, file := range found {
+			dropIns[filepath.Base(file)] = file
+		}
+	}
+	files := []string{main}
+	for _, name := range slices.Sorted(maps.Keys(dropIns)) {
+		files = append(files, dropIns[name])
+	}
+	return files
+}

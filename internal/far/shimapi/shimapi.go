@@ -1,0 +1,172 @@
+// Package shimapi is the seam between the tmux interpreter, which owns the
+// model, and the daemon, which owns processes, screens and the link.
+//
+// The daemon holds none of its locks while it calls the interpreter, so the
+// interpreter may hold its own across any method that is not said to block.
+package shimapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"syscall"
+	"time"
+
+	"tethermux/internal/shared/screen"
+	"tethermux/relay"
+)
+
+// Config describes the server that the interpreter plays.
+type Config struct {
+	Host      Host
+	Name      string // of the first session
+	Workspace relay.WorkspaceID
+	Socket    string
+	// Env is the global environment: that of a far login shell.
+	Env []string
+}
+
+// Host is what the daemon does for the interpreter.
+type Host interface {
+	// Admit puts a request through the gate; a denial is a *relay.Error. It blocks for a
+	// round trip if the method is gated, and only one gated call may be under way.
+	Admit(from Origin, req relay.Request) (Grant, error)
+	// Unsupported records a command that was refused because we do not have it.
+	Unsupported(from Origin, reason string)
+	// NewTerminal returns the empty terminal of a granted surface.
+	NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) Terminal
+	// RunJob runs a process outside any pane and blocks until it ends. Ending ctx kills it.
+	RunJob(ctx context.Context, job Job) (Exit, error)
+	// Clipboard offers text to the user's clipboard.
+	Clipboard(from Origin, text []byte)
+	// Changed says that the interpreter has changes for viewers. It is cheap to repeat.
+	Changed()
+	// DetachViewer makes the attached proxy, if there is one, detach.
+	DetachViewer()
+}
+
+// Origin says who asked, for policy and for the record.
+type Origin struct {
+	// Caller is known from the socket's peer; NoSurface if that is in no pane.
+	Caller relay.SurfaceID
+	// Argv is the one tmux command that led to the request, without "tmux".
+	Argv []string
+	// Line is the request as `tethermux-host call` received it; nil for tmux commands.
+	Line []byte
+}
+
+// Grant is an allowed request's plan.
+type Grant struct {
+	// Surface is the new pane of a split or create, else the selected one.
+	Surface relay.SurfaceID
+	// Run is the number for the process that a split, create or respawn starts.
+	Run relay.Run
+	// Done must be called once, with the result of carrying the request out.
+	Done func(error)
+}
+
+// Process says what to start. The daemon removes per-process markers from Inherited, lays Env
+// over it, and then sets TMUX, TMUX_PANE, TETHERMUX_WORKSPACE_ID, PWD, TERM (unless Env has
+// it) and the head of PATH. In Env, a name without "=" removes the variable.
+type Process struct {
+	// Command is empty for a login shell, one word for shell text, and else an argv.
+	Command []string
+	// Shell is default-shell. Shell text runs under /bin/sh unless this is a POSIX shell.
+	Shell     string
+	Dir       string
+	Inherited []string
+	Env       []string
+	// Session is the number in the session's id, for $TMUX.
+	Session int
+	// Exec makes even a Command of one word an argv.
+	Exec bool
+}
+
+// Job is a process for run-shell, if-shell or pipe-pane. A nil stream is /dev/null.
+type Job struct {
+	Process
+	From   Origin
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+}
+
+// Exit is how a process ended: by Signal if that is set, else with Code.
+type Exit struct {
+	Code   int
+	Signal syscall.Signal
+}
+
+// Status is the exit as a shell reports it.
+func (e Exit) Status() int {
+	if e.Signal != 0 {
+		return 128 + int(e.Signal)
+	}
+	return e.Code
+}
+
+// Terminal is one surface's screen and current process. No method blocks.
+type Terminal interface {
+	// Start starts a run and, only if that works, resets the screen and ends the run before.
+	// An ended run's exit is never reported. The error is fit to show.
+	Start(run relay.Run, process Process) error
+	// Type queues input for the process, of any length. It fails if too much is unread.
+	Type(text []byte) error
+	// Print writes to the screen and its viewers, as if the process had.
+	Print(output []byte)
+	// Resize gives the model's size, which counts until a viewer gives one.
+	Resize(cols, rows int)
+	// SetTitle sets the screen's title.
+	SetTitle(title string)
+	// Inspect calls f with the screen locked. Its size is that of the PTY.
+	Inspect(f func(*screen.Screen))
+	// Tap returns a copy of all later output, until it or the terminal is closed.
+	Tap() io.ReadCloser
+	// Info is cheap; Foreground asks the kernel about the foreground process.
+	Info() TerminalInfo
+	Foreground() (command, dir string)
+	// Close hangs up, kills what is left, and gives the surface back to the gate.
+	Close()
+}
+
+// TerminalInfo describes the current or last run.
+type TerminalInfo struct {
+	PID int
+	TTY string
+	// Activity and Bell are when the process last printed, and last rang.
+	Activity, Bell time.Time
+}
+
+// Invocation is one run of the `tmux` program.
+type Invocation struct {
+	Caller relay.SurfaceID
+	// Argv is without "tmux", and with the global flags.
+	Argv []string
+	Dir  string
+	Env  []string
+	PID  int
+	// Stdin is fetched from the client only when it is read. All three may block.
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+	// Console is nil unless the client's stdin is a terminal.
+	Console Console
+}
+
+// Console is the terminal of a `tmux` client.
+type Console interface {
+	Describe() Client
+	// Show puts a pane on the terminal and blocks. It returns nil when the pane has closed
+	// or ctx has ended, and ErrDetached if the user pressed Ctrl-b d or the client is gone.
+	Show(ctx context.Context, id relay.SurfaceID) error
+}
+
+// ErrDetached means that the user left a Console.
+var ErrDetached = errors.New("detached")
+
+// Client describes a terminal that shows the workspace.
+type Client struct {
+	TTY        string
+	Term       string
+	Cols, Rows int
+}

@@ -1,0 +1,55 @@
+package bridge
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
+)
+
+// Attach lends this process's terminal to the proxy at socket, and returns
+// the pane's exit status when it has closed, or 0 when it is only detached.
+func Attach(socket string, checkIn wire.CheckIn) (int, error) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	conn, err := sock.Dial(socket)
+	if err != nil {
+		return 0, fault.New("run `tethermux ls`, and attach to the workspace again", "the proxy of this pane is not running: %w", err)
+	}
+	defer conn.Close()
+	if cooked, err := term.GetState(0); err == nil {
+		defer term.Restore(0, cooked) //nolint:errcheck // the terminal may have hung up
+	}
+	if err := wire.SendStdio(conn, wire.Message(wire.KindCheckIn, 0, checkIn)); err != nil {
+		return 0, err
+	}
+	go func() {
+		for sig := range signals {
+			if sig == syscall.SIGWINCH {
+				_ = wire.WriteFrame(conn, wire.Frame{Kind: wire.KindResize}) // if the proxy is gone, reading finds out
+			} else {
+				_ = conn.CloseWrite() // the proxy restores the terminal, and then answers
+			}
+		}
+	}()
+	f, err := wire.ReadFrame(conn, nil)
+	switch {
+	case err != nil:
+		// The proxy died, and what the pane had set is not known here.
+		if term.IsTerminal(1) {
+			_, _ = os.Stdout.WriteString(screen.ResetModes + "\r\n")
+		}
+		return 0, fault.New("the team is still running; see `tethermux ls`", "the proxy of this pane has ended")
+	case f.Kind == wire.KindRefusal:
+		refusal, _ := wire.Parse[wire.Refusal](f)
+		return 0, fault.New(refusal.Hint, "%s", refusal.Message)
+	}
+	exit, err := wire.Parse[wire.Exit](f)
+	return exit.Status, err
+}

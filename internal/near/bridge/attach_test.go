@@ -1,0 +1,116 @@
+package bridge
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
+)
+
+// guest is a real bridge process whose proxy is the test.
+type guest struct {
+	*rig
+	cmd    *exec.Cmd
+	stderr strings.Builder
+	socket *wire.Socket
+}
+
+func checkIn(t *testing.T, e *emulator) *guest {
+	binary := testrig.Binary(t)
+	path := filepath.Join(testrig.ShortDir(t), "p")
+	listener, err := sock.Listen(path)
+	require.NoError(t, err)
+	defer listener.Close()
+	g := &guest{cmd: exec.CommandContext(t.Context(), binary, "ssh-pty-attach", "--socket", path, "--workspace", "w", "--surface", "%3")}
+	g.cmd.Env, g.cmd.Stdin, g.cmd.Stdout, g.cmd.Stderr = []string{}, e.tty, e.tty, &g.stderr
+	g.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	require.NoError(t, g.cmd.Start())
+
+	require.NoError(t, listener.SetDeadline(time.Now().Add(patience)))
+	conn, err := listener.AcceptUnix()
+	require.NoError(t, err)
+	t.Cleanup(func() { conn.Close() })
+	require.NoError(t, conn.SetDeadline(time.Now().Add(patience)))
+	g.socket = &wire.Socket{UnixConn: conn}
+	f, err := wire.ReadFrame(g.socket, nil)
+	require.NoError(t, err)
+	said, err := wire.Parse[wire.CheckIn](f)
+	require.NoError(t, err)
+	require.EqualValues(t, 3, said.Surface)
+	in, out, err := g.socket.TakePair()
+	require.NoError(t, err)
+	g.rig = newRig(t, in, out, false)
+	os.NewFile(uintptr(in), "stdin").Close()
+	os.NewFile(uintptr(out), "stdout").Close()
+	return g
+}
+
+func (g *guest) exitsOn(f wire.Frame) int {
+	require.NoError(g.t, wire.WriteFrame(g.socket, f))
+	return g.status()
+}
+
+func (g *guest) status() int {
+	_ = g.cmd.Wait() // the status tells
+	return g.cmd.ProcessState.ExitCode()
+}
+
+func TestABridgeLendsItsTerminalAndExitsWithThePanesStatus(t *testing.T) {
+	e := newEmulator(t)
+	e.run()
+	g := checkIn(t, e)
+	g.Sit()
+	g.watch(3)
+	g.show("hello")
+	assert.Equal(t, []string{"hello"}, e.lines(0))
+	e.press("\x03")
+	assert.Equal(t, "\x03", g.input(1))
+
+	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 90, Rows: 30}))
+	f, err := wire.ReadFrame(g.socket, nil)
+	require.NoError(t, err)
+	assert.Equal(t, wire.KindResize, f.Kind)
+	assert.Equal(t, 7, g.exitsOn(wire.Message(wire.KindExit, 0, wire.Exit{Status: 7})))
+	assert.Empty(t, g.stderr.String())
+}
+
+func TestASignalledBridgeWaitsForItsTerminal(t *testing.T) {
+	g := checkIn(t, newEmulator(t))
+	require.NoError(t, g.cmd.Process.Signal(syscall.SIGTERM))
+	_, err := wire.ReadFrame(g.socket, nil)
+	require.ErrorIs(t, err, io.EOF)
+	assert.Zero(t, g.exitsOn(wire.Message(wire.KindExit, 0, wire.Exit{})))
+}
+
+func TestARefusedBridgeSaysWhy(t *testing.T) {
+	g := checkIn(t, newEmulator(t))
+	assert.Equal(t, 1, g.exitsOn(wire.Message(wire.KindRefusal, 0, wire.Refusal{Message: "no such pane", Hint: "list them"})))
+	assert.Equal(t, "tethermux: no such pane\nhint: list them\n", g.stderr.String())
+}
+
+func TestABridgeWhoseProxyDiesRestoresTheTerminal(t *testing.T) {
+	e := newEmulator(t)
+	e.run()
+	cooked := e.termios()
+	g := checkIn(t, e)
+	g.Sit()
+	g.watch(3)
+	g.show(everyMode + "\x1b[?6l") // origin mode does nothing once the region is gone
+	g.socket.Close()
+	assert.Equal(t, 1, g.status())
+	assert.Contains(t, g.stderr.String(), "the proxy of this pane has ended")
+	assert.Equal(t, cooked, e.termios())
+	assertAtRest(t, e)
+}

@@ -1,0 +1,325 @@
+package bridge
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+)
+
+const everyMode = "\x1b[?1049h\x1b[?1;1002;1004;1006;2004;2026h\x1b[?7;25l\x1b=\x1b[4h\x1b[5 q\x1b[>4;2m\x1b[>1u\x1b[2;4r\x1b[?6h\x1b[1;31m\x1b(0"
+
+func assertAtRest(t *testing.T, e *emulator) {
+	t.Helper()
+	s, _ := e.drawn()
+	assert.Equal(t, screen.New(cols, rows, 0).Modes(), s.Modes())
+	top, bottom := s.ScrollRegion()
+	assert.Equal(t, []int{0, rows - 1}, []int{top, bottom})
+	s.Write([]byte("\x1b[H\x1b[2Kq"))
+	assert.Equal(t, "q\n", string(s.Capture(screen.CaptureOptions{Escapes: true})))
+}
+
+func TestLeavingRestoresTheTerminal(t *testing.T) {
+	e := newEmulator(t)
+	e.screen.SetTraits(screen.Traits{KittyKeys: true})
+	e.run()
+	cooked := e.termios()
+	r := newRig(t, e.fd, e.fd, true)
+	assert.Equal(t, cooked, e.termios(), "untouched before Sit")
+	for range 2 {
+		r.Sit()
+		assert.NotEqual(t, cooked, e.termios())
+		flags, err := unix.FcntlInt(uintptr(e.fd), unix.F_GETFL, 0)
+		require.NoError(t, err)
+		assert.Zero(t, flags&unix.O_NONBLOCK, "the user's shell shares this descriptor")
+
+		r.watch(0)
+		r.show(everyMode + "\x1b]0;never ends")
+		s, _ := e.drawn()
+		require.Equal(t, 1, s.Modes().KittyKeys)
+		r.Leave(false)
+		assert.Equal(t, cooked, e.termios())
+		assertAtRest(t, e)
+		assert.Len(t, r.sent(wire.KindShut), 1)
+	}
+
+	e.press("for the shell\n")
+	line := make([]byte, 99)
+	n, err := e.tty.Read(line)
+	require.NoError(t, err)
+	assert.Equal(t, "for the shell\n", string(line[:n]))
+}
+
+func TestARepaintingStartsFromRest(t *testing.T) {
+	for name, restart := range map[string]func(*rig){
+		"a new view": func(r *rig) { r.watch(1) },
+		"a restart":  func(r *rig) { require.NoError(t, r.Handle(wire.Frame{Kind: wire.KindRestart, Stream: r.view})) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, e := seated(t)
+			r.show("old" + everyMode + "\x1b]0;never ends")
+			restart(r)
+			r.show("new")
+			assert.Equal(t, []string{"new"}, e.lines(0))
+			assertAtRest(t, e)
+		})
+	}
+}
+
+func TestTheUsersScreenGoesToTheScrollbackOnce(t *testing.T) {
+	e := newEmulator(t)
+	e.run()
+	r := newRig(t, e.fd, e.fd, true)
+	r.Sit()
+	r.watch(1)
+	_, err := e.tty.WriteString("$ tethermux\r\n")
+	require.NoError(t, err)
+	require.NoError(t, r.number(wire.KindOutput, 42, "pane"))
+	assert.Equal(t, []string{"$ tethermux", "pane"}, e.lines(-99))
+
+	assert.EqualValues(t, 42, r.watch(1).Since)
+	r.show("again")
+	assert.Equal(t, []string{"$ tethermux", "again"}, e.lines(-99))
+	assert.Zero(t, r.Request(r.link, 2).Since)
+	require.NoError(t, r.number(wire.KindOutput, 43, ""))
+	r.Forget(1)
+	assert.Zero(t, r.Request(r.link, 1).Since)
+}
+
+func TestOutputIsFilteredAcrossFrames(t *testing.T) {
+	r, e := seated(t)
+	for _, b := range []byte("a\x1b]52;c;?\a\x1b]52;c;eA==\a\x1b[6n\x1bP@kitty-cmd{}\x1b\\\x1b[31mé") {
+		r.show(string([]byte{b}))
+	}
+	r.Pass("\x1b]52;c;eA==\a")
+	_, got := e.drawn()
+	_, pane, _ := strings.Cut(got, screen.Clear)
+	assert.Equal(t, "a\x1b[31mé", pane)
+}
+
+func TestFramesOfAnEarlierViewAreDropped(t *testing.T) {
+	r, e := seated(t)
+	r.watch(2)
+	r.view--
+	r.show("stale")
+	r.view++
+	r.show("fresh")
+	r.Unwatch()
+	r.show("late")
+	assert.Equal(t, []string{"fresh"}, e.lines(0))
+}
+
+func TestABannerCoversTheTopUntilTheNextPainting(t *testing.T) {
+	r, e := seated(t)
+	r.show("one\r\ntwo\r\nthree\x1b[3;5r\x1b[?6;2026h\x1b(0\x1b[2;7H\x1b[3")
+	r.Banner("down \x1b[2J\r\n", strings.Repeat("界", 30))
+	assert.Equal(t, []string{" down \ufffd[2J\ufffd", " " + strings.Repeat("界", 19), "three"}, e.lines(0))
+	s, _ := e.drawn()
+	x, y := s.Cursor()
+	assert.Equal(t, []int{6, 3}, []int{x, y})
+	assert.False(t, s.Modes().Synchronized)
+
+	r.watch(1)
+	r.show("painted")
+	assert.Equal(t, []string{"painted"}, e.lines(0))
+}
+
+func TestLeavingTakesTheBannerAway(t *testing.T) {
+	r, e := seated(t)
+	r.show("one\r\ntwo")
+	r.Banner("disconnected")
+	r.Leave(false)
+	r.Banner("too late")
+	assert.Equal(t, []string{"", "two"}, e.lines(0))
+}
+
+func TestKeysAreDroppedWhileThereIsNoView(t *testing.T) {
+	r, e := seated(t)
+	r.Unwatch()
+	e.press("x\x1dd")
+	receive(t, r.dropped)
+	assert.Equal(t, 'd', receive(t, r.commands))
+	r.watch(1)
+	e.press("y")
+	assert.Equal(t, "y", r.input(1))
+}
+
+func TestInputWaitsForCredit(t *testing.T) {
+	r, e := seated(t)
+	typed := strings.Repeat("0123456789abcdef", (wire.InputWindow+64<<10)/16)
+	go func() { _, _ = e.master.WriteString(typed) }()
+	got := r.input(wire.InputWindow)
+	got += r.input(0)
+	assert.Less(t, len(got), wire.InputWindow+4096)
+	require.NoError(t, r.number(wire.KindCredit, -1, ""))
+	assert.True(t, typed == got+r.input(len(typed)-len(got)), "every byte arrives once")
+}
+
+func TestTheHostIsToldOfANewSize(t *testing.T) {
+	r, e := seated(t)
+	request := r.Request(r.link, 1)
+	assert.Equal(t, wire.Size{Cols: cols, Rows: rows}, request.Size)
+	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 90, Rows: 30}))
+	r.Resized()
+	r.Watch(r.link, 2, request) // the size changed while the view was being opened
+	size := wire.Size{Cols: 90, Rows: 30}
+	assert.Equal(t, []wire.Frame{wire.Message(wire.KindResize, 1, size), wire.Message(wire.KindResize, 2, size)}, r.sent(wire.KindResize))
+}
+
+func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
+	e := newEmulator(t)
+	r := newRig(t, e.fd, e.fd, false)
+	r.Sit()
+	var sent strings.Builder
+	spend := func(credit int) {
+		chunk := strings.Repeat(string(rune('a'+sent.Len()%23)), credit)
+		sent.WriteString(chunk)
+		require.NoError(t, r.number(wire.KindOutput, 0, chunk))
+	}
+	for credit := r.watch(1).Credit; credit > 0; credit = r.granted() {
+		require.Less(t, sent.Len(), maxWindow, "the terminal holds far less")
+		spend(credit)
+	}
+
+	e.run()
+	eventually(t, "a mebibyte's credit", func() bool {
+		for credit := r.granted(); credit > 0 && sent.Len() < 1<<20; credit = r.granted() {
+			spend(credit)
+		}
+		return sent.Len() >= 1<<20
+	})
+	r.show("")
+	_, got := e.drawn()
+	_, pane, _ := strings.Cut(got, screen.Clear)
+	assert.True(t, sent.String() == pane, "%d bytes were sent, and %d came", sent.Len(), len(pane))
+}
+
+func TestOutputThatIsFilteredAwayEarnsCredit(t *testing.T) {
+	r, _ := seated(t)
+	r.show("\x1bP")
+	r.show(strings.Repeat("x", minWindow-2))
+	assert.GreaterOrEqual(t, r.granted(), minWindow/2)
+}
+
+func TestOutputBeyondCreditIsAProtocolError(t *testing.T) {
+	for lead, overdraft := range map[bool]int{false: wire.MaxChunk, true: wire.Overdraft + wire.MaxChunk} {
+		for beyond, want := range []error{nil, wire.ErrProtocol} {
+			e := newEmulator(t)
+			r := newRig(t, e.fd, e.fd, lead)
+			r.Sit()
+			assert.ErrorIs(t, r.number(wire.KindOutput, 0, strings.Repeat("x", r.watch(1).Credit+overdraft+beyond)), want)
+		}
+	}
+}
+
+func TestFreshViewsCannotPileOutputUp(t *testing.T) {
+	e := newEmulator(t)
+	r := newRig(t, e.fd, e.fd, true)
+	r.Sit()
+	chunk := strings.Repeat("x", wire.Overdraft)
+	var err error
+	for sent := 0; err == nil; sent += len(chunk) {
+		require.Less(t, sent, 2*maxUnwritten)
+		r.watch(1)
+		err = r.number(wire.KindOutput, 0, chunk)
+	}
+	assert.ErrorIs(t, err, wire.ErrProtocol)
+}
+
+func TestAStalledTerminalCanBeLeft(t *testing.T) {
+	e := newEmulator(t)
+	cooked := e.termios()
+	r := newRig(t, e.fd, e.fd, true)
+	r.Sit()
+	r.watch(1)
+	require.NoError(t, r.number(wire.KindOutput, 0, strings.Repeat("x", 1<<20)))
+	left := make(chan struct{})
+	go func() {
+		r.Leave(true)
+		close(left)
+	}()
+	receive(t, left)
+	assert.Equal(t, cooked, e.termios())
+}
+
+func TestAHangUpIsReported(t *testing.T) {
+	r, e := seated(t)
+	e.master.Close()
+	receive(t, r.lost)
+	r.show("for nobody")
+	assert.Empty(t, r.granted())
+	r.Leave(false)
+}
+
+func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
+	in, typist, err := os.Pipe()
+	require.NoError(t, err)
+	reader, out, err := os.Pipe()
+	require.NoError(t, err)
+	defer reader.Close()
+	r := newRig(t, int(in.Fd()), int(out.Fd()), true)
+	in.Close()
+	out.Close()
+	r.Sit()
+	r.Probe()
+	_, err = typist.WriteString("early\x1dd")
+	require.NoError(t, err)
+	typist.Close()
+	assert.Zero(t, r.watch(0).Size)
+	assert.Equal(t, "early\x1dd", r.input(7), "a pipe waits for a view, and has no commands")
+
+	r.Banner("disconnected")
+	text := "\x1b[?25l" + strings.Repeat("x", 1<<20)
+	require.NoError(t, r.number(wire.KindOutput, 0, text))
+	go func() {
+		r.Leave(true)
+		r.Terminal().Close()
+	}()
+	got, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	assert.True(t, text == string(got), "%d bytes were sent, and %d came", len(text), len(got))
+	assert.Empty(t, r.lost, "the end of a piped stdin ends nothing")
+}
+
+func TestTheWindowFollowsTheTerminalsPace(t *testing.T) {
+	const rtt = 100 * time.Millisecond
+	now := time.Now()
+	w := newWindow(now, rtt)
+	trip := func(most int) {
+		n := min(w.credit, most)
+		w.credit, now = w.credit-n, now.Add(rtt)
+		w.took(n, 0, now, rtt)
+	}
+	for range 20 {
+		trip(maxWindow)
+		require.LessOrEqual(t, w.credit, maxWindow)
+	}
+	assert.Equal(t, maxWindow, w.size)
+	trip(100)
+	assert.Equal(t, floor(rtt), w.size)
+}
+
+func TestASlowTerminalIsNudgedButAStalledOneIsNot(t *testing.T) {
+	now := time.Now()
+	w := newWindow(now, 0)
+	w.credit = 0
+	assert.Zero(t, w.took(1, minWindow, now.Add(nudge/2), 0))
+	assert.Zero(t, w.took(0, minWindow, now.Add(nudge), 0))
+	assert.Positive(t, w.took(1, minWindow, now.Add(nudge), 0))
+}
+
+func TestAScrollRegionDoesNotSqueezeABanner(t *testing.T) {
+	r, e := seated(t)
+	r.show("\x1b[1;2r")
+	r.Banner(strings.Split("abcdefgh", "")...)
+	assert.Equal(t, []string{" a", " b", " c", " d", " e", " f"}, e.lines(0))
+}

@@ -1,0 +1,96 @@
+// Package control lets other commands of the same user talk to a running proxy.
+package control
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
+
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// patience covers a proxy that has to find out first that its link is dead.
+const patience = wire.DeadAfter + 7*time.Second
+
+var (
+	// ErrNoProxy means that no proxy of that name runs on this machine.
+	ErrNoProxy = errors.New("no proxy is running")
+	// ErrNoLink means that the proxy has no link to send the order on.
+	ErrNoLink = errors.New("the proxy cannot reach its host")
+	// ErrUnanswered means that the order may or may not have been carried out.
+	ErrUnanswered = errors.New("the proxy gave no answer")
+)
+
+// Path returns the socket of a workspace's proxy.
+func Path(name string) (string, error) {
+	dir, err := sock.NearDir()
+	sum := sha256.Sum256([]byte(name))
+	return filepath.Join(dir, "p-"+hex.EncodeToString(sum[:8])), err
+}
+
+// ask sends one frame, and returns the answer once the proxy has let go.
+func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, error) {
+	path, err := Path(name)
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	conn, err := sock.Dial(path)
+	if sock.Absent(err) {
+		return wire.Frame{}, ErrNoProxy
+	} else if err != nil {
+		return wire.Frame{}, err
+	}
+	defer conn.Close()
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(wait)), wire.WriteFrame(conn, question)); err != nil {
+		return wire.Frame{}, ErrNoProxy
+	}
+	answer, err := wire.ReadFrame(conn, nil)
+	if err != nil {
+		return wire.Frame{}, ErrUnanswered
+	}
+	_, _ = io.Copy(io.Discard, conn) // only its end matters
+	if answer.Kind != wire.KindRefusal {
+		return answer, nil
+	}
+	refusal, err := wire.Parse[wire.Refusal](answer)
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	if refusal.Reason == wire.ReasonGone {
+		return wire.Frame{}, ErrNoLink
+	}
+	return wire.Frame{}, fault.New(refusal.Hint, "%s", refusal.Message)
+}
+
+// Status describes the workspace. Attached is false while the proxy reconnects.
+func Status(name string) (wire.Status, error) {
+	answer, err := ask(name, wire.Frame{Kind: wire.KindStatus}, 3*time.Second)
+	if err != nil {
+		return wire.Status{}, err
+	}
+	return wire.Parse[wire.Status](answer)
+}
+
+// Show has the proxy show a pane again.
+func Show(name string, id relay.SurfaceID) error {
+	_, err := ask(name, wire.Frame{Kind: wire.KindShow, Stream: uint32(id)}, patience)
+	return err
+}
+
+// Kill ends a pane or, with NoSurface, the workspace.
+func Kill(name string, id relay.SurfaceID) error {
+	_, err := ask(name, wire.Message(wire.KindKill, 0, wire.Kill{Surface: id}), patience)
+	return err
+}
+
+// Evict has the proxy close its log and its socket, and leave.
+func Evict(name string) error {
+	_, err := ask(name, wire.Frame{Kind: wire.KindEvict}, 2*time.Second)
+	return err
+}

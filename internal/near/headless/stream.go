@@ -1,0 +1,177 @@
+package headless
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxEvent bounds what the far side can make us hold. A longer line is passed on as text, in pieces.
+const maxEvent = 256 << 20
+
+type inputKind int
+
+const (
+	turn    inputKind = iota // a result follows
+	control                  // may answer a question that the running turn waits on
+	other
+)
+
+type input struct {
+	line []byte
+	kind inputKind
+}
+
+func readInputs(r io.Reader, inputs chan<- input, done <-chan struct{}) error {
+	lines := bufio.NewReader(r)
+	for {
+		line, err := lines.ReadBytes('\n')
+		if len(bytes.TrimSpace(line)) > 0 {
+			select {
+			case inputs <- parseInput(chomp(line)):
+			case <-done:
+				return nil
+			}
+		}
+		if err != nil {
+			return unlessEOF(err)
+		}
+	}
+}
+
+func parseInput(line []byte) input {
+	switch kind, ok := objectType(line); {
+	case !ok:
+		return input{fmt.Appendf(nil, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", quote(line)), turn}
+	case kind == "user":
+		return input{append(line, '\n'), turn}
+	case strings.HasPrefix(kind, "control_"):
+		return input{append(line, '\n'), control}
+	}
+	return input{append(line, '\n'), other}
+}
+
+func interruptLine(n int) []byte {
+	return fmt.Appendf(nil, `{"type":"control_request","request_id":"tethermux-%d","request":{"subtype":"interrupt"}}`+"\n", n)
+}
+
+// copyEvents writes one JSON object for each line, and calls result after each that ends a turn.
+func copyEvents(w io.Writer, r io.Reader, result func()) error {
+	lines := bufio.NewReaderSize(r, 64<<10)
+	for {
+		line, err := readLine(lines, maxEvent)
+		if len(line) > 0 {
+			event, kind := parseEvent(chomp(line))
+			if _, err := w.Write(append(event, '\n')); err != nil {
+				return err
+			}
+			if kind == "result" {
+				result()
+			}
+		}
+		if err != nil {
+			return unlessEOF(err)
+		}
+	}
+}
+
+func readLine(r *bufio.Reader, limit int) (line []byte, err error) {
+	for len(line) < limit {
+		part, err := r.ReadSlice('\n')
+		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
+	return line, nil
+}
+
+func parseEvent(line []byte) (event []byte, kind string) {
+	kind, ok := objectType(line)
+	if !ok {
+		line = fmt.Appendf(nil, `{"type":"raw","text":%s}`, quote(line))
+	}
+	return escapeControls(line), kind
+}
+
+// escapeControls respells the bytes that JSON allows and a terminal could act on.
+func escapeControls(event []byte) []byte {
+	if !utf8.Valid(event) {
+		event = bytes.ToValidUTF8(event, []byte("\uFFFD"))
+	}
+	var out []byte
+	for {
+		i := bytes.IndexFunc(event, func(r rune) bool { return r == '\r' || r >= 0x7f && r <= 0x9f })
+		if i < 0 && out == nil {
+			return event
+		} else if i < 0 {
+			return append(out, event...)
+		}
+		r, size := utf8.DecodeRune(event[i:])
+		if out = append(out, event[:i]...); r == '\r' {
+			out = append(out, ' ') // valid JSON has one only between tokens
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		}
+		event = event[i+size:]
+	}
+}
+
+// objectType reports whether a line is one JSON object, and its "type" if that is a string.
+func objectType(line []byte) (kind string, ok bool) {
+	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+		return "", false
+	}
+	var object struct {
+		Type string `json:"type"`
+	}
+	_, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(line, &object))
+	return object.Type, !broken
+}
+
+// copyText passes on the far stderr without the control characters that would drive a terminal.
+// It reads to the end even if it cannot write, so that the process is never held up.
+func copyText(w io.Writer, r io.Reader) {
+	in := bufio.NewReader(r)
+	var text []byte
+	for {
+		c, _, err := in.ReadRune()
+		if err == nil {
+			if unicode.IsControl(c) && c != '\n' && c != '\t' && c != '\r' {
+				c = unicode.ReplacementChar
+			}
+			text = utf8.AppendRune(text, c)
+		}
+		if len(text) > 0 && (in.Buffered() == 0 || len(text) >= in.Size()) {
+			_, _ = w.Write(text)
+			text = text[:0]
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func quote(text []byte) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(string(text)) // a string always encodes
+	return chomp(out.Bytes())
+}
+
+func chomp(line []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

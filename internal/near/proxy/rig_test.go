@@ -1,0 +1,354 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/config"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
+	"tethermux/relay"
+)
+
+const (
+	patience              = 30 * time.Second
+	unknownKind wire.Kind = 200
+)
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+		require.False(t, time.Now().After(deadline), "still waiting for %s", what)
+	}
+}
+
+func receive[T any](t *testing.T, what string, from <-chan T) T {
+	t.Helper()
+	select {
+	case value := <-from:
+		return value
+	case <-time.After(patience):
+		require.FailNow(t, "still waiting for "+what)
+		panic("unreachable")
+	}
+}
+
+type transcript struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (s *transcript) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.text = append(s.text, p...)
+	return len(p), nil
+}
+
+func (s *transcript) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return string(s.text)
+}
+
+// witness is a viewer that only notes what it is told.
+type witness struct {
+	mu      sync.Mutex
+	bridges [][]string
+	opened  []relay.SurfaceID
+	scene   viewer.Scene
+}
+
+func (w *witness) Open(_ context.Context, _ *viewer.Scene, p *viewer.Pane) (string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.bridges, w.opened = append(w.bridges, p.Bridge), append(w.opened, p.ID)
+	return "local" + p.ID.String(), nil
+}
+
+func (w *witness) Sync(_ context.Context, s *viewer.Scene) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.scene = *s
+	return nil
+}
+
+func (*witness) Home() string                            { return "home" }
+func (*witness) Dismiss(context.Context, []string) error { return nil }
+func (*witness) Close(context.Context) error             { return nil }
+
+func (w *witness) seen() (opened []relay.SurfaceID, scene *viewer.Scene) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Sorted(slices.Values(w.opened)), new(w.scene)
+}
+
+// rig is a real proxy on a real terminal, whose host is the test.
+type rig struct {
+	t       *testing.T
+	options Options
+	log     logDir
+	viewer  witness
+	// screen is all that the terminal got.
+	screen, stderr transcript
+	keyboard       *os.File
+	signals        chan os.Signal
+	dials          chan io.ReadWriteCloser
+
+	proxy  *proxy
+	far    net.Conn
+	done   chan struct{}
+	status int
+	err    error
+}
+
+func newRig(t *testing.T) *rig {
+	t.Setenv("TETHERMUX_TMPDIR", testrig.ShortDir(t))
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	folder, err := state.For("box")
+	require.NoError(t, err)
+	master, tty, err := pty.Open()
+	require.NoError(t, err)
+	require.NoError(t, pty.Setsize(master, &pty.Winsize{Cols: 200, Rows: 24}))
+	r := &rig{t: t, log: logDir(folder.Path), keyboard: master, signals: make(chan os.Signal, 1), dials: make(chan io.ReadWriteCloser)}
+	var reader sync.WaitGroup
+	reader.Go(func() { _, _ = io.Copy(&r.screen, master) })
+	t.Cleanup(func() {
+		tty.Close()
+		reader.Wait()
+		master.Close()
+	})
+	r.options = Options{
+		Folder: folder, Target: transport.Target{Kind: transport.SSH, Dest: "far.invalid"}, Settings: config.Default(),
+		Viewer: pick.Choice{Backend: &r.viewer}, Stdin: tty, Stdout: tty, Stderr: &r.stderr, Signals: r.signals, Debug: zerolog.Nop(),
+	}
+	return r
+}
+
+// Dial implements dialer. It waits until the test answers.
+func (r *rig) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	select {
+	case stream := <-r.dials:
+		return stream, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// start runs a proxy, and returns the far end of its first link.
+func (r *rig) start() *liar {
+	p, err := newProxy(r.options)
+	require.NoError(r.t, err)
+	done := make(chan struct{})
+	p.dialer, r.proxy, r.done = r, p, done
+	go func() {
+		defer close(done)
+		r.status, r.err = p.run()
+	}()
+	r.t.Cleanup(func() {
+		p.detach("the test is over")
+		receive(r.t, "the proxy's end", done)
+	})
+	return r.answer()
+}
+
+// attach starts a proxy for a running workspace that holds the lead.
+func (r *rig) attach() *liar {
+	h := r.start()
+	h.welcome(welcomeWith(0))
+	return h
+}
+
+func (r *rig) answer() *liar {
+	near, far := net.Pipe()
+	r.t.Cleanup(func() { far.Close() })
+	select {
+	case r.dials <- near:
+	case <-r.done:
+		require.FailNow(r.t, "the proxy ended, and did not dial", "%v", r.err)
+	case <-time.After(patience):
+		require.FailNow(r.t, "the proxy did not dial")
+	}
+	require.NoError(r.t, far.SetDeadline(time.Now().Add(2*patience)))
+	h := &liar{t: r.t, stream: far}
+	h.hello = expect[wire.Hello](h, wire.KindHello)
+	r.far = far
+	over := r.t.Context()
+	go func() { // on a busy machine a test can outlast the silence that ends a link
+		for over.Err() == nil {
+			select {
+			case <-over.Done():
+			case <-time.After(wire.Heartbeat):
+				h.send(wire.Frame{Kind: unknownKind})
+			}
+		}
+	}()
+	return h
+}
+
+func (r *rig) wait() (int, error) {
+	r.t.Helper()
+	receive(r.t, "the proxy's end", r.done)
+	return r.status, r.err
+}
+
+// leave checks that the proxy is still up, and ends on a signal.
+func (r *rig) leave() {
+	r.t.Helper()
+	r.signals <- syscall.SIGTERM
+	receive(r.t, "the proxy's end", r.proxy.settled)
+	r.far.Close() // or the proxy gives its last frames a second
+	status, err := r.wait()
+	require.NoError(r.t, err)
+	require.Equal(r.t, 128+int(syscall.SIGTERM), status)
+}
+
+// shows waits for the viewer to open these panes, and checks that it ran nothing but their bridges.
+func (r *rig) shows(want ...relay.SurfaceID) {
+	r.t.Helper()
+	eventually(r.t, "the viewer", func() bool {
+		opened, _ := r.viewer.seen()
+		return len(opened) >= len(want)
+	})
+	opened, _ := r.viewer.seen()
+	assert.Equal(r.t, want, opened)
+	r.viewer.mu.Lock()
+	defer r.viewer.mu.Unlock()
+	for i, id := range r.viewer.opened {
+		assert.Equal(r.t, []string{
+			r.proxy.executable, "ssh-pty-attach", "--socket", r.proxy.socket, "--workspace", string(workspaceID),
+			"--surface", id.String(), "--session-id", relay.SessionID(workspaceID, id, 1),
+		}, r.viewer.bridges[i])
+	}
+}
+
+// scene waits for the viewer to be told a scene of some kind.
+func (r *rig) scene(wanted func(*viewer.Scene) bool) (scene *viewer.Scene) {
+	r.t.Helper()
+	eventually(r.t, "a scene", func() bool {
+		_, scene = r.viewer.seen()
+		return wanted(scene)
+	})
+	return scene
+}
+
+// liar is the far end of one link. It reads only when it is told to.
+type liar struct {
+	t      *testing.T
+	stream net.Conn
+	hello  wire.Hello
+	// view is the stream of the last view that the proxy opened.
+	view uint32
+}
+
+// send ignores errors, as the proxy may hang up at any frame.
+func (h *liar) send(frames ...wire.Frame) {
+	for _, f := range frames {
+		_ = wire.WriteFrame(h.stream, f)
+	}
+}
+
+func (h *liar) tell(entries ...wire.Entry) {
+	for _, e := range entries {
+		h.send(e.Frame())
+	}
+}
+
+func (h *liar) describe(panes ...relay.SurfaceID) {
+	var u wire.Update
+	for _, id := range panes {
+		u.Panes = append(u.Panes, wire.Pane{ID: id})
+	}
+	h.send(wire.Message(wire.KindUpdate, 0, u))
+}
+
+func (h *liar) welcome(w wire.Welcome, journal ...wire.Entry) {
+	h.send(wire.Message(wire.KindWelcome, 0, w))
+	h.tell(journal...)
+	h.describe(0)
+	h.send(wire.Frame{Kind: wire.KindCaughtUp})
+}
+
+func (h *liar) remains(w wire.Welcome, journal ...wire.Entry) {
+	h.send(wire.Message(wire.KindRemains, 0, w))
+	h.tell(journal...)
+	h.send(wire.Frame{Kind: wire.KindCaughtUp})
+}
+
+func (h *liar) refuse(reason wire.Reason) {
+	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: reason}))
+}
+
+// next skips to the next frame of a kind.
+func (h *liar) next(kind wire.Kind) wire.Frame {
+	h.t.Helper()
+	for {
+		f, err := wire.ReadFrame(h.stream, nil)
+		require.NoError(h.t, err, "waiting for frame %d", kind)
+		if f.Kind == wire.KindOpen {
+			h.view = f.Stream
+		}
+		if f.Kind == kind {
+			return f
+		}
+	}
+}
+
+func expect[T any](h *liar, kind wire.Kind) T {
+	h.t.Helper()
+	value, err := wire.Parse[T](h.next(kind))
+	require.NoError(h.t, err)
+	return value
+}
+
+func (h *liar) ask(e wire.Entry) wire.Verdict {
+	h.t.Helper()
+	h.tell(e)
+	verdict := expect[wire.Verdict](h, wire.KindVerdict)
+	require.Equal(h.t, e.Number, verdict.Number)
+	return verdict
+}
+
+// open has a pane granted and started, with two numbers.
+func (h *liar) open(number uint64, id relay.SurfaceID) {
+	h.t.Helper()
+	require.Equal(h.t, id, h.ask(split(number, id)).Surface)
+	h.tell(happened(number+1, wire.Started, id))
+	h.describe(id)
+}
+
+func (h *liar) acknowledged() uint64 {
+	h.t.Helper()
+	number, _, err := h.next(wire.KindAck).Number()
+	require.NoError(h.t, err)
+	return number
+}
+
+func output(view uint32, text string) wire.Frame {
+	return wire.Frame{Kind: wire.KindOutput, Stream: view, Payload: append(make([]byte, 8), text...)}
+}
+
+// memory returns the bytes in use, and all that were ever allocated.
+func memory() (live, total int64) {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc), int64(stats.TotalAlloc)
+}

@@ -1,0 +1,187 @@
+// Package state keeps what the near side knows of each workspace between runs.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// version is the format of fileName that this release writes.
+	version  = 1
+	fileName = "workspace.json"
+)
+
+// Workspace is the stored state of one name.
+type Workspace struct {
+	V      int              `json:"v"`
+	Target transport.Target `json:"target"`
+	// Masked is set if a secret was left out of Target, which then cannot be dialled.
+	Masked bool `json:"masked,omitempty"`
+	// Config is the --config file that it was opened with.
+	Config string `json:"config,omitempty"`
+	// Daemon is empty once the workspace is known to have ended.
+	Daemon string            `json:"daemon,omitempty"`
+	ID     relay.WorkspaceID `json:"workspace_id,omitempty"`
+	// Panes are as they were at Seen.
+	Panes       []wire.Pane       `json:"panes,omitempty"`
+	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
+	Seen        time.Time         `json:"seen,omitzero"`
+	// Parked kills wait for the daemon that each names.
+	Parked []wire.Kill `json:"parked,omitempty"`
+}
+
+// SetTarget stores the way to the host, less any secret in it.
+func (w *Workspace) SetTarget(target transport.Target) {
+	target = target.Absolute()
+	w.Target = Mask(target)
+	w.Masked = w.Target.Dest != target.Dest || !slices.Equal(w.Target.Options, target.Options)
+}
+
+// Mask returns a target that is fit to store or show.
+func Mask(target transport.Target) transport.Target {
+	var builtin *redact.Redactor
+	target.Dest, target.Options = builtin.Text(target.Dest), slices.Clone(target.Options)
+	for i, option := range target.Options {
+		// Others only look like secrets, as StrictHostKeyChecking=no does.
+		name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(strings.ReplaceAll(option, "=", " "))), " ")
+		if strings.HasSuffix(name, "command") || name == "setenv" {
+			target.Options[i] = builtin.Text(option)
+		}
+	}
+	return target
+}
+
+// End notes that the daemon no longer runs.
+func (w *Workspace) End() {
+	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
+	w.Daemon, w.Panes, w.Quarantined = "", nil, nil
+}
+
+// Folder is the folder of one name. It holds the audit log too.
+type Folder struct {
+	Name, Path string
+}
+
+func root() (string, error) {
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fault.New("set HOME or XDG_STATE_HOME", "there is no folder to keep state in: %w", err)
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(base, "tethermux"), nil
+}
+
+// For returns the folder of a name, which need not exist.
+func For(name string) (Folder, error) {
+	if err := checkName(name); err != nil {
+		return Folder{}, err
+	}
+	dir, err := root()
+	return Folder{Name: name, Path: filepath.Join(dir, name)}, err
+}
+
+// All returns the folders that exist, by name.
+func All() ([]Folder, error) {
+	dir, err := root()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var folders []Folder
+	for _, e := range entries {
+		if e.IsDir() && checkName(e.Name()) == nil {
+			folders = append(folders, Folder{Name: e.Name(), Path: filepath.Join(dir, e.Name())})
+		}
+	}
+	return folders, err
+}
+
+// Load returns the zero Workspace if nothing is stored.
+func (f Folder) Load() (w Workspace, err error) {
+	path := filepath.Join(f.Path, fileName)
+	data, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return w, nil
+	case err != nil:
+		return w, err
+	}
+	err = json.Unmarshal(data, &w)
+	switch {
+	case w.V > version:
+		return Workspace{}, fault.New("upgrade tethermux", "%s has format %d, and this release knows %d", path, w.V, version)
+	case err != nil || w.V < 1:
+		return Workspace{}, fault.New("delete it, and connect to the host again; the workspace is not affected", "%s is damaged", path)
+	}
+	return w, nil
+}
+
+// Update changes the stored state, one process at a time.
+func (f Folder) Update(change func(*Workspace)) error {
+	if err := os.MkdirAll(f.Path, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // without locks, the last writer wins
+	w, err := f.Load()
+	if err != nil {
+		return err
+	}
+	change(&w)
+	w.V = version
+	data, err := json.MarshalIndent(w, "", "  ")
+	if err == nil {
+		// All else can be learned from the host again, so only a parked order is worth a sync.
+		err = replace(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > 0)
+	}
+	if err != nil {
+		return fmt.Errorf("save the state of %s: %w", f.Name, err)
+	}
+	return nil
+}
+
+func replace(path string, data []byte, sync bool) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if _, err = file.Write(data); err == nil && sync {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Forget removes the stored state, and the folder if it holds nothing else.
+func (f Folder) Forget() {
+	os.Remove(filepath.Join(f.Path, fileName))
+	os.Remove(f.Path)
+}

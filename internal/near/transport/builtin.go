@@ -1,0 +1,231 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"tethermux/internal/shared/fault"
+)
+
+// maxHops stops a ProxyJump that leads back to itself.
+const maxHops = 8
+
+// hop is one host on the way, or the last.
+type hop struct {
+	*config
+	label string // how errors name it; empty for the last
+}
+
+// openBuiltin connects with x/crypto/ssh. Unless it is alone, it asks the user nothing.
+func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, alone bool) (pipe, error) {
+	a.route.Transport = string(Builtin)
+	hops, err := a.hopsTo(ctx, program, hop{config: c}, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range hops {
+		if err := honour(h.config, alone); err != nil {
+			return nil, err
+		}
+	}
+	a.clock.allow(hops[0].connectTimeout())
+	base, err := a.dialFirst(ctx, hops[0].config)
+	if err != nil {
+		return nil, hops[0].blame(err)
+	}
+	// Every later hop runs inside this connection, so closing it ends them all, at once.
+	defer context.AfterFunc(ctx, func() { _ = base.Close() })()
+	interview := a.newInterview()
+	var client *ssh.Client
+	for _, h := range hops {
+		conn := base
+		if client != nil {
+			a.clock.allow(h.connectTimeout())
+			if conn, err = client.DialContext(ctx, "tcp", h.address()); err != nil {
+				err = fault.New("check that the jump host allows forwarding and can reach that address",
+					"the jump host cannot connect to %s: %s", h.address(), quote(err.Error()))
+				break
+			}
+		}
+		l := &login{attempt: a, config: h.config, interview: interview, interactive: alone && !h.on("batchmode", false)}
+		if client, err = l.run(ctx, conn); err != nil {
+			err = h.blame(err)
+			break
+		}
+	}
+	if err != nil {
+		_ = base.Close()
+		return nil, err
+	}
+	return a.startSession(client, base, c)
+}
+
+func (h hop) blame(err error) error {
+	if h.label == "" {
+		return err
+	}
+	return fmt.Errorf("jump host %s: %w", h.label, err)
+}
+
+// hopsTo lists the hosts to pass through, and then last. As in ssh, only the first jump host may
+// have a proxy of its own.
+func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth int) ([]hop, error) {
+	jumps := last.get("proxyjump")
+	if jumps == "" {
+		return []hop{last}, nil
+	}
+	if depth == maxHops {
+		return nil, permanent("give the jump host `ProxyJump none`", "ProxyJump goes round in a loop")
+	}
+	var hops []hop
+	for i, jump := range strings.Split(jumps, ",") {
+		target := Target{Kind: SSH, Dest: jump, ConfigFile: a.target.ConfigFile}
+		dest := parseDest(jump)
+		if host, port, err := net.SplitHostPort(dest.host); err == nil {
+			target.Dest, target.User, target.Options = host, dest.user, []string{"Port=" + port}
+		} else if strings.HasPrefix(dest.host, "[") {
+			target.Dest, target.User = strings.Trim(dest.host, "[]"), dest.user
+		}
+		if i > 0 {
+			target.Options = append(target.Options, "ProxyCommand=none")
+		}
+		c, err := resolve(ctx, program, target)
+		if err != nil {
+			return nil, err
+		}
+		delete(c.values, "forwardagent")
+		leading, err := a.hopsTo(ctx, program, hop{c, jump}, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		hops = append(hops, leading...)
+	}
+	return append(hops, last), nil
+}
+
+func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
+	if command := c.get("proxycommand"); command != "" {
+		a.clock.allow(personPatience)
+		cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+c.tokens(command))
+		a.lendPrompts(ctx, cmd)
+		proxy, err := startChild(cmd, a.stderr, nil)
+		if err != nil {
+			return nil, fault.New("check $SHELL", "cannot run the ProxyCommand: %w", err)
+		}
+		return proxy, nil
+	}
+	network := "tcp"
+	switch c.get("addressfamily") {
+	case "inet":
+		network = "tcp4"
+	case "inet6":
+		network = "tcp6"
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, network, c.address())
+	if err == nil {
+		return hasten(conn), nil
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		// Without cgo, Go does not see names that come from NSS modules such as mDNS.
+		return nil, handover{fault.New(hintUnreachable, "cannot resolve %s: %s", dns.Name, dns.Err), "only ssh resolves the name"}
+	}
+	return nil, fault.New(hintUnreachable, "cannot connect to %s: %s", c.address(), reason(err.Error()))
+}
+
+// watched is a connection that knows whether it has failed. x/crypto/ssh does not tell a link
+// that was cut during the login from a login that was refused.
+type watched struct {
+	net.Conn
+	broken atomic.Bool
+}
+
+func (w *watched) note(n int, err error) (int, error) {
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		w.broken.Store(true)
+	}
+	return n, err
+}
+
+func (w *watched) Read(p []byte) (int, error)  { return w.note(w.Conn.Read(p)) }
+func (w *watched) Write(p []byte) (int, error) { return w.note(w.Conn.Write(p)) }
+
+// session is a pipe over an exec channel.
+type session struct {
+	ssh.Channel
+	base    net.Conn
+	stderr  *tail
+	ran     atomic.Bool // the far command has exited
+	serving sync.WaitGroup
+}
+
+func (a *attempt) startSession(client *ssh.Client, base net.Conn, c *config) (pipe, error) {
+	channel, requests, err := client.OpenChannel("session", nil)
+	if err != nil {
+		_ = base.Close()
+		return nil, fault.New("check that ssh gives you a shell there", "the host opened no session: %s", quote(err.Error()))
+	}
+	s := &session{Channel: channel, base: base, stderr: a.stderr}
+	s.serving.Go(func() { _, _ = io.Copy(a.stderr, channel.Stderr()) })
+	s.serving.Go(func() {
+		for request := range requests {
+			if strings.HasPrefix(request.Type, "exit-") {
+				s.ran.Store(true)
+			}
+			_ = request.Reply(false, nil)
+		}
+	})
+	// None of these waits for its reply, so together they cost no round trip. A failure shows in the first read.
+	if socket := forwardedAgent(c); socket != "" {
+		opens := client.HandleChannelOpen("auth-agent@openssh.com")
+		s.serving.Go(func() { serveAgent(opens, socket) })
+		_, _ = channel.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+	for _, pair := range sentEnvironment(c) {
+		name, value, _ := strings.Cut(pair, "=")
+		_, _ = channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
+	}
+	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{farCommand}))
+	return s, nil
+}
+
+func sentEnvironment(c *config) []string {
+	var pairs []string
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if slices.ContainsFunc(c.values["sendenv"], func(pattern string) bool { return wildcard(pattern, name) }) {
+			pairs = append(pairs, pair)
+		}
+	}
+	return append(pairs, c.values["setenv"]...)
+}
+
+// Close does not say goodbye, which could block behind a write to a frozen link.
+func (s *session) Close() error {
+	_ = s.base.Close()
+	s.serving.Wait()
+	return nil
+}
+
+func (s *session) explain() error {
+	// The end of the output comes before standard error's and the exit status.
+	hangUp := time.AfterFunc(time.Second, func() { _ = s.base.Close() })
+	defer hangUp.Stop()
+	s.serving.Wait()
+	if s.ran.Load() {
+		return noShell(s.stderr)
+	}
+	return unreachable("the connection was lost after the login")
+}

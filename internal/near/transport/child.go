@@ -1,0 +1,103 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// grace is how long a child has to end by itself, and then again after SIGTERM.
+const grace = 250 * time.Millisecond
+
+// child is a pipe through a near process. Its standard input and output are a socket, whose other
+// end is here, with the descriptor that wire.Conn can write to directly.
+type child struct {
+	net.Conn
+	raw      syscall.RawConn
+	cmd      *exec.Cmd
+	ended    chan struct{}
+	closing  sync.Once
+	diagnose func(*os.ProcessState) error
+}
+
+func startChild(cmd *exec.Cmd, stderr io.Writer, diagnose func(*os.ProcessState) error) (*child, error) {
+	near, far, err := socketPair()
+	if err != nil {
+		return nil, fmt.Errorf("make a socket pair: %w", err)
+	}
+	defer far.Close()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = far, far, stderr
+	// A ControlPersist master keeps standard error open long after its parent has gone.
+	cmd.WaitDelay = grace
+	raw, err := near.SyscallConn()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		_ = near.Close()
+		return nil, err
+	}
+	c := &child{Conn: near, raw: raw, cmd: cmd, ended: make(chan struct{}), diagnose: diagnose}
+	go func() {
+		defer close(c.ended)
+		_ = cmd.Wait()
+	}()
+	return c, nil
+}
+
+func socketPair() (near *net.UnixConn, far *os.File, err error) {
+	// Not every system can set close-on-exec at once.
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	file, far := os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, nil, errors.Join(err, far.Close())
+	}
+	return conn.(*net.UnixConn), far, nil
+}
+
+func (c *child) SyscallConn() (syscall.RawConn, error) { return c.raw, nil }
+
+// Close returns once the child has been reaped. The signals are for one whose network is frozen;
+// SIGTERM comes first so that ssh can end its ProxyCommand.
+func (c *child) Close() error {
+	c.closing.Do(func() {
+		_ = c.Conn.Close()
+		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, 0} {
+			select {
+			case <-c.ended:
+				return
+			case <-time.After(grace):
+				// A child that has changed its user, as sudo does, cannot be signalled at all.
+				_ = c.cmd.Process.Signal(signal)
+			}
+		}
+	})
+	return nil
+}
+
+func (c *child) explain() error {
+	_ = c.Close()
+	select {
+	case <-c.ended:
+		return c.diagnose(c.cmd.ProcessState)
+	default:
+		return c.diagnose(nil)
+	}
+}

@@ -1,0 +1,137 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha1"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// config is the settings for one host, under the lower-case names that ssh -G prints.
+type config struct {
+	alias  string // the host as it was typed
+	values map[string][]string
+}
+
+// get returns an option's first value, or "" if it is unset or "none".
+func (c *config) get(key string) string {
+	if values := c.values[key]; len(values) > 0 && values[0] != "none" {
+		return values[0]
+	}
+	return ""
+}
+
+// on reads a flag. ssh -G prints some as yes and no, and others as true and false.
+func (c *config) on(key string, unset bool) bool {
+	if value := strings.ToLower(c.get(key)); value != "" {
+		return value != "no" && value != "false" && value != "off"
+	}
+	return unset
+}
+
+func (c *config) number(key string, unset int) int {
+	if n, err := strconv.Atoi(c.get(key)); err == nil {
+		return n
+	}
+	return unset
+}
+
+func (c *config) address() string { return net.JoinHostPort(c.get("hostname"), c.get("port")) }
+
+func (c *config) connectTimeout() time.Duration {
+	return cmp.Or(time.Duration(c.number("connecttimeout", 0))*time.Second, connectPatience)
+}
+
+// paths returns the files that a repeatable option names.
+func (c *config) paths(key string) []string {
+	var paths []string
+	for _, value := range c.values[key] {
+		if value != "none" {
+			paths = append(paths, c.expand(value))
+		}
+	}
+	return paths
+}
+
+// expand replaces a leading ~, ${VARIABLE} and ssh's % tokens in a path.
+func (c *config) expand(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = "%d" + path[1:]
+	}
+	if strings.Contains(path, "${") {
+		path = os.ExpandEnv(path)
+	}
+	return c.tokens(path)
+}
+
+func (c *config) tokens(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	home, _ := os.UserHomeDir()
+	local, _ := os.Hostname()
+	short, _, _ := strings.Cut(local, ".")
+	host, port, remote := c.get("hostname"), c.get("port"), c.get("user")
+	return strings.NewReplacer("%%", "%", "%d", home, "%h", host, "%p", port, "%r", remote, "%n", c.alias,
+		"%u", localUser(), "%i", strconv.Itoa(os.Getuid()), "%l", local, "%L", short, "%k", cmp.Or(c.get("hostkeyalias"), c.alias),
+		"%C", fmt.Sprintf("%x", sha1.Sum([]byte(local+host+port+remote)))).Replace(text)
+}
+
+func localUser() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return os.Getenv("USER")
+}
+
+// resolve has ssh work out the settings, as only it reads every ssh_config exactly as it does.
+func resolve(ctx context.Context, program string, target Target) (*config, error) {
+	if program == "" {
+		return parseConfig(ctx, target)
+	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"-G", "-T"}, target.sshArgs())...)
+	var stderr tail
+	cmd.Stderr, cmd.WaitDelay = &stderr, grace
+	out, err := cmd.Output()
+	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+		why := err.Error()
+		if all := lines(stderr.String()); len(all) > 0 {
+			why = all[0]
+		}
+		if cmd.ProcessState == nil || strings.Contains(why, "Could not resolve") { // CanonicalizeHostname needs the network
+			return nil, unreachable(why)
+		}
+		return nil, permanent(hintConfig, "ssh rejects its settings: %s", why)
+	}
+	c := &config{alias: target.Host(), values: map[string][]string{}}
+	for line := range strings.Lines(string(out)) {
+		key, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		if key = strings.ToLower(key); strings.HasSuffix(key, "knownhostsfile") {
+			c.values[key] = splitPaths(value)
+		} else {
+			c.values[key] = append(c.values[key], value)
+		}
+	}
+	return c, nil
+}
+
+// splitPaths takes apart a list that ssh -G has joined with spaces, although a path may hold some.
+func splitPaths(list string) []string {
+	var paths []string
+	for word := range strings.FieldsSeq(list) {
+		if len(paths) > 0 && !strings.ContainsAny(word[:1], "/~%$") {
+			paths[len(paths)-1] += " " + word
+		} else {
+			paths = append(paths, word)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,118 @@
+package transport
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/test/testrig"
+)
+
+func TestParserAgreesWithSSH(t *testing.T) {
+	t.Parallel()
+	program, dir := testrig.Tool(t, "ssh"), t.TempDir()
+	writeFile(t, dir+"/more/a.conf", "Host included\n  Port 7\nMatch final host *.example\n  HostKeyAlias late\n")
+	path := writeFile(t, dir+"/config", `
+# a comment
+Include `+dir+`/more/*.conf
+Host web? !web9
+	HostName %h.example
+	User=deploy # trailing
+	IdentityFile "/keys/with space"
+Host inner
+	ProxyJump web1
+	ProxyCommand ignored
+Match originalhost probe exec "test %h = probe"
+	ProxyCommand nc %h "%p"
+Match !user deploy host web*
+	Port = 99
+Host *
+	Port 2200
+	User fallback
+	IdentityFile /keys/%r
+	SendEnv LANG LC_*
+	SendEnv -LANG
+	UserKnownHostsFile "/known/a b" /known/c
+`)
+	for _, target := range []Target{
+		{Dest: "web1"}, {Dest: "web9"}, {Dest: "me@web2"}, {Dest: "inner"}, {Dest: "probe"}, {Dest: "included"},
+		{Dest: "ssh://you@other:23"},
+		{Dest: "me@web1", User: "flag", Port: 5, Jump: "hop", Options: []string{"HostKeyAlias early", "Port=6"}},
+	} {
+		target.Kind, target.ConfigFile = SSH, path
+		want, err := resolve(t.Context(), program, target)
+		require.NoError(t, err)
+		got, err := resolve(t.Context(), "", target)
+		require.NoError(t, err)
+		for key := range strings.FieldsSeq("hostname user port identityfile proxyjump proxycommand hostkeyalias sendenv userknownhostsfile") {
+			assert.Equal(t, slices.Compact(want.values[key]), got.values[key], "%s of %s", key, target.Dest)
+		}
+	}
+}
+
+func TestParserSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	path := t.TempDir() + "/config"
+	for text, want := range map[string]string{
+		"\nPort":                 "line 2: port lacks its value",
+		"Match host":             "lacks its argument",
+		"Match localnetwork ::1": "needs OpenSSH",
+		"Include " + path:        "too many nested",
+	} {
+		_, err := parseConfig(t.Context(), Target{Kind: SSH, Dest: "box", ConfigFile: writeFile(t, path, text)})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAlgorithmLists(t *testing.T) {
+	t.Parallel()
+	for list, want := range map[string]string{"": "a1 a2 b", "b,a1,z": "a1 b", "+weak": "a1 a2 b weak", "-a*": "b", "z": ""} {
+		c := config{values: map[string][]string{"ciphers": {list}}}
+		assert.Equal(t, want, strings.Join(c.algorithms("ciphers", []string{"a1", "a2", "b"}, []string{"weak"}), " "), list)
+	}
+}
+
+func FuzzConfigLine(f *testing.F) {
+	f.Add(`Host "a b" 'c' d\ e # f`, "a*?")
+	f.Fuzz(func(t *testing.T, line, text string) {
+		_, rest := splitKeyword(line)
+		for _, word := range splitWords(rest) {
+			require.NotEmpty(t, word)
+		}
+		require.True(t, len(text) > 16 || wildcard(text, text) && wildcard("*", text))
+		new(knownHost).add(strings.Fields(text), "", 1)
+	})
+}
+
+func TestTargets(t *testing.T) {
+	t.Parallel()
+	for want, target := range map[string]Target{
+		"box":   {Kind: SSH, Dest: "a@b@box"},
+		"::1":   {Kind: SSH, Dest: "ssh://me@[::1]:22"},
+		"local": {Kind: Local},
+		"pod":   {Kind: Via, Dest: "kubectl exec -i pod --"},
+		"srun":  {Kind: Via, Dest: "/usr/bin/srun --jobid=7"},
+	} {
+		assert.Equal(t, want, target.Host())
+	}
+	box := Target{Kind: SSH, Dest: "me@box"}
+	assert.True(t, box.Same(Target{Kind: SSH, Dest: "box", User: "me", Transport: OpenSSH}))
+	assert.False(t, box.Same(Target{Kind: SSH, Dest: "you@box"}))
+	assert.False(t, box.Same(Target{Kind: SSH, Dest: "me@box", Port: 2}))
+	assert.False(t, box.Same(Target{Kind: Via, Dest: "me@box"}))
+
+	here, err := os.Getwd()
+	require.NoError(t, err)
+	absolute := Target{ConfigFile: "none", Identities: []string{"key", "~/key"}}.Absolute()
+	assert.Equal(t, Target{ConfigFile: "none", Identities: []string{filepath.Join(here, "key"), "~/key"}}, absolute)
+
+	for _, bad := range []Target{{Dest: ""}, {Dest: "-oProxyCommand=x"}, {Dest: "a b"}, {Dest: "a", Port: 70000}, {Dest: "a", Transport: "x"}} {
+		bad.Kind = SSH
+		assert.Error(t, bad.check(), "%+v", bad)
+	}
+}

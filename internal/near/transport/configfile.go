@@ -1,0 +1,274 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxIncludes is ssh's own limit on nesting.
+const maxIncludes = 16
+
+// configParser reads ssh_config on a machine that has no ssh to do it.
+type configParser struct {
+	*config
+	final     bool // this is the second pass
+	wantFinal bool
+}
+
+func parseConfig(ctx context.Context, target Target) (*config, error) {
+	p := &configParser{config: &config{alias: target.Host(), values: map[string][]string{}}}
+	if err := p.parse(ctx, target); err != nil {
+		return nil, permanent(hintConfig, "cannot use the SSH settings: %w", err)
+	}
+	p.values["hostname"] = []string{strings.ToLower(p.hostname())}
+	p.set("user", localUser())
+	p.set("port", "22")
+	p.set("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
+	p.set("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
+	if len(p.values["identityfile"]) == 0 {
+		p.set("identityfile", "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519")
+	}
+	return p.config, nil
+}
+
+func (p *configParser) parse(ctx context.Context, target Target) error {
+	dest := target.destination()
+	p.set("user", dest.user)
+	p.set("port", dest.port)
+	p.set("proxyjump", target.Jump)
+	p.set("identityfile", target.Identities...)
+	if target.ForwardAgent {
+		p.set("forwardagent", "yes")
+	}
+	for _, option := range target.Options {
+		key, rest := splitKeyword(option)
+		if err := p.option(key, rest); err != nil {
+			return fmt.Errorf("-o %s: %w", option, err)
+		}
+	}
+	if err := p.readFiles(ctx, target.ConfigFile); err != nil || !p.wantFinal {
+		return err
+	}
+	p.final, p.values["hostname"] = true, []string{p.hostname()}
+	return p.readFiles(ctx, target.ConfigFile)
+}
+
+func (p *configParser) hostname() string {
+	return strings.ReplaceAll(cmp.Or(p.get("hostname"), p.alias), "%h", p.alias)
+}
+
+func (p *configParser) readFiles(ctx context.Context, chosen string) error {
+	own := p.expand("~/.ssh")
+	if chosen == "none" {
+		return nil
+	}
+	if chosen != "" {
+		return p.read(ctx, chosen, own, 0)
+	}
+	for _, path := range []string{own + "/config", "/etc/ssh/ssh_config"} {
+		if err := p.read(ctx, path, filepath.Dir(path), 0); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// read takes the options of one file; base is where its relative Includes are.
+func (p *configParser) read(ctx context.Context, path, base string, depth int) error {
+	if depth > maxIncludes {
+		return errors.New("too many nested Includes")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	active := true
+	for i, line := range strings.Split(string(data), "\n") {
+		switch key, rest := splitKeyword(line); {
+		case key == "" || key[0] == '#':
+		case key == "host" && p.final:
+			active = matchList(splitWords(rest), p.hostname())
+		case key == "host":
+			active = matchList(splitWords(rest), p.alias)
+		case key == "match":
+			active, err = p.match(ctx, splitWords(rest))
+		case !active:
+		case key == "include":
+			err = p.include(ctx, splitWords(rest), base, depth)
+		default:
+			err = p.option(key, rest)
+		}
+		if err != nil {
+			return fmt.Errorf("%s line %d: %w", path, i+1, err)
+		}
+	}
+	return nil
+}
+
+func (p *configParser) include(ctx context.Context, patterns []string, base string, depth int) error {
+	for _, pattern := range patterns {
+		if pattern = p.expand(pattern); !filepath.IsAbs(pattern) {
+			pattern = filepath.Join(base, pattern)
+		}
+		paths, err := filepath.Glob(pattern)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := p.read(ctx, path, base, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *configParser) match(ctx context.Context, words []string) (bool, error) {
+	all := true
+	for len(words) > 0 {
+		criterion, negated := strings.CutPrefix(strings.ToLower(words[0]), "!")
+		words = words[1:]
+		var holds bool
+		switch {
+		case criterion == "all":
+			holds = true
+		case criterion == "final" || criterion == "canonical":
+			holds, p.wantFinal = p.final, p.wantFinal || criterion == "final"
+		case len(words) == 0:
+			return false, fmt.Errorf("%s lacks its argument", criterion)
+		case criterion == "exec":
+			holds, words = all && p.succeeds(ctx, words[0]), words[1:]
+		default:
+			subject, ok := map[string]string{
+				"host": p.hostname(), "originalhost": p.alias, "tagged": p.get("tag"),
+				"user": cmp.Or(p.get("user"), localUser()), "localuser": localUser(),
+			}[criterion]
+			if !ok {
+				return false, fmt.Errorf("matching by %s needs OpenSSH to be installed", criterion)
+			}
+			holds, words = matchList(strings.Split(words[0], ","), subject), words[1:]
+		}
+		all = all && holds != negated
+	}
+	return all, nil
+}
+
+func (p *configParser) succeeds(ctx context.Context, command string) bool {
+	sofar := config{alias: p.alias, values: map[string][]string{
+		"hostname": {p.hostname()}, "port": {cmp.Or(p.get("port"), "22")}, "user": {cmp.Or(p.get("user"), localUser())},
+	}}
+	return exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", sofar.tokens(command)).Run() == nil
+}
+
+func (p *configParser) option(key, rest string) error {
+	words := splitWords(rest)
+	switch {
+	case len(words) == 0:
+		return fmt.Errorf("%s lacks its value", key)
+	case key == "proxycommand":
+		words = []string{rest}
+	case key == "challengeresponseauthentication":
+		key = "kbdinteractiveauthentication"
+	case key == "pubkeyacceptedkeytypes":
+		key = "pubkeyacceptedalgorithms"
+	}
+	p.set(key, words...)
+	return nil
+}
+
+// set keeps an option's first value, but for the few that add up.
+func (p *configParser) set(key string, values ...string) {
+	switch {
+	case len(values) == 0 || values[0] == "":
+	case key == "identityfile" || key == "certificatefile" || key == "sendenv":
+		for _, value := range values {
+			if pattern, ok := strings.CutPrefix(value, "-"); ok && key == "sendenv" {
+				p.values[key] = slices.DeleteFunc(p.values[key], func(name string) bool { return wildcard(pattern, name) })
+			} else if !slices.Contains(p.values[key], value) {
+				p.values[key] = append(p.values[key], value)
+			}
+		}
+	case key == "proxyjump" && p.values["proxycommand"] != nil, key == "proxycommand" && p.values["proxyjump"] != nil:
+	case p.values[key] == nil:
+		p.values[key] = values
+	}
+}
+
+// splitKeyword parts "Key value" or "Key=value".
+func splitKeyword(line string) (key, rest string) {
+	line = strings.TrimSpace(line)
+	end := strings.IndexAny(line+" ", " \t=")
+	return strings.ToLower(line[:end]), strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
+}
+
+// splitWords follows quotes and backslashes, and stops at a comment.
+func splitWords(text string) []string {
+	var (
+		words  []string
+		word   []byte
+		quoted byte
+	)
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text) && strings.IndexByte(`\"' `, text[i+1]) >= 0:
+			i++
+			word = append(word, text[i])
+		case quoted != 0 && c == quoted:
+			quoted = 0
+		case quoted != 0:
+			word = append(word, c)
+		case c == '"' || c == '\'':
+			quoted = c
+		case c == '#' && word == nil:
+			return words
+		case c != ' ' && c != '\t':
+			word = append(word, c)
+		case word != nil:
+			words, word = append(words, string(word)), nil
+		}
+	}
+	if word != nil {
+		words = append(words, string(word))
+	}
+	return words
+}
+
+// matchList reports whether one of ssh's patterns matches, and none that starts with ! does.
+func matchList(patterns []string, text string) bool {
+	found := false
+	for _, pattern := range patterns {
+		if pattern, negated := strings.CutPrefix(pattern, "!"); wildcard(pattern, text) {
+			if negated {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}
+
+// wildcard matches * and ?. Unlike in a file name pattern, brackets stand for themselves.
+func wildcard(pattern, text string) bool {
+	for ; pattern != ""; pattern, text = pattern[1:], text[1:] {
+		if pattern[0] == '*' {
+			for skip := range len(text) + 1 {
+				if wildcard(strings.TrimLeft(pattern, "*"), text[skip:]) {
+					return true
+				}
+			}
+			return false
+		}
+		if text == "" || pattern[0] != '?' && pattern[0] != text[0] {
+			return false
+		}
+	}
+	return text == ""
+}

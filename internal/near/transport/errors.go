@@ -1,0 +1,53 @@
+package transport
+
+import (
+	"errors"
+
+	"tethermux/internal/shared/fault"
+)
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+// Permanent reports whether trying again cannot mend err: the user has to change something first.
+func Permanent(err error) bool {
+	_, ok := errors.AsType[permanentError](err)
+	return ok
+}
+
+func permanent(hint, format string, args ...any) error {
+	return permanentError{fault.New(hint, format, args...)}
+}
+
+// Hints that both SSH clients give.
+const (
+	hintUnreachable = "check the host's name and port, and your network"
+	hintLogin       = "check the user and key (-l, -i, ssh-add); `ssh -v` with the same flags shows what is tried"
+	hintUnknownHost = "connect once from a terminal, or add the host's key to known_hosts"
+	hintConfig      = "correct the flag or the line of ssh_config"
+)
+
+func unreachable(why string) error { return fault.New(hintUnreachable, "%s", why) }
+
+func noShell(stderr *tail) error {
+	return fault.New("check that `ssh HOST sh` gives a shell: a forced command, or a profile that exits or reads its input, prevents it",
+		"the host did not run sh%s", stderr.suffix())
+}
+
+func changedKey(where, name string) error {
+	return permanent("if you know why it changed, remove the old one with `ssh-keygen -R '"+name+"'`; if not, someone may be intercepting you",
+		"the host key has changed, and is not the one in %s", where)
+}
+
+func unknownKey() error {
+	return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
+}
+
+func unaskedKey() error {
+	return permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
+}
+
+func revokedKey() error {
+	return permanent("ask the host's administrator for its new key", "the host key has been revoked")
+}

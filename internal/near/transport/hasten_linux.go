@@ -1,0 +1,46 @@
+package transport
+
+import (
+	"net"
+	"syscall"
+
+	"tethermux/internal/shared/rawio"
+)
+
+// loginReads is more reads than a login takes.
+const loginReads = 40
+
+// hasten acknowledges the first packets at once. sshd has Nagle's algorithm on until a session
+// starts, so a delayed acknowledgement would hold its next packet for 40 ms.
+func hasten(conn net.Conn) net.Conn {
+	if sc, ok := conn.(syscall.Conn); ok {
+		if raw, err := sc.SyscallConn(); err == nil {
+			return &hastened{Conn: conn, raw: raw}
+		}
+	}
+	return conn
+}
+
+type hastened struct {
+	net.Conn
+	raw   syscall.RawConn
+	reads int
+}
+
+func (h *hastened) Read(p []byte) (int, error) {
+	if h.reads < loginReads {
+		h.reads++
+		// The kernel drops the option as it sees fit, so it is set before each read.
+		_ = h.raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1) })
+	}
+	return rawio.Read(h.raw, p)
+}
+
+func (h *hastened) Write(p []byte) (int, error) {
+	n := rawio.TryWrite(h.raw, p)
+	if n == len(p) {
+		return n, nil
+	}
+	rest, err := h.Conn.Write(p[n:])
+	return n + rest, err
+}

@@ -1,0 +1,210 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/cpu"
+
+	"tethermux/internal/shared/fault"
+)
+
+// login is the builtin client's handshake with one host.
+type login struct {
+	*attempt
+	config      *config
+	interview   *interview
+	interactive bool
+
+	conn    *watched
+	offers  []offer // not tried yet
+	notes   []string
+	unasked error // a question that could not be put
+	stop    error // ends the login
+}
+
+// offer is one try of one method.
+type offer struct {
+	method string
+	auth   ssh.AuthMethod
+}
+
+func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
+	l.conn = &watched{Conn: conn}
+	known := readKnownHosts(l.config)
+	keys, closeAgent := l.keyOffers(ctx)
+	defer closeAgent()
+	l.offers = l.order(ctx, keys)
+
+	supported, insecure := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	ciphers := supported.Ciphers // AES-GCM is first, and several times the speed of the others
+	if !cpu.X86.HasAES && !cpu.ARM64.HasAES {
+		ciphers = slices.Concat([]string{ssh.CipherChaCha20Poly1305}, ciphers)
+	}
+	settings := &ssh.ClientConfig{
+		Config: ssh.Config{
+			Ciphers:      l.config.algorithms("ciphers", ciphers, insecure.Ciphers),
+			KeyExchanges: l.config.algorithms("kexalgorithms", supported.KeyExchanges, insecure.KeyExchanges),
+			MACs:         l.config.algorithms("macs", supported.MACs, insecure.MACs),
+		},
+		User:              l.config.get("user"),
+		HostKeyAlgorithms: known.prefer(l.config.algorithms("hostkeyalgorithms", supported.HostKeys, insecure.HostKeys)),
+		HostKeyCallback:   l.hostKeyCallback(ctx, known),
+		AuthCallback:      l.nextOffer,
+		BannerCallback: func(message string) error {
+			l.clock.allow(personPatience) // it may be a link to approve the login at
+			_, err := io.WriteString(l.stderr, message)
+			return err
+		},
+	}
+	// An empty list would mean the library's defaults.
+	if len(settings.Ciphers) == 0 || len(settings.KeyExchanges) == 0 || len(settings.HostKeyAlgorithms) == 0 {
+		return nil, noAlgorithm("the settings allow no algorithm that the builtin client has")
+	}
+	sshConn, channels, requests, err := ssh.NewClientConn(l.conn, l.config.address(), settings)
+	if err != nil {
+		return nil, l.failure(err)
+	}
+	return ssh.NewClient(sshConn, channels, requests), nil
+}
+
+func noAlgorithm(why string) error {
+	return handover{permanent("use --transport openssh, or allow more algorithms in ssh_config", "%s", why), "no algorithm in common"}
+}
+
+func (l *login) failure(err error) error {
+	if fault.Hint(err) != "" {
+		return errors.Unwrap(err) // ours, less the library's prefix
+	}
+	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return noAlgorithm("the host has no " + negotiation.What + " algorithm in common with the builtin client")
+	}
+	text := quote(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
+	switch {
+	case strings.Contains(text, "oo many authentication"):
+		return l.refusal("too many keys were tried; IdentitiesOnly limits them")
+	case l.conn.broken.Load():
+		return unreachable("the connection was closed before the login" + l.stderr.suffix())
+	default:
+		return handover{unreachable("the SSH handshake failed: " + text), "the builtin handshake failed"}
+	}
+}
+
+func (l *login) refusal(detail string) error {
+	err := permanent(hintLogin, "the login as %s was refused: %s", l.config.get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
+	return handover{cmp.Or(l.unasked, err), "no key logs in without a prompt"}
+}
+
+// nextOffer picks what to try, one key or prompt at a time, so that one which fails here does not
+// take the rest of its method with it.
+func (l *login) nextOffer(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if l.stop != nil {
+		return nil, l.stop
+	}
+	if l.conn.broken.Load() {
+		return nil, io.ErrUnexpectedEOF
+	}
+	i := slices.IndexFunc(l.offers, func(o offer) bool { return slices.Contains(state.AllowedMethods, o.method) })
+	if i < 0 {
+		return nil, l.refusal("permission denied (" + quote(strings.Join(state.AllowedMethods, ",")) + ")")
+	}
+	auth := l.offers[i].auth
+	l.offers = slices.Delete(l.offers, i, i+1)
+	return auth, nil
+}
+
+func (l *login) order(ctx context.Context, keys []offer) []offer {
+	var offers []offer
+	prompted := func(method, option string, auth ssh.AuthMethod) {
+		if l.interactive && l.config.on(option, true) {
+			offers = append(offers, slices.Repeat([]offer{{method, auth}}, l.tries())...)
+		}
+	}
+	account := l.config.get("user") + "@" + l.config.get("hostname")
+	for method := range strings.SplitSeq(cmp.Or(l.config.get("preferredauthentications"), "publickey,keyboard-interactive,password"), ",") {
+		switch method {
+		case "publickey":
+			offers = append(offers, keys...)
+		case "password":
+			prompted(method, "passwordauthentication", ssh.PasswordCallback(func() (string, error) {
+				return l.ask(ctx, question{text: account + "'s password: ", key: "password " + account + ":" + l.config.get("port")})
+			}))
+		case "keyboard-interactive":
+			prompted(method, "kbdinteractiveauthentication", l.challenge(ctx, account))
+		}
+	}
+	return offers
+}
+
+func (l *login) tries() int { return min(max(l.config.number("numberofpasswordprompts", 3), 0), 10) }
+
+func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInteractiveChallenge {
+	return func(name, instruction string, prompts []string, echo []bool) ([]string, error) {
+		preamble := strings.TrimSpace(name + "\n" + instruction)
+		if len(prompts) == 0 && preamble != "" {
+			l.asker.notice(quote(preamble))
+		}
+		answers := make([]string, len(prompts))
+		for i, prompt := range prompts {
+			// The account is shown so that a host cannot pass its prompt off as one of this machine's.
+			q := question{text: "(" + account + ") " + strings.ReplaceAll(prompt, "\n", "\n("+account+") "), echo: echo[i]}
+			if lasting(q.text) {
+				q.key = l.config.get("port") + q.text
+			}
+			if i == 0 && preamble != "" {
+				q.text = preamble + "\n" + q.text
+			}
+			var err error
+			if answers[i], err = l.ask(ctx, q); err != nil {
+				return nil, err
+			}
+		}
+		return answers, nil
+	}
+}
+
+// ask ends the login if the question goes unanswered.
+func (l *login) ask(ctx context.Context, q question) (string, error) {
+	answer, err := l.interview.ask(ctx, q)
+	if errors.Is(err, errNoTerminal) {
+		err = cmp.Or(l.unasked, unasked(q))
+	}
+	if err != nil {
+		l.stop = err
+	}
+	return answer, err
+}
+
+func (l *login) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
+}
+
+// algorithms returns those that an option allows, in our order of preference. ssh -G gives the
+// whole list; a config file may instead add to the defaults (+ or ^) or take from them (-).
+func (c *config) algorithms(key string, safe, weak []string) []string {
+	list := c.get(key)
+	if list == "" {
+		return safe
+	}
+	allowed := []string{}
+	for _, name := range slices.Concat(safe, weak) {
+		listed := matchList(strings.Split(strings.TrimLeft(list, "+-^"), ","), name)
+		switch list[0] {
+		case '+', '^':
+			listed = listed || slices.Contains(safe, name)
+		case '-':
+			listed = !listed && slices.Contains(safe, name)
+		}
+		if listed && !slices.Contains(allowed, name) {
+			allowed = append(allowed, name)
+		}
+	}
+	return allowed
+}

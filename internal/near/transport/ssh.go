@@ -1,0 +1,77 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+)
+
+// handover is a failure of the builtin client that the system ssh may not have.
+type handover struct {
+	error
+	reason string
+}
+
+func (h handover) Unwrap() error { return h.error }
+
+// openSSH reads the settings anew each time, as Match exec often depends on the network.
+func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
+	program, err := exec.LookPath("ssh")
+	if err != nil {
+		program = ""
+		if a.target.Transport == OpenSSH {
+			return nil, permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
+		}
+	}
+	a.clock.allow(personPatience)
+	c, err := resolve(ctx, program, a.target)
+	if err != nil {
+		return nil, err
+	}
+	last := a.Route()
+	switch {
+	case a.target.Transport == Builtin || program == "":
+		return a.openBuiltin(ctx, program, c, true)
+	case a.target.Transport == OpenSSH || last.Transport == string(OpenSSH):
+		a.route.Reason = last.Reason
+		return a.openOpenSSH(ctx, program, c)
+	}
+	p, err := a.openBuiltin(ctx, program, c, false)
+	if h, ok := errors.AsType[handover](err); ok && ctx.Err() == nil {
+		a.route.Reason = h.reason
+		a.stderr.reset()
+		return a.openOpenSSH(ctx, program, c)
+	}
+	return p, err
+}
+
+// honour fails if the settings ask for something that the builtin client lacks. If that is the
+// only client on offer, it does without what only adds comfort or another way to log in.
+func honour(c *config, alone bool) error {
+	for _, option := range []struct {
+		name           string
+		set, essential bool
+	}{
+		{"ProxyUseFdpass", c.on("proxyusefdpass", false), true},
+		{"KnownHostsCommand", c.get("knownhostscommand") != "", true},
+		{"RevokedHostKeys", c.get("revokedhostkeys") != "", true},
+		{"BindAddress", c.get("bindaddress") != "", true},
+		{"BindInterface", c.get("bindinterface") != "", true},
+		{"ProxyCommand", c.get("proxycommand") != "", false},
+		{"ControlPath", c.get("controlpath") != "", false},
+		{"Compression", c.on("compression", false), false},
+		{"PKCS11Provider", c.get("pkcs11provider") != "", false},
+		{"GSSAPIDelegateCredentials", c.on("gssapidelegatecredentials", false), false},
+		{"VerifyHostKeyDNS", c.on("verifyhostkeydns", false), false},
+		{"CheckHostIP", c.on("checkhostip", false), false},
+		{"ConnectionAttempts", c.number("connectionattempts", 1) > 1, false},
+		// Only ssh tells the agent where a request comes from, which `ssh-add -h` relies on.
+		{"ForwardAgent", c.on("forwardagent", false), false},
+	} {
+		if option.set && (option.essential || !alone) {
+			err := permanent("use --transport openssh", "the builtin client does not support %s", option.name)
+			return handover{err, option.name + " is set"}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package transport
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"tethermux/internal/near/hostbin"
+	"tethermux/internal/shared/fault"
+)
+
+const (
+	// uploadStep is how often the host reports. Only it can tell: the buffers on the way hold
+	// most of a binary.
+	uploadStep = 128 << 10
+	// progressEvery is also how long an upload may take without being mentioned.
+	progressEvery = time.Second
+)
+
+// install uploads the host binary, and returns the answer that follows a success.
+func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, rest string, err error) {
+	if platform == "" {
+		return "", "", permanent("the host needs the usual POSIX tools on its PATH", "uname does not run on the host")
+	}
+	binary, err := b.binaries.For(platform)
+	if err != nil {
+		return "", "", permanentError{err}
+	}
+	payload, err := binary.Load(compress)
+	if err != nil {
+		return "", "", permanentError{err}
+	}
+	unpack := "cat"
+	if compress {
+		unpack = "gzip -dc"
+	}
+	b.stderr.reset()
+	b.send(fmt.Sprintf("tm_bytes=%d tm_step=%d tm_unpack='%s' tm_size=%d tm_hash=%s",
+		len(payload.Data), uploadStep, unpack, payload.Size, payload.SHA256), installScript)
+
+	var sending sync.WaitGroup
+	defer func() {
+		if err != nil {
+			_ = b.pipe.Close() // the writer may be waiting for a reader that has gone
+		}
+		sending.Wait()
+	}()
+	progress := progress{notice: b.asker.notice, host: b.target.Host(), total: len(payload.Data), shown: time.Now()}
+	var skipped []string
+	for {
+		if word, rest, err = b.next(); err != nil {
+			return "", "", fault.New("try again; nothing was installed", "the connection ended during the upload%s", b.stderr.suffix())
+		}
+		switch {
+		case word == "skip" && len(skipped) < 16:
+			dir, why, _ := strings.Cut(rest, "\t")
+			skipped = append(skipped, fmt.Sprintf("%s (%s)", quote(dir), reason(why)))
+		case word == "send" && !b.route.Uploaded:
+			b.route.Uploaded = true
+			sending.Go(func() { _, _ = b.pipe.Write(payload.Data) })
+		case word == "got":
+			b.clock.allow(loginPatience)
+			progress.step()
+		case word == "start":
+			return word, rest, nil
+		default:
+			return "", "", installFailure(word, rest, skipped, binary, platform)
+		}
+	}
+}
+
+func installFailure(word, rest string, skipped []string, binary hostbin.Binary, platform hostbin.Platform) error {
+	switch word {
+	case "unwritten":
+		dir, why, _ := strings.Cut(rest, "\t")
+		hint := "check that folder on the host, and try again"
+		if strings.Contains(why, "No space") || strings.Contains(why, "uota exceeded") {
+			hint = "the far disk is full: free some space there, and try again"
+		}
+		return fault.New(hint, "cannot install the host binary in %s: %s", quote(dir), reason(why))
+	case "unfit":
+		return permanent(fmt.Sprintf("--host-binary names a build of ./cmd/tethermux-host for %s", platform),
+			"the host binary (%s) does not run on the host, or fails its hash check: %s", binary.Origin, reason(rest))
+	case "nowhere":
+		return permanent("on the host, set XDG_CACHE_HOME to a folder where you can write and run programs",
+			"no folder on the host can hold the host binary: %s", strings.Join(skipped, ", "))
+	default:
+		return unexpected(word)
+	}
+}
+
+// reason is the end of a message such as "mkdir: cannot create directory 'x': Permission denied".
+func reason(message string) string {
+	if at := strings.LastIndex(message, ": "); at >= 0 {
+		message = message[at+2:]
+	}
+	if message = quote(message); message == "" {
+		return "it gave no reason"
+	}
+	return message
+}
+
+// progress tells the user of an upload that is slow enough to notice.
+type progress struct {
+	notice   func(string)
+	host     string
+	total    int
+	received int
+	shown    time.Time // or when the upload began
+	slow     bool
+}
+
+func (p *progress) step() {
+	p.received = min(p.received+uploadStep, p.total)
+	if time.Since(p.shown) >= progressEvery || p.slow && p.received == p.total {
+		p.shown, p.slow = time.Now(), true
+		p.notice(fmt.Sprintf("uploading the host binary to %s: %d%% of %.1f MB", p.host, 100*p.received/p.total, float64(p.total)/1e6))
+	}
+}

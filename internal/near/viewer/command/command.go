@@ -1,0 +1,114 @@
+// Package command opens panes with a command from the user's config file.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
+)
+
+const placeholder = "{bridge}"
+
+const hint = `set [viewer] command in config.toml, such as ["wezterm", "cli", "split-pane", "--", "{bridge}"]`
+
+// patience is how long an opener has to fail. One that is still running is taken to be the
+// terminal itself, as `xterm -e` is.
+const patience = 300 * time.Millisecond
+
+// Viewer runs an opener for each pane.
+type Viewer struct {
+	template []string
+}
+
+// New checks the opener. A word that is just {bridge} becomes the bridge's argv; inside a longer
+// word, it becomes that argv quoted for a POSIX shell.
+func New(template []string) (*Viewer, error) {
+	if len(template) == 0 {
+		return nil, fault.New(hint, "the command viewer has no command")
+	}
+	if !strings.Contains(strings.Join(template[1:], " "), placeholder) {
+		return nil, fault.New(hint, "the viewer's command has no %s among its arguments", placeholder)
+	}
+	if _, err := exec.LookPath(template[0]); err != nil {
+		return nil, fault.New(hint, "cannot run the viewer's command: %w", err)
+	}
+	return &Viewer{template: template}, nil
+}
+
+// Open implements viewer.Backend. It takes nothing from the scene, so no far text reaches the opener.
+func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (string, error) {
+	argv, err := expand(v.template, p.Bridge)
+	if err != nil {
+		return "", err
+	}
+	// A file, because a terminal that outlives the proxy would die writing to a pipe.
+	complaint, err := os.CreateTemp("", "tethermux-opener")
+	if err != nil {
+		return "", err
+	}
+	defer complaint.Close()
+	_ = os.Remove(complaint.Name())
+
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stderr = complaint
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return "", fault.New(hint, "%w", err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	select {
+	case err = <-ended:
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	if err == nil {
+		return "", nil
+	}
+	said := make([]byte, 512)
+	n, _ := complaint.ReadAt(said, 0)
+	if text := viewer.Text(strings.TrimSpace(string(said[:n]))); text != "" {
+		err = errors.New(text)
+	}
+	return "", fmt.Errorf("%s: %w", argv[0], err)
+}
+
+func expand(template, bridge []string) ([]string, error) {
+	argv := []string{template[0]}
+	for _, word := range template[1:] {
+		switch {
+		case word == placeholder:
+			argv = append(argv, bridge...)
+		case strings.Contains(word, placeholder):
+			line, err := shellLine(bridge)
+			if err != nil {
+				return nil, err
+			}
+			argv = append(argv, strings.ReplaceAll(word, placeholder, line))
+		default:
+			argv = append(argv, word)
+		}
+	}
+	return argv, nil
+}
+
+func shellLine(argv []string) (string, error) {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangPOSIX); err != nil {
+			return "", fmt.Errorf("cannot quote %q: %w", arg, err)
+		}
+	}
+	return strings.Join(words, " "), nil
+}

@@ -1,0 +1,273 @@
+package viewer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"tethermux/internal/shared/fault"
+	"tethermux/relay"
+)
+
+const (
+	// describeWait is how long a pane waits for the update that says where it goes.
+	describeWait = time.Second
+	checkInWait  = 15 * time.Second
+	callWait     = 10 * time.Second
+	closeWait    = 2 * time.Second
+
+	// The rests after a pass let changes pile up. Agents animate their titles.
+	shortRest = 20 * time.Millisecond
+	longRest  = 250 * time.Millisecond
+
+	// opensPerPass keeps layouts and closes flowing while hundreds of panes open.
+	opensPerPass = 16
+	// alertsPerPass is as many as anyone can read.
+	alertsPerPass = 3
+)
+
+const reachHint = "the pane is still running; `tethermux attach NAME %PANE` tries again, and `--viewer plain` needs no multiplexer"
+
+func (d *Driver) run(ctx context.Context) {
+	defer close(d.ended)
+	// A call cut short could leave a pane or a setting that nobody knows of, so it gets time to end.
+	calls, abort := context.WithCancel(context.Background())
+	defer abort()
+	defer d.finish()
+	context.AfterFunc(ctx, func() { time.AfterFunc(closeWait/2, abort) })
+
+	var due <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.hurry:
+		case <-due:
+		case <-d.wake:
+			rest(ctx, longRest, d.hurry)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		d.pass(ctx, calls)
+		rest(ctx, shortRest, nil)
+		due = d.nextDue()
+	}
+}
+
+func rest(ctx context.Context, length time.Duration, cut <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-cut:
+	case <-time.After(length):
+	}
+}
+
+// work is what one pass has to do.
+type work struct {
+	scene     *Scene
+	dismissed []string
+	overdue   relay.SurfaceID
+	alerts    []notice
+	clipboard *string
+}
+
+func (d *Driver) pass(ctx, calls context.Context) {
+	call := func(do func(context.Context) error) {
+		if ctx.Err() != nil {
+			return
+		}
+		limited, cancel := context.WithTimeout(calls, callWait)
+		defer cancel()
+		if err := do(limited); ctx.Err() == nil {
+			d.fail(err)
+		}
+	}
+	w := d.take()
+	if w.overdue != relay.NoSurface {
+		d.fail(fault.New(reachHint, "the local pane for %s did not start within %v", w.overdue, checkInWait))
+	}
+	if d.mirror != nil && len(w.dismissed) > 0 {
+		call(func(ctx context.Context) error { return d.mirror.Dismiss(ctx, w.dismissed) })
+	}
+	opened := 0
+	for _, p := range w.scene.Panes {
+		if opened == opensPerPass {
+			break
+		}
+		if launch, ok := d.claim(p); ok {
+			opened++
+			call(func(ctx context.Context) error { return d.open(ctx, w.scene, p, launch) })
+		}
+	}
+	if d.mirror != nil {
+		w.scene.Focus = d.takeFocus(w.scene)
+		call(func(ctx context.Context) error { return d.mirror.Sync(ctx, w.scene) })
+	}
+	for _, alert := range w.alerts {
+		call(func(ctx context.Context) error { return d.backend.(Notifier).Notify(ctx, &alert.pane, alert.kind) })
+	}
+	if w.clipboard != nil {
+		call(func(ctx context.Context) error { return d.backend.(Copier).Copy(ctx, *w.clipboard) })
+	}
+}
+
+func (d *Driver) take() work {
+	home := ""
+	if d.mirror != nil {
+		home = d.mirror.Home()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, signal := range []chan struct{}{d.wake, d.hurry} {
+		select {
+		case <-signal:
+		default:
+		}
+	}
+	d.dropEmptyWindows()
+	w := work{
+		scene:     &Scene{Windows: maps.Clone(d.windows), Lead: d.lead, Focus: relay.NoSurface},
+		dismissed: d.dismissed, clipboard: d.clipboard, overdue: relay.NoSurface,
+	}
+	for id, e := range d.panes {
+		if e.state == opening && time.Since(e.since) >= checkInWait {
+			e.state, w.overdue = stalled, id
+		}
+		p := e.Pane
+		if id == d.lead {
+			p.Local = cmp.Or(p.Local, home)
+		}
+		if !e.described && d.panes[d.lead] != nil {
+			p.Window = d.panes[d.lead].Window
+		}
+		w.scene.Panes = append(w.scene.Panes, &p)
+	}
+	slices.SortFunc(w.scene.Panes, func(a, b *Pane) int { return cmp.Compare(a.ID, b.ID) })
+	w.alerts = slices.SortedFunc(maps.Values(d.alerts), func(a, b notice) int {
+		return cmp.Or(cmp.Compare(b.kind, a.kind), cmp.Compare(a.pane.ID, b.pane.ID))
+	})
+	w.alerts = w.alerts[:min(len(w.alerts), alertsPerPass)]
+	clear(d.alerts)
+	d.dismissed, d.clipboard = nil, nil
+	return w
+}
+
+// claim marks p as opening if it is ready to be opened.
+func (d *Driver) claim(p *Pane) (launch int, ok bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e := d.panes[p.ID]
+	if e == nil || e.state != wanted || p.Local != "" || !p.described && time.Since(e.since) < describeWait {
+		return 0, false
+	}
+	p.Bridge = e.Bridge
+	e.state, e.since, e.inOpen = opening, time.Now(), true
+	return e.launch, true
+}
+
+func (d *Driver) open(ctx context.Context, s *Scene, p *Pane, launch int) error {
+	p.withdrawn = func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		e := d.panes[p.ID]
+		return e == nil || e.launch != launch
+	}
+	local, err := d.backend.Open(ctx, s, p)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e := d.panes[p.ID]
+	if e != nil {
+		e.inOpen = false
+	}
+	switch {
+	case e == nil || e.launch != launch:
+		if local != "" {
+			d.dismissed = append(d.dismissed, local)
+			d.signal(true)
+		}
+	case err != nil && e.state == opening:
+		e.state, e.Local = stalled, local
+	default:
+		e.Local = cmp.Or(local, e.Local)
+		p.Local = e.Local
+	}
+	if err != nil {
+		return fmt.Errorf("cannot show pane %s: %w", p.ID, err)
+	}
+	return nil
+}
+
+// takeFocus holds a request back while its pane is on its way.
+func (d *Driver) takeFocus(s *Scene) relay.SurfaceID {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	id := d.focus
+	e, p := d.panes[id], s.Pane(id)
+	if p != nil && p.Local != "" {
+		d.focus = relay.NoSurface
+		return id
+	}
+	if e == nil || p != nil && e.Local == "" && (e.state == open || e.state == stalled || e.launch > 0 && e.state == hidden) {
+		d.focus = relay.NoSurface
+	}
+	return relay.NoSurface
+}
+
+// nextDue returns nil when only a change can make work.
+func (d *Driver) nextDue() <-chan time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var next time.Time
+	for _, e := range d.panes {
+		due := e.since
+		switch {
+		case e.state == opening:
+			due = due.Add(checkInWait)
+		case e.state != wanted:
+			continue
+		case !e.described:
+			due = due.Add(describeWait)
+		}
+		if next.IsZero() || due.Before(next) {
+			next = due
+		}
+	}
+	if next.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(next))
+}
+
+func (d *Driver) fail(err error) {
+	if err == nil || d.warned || errors.Is(err, ErrNotEntered) {
+		return
+	}
+	d.warned = true
+	d.warn(fault.New(cmp.Or(fault.Hint(err), reachHint), "viewer: %w", err))
+}
+
+// finish reports nothing: the multiplexer has often gone first, which is why the proxy is ending.
+func (d *Driver) finish() {
+	if d.mirror == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	defer cancel()
+	d.mu.Lock()
+	for _, e := range d.panes {
+		d.hide(e)
+	}
+	dismissed := d.dismissed
+	d.mu.Unlock()
+	if len(dismissed) > 0 {
+		half, cancel := context.WithTimeout(ctx, closeWait/2)
+		defer cancel()
+		_ = d.mirror.Dismiss(half, dismissed)
+	}
+	_ = d.mirror.Close(ctx)
+}

@@ -1,0 +1,167 @@
+// Package pick chooses the viewer for the terminal that tethermux was started in.
+package pick
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/near/viewer/command"
+	"tethermux/internal/near/viewer/herdr"
+	"tethermux/internal/near/viewer/kitty"
+	"tethermux/internal/near/viewer/tmux"
+	"tethermux/internal/near/viewer/zellij"
+	"tethermux/internal/shared/fault"
+)
+
+// probeWait bounds the one question that a multiplexer is asked before the workspace starts.
+const probeWait = 3 * time.Second
+
+// Options are what the user asked for, and where.
+type Options struct {
+	// Kind is auto (or ""), tmux, herdr, zellij, kitty, command, plain or none.
+	Kind string
+	// Command is the opener of the kind "command".
+	Command []string
+	// Terminal is the proxy's terminal (os.Stdin, not /dev/tty), or nil if it has none.
+	Terminal *os.File
+	// Dir is a private directory with a short path, for the socket of a private tmux.
+	Dir string
+	// Name is the workspace's.
+	Name string
+}
+
+// Choice has no Backend for the kinds plain and none.
+type Choice struct {
+	Backend viewer.Backend
+	Plain   bool
+	// Description says which viewer it is, for a person.
+	Description string
+}
+
+// Choose starts nothing and changes nothing. It fails only for a kind that was asked for by name.
+func Choose(ctx context.Context, o Options) (Choice, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeWait)
+	defer cancel()
+	switch o.Kind {
+	case "", "auto":
+		return auto(ctx, o), nil
+	case "none":
+		return Choice{Description: "none: the lead alone"}, nil
+	case "plain":
+		if o.Terminal == nil {
+			return Choice{}, needsTerminal("the plain viewer")
+		}
+		return Choice{Plain: true, Description: "plain: one pane at a time"}, nil
+	case "command":
+		backend, err := command.New(o.Command)
+		if err != nil {
+			return Choice{}, err
+		}
+		return Choice{Backend: backend, Description: "command: " + o.Command[0]}, nil
+	case "tmux":
+		if os.Getenv("TMUX") == "" {
+			return private(o)
+		}
+	}
+	for _, m := range multiplexers {
+		if m.kind == o.Kind {
+			return m.attach(ctx)
+		}
+	}
+	return Choice{}, fault.New("use auto, tmux, herdr, zellij, kitty, command, plain or none", "there is no viewer %q", o.Kind)
+}
+
+// Diagnose says which viewer Choose would give, or why it would fail.
+func Diagnose(ctx context.Context, o Options) (string, error) {
+	choice, err := Choose(ctx, o)
+	return choice.Description, err
+}
+
+func auto(ctx context.Context, o Options) Choice {
+	if o.Terminal == nil {
+		return Choice{Description: "none, since there is no terminal"}
+	}
+	choice, passedOver := innermost(ctx, o.Terminal)
+	if choice.Backend != nil {
+		return choice
+	}
+	choice, err := private(o)
+	if err != nil {
+		choice = Choice{Plain: true, Description: fmt.Sprintf("plain: one pane at a time (%v)", err)}
+	}
+	if passedOver != nil {
+		choice.Description += fmt.Sprintf("; %v: %s", passedOver, fault.Hint(passedOver))
+	}
+	return choice
+}
+
+func needsTerminal(what string) error {
+	return fault.New("run it in a terminal, or use --viewer none", "%s needs a terminal", what)
+}
+
+func findTmux() (string, error) {
+	program, err := exec.LookPath("tmux")
+	if err != nil {
+		return "", fault.New("install tmux, or use --viewer plain", "tmux is not installed")
+	}
+	return program, nil
+}
+
+func private(o Options) (Choice, error) {
+	program, err := findTmux()
+	if err != nil {
+		return Choice{}, err
+	}
+	if o.Terminal == nil {
+		return Choice{}, needsTerminal("a private tmux")
+	}
+	if name := os.Getenv("TERM"); name == "" || name == "dumb" {
+		return Choice{}, fault.New("set TERM, or use --viewer plain", "tmux cannot draw on TERM=%q", name)
+	}
+	socket := filepath.Join(o.Dir, fmt.Sprintf("view-%d", os.Getpid()))
+	return Choice{Backend: tmux.NewPrivate(program, socket, o.Name, o.Terminal), Description: "a private tmux, started with the second pane"}, nil
+}
+
+func attachTmux(ctx context.Context) (Choice, error) {
+	program, err := findTmux()
+	if err != nil {
+		return Choice{}, err
+	}
+	// $TMUX is "socket,pid,session", and the path may hold commas.
+	fields := strings.Split(os.Getenv("TMUX"), ",")
+	backend, err := tmux.Attach(ctx, program, strings.Join(fields[:max(len(fields)-2, 1)], ","), os.Getenv("TMUX_PANE"))
+	if err != nil {
+		return Choice{}, fault.New("unset TMUX to get a private tmux", "cannot use the tmux in $TMUX: %w", err)
+	}
+	return Choice{Backend: backend, Description: "the enclosing tmux " + backend.Server().Version}, nil
+}
+
+func attachZellij(ctx context.Context) (Choice, error) {
+	backend, err := zellij.Attach(ctx, os.Getenv("ZELLIJ_SESSION_NAME"), os.Getenv("ZELLIJ_PANE_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing Zellij " + backend.Version()}, nil
+}
+
+func attachHerdr(ctx context.Context) (Choice, error) {
+	backend, err := herdr.Attach(ctx, herdr.Socket(os.Getenv), os.Getenv("HERDR_PANE_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing herdr " + backend.Version()}, nil
+}
+
+func attachKitty(ctx context.Context) (Choice, error) {
+	backend, err := kitty.Attach(ctx, os.Getenv("KITTY_LISTEN_ON"), os.Getenv("KITTY_WINDOW_ID"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing kitty"}, nil
+}

@@ -1,0 +1,140 @@
+package viewer
+
+import (
+	"cmp"
+	"slices"
+
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// Scene is the workspace at one moment. Its text has passed Text and its styles Style, but they
+// are still the far side's words, to be quoted for whatever reads them.
+type Scene struct {
+	// Panes are in order of id, and include those that are not shown.
+	Panes   []*Pane
+	Windows map[wire.WindowID]wire.Window
+	// Lead is the pane on the proxy's own terminal.
+	Lead relay.SurfaceID
+	// Focus is a pane that the user was asked to look at since the last scene, or NoSurface.
+	Focus relay.SurfaceID
+}
+
+// Pane is a surface and the local pane that shows it.
+type Pane struct {
+	wire.Pane
+	// Bridge is the command to open it with.
+	Bridge []string
+	// Local is the multiplexer's id for the pane; "" if it is not shown, or not by us.
+	Local string
+
+	described bool // an update has told of it
+	withdrawn func() bool
+}
+
+// Withdrawn reports, during Open, whether the pane has since closed or is no longer asked for.
+func (p *Pane) Withdrawn() bool { return p.withdrawn != nil && p.withdrawn() }
+
+// Label is a name for the pane that is never empty.
+func (p *Pane) Label() string { return cmp.Or(p.Title, p.Command, p.ID.String()) }
+
+// Pane returns nil if there is no such pane.
+func (s *Scene) Pane(id relay.SurfaceID) *Pane {
+	i, ok := slices.BinarySearchFunc(s.Panes, id, func(p *Pane, id relay.SurfaceID) int { return cmp.Compare(p.ID, id) })
+	if !ok {
+		return nil
+	}
+	return s.Panes[i]
+}
+
+// Shown returns the panes that have a local id.
+func (s *Scene) Shown() []*Pane {
+	return slices.DeleteFunc(slices.Clone(s.Panes), func(p *Pane) bool { return p.Local == "" })
+}
+
+// Crowded reports whether p's window has no room for it.
+func (s *Scene) Crowded(p *Pane) bool {
+	layout := s.Windows[p.Window].Layout
+	return layout != nil && !holds(layout, p.ID)
+}
+
+// TabName is the title for a window's tab. It names the session too, unless that is the lead's.
+func (s *Scene) TabName(id wire.WindowID) string {
+	w := s.Windows[id]
+	name := cmp.Or(w.Name, "tethermux")
+	if lead := s.Pane(s.Lead); lead != nil && w.Session != "" && w.Session != s.Windows[lead.Window].Session {
+		return w.Session + ":" + name
+	}
+	return name
+}
+
+// Split says how to make room for a pane.
+type Split struct {
+	Target *Pane
+	// Stacked puts the new pane below Target and not to its right; Before puts it on the other side.
+	Stacked, Before bool
+	// Share is the part of Target that the new pane takes.
+	Share float64
+}
+
+// SplitFor finds the split of one of the candidates that comes closest to p's place in its
+// window's layout. It reports false if none of them is in that window.
+func (s *Scene) SplitFor(p *Pane, candidates []*Pane) (Split, bool) {
+	mates := make(map[relay.SurfaceID]*Pane, len(candidates))
+	var last *Pane
+	for _, c := range candidates {
+		if c.Window == p.Window && c.ID != p.ID {
+			mates[c.ID], last = c, c
+		}
+	}
+	if last == nil {
+		return Split{}, false
+	}
+	layout := Prune(s.Windows[p.Window].Layout, func(id relay.SurfaceID) bool { return id == p.ID || mates[id] != nil })
+	if parent, i := parentOf(layout, p.ID); parent != nil {
+		other := i - 1
+		if i == 0 {
+			other = 1
+		}
+		own, theirs := parent.Children[i].Weight, parent.Children[other].Weight
+		leaves := Leaves(&parent.Children[other])
+		target := leaves[len(leaves)-1]
+		if i == 0 {
+			target = leaves[0]
+		}
+		return Split{Target: mates[target], Stacked: parent.Stacked, Before: i == 0, Share: float64(own) / float64(own+theirs)}, true
+	}
+	return Split{
+		Target:  cmp.Or(mates[p.Beside], last),
+		Stacked: p.Direction == relay.Up || p.Direction == relay.Down,
+		Before:  p.Direction == relay.Up || p.Direction == relay.Left,
+		Share:   0.5,
+	}, true
+}
+
+// Size is a pane's, in cells.
+type Size struct{ Cols, Rows int }
+
+// Place finds room for p in a viewer that can split a pane but not lay out a tab. size is zero
+// for a pane that the viewer no longer has. Place reports false if p needs a tab of its own.
+func (s *Scene) Place(p *Pane, size func(*Pane) Size) (Split, bool) {
+	// Where the layout asks for a split it gets a narrow one; elsewhere panes stay readable.
+	asked, readable := Size{12, 4}, Size{40, 10}
+	mates := slices.DeleteFunc(s.Shown(), func(mate *Pane) bool {
+		return mate.ID == p.ID || mate.Window != p.Window || size(mate) == Size{}
+	})
+	if split, ok := s.SplitFor(p, mates); ok && !s.Crowded(p) {
+		if has := size(split.Target); split.Stacked && has.Rows > 2*asked.Rows || !split.Stacked && has.Cols > 2*asked.Cols {
+			return split, true
+		}
+	}
+	best, largest := Split{Share: 0.5}, 0
+	for _, mate := range mates {
+		has := size(mate)
+		wide, tall := has.Cols > 2*readable.Cols, has.Rows > 2*readable.Rows
+		if area := has.Cols * has.Rows; (wide || tall) && area > largest && s.Crowded(mate) == s.Crowded(p) {
+			best.Target, best.Stacked, largest = mate, has.Rows*readable.Cols > has.Cols*readable.Rows, area
+		}
+	}
+	return best, best.Target != nil
+}

@@ -1,0 +1,58 @@
+package viewer
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+func TestText(t *testing.T) {
+	assert.Equal(t, "a [2J b c 本\ufffd", Text("a\x1b[2J\nb\u202ec\u009b本\xff"))
+	assert.Equal(t, strings.Repeat("本", maxText), Text(strings.Repeat("本", 5000)))
+}
+
+func TestStyle(t *testing.T) {
+	for style, want := range map[string]string{
+		"bg=default,fg=blue":           "bg=default,fg=blue",
+		"fg=Color208 bold,bg=#00ff00":  "fg=colour208,bold,bg=#00ff00",
+		"fg=#(touch x),bold":           "bold",
+		"#{?a,fg=#{b},range=window|1}": "",
+		"fg=colour256,fg=red;":         "",
+	} {
+		assert.Equal(t, want, Style(style), style)
+	}
+}
+
+func TestPruneRepairsAForgedLayout(t *testing.T) {
+	forged := &wire.Layout{Children: []wire.Layout{
+		{Pane: 1, Weight: -5},
+		{Stacked: true, Weight: 1 << 30, Children: []wire.Layout{{Pane: 1}, {Pane: 2}, {Pane: 9}}},
+	}}
+	assert.Equal(t, &wire.Layout{Weight: 1, Children: []wire.Layout{{Pane: 1, Weight: 1}, {Pane: 2, Weight: maxWeight}}},
+		Prune(forged, func(id relay.SurfaceID) bool { return id != 9 }))
+	assert.Nil(t, Prune(forged, func(relay.SurfaceID) bool { return false }))
+}
+
+func TestPlace(t *testing.T) {
+	lead, mate := &Pane{Local: "a"}, &Pane{Pane: wire.Pane{ID: 1}}
+	s := &Scene{Panes: []*Pane{lead, mate}, Windows: map[wire.WindowID]wire.Window{
+		0: {Layout: &wire.Layout{Stacked: true, Children: []wire.Layout{{Pane: 1, Weight: 3}, {Pane: 0, Weight: 1}}}},
+	}}
+	place := func(cols, rows int) (Split, bool) { return s.Place(mate, func(*Pane) Size { return Size{cols, rows} }) }
+
+	split, ok := place(100, 40)
+	require.True(t, ok)
+	assert.Equal(t, Split{Target: lead, Stacked: true, Before: true, Share: 0.75}, split)
+	split, _ = place(100, 6)
+	assert.Equal(t, Split{Target: lead, Share: 0.5}, split, "too low, but wide")
+	_, ok = place(30, 6)
+	assert.False(t, ok, "no room")
+	mate.Window = 1
+	_, ok = place(100, 40)
+	assert.False(t, ok, "another window")
+}

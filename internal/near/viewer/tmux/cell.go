@@ -1,0 +1,193 @@
+package tmux
+
+import (
+	"fmt"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// The axes, which index a cell's size.
+const (
+	across = 0
+	down   = 1
+)
+
+// minCell leaves a row for a title and one for the pane.
+const minCell = 2
+
+// cell is a node of a local window's layout: a pane, or children side by side along an axis.
+type cell struct {
+	size     [2]int
+	pane     string
+	axis     int
+	children []*cell
+}
+
+func axisOf(stacked bool) int {
+	if stacked {
+		return down
+	}
+	return across
+}
+
+var cellHead = regexp.MustCompile(`^(\d+)x(\d+),\d+,\d+(?:,(\d+))?`)
+
+// parseLayout returns nil for text that is not a #{window_layout}.
+func parseLayout(text string) *cell {
+	_, body, _ := strings.Cut(text, ",")
+	root, _ := parseCell(body)
+	return root
+}
+
+func parseCell(text string) (*cell, string) {
+	head := cellHead.FindStringSubmatch(text)
+	if head == nil {
+		return nil, ""
+	}
+	c, rest := &cell{}, text[len(head[0]):]
+	c.size[across], _ = strconv.Atoi(head[1])
+	c.size[down], _ = strconv.Atoi(head[2])
+	if head[3] != "" {
+		c.pane = "%" + head[3]
+		return c, rest
+	}
+	c.axis = axisOf(strings.HasPrefix(rest, "["))
+	for rest != "" && rest[0] != "}]"[c.axis] {
+		var child *cell
+		if child, rest = parseCell(rest[1:]); child == nil {
+			return nil, ""
+		}
+		c.children = append(c.children, child)
+	}
+	if rest == "" || len(c.children) == 0 {
+		return nil, ""
+	}
+	return c, rest[1:]
+}
+
+// String gives the argument for select-layout.
+func (c *cell) String() string {
+	body := c.appendTo(nil, [2]int{})
+	var sum uint16
+	for _, b := range body {
+		sum = bits.RotateLeft16(sum, -1) + uint16(b)
+	}
+	return fmt.Sprintf("%04x,%s", sum, body)
+}
+
+func (c *cell) appendTo(text []byte, at [2]int) []byte {
+	text = fmt.Appendf(text, "%dx%d,%d,%d", c.size[across], c.size[down], at[across], at[down])
+	if c.pane != "" {
+		return append(append(text, ','), c.pane[1:]...)
+	}
+	separator := "{["[c.axis]
+	for _, child := range c.children {
+		text = child.appendTo(append(text, separator), at)
+		at[c.axis] += child.size[c.axis] + 1
+		separator = ','
+	}
+	return append(text, "}]"[c.axis])
+}
+
+func (c *cell) leaves() []*cell {
+	if c.pane != "" {
+		return []*cell{c}
+	}
+	var leaves []*cell
+	for _, child := range c.children {
+		leaves = append(leaves, child.leaves()...)
+	}
+	return leaves
+}
+
+// add merges a branch along c's own axis into c, as tmux keeps its layouts.
+func (c *cell) add(child *cell) {
+	if child.pane == "" && child.axis == c.axis {
+		c.children = append(c.children, child.children...)
+	} else {
+		c.children = append(c.children, child)
+	}
+}
+
+// rearrange returns c with every rectangle that holds only our panes replaced by arrange's
+// answer, if it has one. Each of the user's panes keeps its size and position.
+func (c *cell) rearrange(ours func(pane string) bool, arrange func(*cell) *cell) *cell {
+	if c.pane != "" {
+		return c
+	}
+	mixed := func(c *cell) bool {
+		return slices.ContainsFunc(c.leaves(), func(leaf *cell) bool { return !ours(leaf.pane) })
+	}
+	result := &cell{size: c.size, axis: c.axis}
+	for rest := c.children; len(rest) > 0; {
+		n := slices.IndexFunc(rest, mixed)
+		if n == 0 {
+			result.add(rest[0].rearrange(ours, arrange))
+			rest = rest[1:]
+			continue
+		}
+		if n < 0 {
+			n = len(rest)
+		}
+		run := &cell{size: c.size, axis: c.axis, children: rest[:n]}
+		run.size[c.axis] = n - 1
+		for _, child := range run.children {
+			run.size[c.axis] += child.size[c.axis]
+		}
+		if arranged := arrange(run); arranged != nil {
+			run = arranged
+		}
+		result.add(run)
+		rest = rest[n:]
+	}
+	if len(result.children) == 1 {
+		return result.children[0]
+	}
+	return result
+}
+
+// fit scales a pruned layout to size, or returns nil if it needs more room.
+func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *cell {
+	if least := leastSize(layout); least[across] > size[across] || least[down] > size[down] {
+		return nil
+	}
+	if len(layout.Children) == 0 {
+		return &cell{size: size, pane: local(layout.Pane)}
+	}
+	c := &cell{size: size, axis: axisOf(layout.Stacked)}
+	room, weight, needed := size[c.axis]-len(layout.Children)+1, 0, 0
+	for i := range layout.Children {
+		weight += layout.Children[i].Weight
+		needed += leastSize(&layout.Children[i])[c.axis]
+	}
+	for i := range layout.Children {
+		child := &layout.Children[i]
+		least := leastSize(child)[c.axis]
+		needed -= least
+		size[c.axis] = min(max((room*child.Weight+weight/2)/weight, least), room-needed)
+		c.add(fit(child, size, local))
+		room, weight = room-size[c.axis], weight-child.Weight
+	}
+	return c
+}
+
+func leastSize(layout *wire.Layout) [2]int {
+	if len(layout.Children) == 0 {
+		return [2]int{minCell, minCell}
+	}
+	var size [2]int
+	axis := axisOf(layout.Stacked)
+	size[axis] = -1
+	for i := range layout.Children {
+		child := leastSize(&layout.Children[i])
+		size[axis] += child[axis] + 1
+		size[1-axis] = max(size[1-axis], child[1-axis])
+	}
+	return size
+}

@@ -1,0 +1,86 @@
+package tmux
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"tethermux/internal/near/viewer"
+)
+
+// command is one tmux command, with its arguments as tmux should receive them.
+type command []string
+
+// maxBatch is safely under the 16 kB that a tmux client can send.
+const maxBatch = 12000
+
+// run runs the commands in order, in as few processes as it can, and stops at the first failure.
+func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
+	var out strings.Builder
+	for len(batch) > 0 {
+		n, size := 1, batch[0].size()
+		for ; n < len(batch) && size+batch[n].size() <= maxBatch; n++ {
+			size += batch[n].size()
+		}
+		text, err := viewer.Tool{Path: v.program}.Run(ctx, v.argv(batch[:n]...)...)
+		out.WriteString(text)
+		if err != nil {
+			return out.String(), err
+		}
+		batch = batch[n:]
+	}
+	return out.String(), nil
+}
+
+func (c command) size() int {
+	size := len(";") + 1
+	for _, arg := range c {
+		size += len(arg) + len(`\`) + 1
+	}
+	return size
+}
+
+func (v *Viewer) argv(batch ...command) []string {
+	// Without -u, tmux prints "_" for anything but ASCII in a locale that is not UTF-8.
+	argv := []string{"-u", "-S", v.socket}
+	for i, c := range batch {
+		if i > 0 {
+			argv = append(argv, ";")
+		}
+		for _, arg := range c {
+			// A last ";" would end the command, even after "--".
+			if rest, ok := strings.CutSuffix(arg, ";"); ok {
+				arg = rest + `\;`
+			}
+			argv = append(argv, arg)
+		}
+	}
+	return argv
+}
+
+var hashes = regexp.MustCompile(`#+\[?`)
+
+// literal quotes text for an argument that tmux expands once. Hashes before "[" are left as they
+// are by the expansion, so they are not doubled.
+func literal(text string) string {
+	return hashes.ReplaceAllStringFunc(text, func(run string) string {
+		if strings.HasSuffix(run, "[") {
+			return run
+		}
+		return run + run
+	})
+}
+
+var opener = regexp.MustCompile(`#[(\[{]`)
+
+// windowName breaks up formats and styles as well. tmux draws the styles in a name, and its own
+// key for renaming a window expands the old name again.
+func windowName(text string) string {
+	text = opener.ReplaceAllStringFunc(text, func(pair string) string { return "# " + pair[1:] })
+	// That prompt also puts the name into a command line, where these would end its quoting.
+	return literal(strings.NewReplacer(`"`, "”", "'", "’", `\`, "∖").Replace(text))
+}
+
+func setTitle(local, title string) command {
+	return command{"select-pane", "-t", local, "-T", literal(title)}
+}

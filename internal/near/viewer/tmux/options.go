@@ -1,0 +1,124 @@
+package tmux
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tethermux/internal/near/viewer"
+)
+
+// borderFormat stands in for the far side's, which could run a command here. q/h keeps a "#[" in
+// the title from being drawn as a style.
+const borderFormat = "#[bold]#{?pane_active,#[reverse],} #{q/h:pane_title} #[default]"
+
+// tmux has one border style for a whole window, but expands it for each pane. So the window's
+// style reads a user option of the pane, and where there is none, the style that it replaced.
+var borderStyles = [...]struct {
+	option, perPane, replaced string
+	of                        func(*viewer.Pane) string
+}{
+	{"pane-border-style", "@tethermux-border", "@tethermux-was-border", func(p *viewer.Pane) string { return p.BorderStyle }},
+	{"pane-active-border-style", "@tethermux-active", "@tethermux-was-active", func(p *viewer.Pane) string { return p.ActiveBorderStyle }},
+}
+
+// overlay is the options that we have set on one pane or window.
+type overlay struct {
+	// fresh is true for what we made, where there is no value of the user's to save.
+	fresh bool
+	sent  map[string]string
+	undo  map[string]command
+}
+
+// target is a pane (scope -p) or a window (-w).
+type target struct{ scope, id string }
+
+// override adds to c what gives an option the value, or the user's own if that is "".
+func (v *Viewer) override(ctx context.Context, c *change, o *overlay, t target, name, value string) error {
+	if value == o.sent[name] {
+		return nil
+	}
+	if o.sent == nil {
+		o.sent, o.undo = map[string]string{}, map[string]command{}
+	}
+	set := func(value string) command { return command{"set-option", t.scope, "-t", t.id, "--", name, value} }
+	if o.undo[name] == nil {
+		undo := command{"set-option", t.scope, "-u", "-t", t.id, name}
+		if !o.fresh {
+			was, err := v.run(ctx, command{"show-options", t.scope, "-qv", "-t", t.id, name})
+			if err != nil {
+				return err
+			}
+			// What a killed tethermux left behind is not the user's.
+			if was != "" && !strings.Contains(name+was, "@tethermux-") && was != borderFormat+"\n" {
+				undo = set(strings.TrimSuffix(was, "\n"))
+			}
+		}
+		o.undo[name] = undo
+	}
+	next := o.undo[name]
+	if value != "" {
+		next = set(value)
+	}
+	c.add(func() { o.sent[name] = value }, next)
+	return nil
+}
+
+func (o *overlay) restore() (batch []command) {
+	for _, undo := range o.undo {
+		batch = append(batch, undo)
+	}
+	return batch
+}
+
+// dress gives a pane its title and colours.
+func (v *Viewer) dress(ctx context.Context, c *change, s *viewer.Scene, p *viewer.Pane) error {
+	sent := v.panes[p.Local]
+	if p.Title != sent.title && (p.Title != "" || p.Local != v.home) {
+		c.add(func() { sent.title = p.Title }, setTitle(p.Local, p.Title))
+	}
+	options := map[string]string{"window-style": p.WindowStyle}
+	for _, style := range borderStyles {
+		options[style.perPane] = style.of(p)
+	}
+	if p.Local != v.home {
+		// Or a pane would outlive its bridge, should the proxy be killed.
+		options["remain-on-exit"] = "off"
+	}
+	// Before 3.3 this would set the format for the user's panes too.
+	if v.since(3, 3) {
+		options["pane-border-format"] = ""
+		if s.Windows[p.Window].BorderStatus != "" {
+			options["pane-border-format"] = borderFormat
+		}
+	}
+	for name, value := range options {
+		if err := v.override(ctx, c, &sent.options, target{"-p", p.Local}, name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dressWindow turns on what a window needs to show the titles and border colours of its panes.
+func (v *Viewer) dressWindow(ctx context.Context, c *change, id, borderStatus string, panes []*viewer.Pane) error {
+	o, t := &v.windows[id].options, target{"-w", id}
+	for _, style := range borderStyles {
+		coloured := slices.ContainsFunc(panes, func(p *viewer.Pane) bool { return style.of(p) != "" })
+		if !coloured || o.sent[style.option] != "" || !v.since(3, 2) {
+			continue
+		}
+		was, err := v.run(ctx, command{"show-options", "-wAv", "-t", id, style.option})
+		if err == nil && !strings.Contains(was, style.replaced) {
+			err = v.override(ctx, c, o, t, style.replaced, strings.TrimSuffix(was, "\n"))
+		}
+		if err == nil {
+			err = v.override(ctx, c, o, t, style.option, fmt.Sprintf("#{?%[1]s,#{%[1]s},#{E:%[2]s}}", style.perPane, style.replaced))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return v.override(ctx, c, o, t, "pane-border-status", borderStatus)
+}

@@ -1,0 +1,206 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tethermux/internal/near/viewer"
+)
+
+// The least that a split leaves of either pane. An overflow window has no layout to follow, so
+// its panes are kept readable.
+var (
+	leastPane     = [2]int{10, 3}
+	leastOverflow = [2]int{50, 12}
+)
+
+// spot is a way to split one of our panes.
+type spot struct {
+	window *deskWindow
+	target string
+	axis   int
+	before bool
+	cells  int
+}
+
+func (s *spot) flags() []string {
+	return []string{"-d", [...]string{"-h", "-v"}[s.axis], "-l", strconv.Itoa(s.cells), "-t", s.target}
+}
+
+// Open implements viewer.Backend.
+func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (local string, err error) {
+	const printed = "#{pane_id} #{window_id}"
+	err = v.retry(ctx, func(d *desk) error {
+		v.bind(d, s)
+		at, overflow := v.findSpot(d, s, p)
+		var batch []command
+		if at != nil {
+			split := append(command{"split-window", "-P", "-F", printed}, at.flags()...)
+			if at.before {
+				split = append(split, "-b")
+			}
+			batch = at.window.keepZoom(slices.Concat(split, []string{"--"}, p.Bridge))
+		} else if session := v.session(d, s); session != "" {
+			name := windowName(tabName(s, p.Window, overflow))
+			batch = []command{append(command{"new-window", "-d", "-P", "-F", printed, "-t", session + ":", "-n", name, "--"}, p.Bridge...)}
+		} else {
+			return errors.New("the pane that tethermux runs in has gone")
+		}
+		out, err := v.run(ctx, batch...)
+		ids := strings.Fields(out)
+		if len(ids) < 2 || !paneID.MatchString(ids[0]) {
+			return errors.Join(err, fmt.Errorf("tmux opened no pane and printed %.60q", out))
+		}
+		local = ids[0]
+		v.panes[local] = &pane{place: placeOf(s, p), options: overlay{fresh: true}}
+		if at == nil {
+			v.windows[ids[1]] = &window{far: p.Window, overflow: overflow, made: true}
+		}
+		return nil
+	})
+	return local, err
+}
+
+func placeOf(s *viewer.Scene, p *viewer.Pane) place { return place{p.Window, s.Crowded(p)} }
+
+// session is where new windows go: beside the lead, or else beside any pane of ours.
+func (v *Viewer) session(d *desk, s *viewer.Scene) string {
+	if w := d.panes[v.home]; w != nil {
+		return w.session
+	}
+	for _, p := range s.Shown() {
+		if w := d.panes[p.Local]; w != nil {
+			return w.session
+		}
+	}
+	return ""
+}
+
+// bind makes the window of the proxy's own pane stand for the far window of the surface that it
+// shows. That pane is the user's and never moves, so when the surface does, its neighbours must.
+func (v *Viewer) bind(d *desk, s *viewer.Scene) {
+	lead, at := s.Pane(s.Lead), d.panes[v.home]
+	if lead == nil || lead.Local != v.home || at == nil {
+		return
+	}
+	if v.panes[v.home] == nil {
+		v.panes[v.home] = &pane{title: v.server.title}
+	}
+	w := v.windows[at.id]
+	if w == nil {
+		v.windows[at.id] = &window{far: lead.Window, made: v.private}
+	} else if w.far != lead.Window || w.overflow {
+		w.far, w.overflow = lead.Window, false
+		for _, p := range v.panes {
+			p.place.window = -1
+		}
+	}
+}
+
+// findSpot returns nil if p needs a new window. overflow says which kind of window it gets.
+func (v *Viewer) findSpot(d *desk, s *viewer.Scene, p *viewer.Pane) (at *spot, overflow bool) {
+	if !s.Crowded(p) {
+		mates := v.mates(d, s, p, false)
+		if len(mates) == 0 {
+			return nil, false
+		}
+		if split, ok := s.SplitFor(p, mates); ok {
+			at = trySplit(d, split, leastPane)
+		}
+		if at == nil {
+			at = splitLargest(d, mates, leastPane)
+		}
+		if at != nil {
+			return at, false
+		}
+	}
+	return splitLargest(d, v.mates(d, s, p, true), leastOverflow), true
+}
+
+// mates are our other panes in the windows that stand for p's.
+func (v *Viewer) mates(d *desk, s *viewer.Scene, p *viewer.Pane, overflow bool) []*viewer.Pane {
+	return slices.DeleteFunc(s.Shown(), func(mate *viewer.Pane) bool {
+		at := d.panes[mate.Local]
+		if at == nil || mate.ID == p.ID {
+			return true
+		}
+		w := v.windows[at.id]
+		return w == nil || w.far != p.Window || w.overflow != overflow
+	})
+}
+
+func trySplit(d *desk, split viewer.Split, least [2]int) *spot {
+	w, axis := d.panes[split.Target.Local], axisOf(split.Stacked)
+	for _, leaf := range w.root.leaves() {
+		if room := leaf.size[axis] - 1; leaf.pane == split.Target.Local && room >= 2*least[axis] {
+			cells := min(max(int(math.Round(split.Share*float64(room))), least[axis]), room-least[axis])
+			return &spot{window: w, target: leaf.pane, axis: axis, before: split.Before, cells: cells}
+		}
+	}
+	return nil
+}
+
+func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
+	ours, windows := map[string]bool{}, []*deskWindow(nil)
+	for _, mate := range mates {
+		ours[mate.Local] = true
+		if w := d.panes[mate.Local]; !slices.Contains(windows, w) {
+			windows = append(windows, w)
+		}
+	}
+	var best *spot
+	largest := 0
+	for _, w := range windows {
+		for _, leaf := range w.root.leaves() {
+			// Cut the side that holds the least size more times.
+			axis := axisOf((leaf.size[down]-1)*least[across] > (leaf.size[across]-1)*least[down])
+			room, area := leaf.size[axis]-1, leaf.size[across]*leaf.size[down]
+			if ours[leaf.pane] && room >= 2*least[axis] && area > largest {
+				best, largest = &spot{window: w, target: leaf.pane, axis: axis, cells: room / 2}, area
+			}
+		}
+	}
+	return best
+}
+
+// relocate moves p if the far side moved it, or if it may now have room. It reports whether it
+// did, which leaves d out of date. A pane that the user took to a window of their own stays there.
+func (v *Viewer) relocate(ctx context.Context, d *desk, s *viewer.Scene, p *viewer.Pane, mayFit bool) (bool, error) {
+	from, sent, now := d.panes[p.Local], v.panes[p.Local], placeOf(s, p)
+	w := v.windows[from.id]
+	if p.Local == v.home || w == nil || sent.place == now && (!w.overflow || !mayFit) {
+		return false, nil
+	}
+	if w.far == p.Window && w.overflow == now.crowded {
+		sent.place = now
+		return false, nil
+	}
+	at, overflow := v.findSpot(d, s, p)
+	switch {
+	case w.far == p.Window && w.overflow == overflow:
+	case at != nil:
+		join := append(command{"join-pane", "-s", p.Local}, at.flags()...)
+		if _, err := v.run(ctx, at.window.keepZoom(join)...); err != nil {
+			return false, err
+		}
+		sent.place = now
+		return true, nil
+	case len(from.order) == 1:
+		w.far, w.overflow = p.Window, overflow
+	default:
+		out, err := v.run(ctx, command{"break-pane", "-d", "-P", "-F", "#{window_id}", "-s", p.Local, "-t", from.session + ":"})
+		if err != nil {
+			return false, err
+		}
+		v.windows[strings.TrimSpace(out)] = &window{far: p.Window, overflow: overflow, made: true}
+		sent.place = now
+		return true, nil
+	}
+	sent.place = now
+	return false, nil
+}

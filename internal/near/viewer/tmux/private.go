@@ -1,0 +1,204 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
+)
+
+// Private is a tmux server of our own, for a terminal that is in no multiplexer.
+type Private struct {
+	inner    *Viewer
+	name     string
+	terminal *os.File
+
+	// entered is closed when Enter has tried to start the server; running says whether it did.
+	entered chan struct{}
+	running bool
+}
+
+// NewPrivate returns a viewer that starts nothing until Enter.
+func NewPrivate(program, socket, name string, terminal *os.File) *Private {
+	inner := newViewer(program, socket)
+	inner.private = true
+	return &Private{inner: inner, name: name, terminal: terminal, entered: make(chan struct{})}
+}
+
+// Enter implements viewer.Enclosure.
+func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
+	const hint = "`--viewer plain` needs no tmux"
+	err := p.start(ctx, leadBridge)
+	if err != nil {
+		p.kill()
+	}
+	p.running = err == nil
+	close(p.entered)
+	if err != nil {
+		return fault.New(hint, "cannot start a private tmux: %w", err)
+	}
+
+	client := exec.CommandContext(ctx, p.inner.program, "-S", p.inner.socket, "-u", "attach-session")
+	client.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TMUX=") })
+	// tmux draws through its standard input. What it prints is "[exited]" and the like.
+	var said strings.Builder
+	client.Stdin, client.Stdout, client.Stderr = p.terminal, &said, &said
+	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
+	client.WaitDelay = time.Second
+	err = client.Run()
+	// The client of a server that was killed, or has just ended, exits 1 too.
+	_, absent := p.inner.run(context.WithoutCancel(ctx), command{"has-session"})
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil || absent != nil {
+		return nil
+	}
+	p.kill()
+	return fault.New(hint, "cannot show a private tmux: %s (%w)", viewer.Text(strings.TrimSpace(said.String())), err)
+}
+
+func (p *Private) start(ctx context.Context, leadBridge []string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	cols, rows, err := term.GetSize(int(p.terminal.Fd()))
+	if err != nil || cols < 1 || rows < 2 {
+		cols, rows = 80, 24
+	}
+	session := append(command{"new-session", "-d", "-P", "-F", "#{pane_id}", "-s", "tethermux",
+		"-x", strconv.Itoa(cols), "-y", strconv.Itoa(rows - 1), "--"}, leadBridge...)
+	argv := append([]string{"-f", os.DevNull}, p.inner.argv(append(p.settings(), session)...)...)
+	out, err := viewer.Tool{Path: p.inner.program}.Run(ctx, argv...)
+	if err != nil {
+		return err
+	}
+	return p.inner.settle(ctx, strings.TrimSpace(out))
+}
+
+// settings come before the first pane, which takes its history limit from them. With -q, a
+// version that lacks one of them goes without.
+func (p *Private) settings() []command {
+	features := ",xterm*:extkeys:hyperlinks"
+	if colours := os.Getenv("COLORTERM"); colours == "truecolor" || colours == "24bit" {
+		features += ",*:RGB"
+	}
+	batch := []command{
+		{"start-server"},
+		{"set-option", "-gqa", "terminal-features", features},
+	}
+	for _, setting := range [][2]string{
+		{"history-limit", "50000"},
+		{"escape-time", "10"},
+		{"mouse", "on"},
+		{"focus-events", "on"},
+		{"extended-keys", "on"},
+		{"extended-keys-format", "csi-u"},
+		// The bridge has already applied the clipboard policy.
+		{"set-clipboard", "on"},
+		{"set-titles", "on"},
+		{"set-titles-string", "#{pane_title}"},
+		{"renumber-windows", "on"},
+		{"status-style", "bg=colour236,fg=colour250"},
+		{"window-status-current-style", "bold,fg=colour255"},
+		{"status-left-length", "40"},
+		{"status-left", " " + windowName(p.name) + "  "},
+		{"status-right", "C-b o next pane  C-b z zoom  C-b d detach "},
+		{"status-right-length", "60"},
+		{"status-interval", "0"},
+	} {
+		batch = append(batch, command{"set-option", "-gq", setting[0], setting[1]})
+	}
+	return batch
+}
+
+func (p *Private) kill() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	// It fails if the server has already gone. tmux leaves its socket either way.
+	_, _ = p.inner.run(ctx, command{"kill-server"})
+	_ = os.Remove(p.inner.socket)
+}
+
+func (p *Private) started() bool {
+	select {
+	case <-p.entered:
+		return p.running
+	default:
+		return false
+	}
+}
+
+// Open implements viewer.Backend.
+func (p *Private) Open(ctx context.Context, s *viewer.Scene, pane *viewer.Pane) (string, error) {
+	select {
+	case <-p.entered:
+	case <-ctx.Done():
+	}
+	if !p.started() {
+		return "", viewer.ErrNotEntered
+	}
+	// The scene may be older than the server.
+	if lead := s.Pane(s.Lead); lead != nil && lead.Local == "" {
+		lead.Local = p.inner.home
+	}
+	local, err := p.inner.Open(ctx, s, pane)
+	return local, p.unlessEnded(ctx, err)
+}
+
+// unlessEnded drops the error of a server that has ended, as it does with its last pane.
+func (p *Private) unlessEnded(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if _, absent := p.inner.run(ctx, command{"has-session"}); absent != nil {
+		return viewer.ErrNotEntered
+	}
+	return err
+}
+
+// Home implements viewer.Mirror.
+func (p *Private) Home() string {
+	if !p.started() {
+		return ""
+	}
+	return p.inner.home
+}
+
+// Sync implements viewer.Mirror.
+func (p *Private) Sync(ctx context.Context, s *viewer.Scene) error {
+	if !p.started() {
+		return nil
+	}
+	return p.unlessEnded(ctx, p.inner.Sync(ctx, s))
+}
+
+// Dismiss implements viewer.Mirror.
+func (p *Private) Dismiss(ctx context.Context, locals []string) error {
+	if !p.started() {
+		return nil
+	}
+	return p.unlessEnded(ctx, p.inner.Dismiss(ctx, locals))
+}
+
+// Close implements viewer.Mirror.
+func (p *Private) Close(context.Context) error {
+	if p.started() {
+		p.kill()
+	}
+	return nil
+}
+
+// CanCopy implements viewer.Copier.
+func (p *Private) CanCopy() bool { return p.started() && p.inner.CanCopy() }
+
+// Copy implements viewer.Copier.
+func (p *Private) Copy(ctx context.Context, text string) error {
+	return p.unlessEnded(ctx, p.inner.Copy(ctx, text))
+}

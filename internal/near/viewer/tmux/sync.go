@@ -1,0 +1,196 @@
+package tmux
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// change is a batch of commands, and what to remember once they have run.
+type change struct {
+	batch []command
+	after []func()
+}
+
+func (c *change) add(after func(), batch ...command) {
+	c.batch, c.after = append(c.batch, batch...), append(c.after, after)
+}
+
+// Sync implements viewer.Mirror.
+func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
+	return v.retry(ctx, func(d *desk) error {
+		v.bind(d, s)
+		d, err := v.relocateAll(ctx, d, s)
+		if err != nil {
+			return err
+		}
+		var c change
+		ours := map[string]*viewer.Pane{}
+		for _, p := range s.Shown() {
+			if d.panes[p.Local] != nil && v.panes[p.Local] != nil {
+				ours[p.Local] = p
+				if err := v.dress(ctx, &c, s, p); err != nil {
+					return err
+				}
+			}
+		}
+		for id := range v.windows {
+			if err := v.syncWindow(ctx, &c, d, s, id, ours); err != nil {
+				return err
+			}
+		}
+		follow(&c, d, s, ours)
+		if _, err := v.run(ctx, c.batch...); err != nil {
+			return err
+		}
+		for _, after := range c.after {
+			after()
+		}
+		return nil
+	})
+}
+
+func (v *Viewer) relocateAll(ctx context.Context, d *desk, s *viewer.Scene) (*desk, error) {
+	changed := map[wire.WindowID]bool{}
+	for _, w := range v.windows {
+		if !w.overflow {
+			continue
+		}
+		if layout := fmt.Sprint(s.Windows[w.far].Layout); layout != w.farLayout {
+			w.farLayout, changed[w.far] = layout, true
+		}
+	}
+	for _, p := range s.Shown() {
+		if d.panes[p.Local] == nil || v.panes[p.Local] == nil {
+			continue
+		}
+		moved, err := v.relocate(ctx, d, s, p, changed[p.Window])
+		if err == nil && moved {
+			d, err = v.look(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+func tabName(s *viewer.Scene, id wire.WindowID, overflow bool) string {
+	if overflow {
+		return s.TabName(id) + "+"
+	}
+	return s.TabName(id)
+}
+
+func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.Scene, id string, ours map[string]*viewer.Pane) error {
+	w, at := v.windows[id], d.windows[id]
+	if at == nil {
+		delete(v.windows, id)
+		return nil
+	}
+	var panes []*viewer.Pane
+	for _, local := range at.order {
+		if p := ours[local]; p != nil {
+			panes = append(panes, p)
+		}
+	}
+	if len(panes) == 0 {
+		c.add(func() { delete(v.windows, id) }, w.options.restore()...)
+		return nil
+	}
+	far := s.Windows[w.far]
+	if name := tabName(s, w.far, w.overflow); w.made && name != w.name {
+		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", windowName(name)})
+	}
+	if err := v.dressWindow(ctx, c, id, far.BorderStatus, panes); err != nil {
+		return err
+	}
+	here := func(id relay.SurfaceID) bool { p := s.Pane(id); return p != nil && d.panes[p.Local] == at }
+	layout := viewer.Prune(far.Layout, here)
+	if key := fmt.Sprint(layout); key != w.layout && !w.overflow {
+		c.add(func() { w.layout = key }, at.keepZoom(arrange(at, s, layout, ours)...)...)
+	}
+	zoomed := ""
+	if far.Zoomed != nil && here(*far.Zoomed) {
+		zoomed = s.Pane(*far.Zoomed).Local
+	}
+	if zoomed != w.zoomed {
+		c.add(func() { w.zoomed = zoomed }, zoom(at, zoomed, ours)...)
+	}
+	return nil
+}
+
+// arrange returns the commands that give our panes in a window the far layout.
+func arrange(at *deskWindow, s *viewer.Scene, layout *wire.Layout, ours map[string]*viewer.Pane) []command {
+	root := at.root.rearrange(func(local string) bool { return ours[local] != nil }, func(region *cell) *cell {
+		inside := map[relay.SurfaceID]bool{}
+		for _, leaf := range region.leaves() {
+			inside[ours[leaf.pane].ID] = true
+		}
+		part := viewer.Prune(layout, func(id relay.SurfaceID) bool { return inside[id] })
+		if len(viewer.Leaves(part)) != len(inside) {
+			return nil
+		}
+		return fit(part, region.size, func(id relay.SurfaceID) string { return s.Pane(id).Local })
+	})
+	leaves, order := root.leaves(), slices.Clone(at.order)
+	if root.String() == at.root.String() || len(leaves) != len(order) {
+		return nil
+	}
+	var batch []command
+	for i, leaf := range leaves {
+		j := slices.Index(order, leaf.pane)
+		if j == i {
+			continue
+		}
+		source, target := order[i], leaf.pane
+		if j < 0 || ours[source] == nil || ours[target] == nil {
+			return nil
+		}
+		// Even with -d, the focus leaves a target that has it.
+		if target == at.active {
+			source, target = target, source
+		}
+		batch = append(batch, command{"swap-pane", "-d", "-s", source, "-t", target})
+		order[i], order[j] = order[j], order[i]
+	}
+	return append(batch, command{"select-layout", "-t", at.id, root.String()})
+}
+
+// zoom zooms a pane, or none if local is "". Zooming takes the focus, so it is only done while
+// one of our panes has that. It keeps at up to date for the commands that follow.
+func zoom(at *deskWindow, local string, ours map[string]*viewer.Pane) (batch []command) {
+	if ours[at.active] == nil || at.zoomed && at.active == local {
+		return nil
+	}
+	if at.zoomed {
+		batch = append(batch, command{"resize-pane", "-Z", "-t", at.active})
+	}
+	if at.zoomed = local != ""; at.zoomed {
+		batch, at.active = append(batch, command{"resize-pane", "-Z", "-t", local}), local
+	}
+	return batch
+}
+
+// follow moves the focus among our panes. It never takes it from one of the user's, where they
+// may be typing something that the far side must not get.
+func follow(c *change, d *desk, s *viewer.Scene, ours map[string]*viewer.Pane) {
+	p := s.Pane(s.Focus)
+	if p == nil || ours[p.Local] == nil {
+		return
+	}
+	at := d.panes[p.Local]
+	if ours[at.active] == nil {
+		return
+	}
+	if at.active != p.Local {
+		c.batch = append(c.batch, command{"select-pane", "-t", p.Local})
+	}
+	if !at.current && ours[d.focused(at)] != nil {
+		c.batch = append(c.batch, command{"select-window", "-t", at.session + ":" + at.id})
+	}
+}

@@ -1,0 +1,117 @@
+// Package filter is the allow-list between a far program and the real terminal.
+//
+// Text, drawing, colours, web links, titles, the bell, notifications and the input modes pass.
+// Nothing passes that makes a terminal answer, and nothing passes until it is complete, so the
+// terminal is never left inside a sequence.
+package filter
+
+import "tethermux/internal/shared/vt"
+
+// maxClipboard is the largest OSC 52 that passes; tmux has the same limit.
+const maxClipboard = 1 << 20
+
+// Options are the choices that policy makes.
+type Options struct {
+	Clipboard bool // OSC 52 writes pass
+}
+
+// Filter filters one stream. It is not safe for concurrent use.
+type Filter struct {
+	options Options
+	parser  vt.Parser
+	changed changes
+}
+
+// New returns a filter for a stream that starts between sequences.
+func New(options Options) *Filter {
+	f := &Filter{options: options}
+	f.parser.MaxString = 2 * vt.MaxText
+	if options.Clipboard {
+		f.parser.MaxString = maxClipboard
+	}
+	return f
+}
+
+// Append appends what is allowed of src to dst, which must not overlap it. An unfinished
+// sequence or character is held for the next call.
+func (f *Filter) Append(dst, src []byte) []byte {
+	p := &f.parser
+	for len(src) > 0 {
+		if p.Ground() {
+			n := vt.Plain(src)
+			if dst, src = append(dst, src[:n]...), src[n:]; len(src) == 0 {
+				break
+			}
+		}
+		kind, n := p.Next(src)
+		src = src[n:]
+		switch kind {
+		case vt.Rune:
+			dst = append(dst, p.Raw()...)
+		case vt.Control:
+			if f.control(p.Final) {
+				dst = append(dst, p.Final)
+			}
+		case vt.Escape:
+			if f.escape(&p.Sequence) {
+				dst = append(dst, p.Raw()...)
+			}
+		case vt.CSI:
+			if p.Private == '?' {
+				dst = f.privateModes(dst, &p.Sequence)
+			} else if f.csi(&p.Sequence) {
+				dst = append(dst, p.Raw()...)
+			}
+		case vt.OSC:
+			dst = f.osc(dst, p.Data(), p.Raw())
+		}
+	}
+	return dst
+}
+
+// Ground reports whether the stream is between sequences.
+func (f *Filter) Ground() bool { return f.parser.Ground() }
+
+// Reset drops an unfinished sequence.
+func (f *Filter) Reset() { f.parser.Reset() }
+
+func (f *Filter) control(b byte) bool {
+	switch b {
+	case '\a', '\b', '\t', '\n', '\v', '\f', '\r':
+	case 0x0e, 0x0f: // shift out, shift in
+		f.changed.shifted = b == 0x0e
+	default:
+		return false
+	}
+	return true
+}
+
+func (f *Filter) escape(s *vt.Sequence) bool {
+	c := &f.changed
+	switch s.Intermediate {
+	case '(', ')':
+		if s.Final != '0' && s.Final != 'B' {
+			return false
+		}
+		c.graphics[s.Intermediate-'('] = s.Final == '0'
+		return true
+	case '#':
+		return s.Final == '8'
+	case 0:
+		switch s.Final {
+		case 'D', 'E', 'M', 'c':
+		case '7':
+			c.saved = c.drawing
+		case '8':
+			c.restore(c.saved)
+		case 'H':
+			c.tabs = true
+		case '=', '>':
+			c.keypad = s.Final == '='
+		default:
+			return false
+		}
+		return true
+	}
+	return false
+}

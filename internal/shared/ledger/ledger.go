@@ -1,0 +1,101 @@
+// Package ledger keeps the ledger of what a workspace was granted, and decides requests against it.
+// The proxy has the ledger that counts; the daemon has a copy, for when the link is down.
+package ledger
+
+import (
+	"tethermux/authz"
+	"tethermux/internal/shared/wire"
+	"tethermux/planner"
+	"tethermux/relay"
+)
+
+// Ledger is not safe for concurrent use.
+type Ledger struct {
+	owner authz.Owner
+	runs  map[relay.SurfaceID]relay.Run
+	// base is the part of a planner's snapshot that no request changes, and the next id.
+	base planner.Snapshot
+}
+
+// NewLedger returns a ledger that holds nothing.
+func NewLedger(base planner.Snapshot) *Ledger {
+	return &Ledger{
+		owner: authz.Owner{Workspace: base.Workspace, Surfaces: map[relay.SurfaceID]relay.SurfaceID{}},
+		runs:  map[relay.SurfaceID]relay.Run{},
+		base:  base,
+	}
+}
+
+// Decide authorizes and plans a call, and changes nothing. A new surface gets
+// the proposed id unless that would go back on an id already given out.
+func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.SurfaceID) (planner.Plan, *relay.Error) {
+	if denial := authz.Check(policy, l.owner, call); denial != nil {
+		return planner.Plan{}, denial
+	}
+	snapshot := l.base
+	snapshot.NextSurface = max(snapshot.NextSurface, proposed)
+	snapshot.Run = l.runs[call.Request.Surface]
+	return planner.Make(snapshot, call.Request)
+}
+
+// Commit enters an allowed plan. It returns the way back, for a verdict that never arrives.
+// A surface that may close is held, and counts against the limit, until it is released.
+func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func()) {
+	before, held := l.Holding(plan.Surface)
+	next := l.base.NextSurface
+	switch plan.Step {
+	case planner.Open:
+		l.Hold(wire.Holding{Surface: plan.Surface, Maker: caller, Run: plan.Run})
+		return func() {
+			l.Release(plan.Surface)
+			l.base.NextSurface = next
+		}
+	case planner.Replace:
+		if held {
+			l.runs[plan.Surface] = plan.Run
+		}
+		return func() {
+			if l.Holds(plan.Surface) {
+				l.runs[plan.Surface] = before.Run
+			}
+		}
+	default:
+		return func() {}
+	}
+}
+
+// Hold enters a surface that was granted before this ledger was made.
+func (l *Ledger) Hold(h wire.Holding) {
+	l.owner.Surfaces[h.Surface] = h.Maker
+	l.runs[h.Surface] = h.Run
+	l.base.NextSurface = max(l.base.NextSurface, h.Surface+1)
+}
+
+// Release gives a surface up for good.
+func (l *Ledger) Release(id relay.SurfaceID) {
+	l.owner.Release(id)
+	delete(l.runs, id)
+}
+
+// Holding returns the entry of a surface that is held.
+func (l *Ledger) Holding(id relay.SurfaceID) (wire.Holding, bool) {
+	maker, ok := l.owner.Surfaces[id]
+	return wire.Holding{Surface: id, Maker: maker, Run: l.runs[id]}, ok
+}
+
+// Holds reports whether the workspace owns a surface now.
+func (l *Ledger) Holds(id relay.SurfaceID) bool {
+	_, ok := l.runs[id]
+	return ok
+}
+
+// Len is the number of surfaces held.
+func (l *Ledger) Len() int { return len(l.runs) }
+
+// Next is the id that a new surface would get.
+func (l *Ledger) Next() relay.SurfaceID { return l.base.NextSurface }
+
+// Bridge returns the command that shows a held surface.
+func (l *Ledger) Bridge(id relay.SurfaceID) (*planner.Bridge, error) {
+	return planner.NewBridge(l.base, id, l.runs[id])
+}

@@ -1,0 +1,58 @@
+package procinfo
+
+import (
+	"bytes"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Parent returns a process's parent, or 0 if it has none or is gone.
+func Parent(pid int) int {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0
+	}
+	return int(info.Eproc.Ppid)
+}
+
+// Describe returns a process's command name, as tmux shows it, and its working directory.
+// What cannot be learned is empty.
+func Describe(pid int) (command, dir string) {
+	if info, err := unix.SysctlKinfoProc("kern.proc.pid", pid); err == nil {
+		command = commandName(unix.ByteSliceToString(info.Proc.P_comm[:]))
+	}
+	return command, workingDirectory(pid)
+}
+
+// workingDirectory is libproc's proc_pidinfo(PROC_PIDVNODEPATHINFO), which needs cgo to call.
+func workingDirectory(pid int) string {
+	const (
+		callPIDInfo   = 2
+		vnodePathInfo = 9
+		vnodeInfoSize = 152
+		maxPath       = 1024
+	)
+	// The answer is two vnodes with their paths: the working directory, then the root.
+	var buf [2 * (vnodeInfoSize + maxPath)]byte
+	//nolint:staticcheck // x/sys has no wrapper for this call
+	n, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callPIDInfo, uintptr(pid), vnodePathInfo, 0, uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)))
+	if errno != 0 || int(n) != len(buf) {
+		return ""
+	}
+	path, _, _ := bytes.Cut(buf[vnodeInfoSize:vnodeInfoSize+maxPath], []byte{0})
+	return string(path)
+}
+
+// liveProcesses returns the pids that are wanted and not zombies.
+func liveProcesses(wanted func(pid int) bool) []int {
+	const zombie = 5
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var pids []int
+	for i := range all {
+		if pid := int(all[i].Proc.P_pid); all[i].Proc.P_stat != zombie && wanted(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,72 @@
+package procinfo
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+)
+
+type procStat struct {
+	name   string
+	zombie bool
+	parent int
+}
+
+func readStat(pid int) (procStat, bool) {
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The name is in parentheses, and may hold spaces and parentheses itself.
+	open, end := bytes.IndexByte(data, '('), bytes.LastIndexByte(data, ')')
+	if err != nil || open < 0 || end < open {
+		return procStat{}, false
+	}
+	const state, parent, threads = 0, 1, 17
+	fields := strings.Fields(string(data[end+1:]))
+	if len(fields) <= threads {
+		return procStat{}, false
+	}
+	// A process whose first thread has ended looks like a zombie while the others run.
+	stat := procStat{name: string(data[open+1 : end]), zombie: fields[state] == "Z" && fields[threads] == "1"}
+	stat.parent, _ = strconv.Atoi(fields[parent])
+	return stat, true
+}
+
+// Parent returns a process's parent, or 0 if it has none or is gone.
+func Parent(pid int) int {
+	stat, _ := readStat(pid)
+	return stat.parent
+}
+
+// Describe returns a process's command name, as tmux shows it, and its working directory.
+// What cannot be learned is empty.
+func Describe(pid int) (command, dir string) {
+	proc := "/proc/" + strconv.Itoa(pid)
+	cmdline, _ := os.ReadFile(proc + "/cmdline")
+	first, _, _ := bytes.Cut(cmdline, []byte{0})
+	if command = commandName(string(first)); command == "" {
+		stat, _ := readStat(pid)
+		command = stat.name
+	}
+	dir, _ = os.Readlink(proc + "/cwd")
+	return command, dir
+}
+
+// liveProcesses returns the pids that are wanted and not zombies. Asking wanted first spares
+// reading a file for every process on the host.
+func liveProcesses(wanted func(pid int) bool) []int {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(0)
+	var pids []int
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil && wanted(pid) {
+			if stat, ok := readStat(pid); ok && !stat.zombie {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}

@@ -1,0 +1,22 @@
+package rawio
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// TryRead is read(2).
+func TryRead(fd uintptr, p []byte) (int, error) { return transfer(syscall.SYS_READ, fd, p) }
+
+func write(fd uintptr, p []byte) (int, error) { return transfer(syscall.SYS_WRITE, fd, p) }
+
+func transfer(call, fd uintptr, p []byte) (int, error) {
+	n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+	if errno != 0 {
+		return -1, errno
+	}
+	if n > small {
+		_, _, _ = syscall.Syscall(syscall.SYS_GETPID, 0, 0, 0) // only to wake the monitor
+	}
+	return int(n), nil
+}

@@ -1,0 +1,57 @@
+package screen
+
+import (
+	"slices"
+
+	"tethermux/internal/shared/vt"
+)
+
+const maxTitles = 10 // on the stack, as in xterm
+
+func (s *Screen) osc(data []byte, terminator string) {
+	switch number, rest := vt.Command(data); number {
+	case 0, 2:
+		if vt.IsText(rest) {
+			s.retitle(string(rest))
+		}
+	case 7:
+		if vt.IsText(rest) {
+			s.path = string(rest)
+		}
+	case 8:
+		if !vt.IsWebLink(rest) {
+			rest = nil
+		}
+		s.pen.setLink(string(rest))
+	default:
+		vt.Colours(number, rest, func(slot int, spec []byte) { s.colourCommand(slot, string(spec), terminator) })
+	}
+}
+
+func (s *Screen) colourCommand(slot int, spec, terminator string) {
+	switch {
+	case spec == "?":
+		s.reply("%s", vt.AppendColour(nil, slot, s.colourOf(slot), terminator))
+	case spec != "" || s.colours[slot] != "":
+		if s.colours == nil {
+			s.colours = map[int]string{}
+		}
+		s.colours[slot] = spec
+	}
+}
+
+func (s *Screen) retitle(title string) {
+	s.events.Title = s.events.Title || title != s.title
+	s.title, s.ownTitle = title, true
+}
+
+func (s *Screen) stackTitle(push bool, which int) {
+	switch n := len(s.titles); {
+	case which != 0 && which != 2: // the icon's name
+	case push:
+		s.titles = append(slices.Delete(s.titles, 0, max(n+1-maxTitles, 0)), s.title)
+	case n > 0:
+		s.retitle(s.titles[n-1])
+		s.titles = s.titles[:n-1]
+	}
+}

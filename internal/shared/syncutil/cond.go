@@ -1,0 +1,22 @@
+// Package syncutil adds the time limit that sync.Cond lacks.
+package syncutil
+
+import (
+	"sync"
+	"time"
+)
+
+// WaitFor blocks, with c's lock held, until done is true or the time is up.
+func WaitFor(c *sync.Cond, limit time.Duration, done func() bool) {
+	late := false
+	timer := time.AfterFunc(limit, func() {
+		c.L.Lock()
+		defer c.L.Unlock()
+		late = true
+		c.Broadcast()
+	})
+	defer timer.Stop()
+	for !done() && !late {
+		c.Wait()
+	}
+}

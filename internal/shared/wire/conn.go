@@ -1,0 +1,231 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"tethermux/internal/shared/rawio"
+)
+
+const (
+	// Heartbeat is how often the proxy pings. It is below the 3 s for which
+	// a daemon waits on a silent link, so that a live link is never that silent.
+	Heartbeat = 2 * time.Second
+	// DeadAfter is the silence after which either side gives a link up.
+	DeadAfter = 8 * time.Second
+
+	// MaxChunk is the most pane bytes in one frame.
+	MaxChunk = 64 << 10
+	// MaxClipboard is the most text in a KindClipboard frame, and more than terminals accept.
+	MaxClipboard = 1 << 20
+	// keptBuffer is the largest buffer that an idle connection holds on to.
+	keptBuffer = 2 * MaxChunk
+)
+
+var (
+	// ErrSilent means that nothing came for too long.
+	ErrSilent = errors.New("the other side went silent")
+	// ErrBacklog means that the peer stopped reading.
+	ErrBacklog = errors.New("the other side stopped reading")
+)
+
+// Conn sends frames without ever blocking, so it may be used under a lock.
+// One goroutine at a time may call Recv.
+type Conn struct {
+	stream  io.ReadWriteCloser
+	direct  syscall.RawConn // set if writes can be tried without blocking
+	reader  *bufio.Reader
+	scratch []byte
+	born    time.Time
+	heard   atomic.Int64 // time of the last read, since born
+	done    chan struct{}
+
+	mu       sync.Mutex
+	queue    []byte
+	spare    []byte
+	limit    int
+	writing  chan struct{} // set while a goroutine drains the queue, and closed after
+	watchdog *time.Timer
+	err      error
+}
+
+// NewConn takes over stream. If that is a syscall.Conn, its descriptor must not block.
+func NewConn(stream io.ReadWriteCloser) *Conn {
+	c := &Conn{stream: stream, born: time.Now(), done: make(chan struct{})}
+	if sc, ok := stream.(syscall.Conn); ok {
+		c.direct, _ = sc.SyscallConn() // without it, every write takes the queue
+	}
+	c.reader = bufio.NewReader(hearing{c})
+	return c
+}
+
+type hearing struct{ *Conn }
+
+func (h hearing) Read(p []byte) (int, error) {
+	n, err := h.stream.Read(p)
+	if n > 0 {
+		h.heard.Store(int64(time.Since(h.born)))
+	}
+	return n, err
+}
+
+// Silence is how long ago the last byte came.
+func (c *Conn) Silence() time.Duration { return time.Since(c.born) - time.Duration(c.heard.Load()) }
+
+// LimitBacklog makes the connection fail once more than n bytes wait to be sent.
+func (c *Conn) LimitBacklog(n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit = n
+}
+
+// Busy reports whether frames are still waiting to be sent.
+func (c *Conn) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.writing != nil
+}
+
+// Watch makes the connection fail once it has been silent for so long.
+func (c *Conn) Watch(patience time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.watchdog != nil {
+		c.watchdog.Stop()
+	}
+	switch left := patience - c.Silence(); {
+	case c.err != nil:
+	case left <= 0:
+		c.fail(ErrSilent)
+	default:
+		c.watchdog = time.AfterFunc(left, func() { c.Watch(patience) })
+	}
+}
+
+// Recv returns the next frame, whose payload is valid until the next call.
+func (c *Conn) Recv() (Frame, error) {
+	f, err := ReadFrame(c.reader, c.scratch)
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.err != nil {
+			err = c.err
+		}
+		return Frame{}, err
+	}
+	if size := cap(f.Payload); size > cap(c.scratch) && size <= keptBuffer {
+		c.scratch = f.Payload
+	}
+	return f, nil
+}
+
+// Send queues frames. After a failure they are dropped, and Recv tells why.
+func (c *Conn) Send(frames ...Frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range frames {
+		c.queue = f.Append(c.queue)
+	}
+	c.push()
+}
+
+// SendNumber queues a frame whose payload is n and then rest.
+func (c *Conn) SendNumber(kind Kind, stream uint32, n uint64, rest []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = appendHeader(c.queue, kind, stream, 8+len(rest))
+	c.queue = append(binary.BigEndian.AppendUint64(c.queue, n), rest...)
+	c.push()
+}
+
+func (c *Conn) push() {
+	if c.limit > 0 && len(c.queue) > c.limit {
+		c.fail(ErrBacklog)
+	}
+	if c.err != nil {
+		c.queue = nil
+		return
+	}
+	if c.writing != nil {
+		return
+	}
+	if n := rawio.TryWrite(c.direct, c.queue); n == len(c.queue) {
+		c.queue = reusable(c.queue)
+		return
+	} else if n > 0 {
+		c.queue = c.queue[:copy(c.queue, c.queue[n:])]
+	}
+	c.writing = make(chan struct{})
+	go c.drain()
+}
+
+func reusable(buf []byte) []byte {
+	if cap(buf) > 4*keptBuffer {
+		return nil
+	}
+	return buf[:0]
+}
+
+func (c *Conn) drain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.queue) > 0 && c.err == nil {
+		batch := c.queue
+		c.queue, c.spare = c.spare, nil
+		c.mu.Unlock()
+		_, err := c.stream.Write(batch)
+		c.mu.Lock()
+		if err != nil {
+			// The reader still gets what the peer sent before it went, and then finds the end itself.
+			c.queue = nil
+		}
+		c.spare = reusable(batch)
+	}
+	close(c.writing)
+	c.writing = nil
+}
+
+func (c *Conn) fail(err error) {
+	if c.err != nil {
+		return
+	}
+	c.err = err
+	if c.watchdog != nil {
+		c.watchdog.Stop()
+	}
+	go func() { // closing may wait for a child process
+		_ = c.stream.Close()
+		close(c.done)
+	}()
+}
+
+// Fail ends the connection at once, without waiting; Recv returns err.
+func (c *Conn) Fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fail(err)
+}
+
+// Close ends the connection after sending what is queued, for which it waits only so long.
+func (c *Conn) Close(patience time.Duration) {
+	c.mu.Lock()
+	writing := c.writing
+	c.mu.Unlock()
+	if writing != nil {
+		timer := time.NewTimer(patience)
+		defer timer.Stop()
+		select {
+		case <-writing:
+		case <-timer.C:
+		}
+	}
+	c.Fail(net.ErrClosed)
+	<-c.done
+}

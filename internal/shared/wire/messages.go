@@ -1,0 +1,193 @@
+package wire
+
+import (
+	"fmt"
+	"io"
+
+	"tethermux/authz"
+	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/screen"
+	"tethermux/relay"
+)
+
+// Intent says what a link is for.
+type Intent string
+
+// The intents.
+const (
+	IntentAttach  Intent = "attach"  // attach; or, if nothing runs, start Hello.Launch
+	IntentCollect Intent = "collect" // carry out kills and hand over an ended daemon's journal
+	IntentList    Intent = "list"
+	IntentProbe   Intent = "probe"
+)
+
+// Hello opens a link.
+type Hello struct {
+	Version int    `json:"version"`
+	Intent  Intent `json:"intent"`
+	Name    string `json:"name,omitempty"`
+	// Proxy identifies the near process. A reconnect also names its Daemon,
+	// and is refused if another proxy has attached in between.
+	Proxy  string `json:"proxy,omitempty"`
+	Daemon string `json:"daemon,omitempty"`
+	// Kills are carried out before anything else.
+	Kills  []Kill  `json:"kills,omitempty"`
+	Rules  Rules   `json:"rules"`
+	Launch *Launch `json:"launch,omitempty"`
+	// Claude is the program that a probe looks for, if not the usual one.
+	Claude string `json:"claude,omitempty"`
+	// Term is the near terminal's type, and Size its size; Viewer is set if it shows every pane.
+	Term   string `json:"term,omitempty"`
+	Size   Size   `json:"size"`
+	Viewer bool   `json:"viewer,omitempty"`
+}
+
+// Rules are what the daemon follows until a later link brings others.
+type Rules struct {
+	Policy authz.Policy `json:"policy"`
+	Redact redact.Rules `json:"redact"`
+	Reads  bool         `json:"reads,omitempty"`
+}
+
+// Launch is a workspace to start.
+type Launch struct {
+	Workspace relay.WorkspaceID `json:"workspace"`
+	Spec      launch.Spec       `json:"spec"`
+	// Exclusive makes it an error if the workspace is running already.
+	Exclusive bool `json:"exclusive,omitempty"`
+	// View is opened as FirstView before the lead can write.
+	View *Open `json:"view,omitempty"`
+}
+
+// FirstView is the stream of Launch.View.
+const FirstView = 1
+
+// Welcome names the daemon at the far end.
+type Welcome struct {
+	Version   int               `json:"version"`
+	Daemon    string            `json:"daemon"`
+	Workspace relay.WorkspaceID `json:"workspace"`
+	Created   bool              `json:"created,omitempty"`
+	// PTY is the capability to run panes in pseudo-terminals.
+	PTY bool `json:"pty"`
+	// Held is what the workspace held before the entries that follow.
+	Held     []Holding `json:"held"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// Holding is one granted surface.
+type Holding struct {
+	Surface     relay.SurfaceID `json:"surface"`
+	Maker       relay.SurfaceID `json:"maker"`
+	Run         relay.Run       `json:"run"`
+	Quarantined bool            `json:"quarantined,omitempty"`
+}
+
+// Reason says why a link was refused or ended.
+type Reason string
+
+// The reasons.
+const (
+	ReasonGone      Reason = "gone"      // no such daemon runs
+	ReasonRunning   Reason = "running"   // an exclusive launch found one that does
+	ReasonElsewhere Reason = "elsewhere" // a newer proxy has attached
+	ReasonFailed    Reason = "failed"
+)
+
+// Refusal ends a link that is not wanted.
+type Refusal struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// Exit tells that the workspace has ended, or to a bridge that its pane has.
+type Exit struct {
+	Status int `json:"status"`
+}
+
+// Kill is the user's order to end one pane or, with NoSurface, all.
+// It is void unless it reaches the daemon that it names.
+type Kill struct {
+	Daemon  string          `json:"daemon"`
+	Surface relay.SurfaceID `json:"surface"`
+}
+
+// KillVoid is the answer to a kill whose daemon no longer runs.
+const KillVoid = "void"
+
+// Status describes a running workspace.
+type Status struct {
+	Name        string            `json:"name"`
+	Daemon      string            `json:"daemon"`
+	Attached    bool              `json:"attached"`
+	Started     int64             `json:"started"`
+	Panes       []Pane            `json:"panes"`
+	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
+}
+
+// Size is a terminal's, in cells. Zero means that there is no terminal.
+type Size struct {
+	Cols int `json:"cols"`
+	Rows int `json:"rows"`
+}
+
+// Open starts a view of a pane.
+type Open struct {
+	Surface relay.SurfaceID `json:"surface"`
+	Size    Size            `json:"size"`
+	// Since is how much history the viewer has already.
+	Since  screen.Mark `json:"since"`
+	Credit int         `json:"credit"`
+	// Lead marks the proxy's own terminal, which outlives the pane. If it has been left
+	// behind when the pane closes, it gets a last painting of at most Overdraft bytes.
+	Lead bool `json:"lead,omitempty"`
+}
+
+// Overdraft is how far a lead's view may exceed its credit. Others get MaxChunk.
+const Overdraft = 2 << 20
+
+// InputWindow is the most input of one view that may be on its way to the process.
+const InputWindow = 1 << 20
+
+// CheckIn is a bridge's first word to its proxy.
+type CheckIn struct {
+	Workspace relay.WorkspaceID `json:"workspace"`
+	Surface   relay.SurfaceID   `json:"surface"`
+	// Env holds the variables by which local multiplexers name a pane.
+	Env map[string]string `json:"env"`
+}
+
+// Level says how a check came out.
+type Level int
+
+// The levels.
+const (
+	CheckOK Level = iota
+	CheckWarn
+	CheckFail
+)
+
+// Check is one line of the far half of `tethermux doctor`.
+type Check struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+	Level  Level  `json:"level"`
+}
+
+// Ask sends one frame, and decodes the answer, which must be of the given kind.
+func Ask[T any](stream io.ReadWriter, question Frame, want Kind) (answer T, err error) {
+	if err := WriteFrame(stream, question); err != nil {
+		return answer, err
+	}
+	f, err := ReadFrame(stream, nil)
+	if err != nil {
+		return answer, err
+	}
+	if f.Kind != want {
+		return answer, fmt.Errorf("%w: frame %d came, not %d", ErrProtocol, f.Kind, want)
+	}
+	return ParseFar[T](f, maxJSON)
+}

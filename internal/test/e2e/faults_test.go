@@ -1,0 +1,281 @@
+//go:build linux
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/audit"
+)
+
+const callers = 3
+
+var tokenPattern = regexp.MustCompile(`tok\d+x`)
+
+// storm is a team that works on while its link and its proxy fail.
+type storm struct {
+	*team
+	sink  string
+	proxy int
+	next  atomic.Int64
+	stop  atomic.Bool
+
+	mu sync.Mutex
+	// succeeded has each call's token, which its effect writes to a far file.
+	succeeded map[string]bool
+}
+
+func setting(t *testing.T, name, fallback string) int {
+	t.Helper()
+	return number(t, cmp.Or(os.Getenv(name), fallback))
+}
+
+// TestFaults is short by default; `make soak` raises TETHERMUX_SOAK_FAULTS. The seed fixes the faults, not the scheduler.
+func TestFaults(t *testing.T) {
+	faults, seed := setting(t, "TETHERMUX_SOAK_FAULTS", "30"), uint64(setting(t, "TETHERMUX_SOAK_SEED", "1"))
+	r := newRig(t)
+	calm := newStorm(r, "calm")
+	calm.work(rand.New(rand.NewPCG(seed, 0)), 200)
+	before := calm.measure()
+
+	s := newStorm(r, "storm")
+	var working sync.WaitGroup
+	for i := range uint64(callers) {
+		working.Go(func() { s.work(rand.New(rand.NewPCG(seed, i+1)), -1) })
+	}
+	t.Cleanup(func() { s.stop.Store(true); working.Wait() })
+	random, kinds := rand.New(rand.NewPCG(seed, 99)), map[string]int{}
+	for i := range faults {
+		// The last proxy lives through a third of the faults, so that what it leaks shows.
+		kinds[s.fault(random, i < faults*2/3)]++
+	}
+	s.stop.Store(true)
+	working.Wait()
+	s.connected()
+	s.checkEffects()
+	after := s.measure()
+
+	t.Logf("seed %d, faults %v", seed, kinds)
+	for i, name := range []string{"daemon", "proxy"} {
+		t.Logf("%s: without faults %+v, after them %+v", name, before[i], after[i])
+		assert.LessOrEqual(t, after[i].goroutines, before[i].goroutines, name)
+		assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, name)
+		assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
+	}
+}
+
+func newStorm(r *rig, name string) *storm {
+	s := &storm{team: r.open(name, "wan", "--detach"), succeeded: map[string]bool{}}
+	s.exits(s.lead, 0)
+	s.desk("kill-pane", "-t", s.lead)
+	s.sink = s.split("stty -echo; exec cat >> " + name + ".effects")
+	s.startProxy()
+	s.connected()
+	return s
+}
+
+func (s *storm) startProxy() {
+	s.proxy = number(s.t, s.desk("new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "200", "-y", "50",
+		"sh", "-c", `exec "$0" attach "$1" 2>"$1.stderr"`, s.tethermux, s.name))
+}
+
+func (s *storm) connected() {
+	s.t.Helper()
+	s.until("the proxy is connected", func() bool {
+		if !alive(s.proxy) { // its first link was hit, which is reported and not tried again
+			s.startProxy()
+		}
+		return strings.Contains(s.cli("ls").stdout, s.name+"  attached")
+	})
+}
+
+// work makes so many rounds of calls or, with -1, goes on until told to stop.
+func (s *storm) work(random *rand.Rand, rounds int) {
+	call := func(args ...string) result {
+		token := fmt.Sprintf("tok%dx", s.next.Add(1))
+		for i := range args {
+			args[i] = strings.ReplaceAll(args[i], "TOKEN", token)
+		}
+		done := s.try(args...)
+		if done.status != 0 {
+			assert.Contains(s.t, done.stderr, "link", "only a replaced proxy may fail a call")
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.succeeded[token] = done.status == 0
+		return done
+	}
+	// A process that is replaced before it has written would look like a call that had no effect.
+	launch := func(args ...string) result {
+		channel := "up" + strconv.FormatInt(s.next.Add(1), 10)
+		done := call(append(args, "echo TOKEN >> "+s.name+".effects; echo $$ >> "+s.name+".pids; tmux wait-for -S "+channel+"; exec cat")...)
+		if done.status == 0 {
+			assert.Zero(s.t, s.try("wait-for", channel).status)
+		}
+		return done
+	}
+	for ; rounds != 0 && !s.stop.Load(); rounds-- {
+		if random.IntN(3) > 0 {
+			call("send-keys", "-t", s.sink, "TOKEN", "Enter")
+			continue
+		}
+		pane := launch("split-window", "-d", "-P", "-F", "#{pane_id}", "-c", s.far.Home).stdout
+		if pane != "" && random.IntN(2) == 0 {
+			launch("respawn-pane", "-k", "-t", pane)
+		}
+		for tries := 0; pane != "" && s.try("kill-pane", "-t", pane).status != 0; tries++ {
+			if !assert.Less(s.t, tries, 5, "kill-pane %s", pane) {
+				return
+			}
+		}
+	}
+}
+
+// fault causes one, mends it, and returns its name. The pauses place it among the calls; nothing waits on them.
+func (s *storm) fault(random *rand.Rand, mayKill bool) (kind string) {
+	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
+	if random.IntN(5) > 0 { // otherwise it hits the reconnect
+		s.connected()
+	}
+	pause(60 * time.Millisecond)
+	wan := s.far.WAN
+	defer wan.Heal()
+	switch n := random.IntN(100); {
+	case n < 20 && mayKill:
+		_ = syscall.Kill(s.proxy, syscall.SIGKILL) // it may have ended by itself
+		s.until("the proxy is dead", func() bool { return !alive(s.proxy) })
+		pause(100 * time.Millisecond)
+		s.startProxy()
+		return "kill"
+	case n < 45:
+		wan.Cut()
+		return "cut"
+	case n < 60:
+		wan.Down()
+		pause(300 * time.Millisecond)
+		return "down"
+	case n < 78:
+		wan.Freeze()
+		pause(200 * time.Millisecond)
+		return "freeze"
+	case n < 96:
+		wan.Freeze()
+		pause(200 * time.Millisecond)
+		wan.Cut()
+		return "freeze and cut"
+	}
+	wan.Freeze()
+	calls := s.next.Load()
+	s.until("the daemon goes on alone", func() bool { return s.next.Load() > calls+10*callers })
+	return "long freeze"
+}
+
+func (s *storm) checkEffects() {
+	s.tmux("send-keys", "-t", s.sink, "done", "Enter")
+	s.until("the last call has taken effect and is on record", func() bool {
+		return strings.HasSuffix(s.farFile(s.name+".effects"), "done\n") && strings.Contains(s.cli("audit", s.name, "--json").stdout, `"done"`)
+	})
+	effects, allowed, denied := map[string]int{}, map[string]int{}, map[string]int{}
+	for _, token := range tokenPattern.FindAllString(s.farFile(s.name+".effects"), -1) {
+		effects[token]++
+	}
+	var byHost, superseded int
+	for _, record := range s.records(func(audit.Record) bool { return true }) {
+		token := tokenPattern.FindString(strings.Join(record.Argv, " "))
+		switch {
+		case record.Decision == audit.Allow:
+			allowed[token]++
+			assert.Empty(s.t, record.Flag)
+			if record.DecidedBy == audit.ByHost {
+				byHost++
+			}
+		case record.Decision == audit.Deny:
+			denied[token]++
+		case record.What == audit.Superseded:
+			superseded++
+		}
+	}
+	var failed int
+	for token, succeeded := range s.succeeded {
+		if succeeded {
+			assert.Equal(s.t, [3]int{1, 1, 0}, [3]int{effects[token], allowed[token], denied[token]}, "effects, allowances and denials of %s", token)
+		} else {
+			failed++
+			assert.Equal(s.t, [2]int{0, 1}, [2]int{effects[token], denied[token]}, "effects and denials of %s", token)
+		}
+	}
+	s.t.Logf("%d calls checked, %d refused; %d decisions by the host, %d verdicts superseded", len(s.succeeded), failed, byHost, superseded)
+	s.ok(s.cli("audit", s.name, "--verify"))
+	for pid := range strings.FieldsSeq(s.farFile(s.name + ".pids")) {
+		s.until("process "+pid+" has ended", func() bool { return !s.runsFar(pid) })
+	}
+}
+
+// runsFar tells one of this team's processes from a stranger that has been given its pid since.
+func (s *storm) runsFar(pid string) bool {
+	env, _ := os.ReadFile("/proc/" + pid + "/environ") // empty once it has ended
+	return strings.Contains(string(env), "HOME="+s.far.Home+"\x00") && strings.Contains(string(env), "TMUX_PANE=") &&
+		!strings.Contains(string(env), "TMUX_PANE=%0\x00") && !strings.Contains(string(env), "TMUX_PANE="+s.sink+"\x00")
+}
+
+type usage struct{ goroutines, descriptors, kib int }
+
+// measure ends the daemon and the proxy, since a Go program tells its goroutines as it aborts.
+func (s *storm) measure() (both [2]usage) {
+	s.panesAre(2)
+	pids := [2]int{s.daemon, s.proxy}
+	// Closed panes and dead links are let go of on timers, of which this is the longest.
+	for quiet := time.Now(); time.Since(quiet) < 9*time.Second; time.Sleep(100 * time.Millisecond) {
+		for i, pid := range pids {
+			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+			require.NoError(s.t, err)
+			if both[i].descriptors == 0 || len(open) < both[i].descriptors {
+				both[i].descriptors, quiet = len(open), time.Now()
+			}
+		}
+	}
+	for i, pid := range pids {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		require.NoError(s.t, err)
+		_, rest, _ := strings.Cut(string(status), "RssAnon:")
+		both[i].kib = number(s.t, strings.Fields(rest)[0])
+		require.NoError(s.t, syscall.Kill(pid, syscall.SIGSTOP)) // so that neither sees the other end
+	}
+	for _, pid := range pids {
+		require.NoError(s.t, syscall.Kill(pid, syscall.SIGABRT))
+	}
+	for _, pid := range pids {
+		require.NoError(s.t, syscall.Kill(pid, syscall.SIGCONT))
+	}
+	s.until("both have ended", func() bool { return !alive(s.daemon) && !alive(s.proxy) })
+	s.panesAre(0)
+	crashes, _ := filepath.Glob(s.far.Home + "/.local/state/tethermux/*/crash.log")
+	require.Len(s.t, crashes, 1)
+	for i, path := range []string{crashes[0], s.home + "/" + s.name + ".stderr"} {
+		dump, err := os.ReadFile(path)
+		require.NoError(s.t, err)
+		for stack := range strings.SplitSeq(string(dump), "\n\ngoroutine ") {
+			if strings.Contains(stack, "\ncreated by ") && !strings.Contains(stack, "\ncreated by runtime.") {
+				both[i].goroutines++
+			}
+		}
+		require.NotZero(s.t, both[i].goroutines, "%s", dump)
+		require.NoError(s.t, os.Remove(path))
+	}
+	return both
+}

@@ -1,0 +1,88 @@
+//go:build unix
+
+// Command pack builds the host binaries and compresses them for the build tag embedhost.
+// Run it from the module's root:
+//
+//	go run ./scripts/packhost [os/arch...]
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"tethermux/internal/near/hostbin"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "pack:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	platforms, err := parse(args)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat("internal/near/hostbin"); err != nil {
+		return fmt.Errorf("run this from the module's root: %w", err)
+	}
+	dir := filepath.Join("internal/near/hostbin", hostbin.ArchiveDir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return fmt.Errorf("lock %s: %w", dir, err)
+	}
+	for _, platform := range platforms {
+		if err := pack(dir, platform); err != nil {
+			return fmt.Errorf("%s: %w", platform, err)
+		}
+	}
+	return nil
+}
+
+func parse(args []string) ([]hostbin.Platform, error) {
+	if len(args) == 0 {
+		return hostbin.Platforms(), nil
+	}
+	var platforms []hostbin.Platform
+	for _, arg := range args {
+		if !slices.Contains(hostbin.Platforms(), hostbin.Platform(arg)) {
+			return nil, fmt.Errorf("%q is not one of %v", arg, hostbin.Platforms())
+		}
+		platforms = append(platforms, hostbin.Platform(arg))
+	}
+	return platforms, nil
+}
+
+func pack(dir string, platform hostbin.Platform) error {
+	goos, goarch, _ := strings.Cut(string(platform), "/")
+	// The output is kept, so that the toolchain can skip linking next time. Without a commit
+	// stamp, a commit that leaves the host binary alone costs no host a new upload.
+	out := filepath.Join(dir, goos+"-"+goarch)
+	build := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false",
+		"-ldflags=-s -w", "-o", out, "./cmd/tethermux-host")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
+	build.Stdout, build.Stderr = os.Stdout, os.Stderr
+	if err := build.Run(); err != nil {
+		return err
+	}
+	binary, err := os.ReadFile(out)
+	if err != nil {
+		return err
+	}
+	return hostbin.WriteArchive(dir, platform, binary)
+}

@@ -1,0 +1,267 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"tethermux/shim/internal/options"
+)
+
+// Session is a named, numbered list of windows. It ends with its last one.
+type Session struct {
+	ID      int
+	Name    string
+	Dir     string
+	Options *options.Store
+	Env     Environment
+	// Links are in order of index.
+	Links   []*Link
+	Current *Link
+	// Recent holds the windows that were current before, latest first.
+	Recent []*Link
+	// Group is nil unless the session shares its windows with others.
+	Group *Group
+
+	Created, Activity, Attached time.Time
+
+	model *Model
+	used  uint64
+}
+
+// Link is a window's place in a session.
+type Link struct {
+	Session *Session
+	Index   int
+	Window  *Window
+	// Seen is when its alerts were last cleared.
+	Seen time.Time
+}
+
+// AnyIndex asks for the first free index from base-index on.
+const AnyIndex = -1
+
+// NewSession adds a session, which the caller must give a window at once. With no name, its id is its name.
+func (m *Model) NewSession(name, dir string, now time.Time) *Session {
+	for name == "" {
+		if name = fmt.Sprint(m.NextSession); m.named[name] != nil {
+			name = ""
+			m.NextSession++
+		}
+	}
+	s := &Session{
+		ID: m.NextSession, Name: name, Dir: dir, Options: options.New(m.SessionOptions), Env: Environment{},
+		Created: now, model: m,
+	}
+	m.NextSession++
+	m.sessions[s.ID], m.named[name] = s, s
+	s.Use(now)
+	return s
+}
+
+// Alive reports whether s still exists. It may be nil.
+func (s *Session) Alive() bool { return s != nil && s.model.sessions[s.ID] == s }
+
+// Use makes s the most recently used session.
+func (s *Session) Use(now time.Time) { s.Activity, s.used = now, s.model.tick() }
+
+// Rename gives s a name that no other session has.
+func (s *Session) Rename(name string) error {
+	if name == s.Name {
+		return nil
+	}
+	if s.model.named[name] != nil {
+		return fmt.Errorf("duplicate session: %s", name)
+	}
+	delete(s.model.named, s.Name)
+	s.Name, s.model.named[name] = name, s
+	for _, link := range s.Links {
+		link.Window.Touch()
+	}
+	s.notify("session-renamed", nil)
+	return nil
+}
+
+func (s *Session) notify(hook string, w *Window) {
+	s.model.Notify(Event{Hook: hook, Session: s, Window: w})
+}
+
+func (s *Session) search(index int) (int, bool) {
+	return slices.BinarySearchFunc(s.Links, index, func(l *Link, index int) int { return cmp.Compare(l.Index, index) })
+}
+
+// At returns the window at an index, or nil.
+func (s *Session) At(index int) *Link {
+	if i, ok := s.search(index); ok {
+		return s.Links[i]
+	}
+	return nil
+}
+
+// LinkTo returns w's place in s, the current one if it has several, or nil.
+func (s *Session) LinkTo(w *Window) *Link {
+	var best *Link
+	for _, link := range w.Links {
+		if link == s.Current {
+			return link
+		}
+		if link.Session == s && (best == nil || link.Index < best.Index) {
+			best = link
+		}
+	}
+	return best
+}
+
+// Last returns the window that was current before this one, or nil.
+func (s *Session) Last() *Link {
+	if len(s.Recent) == 0 {
+		return nil
+	}
+	return s.Recent[0]
+}
+
+// Step returns the window that is n places after l in its session, going round at the ends.
+func (l *Link) Step(n int) *Link { return around(l.Session.Links, l, n) }
+
+// Alive reports whether l is still in its session. It may be nil.
+func (l *Link) Alive() bool { return l != nil && l.Session.At(l.Index) == l }
+
+// Select makes l its session's current window.
+func (l *Link) Select() {
+	s := l.Session
+	if s.Current == l {
+		return
+	}
+	s.Recent = without(s.Recent, l)
+	if s.Current != nil {
+		s.Recent = slices.Insert(s.Recent, 0, s.Current)
+	}
+	s.Current = l
+	s.notify("session-window-changed", nil)
+}
+
+// FreeIndex returns the first unused index from base-index on.
+func (s *Session) FreeIndex() int { return s.freeFrom(s.Options.Int("base-index")) }
+
+func (s *Session) freeFrom(index int) int {
+	for i, _ := s.search(index); i < len(s.Links) && s.Links[i].Index == index; i++ {
+		index++
+	}
+	if index > math.MaxInt32 {
+		return s.freeFrom(0)
+	}
+	return index
+}
+
+// MakeRoom frees an index by moving up the windows at and directly after it.
+func (s *Session) MakeRoom(index int) error {
+	free := s.freeFrom(index)
+	if free < index {
+		return errors.New("no free window index")
+	}
+	for _, member := range s.members() {
+		for _, link := range member.Links {
+			if index <= link.Index && link.Index < free {
+				link.Index++
+			}
+		}
+	}
+	return nil
+}
+
+// Renumber closes the gaps between indexes.
+func (s *Session) Renumber() {
+	base := min(s.Options.Int("base-index"), math.MaxInt32-len(s.Links))
+	for _, member := range s.members() {
+		for i, link := range member.Links {
+			link.Index = base + i
+		}
+	}
+}
+
+// Link puts w at a free index, or AnyIndex.
+func (s *Session) Link(w *Window, index int) *Link {
+	if index == AnyIndex {
+		index = s.FreeIndex()
+	}
+	for _, member := range s.members() {
+		member.link(w, index)
+	}
+	return s.At(index)
+}
+
+func (s *Session) link(w *Window, index int) {
+	link := &Link{Session: s, Index: index, Window: w}
+	i, _ := s.search(index)
+	s.Links = slices.Insert(s.Links, i, link)
+	w.Links = append(w.Links, link)
+	if s.Current == nil {
+		s.Current = link
+	}
+	w.Touch()
+	s.notify("window-linked", w)
+}
+
+// Unlink takes a window out of one session and its group. Unless the window is being
+// destroyed, it must have a place elsewhere.
+func (l *Link) Unlink() {
+	for _, member := range l.Session.members() {
+		member.At(l.Index).remove()
+	}
+}
+
+func (l *Link) remove() {
+	s := l.Session
+	if s.Current == l {
+		cmp.Or(s.Last(), l.Step(-1)).Select()
+	}
+	s.Links, s.Recent = without(s.Links, l), without(s.Recent, l)
+	l.Window.Links = without(l.Window.Links, l)
+	l.Window.Touch()
+	if len(s.Links) == 0 {
+		s.destroy()
+	}
+	s.notify("window-unlinked", l.Window)
+}
+
+// Release takes the windows that other sessions also hold out of s alone. That ends s if it has no others.
+func (s *Session) Release() {
+	s.leaveGroup()
+	for _, link := range slices.Clone(s.Links) {
+		if link.Window.HeldOutside(s) {
+			link.remove()
+		}
+	}
+}
+
+func (s *Session) destroy() {
+	s.leaveGroup()
+	delete(s.model.sessions, s.ID)
+	delete(s.model.named, s.Name)
+	s.notify("session-closed", nil)
+}
+
+// SwapWindows exchanges the windows at two places.
+func SwapWindows(a, b *Link) {
+	first, second := a.Window, b.Window
+	a.replace(second)
+	b.replace(first)
+}
+
+// Supplant puts fresh's window in old's place, which no longer counts as visited, and old's window in fresh's.
+func Supplant(old, fresh *Link) {
+	SwapWindows(old, fresh)
+	old.Session.Recent = without(old.Session.Recent, old)
+}
+
+func (l *Link) replace(w *Window) {
+	for _, member := range l.Session.members() {
+		link := member.At(l.Index)
+		link.Window.Links = without(link.Window.Links, link)
+		link.Window, w.Links = w, append(w.Links, link)
+	}
+	w.Touch()
+}
