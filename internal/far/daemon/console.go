@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/filter"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -42,7 +42,7 @@ func (c *console) Describe() shimapi.Client {
 	if err != nil {
 		tty = "client-" + strconv.Itoa(c.pid)
 	}
-	return shimapi.Client{TTY: tty, Term: login.Get(c.env, "TERM"), Cols: c.size.Cols, Rows: c.size.Rows}
+	return shimapi.Client{TTY: tty, Term: environ.Get(c.env, "TERM"), Cols: c.size.Cols, Rows: c.size.Rows}
 }
 
 func (c *console) output(data []byte, _ screen.Mark) { c.enqueue(append([]byte{}, data...)) }

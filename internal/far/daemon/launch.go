@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -33,8 +34,8 @@ func startDaemon(hello wire.Hello, socket string) (bool, error) {
 	lead, err := hello.Launch.Spec.Resolve(env)
 	if err == nil {
 		// An agent that the profile chose is left alone.
-		if login.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {
-			lead.Env = login.Merge(lead.Env, []string{agentVariable + "=" + agentPath(socket)})
+		if environ.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {
+			lead.Env = environ.Merge(lead.Env, []string{agentVariable + "=" + agentPath(socket)})
 		}
 		err = wire.WriteFrame(conn, wire.Invocation{Argv: lead.Argv, Env: lead.Env, Dir: lead.Dir}.Frame())
 	}

@@ -13,6 +13,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -141,7 +142,7 @@ func (d *daemon) resolve(process shimapi.Process, id relay.SurfaceID) (p program
 	if id != relay.NoSurface {
 		pane += "=" + id.String()
 	}
-	p.env = d.shells.Env(login.Merge(
+	p.env = d.shells.Env(environ.Merge(
 		launch.Scrub(process.Inherited),
 		[]string{"TERM=" + d.term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
 		process.Env,
@@ -152,7 +153,7 @@ func (d *daemon) resolve(process shimapi.Process, id relay.SurfaceID) (p program
 	))
 	if process.Exec && len(process.Command) > 0 {
 		p.argv = process.Command
-		p.path, err = login.LookPath(p.argv[0], p.env)
+		p.path, err = environ.LookPath(p.argv[0], p.env)
 	} else {
 		p.path, p.argv, p.env, err = login.Command(process.Command, process.Shell, p.env)
 	}

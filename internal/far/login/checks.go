@@ -23,7 +23,7 @@ import (
 func Checks(ctx context.Context, binDir, term, claude string) []wire.Check {
 	start := time.Now()
 	env, err := Login(ctx)
-	shell := checkLogin(Get(env, "SHELL"), time.Since(start), err)
+	shell := checkLogin(environ.Get(env, "SHELL"), time.Since(start), err)
 	return []wire.Check{
 		shell,
 		checkShim(binDir, env),
@@ -67,7 +67,7 @@ func checkShim(binDir string, env []string) wire.Check {
 	if _, err := NewShells(binDir); err != nil {
 		return faulted(name, wire.CheckWarn, err)
 	}
-	if shell := Get(env, "SHELL"); familyOf(shell) == foreign {
+	if shell := environ.Get(env, "SHELL"); familyOf(shell) == foreign {
 		return faulted(name, wire.CheckWarn, fault.New("have its profile put $"+binVariable+" first on PATH",
 			"%s is not a shell whose start-up we can follow", shell))
 	}
@@ -148,7 +148,7 @@ func checkClaude(spec launch.Spec, env []string) wire.Check {
 }
 
 func checkTmux(env []string) wire.Check {
-	if path, err := LookPath("tmux", env); err == nil {
+	if path, err := environ.LookPath("tmux", env); err == nil {
 		return passed("real tmux", "%s; in a pane, -L, -S or an unset TMUX reach it", path)
 	}
 	return passed("real tmux", "none, and none is needed")

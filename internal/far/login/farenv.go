@@ -15,15 +15,6 @@ import (
 	"tethermux/internal/shared/sock"
 )
 
-// Get returns a variable's value, or "".
-func Get(env []string, name string) string { return environ.Get(env, name) }
-
-// Merge lays each list over those before it. A name without "=" removes the variable.
-func Merge(layers ...[]string) []string { return environ.Merge(layers...) }
-
-// LookPath finds a program on env's PATH. Relative paths start at env's PWD.
-func LookPath(name string, env []string) (string, error) { return environ.LookPath(name, env) }
-
 // account is what sshd would have put in the environment. Other pipes may not have.
 type account struct{ name, home, shell string }
 
@@ -98,7 +89,7 @@ func Term(near string, env []string) string {
 }
 
 func knowsTerm(name string, env []string) bool {
-	dirs := append(filepath.SplitList(Get(env, "TERMINFO_DIRS")), Get(env, "TERMINFO"), Get(env, "HOME")+"/.terminfo",
+	dirs := append(filepath.SplitList(environ.Get(env, "TERMINFO_DIRS")), environ.Get(env, "TERMINFO"), environ.Get(env, "HOME")+"/.terminfo",
 		"/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo", "/usr/lib/terminfo", "/run/current-system/sw/share/terminfo")
 	for _, dir := range dirs {
 		// Where file names fold case, the first letter is spelled in hex.

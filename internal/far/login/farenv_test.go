@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -17,9 +18,9 @@ import (
 
 func TestMerge(t *testing.T) {
 	base := []string{"A=1", "AB=2", "C=3", "A=4"}
-	env := Merge(base, []string{"C", "D=a=b", "AB="})
+	env := environ.Merge(base, []string{"C", "D=a=b", "AB="})
 	assert.Equal(t, []string{"A=4", "D=a=b", "AB="}, env)
-	assert.Equal(t, "a=b", Get(env, "D"))
+	assert.Equal(t, "a=b", environ.Get(env, "D"))
 	assert.Equal(t, []string{"A=1", "AB=2", "C=3", "A=4"}, base)
 }
 

@@ -32,9 +32,9 @@ const (
 // It starts and waits for processes, so it must not run beside a wait4(-1).
 func Login(ctx context.Context) ([]string, error) {
 	a := currentAccount()
-	own := Merge([]string{"PATH=" + environ.DefaultPath}, withoutHooks(os.Environ()), []string{"HOME=" + a.home, "SHELL=" + a.shell})
+	own := environ.Merge([]string{"PATH=" + environ.DefaultPath}, withoutHooks(os.Environ()), []string{"HOME=" + a.home, "SHELL=" + a.shell})
 	if a.name != "" {
-		own = Merge([]string{"USER=" + a.name, "LOGNAME=" + a.name}, own)
+		own = environ.Merge([]string{"USER=" + a.name, "LOGNAME=" + a.name}, own)
 	}
 	env, err := login(ctx, a.shell, own)
 	if err != nil {
@@ -43,7 +43,7 @@ func Login(ctx context.Context) ([]string, error) {
 	}
 	// These describe the shell that was asked, not the user.
 	stale := []string{probeVariable, "_", "PWD", "OLDPWD", "SHLVL", "LINES", "COLUMNS", "GPG_TTY", "SSH_TTY", "TMUX", "TMUX_PANE"}
-	return Merge([]string{"HOME=" + a.home, "SHELL=" + a.shell}, env, stale), err
+	return environ.Merge([]string{"HOME=" + a.home, "SHELL=" + a.shell}, env, stale), err
 }
 
 // login prefers an interactive shell, since keys and version managers are mostly set up in
@@ -93,7 +93,7 @@ func askShell(ctx context.Context, shell string, env []string, interactive bool)
 		argv = []string{shell, "-l", "-i", "-c", script}
 	}
 	// The script is on stdin too, for csh and for a profile that execs another shell.
-	out, err := capture(ctx, argv, Merge(env, []string{probeVariable + "=1"}), ":\n"+script+"\n", mark+"-end\n")
+	out, err := capture(ctx, argv, environ.Merge(env, []string{probeVariable + "=1"}), ":\n"+script+"\n", mark+"-end\n")
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func startPiped(argv, env []string, input string) (_ *os.Process, out output, er
 		return nil, out, err
 	}
 	attr := &os.ProcAttr{Env: env, Files: []*os.File{stdin, out.child, null}, Sys: &syscall.SysProcAttr{Setsid: true}}
-	if home := Get(env, "HOME"); filepath.IsAbs(home) && enterable(home) == nil {
+	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) && enterable(home) == nil {
 		attr.Dir = home
 	}
 	process, err := os.StartProcess(argv[0], argv, attr)

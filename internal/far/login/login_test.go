@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/test/testrig"
@@ -46,11 +47,11 @@ func TestLoginReadsEachShellsProfile(t *testing.T) {
 			t.Setenv("TMUX", "/elsewhere,1,0")
 			env, err := Login(t.Context())
 			require.NoError(t, err)
-			assert.Equal(t, read, Get(env, "READ"))
-			assert.Equal(t, "/usr/bin:/bin", Get(env, "PATH"))
-			assert.Equal(t, home, Get(env, "HOME"))
-			assert.Equal(t, "two\nA=lines 'and' $more", Get(env, "ODD"))
-			assert.Empty(t, Get(env, "TMUX")+Get(env, probeVariable))
+			assert.Equal(t, read, environ.Get(env, "READ"))
+			assert.Equal(t, "/usr/bin:/bin", environ.Get(env, "PATH"))
+			assert.Equal(t, home, environ.Get(env, "HOME"))
+			assert.Equal(t, "two\nA=lines 'and' $more", environ.Get(env, "ODD"))
+			assert.Empty(t, environ.Get(env, "TMUX")+environ.Get(env, probeVariable))
 		})
 	}
 }
@@ -66,7 +67,7 @@ func TestLoginSurvivesAwkwardProfiles(t *testing.T) {
 			logInAs(t, "bash", map[string]string{".bash_profile": profile})
 			env, err := Login(t.Context())
 			require.NoError(t, err)
-			assert.Equal(t, "yes", Get(env, "READ"))
+			assert.Equal(t, "yes", environ.Get(env, "READ"))
 		})
 	}
 }
@@ -75,7 +76,7 @@ func TestLoginLeavesTheProfilesAgentRunning(t *testing.T) {
 	logInAs(t, "bash", map[string]string{".bash_profile": `sleep 60 & export AGENT=$!`})
 	env, err := Login(t.Context())
 	require.NoError(t, err, "the agent holds stdout open")
-	pid, err := strconv.Atoi(Get(env, "AGENT"))
+	pid, err := strconv.Atoi(environ.Get(env, "AGENT"))
 	require.NoError(t, err)
 	assert.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 }
@@ -99,7 +100,7 @@ func TestLoginGivesUpOnAProfileThatHangs(t *testing.T) {
 	}, 30*time.Second, 5*time.Millisecond)
 	cancel()
 	assert.Contains(t, fault.Hint(<-failed), probeVariable)
-	assert.Equal(t, home, Get(env, "HOME"))
+	assert.Equal(t, home, environ.Get(env, "HOME"))
 	assert.Eventually(t, func() bool { return len(procinfo.Sessions([]int{shell})[shell]) == 0 }, 30*time.Second, 5*time.Millisecond)
 }
 

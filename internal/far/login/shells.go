@@ -84,25 +84,25 @@ func (s *Shells) Env(env []string) []string {
 	path := slices.DeleteFunc(environ.Path(env), func(dir string) bool { return dir == s.bin })
 	set := []string{"PATH=" + strings.Join(slices.Insert(path, 0, s.bin), ":")}
 	if !s.hooked {
-		return Merge(env, set)
+		return environ.Merge(env, set)
 	}
 	set = append(set, binVariable+"="+s.bin,
-		"XDG_DATA_DIRS="+cmp.Or(Get(env, "XDG_DATA_DIRS"), defaultDataDirs)+":"+s.bin+"/shell")
+		"XDG_DATA_DIRS="+cmp.Or(environ.Get(env, "XDG_DATA_DIRS"), defaultDataDirs)+":"+s.bin+"/shell")
 	set = append(set, displace(env, "BASH_ENV", bashHook)...)
 	set = append(set, displace(env, "ZDOTDIR", s.bin+"/shell/zsh")...)
-	if Get(env, "PROMPT_COMMAND") == "" {
+	if environ.Get(env, "PROMPT_COMMAND") == "" {
 		set = append(set, "PROMPT_COMMAND="+promptHook)
 	}
 	// A first-level `bash -c` takes itself for sshd's child, and reads .bashrc in place of BASH_ENV.
-	if level := Get(env, "SHLVL"); level == "" || level == "0" {
+	if level := environ.Get(env, "SHLVL"); level == "" || level == "0" {
 		set = append(set, "SHLVL=1")
 	}
-	return Merge(env, set)
+	return environ.Merge(env, set)
 }
 
 // displace sets a variable, and keeps the user's value where our start-up file looks for it.
 func displace(env []string, name, value string) []string {
-	if own := Get(env, name); own != "" {
+	if own := environ.Get(env, name); own != "" {
 		return []string{name + "=" + value, "TETHERMUX_" + name + "=" + own}
 	}
 	return []string{name + "=" + value, "TETHERMUX_" + name}
@@ -110,15 +110,15 @@ func displace(env []string, name, value string) []string {
 
 // withoutHooks undoes Env, whichever workspace it was done by.
 func withoutHooks(env []string) []string {
-	bin := Get(env, binVariable)
+	bin := environ.Get(env, binVariable)
 	if bin == "" {
 		return env
 	}
 	undo := []string{binVariable}
 	for _, hook := range [][2]string{{"BASH_ENV", bashHook}, {"ZDOTDIR", bin + "/shell/zsh"}, {"PROMPT_COMMAND", promptHook}} {
 		name, saved := hook[0], "TETHERMUX_"+hook[0]
-		if Get(env, name) == hook[1] {
-			if own := Get(env, saved); own != "" {
+		if environ.Get(env, name) == hook[1] {
+			if own := environ.Get(env, saved); own != "" {
 				name += "=" + own
 			}
 			undo = append(undo, name)
@@ -131,7 +131,7 @@ func withoutHooks(env []string) []string {
 			undo = append(undo, list[0]+"="+strings.Join(dirs, ":"))
 		}
 	}
-	return Merge(env, undo)
+	return environ.Merge(env, undo)
 }
 
 type family int
@@ -166,14 +166,14 @@ func familyOf(shell string) family {
 // and more are an argv. The environment should have been through Shells.Env, and hold PWD.
 func Command(command []string, shell string, env []string) (path string, argv, _ []string, err error) {
 	if len(command) > 1 {
-		path, err = LookPath(command[0], env)
+		path, err = environ.LookPath(command[0], env)
 		return path, command, env, err
 	}
-	if shell, err = LookPath(cmp.Or(shell, Get(env, "SHELL"), "/bin/sh"), env); err != nil {
+	if shell, err = environ.LookPath(cmp.Or(shell, environ.Get(env, "SHELL"), "/bin/sh"), env); err != nil {
 		shell = "/bin/sh"
 	}
 	if len(command) == 0 {
-		argv, env = loginShell(shell, Merge(env, []string{"SHELL=" + shell}))
+		argv, env = loginShell(shell, environ.Merge(env, []string{"SHELL=" + shell}))
 		return shell, argv, env, nil
 	}
 	if f := familyOf(shell); f != posix && f != bash && f != zsh {
@@ -183,20 +183,20 @@ func Command(command []string, shell string, env []string) (path string, argv, _
 }
 
 func loginShell(shell string, env []string) (argv, _ []string) {
-	name, bin := filepath.Base(shell), Get(env, binVariable)
+	name, bin := filepath.Base(shell), environ.Get(env, binVariable)
 	switch family := familyOf(shell); {
 	case bin == "":
 	case family == bash && runtime.GOOS == "darwin" && shell == "/bin/bash":
 		// Apple's bash reads no ENV in POSIX mode.
-		return []string{name, "--rcfile", bin + "/shell/login.sh"}, Merge(env, displace(env, "ENV", loginHook))
+		return []string{name, "--rcfile", bin + "/shell/login.sh"}, environ.Merge(env, displace(env, "ENV", loginHook))
 	case family == bash:
 		// In POSIX mode a login bash reads ENV and nothing else.
-		return []string{"-" + name, "--posix"}, Merge(env, displace(env, "ENV", loginHook))
+		return []string{"-" + name, "--posix"}, environ.Merge(env, displace(env, "ENV", loginHook))
 	case family == posix:
 		// As a login shell it would read .profile first, which is free to point ENV elsewhere.
-		return []string{name}, Merge(env, displace(env, "ENV", loginHook))
+		return []string{name}, environ.Merge(env, displace(env, "ENV", loginHook))
 	case family == csh:
-		return []string{"-" + name}, Merge(env, displace(env, "HOME", bin+"/shell/csh"))
+		return []string{"-" + name}, environ.Merge(env, displace(env, "HOME", bin+"/shell/csh"))
 	}
 	return []string{"-" + name}, env
 }
