@@ -38,8 +38,8 @@ const (
 	KindCaughtUp Kind = 4  // empty
 	KindRefusal  Kind = 5  // Refusal
 	KindExit     Kind = 6  // Exit
-	KindPing     Kind = 7  // empty
-	KindPong     Kind = 8  // empty
+	KindPing     Kind = 7  // a number
+	KindPong     Kind = 8  // the ping's payload
 	KindListing  Kind = 9  // []Status
 	KindChecks   Kind = 10 // []Check
 )
@@ -58,6 +58,7 @@ const (
 	KindDone       Kind = 29 // an error's text, or empty
 	KindStatus     Kind = 30 // empty to ask, Status to answer
 	KindTraits     Kind = 31 // screen.Traits
+	KindWarning    Kind = 32 // far to near: text for the user
 )
 
 // Frames of one view of a pane; the stream names the view.

@@ -74,6 +74,7 @@ type Welcome struct {
 	// Held is what the workspace held before the entries that follow.
 	Held     []Holding `json:"held"`
 	Warnings []string  `json:"warnings,omitempty"`
+	Features Features  `json:"features,omitempty"`
 }
 
 // Holding is one granted surface.
