@@ -1,21 +1,22 @@
-// Package login knows the far host as it is: its user, shells, terminal types and processes.
+// Package login reads what a login on the host provides: the account, profile, shells and terminal types.
 package login
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/sock"
 )
 
-// account is what sshd would have put in the environment. Other pipes may not have.
+// account is what sshd would have put in the environment. Other transports may not have.
 type account struct{ name, home, shell string }
 
 func currentAccount() account {
@@ -49,10 +50,10 @@ func StateDir() (string, error) {
 	if err == nil {
 		return dir, nil
 	}
-	if sockets, failed := sock.FarDir(); failed == nil {
-		if spare := filepath.Join(sockets, "state"); makeWritable(spare) == nil {
-			return spare, nil
-		}
+	sockets, socketsErr := sock.FarDir()
+	fallback := filepath.Join(sockets, "state")
+	if socketsErr == nil && makeWritable(fallback) == nil {
+		return fallback, nil
 	}
 	return "", fault.New("make that folder writable, or free some space", "no folder for journals: %w", err)
 }
@@ -66,38 +67,5 @@ func makeWritable(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := writable(dir); err != nil {
-		return fmt.Errorf("%s: %w", dir, err)
-	}
-	return nil
-}
-
-// Term returns a terminal type that the host has a description of, given the near one and the
-// login environment. A pane is drawn by our screen and may be shown on another terminal later,
-// so the near type is kept only if it promises no more than that screen does.
-func Term(near string, env []string) string {
-	types := []string{"xterm-256color", "tmux-256color", "screen-256color", "xterm", "screen", "vt100"}
-	if slices.Contains(types[:3], near) && knowsTerm(near, env) {
-		return near
-	}
-	for _, name := range types {
-		if knowsTerm(name, env) {
-			return name
-		}
-	}
-	return types[0]
-}
-
-func knowsTerm(name string, env []string) bool {
-	dirs := append(filepath.SplitList(environ.Get(env, "TERMINFO_DIRS")), environ.Get(env, "TERMINFO"), environ.Get(env, "HOME")+"/.terminfo",
-		"/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo", "/usr/lib/terminfo", "/run/current-system/sw/share/terminfo")
-	for _, dir := range dirs {
-		// Where file names fold case, the first letter is spelled in hex.
-		for _, initial := range []string{name[:1], fmt.Sprintf("%x", name[0])} {
-			if _, err := os.Stat(filepath.Join(dir, initial, name)); dir != "" && err == nil {
-				return true
-			}
-		}
-	}
-	return false
+	return os.NewSyscallError(dir, unix.Access(dir, unix.W_OK))
 }

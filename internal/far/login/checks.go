@@ -42,18 +42,19 @@ func passed(name, format string, args ...any) wire.Check {
 	return wire.Check{Name: name, Detail: fmt.Sprintf(format, args...)}
 }
 
-func faulted(name string, level wire.Level, err error) wire.Check {
+func problem(name string, level wire.Level, err error) wire.Check {
 	return wire.Check{Name: name, Level: level, Detail: err.Error(), Fix: fault.Hint(err)}
 }
 
 func checkLogin(shell string, took time.Duration, err error) wire.Check {
 	const name = "login shell"
 	if err != nil {
-		return faulted(name, wire.CheckWarn, err)
+		return problem(name, wire.CheckWarn, err)
 	}
 	check := passed(name, "%s on %s/%s, logs in within %s", shell, runtime.GOOS, runtime.GOARCH, took.Round(time.Millisecond))
-	if took > loginPatience {
-		check.Level, check.Fix = wire.CheckWarn, "have the profile skip slow steps when $"+probeVariable+" is set"
+	if took > plainShellDelay {
+		check.Level = wire.CheckWarn
+		check.Fix = "have the profile skip slow steps when $" + probeVariable + " is set"
 	}
 	return check
 }
@@ -62,13 +63,13 @@ func checkShim(binDir string, env []string) wire.Check {
 	const name = "tmux shim"
 	shim := filepath.Join(binDir, "tmux")
 	if err := environ.Executable(shim); err != nil {
-		return faulted(name, wire.CheckFail, fault.New("remove "+binDir+" and connect again", "%s: %w", shim, err))
+		return problem(name, wire.CheckFail, fault.New("remove "+binDir+" and connect again", "%s: %w", shim, err))
 	}
 	if _, err := NewShells(binDir); err != nil {
-		return faulted(name, wire.CheckWarn, err)
+		return problem(name, wire.CheckWarn, err)
 	}
-	if shell := environ.Get(env, "SHELL"); familyOf(shell) == foreign {
-		return faulted(name, wire.CheckWarn, fault.New("have its profile put $"+binVariable+" first on PATH",
+	if shell := environ.Get(env, "SHELL"); familyOf(shell) == unknownShell {
+		return problem(name, wire.CheckWarn, fault.New("have its profile put $"+binVariable+" first on PATH",
 			"%s is not a shell whose start-up we can follow", shell))
 	}
 	return passed(name, "%s, kept first on PATH", shim)
@@ -77,23 +78,25 @@ func checkShim(binDir string, env []string) wire.Check {
 func checkSockets() wire.Check {
 	dir, err := sock.FarDir()
 	if err != nil {
-		return faulted("sockets", wire.CheckFail, err)
+		return problem("sockets", wire.CheckFail, err)
 	}
 	return passed("sockets", "%s", dir)
 }
 
 func checkState() wire.Check {
-	const name, room = "journals", 16 << 20
+	const name = "journals"
+	const minFree = 16 << 20
 	dir, err := StateDir()
 	if err != nil {
-		return faulted(name, wire.CheckFail, err)
+		return problem(name, wire.CheckFail, err)
 	}
 	var stat syscall.Statfs_t
-	if syscall.Statfs(dir, &stat) == nil && stat.Blocks > 0 && stat.Bavail*uint64(stat.Bsize) < room {
-		return faulted(name, wire.CheckWarn, fault.New("free some space there", "the disk that holds %s is full, or nearly", dir))
+	err = syscall.Statfs(dir, &stat)
+	if err == nil && stat.Blocks > 0 && stat.Bavail*uint64(stat.Bsize) < minFree {
+		return problem(name, wire.CheckWarn, fault.New("free some space there", "the disk that holds %s is full, or nearly", dir))
 	}
 	if home := homeStateDir(); dir != home {
-		return faulted(name, wire.CheckWarn, fault.New("make "+home+" writable", "in %s, which a reboot may clear", dir))
+		return problem(name, wire.CheckWarn, fault.New("make "+home+" writable", "in %s, which a reboot may clear", dir))
 	}
 	return passed(name, "%s", dir)
 }
@@ -101,7 +104,7 @@ func checkState() wire.Check {
 func checkPTY() wire.Check {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
-		return faulted("terminals", wire.CheckFail, fault.New("mount devpts on /dev/pts, or raise kernel.pty.max", "%w", err))
+		return problem("terminals", wire.CheckFail, fault.New("mount devpts on /dev/pts, or raise kernel.pty.max", "%w", err))
 	}
 	_ = master.Close()
 	return passed("terminals", "pseudo-terminals can be opened")
@@ -109,8 +112,8 @@ func checkPTY() wire.Check {
 
 func checkTerm(near string, env []string) wire.Check {
 	term := Term(near, env)
-	if !knowsTerm(term, env) {
-		return faulted("TERM", wire.CheckWarn, fault.New("install the host's terminfo package (ncurses-base)",
+	if !hasTerminfo(term, env) {
+		return problem("TERM", wire.CheckWarn, fault.New("install the host's terminfo package (ncurses-base)",
 			"the host has no description of %s, so full-screen programs may fail", term))
 	}
 	return passed("TERM", "panes get %s", term)
@@ -123,7 +126,7 @@ func checkAgent(path string) wire.Check {
 		return passed(name, "none; -A forwards yours, if sshd has AllowAgentForwarding")
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeSocket == 0 {
-		return faulted(name, wire.CheckWarn, fault.New("connect with -A, and have no start-up file replace SSH_AUTH_SOCK",
+		return problem(name, wire.CheckWarn, fault.New("connect with -A, and have no start-up file replace SSH_AUTH_SOCK",
 			"SSH_AUTH_SOCK names %s, which is not a socket", path))
 	}
 	return passed(name, "panes reach the one at %s", path)
@@ -142,7 +145,7 @@ func checkClaude(spec launch.Spec, env []string) wire.Check {
 		err = fault.New(fault.Hint(err), "not found; only `tethermux claude` needs it")
 	}
 	if err != nil {
-		return faulted("claude", wire.CheckWarn, err)
+		return problem("claude", wire.CheckWarn, err)
 	}
 	return passed("claude", "%s", launch.Argv[0])
 }

@@ -10,19 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
-
-func TestMerge(t *testing.T) {
-	base := []string{"A=1", "AB=2", "C=3", "A=4"}
-	env := environ.Merge(base, []string{"C", "D=a=b", "AB="})
-	assert.Equal(t, []string{"A=4", "D=a=b", "AB="}, env)
-	assert.Equal(t, "a=b", environ.Get(env, "D"))
-	assert.Equal(t, []string{"A=1", "AB=2", "C=3", "A=4"}, base)
-}
 
 func TestTerm(t *testing.T) {
 	home := t.TempDir()
@@ -48,24 +39,24 @@ func TestStateDir(t *testing.T) {
 	assert.True(t, strings.HasPrefix(dir, os.Getenv("TETHERMUX_TMPDIR")), dir)
 }
 
-func TestPruneSparesWhatIsPinnedOrRecent(t *testing.T) {
+func TestPruneKeepsWhatIsPinnedOrRecent(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "tethermux")
 	dir := func(c string) string { return filepath.Join(root, strings.Repeat(c, 16)) }
-	current, pinned, recent, released, old, foreign := dir("a"), dir("b"), dir("c"), dir("d"), dir("e"), dir("z")
-	for _, d := range []string{current, pinned, recent, released, old, foreign} {
+	current, pinned, recent, released, old, unrelated := dir("a"), dir("b"), dir("c"), dir("d"), dir("e"), dir("z")
+	for _, d := range []string{current, pinned, recent, released, old, unrelated} {
 		writeFiles(t, d, map[string]string{"tethermux-host": ""})
 	}
 	defer Pin(pinned)()
 	Pin(released)()
 	Pin(recent)()
-	then := time.Now().Add(-2 * keepFor)
-	for _, path := range []string{current, pinned, pinned + "/" + pinName, recent, released, released + "/" + pinName, old, foreign} {
+	then := time.Now().Add(-2 * pruneAge)
+	for _, path := range []string{current, pinned, pinned + "/" + pinName, recent, released, released + "/" + pinName, old, unrelated} {
 		require.NoError(t, os.Chtimes(path, then, then))
 	}
 	Prune(current)
 	left, err := filepath.Glob(root + "/*")
 	require.NoError(t, err)
-	assert.Equal(t, []string{current, pinned, recent, foreign}, left)
+	assert.Equal(t, []string{current, pinned, recent, unrelated}, left)
 }
 
 func TestKillsAtLogout(t *testing.T) {
@@ -80,7 +71,7 @@ func TestKillsAtLogout(t *testing.T) {
 		"built-in yes":     {"dev", map[string]string{main: "#KillUserProcesses=yes"}, true},
 		"set":              {"dev", map[string]string{main: "KillUserProcesses=yes\n#KillUserProcesses=no"}, true},
 		"drop-in wins":     {"dev", map[string]string{main: "KillUserProcesses=yes", dropIn: "KillUserProcesses = no"}, false},
-		"root is spared":   {"root", map[string]string{main: "KillUserProcesses=yes"}, false},
+		"root is exempt":   {"root", map[string]string{main: "KillUserProcesses=yes"}, false},
 		"excluded":         {"dev", map[string]string{main: "KillUserProcesses=yes\nKillExcludeUsers=a dev"}, false},
 		"only this user":   {"dev", map[string]string{main: "KillOnlyUsers=dev"}, true},
 		"only another":     {"dev", map[string]string{main: "KillUserProcesses=yes\nKillOnlyUsers=a"}, false},

@@ -24,29 +24,31 @@ func logoutFix(user string) string {
 }
 
 func killsAtLogout(root, user string) bool {
-	// Only a login session's scope is killed. Lingering spares the user's services, not that.
+	// Only a login session's scope is killed. Lingering keeps the user's services, not that.
 	cgroup, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
 	if !strings.Contains(string(cgroup), "/session-") {
 		return false
 	}
-	kill, only, except := false, []string(nil), []string(nil)
-	exceptSet := false
+	var kill, exceptSet bool
+	var only, except []string
 	for _, path := range logindFiles(root) {
 		text, _ := os.ReadFile(path)
 		for line := range strings.Lines(string(text)) {
 			key, value, _ := strings.Cut(line, "=")
-			switch value = strings.TrimSpace(value); strings.TrimSpace(key) {
+			value = strings.TrimSpace(value)
+			switch strings.TrimSpace(key) {
 			// The main file shows, commented out, the default that the distribution built in.
 			case "#KillUserProcesses":
-				if filepath.Base(path) == "logind.conf" && !setsKill(string(text)) {
+				if filepath.Base(path) == "logind.conf" && !strings.Contains("\n"+string(text), "\nKillUserProcesses") {
 					kill = isYes(value)
 				}
 			case "KillUserProcesses":
 				kill = isYes(value)
 			case "KillOnlyUsers":
-				only = extend(only, value)
+				only = appendSetting(only, value)
 			case "KillExcludeUsers":
-				except, exceptSet = extend(except, value), true
+				except = appendSetting(except, value)
+				exceptSet = true
 			}
 		}
 	}
@@ -59,14 +61,12 @@ func killsAtLogout(root, user string) bool {
 	return kill
 }
 
-func setsKill(text string) bool { return strings.Contains("\n"+text, "\nKillUserProcesses") }
-
 func isYes(value string) bool {
 	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
 }
 
-// extend adds to a list setting, which an empty value resets.
-func extend(list []string, value string) []string {
+// appendSetting adds to a list setting, which an empty value resets.
+func appendSetting(list []string, value string) []string {
 	if value == "" {
 		return nil
 	}
@@ -75,7 +75,8 @@ func extend(list []string, value string) []string {
 
 // logindFiles returns the main file and then the drop-ins, in the order that logind reads them.
 func logindFiles(root string) []string {
-	main, dropIns := "", map[string]string{}
+	main := ""
+	dropIns := map[string]string{}
 	for _, dir := range []string{"usr/lib", "usr/local/lib", "run", "etc"} {
 		path := filepath.Join(root, dir, "systemd/logind.conf")
 		if _, err := os.Stat(path); err == nil {

@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
@@ -18,8 +22,8 @@ import (
 
 const (
 	loginTimeout = 6 * time.Second
-	// loginPatience is how long an interactive shell has before a plain one is tried beside it.
-	loginPatience = 2 * time.Second
+	// plainShellDelay is how long an interactive shell has before a plain one is tried beside it.
+	plainShellDelay = 2 * time.Second
 	// maxLoginOutput is several times what a kernel allows an environment.
 	maxLoginOutput = 16 << 20
 	// probeVariable lets a profile skip what it should do only for a person.
@@ -38,7 +42,8 @@ func Login(ctx context.Context) ([]string, error) {
 	}
 	env, err := login(ctx, a.shell, own)
 	if err != nil {
-		env, err = own, fault.New("have the profile skip slow or interactive steps when $"+probeVariable+" is set",
+		env = own
+		err = fault.New("have the profile skip slow or interactive steps when $"+probeVariable+" is set",
 			"going on without the profile's variables: %s %w", a.shell, err)
 	}
 	// These describe the shell that was asked, not the user.
@@ -53,17 +58,18 @@ func login(ctx context.Context, shell string, env []string) ([]string, error) {
 	defer cancel()
 	var plain []string
 	var plainErr error
-	failed, done := make(chan struct{}), make(chan struct{})
+	failed := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		select {
 		case <-failed:
-		case <-time.After(loginPatience):
+		case <-time.After(plainShellDelay):
 		case <-ctx.Done():
 		}
-		plain, plainErr = askShell(ctx, shell, env, false)
+		plain, plainErr = readProfile(ctx, shell, env, false)
 	}()
-	full, err := askShell(ctx, shell, env, true)
+	full, err := readProfile(ctx, shell, env, true)
 	if err == nil {
 		cancel()
 		<-done
@@ -74,7 +80,7 @@ func login(ctx context.Context, shell string, env []string) ([]string, error) {
 	return plain, plainErr
 }
 
-func askShell(ctx context.Context, shell string, env []string, interactive bool) ([]string, error) {
+func readProfile(ctx context.Context, shell string, env []string, interactive bool) ([]string, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -87,7 +93,7 @@ func askShell(ctx context.Context, shell string, env []string, interactive bool)
 	switch family := familyOf(shell); {
 	case family == csh:
 		argv = argv[:2] // it takes no other flag with -l
-	case family == foreign:
+	case family == unknownShell:
 		argv[0] = "/bin/sh"
 	case interactive:
 		argv = []string{shell, "-l", "-i", "-c", script}
@@ -123,67 +129,40 @@ func parseDump(dump string) []string {
 // capture runs a program with no terminal and returns what it prints before end. It does not
 // wait for the pipe to close, which an agent that the profile started may hold for good.
 func capture(ctx context.Context, argv, env []string, input, end string) ([]byte, error) {
-	process, out, err := startPiped(argv, env, input)
+	out, stdout, err := os.Pipe()
 	if err != nil {
-		return nil, fmt.Errorf("did not start: %w", err)
+		return nil, err
 	}
 	defer out.Close()
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_, _ = process.Wait()
-		_, _ = out.child.WriteString(endOfOutput)
-	}()
+	defer stdout.Close()
+	cmd := &exec.Cmd{Path: argv[0], Args: argv, Env: env, Stdin: strings.NewReader(input), Stdout: stdout}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) && unix.Access(home+"/.", unix.X_OK) == nil {
+		cmd.Dir = home
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("did not start: %w", err)
+	}
+	var waiter sync.WaitGroup
+	defer waiter.Wait()
+	waiter.Go(func() {
+		_ = cmd.Wait()
+		_, _ = stdout.WriteString(endOfOutput)
+	})
 	stop := context.AfterFunc(ctx, func() { _ = out.SetReadDeadline(time.Now()) })
 	defer stop()
 
-	text, err := readUntil(out.File, end)
+	text, err := readUntil(out, end)
 	if err != nil {
-		_ = syscall.Kill(-process.Pid, syscall.SIGKILL)
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	}
-	_ = process.Kill()
-	_ = out.File.Close()
-	<-exited
+	_ = cmd.Process.Kill()
+	_ = out.Close()
 	return text, err
 }
 
 // endOfOutput follows everything that a process wrote before it exited.
 const endOfOutput = "\x00\x00exited\x00\x00"
-
-// output is a pipe of which we keep both ends.
-type output struct {
-	*os.File
-	child *os.File
-}
-
-func (o output) Close() error { return errors.Join(o.File.Close(), o.child.Close()) }
-
-func startPiped(argv, env []string, input string) (_ *os.Process, out output, err error) {
-	stdin, feed, err := os.Pipe()
-	if err != nil {
-		return nil, out, err
-	}
-	defer stdin.Close()
-	_, _ = feed.WriteString(input) // far less than a pipe holds
-	_ = feed.Close()
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return nil, out, err
-	}
-	defer null.Close()
-	if out.File, out.child, err = os.Pipe(); err != nil {
-		return nil, out, err
-	}
-	attr := &os.ProcAttr{Env: env, Files: []*os.File{stdin, out.child, null}, Sys: &syscall.SysProcAttr{Setsid: true}}
-	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) && enterable(home) == nil {
-		attr.Dir = home
-	}
-	process, err := os.StartProcess(argv[0], argv, attr)
-	if err != nil {
-		_ = out.Close()
-	}
-	return process, out, err
-}
 
 func readUntil(r *os.File, end string) ([]byte, error) {
 	var text []byte
@@ -205,6 +184,3 @@ func readUntil(r *os.File, end string) ([]byte, error) {
 	}
 	return nil, errors.New("printed without end")
 }
-
-func writable(path string) error  { return syscall.Access(path, 2) }
-func enterable(path string) error { return syscall.Access(path+"/.", 1) }

@@ -11,8 +11,8 @@ import (
 
 const (
 	pinName = ".pin"
-	// keepFor spares a binary that another laptop, on another version, still uses now and then.
-	keepFor = 7 * 24 * time.Hour
+	// pruneAge keeps a binary that another near machine, on another version, still uses now and then.
+	pruneAge = 7 * 24 * time.Hour
 )
 
 // Pin keeps Prune away from binDir until release is called or the process ends.
@@ -27,9 +27,9 @@ func Pin(binDir string) (release func()) {
 	// Another host that shares the home may not see the lock, but does see the time.
 	touch := func() { _ = os.Chtimes(path, time.Now(), time.Now()) }
 	touch()
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
+	stop := make(chan struct{})
+	var toucher sync.WaitGroup
+	toucher.Go(func() {
 		defer file.Close()
 		for tick := time.Tick(time.Hour); ; touch() {
 			select {
@@ -38,10 +38,10 @@ func Pin(binDir string) (release func()) {
 				return
 			}
 		}
-	}()
+	})
 	return sync.OnceFunc(func() {
 		close(stop)
-		<-stopped
+		toucher.Wait()
 	})
 }
 
@@ -62,13 +62,14 @@ func Prune(binDir string) {
 func pruneOne(dir string) {
 	pin := filepath.Join(dir, pinName)
 	for _, path := range []string{dir, pin} {
-		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) < keepFor {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) < pruneAge {
 			return
 		}
 	}
 	if file, err := os.OpenFile(pin, os.O_RDWR, 0); err == nil {
 		defer file.Close()
-		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == syscall.EWOULDBLOCK {
 			return
 		}
 	}

@@ -39,7 +39,7 @@ type Shells struct {
 }
 
 // NewShells writes the start-up files under binDir, which holds the shim. The result is always
-// usable: with an error, which is a warning, profiles can displace the shim.
+// usable: with an error, which is a warning, profiles can overrideVariable the shim.
 func NewShells(binDir string) (*Shells, error) {
 	err := fs.WalkDir(startup, "shell", func(name string, entry fs.DirEntry, _ error) error {
 		if entry.IsDir() {
@@ -71,7 +71,8 @@ func replaceFile(path string, text []byte) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(text)
-	if err = cmp.Or(err, file.Close()); err != nil {
+	err = cmp.Or(err, file.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
@@ -88,20 +89,20 @@ func (s *Shells) Env(env []string) []string {
 	}
 	set = append(set, binVariable+"="+s.bin,
 		"XDG_DATA_DIRS="+cmp.Or(environ.Get(env, "XDG_DATA_DIRS"), defaultDataDirs)+":"+s.bin+"/shell")
-	set = append(set, displace(env, "BASH_ENV", bashHook)...)
-	set = append(set, displace(env, "ZDOTDIR", s.bin+"/shell/zsh")...)
+	set = append(set, overrideVariable(env, "BASH_ENV", bashHook)...)
+	set = append(set, overrideVariable(env, "ZDOTDIR", s.bin+"/shell/zsh")...)
 	if environ.Get(env, "PROMPT_COMMAND") == "" {
 		set = append(set, "PROMPT_COMMAND="+promptHook)
 	}
-	// A first-level `bash -c` takes itself for sshd's child, and reads .bashrc in place of BASH_ENV.
+	// A first-level `bash -c` assumes that sshd started it, and reads .bashrc in place of BASH_ENV.
 	if level := environ.Get(env, "SHLVL"); level == "" || level == "0" {
 		set = append(set, "SHLVL=1")
 	}
 	return environ.Merge(env, set)
 }
 
-// displace sets a variable, and keeps the user's value where our start-up file looks for it.
-func displace(env []string, name, value string) []string {
+// overrideVariable sets a variable, and keeps the user's value where our start-up file looks for it.
+func overrideVariable(env []string, name, value string) []string {
 	if own := environ.Get(env, name); own != "" {
 		return []string{name + "=" + value, "TETHERMUX_" + name + "=" + own}
 	}
@@ -116,7 +117,8 @@ func withoutHooks(env []string) []string {
 	}
 	undo := []string{binVariable}
 	for _, hook := range [][2]string{{"BASH_ENV", bashHook}, {"ZDOTDIR", bin + "/shell/zsh"}, {"PROMPT_COMMAND", promptHook}} {
-		name, saved := hook[0], "TETHERMUX_"+hook[0]
+		name := hook[0]
+		saved := "TETHERMUX_" + name
 		if environ.Get(env, name) == hook[1] {
 			if own := environ.Get(env, saved); own != "" {
 				name += "=" + own
@@ -137,7 +139,7 @@ func withoutHooks(env []string) []string {
 type family int
 
 const (
-	foreign family = iota
+	unknownShell family = iota
 	posix
 	bash
 	zsh
@@ -159,7 +161,7 @@ func familyOf(shell string) family {
 	case "csh", "tcsh":
 		return csh
 	}
-	return foreign
+	return unknownShell
 }
 
 // Command says how to execute a pane's command: none is a login shell, one word is shell text,
@@ -169,7 +171,8 @@ func Command(command []string, shell string, env []string) (path string, argv, _
 		path, err = environ.LookPath(command[0], env)
 		return path, command, env, err
 	}
-	if shell, err = environ.LookPath(cmp.Or(shell, environ.Get(env, "SHELL"), "/bin/sh"), env); err != nil {
+	shell, err = environ.LookPath(cmp.Or(shell, environ.Get(env, "SHELL"), "/bin/sh"), env)
+	if err != nil {
 		shell = "/bin/sh"
 	}
 	if len(command) == 0 {
@@ -183,20 +186,21 @@ func Command(command []string, shell string, env []string) (path string, argv, _
 }
 
 func loginShell(shell string, env []string) (argv, _ []string) {
-	name, bin := filepath.Base(shell), environ.Get(env, binVariable)
+	name := filepath.Base(shell)
+	bin := environ.Get(env, binVariable)
 	switch family := familyOf(shell); {
 	case bin == "":
 	case family == bash && runtime.GOOS == "darwin" && shell == "/bin/bash":
 		// Apple's bash reads no ENV in POSIX mode.
-		return []string{name, "--rcfile", bin + "/shell/login.sh"}, environ.Merge(env, displace(env, "ENV", loginHook))
+		return []string{name, "--rcfile", bin + "/shell/login.sh"}, environ.Merge(env, overrideVariable(env, "ENV", loginHook))
 	case family == bash:
 		// In POSIX mode a login bash reads ENV and nothing else.
-		return []string{"-" + name, "--posix"}, environ.Merge(env, displace(env, "ENV", loginHook))
+		return []string{"-" + name, "--posix"}, environ.Merge(env, overrideVariable(env, "ENV", loginHook))
 	case family == posix:
 		// As a login shell it would read .profile first, which is free to point ENV elsewhere.
-		return []string{name}, environ.Merge(env, displace(env, "ENV", loginHook))
+		return []string{name}, environ.Merge(env, overrideVariable(env, "ENV", loginHook))
 	case family == csh:
-		return []string{"-" + name}, environ.Merge(env, displace(env, "HOME", bin+"/shell/csh"))
+		return []string{"-" + name}, environ.Merge(env, overrideVariable(env, "HOME", bin+"/shell/csh"))
 	}
 	return []string{"-" + name}, env
 }

@@ -113,7 +113,7 @@ func loginPane(t *testing.T, shell string, env []string) func(line, want string)
 	}
 }
 
-func TestShimLeadsPathInLoginShells(t *testing.T) {
+func TestShimIsFirstOnPathInLoginShells(t *testing.T) {
 	for shell, read := range readAtLogin {
 		t.Run(shell, func(t *testing.T) {
 			home, env := newPane(t, nil)
@@ -129,7 +129,7 @@ func TestShimLeadsPathInLoginShells(t *testing.T) {
 	}
 }
 
-func TestShimLeadsPathInShellsStartedFromAPrompt(t *testing.T) {
+func TestShimIsFirstOnPathInShellsStartedFromAPrompt(t *testing.T) {
 	for _, outer := range []string{"bash", "zsh", "fish"} {
 		for _, inner := range []string{"bash", "zsh", "fish"} {
 			t.Run(outer+"/"+inner, func(t *testing.T) {
@@ -143,7 +143,7 @@ func TestShimLeadsPathInShellsStartedFromAPrompt(t *testing.T) {
 	}
 }
 
-func TestShimLeadsPathInShellsStartedByAProgram(t *testing.T) {
+func TestShimIsFirstOnPathInShellsStartedByAProgram(t *testing.T) {
 	for _, line := range []string{"bash -c", "bash -l -c", "bash -eu -c", "zsh -c", "zsh -l -c", "zsh -i -c", "zsh -l -i -c", "fish -c", "fish -l -c"} {
 		t.Run(line, func(t *testing.T) {
 			_, env := newPane(t, nil)
@@ -191,7 +191,7 @@ func TestEnvReplacesAnotherWorkspacesHooks(t *testing.T) {
 	assert.ElementsMatch(t, append(base, "SHLVL=1"), withoutHooks(inner.Env(base)))
 }
 
-func TestUnwritableFolderStillLeadsPath(t *testing.T) {
+func TestUnwritableFolderIsStillFirstOnPath(t *testing.T) {
 	shells, err := NewShells("/dev/null/bin")
 	require.ErrorContains(t, err, "will hide the tmux shim")
 	assert.Equal(t, []string{"PATH=/dev/null/bin:/bin"}, shells.Env([]string{"PATH=/bin:/dev/null/bin"}))

@@ -31,7 +31,7 @@ func Run(ctx context.Context, w io.Writer, o Options) bool {
 	r.add(nearChecks(ctx, o)...)
 	if o.Target.Kind != "" {
 		r.heading("host " + o.Target.Host())
-		examineHost(ctx, &r, o)
+		checkHost(ctx, &r, o)
 	}
 	return !r.failed
 }
@@ -46,14 +46,14 @@ func (r *report) heading(text string) { fmt.Fprintln(r.w, clean(text)) }
 
 func (r *report) add(checks ...wire.Check) {
 	for _, check := range checks {
-		var verdict string
+		verdict := "ok"
 		switch check.Level {
 		case wire.CheckOK:
-			verdict = "ok"
 		case wire.CheckWarn:
 			verdict = "warn"
 		default:
-			verdict, r.failed = "FAIL", true
+			verdict = "FAIL"
+			r.failed = true
 		}
 		line := fmt.Sprintf("  %-4s  %-13s  %s", verdict, clean(check.Name), clean(check.Detail))
 		if check.Fix != "" {

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// probeWait is longer than the host waits for a login shell.
-	probeWait = 90 * time.Second
+	// probeTimeout is longer than the host waits for a login shell.
+	probeTimeout = 90 * time.Second
 	// maxChecks is several times what any release sends.
 	maxChecks = 64
 )
 
-func examineHost(ctx context.Context, r *report, o Options) {
+func checkHost(ctx context.Context, r *report, o Options) {
 	dialer := transport.NewDialer(o.Target, o.Console)
 	stream, err := dialer.Dial(ctx)
 	if err != nil {
@@ -58,7 +58,7 @@ func checkInstall(route transport.Route) wire.Check {
 }
 
 func probe(ctx context.Context, stream io.ReadWriteCloser, claude string) ([]wire.Check, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, probeWait, fmt.Errorf("no answer within %s", probeWait))
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
 	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM"), Claude: claude}

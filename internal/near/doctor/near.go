@@ -109,10 +109,10 @@ func checkBinaries(target transport.Target) wire.Check {
 		return passed(name, target.HostBinary+", for any host")
 	}
 	var served []string
-	var lack error
+	var missing error
 	for _, platform := range hostbin.Platforms() {
 		if _, err := set.For(platform); err != nil {
-			lack = err
+			missing = err
 		}
 	}
 	for _, binary := range set {
@@ -120,7 +120,7 @@ func checkBinaries(target transport.Target) wire.Check {
 	}
 	slices.Sort(served)
 	// With a host named, connecting shows whether its platform is among them.
-	if lack != nil && target.Kind == "" {
+	if missing != nil && target.Kind == "" {
 		return warned(name, "only for "+strings.Join(served, ", "), "for other hosts, install tethermux from a release or with `make install`")
 	}
 	return passed(name, strings.Join(served, ", "))

@@ -32,20 +32,22 @@ type User struct {
 // Converse sends the user's lines as turns, each after the result of the one before, and copies
 // the events back until the process has ended. It returns the process's status.
 //
-// A read of the user's stdin cannot be called off, so one may still be waiting on return.
+// A read of the user's stdin cannot be cancelled, so one may still be waiting on return.
 func Converse(p Process, u User) (status int, err error) {
 	done := make(chan struct{})
 	defer close(done)
 	c := conversation{process: p, stderr: &lockedWriter{w: u.Stderr}}
-	inputs, outbox := make(chan input), make(chan []byte)
-	results, failures := make(chan struct{}), make(chan error, 2)
+	inputs := make(chan input)
+	outbox := make(chan []byte)
+	results := make(chan struct{})
+	failures := make(chan error, 2)
 	go func() {
 		defer close(inputs)
 		if err := readInputs(u.Stdin, inputs, done); err != nil {
 			failures <- fmt.Errorf("read stdin: %w", err)
 		}
 	}()
-	go feed(p.Stdin, outbox, done)
+	go writeLines(p.Stdin, outbox, done)
 
 	type exit struct {
 		status int
@@ -80,11 +82,13 @@ func Converse(p Process, u User) (status int, err error) {
 		var write chan<- []byte
 		var head []byte
 		if len(c.queue) > 0 {
-			write, head = outbox, c.queue[0]
+			write = outbox
+			head = c.queue[0]
 		}
 		select {
 		case in, ok := <-read:
-			if c.ended = !ok; ok {
+			c.ended = !ok
+			if ok {
 				c.next = &in
 			}
 		case write <- head:
@@ -113,17 +117,17 @@ var ErrAbandoned = errors.New("gave up waiting for claude to stop")
 
 // conversation is the state of the turns. Only Converse's own goroutine touches it.
 type conversation struct {
-	process Process
-	stderr  io.Writer
-	next    *input   // read, and waiting for its turn
-	queue   [][]byte // to write; nil closes stdin
-	ended   bool     // the user's stdin has
-	closed  bool     // the process's stdin is, or will be
-	busy    bool     // a result is due
-	cut     bool     // this turn was interrupted
-	armed   bool     // the next Ctrl-C stops the process
-	stopped bool
-	asked   int
+	process     Process
+	stderr      io.Writer
+	next        *input   // read, and waiting for its turn
+	queue       [][]byte // to write; nil closes stdin
+	ended       bool     // the user's stdin has ended
+	closed      bool     // the process's stdin is closed, or will be
+	busy        bool     // a result is due
+	interrupted bool     // this turn was interrupted
+	stopNext    bool     // the next Ctrl-C stops the process
+	stopped     bool
+	interrupts  int
 }
 
 func (c *conversation) advance() {
@@ -131,44 +135,49 @@ func (c *conversation) advance() {
 	case c.stopped:
 	case c.next != nil && (!c.busy || c.next.kind == control):
 		c.queue = append(c.queue, c.next.line)
-		c.busy, c.next = c.busy || c.next.kind == turn, nil
+		c.busy = c.busy || c.next.kind == turn
+		c.next = nil
 	case c.ended && !c.busy && !c.closed:
-		c.queue, c.closed = append(c.queue, nil), true
+		c.queue = append(c.queue, nil)
+		c.closed = true
 	}
 }
 
 // finishTurn forgets an earlier Ctrl-C once a whole turn has run undisturbed.
 func (c *conversation) finishTurn() {
-	if c.busy && !c.cut {
-		c.armed = false
+	if c.busy && !c.interrupted {
+		c.stopNext = false
 	}
-	c.busy, c.cut = false, false
+	c.busy = false
+	c.interrupted = false
 }
 
 func (c *conversation) interrupt() {
 	switch {
-	case c.armed:
+	case c.stopNext:
 		c.stop()
 	case c.busy:
-		c.asked++
-		c.queue = append(c.queue, interruptLine(c.asked))
-		c.armed, c.cut = true, true
+		c.interrupts++
+		c.queue = append(c.queue, interruptLine(c.interrupts))
+		c.stopNext = true
+		c.interrupted = true
 		_, _ = io.WriteString(c.stderr, "tethermux: interrupting the turn; Ctrl-C again stops claude\n")
 	default:
-		c.armed = true
+		c.stopNext = true
 		_, _ = io.WriteString(c.stderr, "tethermux: no turn is running; Ctrl-C again stops claude\n")
 	}
 }
 
 func (c *conversation) stop() {
 	if !c.stopped {
-		c.stopped, c.queue = true, nil
+		c.stopped = true
+		c.queue = nil
 		c.process.Stop()
 	}
 }
 
-// feed ignores write errors: a process that has stopped reading is about to tell why by its exit.
-func feed(stdin io.WriteCloser, lines <-chan []byte, done <-chan struct{}) {
+// writeLines ignores write errors: a process that has stopped reading is about to tell why by its exit.
+func writeLines(stdin io.WriteCloser, lines <-chan []byte, done <-chan struct{}) {
 	defer stdin.Close()
 	for {
 		select {

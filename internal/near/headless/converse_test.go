@@ -21,10 +21,10 @@ func turnLine(text string) string {
 	return `{"type":"user","message":{"role":"user","content":"` + text + `"}}`
 }
 
-// talk plays both the user and the process around one Converse.
-type talk struct {
+// harness plays both the user and the process around one Converse.
+type harness struct {
 	typed, events  *io.PipeWriter
-	heard          chan string
+	sent           chan string
 	interrupts     chan os.Signal
 	stdout, stderr bytes.Buffer
 	stops, status  int
@@ -32,23 +32,23 @@ type talk struct {
 	done           bool
 }
 
-func converse(t *testing.T, script func(*testing.T, *talk)) {
+func converse(t *testing.T, script func(*testing.T, *harness)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		userIn, typed := io.Pipe()
 		processOut, events := io.Pipe()
-		processIn, sent := io.Pipe()
-		c := &talk{typed: typed, events: events, heard: make(chan string, 16), interrupts: make(chan os.Signal)}
+		processIn, stdin := io.Pipe()
+		c := &harness{typed: typed, events: events, sent: make(chan string, 16), interrupts: make(chan os.Signal)}
 		go func() {
 			lines := bufio.NewScanner(processIn)
 			for lines.Buffer(nil, 64<<20); lines.Scan(); {
-				c.heard <- lines.Text()
+				c.sent <- lines.Text()
 			}
-			c.heard <- "EOF"
+			c.sent <- "EOF"
 		}()
 		go func() {
 			c.status, c.err = Converse(
-				Process{sent, processOut, strings.NewReader("é\x1b]52;c;?\n"), func() { c.stops++ }, func() (int, error) { return 7, nil }},
+				Process{stdin, processOut, strings.NewReader("é\x1b]52;c;?\n"), func() { c.stops++ }, func() (int, error) { return 7, nil }},
 				User{userIn, &c.stdout, &c.stderr, c.interrupts})
 			c.done = true
 		}()
@@ -57,37 +57,37 @@ func converse(t *testing.T, script func(*testing.T, *talk)) {
 	})
 }
 
-// settle returns what the process has been sent, once nothing more can happen.
-func (c *talk) settle() (lines []string) {
+// received returns what the process has been sent, once nothing more can happen.
+func (c *harness) received() (lines []string) {
 	synctest.Wait()
-	for len(c.heard) > 0 {
-		lines = append(lines, <-c.heard)
+	for len(c.sent) > 0 {
+		lines = append(lines, <-c.sent)
 	}
 	return lines
 }
 
-func (c *talk) user(text string) []string {
+func (c *harness) user(text string) []string {
 	_, _ = io.WriteString(c.typed, text)
-	return c.settle()
+	return c.received()
 }
 
-func (c *talk) emit(line string) []string {
+func (c *harness) emit(line string) []string {
 	_, _ = io.WriteString(c.events, line+"\n")
-	return c.settle()
+	return c.received()
 }
 
-func (c *talk) ctrlC() []string {
+func (c *harness) ctrlC() []string {
 	c.interrupts <- os.Interrupt
-	return c.settle()
+	return c.received()
 }
 
-func (c *talk) exit() {
+func (c *harness) exit() {
 	_ = c.events.Close()
-	c.settle()
+	c.received()
 }
 
 func TestEachTurnWaitsForTheLastResult(t *testing.T) {
-	converse(t, func(t *testing.T, c *talk) {
+	converse(t, func(t *testing.T, c *harness) {
 		const own = `{ "type": "user", "message": 1 }`
 		assert.Equal(t, []string{turnLine(`a <\"b\">`)}, c.user("a <\"b\">\r\n\n"+own+"\n[3]"))
 		require.NoError(t, c.typed.Close())
@@ -105,14 +105,14 @@ func TestEachTurnWaitsForTheLastResult(t *testing.T) {
 }
 
 func TestControlLinesPassDuringATurn(t *testing.T) {
-	converse(t, func(t *testing.T, c *talk) {
+	converse(t, func(t *testing.T, c *harness) {
 		const answer = `{"type":"control_response"}`
 		assert.Equal(t, []string{answer, turnLine("a"), answer}, c.user(answer+"\na\n"+answer+"\n"))
 	})
 }
 
 func TestHugeLines(t *testing.T) {
-	converse(t, func(t *testing.T, c *talk) {
+	converse(t, func(t *testing.T, c *harness) {
 		text := strings.Repeat("x", 5<<20)
 		assert.True(t, c.user(text + "\n")[0] == turnLine(text))
 		event := `{"text":"` + text + `","type":"result"}`
@@ -123,7 +123,7 @@ func TestHugeLines(t *testing.T) {
 }
 
 func TestCtrlC(t *testing.T) {
-	converse(t, func(t *testing.T, c *talk) {
+	converse(t, func(t *testing.T, c *harness) {
 		c.user("a\nb\n")
 		assert.Contains(t, c.ctrlC()[0], `"subtype":"interrupt"`)
 		assert.Equal(t, []string{turnLine("b")}, c.emit(result))
@@ -141,7 +141,7 @@ func TestCtrlC(t *testing.T) {
 }
 
 func TestExitEndsATurnThoughStdinIsOpen(t *testing.T) {
-	converse(t, func(t *testing.T, c *talk) {
+	converse(t, func(t *testing.T, c *harness) {
 		c.user("a\n")
 		_, _ = io.WriteString(c.events, "last words")
 		c.exit()

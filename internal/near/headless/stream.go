@@ -34,7 +34,7 @@ func readInputs(r io.Reader, inputs chan<- input, done <-chan struct{}) error {
 		line, err := lines.ReadBytes('\n')
 		if len(bytes.TrimSpace(line)) > 0 {
 			select {
-			case inputs <- parseInput(chomp(line)):
+			case inputs <- parseInput(trimNewline(line)):
 			case <-done:
 				return nil
 			}
@@ -67,7 +67,7 @@ func copyEvents(w io.Writer, r io.Reader, result func()) error {
 	for {
 		line, err := readLine(lines, maxEvent)
 		if len(line) > 0 {
-			event, kind := parseEvent(chomp(line))
+			event, kind := parseEvent(trimNewline(line))
 			if _, err := w.Write(append(event, '\n')); err != nil {
 				return err
 			}
@@ -84,7 +84,8 @@ func copyEvents(w io.Writer, r io.Reader, result func()) error {
 func readLine(r *bufio.Reader, limit int) (line []byte, err error) {
 	for len(line) < limit {
 		part, err := r.ReadSlice('\n')
-		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
 		}
 	}
@@ -99,27 +100,20 @@ func parseEvent(line []byte) (event []byte, kind string) {
 	return escapeControls(line), kind
 }
 
-// escapeControls respells the bytes that JSON allows and a terminal could act on.
+// escapeControls escapes the bytes that JSON allows and a terminal could act on.
 func escapeControls(event []byte) []byte {
-	if !utf8.Valid(event) {
-		event = bytes.ToValidUTF8(event, []byte("\uFFFD"))
-	}
-	var out []byte
-	for {
-		i := bytes.IndexFunc(event, func(r rune) bool { return r == '\r' || r >= 0x7f && r <= 0x9f })
-		if i < 0 && out == nil {
-			return event
-		} else if i < 0 {
-			return append(out, event...)
-		}
-		r, size := utf8.DecodeRune(event[i:])
-		if out = append(out, event[:i]...); r == '\r' {
+	out := make([]byte, 0, len(event)+1)
+	for _, r := range string(event) { // invalid UTF-8 becomes U+FFFD
+		switch {
+		case r == '\r':
 			out = append(out, ' ') // valid JSON has one only between tokens
-		} else {
+		case r >= 0x7f && r <= 0x9f:
 			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = utf8.AppendRune(out, r)
 		}
-		event = event[i+size:]
 	}
+	return out
 }
 
 // objectType reports whether a line is one JSON object, and its "type" if that is a string.
@@ -162,10 +156,10 @@ func quote(text []byte) []byte {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(string(text)) // a string always encodes
-	return chomp(out.Bytes())
+	return trimNewline(out.Bytes())
 }
 
-func chomp(line []byte) []byte {
+func trimNewline(line []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 

@@ -40,7 +40,7 @@ func Claude(o ClaudeOptions) Spec {
 		Pipes: o.Headless,
 	}
 	if o.NoAPIKey {
-		// The flag outranks the config file.
+		// The flag overrides the config file.
 		spec.Unset = append(spec.Unset, apiKey)
 		spec.Set = slices.DeleteFunc(spec.Set, func(entry string) bool { return strings.HasPrefix(entry, apiKey+"=") })
 	}
@@ -48,7 +48,7 @@ func Claude(o ClaudeOptions) Spec {
 }
 
 // claudeArgs puts our flags before the user's words, where neither a "--" nor a flag that takes
-// any number of values can swallow them.
+// any number of values can take them as values.
 func claudeArgs(o ClaudeOptions) []string {
 	if len(o.Args) > 0 && o.Args[0] == "attach" {
 		return slices.Clone(o.Args)

@@ -1,5 +1,4 @@
-// Package launch describes what a workspace starts with, knows how Claude Code wants to be
-// started, and speaks its headless stream.
+// Package launch describes what a workspace starts with, and builds that description for Claude Code.
 package launch
 
 // Spec is a launch, as data. It is made on the near side and resolved on the far side, and no

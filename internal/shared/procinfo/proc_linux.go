@@ -16,7 +16,8 @@ type procStat struct {
 func readStat(pid int) (procStat, bool) {
 	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name is in parentheses, and may hold spaces and parentheses itself.
-	open, end := bytes.IndexByte(data, '('), bytes.LastIndexByte(data, ')')
+	open := bytes.IndexByte(data, '(')
+	end := bytes.LastIndexByte(data, ')')
 	if err != nil || open < 0 || end < open {
 		return procStat{}, false
 	}
@@ -43,7 +44,8 @@ func Describe(pid int) (command, dir string) {
 	proc := "/proc/" + strconv.Itoa(pid)
 	cmdline, _ := os.ReadFile(proc + "/cmdline")
 	first, _, _ := bytes.Cut(cmdline, []byte{0})
-	if command = commandName(string(first)); command == "" {
+	command = commandName(string(first))
+	if command == "" {
 		stat, _ := readStat(pid)
 		command = stat.name
 	}
@@ -51,7 +53,7 @@ func Describe(pid int) (command, dir string) {
 	return command, dir
 }
 
-// liveProcesses returns the pids that are wanted and not zombies. Asking wanted first spares
+// liveProcesses returns the pids that are wanted and not zombies. Asking wanted first avoids
 // reading a file for every process on the host.
 func liveProcesses(wanted func(pid int) bool) []int {
 	proc, err := os.Open("/proc")

@@ -23,8 +23,8 @@ func TestCommandLaunchesTheLead(t *testing.T) {
 	words := []string{"--resume", "id", "", "--", strings.Repeat("it's $long; ", 5000)}
 	r.output(r.claude("--detach --no-api-key -C app", words...))
 
-	assert.Equal(t, "--model\x00m\x00--teammate-mode\x00tmux\x00"+strings.Join(words, "\x00")+"\x00", r.noted("args"))
-	env := r.noted("env")
+	assert.Equal(t, "--model\x00m\x00--teammate-mode\x00tmux\x00"+strings.Join(words, "\x00")+"\x00", r.recorded("args"))
+	env := r.recorded("env")
 	assert.Subset(t, strings.Split(env, "\n"), []string{
 		"SIDE=far", "PWD=" + r.far.Home + "/app", "TMUX_PANE=%0", "CLAUDE_CONFIG_DIR=" + r.far.Home + "/work", "PLAIN=" + secret,
 		"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1", "CLAUDE_CODE_TMUX_TRUECOLOR=0",

@@ -17,8 +17,8 @@ import (
 
 type event struct{ Type, Text string }
 
-// session is a running `tethermux claude --headless`.
-type session struct {
+// headlessRun is a running `tethermux claude --headless`.
+type headlessRun struct {
 	*rig
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
@@ -27,9 +27,9 @@ type session struct {
 	stderr strings.Builder
 }
 
-func startHeadless(t *testing.T, flags string) *session {
+func startHeadless(t *testing.T, flags string) *headlessRun {
 	t.Helper()
-	s := &session{rig: newRig(t)}
+	s := &headlessRun{rig: newRig(t)}
 	s.cmd = s.claude("--headless " + flags)
 	s.cmd.Stderr, s.cmd.SysProcAttr = &s.stderr, &syscall.SysProcAttr{Setpgid: true}
 	var err error
@@ -43,12 +43,12 @@ func startHeadless(t *testing.T, flags string) *session {
 	return s
 }
 
-func (s *session) say(lines ...string) {
+func (s *headlessRun) say(lines ...string) {
 	_, err := fmt.Fprintln(s.stdin, strings.Join(lines, "\n"))
 	require.NoError(s, err)
 }
 
-func (s *session) next() (e event) {
+func (s *headlessRun) next() (e event) {
 	s.Helper()
 	line, err := s.events.ReadBytes('\n')
 	if err != nil {
@@ -59,9 +59,9 @@ func (s *session) next() (e event) {
 }
 
 // ctrlC signals the whole process group, as a terminal does.
-func (s *session) ctrlC() { require.NoError(s, syscall.Kill(-s.cmd.Process.Pid, syscall.SIGINT)) }
+func (s *headlessRun) ctrlC() { require.NoError(s, syscall.Kill(-s.cmd.Process.Pid, syscall.SIGINT)) }
 
-func (s *session) status() int {
+func (s *headlessRun) status() int {
 	rest, _ := io.ReadAll(s.events)
 	assert.Empty(s, string(rest))
 	_ = s.cmd.Wait()
@@ -79,7 +79,7 @@ func TestHeadlessConversation(t *testing.T) {
 	assert.Equal(t, 9_000_000, len(s.next().Text))
 	assert.Equal(t, 3, s.status())
 	assert.Contains(t, s.stderr.String(), "a complaint\n")
-	assert.Equal(t, `{"type":"user","message":{"role":"user","content":"say \"hi\""}}`+"\n"+object, s.noted("turns"))
+	assert.Equal(t, `{"type":"user","message":{"role":"user","content":"say \"hi\""}}`+"\n"+object, s.recorded("turns"))
 
 	trail := s.output(s.command("audit", "team", "--json"))
 	assert.Contains(t, trail, `"stream-json"`, "the launch is on record")
@@ -100,7 +100,7 @@ func TestHeadlessSurvivesCuts(t *testing.T) {
 	s.far.WAN.Cut()
 	assert.Equal(t, "result", s.next().Type)
 	assert.Equal(t, 3, s.status())
-	assert.Equal(t, 1, strings.Count(s.noted("turns"), "after"))
+	assert.Equal(t, 1, strings.Count(s.recorded("turns"), "after"))
 	assert.Greater(t, s.far.WAN.Accepted(), 4)
 }
 

@@ -17,7 +17,7 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-const patience = 2 * time.Minute
+const waitTimeout = 2 * time.Minute
 
 // rig is the built command, and a host whose login PATH has the stand-in claude and nothing else.
 type rig struct {
@@ -54,7 +54,7 @@ func (r *rig) profile(variables string) {
 func (r *rig) configure(toml string) { r.write(r.home+"/.config/tethermux/config.toml", toml) }
 
 func (r *rig) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	cmd := exec.CommandContext(ctx, r.binary, args...)
 	cmd.Dir, cmd.WaitDelay = r.home, time.Second
 	cmd.Env = []string{"HOME=" + r.home, "TETHERMUX_TMPDIR=" + r.home, "PATH=/usr/bin:/bin", "SIDE=near"}
@@ -78,20 +78,20 @@ func (r *rig) output(cmd *exec.Cmd) string {
 	return string(out)
 }
 
-// noted returns a file that the stand-in writes, once it has started.
-func (r *rig) noted(name string) string {
+// recorded returns a file that the stand-in writes, once it has started.
+func (r *rig) recorded(name string) string {
 	r.Helper()
 	require.Eventually(r, func() bool {
 		pid, _ := os.ReadFile(r.far.Home + "/pid")
 		return len(pid) > 0
-	}, patience, 10*time.Millisecond, "claude starts")
+	}, waitTimeout, 10*time.Millisecond, "claude starts")
 	text, err := os.ReadFile(filepath.Join(r.far.Home, name))
 	require.NoError(r, err)
 	return strings.TrimRight(string(text), "\n")
 }
 
 func (r *rig) pid() int {
-	pid, err := strconv.Atoi(r.noted("pid"))
+	pid, err := strconv.Atoi(r.recorded("pid"))
 	require.NoError(r, err)
 	return pid
 }
@@ -99,5 +99,5 @@ func (r *rig) pid() int {
 // awaitGone is not satisfied by a process that has ended but has not been reaped.
 func (r *rig) awaitGone(pid int) {
 	r.Helper()
-	require.Eventually(r, func() bool { return syscall.Kill(pid, 0) != nil }, patience, 10*time.Millisecond, "claude ends")
+	require.Eventually(r, func() bool { return syscall.Kill(pid, 0) != nil }, waitTimeout, 10*time.Millisecond, "claude ends")
 }
