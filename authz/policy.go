@@ -5,12 +5,12 @@ import "tethermux/relay"
 // Policy is the user's limits on a workspace. A value that is not understood allows the least.
 type Policy struct {
 	// MaxPanes counts the lead too.
-	MaxPanes       int            `json:"max_panes"`
-	CallsPerSecond int            `json:"calls_per_second"`
-	DenyMethods    []relay.Method `json:"deny_methods,omitempty"`
-	PaneScope      PaneScope      `json:"pane_scope"`
-	Clipboard      Clipboard      `json:"clipboard"`
-	WhenDetached   WhenDetached   `json:"when_detached"`
+	MaxPanes       int            `json:"max_panes" toml:"max_panes" min:"1" max:"2147483647"`
+	CallsPerSecond int            `json:"calls_per_second" toml:"calls_per_second" min:"1" max:"2147483647"`
+	DenyMethods    []relay.Method `json:"deny_methods,omitempty" toml:"deny_methods"`
+	PaneScope      PaneScope      `json:"pane_scope" toml:"pane_scope" enum:"workspace,descendants"`
+	Clipboard      Clipboard      `json:"clipboard" toml:"clipboard" enum:"write,off"`
+	WhenDetached   WhenDetached   `json:"when_detached" toml:"when_detached" enum:"allow,deny"`
 }
 
 // PaneScope says which panes a pane may change.

@@ -2,8 +2,10 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,56 +14,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"tethermux/authz"
-	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/redact"
 )
-
-// Settings are what holds for one host.
-type Settings struct {
-	Policy authz.Policy
-	Audit  Audit
-	Viewer Viewer
-	Agent  Agent
-}
-
-// Audit is the [audit] table.
-type Audit struct {
-	Reads  bool
-	Redact redact.Rules
-	// Log has a Redactor made from Redact.
-	Log audit.Options
-}
-
-// Viewer is the [viewer] table.
-type Viewer struct {
-	Kind    string
-	Command []string
-	// DetachKey is the control byte that starts a viewer command.
-	DetachKey byte
-}
-
-// Agent is the [agent] table.
-type Agent struct {
-	Program string
-	// Env holds NAME=VALUE.
-	Env      []string
-	UnsetEnv []string
-	Args     []string
-}
-
-// Default returns what holds without a file.
-func Default() Settings {
-	return Settings{
-		Policy: authz.DefaultPolicy(),
-		Audit:  Audit{Log: audit.Options{MaxBytes: audit.DefaultMaxBytes, Keep: audit.DefaultKeep}},
-		Viewer: Viewer{Kind: "auto", DetachKey: ']' & 0x1f},
-	}
-}
 
 // DefaultPath returns where the file is looked for, or "" if there is no home directory.
 func DefaultPath() string {
@@ -83,7 +41,7 @@ func Load(path, host string) (Settings, error) {
 	path = cmp.Or(path, DefaultPath())
 	text, err := read(path)
 	if optional && errors.Is(err, fs.ErrNotExist) {
-		// A link that leads nowhere stands for a policy that the user thinks is in force.
+		// A symlink that leads nowhere stands for a policy that the user thinks is in force.
 		if _, linkErr := os.Readlink(path); linkErr != nil {
 			return Default(), nil
 		}
@@ -92,28 +50,67 @@ func Load(path, host string) (Settings, error) {
 		return Settings{}, fault.New("name a TOML file with --config, or have none at "+DefaultPath()+" to use the defaults",
 			"cannot read the configuration: %w", err)
 	}
-	entries, err := parse(path, text)
-	if err != nil {
-		return Settings{}, err
+	var doc document
+	if err := toml.Unmarshal(text, &doc); err != nil {
+		return Settings{}, explainDecoding(path, text, err)
 	}
+	return doc.resolve(keysIn(path, text), host)
+}
 
-	entries = slices.DeleteFunc(entries, func(e entry) bool { return !matches(e.pattern, host) })
-	slices.SortStableFunc(entries, func(a, b entry) int { return specificity(a.pattern) - specificity(b.pattern) })
+// document is the whole file.
+type document struct {
+	Settings
+	Host map[string]*Settings `toml:"host"`
+}
+
+// resolve checks every key, and puts those that are for host over the defaults.
+func (d *document) resolve(keys []key, host string) (Settings, error) {
+	slices.SortStableFunc(keys, func(a, b key) int { return specificity(a) - specificity(b) })
 	settings := Default()
-	var kind entry
-	for _, e := range entries {
-		if err := e.apply(&settings); err != nil {
+	var kind key
+	for _, k := range keys {
+		pattern, name := k.split()
+		table := &d.Settings
+		if k.path[0] == "host" {
+			if len(k.path) == 1 {
+				continue
+			}
+			if !hostPattern.MatchString(pattern) {
+				return Settings{}, fault.New(`a pattern is one name with no port, in which * and ? are wildcards: [host."*.example.com".policy]`,
+					"%s: the host pattern %q can match nothing", k.where, pattern)
+			}
+			table = cmp.Or(d.Host[pattern], &Settings{})
+		}
+		if err := k.check(table); err != nil {
 			return Settings{}, err
 		}
-		if e.name == "viewer.kind" {
-			kind = e
+		if matches(pattern, host) {
+			k.copy(&settings, table)
+			if slices.Equal(name, []string{"viewer", "kind"}) {
+				kind = k
+			}
 		}
 	}
 	if settings.Viewer.Kind == "command" && len(settings.Viewer.Command) == 0 {
-		return Settings{}, fault.New("add "+commandExample, `%s: viewer.kind is "command", but viewer.command is not set`, kind.where)
+		return Settings{}, kind.explain(fault.New("add "+commandExample, `is "command", but viewer.command is not set`))
 	}
-	settings.Audit.Log.Redactor, err = redact.New(settings.Audit.Redact)
-	return settings, err
+	settings.derive()
+	return settings, nil
+}
+
+// explainDecoding rewords the decoder's error, which names Go's types and only the first byte of a character.
+func explainDecoding(path string, text []byte, err error) error {
+	message := fault.Text(strings.TrimPrefix(err.Error(), "toml: "))
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := bad.Position()
+		path = fmt.Sprintf("%s:%d", path, line)
+		if strings.HasPrefix(message, "cannot ") && len(bad.Key()) > 0 {
+			return key{path, bad.Key()}.mismatch()
+		}
+		message += fmt.Sprintf(", at %+.12q", bytes.Split(text, []byte("\n"))[line-1][column-1:])
+	}
+	return fault.New(`the file is TOML in UTF-8: [table] headings, then key = value once each, with plain spaces and "straight quotes"`,
+		"%s: %s", path, message)
 }
 
 // read drops a byte order mark, and decodes the UTF-16 that one may announce.
@@ -131,6 +128,9 @@ func read(path string) ([]byte, error) {
 	return text, err
 }
 
+// hostPattern is an optional user, and then a name or an IPv6 address. A destination is matched without its port or scheme.
+var hostPattern = regexp.MustCompile(`^([^\s,!/\\[]+@)?([\pL\pN*?_.+~%-]+|[[:xdigit:]*?.]*:[[:xdigit:]*?.]*:[\w*?.:%]*|[\w*?.-]+:[\w*?.-]*[a-zA-Z*?._-][\w*?.-]*)$`)
+
 // matches reports whether a [host."pattern"] table is for host. The top level has no pattern.
 func matches(pattern, host string) bool {
 	if pattern == "" {
@@ -139,13 +139,13 @@ func matches(pattern, host string) bool {
 	if !strings.Contains(pattern, "@") {
 		host = host[strings.LastIndexByte(host, '@')+1:]
 	}
-	wild := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
-	matched, _ := regexp.MatchString("(?is)^"+wild+"$", host)
+	matched, _ := filepath.Match(strings.ToLower(pattern), strings.ToLower(host))
 	return matched
 }
 
 // specificity orders tables so that the top level comes first, and a host's own name last.
-func specificity(pattern string) int {
+func specificity(k key) int {
+	pattern, _ := k.split()
 	const exact = 1 << 20
 	switch wild := strings.Count(pattern, "*") + strings.Count(pattern, "?"); {
 	case pattern == "":

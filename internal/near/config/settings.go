@@ -1,0 +1,129 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/redact"
+	"tethermux/relay"
+)
+
+// Settings are what holds for one host. A field with a toml tag is a key or a table of the file.
+// The tags enum, min and max limit its values, and checks has any other rule.
+type Settings struct {
+	Policy authz.Policy `toml:"policy"`
+	Audit  Audit        `toml:"audit"`
+	Viewer Viewer       `toml:"viewer"`
+	Agent  Agent        `toml:"agent"`
+}
+
+// Audit is the [audit] table.
+type Audit struct {
+	Reads bool `toml:"reads"`
+	// Patterns add up, so that a host's table never exposes what the top level hides.
+	Patterns  []string `toml:"patterns" merge:"add"`
+	TypedText string   `toml:"typed_text" enum:"redact,length"`
+	MaxBytes  int64    `toml:"max_bytes" min:"4096" max:"1099511627776"`
+	Keep      int      `toml:"keep" min:"1" max:"10000"`
+
+	// Redact and Log are made from the keys above.
+	Redact redact.Rules  `toml:"-"`
+	Log    audit.Options `toml:"-"`
+}
+
+// Viewer is the [viewer] table.
+type Viewer struct {
+	Kind    string   `toml:"kind" enum:"auto,tmux,herdr,zellij,kitty,command,plain,none"`
+	Command []string `toml:"command"`
+	KeyName string   `toml:"detach_key"`
+
+	// DetachKey is KeyName's control byte, which starts a viewer command.
+	DetachKey byte `toml:"-"`
+}
+
+// Agent is the [agent] table.
+type Agent struct {
+	Program   string            `toml:"program"`
+	Variables map[string]string `toml:"env"`
+	UnsetEnv  []string          `toml:"unset_env"`
+	Args      []string          `toml:"args"`
+
+	// Env holds Variables as NAME=VALUE.
+	Env []string `toml:"-"`
+}
+
+// Default returns what holds without a file.
+func Default() Settings {
+	s := Settings{
+		Policy: authz.DefaultPolicy(),
+		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes, Keep: audit.DefaultKeep},
+		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]"},
+		Agent:  Agent{Variables: map[string]string{}},
+	}
+	s.derive()
+	return s
+}
+
+// derive fills the fields that are not keys, from keys that have been checked.
+func (s *Settings) derive() {
+	s.Audit.Redact = redact.Rules{Patterns: s.Audit.Patterns, TypedLength: s.Audit.TypedText == "length"}
+	redactor, _ := redact.New(s.Audit.Redact)
+	s.Audit.Log = audit.Options{MaxBytes: s.Audit.MaxBytes, Keep: s.Audit.Keep, Redactor: redactor}
+	s.Viewer.DetachKey = s.Viewer.KeyName[len(s.Viewer.KeyName)-1] & 0x1f
+	for _, name := range slices.Sorted(maps.Keys(s.Agent.Variables)) {
+		s.Agent.Env = append(s.Agent.Env, name+"="+s.Agent.Variables[name])
+	}
+}
+
+const commandExample = `command = ["wezterm", "cli", "split-pane", "--", "{bridge}"]`
+
+// checks are the rules that tags cannot state. Each runs if its key is set, and its error goes on from the key's name.
+var checks = map[string]func(*Settings) error{
+	"policy.deny_methods": func(s *Settings) error {
+		for _, method := range s.Policy.DenyMethods {
+			if !method.Known() {
+				return fault.New("the methods are "+strings.Trim(fmt.Sprint(relay.Methods()), "[]"), "lists %.40q, which is not a method", method)
+			}
+		}
+		return nil
+	},
+	"audit.patterns": func(s *Settings) error {
+		if _, err := redact.New(redact.Rules{Patterns: s.Audit.Patterns}); err != nil {
+			return fault.New("patterns are RE2 regular expressions; 'single quotes' keep their backslashes", "has a bad %w", err)
+		}
+		return nil
+	},
+	"viewer.command": func(s *Settings) error {
+		return must(strings.Contains(strings.Join(s.Viewer.Command, " "), "{bridge}"),
+			"hold {bridge}, which stands for the command that shows a pane, as in "+commandExample)
+	},
+	"viewer.detach_key": func(s *Settings) error {
+		return must(regexp.MustCompile(`^(?i:ctrl[-+]|c-|\^)[a-gkln-zA-GKLN-Z\\\]^_]$`).MatchString(s.Viewer.KeyName),
+			`be Ctrl with a letter or one of \ ] ^ _, such as "Ctrl-]"; not H, I, J or M, which are Backspace, Tab and Enter`)
+	},
+	"agent.program": func(s *Settings) error { return must(s.Agent.Program != "", "be a program's name or path") },
+	"agent.env": func(s *Settings) error {
+		return must(areVariables(slices.Collect(maps.Keys(s.Agent.Variables))), `have the names of variables as its keys, without "="`)
+	},
+	"agent.unset_env": func(s *Settings) error {
+		return must(areVariables(s.Agent.UnsetEnv), "list the names of variables, without values")
+	},
+}
+
+func must(holds bool, rule string) error {
+	if holds {
+		return nil
+	}
+	return errors.New("must " + rule)
+}
+
+func areVariables(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.ContainsAny(name, "=\x00") })
+}
