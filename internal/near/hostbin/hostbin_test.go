@@ -12,7 +12,7 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-func yields(t *testing.T, binary Binary, want []byte) {
+func assertLoads(t *testing.T, binary Binary, want []byte) {
 	t.Helper()
 	plain, err := binary.Load(false)
 	require.NoError(t, err)
@@ -38,7 +38,7 @@ func TestArchivesServeTheirOwnPlatforms(t *testing.T) {
 		binary, err := set.For(platform)
 		require.NoError(t, err)
 		assert.Equal(t, digest([]byte(content))[:idLength], binary.ID)
-		yields(t, binary, []byte(content))
+		assertLoads(t, binary, []byte(content))
 	}
 	_, err = set.For("linux/arm64")
 	assert.Contains(t, fault.Hint(err), "make install")
@@ -60,7 +60,7 @@ func TestOverrideServesAnyHostAndIsNamedByContent(t *testing.T) {
 		require.NoError(t, err)
 		binary, err := set.For("plan9/386")
 		require.NoError(t, err)
-		yields(t, binary, content)
+		assertLoads(t, binary, content)
 		ids[binary.ID] = true
 	}
 	assert.Len(t, ids, 2)

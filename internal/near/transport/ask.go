@@ -26,7 +26,7 @@ type asker struct {
 	answers map[string]string
 
 	mu       sync.Mutex
-	loans    int
+	borrows  int
 	tty      *os.File
 	giveBack func()
 }
@@ -48,16 +48,16 @@ func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
 	if k.console == nil {
 		return nil, nil, errNoTerminal
 	}
-	if k.loans == 0 {
+	if k.borrows == 0 {
 		if k.tty, k.giveBack, err = k.console.Borrow(); err != nil {
 			return nil, nil, errNoTerminal
 		}
 	}
-	k.loans++
+	k.borrows++
 	return k.tty, func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if k.loans--; k.loans == 0 {
+		if k.borrows--; k.borrows == 0 {
 			k.giveBack()
 		}
 	}, nil
@@ -71,9 +71,9 @@ type question struct {
 	key string
 }
 
-// lasting reports whether a prompt asks for something that will be the same next time. A one-time
+// reusable reports whether a prompt asks for something that will be the same next time. A one-time
 // code sent again would count as a failed login.
-func lasting(prompt string) bool {
+func reusable(prompt string) bool {
 	prompt = strings.ToLower(prompt)
 	if strings.HasPrefix(prompt, "enter passphrase for") || strings.HasPrefix(prompt, "the authenticity of host") ||
 		strings.HasSuffix(prompt, "'s password: ") {
@@ -85,20 +85,20 @@ func lasting(prompt string) bool {
 	return strings.TrimRight(prompt, ": ") == "password" || strings.HasPrefix(prompt, "password for ")
 }
 
-// interview is one login's questions. Being asked the same thing twice in it means that the answer
+// questions is one login's questions. Being asked the same thing twice in it means that the answer
 // was wrong.
-type interview struct {
+type questions struct {
 	*asker
-	clock *patience
-	given map[string]bool // guarded by turn
+	watchdog *watchdog
+	given    map[string]bool // guarded by turn
 }
 
-func (a *attempt) newInterview() *interview {
-	return &interview{asker: a.asker, clock: a.clock, given: map[string]bool{}}
+func (a *attempt) newQuestions() *questions {
+	return &questions{asker: a.asker, watchdog: a.watchdog, given: map[string]bool{}}
 }
 
-func (v *interview) ask(ctx context.Context, q question) (string, error) {
-	defer v.clock.hold()()
+func (v *questions) ask(ctx context.Context, q question) (string, error) {
+	defer v.watchdog.pause()()
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
@@ -150,7 +150,7 @@ func readAnswer(ctx context.Context, tty *os.File, preamble []string, prompt str
 			return
 		}
 		defer func() { _ = term.Restore(int(fd), cooked) }()
-		editor := term.NewTerminal(keyboard{ctx, int(fd), tty}, "")
+		editor := term.NewTerminal(cancelReader{ctx, int(fd), tty}, "")
 		if cols, rows, _ := term.GetSize(int(fd)); cols > 0 {
 			_ = editor.SetSize(cols, rows)
 		}
@@ -172,8 +172,8 @@ func readAnswer(ctx context.Context, tty *os.File, preamble []string, prompt str
 	return answer, errors.Join(failed, err)
 }
 
-// keyboard is a terminal whose reads end with a context.
-type keyboard struct {
+// cancelReader is a terminal whose reads end with a context.
+type cancelReader struct {
 	ctx context.Context
 	fd  int
 	io.Writer
@@ -181,7 +181,7 @@ type keyboard struct {
 
 // Read takes one byte, so that what is typed ahead stays for the next reader. It uses select
 // because poll does not work on macOS terminals.
-func (k keyboard) Read(p []byte) (int, error) {
+func (k cancelReader) Read(p []byte) (int, error) {
 	for k.ctx.Err() == nil {
 		var ready unix.FdSet
 		ready.Set(k.fd)

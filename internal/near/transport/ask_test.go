@@ -22,7 +22,7 @@ import (
 func TestPassphraseIsAskedOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
-		target, console := sshTarget(t, s, "box", transport), newDesk(t)
+		target, console := sshTarget(t, s, "box", transport), newConsole(t)
 		target.Identities = []string{s.Dir + "/unwanted"}
 		run(t, "ssh-keygen", "-q", "-a", "1", "-t", "ed25519", "-N", "never asked", "-f", target.Identities[0])
 		run(t, "ssh-keygen", "-p", "-a", "1", "-N", "open sesame", "-f", s.Key)
@@ -33,9 +33,9 @@ func TestPassphraseIsAskedOnce(t *testing.T) {
 		console.answer(t, s.Key, "wrong\r")
 		console.answer(t, s.Key, "open sesame\r")
 		require.NoError(t, wait())
-		loans := console.loans
+		borrows := console.borrows
 		reaches(t, d)
-		assert.Equal(t, loans, console.loans, "a reconnect took the terminal")
+		assert.Equal(t, borrows, console.borrows, "a reconnect took the terminal")
 		assert.NotContains(t, console.shown(), "sesame")
 	}, Auto)
 }
@@ -44,7 +44,7 @@ func TestPromptEndsCleanly(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
 		writeFile(t, s.KnownHosts, "")
-		target, console := sshTarget(t, s, "box", transport), newDesk(t)
+		target, console := sshTarget(t, s, "box", transport), newConsole(t)
 		before, err := term.GetState(int(console.tty.Fd()))
 		require.NoError(t, err)
 
@@ -90,7 +90,7 @@ func passwordServer(t *testing.T, config *ssh.ServerConfig, transport Transport)
 		serving.Wait()
 	})
 	return Target{
-		Kind: SSH, Dest: "ssh://dev@" + listener.Addr().String(), Transport: transport, HostBinary: standIn(t, 0),
+		Kind: SSH, Dest: "ssh://dev@" + listener.Addr().String(), Transport: transport, HostBinary: fakeHost(t, 0),
 		ConfigFile: writeFile(t, dir+"/config", fmt.Sprintf("PubkeyAuthentication no\nGlobalKnownHostsFile none\nUserKnownHostsFile %s\n",
 			writeFile(t, dir+"/known", "* "+public))),
 	}
@@ -132,7 +132,7 @@ func TestPasswordIsAskedOnce(t *testing.T) {
 		assert.True(t, Permanent(fails(t, NewDialer(target, nil), "no terminal")))
 		assert.Empty(t, tried, "a failed login was spent on no password")
 
-		console := newDesk(t)
+		console := newConsole(t)
 		d := NewDialer(target, console)
 		wait := background(t, d)
 		console.answer(t, "dev@127.0.0.1's password:", "wrong\r")
@@ -158,7 +158,7 @@ func TestOneTimeCodeIsAskedEachTime(t *testing.T) {
 				return nil, nil
 			},
 		}, transport)
-		console := newDesk(t)
+		console := newConsole(t)
 		d := NewDialer(target, console)
 		for i, code := range []string{"111111", "222222"} {
 			codes <- code

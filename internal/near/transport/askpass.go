@@ -39,7 +39,7 @@ func Askpass(args []string) int {
 	var answer *string // nil to do without
 	request := askpassRequest{Text: strings.Join(args[1:], " "), Style: os.Getenv("SSH_ASKPASS_PROMPT")}
 	if json.NewEncoder(conn).Encode(request) != nil || json.NewDecoder(conn).Decode(&answer) != nil {
-		endAsker()
+		killParent()
 	}
 	if answer == nil {
 		return 1
@@ -48,9 +48,9 @@ func Askpass(args []string) int {
 	return 0
 }
 
-// endAsker ends the ssh whose question went unanswered, as Ctrl-C at its own prompt would. Left
+// killParent ends the ssh whose question went unanswered, as Ctrl-C at its own prompt would. Left
 // alone it would send empty passwords, and enough of those lock an account.
-func endAsker() {
+func killParent() {
 	parent := os.Getppid()
 	// The write fails if ssh has gone, in which case parent is whatever adopted us.
 	if _, err := fmt.Println(); err == nil && parent > 1 {
@@ -58,19 +58,19 @@ func endAsker() {
 	}
 }
 
-// prompts answers a child's askpass calls. That way the terminal is taken only when there is a
+// askpassServer answers a child's askpass calls. That way the terminal is taken only when there is a
 // question, and a reconnect can be answered from memory.
-type prompts struct {
-	interview *interview
+type askpassServer struct {
+	questions *questions
 	abort     func(error) // ends the attempt
 
 	mu  sync.Mutex
 	err error
 }
 
-// lendPrompts lets cmd reach the user until the login is over.
-func (a *attempt) lendPrompts(ctx context.Context, cmd *exec.Cmd) *prompts {
-	p := &prompts{interview: a.newInterview(), abort: a.abort}
+// serveAskpass lets cmd reach the user until the login is over.
+func (a *attempt) serveAskpass(ctx context.Context, cmd *exec.Cmd) *askpassServer {
+	p := &askpassServer{questions: a.newQuestions(), abort: a.abort}
 	// sudo, a ProxyCommand or an ssh before 8.4 opens the terminal itself.
 	if a.first {
 		_, giveBack, err := a.asker.borrow()
@@ -90,7 +90,7 @@ func (a *attempt) lendPrompts(ctx context.Context, cmd *exec.Cmd) *prompts {
 	return p
 }
 
-func (p *prompts) listen(ctx context.Context) (program string, stop func(), err error) {
+func (p *askpassServer) listen(ctx context.Context) (program string, stop func(), err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", nil, err
@@ -130,7 +130,7 @@ func (p *prompts) listen(ctx context.Context) (program string, stop func(), err 
 	}, nil
 }
 
-func (p *prompts) serve(ctx context.Context, conn net.Conn) {
+func (p *askpassServer) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	var request askpassRequest
@@ -138,16 +138,16 @@ func (p *prompts) serve(ctx context.Context, conn net.Conn) {
 		return
 	}
 	if request.Style == "none" { // such as "Confirm user presence for key"
-		p.interview.notice(quote(request.Text))
+		p.questions.notice(quote(request.Text))
 		_, _ = io.WriteString(conn, noAnswer)
 		return
 	}
 	q := question{text: request.Text, echo: request.Style == "confirm" || strings.Contains(request.Text, "(yes/no") ||
 		strings.HasPrefix(request.Text, "Please type 'yes'")}
-	if lasting(q.text) {
+	if reusable(q.text) {
 		q.key = q.text
 	}
-	answer, err := p.interview.ask(ctx, q)
+	answer, err := p.questions.ask(ctx, q)
 	switch {
 	case err == nil:
 		_ = json.NewEncoder(conn).Encode(answer)
@@ -160,11 +160,11 @@ func (p *prompts) serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (p *prompts) fail(q question, err error) error {
+func (p *askpassServer) fail(q question, err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if errors.Is(err, errNoTerminal) {
-		err = unasked(q)
+		err = noTerminalError(q)
 	}
 	if p.err == nil {
 		p.err = err
@@ -173,16 +173,16 @@ func (p *prompts) fail(q question, err error) error {
 }
 
 // failure is why a question went unanswered, if one did.
-func (p *prompts) failure() error {
+func (p *askpassServer) failure() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.err
 }
 
-// unasked is the error for a question when there is no terminal.
-func unasked(q question) error {
+// noTerminalError is the error for a question when there is no terminal.
+func noTerminalError(q question) error {
 	if strings.Contains(q.text, "The authenticity of host") {
-		return unaskedKey()
+		return unknownKeyNoTerminal()
 	}
 	return permanent("run this in a terminal, or load a key with ssh-add", "the login asks %q, and %w", quote(q.text), errNoTerminal)
 }

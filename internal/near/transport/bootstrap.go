@@ -21,8 +21,8 @@ var (
 	installScript string
 )
 
-// maxNoise is the most that a host may print before its binary greets.
-const maxNoise = 16 << 20
+// maxPreamble is the most that a host may print before its binary greets.
+const maxPreamble = 16 << 20
 
 var errNoGreeting = errors.New("the host binary did not start")
 
@@ -59,18 +59,18 @@ type bootstrap struct {
 func newBootstrap(a *attempt, p pipe, binaries hostbin.Set) *bootstrap {
 	return &bootstrap{
 		attempt: a, pipe: p, binaries: binaries,
-		reader: bufio.NewReader(io.LimitReader(p, maxNoise)), mark: rand.Text()[:12],
+		reader: bufio.NewReader(io.LimitReader(p, maxPreamble)), mark: rand.Text()[:12],
 	}
 }
 
 func (b *bootstrap) run() error {
-	b.send(fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.reinstall, b.chooser()), findScript)
+	b.send(fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.reinstall, b.chooseFunc()), findScript)
 	word, rest, err := b.next()
 	b.finishLogin()
 	if err != nil {
-		return b.pipe.explain()
+		return b.pipe.exitError()
 	}
-	b.clock.allow(loginPatience)
+	b.watchdog.allow(stepTimeout)
 	if word == "need" {
 		filter, uname, _ := strings.Cut(rest, " ")
 		if word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.target.Kind != Local); err != nil {
@@ -93,8 +93,8 @@ func unexpected(word string) error {
 	return fault.New("check that sh on the host is a POSIX shell", "the far shell answered %q", quote(word))
 }
 
-// chooser is the shell function that picks the binary's folder, so that no round trip is spent on it.
-func (b *bootstrap) chooser() string {
+// chooseFunc is the shell function that picks the binary's folder, so that no round trip is spent on it.
+func (b *bootstrap) chooseFunc() string {
 	var cases strings.Builder
 	add := func(pattern string, platform hostbin.Platform) {
 		if binary, err := b.binaries.For(platform); err == nil {

@@ -29,40 +29,40 @@ type hop struct {
 	label string // how errors name it; empty for the last
 }
 
-// openBuiltin connects with x/crypto/ssh. Unless it is alone, it asks the user nothing.
-func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, alone bool) (pipe, error) {
+// openBuiltin connects with x/crypto/ssh. Unless it is onlyClient, it asks the user nothing.
+func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, onlyClient bool) (pipe, error) {
 	a.route.Transport = string(Builtin)
 	hops, err := a.hopsTo(ctx, program, hop{config: c}, 0)
 	if err != nil {
 		return nil, err
 	}
 	for _, h := range hops {
-		if err := honour(h.config, alone); err != nil {
+		if err := checkSupported(h.config, onlyClient); err != nil {
 			return nil, err
 		}
 	}
-	a.clock.allow(hops[0].connectTimeout())
+	a.watchdog.allow(hops[0].connectTimeout())
 	base, err := a.dialFirst(ctx, hops[0].config)
 	if err != nil {
-		return nil, hops[0].blame(err)
+		return nil, hops[0].wrap(err)
 	}
 	// Every later hop runs inside this connection, so closing it ends them all, at once.
 	defer context.AfterFunc(ctx, func() { _ = base.Close() })()
-	interview := a.newInterview()
+	questions := a.newQuestions()
 	var client *ssh.Client
 	for _, h := range hops {
 		conn := base
 		if client != nil {
-			a.clock.allow(h.connectTimeout())
+			a.watchdog.allow(h.connectTimeout())
 			if conn, err = client.DialContext(ctx, "tcp", h.address()); err != nil {
 				err = fault.New("check that the jump host allows forwarding and can reach that address",
 					"the jump host cannot connect to %s: %s", h.address(), quote(err.Error()))
 				break
 			}
 		}
-		l := &login{attempt: a, config: h.config, interview: interview, interactive: alone && !h.on("batchmode", false)}
+		l := &login{attempt: a, config: h.config, questions: questions, interactive: onlyClient && !h.on("batchmode", false)}
 		if client, err = l.run(ctx, conn); err != nil {
-			err = h.blame(err)
+			err = h.wrap(err)
 			break
 		}
 	}
@@ -70,10 +70,10 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, al
 		_ = base.Close()
 		return nil, err
 	}
-	return a.startSession(client, base, c)
+	return a.startShell(client, base, c)
 }
 
-func (h hop) blame(err error) error {
+func (h hop) wrap(err error) error {
 	if h.label == "" {
 		return err
 	}
@@ -118,9 +118,9 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 
 func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	if command := c.get("proxycommand"); command != "" {
-		a.clock.allow(personPatience)
+		a.watchdog.allow(personTimeout)
 		cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+c.tokens(command))
-		a.lendPrompts(ctx, cmd)
+		a.serveAskpass(ctx, cmd)
 		proxy, err := startChild(cmd, a.stderr, nil)
 		if err != nil {
 			return nil, fault.New("check $SHELL", "cannot run the ProxyCommand: %w", err)
@@ -136,48 +136,48 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, network, c.address())
 	if err == nil {
-		return hasten(conn), nil
+		return quickAck(conn), nil
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		// Without cgo, Go does not see names that come from NSS modules such as mDNS.
-		return nil, handover{fault.New(hintUnreachable, "cannot resolve %s: %s", dns.Name, dns.Err), "only ssh resolves the name"}
+		return nil, needsOpenSSH{fault.New(hintUnreachable, "cannot resolve %s: %s", dns.Name, dns.Err), "only ssh resolves the name"}
 	}
 	return nil, fault.New(hintUnreachable, "cannot connect to %s: %s", c.address(), reason(err.Error()))
 }
 
-// watched is a connection that knows whether it has failed. x/crypto/ssh does not tell a link
+// trackedConn is a connection that knows whether it has failed. x/crypto/ssh does not tell a link
 // that was cut during the login from a login that was refused.
-type watched struct {
+type trackedConn struct {
 	net.Conn
 	broken atomic.Bool
 }
 
-func (w *watched) note(n int, err error) (int, error) {
+func (w *trackedConn) note(n int, err error) (int, error) {
 	if err != nil && !errors.Is(err, net.ErrClosed) {
 		w.broken.Store(true)
 	}
 	return n, err
 }
 
-func (w *watched) Read(p []byte) (int, error)  { return w.note(w.Conn.Read(p)) }
-func (w *watched) Write(p []byte) (int, error) { return w.note(w.Conn.Write(p)) }
+func (w *trackedConn) Read(p []byte) (int, error)  { return w.note(w.Conn.Read(p)) }
+func (w *trackedConn) Write(p []byte) (int, error) { return w.note(w.Conn.Write(p)) }
 
-// session is a pipe over an exec channel.
-type session struct {
+// execChannel is a pipe over an exec channel.
+type execChannel struct {
 	ssh.Channel
 	base    net.Conn
-	stderr  *tail
+	stderr  *stderrTail
 	ran     atomic.Bool // the far command has exited
 	serving sync.WaitGroup
 }
 
-func (a *attempt) startSession(client *ssh.Client, base net.Conn, c *config) (pipe, error) {
+func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *config) (pipe, error) {
 	channel, requests, err := client.OpenChannel("session", nil)
 	if err != nil {
 		_ = base.Close()
 		return nil, fault.New("check that ssh gives you a shell there", "the host opened no session: %s", quote(err.Error()))
 	}
-	s := &session{Channel: channel, base: base, stderr: a.stderr}
+	s := &execChannel{Channel: channel, base: base, stderr: a.stderr}
 	s.serving.Go(func() { _, _ = io.Copy(a.stderr, channel.Stderr()) })
 	s.serving.Go(func() {
 		for request := range requests {
@@ -213,13 +213,13 @@ func sentEnvironment(c *config) []string {
 }
 
 // Close does not say goodbye, which could block behind a write to a frozen link.
-func (s *session) Close() error {
+func (s *execChannel) Close() error {
 	_ = s.base.Close()
 	s.serving.Wait()
 	return nil
 }
 
-func (s *session) explain() error {
+func (s *execChannel) exitError() error {
 	// The end of the output comes before standard error's and the exit status.
 	hangUp := time.AfterFunc(time.Second, func() { _ = s.base.Close() })
 	defer hangUp.Stop()

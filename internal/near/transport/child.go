@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// grace is how long a child has to end by itself, and then again after SIGTERM.
-const grace = 250 * time.Millisecond
+// exitTimeout is how long a child has to end by itself, and then again after SIGTERM.
+const exitTimeout = 250 * time.Millisecond
 
 // child is a pipe through a near process. Its standard input and output are a socket, whose other
 // end is here, with the descriptor that wire.Conn can write to directly.
@@ -34,7 +34,7 @@ func startChild(cmd *exec.Cmd, stderr io.Writer, diagnose func(*os.ProcessState)
 	defer far.Close()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = far, far, stderr
 	// A ControlPersist master keeps standard error open long after its parent has gone.
-	cmd.WaitDelay = grace
+	cmd.WaitDelay = exitTimeout
 	raw, err := near.SyscallConn()
 	if err == nil {
 		err = cmd.Start()
@@ -83,7 +83,7 @@ func (c *child) Close() error {
 			select {
 			case <-c.ended:
 				return
-			case <-time.After(grace):
+			case <-time.After(exitTimeout):
 				// A child that has changed its user, as sudo does, cannot be signalled at all.
 				_ = c.cmd.Process.Signal(signal)
 			}
@@ -92,7 +92,7 @@ func (c *child) Close() error {
 	return nil
 }
 
-func (c *child) explain() error {
+func (c *child) exitError() error {
 	_ = c.Close()
 	select {
 	case <-c.ended:

@@ -47,7 +47,7 @@ func (c *config) number(key string, unset int) int {
 func (c *config) address() string { return net.JoinHostPort(c.get("hostname"), c.get("port")) }
 
 func (c *config) connectTimeout() time.Duration {
-	return cmp.Or(time.Duration(c.number("connecttimeout", 0))*time.Second, connectPatience)
+	return cmp.Or(time.Duration(c.number("connecttimeout", 0))*time.Second, defaultConnectTimeout)
 }
 
 // paths returns the files that a repeatable option names.
@@ -98,8 +98,8 @@ func resolve(ctx context.Context, program string, target Target) (*config, error
 		return parseConfig(ctx, target)
 	}
 	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"-G", "-T"}, target.sshArgs())...)
-	var stderr tail
-	cmd.Stderr, cmd.WaitDelay = &stderr, grace
+	var stderr stderrTail
+	cmd.Stderr, cmd.WaitDelay = &stderr, exitTimeout
 	out, err := cmd.Output()
 	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
 		why := err.Error()

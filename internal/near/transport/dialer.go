@@ -79,8 +79,8 @@ func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 // pipe is a far sh, of which the transports give the standard input and output.
 type pipe interface {
 	io.ReadWriteCloser
-	// explain says why the pipe ended before sh answered.
-	explain() error
+	// exitError says why the pipe ended before sh answered.
+	exitError() error
 }
 
 // attempt is the state of one try.
@@ -90,8 +90,8 @@ type attempt struct {
 	stalled   bool
 	reinstall bool
 	route     Route
-	stderr    *tail
-	clock     *patience
+	stderr    *stderrTail
+	watchdog  *watchdog
 	abort     func(cause error)
 	// loggedIn is run once the far sh has answered, or the attempt has failed.
 	loggedIn []func()
@@ -108,10 +108,10 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	d.mu.Lock()
-	a := &attempt{Dialer: d, first: d.route.Transport == "", stalled: d.stalled, reinstall: reinstall, stderr: new(tail), abort: cancel}
+	a := &attempt{Dialer: d, first: d.route.Transport == "", stalled: d.stalled, reinstall: reinstall, stderr: new(stderrTail), abort: cancel}
 	d.mu.Unlock()
-	a.clock = &patience{expire: func(waited time.Duration) { cancel(a.silence(waited)) }}
-	defer a.clock.allow(0)
+	a.watchdog = &watchdog{expire: func(waited time.Duration) { cancel(a.timeoutError(waited)) }}
+	defer a.watchdog.allow(0)
 
 	stream, err := a.run(ctx, binaries)
 	d.mu.Lock()
@@ -161,6 +161,6 @@ func (a *attempt) open(ctx context.Context) (pipe, error) {
 	}
 }
 
-func (a *attempt) silence(waited time.Duration) error {
+func (a *attempt) timeoutError(waited time.Duration) error {
 	return fault.New(hintUnreachable, "no answer within %s%s", waited, a.stderr.suffix())
 }

@@ -30,7 +30,7 @@ const (
 
 func unreachable(why string) error { return fault.New(hintUnreachable, "%s", why) }
 
-func noShell(stderr *tail) error {
+func noShell(stderr *stderrTail) error {
 	return fault.New("check that `ssh HOST sh` gives a shell: a forced command, or a profile that exits or reads its input, prevents it",
 		"the host did not run sh%s", stderr.suffix())
 }
@@ -44,7 +44,7 @@ func unknownKey() error {
 	return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
 }
 
-func unaskedKey() error {
+func unknownKeyNoTerminal() error {
 	return permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
 }
 

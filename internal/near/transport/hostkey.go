@@ -99,8 +99,8 @@ func (k *knownHost) prefer(algorithms []string) []string {
 	rank := func(name string) int {
 		plain, cert := strings.CutSuffix(name, certSuffix)
 		recorded := slices.ContainsFunc(k.trusted(), func(key ssh.PublicKey) bool { return slices.Contains(algorithmsOf(key.Type()), plain) })
-		vouched := cert && len(k.authorities) > 0
-		return slices.Index([]bool{recorded && vouched, recorded && !cert, vouched, name == ssh.KeyAlgoED25519, !cert, true}, true)
+		signed := cert && len(k.authorities) > 0
+		return slices.Index([]bool{recorded && signed, recorded && !cert, signed, name == ssh.KeyAlgoED25519, !cert, true}, true)
 	}
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return rank(a) - rank(b) })
 }
@@ -119,7 +119,7 @@ func (l *login) hostKeyCallback(ctx context.Context, known *knownHost) ssh.HostK
 			}
 			return nil
 		}
-		l.clock.allow(loginPatience)
+		l.watchdog.allow(stepTimeout)
 		err := l.checkHostKey(ctx, known, key)
 		if err == nil {
 			accepted = key
@@ -138,7 +138,7 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 		return revokedKey()
 	case rsaBits(key) < l.config.number("requiredrsasize", 1024):
 		return permanent("ask for a longer host key, or lower RequiredRSASize", "the host key has only %d bits", rsaBits(key))
-	case cert != nil && l.vouchedFor(known, cert), hasKey(known.trusted(), key):
+	case cert != nil && l.signedByAuthority(known, cert), hasKey(known.trusted(), key):
 		return nil
 	case l.config.on("nohostauthenticationforlocalhost", false) && isLoopback(l.config.get("hostname")):
 		return nil
@@ -148,19 +148,19 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 	switch strings.ToLower(l.config.get("stricthostkeychecking")) {
 	case "no", "false", "off", "accept-new":
 	case "yes", "true":
-		return handover{unknownKey(), "the host is not known"}
+		return needsOpenSSH{unknownKey(), "the host is not known"}
 	default:
 		if err := l.confirm(ctx, known.name, key); err != nil {
 			return err
 		}
 	}
-	if err := remember(l.config, known.name, key); err != nil {
+	if err := recordHostKey(l.config, known.name, key); err != nil {
 		l.asker.notice("cannot record the host key: " + err.Error())
 	}
 	return nil
 }
 
-func (l *login) vouchedFor(known *knownHost, cert *ssh.Certificate) bool {
+func (l *login) signedByAuthority(known *knownHost, cert *ssh.Certificate) bool {
 	signedWith := l.config.algorithms("casignaturealgorithms", ssh.SupportedAlgorithms().PublicKeyAuths, []string{ssh.KeyAlgoRSA})
 	return cert.CertType == ssh.HostCert && hasKey(known.authorities, cert.SignatureKey) &&
 		slices.Contains(signedWith, cert.Signature.Format) && new(ssh.CertChecker).CheckCert(known.bare, cert) == nil
@@ -180,16 +180,16 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 
 func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) error {
 	if !l.interactive {
-		return handover{unknownKey(), "the host is not known"}
+		return needsOpenSSH{unknownKey(), "the host is not known"}
 	}
 	fingerprint := ssh.FingerprintSHA256(key)
 	q := question{echo: true, key: name + " " + fingerprint, text: fmt.Sprintf(
 		"%s is not a known host. Its %s host key has the fingerprint\n%s\nTrust it and connect (yes/no/[fingerprint])? ", name, key.Type(), fingerprint)}
 	for {
-		answer, err := l.interview.ask(ctx, q)
+		answer, err := l.questions.ask(ctx, q)
 		switch answer = strings.TrimSpace(answer); {
 		case errors.Is(err, errNoTerminal):
-			return unaskedKey()
+			return unknownKeyNoTerminal()
 		case err != nil:
 			return err
 		case strings.EqualFold(answer, "yes") || answer == fingerprint:
@@ -201,7 +201,7 @@ func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) err
 	}
 }
 
-func remember(c *config, name string, key ssh.PublicKey) error {
+func recordHostKey(c *config, name string, key ssh.PublicKey) error {
 	paths := c.paths("userknownhostsfile")
 	if len(paths) == 0 {
 		return nil

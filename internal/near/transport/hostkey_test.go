@@ -63,7 +63,7 @@ func TestChangedKeySaysWhereAndHow(t *testing.T) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
 		name := fmt.Sprintf("[127.0.0.1]:%d", s.Port)
 		writeFile(t, s.KnownHosts, "\n"+name+" "+readFile(t, s.Key+".pub"))
-		err := fails(t, NewDialer(sshTarget(t, s, "box", transport), newDesk(t)), s.KnownHosts+":2")
+		err := fails(t, NewDialer(sshTarget(t, s, "box", transport), newConsole(t)), s.KnownHosts+":2")
 		assert.Contains(t, fault.Hint(err), "ssh-keygen -R '"+name+"'")
 		assert.NoDirExists(t, s.Home+"/.cache")
 	}, Auto)
@@ -73,7 +73,7 @@ func TestUnknownHostIsAskedAboutOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{Client: []string{"HashKnownHosts yes"}})
 		writeFile(t, s.KnownHosts, "")
-		target, console := sshTarget(t, s, "box", transport), newDesk(t)
+		target, console := sshTarget(t, s, "box", transport), newConsole(t)
 
 		wait := background(t, NewDialer(target, console))
 		console.answer(t, "(yes/no", "no\r")

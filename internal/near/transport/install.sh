@@ -72,7 +72,7 @@ tm_install() {
 	tm_say send
 	{ tm_why=$(tm_receive 2>&1); } 3>&1 || tm_fail unwritten "$tm_root	"$tm_why
 	tm_why=$("$tm_new" hash 2>&1 </dev/null)
-	[ "$tm_why" = "$tm_hash" ] || tm_fail unfit $tm_why
+	[ "$tm_why" = "$tm_hash" ] || tm_fail badhash $tm_why
 	tm_why=$(tm_place 2>&1 </dev/null) || tm_fail unwritten "$tm_root	"$tm_why
 	rm -rf "$tm_work"
 	trap - EXIT HUP INT TERM PIPE

@@ -31,7 +31,7 @@ func TestLocalInstallsOnce(t *testing.T) {
 	t.Setenv("HOME", home)
 	t.Setenv("SIDE", "far")
 	t.Setenv("TETHERMUX_TMPDIR", t.TempDir())
-	target := Target{Kind: Local, HostBinary: standIn(t, 300_000)}
+	target := Target{Kind: Local, HostBinary: fakeHost(t, 300_000)}
 
 	route := reaches(t, NewDialer(target, nil))
 	assert.True(t, route.Uploaded)
@@ -59,7 +59,7 @@ func TestEveryShInstalls(t *testing.T) {
 			bin := t.TempDir()
 			require.NoError(t, os.Symlink(testrig.Tool(t, name), bin+"/sh"))
 			target, _, _ := viaTarget(t, "PATH="+bin+":/usr/bin:/bin")
-			target.HostBinary = standIn(t, 300_000)
+			target.HostBinary = fakeHost(t, 300_000)
 			assert.True(t, reaches(t, NewDialer(target, nil)).Uploaded)
 			assert.False(t, reaches(t, NewDialer(target, nil)).Uploaded)
 		})
@@ -88,7 +88,7 @@ func TestBusyBoxHost(t *testing.T) {
 	bin := t.TempDir()
 	run(t, busybox, "--install", "-s", bin)
 	target, _, _ := viaTarget(t, "PATH="+bin)
-	target.HostBinary = standIn(t, 1<<20)
+	target.HostBinary = fakeHost(t, 1<<20)
 	assert.True(t, reaches(t, NewDialer(target, nil)).Uploaded)
 	assert.False(t, reaches(t, NewDialer(target, nil)).Uploaded)
 }
@@ -118,7 +118,7 @@ func TestDamageIsRepaired(t *testing.T) {
 func TestFirstConnectionsRace(t *testing.T) {
 	t.Parallel()
 	target, home, _ := viaTarget(t)
-	target.HostBinary = standIn(t, 300_000)
+	target.HostBinary = fakeHost(t, 300_000)
 	var waits []func() error
 	for range 6 {
 		waits = append(waits, background(t, NewDialer(target, nil)))
@@ -155,7 +155,7 @@ func mounted(t *testing.T, options string) (target Target, tmp string) {
 		t.Skip("this user cannot mount in a namespace")
 	}
 	target.Dest += ` unshare -rm sh -c 'mount -t tmpfs -o ` + options + ` tmpfs "$HOME" && exec "$0"'`
-	target.HostBinary = standIn(t, 1<<20)
+	target.HostBinary = fakeHost(t, 1<<20)
 	return target, tmp
 }
 
@@ -179,12 +179,12 @@ func TestFullDisk(t *testing.T) {
 func TestFailedUploadLeavesNothing(t *testing.T) {
 	t.Parallel()
 	target, home, _ := viaTarget(t, `sh -c 'ulimit -f 16; exec "$0"'`)
-	target.HostBinary = standIn(t, 1<<20)
+	target.HostBinary = fakeHost(t, 1<<20)
 	_ = fails(t, NewDialer(target, nil), "cannot install the host binary")
 	assert.Empty(t, glob(t, home, ".cache/tethermux/*"))
 }
 
-func TestUnfitBinary(t *testing.T) {
+func TestBinaryWithTheWrongHash(t *testing.T) {
 	t.Parallel()
 	target, home, _ := viaTarget(t)
 	writeFile(t, target.HostBinary, "#!/bin/sh\necho 1234\n")
@@ -204,8 +204,8 @@ func TestUnservedPlatform(t *testing.T) {
 func TestSlowUploadShowsProgressAndSurvivesACut(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
-		target, console := sshTarget(t, s, "wan", transport), newDesk(t)
-		target.HostBinary = standIn(t, 3<<20)
+		target, console := sshTarget(t, s, "wan", transport), newConsole(t)
+		target.HostBinary = fakeHost(t, 3<<20)
 		s.WAN.Limit(200_000)
 		d := NewDialer(target, console)
 		wait := background(t, d)
@@ -231,7 +231,7 @@ func TestViaFailures(t *testing.T) {
 		"true":              "ended before sh answered",
 		`sh -c 'printf "no \033[2Jpod\n" >&2; exit 4'`: "(exit status 4): no \uFFFD[2Jpod",
 	} {
-		_ = fails(t, NewDialer(Target{Kind: Via, Dest: command, HostBinary: standIn(t, 0)}, nil), want)
+		_ = fails(t, NewDialer(Target{Kind: Via, Dest: command, HostBinary: fakeHost(t, 0)}, nil), want)
 	}
 }
 
@@ -253,14 +253,14 @@ func TestViaThroughATerminal(t *testing.T) {
 
 func TestViaShowsWhatItWaitsForAndIsReaped(t *testing.T) {
 	t.Parallel()
-	console, pidFile := newDesk(t), t.TempDir()+"/pid"
+	console, pidFile := newConsole(t), t.TempDir()+"/pid"
 	command := `sh -c 'trap "" TERM; echo $$ >` + pidFile + `; echo job is queued >&2; exec sleep 600'`
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
 		assert.Eventually(t, func() bool { return strings.Contains(console.shown(), "job is queued") }, time.Minute, 10*time.Millisecond)
 	}()
-	_, err := NewDialer(Target{Kind: Via, Dest: command, HostBinary: standIn(t, 0)}, console).Dial(ctx)
+	_, err := NewDialer(Target{Kind: Via, Dest: command, HostBinary: fakeHost(t, 0)}, console).Dial(ctx)
 	require.ErrorIs(t, err, context.Canceled)
 	var pid int
 	_, err = fmt.Sscan(readFile(t, pidFile), &pid)

@@ -129,9 +129,9 @@ func (l *login) unlock(ctx context.Context, path string, data []byte) (ssh.Signe
 	q := question{text: "Enter passphrase for key '" + path + "': "}
 	q.key = q.text
 	for range l.tries() {
-		passphrase, err := l.interview.ask(ctx, q)
+		passphrase, err := l.questions.ask(ctx, q)
 		if errors.Is(err, errNoTerminal) {
-			l.unasked = unasked(q)
+			l.noTerminal = noTerminalError(q)
 		} else if err != nil {
 			l.stop = err
 		}
@@ -215,8 +215,8 @@ func (s lazySigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm str
 	if err != nil {
 		return nil, err
 	}
-	if chooser, ok := signer.(ssh.AlgorithmSigner); ok {
-		return chooser.SignWithAlgorithm(rand, data, algorithm)
+	if chooseFunc, ok := signer.(ssh.AlgorithmSigner); ok {
+		return chooseFunc.SignWithAlgorithm(rand, data, algorithm)
 	}
 	return signer.Sign(rand, data)
 }

@@ -20,14 +20,14 @@ import (
 type login struct {
 	*attempt
 	config      *config
-	interview   *interview
+	questions   *questions
 	interactive bool
 
-	conn    *watched
-	offers  []offer // not tried yet
-	notes   []string
-	unasked error // a question that could not be put
-	stop    error // ends the login
+	conn       *trackedConn
+	offers     []offer // not tried yet
+	notes      []string
+	noTerminal error // a question that could not be put
+	stop       error // ends the login
 }
 
 // offer is one try of one method.
@@ -37,7 +37,7 @@ type offer struct {
 }
 
 func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
-	l.conn = &watched{Conn: conn}
+	l.conn = &trackedConn{Conn: conn}
 	known := readKnownHosts(l.config)
 	keys, closeAgent := l.keyOffers(ctx)
 	defer closeAgent()
@@ -59,7 +59,7 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 		HostKeyCallback:   l.hostKeyCallback(ctx, known),
 		AuthCallback:      l.nextOffer,
 		BannerCallback: func(message string) error {
-			l.clock.allow(personPatience) // it may be a link to approve the login at
+			l.watchdog.allow(personTimeout) // it may be a link to approve the login at
 			_, err := io.WriteString(l.stderr, message)
 			return err
 		},
@@ -76,7 +76,7 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 }
 
 func noAlgorithm(why string) error {
-	return handover{permanent("use --transport openssh, or allow more algorithms in ssh_config", "%s", why), "no algorithm in common"}
+	return needsOpenSSH{permanent("use --transport openssh, or allow more algorithms in ssh_config", "%s", why), "no algorithm in common"}
 }
 
 func (l *login) failure(err error) error {
@@ -93,13 +93,13 @@ func (l *login) failure(err error) error {
 	case l.conn.broken.Load():
 		return unreachable("the connection was closed before the login" + l.stderr.suffix())
 	default:
-		return handover{unreachable("the SSH handshake failed: " + text), "the builtin handshake failed"}
+		return needsOpenSSH{unreachable("the SSH handshake failed: " + text), "the builtin handshake failed"}
 	}
 }
 
 func (l *login) refusal(detail string) error {
 	err := permanent(hintLogin, "the login as %s was refused: %s", l.config.get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
-	return handover{cmp.Or(l.unasked, err), "no key logs in without a prompt"}
+	return needsOpenSSH{cmp.Or(l.noTerminal, err), "no key logs in without a prompt"}
 }
 
 // nextOffer picks what to try, one key or prompt at a time, so that one which fails here does not
@@ -155,7 +155,7 @@ func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInter
 		for i, prompt := range prompts {
 			// The account is shown so that a host cannot pass its prompt off as one of this machine's.
 			q := question{text: "(" + account + ") " + strings.ReplaceAll(prompt, "\n", "\n("+account+") "), echo: echo[i]}
-			if lasting(q.text) {
+			if reusable(q.text) {
 				q.key = l.config.get("port") + q.text
 			}
 			if i == 0 && preamble != "" {
@@ -172,9 +172,9 @@ func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInter
 
 // ask ends the login if the question goes unanswered.
 func (l *login) ask(ctx context.Context, q question) (string, error) {
-	answer, err := l.interview.ask(ctx, q)
+	answer, err := l.questions.ask(ctx, q)
 	if errors.Is(err, errNoTerminal) {
-		err = cmp.Or(l.unasked, unasked(q))
+		err = cmp.Or(l.noTerminal, noTerminalError(q))
 	}
 	if err != nil {
 		l.stop = err

@@ -38,21 +38,21 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	}
 	// A proxy may be waiting for the user, in a prompt or a browser.
 	if c.get("connecttimeout") == "" && c.get("proxycommand") == "" && c.get("proxyjump") == "" {
-		args = append(args, "-o", fmt.Sprintf("ConnectTimeout=%.0f", connectPatience.Seconds()))
+		args = append(args, "-o", fmt.Sprintf("ConnectTimeout=%.0f", defaultConnectTimeout.Seconds()))
 	}
 	switch {
 	case a.first:
-		a.clock.allow(personPatience)
+		a.watchdog.allow(personTimeout)
 	case c.get("controlpath") == "":
-		a.clock.allow(loginPatience)
+		a.watchdog.allow(stepTimeout)
 	case a.stalled: // the master may be holding a connection that has died
 		args = append(args, "-o", "ControlPath=none")
-		a.clock.allow(loginPatience)
+		a.watchdog.allow(stepTimeout)
 	default:
-		a.clock.allow(c.connectTimeout())
+		a.watchdog.allow(c.connectTimeout())
 	}
 	cmd := exec.Command(program, slices.Concat(args, a.target.sshArgs(), []string{farCommand})...)
-	prompts := a.lendPrompts(ctx, cmd)
+	prompts := a.serveAskpass(ctx, cmd)
 	child, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {
 		if state != nil && state.ExitCode() != 255 {
 			return noShell(a.stderr)

@@ -36,9 +36,9 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// standIn writes a host binary that runs each line it is sent, so that a test can look around the
+// fakeHost writes a host binary that runs each line it is sent, so that a test can look around the
 // far side. padding is roughly how many bytes it takes to upload.
-func standIn(t testing.TB, padding int) string {
+func fakeHost(t testing.TB, padding int) string {
 	t.Helper()
 	filler := make([]byte, padding)
 	_, _ = rand.Read(filler)
@@ -80,7 +80,7 @@ func run(t testing.TB, name string, args ...string) string {
 func sshTarget(t testing.TB, s *testrig.SSHD, host string, transport Transport) Target {
 	t.Helper()
 	testrig.Tool(t, "ssh")
-	return Target{Kind: SSH, Dest: host, ConfigFile: s.Config, Transport: transport, HostBinary: standIn(t, 0)}
+	return Target{Kind: SSH, Dest: host, ConfigFile: s.Config, Transport: transport, HostBinary: fakeHost(t, 0)}
 }
 
 // viaTarget is a far side with no SSH: sh, with a home and temporary folder of its own.
@@ -89,7 +89,7 @@ func viaTarget(t testing.TB, env ...string) (target Target, home, tmp string) {
 	home, tmp = filepath.Join(t.TempDir(), "a home"), t.TempDir()
 	require.NoError(t, os.Mkdir(home, 0o700))
 	command := fmt.Sprintf("env SIDE=far HOME='%s' TETHERMUX_TMPDIR='%s' %s", home, tmp, strings.Join(env, " "))
-	return Target{Kind: Via, Dest: command, HostBinary: standIn(t, 0)}, home, tmp
+	return Target{Kind: Via, Dest: command, HostBinary: fakeHost(t, 0)}, home, tmp
 }
 
 func eachTransport(t *testing.T, test func(*testing.T, Transport), more ...Transport) {
@@ -111,7 +111,7 @@ func dial(t testing.TB, d *Dialer) io.ReadWriteCloser {
 	return stream
 }
 
-// far has the stand-in run a command that prints one line.
+// far has the fake host run a command that prints one line.
 func far(t testing.TB, stream io.ReadWriter, command string) string {
 	t.Helper()
 	_, err := fmt.Fprintln(stream, command)
@@ -141,70 +141,70 @@ func fails(t testing.TB, d *Dialer, want string) error {
 	return err
 }
 
-// desk is a Console on a real terminal.
-type desk struct {
+// ptyConsole is a Console on a real terminal.
+type ptyConsole struct {
 	keys, tty *os.File
 
-	mu      sync.Mutex
-	screen  string
-	seen    int
-	lent    bool
-	loans   int
-	notices []string
+	mu       sync.Mutex
+	screen   string
+	seen     int
+	borrowed bool
+	borrows  int
+	notices  []string
 }
 
-func newDesk(t testing.TB) *desk {
+func newConsole(t testing.TB) *ptyConsole {
 	t.Helper()
 	keys, tty, err := pty.Open()
 	require.NoError(t, err)
-	d := &desk{keys: keys, tty: tty}
+	d := &ptyConsole{keys: keys, tty: tty}
 	var reading sync.WaitGroup
 	reading.Go(func() { _, _ = io.Copy(d, keys) })
 	t.Cleanup(func() {
 		_ = tty.Close()
 		reading.Wait()
 		_ = keys.Close()
-		require.False(t, d.lent, "the terminal was not given back")
+		require.False(t, d.borrowed, "the terminal was not given back")
 	})
 	return d
 }
 
-func (d *desk) Write(p []byte) (int, error) {
+func (d *ptyConsole) Write(p []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.screen += string(p)
 	return len(p), nil
 }
 
-func (d *desk) Borrow() (*os.File, func(), error) {
+func (d *ptyConsole) Borrow() (*os.File, func(), error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lent {
-		return nil, nil, errors.New("already lent")
+	if d.borrowed {
+		return nil, nil, errors.New("already borrowed")
 	}
-	d.lent = true
-	d.loans++
+	d.borrowed = true
+	d.borrows++
 	return d.tty, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.lent = false
+		d.borrowed = false
 	}, nil
 }
 
-func (d *desk) Notice(line string) {
+func (d *ptyConsole) Notice(line string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.notices = append(d.notices, line)
 }
 
-func (d *desk) shown() string {
+func (d *ptyConsole) shown() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.screen + strings.Join(d.notices, "\n")
 }
 
 // answer waits for a new prompt, and types.
-func (d *desk) answer(t testing.TB, prompt, typed string) {
+func (d *ptyConsole) answer(t testing.TB, prompt, typed string) {
 	t.Helper()
 	require.Eventually(t, func() bool {
 		d.mu.Lock()

@@ -6,13 +6,13 @@ import (
 	"os/exec"
 )
 
-// handover is a failure of the builtin client that the system ssh may not have.
-type handover struct {
+// needsOpenSSH is a failure of the builtin client that the system ssh may not have.
+type needsOpenSSH struct {
 	error
 	reason string
 }
 
-func (h handover) Unwrap() error { return h.error }
+func (h needsOpenSSH) Unwrap() error { return h.error }
 
 // openSSH reads the settings anew each time, as Match exec often depends on the network.
 func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
@@ -23,7 +23,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 			return nil, permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
 		}
 	}
-	a.clock.allow(personPatience)
+	a.watchdog.allow(personTimeout)
 	c, err := resolve(ctx, program, a.target)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 		return a.openOpenSSH(ctx, program, c)
 	}
 	p, err := a.openBuiltin(ctx, program, c, false)
-	if h, ok := errors.AsType[handover](err); ok && ctx.Err() == nil {
+	if h, ok := errors.AsType[needsOpenSSH](err); ok && ctx.Err() == nil {
 		a.route.Reason = h.reason
 		a.stderr.reset()
 		return a.openOpenSSH(ctx, program, c)
@@ -45,9 +45,9 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 	return p, err
 }
 
-// honour fails if the settings ask for something that the builtin client lacks. If that is the
+// checkSupported fails if the settings ask for something that the builtin client lacks. If that is the
 // only client on offer, it does without what only adds comfort or another way to log in.
-func honour(c *config, alone bool) error {
+func checkSupported(c *config, onlyClient bool) error {
 	for _, option := range []struct {
 		name           string
 		set, essential bool
@@ -68,9 +68,9 @@ func honour(c *config, alone bool) error {
 		// Only ssh tells the agent where a request comes from, which `ssh-add -h` relies on.
 		{"ForwardAgent", c.on("forwardagent", false), false},
 	} {
-		if option.set && (option.essential || !alone) {
+		if option.set && (option.essential || !onlyClient) {
 			err := permanent("use --transport openssh", "the builtin client does not support %s", option.name)
-			return handover{err, option.name + " is set"}
+			return needsOpenSSH{err, option.name + " is set"}
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-func TestConfigCannotSpoilThePipe(t *testing.T) {
+func TestConfigCannotAlterThePipe(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{
 			Server: []string{"AcceptEnv COLOUR"},
@@ -126,7 +126,7 @@ func TestACutDuringTheLoginIsNotARefusal(t *testing.T) {
 	}
 }
 
-func TestFrozenLinkHoldsNothingUp(t *testing.T) {
+func TestFrozenNetworkBlocksNoClose(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
 		d := NewDialer(sshTarget(t, s, "wan", transport), nil)
@@ -244,7 +244,7 @@ func TestWithoutOpenSSH(t *testing.T) {
 	_ = fails(t, NewDialer(target, nil), "ssh is not on PATH")
 }
 
-func BenchmarkLink(b *testing.B) {
+func BenchmarkTransport(b *testing.B) {
 	s := testrig.StartSSHD(b, testrig.SSHDOptions{})
 	for _, transport := range []Transport{Builtin, OpenSSH} {
 		d := NewDialer(sshTarget(b, s, "box", transport), nil)

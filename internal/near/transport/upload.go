@@ -60,7 +60,7 @@ func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 			b.route.Uploaded = true
 			sending.Go(func() { _, _ = b.pipe.Write(payload.Data) })
 		case word == "got":
-			b.clock.allow(loginPatience)
+			b.watchdog.allow(stepTimeout)
 			progress.step()
 		case word == "start":
 			return word, rest, nil
@@ -79,7 +79,7 @@ func installFailure(word, rest string, skipped []string, binary hostbin.Binary, 
 			hint = "the far disk is full: free some space there, and try again"
 		}
 		return fault.New(hint, "cannot install the host binary in %s: %s", quote(dir), reason(why))
-	case "unfit":
+	case "badhash":
 		return permanent(fmt.Sprintf("--host-binary names a build of ./cmd/tethermux-host for %s", platform),
 			"the host binary (%s) does not run on the host, or fails its hash check: %s", binary.Origin, reason(rest))
 	case "nowhere":

@@ -14,37 +14,37 @@ const (
 	maxQuote = 300
 )
 
-// tail keeps the end of a transport's standard error, which is where a failure's cause is.
-type tail struct {
+// stderrTail keeps the end of a transport's standard error, which is where a failure's cause is.
+type stderrTail struct {
 	mu   sync.Mutex
 	text []byte
 	show func(line string)
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *stderrTail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, p...)
 	t.text = t.text[max(0, len(t.text)-tailSize):]
-	t.display(string(p))
+	t.showLocked(string(p))
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+func (t *stderrTail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(t.text)
 }
 
 // reset forgets what profiles printed, so that it is not blamed for a later failure.
-func (t *tail) reset() {
+func (t *stderrTail) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = nil
 }
 
 // suffix is the last line, ready to end a message.
-func (t *tail) suffix() string {
+func (t *stderrTail) suffix() string {
 	if all := lines(t.String()); len(all) > 0 {
 		return ": " + all[len(all)-1]
 	}
@@ -52,14 +52,14 @@ func (t *tail) suffix() string {
 }
 
 // showAfter shows the text so far and all that follows, unless it is stopped within the delay.
-func (t *tail) showAfter(delay time.Duration, show func(string)) (stop func()) {
+func (t *stderrTail) showAfter(delay time.Duration, show func(string)) (stop func()) {
 	stopped := false
 	timer := time.AfterFunc(delay, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if !stopped {
 			t.show = show
-			t.display(string(t.text))
+			t.showLocked(string(t.text))
 		}
 	})
 	return func() {
@@ -70,7 +70,7 @@ func (t *tail) showAfter(delay time.Duration, show func(string)) (stop func()) {
 	}
 }
 
-func (t *tail) display(text string) {
+func (t *stderrTail) showLocked(text string) {
 	if t.show != nil {
 		// One notice may replace another, so lines that came together go out as one.
 		if all := lines(text); len(all) > 0 {

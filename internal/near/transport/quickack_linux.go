@@ -10,24 +10,24 @@ import (
 // loginReads is more reads than a login takes.
 const loginReads = 40
 
-// hasten acknowledges the first packets at once. sshd has Nagle's algorithm on until a session
+// quickAck acknowledges the first packets at once. sshd has Nagle's algorithm on until a session
 // starts, so a delayed acknowledgement would hold its next packet for 40 ms.
-func hasten(conn net.Conn) net.Conn {
+func quickAck(conn net.Conn) net.Conn {
 	if sc, ok := conn.(syscall.Conn); ok {
 		if raw, err := sc.SyscallConn(); err == nil {
-			return &hastened{Conn: conn, raw: raw}
+			return &quickAckConn{Conn: conn, raw: raw}
 		}
 	}
 	return conn
 }
 
-type hastened struct {
+type quickAckConn struct {
 	net.Conn
 	raw   syscall.RawConn
 	reads int
 }
 
-func (h *hastened) Read(p []byte) (int, error) {
+func (h *quickAckConn) Read(p []byte) (int, error) {
 	if h.reads < loginReads {
 		h.reads++
 		// The kernel drops the option as it sees fit, so it is set before each read.
@@ -36,7 +36,7 @@ func (h *hastened) Read(p []byte) (int, error) {
 	return rawio.Read(h.raw, p)
 }
 
-func (h *hastened) Write(p []byte) (int, error) {
+func (h *quickAckConn) Write(p []byte) (int, error) {
 	n := rawio.TryWrite(h.raw, p)
 	if n == len(p) {
 		return n, nil

@@ -15,7 +15,7 @@ import (
 
 func (a *attempt) openLocal() (pipe, error) {
 	a.route.Transport = string(Local)
-	a.clock.allow(loginPatience)
+	a.watchdog.allow(stepTimeout)
 	cmd := exec.Command("/bin/sh")
 	// Signals from the user's terminal are for the proxy, which has last words to send.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -41,10 +41,10 @@ func (a *attempt) openVia(ctx context.Context) (pipe, error) {
 	}
 	// A first run has no limit: a scheduler may queue it for hours.
 	if !a.first {
-		a.clock.allow(loginPatience)
+		a.watchdog.allow(stepTimeout)
 	}
 	cmd := exec.Command(words[0], append(words[1:], "sh")...)
-	prompts := a.lendPrompts(ctx, cmd)
+	prompts := a.serveAskpass(ctx, cmd)
 	c, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {
 		if err := prompts.failure(); err != nil {
 			return err
