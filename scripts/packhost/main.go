@@ -1,6 +1,6 @@
 //go:build unix
 
-// Command pack builds the host binaries and compresses them for the build tag embedhost.
+// Command packhost builds the host binaries and compresses them for the build tag embedhost.
 // Run it from the module's root:
 //
 //	go run ./scripts/packhost [os/arch...]
@@ -21,15 +21,17 @@ import (
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "pack:", err)
+		fmt.Fprintln(os.Stderr, "packhost:", err)
 		os.Exit(1)
 	}
 }
 
 func run(args []string) error {
-	platforms, err := parse(args)
-	if err != nil {
-		return err
+	platforms := slices.DeleteFunc(hostbin.Platforms(), func(p hostbin.Platform) bool {
+		return len(args) > 0 && !slices.Contains(args, string(p))
+	})
+	if len(platforms) < len(args) {
+		return fmt.Errorf("%v: name each platform once, from %v", args, hostbin.Platforms())
 	}
 	if _, err := os.Stat("internal/near/hostbin"); err != nil {
 		return fmt.Errorf("run this from the module's root: %w", err)
@@ -54,20 +56,6 @@ func run(args []string) error {
 	return nil
 }
 
-func parse(args []string) ([]hostbin.Platform, error) {
-	if len(args) == 0 {
-		return hostbin.Platforms(), nil
-	}
-	var platforms []hostbin.Platform
-	for _, arg := range args {
-		if !slices.Contains(hostbin.Platforms(), hostbin.Platform(arg)) {
-			return nil, fmt.Errorf("%q is not one of %v", arg, hostbin.Platforms())
-		}
-		platforms = append(platforms, hostbin.Platform(arg))
-	}
-	return platforms, nil
-}
-
 func pack(dir string, platform hostbin.Platform) error {
 	goos, goarch, _ := strings.Cut(string(platform), "/")
 	// The output is kept, so that the toolchain can skip linking next time. Without a commit
@@ -76,7 +64,8 @@ func pack(dir string, platform hostbin.Platform) error {
 	build := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false",
 		"-ldflags=-s -w", "-o", out, "./cmd/tethermux-host")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
-	build.Stdout, build.Stderr = os.Stdout, os.Stderr
+	build.Stdout = os.Stdout
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return err
 	}

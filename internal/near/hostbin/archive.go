@@ -23,16 +23,13 @@ func archiveName(platform Platform) string {
 	return strings.ReplaceAll(string(platform), "/", "-") + ".gz"
 }
 
-func archive(binary []byte, level int) ([]byte, error) {
+func archive(binary []byte, level int) []byte {
 	var out bytes.Buffer
-	w, err := gzip.NewWriterLevel(&out, level)
-	if err != nil {
-		return nil, err
-	}
+	w, _ := gzip.NewWriterLevel(&out, level) // fails only for an unknown level
 	w.Comment = fmt.Sprintf("%s %d", digest(binary), len(binary))
-	_, err = w.Write(binary)
-	err = errors.Join(err, w.Close())
-	return out.Bytes(), err
+	_, _ = w.Write(binary) // a bytes.Buffer takes everything
+	_ = w.Close()
+	return out.Bytes()
 }
 
 // describe returns an archive's payload without its data.
@@ -66,7 +63,8 @@ func fromArchives(files fs.FS) (Set, error) {
 		}
 		load := func(compress bool) (payload Payload, err error) {
 			payload = described
-			if payload.Data, err = fs.ReadFile(files, name); err == nil && !compress {
+			payload.Data, err = fs.ReadFile(files, name)
+			if err == nil && !compress {
 				payload.Data, err = extract(payload.Data)
 			}
 			return payload, err
@@ -91,12 +89,8 @@ func WriteArchive(dir string, platform Platform, binary []byte) error {
 	if old, err := describe(os.DirFS(dir), name); err == nil && old.SHA256 == digest(binary) {
 		return nil
 	}
-	data, err := archive(binary, gzip.DefaultCompression)
-	if err != nil {
-		return err
-	}
 	draft := filepath.Join(dir, name+".draft")
-	if err := os.WriteFile(draft, data, 0o644); err != nil {
+	if err := os.WriteFile(draft, archive(binary, gzip.DefaultCompression), 0o644); err != nil {
 		return err
 	}
 	return os.Rename(draft, filepath.Join(dir, name))

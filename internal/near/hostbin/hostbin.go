@@ -52,7 +52,7 @@ func (b Binary) Load(compress bool) (Payload, error) {
 	return payload, nil
 }
 
-// Set is the binaries on offer, one for each platform.
+// Set is the available binaries, one for each platform.
 type Set []Binary
 
 // Available returns the file named by override if there is one. Otherwise it returns the embedded
@@ -101,11 +101,12 @@ func Platforms() []Platform {
 
 func fromExecutable() (Binary, error) {
 	// Unlike the executable's name, this path still gives the running version after an upgrade.
-	path := "/proc/self/exe"
-	if _, err := os.Stat(path); err != nil {
-		if path, err = os.Executable(); err != nil {
-			return Binary{}, err
-		}
+	if binary, err := fromFile("/proc/self/exe", Own, "this executable"); err == nil {
+		return binary, nil
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return Binary{}, err
 	}
 	return fromFile(path, Own, "this executable")
 }
@@ -122,9 +123,9 @@ func fromFile(path string, platform Platform, origin string) (Binary, error) {
 		}
 		payload := Payload{Data: data, Size: len(data), SHA256: digest(data)}
 		if compress {
-			payload.Data, err = archive(data, gzip.BestSpeed)
+			payload.Data = archive(data, gzip.BestSpeed)
 		}
-		return payload, err
+		return payload, nil
 	}
 	return Binary{Platform: platform, ID: id, Origin: origin, load: load}, nil
 }

@@ -17,7 +17,7 @@ import (
 
 var errNoTerminal = errors.New("there is no terminal to ask on")
 
-// asker puts questions to the user, one at a time, and keeps in memory the answers that last.
+// asker puts questions to the user, one at a time, and keeps in memory the reusable answers.
 type asker struct {
 	console  Console
 	headless atomic.Bool // the first attempt found no terminal
@@ -41,7 +41,7 @@ func (k *asker) notice(line string) {
 	}
 }
 
-// borrow shares one loan of the console among all who need it.
+// borrow takes the console once for all who need it.
 func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -49,7 +49,8 @@ func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
 		return nil, nil, errNoTerminal
 	}
 	if k.borrows == 0 {
-		if k.tty, k.giveBack, err = k.console.Borrow(); err != nil {
+		k.tty, k.giveBack, err = k.console.Borrow()
+		if err != nil {
 			return nil, nil, errNoTerminal
 		}
 	}
@@ -57,7 +58,8 @@ func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
 	return k.tty, func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if k.borrows--; k.borrows == 0 {
+		k.borrows--
+		if k.borrows == 0 {
 			k.giveBack()
 		}
 	}, nil
@@ -85,7 +87,7 @@ func reusable(prompt string) bool {
 	return strings.TrimRight(prompt, ": ") == "password" || strings.HasPrefix(prompt, "password for ")
 }
 
-// questions is one login's questions. Being asked the same thing twice in it means that the answer
+// questions asks for one login. Being asked the same thing twice in it means that the answer
 // was wrong.
 type questions struct {
 	*asker
@@ -115,7 +117,8 @@ func (v *questions) ask(ctx context.Context, q question) (string, error) {
 	delete(v.answers, q.key)
 	answer, err := v.prompt(ctx, q)
 	if err == nil {
-		v.answers[q.key], v.given[q.key] = answer, true
+		v.answers[q.key] = answer
+		v.given[q.key] = true
 	}
 	return answer, err
 }
@@ -125,51 +128,46 @@ func (k *asker) prompt(ctx context.Context, q question) (string, error) {
 	for i := range text {
 		text[i] = fault.Text(text[i])
 	}
-	last := text[len(text)-1]
 	tty, giveBack, err := k.borrow()
 	if err != nil {
 		return "", err
 	}
 	defer giveBack()
-	answer, err := readAnswer(ctx, tty, text[:len(text)-1], last, q.echo)
+	var answer string
+	raw, err := tty.SyscallConn() // Fd would change the file's blocking mode under its owner
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { answer, err = readAnswer(ctx, int(fd), tty, text, q.echo) })
+	}
 	if err != nil && ctx.Err() == nil {
 		err = permanent("run the command again to retry", "the login was cancelled")
 	}
 	return answer, err
 }
 
-func readAnswer(ctx context.Context, tty *os.File, preamble []string, prompt string, echo bool) (string, error) {
-	raw, err := tty.SyscallConn() // Fd would change the file's blocking mode under its owner
+func readAnswer(ctx context.Context, fd int, screen io.Writer, lines []string, echo bool) (answer string, err error) {
+	cooked, err := term.MakeRaw(fd)
 	if err != nil {
 		return "", err
 	}
-	var answer string
-	failed := raw.Control(func(fd uintptr) {
-		var cooked *term.State
-		if cooked, err = term.MakeRaw(int(fd)); err != nil {
-			return
-		}
-		defer func() { _ = term.Restore(int(fd), cooked) }()
-		editor := term.NewTerminal(cancelReader{ctx, int(fd), tty}, "")
-		if cols, rows, _ := term.GetSize(int(fd)); cols > 0 {
-			_ = editor.SetSize(cols, rows)
-		}
-		for _, line := range preamble {
-			_, _ = io.WriteString(tty, line+"\r\n")
-		}
-		if echo {
-			editor.SetPrompt(prompt)
-			answer, err = editor.ReadLine()
-		} else {
-			answer, err = editor.ReadPassword(prompt)
-		}
-		if errors.Is(err, term.ErrPasteIndicator) {
-			err = nil
-		} else if err != nil {
-			_, _ = io.WriteString(tty, "\r\n")
-		}
-	})
-	return answer, errors.Join(failed, err)
+	defer func() { _ = term.Restore(fd, cooked) }()
+	editor := term.NewTerminal(cancelReader{ctx, fd, screen}, "")
+	if cols, rows, _ := term.GetSize(fd); cols > 0 {
+		_ = editor.SetSize(cols, rows)
+	}
+	for _, line := range lines[:len(lines)-1] {
+		_, _ = io.WriteString(screen, line+"\r\n")
+	}
+	if prompt := lines[len(lines)-1]; echo {
+		editor.SetPrompt(prompt)
+		answer, err = editor.ReadLine()
+	} else {
+		answer, err = editor.ReadPassword(prompt)
+	}
+	if err == nil || errors.Is(err, term.ErrPasteIndicator) {
+		return answer, nil
+	}
+	_, _ = io.WriteString(screen, "\r\n")
+	return "", err
 }
 
 // cancelReader is a terminal whose reads end with a context.
@@ -187,11 +185,13 @@ func (k cancelReader) Read(p []byte) (int, error) {
 		ready.Set(k.fd)
 		n, err := unix.Select(k.fd+1, &ready, nil, nil, &unix.Timeval{Usec: 100_000})
 		if n > 0 {
-			if n, err = unix.Read(k.fd, p[:1]); n > 0 {
-				return n, nil
-			} else if err == nil {
+			n, err = unix.Read(k.fd, p[:1])
+			if err == nil && n == 0 {
 				return 0, io.EOF
 			}
+		}
+		if n > 0 {
+			return n, nil
 		}
 		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN) {
 			return 0, err

@@ -22,7 +22,8 @@ import (
 func TestPassphraseIsAskedOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
-		target, console := sshTarget(t, s, "box", transport), newConsole(t)
+		target := sshTarget(t, s, "box", transport)
+		console := newConsole(t)
 		target.Identities = []string{s.Dir + "/unwanted"}
 		run(t, "ssh-keygen", "-q", "-a", "1", "-t", "ed25519", "-N", "never asked", "-f", target.Identities[0])
 		run(t, "ssh-keygen", "-p", "-a", "1", "-N", "open sesame", "-f", s.Key)
@@ -44,7 +45,8 @@ func TestPromptEndsCleanly(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
 		writeFile(t, s.KnownHosts, "")
-		target, console := sshTarget(t, s, "box", transport), newConsole(t)
+		target := sshTarget(t, s, "box", transport)
+		console := newConsole(t)
 		before, err := term.GetState(int(console.tty.Fd()))
 		require.NoError(t, err)
 
@@ -109,7 +111,8 @@ func serveShell(conn net.Conn, config *ssh.ServerConfig, home string) {
 			return
 		}
 		for request := range requests {
-			if _ = request.Reply(true, nil); request.Type == "exec" {
+			_ = request.Reply(true, nil)
+			if request.Type == "exec" {
 				sh := exec.Command("sh")
 				sh.Env = []string{"SIDE=far", "PATH=/usr/bin:/bin", "HOME=" + home, "TETHERMUX_TMPDIR=" + home}
 				sh.Stdin, sh.Stdout = channel, channel
@@ -124,7 +127,8 @@ func TestPasswordIsAskedOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		tried := make(chan string, 10)
 		target := passwordServer(t, &ssh.ServerConfig{PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-			if tried <- string(password); string(password) != "hunter2" {
+			tried <- string(password)
+			if string(password) != "hunter2" {
 				return nil, errors.New("wrong")
 			}
 			return nil, nil

@@ -74,7 +74,8 @@ func (a *attempt) serveAskpass(ctx context.Context, cmd *exec.Cmd) *askpassServe
 	// sudo, a ProxyCommand or an ssh before 8.4 opens the terminal itself.
 	if a.first {
 		_, giveBack, err := a.asker.borrow()
-		if a.asker.headless.Store(err != nil); err == nil {
+		a.asker.headless.Store(err != nil)
+		if err == nil {
 			a.loggedIn = append(a.loggedIn, giveBack)
 		}
 	}
@@ -105,7 +106,8 @@ func (p *askpassServer) listen(ctx context.Context) (program string, stop func()
 	}
 	program = filepath.Join(dir, AskpassName)
 	var listener net.Listener
-	if err = os.Symlink(self, program); err == nil {
+	err = os.Symlink(self, program)
+	if err == nil {
 		listener, err = net.Listen("unix", filepath.Join(dir, askpassSocket))
 	}
 	if err != nil {
@@ -182,7 +184,7 @@ func (p *askpassServer) failure() error {
 // noTerminalError is the error for a question when there is no terminal.
 func noTerminalError(q question) error {
 	if strings.Contains(q.text, "The authenticity of host") {
-		return unknownKeyNoTerminal()
+		return errUnknownKeyNoTerminal
 	}
 	return permanent("run this in a terminal, or load a key with ssh-add", "the login asks %q, and %w", quote(q.text), errNoTerminal)
 }

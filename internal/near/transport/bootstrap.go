@@ -73,14 +73,16 @@ func (b *bootstrap) run() error {
 	b.watchdog.allow(stepTimeout)
 	if word == "need" {
 		filter, uname, _ := strings.Cut(rest, " ")
-		if word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.target.Kind != Local); err != nil {
+		word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.target.Kind != Local)
+		if err != nil {
 			return err
 		}
 	}
 	switch word {
 	case "start":
 		uname, dir, _ := strings.Cut(rest, " /")
-		b.route.Platform, b.route.Dir = platformOf(uname), quote("/"+dir)
+		b.route.Platform = platformOf(uname)
+		b.route.Dir = quote("/" + dir)
 		return b.awaitGreeting()
 	case "tty":
 		return permanent("take -t or --pty out of the command", "the pipe is a terminal, which would alter the bytes")
@@ -113,7 +115,8 @@ func (b *bootstrap) chooseFunc() string {
 func (b *bootstrap) send(settings, script string) {
 	var text strings.Builder
 	for line := range strings.Lines("{ " + settings + "\n" + script + "}\n") {
-		if line = strings.TrimLeft(line, "\t"); line != "\n" && line[0] != '#' {
+		line = strings.TrimLeft(line, "\t")
+		if line != "\n" && line[0] != '#' {
 			text.WriteString(line)
 		}
 	}
@@ -148,7 +151,7 @@ func (b *bootstrap) next() (word, rest string, err error) {
 	}
 }
 
-// awaitGreeting reads no further than the greeting, as the host binary then waits to be spoken to.
+// awaitGreeting reads no further than the greeting, as the host binary then waits for a frame.
 func (b *bootstrap) awaitGreeting() error {
 	for {
 		line, err := b.line()

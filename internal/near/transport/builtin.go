@@ -29,7 +29,7 @@ type hop struct {
 	label string // how errors name it; empty for the last
 }
 
-// openBuiltin connects with x/crypto/ssh. Unless it is onlyClient, it asks the user nothing.
+// openBuiltin connects with x/crypto/ssh. Unless it is the only client, it asks the user nothing.
 func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, onlyClient bool) (pipe, error) {
 	a.route.Transport = string(Builtin)
 	hops, err := a.hopsTo(ctx, program, hop{config: c}, 0)
@@ -54,14 +54,16 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 		conn := base
 		if client != nil {
 			a.watchdog.allow(h.connectTimeout())
-			if conn, err = client.DialContext(ctx, "tcp", h.address()); err != nil {
+			conn, err = client.DialContext(ctx, "tcp", h.address())
+			if err != nil {
 				err = fault.New("check that the jump host allows forwarding and can reach that address",
 					"the jump host cannot connect to %s: %s", h.address(), quote(err.Error()))
 				break
 			}
 		}
 		l := &login{attempt: a, config: h.config, questions: questions, interactive: onlyClient && !h.on("batchmode", false)}
-		if client, err = l.run(ctx, conn); err != nil {
+		client, err = l.run(ctx, conn)
+		if err != nil {
 			err = h.wrap(err)
 			break
 		}
@@ -95,9 +97,12 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 		target := Target{Kind: SSH, Dest: jump, ConfigFile: a.target.ConfigFile}
 		dest := parseDest(jump)
 		if host, port, err := net.SplitHostPort(dest.host); err == nil {
-			target.Dest, target.User, target.Options = host, dest.user, []string{"Port=" + port}
+			target.Dest = host
+			target.User = dest.user
+			target.Options = []string{"Port=" + port}
 		} else if strings.HasPrefix(dest.host, "[") {
-			target.Dest, target.User = strings.Trim(dest.host, "[]"), dest.user
+			target.Dest = strings.Trim(dest.host, "[]")
+			target.User = dest.user
 		}
 		if i > 0 {
 			target.Options = append(target.Options, "ProxyCommand=none")
@@ -127,13 +132,7 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 		}
 		return proxy, nil
 	}
-	network := "tcp"
-	switch c.get("addressfamily") {
-	case "inet":
-		network = "tcp4"
-	case "inet6":
-		network = "tcp6"
-	}
+	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[c.get("addressfamily")]
 	conn, err := new(net.Dialer).DialContext(ctx, network, c.address())
 	if err == nil {
 		return quickAck(conn), nil
@@ -145,7 +144,7 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	return nil, fault.New(hintUnreachable, "cannot connect to %s: %s", c.address(), reason(err.Error()))
 }
 
-// trackedConn is a connection that knows whether it has failed. x/crypto/ssh does not tell a link
+// trackedConn is a connection that knows whether it has failed. x/crypto/ssh does not tell one
 // that was cut during the login from a login that was refused.
 type trackedConn struct {
 	net.Conn
@@ -212,7 +211,7 @@ func sentEnvironment(c *config) []string {
 	return append(pairs, c.values["setenv"]...)
 }
 
-// Close does not say goodbye, which could block behind a write to a frozen link.
+// Close sends no disconnect message, which could block behind a write on a frozen network.
 func (s *execChannel) Close() error {
 	_ = s.base.Close()
 	s.serving.Wait()

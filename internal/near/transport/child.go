@@ -18,8 +18,7 @@ const exitTimeout = 250 * time.Millisecond
 // child is a pipe through a near process. Its standard input and output are a socket, whose other
 // end is here, with the descriptor that wire.Conn can write to directly.
 type child struct {
-	net.Conn
-	raw      syscall.RawConn
+	*net.UnixConn
 	cmd      *exec.Cmd
 	ended    chan struct{}
 	closing  sync.Once
@@ -32,18 +31,16 @@ func startChild(cmd *exec.Cmd, stderr io.Writer, diagnose func(*os.ProcessState)
 		return nil, fmt.Errorf("make a socket pair: %w", err)
 	}
 	defer far.Close()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = far, far, stderr
+	cmd.Stdin = far
+	cmd.Stdout = far
+	cmd.Stderr = stderr
 	// A ControlPersist master keeps standard error open long after its parent has gone.
 	cmd.WaitDelay = exitTimeout
-	raw, err := near.SyscallConn()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
+	if err := cmd.Start(); err != nil {
 		_ = near.Close()
 		return nil, err
 	}
-	c := &child{Conn: near, raw: raw, cmd: cmd, ended: make(chan struct{}), diagnose: diagnose}
+	c := &child{UnixConn: near, cmd: cmd, ended: make(chan struct{}), diagnose: diagnose}
 	go func() {
 		defer close(c.ended)
 		_ = cmd.Wait()
@@ -63,7 +60,8 @@ func socketPair() (near *net.UnixConn, far *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file, far := os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link")
+	file := os.NewFile(uintptr(fds[0]), "near")
+	far = os.NewFile(uintptr(fds[1]), "child")
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {
@@ -72,13 +70,11 @@ func socketPair() (near *net.UnixConn, far *os.File, err error) {
 	return conn.(*net.UnixConn), far, nil
 }
 
-func (c *child) SyscallConn() (syscall.RawConn, error) { return c.raw, nil }
-
 // Close returns once the child has been reaped. The signals are for one whose network is frozen;
 // SIGTERM comes first so that ssh can end its ProxyCommand.
 func (c *child) Close() error {
 	c.closing.Do(func() {
-		_ = c.Conn.Close()
+		_ = c.UnixConn.Close()
 		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, 0} {
 			select {
 			case <-c.ended:

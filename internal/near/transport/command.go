@@ -17,7 +17,7 @@ func (a *attempt) openLocal() (pipe, error) {
 	a.route.Transport = string(Local)
 	a.watchdog.allow(stepTimeout)
 	cmd := exec.Command("/bin/sh")
-	// Signals from the user's terminal are for the proxy, which has last words to send.
+	// Signals from the user's terminal are for the proxy, which still has frames to send.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	const hint = "check that /bin/sh works"
 	c, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {

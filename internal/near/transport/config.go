@@ -79,7 +79,9 @@ func (c *config) tokens(text string) string {
 	home, _ := os.UserHomeDir()
 	local, _ := os.Hostname()
 	short, _, _ := strings.Cut(local, ".")
-	host, port, remote := c.get("hostname"), c.get("port"), c.get("user")
+	host := c.get("hostname")
+	port := c.get("port")
+	remote := c.get("user")
 	return strings.NewReplacer("%%", "%", "%d", home, "%h", host, "%p", port, "%r", remote, "%n", c.alias,
 		"%u", localUser(), "%i", strconv.Itoa(os.Getuid()), "%l", local, "%L", short, "%k", cmp.Or(c.get("hostkeyalias"), c.alias),
 		"%C", fmt.Sprintf("%x", sha1.Sum([]byte(local+host+port+remote)))).Replace(text)
@@ -99,7 +101,8 @@ func resolve(ctx context.Context, program string, target Target) (*config, error
 	}
 	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"-G", "-T"}, target.sshArgs())...)
 	var stderr stderrTail
-	cmd.Stderr, cmd.WaitDelay = &stderr, exitTimeout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = exitTimeout
 	out, err := cmd.Output()
 	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
 		why := err.Error()
@@ -114,7 +117,8 @@ func resolve(ctx context.Context, program string, target Target) (*config, error
 	c := &config{alias: target.Host(), values: map[string][]string{}}
 	for line := range strings.Lines(string(out)) {
 		key, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
-		if key = strings.ToLower(key); strings.HasSuffix(key, "knownhostsfile") {
+		key = strings.ToLower(key)
+		if strings.HasSuffix(key, "knownhostsfile") {
 			c.values[key] = splitPaths(value)
 		} else {
 			c.values[key] = append(c.values[key], value)

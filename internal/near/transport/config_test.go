@@ -15,7 +15,8 @@ import (
 
 func TestParserAgreesWithSSH(t *testing.T) {
 	t.Parallel()
-	program, dir := testrig.Tool(t, "ssh"), t.TempDir()
+	program := testrig.Tool(t, "ssh")
+	dir := t.TempDir()
 	writeFile(t, dir+"/more/a.conf", "Host included\n  Port 7\nMatch final host *.example\n  HostKeyAlias late\n")
 	path := writeFile(t, dir+"/config", `
 # a comment
@@ -44,7 +45,8 @@ Host *
 		{Dest: "ssh://you@other:23"},
 		{Dest: "me@web1", User: "flag", Port: 5, Jump: "hop", Options: []string{"HostKeyAlias early", "Port=6"}},
 	} {
-		target.Kind, target.ConfigFile = SSH, path
+		target.Kind = SSH
+		target.ConfigFile = path
 		want, err := resolve(t.Context(), program, target)
 		require.NoError(t, err)
 		got, err := resolve(t.Context(), "", target)

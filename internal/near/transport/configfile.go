@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,7 +58,8 @@ func (p *configParser) parse(ctx context.Context, target Target) error {
 	if err := p.readFiles(ctx, target.ConfigFile); err != nil || !p.wantFinal {
 		return err
 	}
-	p.final, p.values["hostname"] = true, []string{p.hostname()}
+	p.final = true
+	p.values["hostname"] = []string{p.hostname()}
 	return p.readFiles(ctx, target.ConfigFile)
 }
 
@@ -115,7 +117,8 @@ func (p *configParser) read(ctx context.Context, path, base string, depth int) e
 
 func (p *configParser) include(ctx context.Context, patterns []string, base string, depth int) error {
 	for _, pattern := range patterns {
-		if pattern = p.expand(pattern); !filepath.IsAbs(pattern) {
+		pattern = p.expand(pattern)
+		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(base, pattern)
 		}
 		paths, err := filepath.Glob(pattern)
@@ -141,11 +144,13 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 		case criterion == "all":
 			holds = true
 		case criterion == "final" || criterion == "canonical":
-			holds, p.wantFinal = p.final, p.wantFinal || criterion == "final"
+			holds = p.final
+			p.wantFinal = p.wantFinal || criterion == "final"
 		case len(words) == 0:
 			return false, fmt.Errorf("%s lacks its argument", criterion)
 		case criterion == "exec":
-			holds, words = all && p.succeeds(ctx, words[0]), words[1:]
+			holds = all && p.succeeds(ctx, words[0])
+			words = words[1:]
 		default:
 			subject, ok := map[string]string{
 				"host": p.hostname(), "originalhost": p.alias, "tagged": p.get("tag"),
@@ -154,7 +159,8 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 			if !ok {
 				return false, fmt.Errorf("matching by %s needs OpenSSH to be installed", criterion)
 			}
-			holds, words = matchList(strings.Split(words[0], ","), subject), words[1:]
+			holds = matchList(strings.Split(words[0], ","), subject)
+			words = words[1:]
 		}
 		all = all && holds != negated
 	}
@@ -232,7 +238,8 @@ func splitWords(text string) []string {
 		case c != ' ' && c != '\t':
 			word = append(word, c)
 		case word != nil:
-			words, word = append(words, string(word)), nil
+			words = append(words, string(word))
+			word = nil
 		}
 	}
 	if word != nil {
@@ -255,20 +262,11 @@ func matchList(patterns []string, text string) bool {
 	return found
 }
 
-// wildcard matches * and ?. Unlike in a file name pattern, brackets stand for themselves.
+// literals escapes what path.Match treats specially and ssh does not.
+var literals = strings.NewReplacer(`\`, `\\`, "[", `\[`, "/", "\x00")
+
+// wildcard matches * and ?.
 func wildcard(pattern, text string) bool {
-	for ; pattern != ""; pattern, text = pattern[1:], text[1:] {
-		if pattern[0] == '*' {
-			for skip := range len(text) + 1 {
-				if wildcard(strings.TrimLeft(pattern, "*"), text[skip:]) {
-					return true
-				}
-			}
-			return false
-		}
-		if text == "" || pattern[0] != '?' && pattern[0] != text[0] {
-			return false
-		}
-	}
-	return text == ""
+	matched, _ := path.Match(literals.Replace(pattern), strings.ReplaceAll(text, "/", "\x00"))
+	return matched
 }

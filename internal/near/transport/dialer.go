@@ -17,9 +17,9 @@ import (
 // Console is the user's terminal, as far as connecting needs it.
 type Console interface {
 	// Borrow gives the terminal, in cooked mode and with no other reader, until giveBack is called.
-	// It fails if there is no terminal. A Dialer has at most one loan at a time.
+	// It fails if there is no terminal. A Dialer borrows it once at a time.
 	Borrow() (tty *os.File, giveBack func(), err error)
-	// Notice shows one line, which may replace the one before. It may be called during a loan.
+	// Notice shows one line, which may replace the one before. It may be called while the terminal is borrowed.
 	Notice(line string)
 }
 
@@ -32,7 +32,7 @@ type Route struct {
 	Uploaded  bool
 }
 
-// Dialer connects to one target, again and again. It keeps what the user has answered in memory,
+// Dialer connects to one target, any number of times. It keeps what the user has answered in memory,
 // so that a reconnect asks nothing twice. Dials may overlap.
 type Dialer struct {
 	target   Target
@@ -66,7 +66,7 @@ func (d *Dialer) Route() Route {
 // returned, ctx has no effect. Closing the stream never waits for the host.
 func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := d.dial(ctx, false)
-	// A binary that has served this run is not to blame; more likely the link was cut just then.
+	// A binary that has served this run is not the cause; more likely the connection was cut just then.
 	if errors.Is(err, errNoGreeting) && d.Route().Transport == "" {
 		stream, err = d.dial(ctx, true)
 	}
@@ -116,7 +116,8 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 	stream, err := a.run(ctx, binaries)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.stalled = err != nil && ctx.Err() != nil; d.stalled {
+	d.stalled = err != nil && ctx.Err() != nil
+	if d.stalled {
 		return nil, context.Cause(ctx)
 	}
 	if err == nil {

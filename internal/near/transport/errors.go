@@ -10,7 +10,7 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Permanent reports whether trying again cannot mend err: the user has to change something first.
+// Permanent reports whether trying again cannot fix err: the user has to change something first.
 func Permanent(err error) bool {
 	_, ok := errors.AsType[permanentError](err)
 	return ok
@@ -40,14 +40,8 @@ func changedKey(where, name string) error {
 		"the host key has changed, and is not the one in %s", where)
 }
 
-func unknownKey() error {
-	return permanent(hintUnknownHost, "the host key is not known, and was not accepted")
-}
-
-func unknownKeyNoTerminal() error {
-	return permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
-}
-
-func revokedKey() error {
-	return permanent("ask the host's administrator for its new key", "the host key has been revoked")
-}
+var (
+	errUnknownKey           = permanent(hintUnknownHost, "the host key is not known, and was not accepted")
+	errUnknownKeyNoTerminal = permanent(hintUnknownHost, "the host key is not known, and %w", errNoTerminal)
+	errRevokedKey           = permanent("ask the host's administrator for its new key", "the host key has been revoked")
+)

@@ -35,7 +35,8 @@ type knownHost struct {
 func readKnownHosts(c *config) *knownHost {
 	k := &knownHost{name: knownhosts.Normalize(strings.ToLower(c.address())), bare: strings.ToLower(c.get("hostname"))}
 	if alias := strings.ToLower(c.get("hostkeyalias")); alias != "" {
-		k.name, k.bare = alias, alias
+		k.name = alias
+		k.bare = alias
 	}
 	for _, path := range slices.Concat(c.paths("userknownhostsfile"), c.paths("globalknownhostsfile")) {
 		data, _ := os.ReadFile(path) // as for ssh, a file that cannot be read knows no host
@@ -49,7 +50,8 @@ func readKnownHosts(c *config) *knownHost {
 func (k *knownHost) add(fields []string, path string, number int) {
 	marker := ""
 	if len(fields) > 0 && fields[0][0] == '@' {
-		marker, fields = fields[0], fields[1:]
+		marker = fields[0]
+		fields = fields[1:]
 	}
 	if len(fields) < 3 || fields[0][0] == '#' {
 		return
@@ -68,7 +70,8 @@ func (k *knownHost) add(fields []string, path string, number int) {
 		k.authorities = append(k.authorities, key)
 	case marker != "":
 	case exact:
-		k.keys, k.where = append(k.keys, key), fmt.Sprintf("%s:%d", path, number)
+		k.keys = append(k.keys, key)
+		k.where = fmt.Sprintf("%s:%d", path, number)
 	default:
 		k.portless = append(k.portless, key)
 	}
@@ -135,7 +138,7 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 	}
 	switch {
 	case hasKey(known.revoked, key), cert != nil && hasKey(known.revoked, cert.SignatureKey):
-		return revokedKey()
+		return errRevokedKey
 	case rsaBits(key) < l.config.number("requiredrsasize", 1024):
 		return permanent("ask for a longer host key, or lower RequiredRSASize", "the host key has only %d bits", rsaBits(key))
 	case cert != nil && l.signedByAuthority(known, cert), hasKey(known.trusted(), key):
@@ -148,7 +151,7 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 	switch strings.ToLower(l.config.get("stricthostkeychecking")) {
 	case "no", "false", "off", "accept-new":
 	case "yes", "true":
-		return needsOpenSSH{unknownKey(), "the host is not known"}
+		return needsOpenSSH{errUnknownKey, "the host is not known"}
 	default:
 		if err := l.confirm(ctx, known.name, key); err != nil {
 			return err
@@ -180,22 +183,23 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 
 func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) error {
 	if !l.interactive {
-		return needsOpenSSH{unknownKey(), "the host is not known"}
+		return needsOpenSSH{errUnknownKey, "the host is not known"}
 	}
 	fingerprint := ssh.FingerprintSHA256(key)
 	q := question{echo: true, key: name + " " + fingerprint, text: fmt.Sprintf(
 		"%s is not a known host. Its %s host key has the fingerprint\n%s\nTrust it and connect (yes/no/[fingerprint])? ", name, key.Type(), fingerprint)}
 	for {
 		answer, err := l.questions.ask(ctx, q)
-		switch answer = strings.TrimSpace(answer); {
+		answer = strings.TrimSpace(answer)
+		switch {
 		case errors.Is(err, errNoTerminal):
-			return unknownKeyNoTerminal()
+			return errUnknownKeyNoTerminal
 		case err != nil:
 			return err
 		case strings.EqualFold(answer, "yes") || answer == fingerprint:
 			return nil
 		case strings.EqualFold(cmp.Or(answer, "no"), "no"):
-			return unknownKey()
+			return errUnknownKey
 		}
 		q.text = "Type yes, no or the fingerprint: "
 	}

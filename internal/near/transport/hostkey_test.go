@@ -22,7 +22,9 @@ func TestKnownHosts(t *testing.T) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{Server: []string{"HostKey " + dir + "/ecdsa", "HostCertificate " + dir + "/ecdsa-cert.pub"}})
 		certificate := readFile(t, dir+"/ecdsa-cert.pub")
 		name := fmt.Sprintf("[127.0.0.1]:%d ", s.Port)
-		ed, ecdsa, other := readFile(t, s.HostKey+".pub"), readFile(t, dir+"/ecdsa.pub"), readFile(t, s.Key+".pub")
+		ed := readFile(t, s.HostKey+".pub")
+		ecdsa := readFile(t, dir+"/ecdsa.pub")
+		other := readFile(t, s.Key+".pub")
 		target := sshTarget(t, s, "box", transport)
 		for _, c := range []struct{ name, file, option, want string }{
 			{name: "one type", file: name + ed},
@@ -44,7 +46,8 @@ func TestKnownHosts(t *testing.T) {
 			t.Run(c.name, func(t *testing.T) {
 				writeFile(t, s.KnownHosts, c.file)
 				// ssh takes any certificate over an ed25519 key that it knows, and then calls the key changed.
-				if writeFile(t, dir+"/ecdsa-cert.pub", certificate); transport == OpenSSH && !strings.Contains(c.file, "@cert-") {
+				writeFile(t, dir+"/ecdsa-cert.pub", certificate)
+				if transport == OpenSSH && !strings.Contains(c.file, "@cert-") {
 					writeFile(t, dir+"/ecdsa-cert.pub", "")
 				}
 				target.Options = []string{c.option, "UpdateHostKeys=no"}
@@ -73,7 +76,8 @@ func TestUnknownHostIsAskedAboutOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{Client: []string{"HashKnownHosts yes"}})
 		writeFile(t, s.KnownHosts, "")
-		target, console := sshTarget(t, s, "box", transport), newConsole(t)
+		target := sshTarget(t, s, "box", transport)
+		console := newConsole(t)
 
 		wait := background(t, NewDialer(target, console))
 		console.answer(t, "(yes/no", "no\r")

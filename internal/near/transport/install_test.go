@@ -100,8 +100,8 @@ func TestDamageIsRepaired(t *testing.T) {
 		"replaced":          "echo 'exec sleep 600' >tethermux-host; touch -t 200101010000 .verified",
 		"broken, same time": "echo 'exit 3' >tethermux-host; touch -t 200101010000 tethermux-host",
 		"not executable":    "chmod 600 tethermux-host",
-		"link removed":      "rm tmux",
-		"link replaced":     "rm tmux; echo >tmux",
+		"symlink removed":   "rm tmux",
+		"symlink replaced":  "rm tmux; echo >tmux",
 		"never verified":    "rm .verified",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -204,7 +204,8 @@ func TestUnservedPlatform(t *testing.T) {
 func TestSlowUploadShowsProgressAndSurvivesACut(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{})
-		target, console := sshTarget(t, s, "wan", transport), newConsole(t)
+		target := sshTarget(t, s, "wan", transport)
+		console := newConsole(t)
 		target.HostBinary = fakeHost(t, 3<<20)
 		s.WAN.Limit(200_000)
 		d := NewDialer(target, console)
@@ -253,7 +254,8 @@ func TestViaThroughATerminal(t *testing.T) {
 
 func TestViaShowsWhatItWaitsForAndIsReaped(t *testing.T) {
 	t.Parallel()
-	console, pidFile := newConsole(t), t.TempDir()+"/pid"
+	console := newConsole(t)
+	pidFile := t.TempDir() + "/pid"
 	command := `sh -c 'trap "" TERM; echo $$ >` + pidFile + `; echo job is queued >&2; exec sleep 600'`
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {

@@ -48,7 +48,8 @@ func (l *login) keyOffers(ctx context.Context) (offers []offer, closeAgent func(
 		i := slices.IndexFunc(held, func(other identity) bool { return sameKey(other.public, id.public) })
 		if i >= 0 {
 			id.open = held[i].open
-			first, held = append(first, id), slices.Delete(held, i, i+1)
+			first = append(first, id)
+			held = slices.Delete(held, i, i+1)
 		} else if id.open != nil {
 			last = append(last, id)
 		}
@@ -106,7 +107,8 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 		}
 		id.open = func() (ssh.Signer, error) { return l.unlock(ctx, path, data) }
 	} else if err == nil {
-		id.public, id.open = signer.PublicKey(), func() (ssh.Signer, error) { return signer, nil }
+		id.public = signer.PublicKey()
+		id.open = func() (ssh.Signer, error) { return signer, nil }
 	} else if public := readPublicKey(path); public != nil {
 		id.public = public
 	} else {
@@ -170,7 +172,8 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 	}
 	suffix := ""
 	if cert, ok := key.(*ssh.Certificate); ok {
-		key, suffix = cert.Key, certSuffix
+		key = cert.Key
+		suffix = certSuffix
 	}
 	var allowed []string
 	for _, name := range algorithmsOf(key.Type()) {
@@ -178,7 +181,8 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 		if suffix != "" {
 			listed = strings.TrimSuffix(name, "@openssh.com") + suffix
 		}
-		safe, weak := []string{listed}, []string(nil)
+		safe := []string{listed}
+		var weak []string
 		if name == ssh.KeyAlgoRSA {
 			safe, weak = weak, safe
 		}

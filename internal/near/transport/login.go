@@ -43,7 +43,8 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 	defer closeAgent()
 	l.offers = l.order(ctx, keys)
 
-	supported, insecure := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	supported := ssh.SupportedAlgorithms()
+	insecure := ssh.InsecureAlgorithms()
 	ciphers := supported.Ciphers // AES-GCM is first, and several times the speed of the others
 	if !cpu.X86.HasAES && !cpu.ARM64.HasAES {
 		ciphers = slices.Concat([]string{ssh.CipherChaCha20Poly1305}, ciphers)
@@ -59,7 +60,7 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 		HostKeyCallback:   l.hostKeyCallback(ctx, known),
 		AuthCallback:      l.nextOffer,
 		BannerCallback: func(message string) error {
-			l.watchdog.allow(personTimeout) // it may be a link to approve the login at
+			l.watchdog.allow(personTimeout) // it may be a URL to approve the login at
 			_, err := io.WriteString(l.stderr, message)
 			return err
 		},
@@ -162,7 +163,8 @@ func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInter
 				q.text = preamble + "\n" + q.text
 			}
 			var err error
-			if answers[i], err = l.ask(ctx, q); err != nil {
+			answers[i], err = l.ask(ctx, q)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -82,16 +82,16 @@ func sshFailure(stderr string) error {
 	}
 	switch {
 	case len(all) == 0:
-		return fault.New(hintUnreachable, "ssh ended without a word")
+		return fault.New(hintUnreachable, "ssh ended with no message")
 	case find("Host key verification failed") == "":
 	case find("REVOKED HOST KEY") != "":
-		return revokedKey()
+		return errRevokedKey
 	case find("IDENTIFICATION HAS CHANGED") != "":
 		_, where, _ := strings.Cut(find("Offending "), " key in ")
 		name, _, _ := strings.Cut(strings.TrimPrefix(find(" has changed and you have"), "Host key for "), " ")
 		return changedKey(cmp.Or(where, "known_hosts"), cmp.Or(name, "HOST"))
 	default:
-		return unknownKey()
+		return errUnknownKey
 	}
 	if line := find("Permission denied (", "Too many authentication failures"); line != "" {
 		return permanent(hintLogin, "the login was refused: %s", line)

@@ -13,12 +13,8 @@ const loginReads = 40
 // quickAck acknowledges the first packets at once. sshd has Nagle's algorithm on until a session
 // starts, so a delayed acknowledgement would hold its next packet for 40 ms.
 func quickAck(conn net.Conn) net.Conn {
-	if sc, ok := conn.(syscall.Conn); ok {
-		if raw, err := sc.SyscallConn(); err == nil {
-			return &quickAckConn{Conn: conn, raw: raw}
-		}
-	}
-	return conn
+	raw, _ := conn.(syscall.Conn).SyscallConn() // fails only for a nil connection
+	return &quickAckConn{Conn: conn, raw: raw}
 }
 
 type quickAckConn struct {

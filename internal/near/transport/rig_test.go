@@ -86,7 +86,8 @@ func sshTarget(t testing.TB, s *testrig.SSHD, host string, transport Transport) 
 // viaTarget is a far side with no SSH: sh, with a home and temporary folder of its own.
 func viaTarget(t testing.TB, env ...string) (target Target, home, tmp string) {
 	t.Helper()
-	home, tmp = filepath.Join(t.TempDir(), "a home"), t.TempDir()
+	home = filepath.Join(t.TempDir(), "a home")
+	tmp = t.TempDir()
 	require.NoError(t, os.Mkdir(home, 0o700))
 	command := fmt.Sprintf("env SIDE=far HOME='%s' TETHERMUX_TMPDIR='%s' %s", home, tmp, strings.Join(env, " "))
 	return Target{Kind: Via, Dest: command, HostBinary: fakeHost(t, 0)}, home, tmp

@@ -19,9 +19,9 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 	program, err := exec.LookPath("ssh")
 	if err != nil {
 		program = ""
-		if a.target.Transport == OpenSSH {
-			return nil, permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
-		}
+	}
+	if program == "" && a.target.Transport == OpenSSH {
+		return nil, permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
 	}
 	a.watchdog.allow(personTimeout)
 	c, err := resolve(ctx, program, a.target)
@@ -46,7 +46,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 }
 
 // checkSupported fails if the settings ask for something that the builtin client lacks. If that is the
-// only client on offer, it does without what only adds comfort or another way to log in.
+// only client, options that are not essential are ignored.
 func checkSupported(c *config, onlyClient bool) error {
 	for _, option := range []struct {
 		name           string

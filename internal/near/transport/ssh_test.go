@@ -76,7 +76,8 @@ func TestProxies(t *testing.T) {
 		reaches(t, NewDialer(target, nil))
 		assert.Equal(t, 1, s.WAN.Accepted())
 
-		target.Jump, target.Options = "", []string{"ProxyCommand ssh -F " + s.Config + " -W %h:%p wan"}
+		target.Jump = ""
+		target.Options = []string{"ProxyCommand ssh -F " + s.Config + " -W %h:%p wan"}
 		reaches(t, NewDialer(target, nil))
 		assert.Equal(t, 2, s.WAN.Accepted())
 	})
@@ -93,7 +94,8 @@ func TestJumpHostRefusesToForward(t *testing.T) {
 func TestFailures(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
 		s := testrig.StartSSHD(t, testrig.SSHDOptions{Server: []string{"ForceCommand echo This account is closed"}})
-		box, wan := sshTarget(t, s, "box", transport), sshTarget(t, s, "wan", transport)
+		box := sshTarget(t, s, "box", transport)
+		wan := sshTarget(t, s, "wan", transport)
 		_ = fails(t, NewDialer(box, nil), "did not run sh: This account is closed")
 
 		s.WAN.Down()
@@ -107,7 +109,8 @@ func TestFailures(t *testing.T) {
 		assert.True(t, Permanent(fails(t, NewDialer(box, nil), "was refused")))
 		box.Options = []string{"NoSuchOption=1"}
 		assert.True(t, Permanent(fails(t, NewDialer(box, nil), "nosuchoption")))
-		box.Options, box.ConfigFile = nil, s.Dir+"/missing"
+		box.Options = nil
+		box.ConfigFile = s.Dir + "/missing"
 		assert.True(t, Permanent(fails(t, NewDialer(box, nil), "missing")))
 	}, Auto)
 }
@@ -212,7 +215,8 @@ func TestKeyTypesAndCertificates(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			s := testrig.StartSSHD(t, testrig.SSHDOptions{})
-			target, key := sshTarget(t, s, "box", Builtin), s.Dir+"/other"
+			target := sshTarget(t, s, "box", Builtin)
+			key := s.Dir + "/other"
 			target.Identities = []string{key}
 			run(t, "ssh-keygen", "-q", "-N", "", "-t", kind, "-f", key)
 			writeFile(t, s.AuthorizedKeys, readFile(t, key+".pub"))
@@ -254,7 +258,8 @@ func BenchmarkTransport(b *testing.B) {
 			}
 		})
 		b.Run("echo/"+string(transport), func(b *testing.B) {
-			stream, key := dial(b, d), make([]byte, 1)
+			stream := dial(b, d)
+			key := make([]byte, 1)
 			far(b, stream, "echo; exec cat")
 			for b.Loop() {
 				_, _ = stream.Write(key)
@@ -263,7 +268,8 @@ func BenchmarkTransport(b *testing.B) {
 			}
 		})
 		b.Run("download/"+string(transport), func(b *testing.B) {
-			stream, chunk := dial(b, d), make([]byte, 64<<10)
+			stream := dial(b, d)
+			chunk := make([]byte, 64<<10)
 			far(b, stream, "echo; exec cat /dev/zero")
 			b.SetBytes(int64(len(chunk)))
 			for b.Loop() {

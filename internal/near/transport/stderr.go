@@ -36,7 +36,7 @@ func (t *stderrTail) String() string {
 	return string(t.text)
 }
 
-// reset forgets what profiles printed, so that it is not blamed for a later failure.
+// reset forgets what profiles printed, so that it is not quoted in a later failure.
 func (t *stderrTail) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -66,7 +66,8 @@ func (t *stderrTail) showAfter(delay time.Duration, show func(string)) (stop fun
 		timer.Stop()
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		stopped, t.show = true, nil
+		stopped = true
+		t.show = nil
 	}
 }
 
@@ -83,7 +84,8 @@ func (t *stderrTail) showLocked(text string) {
 func lines(text string) []string {
 	var all []string
 	for line := range strings.Lines(text) {
-		if line = quote(line); line != "" {
+		line = quote(line)
+		if line != "" {
 			all = append(all, line)
 		}
 	}

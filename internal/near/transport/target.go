@@ -60,7 +60,8 @@ func (t Target) Host() string {
 		return parseDest(t.Dest).host
 	case Via:
 		for _, word := range slices.Backward(strings.Fields(t.Dest)) {
-			if word = strings.Trim(word, `'"`); word != "" && word[0] != '-' && !strings.Contains(word, "=") {
+			word = strings.Trim(word, `'"`)
+			if word != "" && word[0] != '-' && !strings.Contains(word, "=") {
 				return filepath.Base(word)
 			}
 		}
@@ -100,7 +101,9 @@ func (t Target) Absolute() Target {
 		}
 		return path
 	}
-	t.ConfigFile, t.HostBinary, t.Identities = absolute(t.ConfigFile), absolute(t.HostBinary), slices.Clone(t.Identities)
+	t.ConfigFile = absolute(t.ConfigFile)
+	t.HostBinary = absolute(t.HostBinary)
+	t.Identities = slices.Clone(t.Identities)
 	for i, path := range t.Identities {
 		t.Identities[i] = absolute(path)
 	}

@@ -49,7 +49,8 @@ func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 	progress := progress{notice: b.asker.notice, host: b.target.Host(), total: len(payload.Data), shown: time.Now()}
 	var skipped []string
 	for {
-		if word, rest, err = b.next(); err != nil {
+		word, rest, err = b.next()
+		if err != nil {
 			return "", "", fault.New("try again; nothing was installed", "the connection ended during the upload%s", b.stderr.suffix())
 		}
 		switch {
@@ -95,7 +96,8 @@ func reason(message string) string {
 	if at := strings.LastIndex(message, ": "); at >= 0 {
 		message = message[at+2:]
 	}
-	if message = quote(message); message == "" {
+	message = quote(message)
+	if message == "" {
 		return "it gave no reason"
 	}
 	return message
@@ -114,7 +116,8 @@ type progress struct {
 func (p *progress) step() {
 	p.received = min(p.received+uploadStep, p.total)
 	if time.Since(p.shown) >= progressEvery || p.slow && p.received == p.total {
-		p.shown, p.slow = time.Now(), true
+		p.shown = time.Now()
+		p.slow = true
 		p.notice(fmt.Sprintf("uploading the host binary to %s: %d%% of %.1f MB", p.host, 100*p.received/p.total, float64(p.total)/1e6))
 	}
 }

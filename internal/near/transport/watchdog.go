@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// defaultConnectTimeout is for a host's first word, unless ConnectTimeout is set.
+	// defaultConnectTimeout is for a host's first bytes, unless ConnectTimeout is set.
 	defaultConnectTimeout = 10 * time.Second
 	// stepTimeout is for each later step, which may wait on a directory service or a slow profile.
 	stepTimeout = time.Minute
@@ -26,31 +26,31 @@ type watchdog struct {
 	timer  *time.Timer
 }
 
-// allow gives the next step so long. Zero is for ever.
-func (p *watchdog) allow(limit time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.limit = limit
-	p.restartLocked()
+// allow sets the time limit of the next step. Zero means none.
+func (w *watchdog) allow(limit time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.limit = limit
+	w.restartLocked()
 }
 
 // pause stops the timer while the user is being asked.
-func (p *watchdog) pause() (resume func()) {
+func (w *watchdog) pause() (resume func()) {
 	add := func(n int) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.pauses += n
-		p.restartLocked()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.pauses += n
+		w.restartLocked()
 	}
 	add(1)
 	return func() { add(-1) }
 }
 
-func (p *watchdog) restartLocked() {
-	if p.timer != nil {
-		p.timer.Stop()
+func (w *watchdog) restartLocked() {
+	if w.timer != nil {
+		w.timer.Stop()
 	}
-	if limit := p.limit; limit > 0 && p.pauses == 0 {
-		p.timer = time.AfterFunc(limit, func() { p.expire(limit) })
+	if limit := w.limit; limit > 0 && w.pauses == 0 {
+		w.timer = time.AfterFunc(limit, func() { w.expire(limit) })
 	}
 }
