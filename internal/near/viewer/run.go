@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"tethermux/internal/shared/fault"
 )
 
 // Tool is a multiplexer's own command.
@@ -42,5 +44,5 @@ func (t Tool) Run(ctx context.Context, args ...string) (string, error) {
 	case ctx.Err() != nil:
 		return stdout.String(), fmt.Errorf("%s did not answer: %w", name, ctx.Err())
 	}
-	return stdout.String(), fmt.Errorf("%s: %s", name, cmp.Or(Text(strings.TrimSpace(stderr.String())), err.Error()))
+	return stdout.String(), fmt.Errorf("%s: %s", name, cmp.Or(fault.Short(strings.TrimSpace(stderr.String())), err.Error()))
 }

@@ -8,8 +8,7 @@ import (
 	"tethermux/relay"
 )
 
-// Scene is the workspace at one moment. Its text has passed Text and its styles Style, but they
-// are still the far side's words, to be quoted for whatever reads them.
+// Scene is the workspace at one moment. Its text has passed fault.Label, and its styles Style.
 type Scene struct {
 	// Panes are in order of id, and include those that are not shown.
 	Panes   []*Pane

@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,11 +9,6 @@ import (
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
-
-func TestText(t *testing.T) {
-	assert.Equal(t, "a [2J b c 本\ufffd", Text("a\x1b[2J\nb\u202ec\u009b本\xff"))
-	assert.Equal(t, strings.Repeat("本", maxText), Text(strings.Repeat("本", 5000)))
-}
 
 func TestStyle(t *testing.T) {
 	for style, want := range map[string]string{

@@ -5,37 +5,22 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-const (
-	maxText       = 200 // characters; wider than any border or tab that shows them
-	maxStyleWords = 16
-)
+const maxStyleWords = 16
 
-// Text makes far text one short line with no control characters.
-func Text(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, Cut(text, maxText))
-}
+// Text is fault.Short.
+func Text(text string) string { return fault.Short(text) }
 
-// Cut returns at most the first n characters of text.
-func Cut(text string, n int) string {
-	for i := range text {
-		if n == 0 {
-			return strings.Clone(text[:i]) // a slice would keep all of it in memory
-		}
-		n--
-	}
-	return text
-}
+// Cut is fault.Cut.
+func Cut(text string, n int) string { return fault.Cut(text, n) }
+
+// label makes far text fit for any multiplexer to keep.
+func label(text string) string { return fault.Label(fault.Short(text)) }
 
 var styleWord = sync.OnceValue(func() *regexp.Regexp {
 	const colour = `default|(bright)?(black|red|green|yellow|blue|magenta|cyan|white)|colour(1?[0-9]?[0-9]|2[0-4][0-9]|25[0-5])|#[0-9a-f]{6}`
@@ -46,7 +31,7 @@ var styleWord = sync.OnceValue(func() *regexp.Regexp {
 // style, and a format can run a command.
 func Style(style string) string {
 	var kept []string
-	for word := range strings.FieldsFuncSeq(strings.ToLower(Cut(style, maxText)), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(fault.Short(style)), func(r rune) bool { return r == ',' || r == ' ' }) {
 		word = strings.Replace(word, "=color", "=colour", 1)
 		if len(kept) < maxStyleWords && styleWord().MatchString(word) {
 			kept = append(kept, word)
@@ -57,7 +42,8 @@ func Style(style string) string {
 
 // cleanPane also drops what no viewer shows, so that a change to it wakes nothing.
 func cleanPane(p wire.Pane) wire.Pane {
-	p.Title, p.Command = Text(p.Title), Text(p.Command)
+	p.Title = label(p.Title)
+	p.Command = label(p.Command)
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle = Style(p.BorderStyle), Style(p.ActiveBorderStyle), Style(p.WindowStyle)
 	if !slices.Contains([]relay.Direction{relay.Left, relay.Right, relay.Up, relay.Down}, p.Direction) {
 		p.Direction = ""
@@ -67,7 +53,8 @@ func cleanPane(p wire.Pane) wire.Pane {
 }
 
 func cleanWindow(w wire.Window) wire.Window {
-	w.Name, w.Session = Text(w.Name), Text(w.Session)
+	w.Name = label(w.Name)
+	w.Session = label(w.Session)
 	w.Layout = Prune(w.Layout, func(id relay.SurfaceID) bool { return id >= 0 })
 	if w.Zoomed != nil {
 		w.Zoomed = new(*w.Zoomed)

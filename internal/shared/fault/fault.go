@@ -1,11 +1,10 @@
 // Package fault is the shape of every error that a person reads: a cause, then a next step.
+// It also makes far text safe to show.
 package fault
 
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
 )
 
 // Error pairs a cause with what to do about it.
@@ -29,17 +28,4 @@ func Hint(err error) string {
 		return e.Hint
 	}
 	return ""
-}
-
-// Text makes far text safe to print on one line of a terminal.
-func Text(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return ' '
-		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -59,6 +59,9 @@ func TestDropped(t *testing.T) {
 
 func TestRewritten(t *testing.T) {
 	check(t, "\x1b[?2048;25;9;7h", "\x1b[?25;7h")
+	check(t, "\x1b]2;a #(id)\a\x1b]01;b#\x1b\\", "\x1b]2;a ♯(id)\a\x1b]1;b♯\x1b\\")
+	check(t, "\x1b]9;#{a}\a\x1b]777;notify;#[b];c'\a\x1b]99;i=1;#(d)\a", "\x1b]9;♯{a}\a\x1b]777;notify;♯[b];c’\a\x1b]99;i=1;♯(d)\a")
+	check(t, "\x1b]8;;https://a/b_(c)'$(d)#F(e)#{f}#\a", "\x1b]8;;https://a/b_(c)%27$%28d)#F%28e%29%23%7Bf%7D\a")
 	check(t, "\x1b[?3;4l", "\x1b[H\x1b[2J")
 	check(t, "\x1b]4;1;red;2;?;3;blue\a", "\x1b]4;1;red\a\x1b]4;3;blue\a")
 	check(t, "\x1b]10;?;black\a", "\x1b]11;black\a")

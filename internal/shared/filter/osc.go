@@ -2,37 +2,95 @@ package filter
 
 import (
 	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
 
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/vt"
 )
 
 const closeLink = "\x1b]8;;\x1b\\"
 
+// maxLabel, in bytes, lets a notification's title and body fit in vt.MaxText together.
+const maxLabel = 2000
+
 // osc appends what is allowed of an operating system command.
 func (f *Filter) osc(dst, data, raw []byte) []byte {
 	number, rest := vt.Command(data)
-	var allowed bool
 	switch number {
 	case 0, 1, 2:
-		allowed = vt.IsText(rest)
-	case 8:
-		f.changed.link = vt.IsWebLink(rest)
-		if allowed = f.changed.link || string(rest) == ";"; !allowed {
-			return append(dst, closeLink...) // or the text would join the link before it
+		if vt.IsText(rest) {
+			return f.appendOSC(dst, number, label(rest))
 		}
-	case 9:
-		allowed = vt.IsText(rest) && f.notificationOrProgress(rest)
-	case 99:
-		allowed = vt.IsText(rest) && quietKittyNotification(rest)
-	case 777:
-		allowed = vt.IsText(rest) && bytes.HasPrefix(rest, []byte("notify;"))
+	case 8:
+		target := escapeHyperlink(rest)
+		f.changed.link = vt.IsWebLink(rest) && len(target) <= vt.MaxText
+		if !f.changed.link && target != ";" {
+			return append(dst, closeLink...) // or the text would join the hyperlink before it
+		}
+		return f.appendOSC(dst, number, target)
+	case 9, 99, 777:
+		if vt.IsText(rest) {
+			return f.notification(dst, number, rest)
+		}
 	case 52:
-		allowed = f.options.Clipboard && clipboardWrite(rest)
+		if f.options.Clipboard && clipboardWrite(rest) {
+			return append(dst, raw...)
+		}
 	default:
 		return f.colours(dst, number, rest, raw)
 	}
-	if allowed {
-		dst = append(dst, raw...)
+	return dst
+}
+
+func (f *Filter) appendOSC(dst []byte, number int, fields ...string) []byte {
+	return fmt.Appendf(dst, "\x1b]%d;%s%s", number, strings.Join(fields, ";"), f.parser.Terminator())
+}
+
+func label(text []byte) string {
+	safe := fault.Label(string(text))
+	if len(safe) > maxLabel {
+		return fault.Label(fault.Cut(safe, maxLabel/utf8.UTFMax))
+	}
+	return safe
+}
+
+// escapeHyperlink percent-encodes what tmux, which keeps hyperlinks, could read as a format or as
+// the end of a quotation. The "#" before a fragment has to stay, so no bracket may follow it.
+func escapeHyperlink(data []byte) string {
+	var out []byte
+	special := "\"'`\\"
+	data = bytes.TrimRight(data, "#")
+	for i, b := range data {
+		if strings.IndexByte(special, b) >= 0 || b == '(' && i > 0 && data[i-1] == '$' {
+			out = fmt.Appendf(out, "%%%02X", b)
+			continue
+		}
+		if b == '#' {
+			special += "#()[]{}"
+		}
+		out = append(out, b)
+	}
+	return string(out)
+}
+
+// notification appends an OSC 9, 99 or 777 that only shows text or progress.
+func (f *Filter) notification(dst []byte, number int, data []byte) []byte {
+	first, rest := vt.Field(data)
+	switch {
+	case number == 9 && string(first) == "4" && only(rest, "0123456789;"):
+		state, _ := vt.Field(rest)
+		f.changed.progress = vt.Number(state) > 0
+		return f.appendOSC(dst, number, string(data))
+	// ConEmu and its imitators read any other leading number as a command, and one of those runs a program.
+	case number == 9 && !only([]byte(label(first)), "0123456789+- "):
+		return f.appendOSC(dst, number, label(data))
+	case number == 99 && quietKittyNotification(first):
+		return f.appendOSC(dst, number, label(first), label(rest))
+	case number == 777 && string(first) == "notify":
+		title, body := vt.Field(rest)
+		return f.appendOSC(dst, number, "notify", label(title), label(body))
 	}
 	return dst
 }
@@ -52,22 +110,9 @@ func (f *Filter) colours(dst []byte, number int, data, raw []byte) []byte {
 	return dst
 }
 
-// notificationOrProgress decides on OSC 9. ConEmu and its imitators read a leading number as a
-// command, and one of those runs a program; only 4, the progress bar, is harmless.
-func (f *Filter) notificationOrProgress(data []byte) bool {
-	first, rest := vt.Field(data)
-	if string(first) == "4" && only(rest, "0123456789;") {
-		state, _ := vt.Field(rest)
-		f.changed.progress = vt.Number(state) > 0
-		return true
-	}
-	return !only(first, "0123456789+- ")
-}
-
 // quietKittyNotification reports whether an OSC 99 only shows text. Other keys ask for reports,
 // which arrive as typed input, or name files and applications on this machine.
-func quietKittyNotification(data []byte) bool {
-	metadata, _ := vt.Field(data)
+func quietKittyNotification(metadata []byte) bool {
 	for pair := range bytes.SplitSeq(metadata, []byte{':'}) {
 		key, value, _ := bytes.Cut(pair, []byte{'='})
 		switch string(key) {

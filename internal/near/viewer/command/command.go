@@ -77,7 +77,7 @@ func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (str
 	}
 	said := make([]byte, 512)
 	n, _ := complaint.ReadAt(said, 0)
-	if text := viewer.Text(strings.TrimSpace(string(said[:n]))); text != "" {
+	if text := fault.Short(strings.TrimSpace(string(said[:n]))); text != "" {
 		err = errors.New(text)
 	}
 	return "", fmt.Errorf("%s: %w", argv[0], err)

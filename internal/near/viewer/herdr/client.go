@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 )
 
 const (
@@ -33,7 +33,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("herdr refused %s: %s (%s)", e.Method, viewer.Text(e.Message), viewer.Text(e.Code))
+	return fmt.Sprintf("herdr refused %s: %s (%s)", e.Method, fault.Short(e.Message), fault.Short(e.Code))
 }
 
 // errProtocol marks an answer that herdr should never give.

@@ -57,7 +57,7 @@ func TestRefusalsAreTyped(t *testing.T) {
 		var refused *Error
 		require.ErrorAs(t, err, &refused)
 		assert.Equal(t, "invalid_request", refused.Code)
-		assert.EqualError(t, err, "herdr refused ping: no [2J (invalid_request)")
+		assert.EqualError(t, err, "herdr refused ping: no\ufffd[2J (invalid_request)")
 	}
 }
 

@@ -57,7 +57,7 @@ func Attach(ctx context.Context, socket, home string) (*Viewer, error) {
 	if err != nil {
 		return nil, fault.New(hint, "%w", err)
 	}
-	if v.version = viewer.Text(pong.Version); pong.Protocol < minProtocol {
+	if v.version = fault.Short(pong.Version); pong.Protocol < minProtocol {
 		return nil, fault.New("upgrade herdr to 0.8.2 or later, or use --viewer tmux",
 			"herdr %s speaks protocol %d, and %d or later is needed", v.version, pong.Protocol, minProtocol)
 	}
@@ -178,7 +178,7 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) (err error) {
 // Notify implements viewer.Notifier.
 func (v *Viewer) Notify(ctx context.Context, p *viewer.Pane, alert viewer.Alert) error {
 	// herdr takes 80 characters of title.
-	name := viewer.Cut(p.Label(), 50)
+	name := fault.Cut(p.Label(), 50)
 	toast := params{Title: name + " rang the bell", Body: "tethermux pane " + p.ID.String(), Sound: "request"}
 	if alert == viewer.Failed {
 		toast.Title = name + " failed"

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 )
 
 const (
@@ -47,7 +47,7 @@ type payload struct {
 // refusal is kitty's answer to a command that it could not carry out.
 type refusal string
 
-func (r refusal) Error() string { return "kitty: " + viewer.Text(string(r)) }
+func (r refusal) Error() string { return "kitty: " + fault.Short(string(r)) }
 
 // call speaks to the socket directly, since `kitty @` takes a tenth of a second to start.
 func (v *Viewer) call(ctx context.Context, command string, p payload) (string, error) {

@@ -71,16 +71,6 @@ func literal(text string) string {
 	})
 }
 
-var opener = regexp.MustCompile(`#[(\[{]`)
-
-// windowName breaks up formats and styles as well. tmux draws the styles in a name, and its own
-// key for renaming a window expands the old name again.
-func windowName(text string) string {
-	text = opener.ReplaceAllStringFunc(text, func(pair string) string { return "# " + pair[1:] })
-	// That prompt also puts the name into a command line, where these would end its quoting.
-	return literal(strings.NewReplacer(`"`, "”", "'", "’", `\`, "∖").Replace(text))
-}
-
 func setTitle(local, title string) command {
 	return command{"select-pane", "-t", local, "-T", literal(title)}
 }

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 )
 
-// borderFormat stands in for the far side's, which could run a command here. q/h keeps a "#[" in
-// the title from being drawn as a style.
-const borderFormat = "#[bold]#{?pane_active,#[reverse],} #{q/h:pane_title} #[default]"
+// borderFormat stands in for the far side's, which could run a command here.
+const borderFormat = "#[bold]#{?pane_active,#[reverse],} #{pane_title} #[default]"
 
 // tmux has one border style for a whole window, but expands it for each pane. So the window's
 // style reads a user option of the pane, and where there is none, the style that it replaced.
@@ -76,7 +76,7 @@ func (o *overlay) restore() (batch []command) {
 func (v *Viewer) dress(ctx context.Context, c *change, s *viewer.Scene, p *viewer.Pane) error {
 	sent := v.panes[p.Local]
 	if p.Title != sent.title && (p.Title != "" || p.Local != v.home) {
-		c.add(func() { sent.title = p.Title }, setTitle(p.Local, p.Title))
+		c.add(func() { sent.title = p.Title }, setTitle(p.Local, fault.Label(p.Title)))
 	}
 	options := map[string]string{"window-style": p.WindowStyle}
 	for _, style := range borderStyles {

@@ -46,7 +46,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (loc
 			}
 			batch = at.window.keepZoom(slices.Concat(split, []string{"--"}, p.Bridge))
 		} else if session := v.session(d, s); session != "" {
-			name := windowName(tabName(s, p.Window, overflow))
+			name := tabName(s, p.Window, overflow)
 			batch = []command{append(command{"new-window", "-d", "-P", "-F", printed, "-t", session + ":", "-n", name, "--"}, p.Bridge...)}
 		} else {
 			return errors.New("the pane that tethermux runs in has gone")

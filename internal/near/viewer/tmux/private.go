@@ -62,7 +62,7 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 		return nil
 	}
 	p.kill()
-	return fault.New(hint, "cannot show a private tmux: %s (%w)", viewer.Text(strings.TrimSpace(said.String())), err)
+	return fault.New(hint, "cannot show a private tmux: %s (%w)", fault.Short(strings.TrimSpace(said.String())), err)
 }
 
 func (p *Private) start(ctx context.Context, leadBridge []string) error {
@@ -108,7 +108,7 @@ func (p *Private) settings() []command {
 		{"status-style", "bg=colour236,fg=colour250"},
 		{"window-status-current-style", "bold,fg=colour255"},
 		{"status-left-length", "40"},
-		{"status-left", " " + windowName(p.name) + "  "},
+		{"status-left", " " + fault.Label(p.name) + "  "},
 		{"status-right", "C-b o next pane  C-b z zoom  C-b d detach "},
 		{"status-right-length", "60"},
 		{"status-interval", "0"},

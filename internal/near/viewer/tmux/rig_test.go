@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -84,4 +85,9 @@ func row(weight int, children ...wire.Layout) wire.Layout {
 
 func stack(weight int, children ...wire.Layout) wire.Layout {
 	return wire.Layout{Weight: weight, Stacked: true, Children: children}
+}
+
+func (r *rig) until(what string, holds func() bool) {
+	r.Helper()
+	require.Eventually(r, holds, 30*time.Second, 20*time.Millisecond, what)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -80,10 +81,11 @@ func (v *Viewer) relocateAll(ctx context.Context, d *desk, s *viewer.Scene) (*de
 }
 
 func tabName(s *viewer.Scene, id wire.WindowID, overflow bool) string {
+	name := fault.Label(s.TabName(id))
 	if overflow {
-		return s.TabName(id) + "+"
+		return name + "+"
 	}
-	return s.TabName(id)
+	return name
 }
 
 func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.Scene, id string, ours map[string]*viewer.Pane) error {
@@ -104,7 +106,7 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.S
 	}
 	far := s.Windows[w.far]
 	if name := tabName(s, w.far, w.overflow); w.made && name != w.name {
-		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", windowName(name)})
+		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", name})
 	}
 	if err := v.dressWindow(ctx, c, id, far.BorderStatus, panes); err != nil {
 		return err

@@ -117,27 +117,6 @@ func TestNoRoomMeansAnotherWindow(t *testing.T) {
 	assert.Equal(t, "100x16+101+35", r.geometry(r.scene.Panes[5].Local))
 }
 
-func TestFarTextStaysText(t *testing.T) {
-	r := newRig(t)
-	ran := filepath.Join(t.TempDir(), "ran")
-	p := r.open(wire.Pane{Window: 1})
-	for _, text := range []string{
-		"#(touch " + ran + ")", "##(touch " + ran + ")", "#[#(touch " + ran + ")]", "#{pane_id}#S", "##[fg=red]x#",
-		"x;", `x\;`, ";", "-t", "{", `" ; run-shell "touch ` + ran, "$(touch " + ran + ")", "本✳",
-	} {
-		p.Title, r.scene.Windows[1] = text, wire.Window{Name: text, BorderStatus: "top"}
-		r.sync()
-		assert.Equal(t, text, r.show(p.Local, "#{pane_title}"))
-		name := r.show(p.Local, "#{window_name}")
-		assert.NotRegexp(t, `#[(\[{]|["']`, name)
-		if !strings.ContainsAny(text, `#"\$`) {
-			assert.Equal(t, text, name)
-		}
-		r.show(p.Local, "#{E:pane-border-format} #{E:window-status-format}")
-	}
-	assert.NoFileExists(t, ran)
-}
-
 func TestBridgeArgumentsArriveWhole(t *testing.T) {
 	r := newRig(t)
 	file := filepath.Join(t.TempDir(), "a #{b} 'c' $HOME;")
