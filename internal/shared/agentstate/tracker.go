@@ -14,8 +14,8 @@ const (
 	maxRecords = 64
 	// maxChanges bounds the changes that wait for TakeChanges. The oldest go first.
 	maxChanges = 32
-	// bellAfterInput is how long a bell counts as the answer to a key, as a shell's completion gives.
-	bellAfterInput = time.Second
+	// afterInput is how long a bell or an exit counts as the answer to a key, and so as no news.
+	afterInput = time.Second
 )
 
 // Tracker follows one pane. The zero value is ready, and it is not safe for concurrent use.
@@ -91,7 +91,7 @@ func (t *Tracker) Title(title string) {
 
 // Bell takes a bell, by which a program that does not report asks for the user.
 func (t *Tracker) Bell() {
-	if len(t.records) == 0 && time.Since(t.lastInput) > bellAfterInput {
+	if len(t.records) == 0 && time.Since(t.lastInput) > afterInput {
 		t.guess = record{state: Blocked, message: "rang the bell"}
 		t.update()
 	}
@@ -125,12 +125,16 @@ func (t *Tracker) Exit(status int) {
 	reported := t.status.State
 	t.guess = record{}
 	t.records = nil
+	change := t.status.Change
+	if time.Since(t.lastInput) > afterInput {
+		change++
+	}
 	switch {
 	case reported == Error, reported == Done && status == 0:
 	case status == 0:
-		t.publish(Status{State: Done, Message: "exited", Exited: true}, t.status.Change+1)
+		t.publish(Status{State: Done, Message: "exited", Exited: true}, change)
 	default:
-		t.publish(Status{State: Error, Message: fmt.Sprintf("exited with status %d", status), Exited: true}, t.status.Change+1)
+		t.publish(Status{State: Error, Message: fmt.Sprintf("exited with status %d", status), Exited: true}, change)
 	}
 }
 

@@ -126,7 +126,7 @@ func TestProgramsThatDoNotReport(t *testing.T) {
 		assert.Equal(t, "blocked rang the bell", after(tracker.Bell))
 		assert.Equal(t, "unknown", after(tracker.Input))
 		assert.Equal(t, "unknown", after(tracker.Bell), "this one answers the key")
-		time.Sleep(2 * bellAfterInput)
+		time.Sleep(2 * afterInput)
 		tracker.Report("state=idle")
 		assert.Equal(t, "idle", after(tracker.Bell))
 		assert.Equal(t, "idle", after(func() { tracker.Title("⠂ x") }))

@@ -41,25 +41,3 @@ func (e Event) JSON() []byte {
 	_ = encoder.Encode(e)        // it is plain data
 	return line.Bytes()
 }
-
-// After a burst of alerts, there is one in each interval.
-const (
-	burst    = 6
-	interval = 3 * time.Second
-)
-
-// Limit is the rate of alerts. The zero value allows a whole burst.
-type Limit struct {
-	// rested is when a whole burst will be allowed again.
-	rested time.Time
-}
-
-// Take counts an alert and returns 0, or returns how long it has to wait.
-func (l *Limit) Take(now time.Time) time.Duration {
-	debt := max(l.rested.Sub(now), 0)
-	if wait := debt - (burst-1)*interval; wait > 0 {
-		return wait
-	}
-	l.rested = now.Add(debt + interval)
-	return 0
-}

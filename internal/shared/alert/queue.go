@@ -1,7 +1,9 @@
 package alert
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"tethermux/internal/shared/agentstate"
@@ -9,6 +11,9 @@ import (
 )
 
 const (
+	// After a burst of alerts, there is one in each interval.
+	burst    = 6
+	interval = 3 * time.Second
 	// relayDelay lets a teammate report the prompt that its lead shows. They are about a second apart.
 	relayDelay = 2 * time.Second
 	// exitDelay lets a workspace end first, so that a command that fails under the user's eyes alerts nobody.
@@ -17,83 +22,139 @@ const (
 	maxWaiting = 256
 )
 
-// Alert is a change that the user wants to hear of.
+// Alert is a pane's change of state.
 type Alert struct {
 	Pane   relay.SurfaceID
+	Name   string
 	Status agentstate.Status
 	due    time.Time
 }
 
-// Queue keeps at most one alert for each pane, and drops it if the pane moves on before it is taken.
-// The zero value is ready, and it is not safe for concurrent use.
-type Queue struct {
-	current map[relay.SurfaceID]agentstate.Status
-	waiting []Alert
-	limit   Limit
+// Event describes the alert to a notifier.
+func (a Alert) Event(workspace, host string) Event {
+	return Event{
+		Workspace: workspace, Host: host, Pane: a.Pane, Name: a.Name,
+		State: a.Status.State, Kind: a.Status.Kind, Message: a.Status.Message,
+	}
 }
 
-// Observe takes a pane's status, and queues an alert if that is new and wanted.
-func (q *Queue) Observe(now time.Time, pane relay.SurfaceID, status agentstate.Status, wanted bool) {
-	if q.current == nil {
-		q.current = map[relay.SurfaceID]agentstate.Status{}
-	}
-	before := q.current[pane]
-	q.current[pane] = status
-	if status.Change == before.Change && status.State == before.State {
+// Queue keeps at most one alert for each pane, and drops it if the pane moves on before its turn.
+// No method but Next waits.
+type Queue struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	current map[relay.SurfaceID]agentstate.Status
+	waiting []Alert
+	// rested is when a whole burst will be allowed again.
+	rested time.Time
+}
+
+// NewQueue returns a queue that knows no pane.
+func NewQueue() *Queue {
+	return &Queue{wake: make(chan struct{}, 1), current: map[relay.SurfaceID]agentstate.Status{}}
+}
+
+// Observe takes a pane's state, and queues an alert if that is a new one and is listed in on.
+func (q *Queue) Observe(a Alert, on []agentstate.State) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := q.current[a.Pane]
+	q.current[a.Pane] = a.Status
+	if same(before, a.Status) {
 		return
 	}
-	q.waiting = slices.DeleteFunc(q.waiting, func(a Alert) bool { return a.Pane == pane })
-	if wanted && status.Change != before.Change {
-		a := Alert{Pane: pane, Status: status, due: now}
-		if status.Relayed() {
-			a.due = now.Add(relayDelay)
-		} else if status.Exited {
-			a.due = now.Add(exitDelay)
-		}
-		q.waiting = append(slices.Delete(q.waiting, 0, max(len(q.waiting)+1-maxWaiting, 0)), a)
+	q.waiting = slices.DeleteFunc(q.waiting, func(old Alert) bool { return old.Pane == a.Pane })
+	// Short commands come and go in panes all the time.
+	routine := a.Status.Exited && a.Status.State == agentstate.Done && a.Pane != relay.Lead
+	if a.Status.Change != before.Change && slices.Contains(on, a.Status.State) && !routine {
+		q.addLocked(a)
 	}
 	for _, other := range q.current {
 		if other.Kind == agentstate.Permission && !other.Relayed() {
-			q.waiting = slices.DeleteFunc(q.waiting, func(a Alert) bool { return a.Status.Relayed() })
+			q.waiting = slices.DeleteFunc(q.waiting, func(old Alert) bool { return old.Status.Relayed() })
 			break
 		}
 	}
 }
 
-// Close forgets a pane. Its result is still told, but its question can no longer be answered.
-func (q *Queue) Close(pane relay.SurfaceID) {
+func same(a, b agentstate.Status) bool { return a.Change == b.Change && a.State == b.State }
+
+func (q *Queue) addLocked(a Alert) {
+	a.due = time.Now()
+	if a.Status.Relayed() {
+		a.due = a.due.Add(relayDelay)
+	} else if a.Status.Exited {
+		a.due = a.due.Add(exitDelay)
+	}
+	q.waiting = append(slices.Delete(q.waiting, 0, max(len(q.waiting)+1-maxWaiting, 0)), a)
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Retry queues an alert again that may not have arrived, unless its pane has moved on.
+func (q *Queue) Retry(a Alert) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	status, open := q.current[a.Pane]
+	if open && same(status, a.Status) || !open && a.Status.State != agentstate.Blocked {
+		q.addLocked(a)
+	}
+}
+
+// Forget drops a pane that has closed. Its result is still told, but its question can no longer be answered.
+func (q *Queue) Forget(pane relay.SurfaceID) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	delete(q.current, pane)
 	q.waiting = slices.DeleteFunc(q.waiting, func(a Alert) bool { return a.Pane == pane && a.Status.State == agentstate.Blocked })
 }
 
-// Current reports whether an alert that was taken still says what is so.
-func (q *Queue) Current(a Alert) bool {
-	status, open := q.current[a.Pane]
-	if !open {
-		return a.Status.State != agentstate.Blocked
+// Next waits for an alert whose turn has come. It returns false once ctx has ended.
+func (q *Queue) Next(ctx context.Context) (Alert, bool) {
+	for ctx.Err() == nil {
+		a, wait := q.take()
+		if a != nil {
+			return *a, true
+		}
+		var due <-chan time.Time
+		if wait > 0 {
+			due = time.After(wait)
+		}
+		select {
+		case <-due:
+		case <-q.wake:
+		case <-ctx.Done():
+		}
 	}
-	return status.Change == a.Status.Change && status.State == a.Status.State
+	return Alert{}, false
 }
 
-// Take returns the alerts that are due, and how long it is until the next one; 0 if there is none.
-func (q *Queue) Take(now time.Time) (due []Alert, next time.Duration) {
-	q.waiting = slices.DeleteFunc(q.waiting, func(a Alert) bool {
-		wait := a.due.Sub(now)
-		if wait <= 0 {
-			wait = q.limit.Take(now)
-		}
-		if wait == 0 {
-			due = append(due, a)
-		} else if next == 0 || wait < next {
-			next = wait
-		}
-		return wait == 0
-	})
-	return due, next
+// take returns an alert whose turn has come, or else how long it is until one's does; 0 if none waits.
+func (q *Queue) take() (*Alert, time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		return nil, 0
+	}
+	slices.SortStableFunc(q.waiting, func(a, b Alert) int { return a.due.Compare(b.due) })
+	a := q.waiting[0]
+	now := time.Now()
+	debt := max(q.rested.Sub(now), 0)
+	if wait := max(a.due.Sub(now), debt-(burst-1)*interval); wait > 0 {
+		return nil, wait
+	}
+	q.rested = now.Add(debt + interval)
+	q.waiting = q.waiting[1:]
+	return &a, 0
 }
 
 // Drain returns the latest alerts whether or not they are due, for a workspace that is ending.
 func (q *Queue) Drain() []Alert {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	rest := q.waiting[max(len(q.waiting)-burst, 0):]
 	q.waiting = nil
 	return rest

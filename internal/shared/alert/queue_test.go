@@ -3,6 +3,7 @@ package alert
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -11,87 +12,99 @@ import (
 	"tethermux/relay"
 )
 
-// team feeds a queue, and collects what it gives as time passes.
+var usual = []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}
+
+// team feeds a queue, and collects what it gives.
 type team struct {
-	queue   Queue
-	now     time.Time
+	*Queue
 	changes uint64
-	alerts  []string
+	taken   chan Alert
+}
+
+func withTeam(t *testing.T, script func(*team)) (alerts []string) {
+	synctest.Test(t, func(t *testing.T) {
+		team := &team{Queue: NewQueue(), taken: make(chan Alert, 1000)}
+		go func() {
+			for a, ok := team.Next(t.Context()); ok; a, ok = team.Next(t.Context()) {
+				team.taken <- a
+			}
+		}()
+		script(team)
+		time.Sleep(time.Minute)
+		for len(team.taken) > 0 {
+			a := <-team.taken
+			alerts = append(alerts, fmt.Sprint(a.Pane, " ", a.Status.Message))
+		}
+	})
+	return alerts
 }
 
 func (t *team) report(pane relay.SurfaceID, state agentstate.State, message string) {
 	t.changes++
-	status := agentstate.Status{State: state, Message: message, Change: t.changes}
+	status := agentstate.Status{State: state, Message: message, Change: t.changes, Exited: message == "exited"}
 	if state == agentstate.Blocked {
 		status.Kind = agentstate.Permission
 	}
-	t.queue.Observe(t.now, pane, status, state != agentstate.Working)
-	t.pass(0)
+	t.Observe(Alert{Pane: pane, Status: status}, usual)
+	t.Observe(Alert{Pane: pane, Status: status}, usual) // as after a reconnect
+	synctest.Wait()
 }
-
-func (t *team) pass(d time.Duration) {
-	for end := t.now.Add(d); ; {
-		due, next := t.queue.Take(t.now)
-		for _, a := range due {
-			t.alerts = append(t.alerts, fmt.Sprint(a.Pane, " ", a.Status.Message))
-		}
-		if next == 0 || t.now.Add(next).After(end) {
-			t.now = end
-			return
-		}
-		t.now = t.now.Add(next)
-	}
-}
-
-func newTeam() *team { return &team{now: time.Unix(1000, 0)} }
 
 func TestOnePromptIsOneAlert(t *testing.T) {
-	teammateFirst := newTeam()
-	teammateFirst.report(1, agentstate.Blocked, "approve ls")
-	teammateFirst.pass(time.Second)
-	teammateFirst.report(0, agentstate.Blocked, "permission prompt")
-	teammateFirst.report(2, agentstate.Blocked, "approve rm")
-	teammateFirst.pass(time.Minute)
-	assert.Equal(t, []string{"%1 approve ls", "%2 approve rm"}, teammateFirst.alerts)
-
-	leadFirst := newTeam()
-	leadFirst.report(0, agentstate.Blocked, "permission prompt")
-	leadFirst.pass(time.Second)
-	leadFirst.report(1, agentstate.Blocked, "approve ls")
-	leadFirst.report(0, agentstate.Blocked, "approve my own")
-	leadFirst.pass(time.Minute)
-	assert.Equal(t, []string{"%1 approve ls", "%0 approve my own"}, leadFirst.alerts)
-
-	silentTeammate := newTeam()
-	silentTeammate.report(0, agentstate.Blocked, "permission prompt")
-	silentTeammate.pass(time.Minute)
-	assert.Equal(t, []string{"%0 permission prompt"}, silentTeammate.alerts)
+	assert.Equal(t, []string{"%1 approve ls", "%2 approve rm"}, withTeam(t, func(team *team) {
+		team.report(1, agentstate.Blocked, "approve ls")
+		time.Sleep(time.Second)
+		team.report(0, agentstate.Blocked, "permission prompt")
+		team.report(2, agentstate.Blocked, "approve rm")
+	}))
+	assert.Equal(t, []string{"%1 approve ls"}, withTeam(t, func(team *team) {
+		team.report(0, agentstate.Blocked, "permission prompt")
+		time.Sleep(time.Second)
+		team.report(1, agentstate.Blocked, "approve ls")
+	}), "the lead reports first")
+	assert.Equal(t, []string{"%1 approve ls", "%0 approve my own"}, withTeam(t, func(team *team) {
+		team.report(1, agentstate.Blocked, "approve ls")
+		team.report(0, agentstate.Blocked, "approve my own")
+	}))
+	assert.Equal(t, []string{"%0 permission prompt"}, withTeam(t, func(team *team) {
+		team.report(0, agentstate.Blocked, "permission prompt")
+	}), "the teammate does not report")
 }
 
 func TestAFloodEndsWithItsLastPrompt(t *testing.T) {
-	team := newTeam()
-	for i := range 500 {
-		team.report(1, agentstate.Working, "")
-		team.report(1, agentstate.Blocked, fmt.Sprint(i))
-	}
-	team.report(2, agentstate.Done, "quiet")
-	assert.Len(t, team.alerts, burst)
-	team.pass(time.Minute)
-	assert.Equal(t, []string{"%1 499", "%2 quiet"}, team.alerts[burst:])
+	assert.Equal(t, []string{"%1 0", "%1 1", "%1 2", "%1 3", "%1 4", "%1 5", "%1 499", "%2 quiet"}, withTeam(t, func(team *team) {
+		for i := range 500 {
+			team.report(1, agentstate.Working, "")
+			team.report(1, agentstate.Blocked, fmt.Sprint(i))
+		}
+		team.report(2, agentstate.Done, "quiet")
+	}))
 }
 
-func TestAClosedPaneAsksNothing(t *testing.T) {
-	team := newTeam()
-	team.report(0, agentstate.Blocked, "permission prompt")
-	team.queue.Observe(team.now, 1, agentstate.Status{State: agentstate.Error, Message: "exited", Change: 1, Exited: true}, true)
-	team.queue.Close(0)
-	team.queue.Close(1)
-	team.pass(time.Minute)
-	assert.Equal(t, []string{"%1 exited"}, team.alerts)
+func TestPanesThatEnd(t *testing.T) {
+	assert.Equal(t, []string{"%1 exited"}, withTeam(t, func(team *team) {
+		team.report(0, agentstate.Blocked, "permission prompt")
+		team.report(1, agentstate.Error, "exited")
+		team.report(2, agentstate.Done, "exited")
+		for pane := range relay.SurfaceID(3) {
+			team.Forget(pane)
+		}
+	}))
+}
+
+func TestRetryRepeatsOnlyWhatIsStillSo(t *testing.T) {
+	assert.Equal(t, []string{"%2 waits"}, withTeam(t, func(team *team) {
+		team.report(1, agentstate.Blocked, "answered")
+		team.report(2, agentstate.Blocked, "waits")
+		team.report(1, agentstate.Working, "")
+		first, second := <-team.taken, <-team.taken
+		team.Retry(first)
+		team.Retry(second)
+	}))
 }
 
 func TestEventIsOneLineWithEveryKey(t *testing.T) {
-	assert.Equal(t,
-		`{"workspace":"w","host":"box","surface_id":"%2","name":"","state":"done","kind":"","message":"a && b"}`+"\n",
-		string(Event{Workspace: "w", Host: "box", Pane: 2, State: agentstate.Done, Message: "a && b"}.JSON()))
+	a := Alert{Pane: 2, Status: agentstate.Status{State: agentstate.Done, Message: "a && b"}}
+	assert.Equal(t, `{"workspace":"w","host":"box","surface_id":"%2","name":"","state":"done","kind":"","message":"a && b"}`+"\n",
+		string(a.Event("w", "box").JSON()))
 }
