@@ -69,7 +69,8 @@ func main() {
 func run(args []string) int {
 	var c call
 	if at := slices.Index(args, "--"); at >= 0 {
-		args, c.words = args[:at], args[at+1:]
+		c.words = args[at+1:]
+		args = args[:at]
 	}
 	if len(args) == 0 || args[0] == "help" {
 		args = slices.Concat(args[min(len(args), 1):], []string{"--help"})
@@ -111,11 +112,13 @@ func report(err error) {
 	}
 }
 
-// describeVersion falls back on what a plain `go install` leaves in the binary.
+// describeVersion uses the build info if the Makefile set no version, as after `go install`.
 func describeVersion() string {
-	number, revision := version, commit
+	number := version
+	revision := commit
 	if info, ok := debug.ReadBuildInfo(); ok && number == "" {
-		number, revision = strings.TrimPrefix(info.Main.Version, "v"), "unknown"
+		number = strings.TrimPrefix(info.Main.Version, "v")
+		revision = "unknown"
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
 				revision = setting.Value[:min(len(setting.Value), 12)]

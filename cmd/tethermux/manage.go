@@ -19,7 +19,6 @@ import (
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
-	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -62,7 +61,8 @@ func (cmd attachCmd) Run(c *call) error {
 		return err
 	}
 	if id != relay.NoSurface {
-		if err = control.Show(cmd.Name, id); errors.Is(err, control.ErrNoProxy) {
+		err = control.Show(cmd.Name, id)
+		if errors.Is(err, control.ErrNoProxy) {
 			return fault.New("`tethermux attach "+cmd.Name+"` shows all of its panes", "%s is not attached on this machine", cmd.Name)
 		}
 		return err
@@ -95,7 +95,8 @@ func (cmd killCmd) Run(c *call) error {
 		return err
 	}
 	o.Signals = catchSignals()
-	if c.status, err = proxy.Kill(o, id, cmd.WhenReachable); sent && c.status == statusUnreachable {
+	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
+	if sent && c.status == statusUnreachable {
 		return fault.New("check with `tethermux ls "+o.Target.Host()+"`; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
 	}
 	return err
@@ -115,10 +116,13 @@ func (cmd lsCmd) Run(c *call) error {
 	var workspaces []listing.Workspace
 	if target.Kind == "" {
 		workspaces, err = listing.Known(report)
-	} else if workspaces, err = listing.On(context.Background(), target, ttyConsole{}); err != nil {
-		c.status = statusUnreachable
+	} else {
+		workspaces, err = listing.On(context.Background(), target, ttyConsole{})
 	}
 	switch {
+	case err != nil && target.Kind != "":
+		c.status = statusUnreachable
+		return err
 	case err != nil:
 		return err
 	case cmd.JSON:
@@ -192,7 +196,8 @@ func (cmd auditCmd) show(dirs []string) error {
 	query := audit.Query{JSON: cmd.JSON, Follow: cmd.Follow, Denied: cmd.Denied, Pane: id.String(), Colour: isTerminal(os.Stdout), Warn: report}
 	query.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
 	if cmd.Since != "" {
-		if query.Since, err = audit.ParseSince(cmd.Since, time.Now()); err != nil {
+		query.Since, err = audit.ParseSince(cmd.Since, time.Now())
+		if err != nil {
 			return err
 		}
 	}
@@ -211,12 +216,16 @@ type doctorCmd struct {
 
 func (cmd doctorCmd) Run(c *call) error {
 	target, err := cmd.Host.target(cmd.Dest)
+	if err != nil {
+		return err
+	}
 	target.HostBinary = cmd.HostBinary
 	options := doctor.Options{Target: target, Console: ttyConsole{}, ConfigFile: cmd.Config, Viewer: cmd.Viewer}
-	if err == nil && !doctor.Run(context.Background(), os.Stdout, options) {
+	healthy := doctor.Run(context.Background(), os.Stdout, options)
+	if !healthy {
 		c.status = 1
 	}
-	return err
+	return nil
 }
 
 type bridgeCmd struct {
@@ -241,8 +250,6 @@ func (cmd bridgeCmd) Run(c *call) error {
 
 // ttyConsole is the terminal of a command that shows no pane.
 type ttyConsole struct{}
-
-var _ transport.Console = ttyConsole{}
 
 func (ttyConsole) Notice(line string) { fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(line)) }
 

@@ -76,12 +76,13 @@ func (cmd claudeCmd) Run(c *call) error {
 	case cmd.Headless && cmd.Open.Detach:
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
-	var usual state.Folder
+	var defaultFolder state.Folder
 	if cmd.Headless && cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
-		if usual, err = state.For(state.DefaultName(target.Host(), cmd.Open.Dir)); err != nil {
+		defaultFolder, err = state.For(state.DefaultName(target.Host(), cmd.Open.Dir))
+		if err != nil {
 			return err
 		}
-		cmd.Open.Name = usual.Name + "-" + string(relay.NewWorkspaceID())[:6]
+		cmd.Open.Name = defaultFolder.Name + "-" + string(relay.NewWorkspaceID())[:6]
 	}
 	o, err := cmd.Open.options(target)
 	if err != nil {
@@ -92,7 +93,9 @@ func (cmd claudeCmd) Run(c *call) error {
 		Dir: cmd.Open.Dir, Program: settings.Program, Env: settings.Env, UnsetEnv: settings.UnsetEnv, ConfigArgs: settings.Args,
 		Args: c.words, NoAPIKey: cmd.NoAPIKey, Headless: cmd.Headless,
 	})
-	o.Launch, o.Exclusive, o.SharedLog = &spec, cmd.Headless, usual.Path
+	o.Launch = &spec
+	o.Exclusive = cmd.Headless
+	o.SharedLog = defaultFolder.Path
 	if len(c.words) > 0 {
 		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", o.Folder.Name)
 	}
@@ -110,7 +113,9 @@ func (f openFlags) command(c *call, target transport.Target) error {
 		if c.words[0] == "" {
 			return fault.New("leave out `--` for a login shell", "the command after -- is empty")
 		}
-		o.Launch.Program, o.Launch.Args, o.Exclusive = c.words[0], c.words[1:], true
+		o.Launch.Program = c.words[0]
+		o.Launch.Args = c.words[1:]
+		o.Exclusive = true
 	}
 	return f.Near.run(c, o)
 }
@@ -139,22 +144,24 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 func (f nearFlags) options(folder state.Folder, target transport.Target) (o proxy.Options, err error) {
 	target.HostBinary = cmp.Or(f.HostBinary, target.HostBinary)
 	o = proxy.Options{Folder: folder, Target: target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
-	if o.Settings, err = config.Load(f.Config, target.Account()); err == nil && f.Config != "" {
+	o.Settings, err = config.Load(f.Config, target.Account())
+	if err == nil && f.Config != "" {
 		o.ConfigFile, err = filepath.Abs(f.Config)
 	}
 	return o, err
 }
 
-// run is the proxy's whole life.
+// run runs the proxy until it detaches or the workspace ends.
 func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 	headless := o.Launch != nil && o.Launch.Pipes
 	if o.Launch != nil {
-		if err := anchor(o.Launch, o.Target); err != nil {
+		if err := resolveDir(o.Launch, o.Target); err != nil {
 			return err
 		}
 	}
 	if !o.Detach && !headless {
-		if o.Viewer, err = f.chooseViewer(o); err != nil {
+		o.Viewer, err = f.chooseViewer(o)
+		if err != nil {
 			return err
 		}
 	}
@@ -174,8 +181,8 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 	return err
 }
 
-// anchor ties a launch's directory to this machine, where the user's shell has read it.
-func anchor(spec *launch.Spec, target transport.Target) (err error) {
+// resolveDir makes a local directory absolute. For another host it notes the home to which the user's shell expanded ~.
+func resolveDir(spec *launch.Spec, target transport.Target) (err error) {
 	if target.Kind != transport.Local {
 		spec.NearHome, _ = os.UserHomeDir() // without one, no ~ was expanded
 	} else if spec.Dir == "" || spec.Dir[0] != '~' {

@@ -42,7 +42,7 @@ type Pane struct {
 	Started time.Time `json:"started,omitzero"`
 }
 
-// Known lists the workspaces that were running when this machine last heard of them. It dials no host.
+// Known lists the workspaces that were running when this machine last reached them. It dials no host.
 func Known(warn func(error)) ([]Workspace, error) {
 	folders, err := state.All()
 	var workspaces []Workspace
@@ -58,11 +58,13 @@ func Known(warn func(error)) ([]Workspace, error) {
 		status, err := control.Status(folder.Name)
 		switch {
 		case err != nil:
-			w.Seen, status = stored.Seen, wire.Status{Panes: stored.Panes, Quarantined: stored.Quarantined}
+			w.Seen = stored.Seen
+			status = wire.Status{Panes: stored.Panes, Quarantined: stored.Quarantined}
 		case status.Attached:
 			w.State = "attached"
 		default:
-			w.State, w.Seen = "reconnecting", stored.Seen
+			w.State = "reconnecting"
+			w.Seen = stored.Seen
 		}
 		w.Panes = panes(status)
 		workspaces = append(workspaces, w)
@@ -87,25 +89,26 @@ func On(ctx context.Context, target transport.Target, console transport.Console)
 
 func panes(status wire.Status) []Pane {
 	listed := []Pane{}
-	barred := map[relay.SurfaceID]bool{}
+	quarantined := map[relay.SurfaceID]bool{}
 	for _, id := range status.Quarantined {
-		barred[id] = true
+		quarantined[id] = true
 	}
 	for _, p := range status.Panes {
 		pane := Pane{ID: p.ID, State: "running", Title: viewer.Text(p.Title), Command: viewer.Text(p.Command)}
-		if started := time.Unix(p.Started, 0); p.Started > 0 && p.Started < 1<<35 { // JSON has no years beyond 9999
-			pane.Started = started
+		if p.Started > 0 && p.Started < 1<<35 { // JSON has no years beyond 9999
+			pane.Started = time.Unix(p.Started, 0)
 		}
 		if p.Dead {
-			pane.State, pane.Status = "dead", &p.Status
+			pane.State = "dead"
+			pane.Status = &p.Status
 		}
-		if barred[p.ID] {
+		if quarantined[p.ID] {
 			pane.State = "quarantined"
-			delete(barred, p.ID)
+			delete(quarantined, p.ID)
 		}
 		listed = append(listed, pane)
 	}
-	for id := range barred {
+	for id := range quarantined {
 		listed = append(listed, Pane{ID: id, State: "quarantined"})
 	}
 	slices.SortFunc(listed, func(a, b Pane) int { return int(a.ID) - int(b.ID) })

@@ -32,7 +32,9 @@ func store(t *testing.T, name string, change func(*state.Workspace)) state.Folde
 	require.NoError(t, err)
 	require.NoError(t, folder.Update(func(w *state.Workspace) {
 		w.SetTarget(transport.Target{Kind: transport.SSH, Dest: "me@far.invalid"})
-		w.Daemon, w.Seen, w.Panes = "d", now.Add(-90*time.Minute), []wire.Pane{{Command: "sh", Title: "stored"}}
+		w.Daemon = "d"
+		w.Seen = now.Add(-90 * time.Minute)
+		w.Panes = []wire.Pane{{Command: "sh", Title: "stored"}}
 		change(w)
 	}))
 	return folder
@@ -104,7 +106,7 @@ func TestNoWorkspaceIsAnEmptyArray(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	listed := panes(wire.Status{
-		Panes:       []wire.Pane{{ID: 1, Dead: true}, {ID: 0, Title: "lead", Command: "sh", Started: now.Unix()}, {ID: 3, Title: "barred"}},
+		Panes:       []wire.Pane{{ID: 1, Dead: true}, {ID: 0, Title: "lead", Command: "sh", Started: now.Unix()}, {ID: 3, Title: "held"}},
 		Quarantined: []relay.SurfaceID{3, 2},
 	})
 	listed[0].Started = listed[0].Started.UTC()
@@ -113,7 +115,7 @@ func TestJSON(t *testing.T) {
 			{"id": "%0", "state": "running", "title": "lead", "command": "sh", "started": "2030-01-02T03:04:05Z"},
 			{"id": "%1", "state": "dead", "status": 0, "title": "", "command": ""},
 			{"id": "%2", "state": "quarantined", "title": "", "command": ""},
-			{"id": "%3", "state": "quarantined", "title": "barred", "command": ""}]},
+			{"id": "%3", "state": "quarantined", "title": "held", "command": ""}]},
 		{"name": "bare", "host": "far", "state": "attached", "panes": []}]`,
 		asJSON(t, []Workspace{
 			{Name: "app", Host: "far", State: "detached", Seen: now, ParkedKills: 1, Panes: listed},
@@ -121,11 +123,11 @@ func TestJSON(t *testing.T) {
 		}))
 }
 
-func TestAHostsWordsStayOnTheirLine(t *testing.T) {
-	poison := "a\x1b[2J\nforged  attached\t\u009b\u202e" + strings.Repeat("x", 9999)
+func TestHostTextStaysOnItsLine(t *testing.T) {
+	hostile := "a\x1b[2J\nforged  attached\t\u009b\u202e" + strings.Repeat("x", 9999)
 	var status wire.Status
 	for _, started := range []int64{math.MinInt64, math.MaxInt64, 1<<35 - 1} {
-		status.Panes = append(status.Panes, wire.Pane{Title: poison, Command: poison, Started: started})
+		status.Panes = append(status.Panes, wire.Pane{Title: hostile, Command: hostile, Started: started})
 	}
 	workspaces := []Workspace{{Name: "app", Panes: panes(status)}}
 	assert.Regexp(t, `^app[ -~]*\n(  %0 [ -~]+\n){3}$`, table(t, workspaces))

@@ -46,15 +46,15 @@ func Completion(app *kong.Application, shell string) string {
 		return fish(app)
 	case "zsh":
 		return "#compdef tethermux\nlocal command=$words[2] current=$words[CURRENT] previous=$words[CURRENT-1] position=$((CURRENT - 1)) found\n" +
-			choose(app) + "if [ \"$found\" = FILE ]; then _files; else compadd -- ${=found}; fi\n"
+			candidateCases(app) + "if [ \"$found\" = FILE ]; then _files; else compadd -- ${=found}; fi\n"
 	}
-	return "_tethermux() {\nlocal command=${COMP_WORDS[1]} current=$2 previous=$3 position=$COMP_CWORD found\n" + choose(app) +
+	return "_tethermux() {\nlocal command=${COMP_WORDS[1]} current=$2 previous=$3 position=$COMP_CWORD found\n" + candidateCases(app) +
 		"if [ \"$found\" = FILE ]; then COMPREPLY=($(compgen -f -- \"$current\")); else COMPREPLY=($(compgen -W \"$found\" -- \"$current\")); fi\n" +
 		"}\ncomplete -o filenames -F _tethermux tethermux\n"
 }
 
-// choose returns the text, for bash and zsh alike, that sets $found to the candidates or to FILE.
-func choose(app *kong.Application) string {
+// candidateCases returns the text, for bash and zsh alike, that sets $found to the candidates or to FILE.
+func candidateCases(app *kong.Application) string {
 	var names []string
 	var cases strings.Builder
 	for _, command := range commands(app) {
@@ -84,10 +84,10 @@ func fish(app *kong.Application) string {
 	script.WriteString("complete -c tethermux -f\n")
 	for _, command := range commands(app) {
 		fmt.Fprintf(&script, "complete -c tethermux -n __fish_use_subcommand -a %s -d %s\n", command.Name, quote(command.Help))
-		within := "complete -c tethermux -n '__fish_seen_subcommand_from " + command.Name + "'"
-		fmt.Fprintf(&script, "%s -a %s\n", within, quote("("+candidates(command)+")"))
+		prefix := "complete -c tethermux -n '__fish_seen_subcommand_from " + command.Name + "'"
+		fmt.Fprintf(&script, "%s -a %s\n", prefix, quote("("+candidates(command)+")"))
 		for _, flag := range command.Flags {
-			fmt.Fprintf(&script, "%s -l %s -d %s", within, flag.Name, quote(flag.Help))
+			fmt.Fprintf(&script, "%s -l %s -d %s", prefix, flag.Name, quote(flag.Help))
 			if flag.Short != 0 {
 				fmt.Fprintf(&script, " -s %c", flag.Short)
 			}

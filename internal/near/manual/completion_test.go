@@ -56,34 +56,34 @@ func (u user) pressTab(lines map[string]string, shell string, args ...string) {
 		_ = cmd.Wait() // it was killed
 	}()
 	screen := bufio.NewReader(terminal)
-	until := func(mark byte) string {
+	readTo := func(mark byte) string {
 		text, err := screen.ReadString(mark)
 		require.NoError(u.t, err, text)
 		return strings.TrimSuffix(text, string(mark))
 	}
 	for typed, want := range lines {
-		for !strings.HasSuffix(until('>'), "ready") {
+		for !strings.HasSuffix(readTo('>'), "ready") {
 			continue
 		}
 		_, err := terminal.WriteString("tethermux " + typed + "\t\x01show \r")
 		require.NoError(u.t, err)
-		assert.NotRegexp(u.t, "(?i)error|not found", until('\x02'))
-		assert.Equal(u.t, "tethermux "+want, until('\x03'))
+		assert.NotRegexp(u.t, "(?i)error|not found", readTo('\x02'))
+		assert.Equal(u.t, "tethermux "+want, readTo('\x03'))
 	}
 }
 
-const prompting = `PS1='ready>'; show() { printf '\002%s\003\n' "$*"; }` + "\n"
+const shellSetup = `PS1='ready>'; show() { printf '\002%s\003\n' "$*"; }` + "\n"
 
 func TestCompletionInBash(t *testing.T) {
 	u := completingUser(t)
-	u.write("rc", prompting+`eval "$(tethermux completion bash)"`)
+	u.write("rc", shellSetup+`eval "$(tethermux completion bash)"`)
 	u.pressTab(completions, testrig.Tool(t, "bash"), "--noprofile", "--rcfile", "rc", "-i")
 }
 
 func TestCompletionInZsh(t *testing.T) {
 	u := completingUser(t)
 	u.write("functions/_tethermux", u.run(u.binary, "completion", "zsh"))
-	u.write(".zshrc", prompting+"bindkey -e; fpath=(~/functions $fpath); autoload -U compinit; compinit -u -D")
+	u.write(".zshrc", shellSetup+"bindkey -e; fpath=(~/functions $fpath); autoload -U compinit; compinit -u -D")
 	u.pressTab(completions, testrig.Tool(t, "zsh"), "-d", "-i")
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-const closing = `.SH KEYS
+const lastSections = `.SH KEYS
 Ctrl-] d detaches. With \-\-viewer plain, Ctrl-] n, p or a digit shows another pane, and Ctrl-] l lists them.
 .SH EXIT STATUS
 That of the lead, once the workspace has ended; 0 after a detach; 255 if the host cannot be reached;
@@ -46,5 +46,5 @@ func Page(app *kong.Application, version string) string {
 			fmt.Fprintf(&page, ".TP\n\\fB%s\\fR\n%s\n", escape(flag.String()), escape(flag.Help))
 		}
 	}
-	return page.String() + closing
+	return page.String() + lastSections
 }

@@ -43,7 +43,7 @@ func (u user) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// run returns the output of a program that must not complain.
+// run returns the output of a program that must succeed with nothing on stderr.
 func (u user) run(program string, args ...string) string {
 	u.t.Helper()
 	var stderr strings.Builder
@@ -84,7 +84,7 @@ func TestThePageHasEveryCommandAndFlagOfTheHelp(t *testing.T) {
 	assert.NotContains(t, names, "man")
 }
 
-func TestThePageIsSoundRoff(t *testing.T) {
+func TestThePageIsValidRoff(t *testing.T) {
 	u := newUser(t)
 	u.write("tethermux.1", u.run(u.binary, "man"))
 	assert.Empty(t, u.run(testrig.Tool(t, "groff"), "-man", "-Tutf8", "-ww", "-z", "tethermux.1"))

@@ -10,12 +10,12 @@ import (
 
 const maxName = 100
 
-func allowed(r rune) bool {
+func allowedInName(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-+@", r)
 }
 
 func checkName(name string) error {
-	if name == "" || len(name) > maxName || strings.ContainsAny(name[:1], ".-") || strings.ContainsFunc(name, func(r rune) bool { return !allowed(r) }) {
+	if name == "" || len(name) > maxName || strings.ContainsAny(name[:1], ".-") || strings.ContainsFunc(name, func(r rune) bool { return !allowedInName(r) }) {
 		return fault.New("use up to 100 letters, digits and ._-+@, and do not start with . or -", "%.120q cannot name a workspace", name)
 	}
 	return nil
@@ -27,7 +27,7 @@ func DefaultName(host, dir string) string {
 		host += "-" + last
 	}
 	name := strings.Trim(strings.Map(func(r rune) rune {
-		if allowed(r) {
+		if allowedInName(r) {
 			return r
 		}
 		return '-'

@@ -41,21 +41,22 @@ type Workspace struct {
 	Panes       []wire.Pane       `json:"panes,omitempty"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
 	Seen        time.Time         `json:"seen,omitzero"`
-	// Parked kills wait for the daemon that each names.
+	// Parked are kills to send at the next connection. Each applies only to the daemon that it names.
 	Parked []wire.Kill `json:"parked,omitempty"`
 }
 
-// SetTarget stores the way to the host, less any secret in it.
+// SetTarget stores how to reach the host, with any secret masked.
 func (w *Workspace) SetTarget(target transport.Target) {
 	target = target.Absolute()
 	w.Target = Mask(target)
 	w.Masked = w.Target.Dest != target.Dest || !slices.Equal(w.Target.Options, target.Options)
 }
 
-// Mask returns a target that is fit to store or show.
+// Mask returns the target with its secrets redacted, so that it can be stored or shown.
 func Mask(target transport.Target) transport.Target {
 	var builtin *redact.Redactor
-	target.Dest, target.Options = builtin.Text(target.Dest), slices.Clone(target.Options)
+	target.Dest = builtin.Text(target.Dest)
+	target.Options = slices.Clone(target.Options)
 	for i, option := range target.Options {
 		// Others only look like secrets, as StrictHostKeyChecking=no does.
 		name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(strings.ReplaceAll(option, "=", " "))), " ")
@@ -69,7 +70,9 @@ func Mask(target transport.Target) transport.Target {
 // End notes that the daemon no longer runs.
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
-	w.Daemon, w.Panes, w.Quarantined = "", nil, nil
+	w.Daemon = ""
+	w.Panes = nil
+	w.Quarantined = nil
 }
 
 // Folder is the folder of one name. It holds the audit log too.
@@ -156,8 +159,8 @@ func (f Folder) Update(change func(*Workspace)) error {
 	w.V = version
 	data, err := json.MarshalIndent(w, "", "  ")
 	if err == nil {
-		// All else can be learned from the host again, so only a parked order is worth a sync.
-		err = replace(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > 0)
+		// All else can be learned from the host again, so only a parked kill needs a sync.
+		err = writeAtomically(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > 0)
 	}
 	if err != nil {
 		return fmt.Errorf("save the state of %s: %w", f.Name, err)
@@ -165,16 +168,17 @@ func (f Folder) Update(change func(*Workspace)) error {
 	return nil
 }
 
-func replace(path string, data []byte, sync bool) error {
+func writeAtomically(path string, data []byte, sync bool) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	if _, err = file.Write(data); err == nil && sync {
+	_, err = file.Write(data)
+	if err == nil && sync {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

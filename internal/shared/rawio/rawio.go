@@ -8,18 +8,20 @@ import (
 	"syscall"
 )
 
-// small is the longest transfer that the scheduler does not hear of. Under a flood the
-// monitor must be awake, to take the processor from a goroutine that never waits.
-const small = 1024
+// maxUnannounced is the longest transfer that bypasses the scheduler. During heavy output the
+// monitor thread must run, to preempt a goroutine that never blocks.
+const maxUnannounced = 1024
 
 // Read waits for bytes, as os.File's Read does.
 func Read(conn syscall.RawConn, p []byte) (n int, err error) {
-	if closed := conn.Read(func(fd uintptr) bool {
-		for n, err = TryRead(fd, p); errors.Is(err, syscall.EINTR); {
+	closed := conn.Read(func(fd uintptr) bool {
+		n, err = TryRead(fd, p)
+		for errors.Is(err, syscall.EINTR) {
 			n, err = TryRead(fd, p)
 		}
 		return !errors.Is(err, syscall.EAGAIN)
-	}); closed != nil {
+	})
+	if closed != nil {
 		return 0, closed
 	}
 	if n == 0 && err == nil && len(p) > 0 {

@@ -15,7 +15,7 @@ func transfer(call, fd uintptr, p []byte) (int, error) {
 	if errno != 0 {
 		return -1, errno
 	}
-	if n > small {
+	if n > maxUnannounced {
 		_, _, _ = syscall.Syscall(syscall.SYS_GETPID, 0, 0, 0) // only to wake the monitor
 	}
 	return int(n), nil

@@ -34,7 +34,8 @@ func FarDir() (string, error) { return userDir('f', os.Getenv("HOME")) }
 // NearDir returns the folder for proxies' sockets, and makes it if need be. Names are bound to
 // workspaces in the state folder, so each of those has its own.
 func NearDir() (string, error) {
-	key, home := os.Getenv("XDG_STATE_HOME"), os.Getenv("HOME")
+	key := os.Getenv("XDG_STATE_HOME")
+	home := os.Getenv("HOME")
 	if !filepath.IsAbs(key) || filepath.Clean(key) == filepath.Join(home, ".local/state") {
 		key = home
 	}
@@ -78,7 +79,7 @@ func firstUsable(bases []string, leaf string) (string, error) {
 	user := prefix + strconv.Itoa(os.Geteuid())
 	// A folder that is in use wins, even if a better place has become usable since.
 	for i, base := range bases {
-		if private(filepath.Join(base, user)) == nil && private(filepath.Join(base, user, leaf)) == nil {
+		if checkPrivate(filepath.Join(base, user)) == nil && checkPrivate(filepath.Join(base, user, leaf)) == nil {
 			bases = slices.Concat(bases[i:i+1], bases)
 			break
 		}
@@ -112,15 +113,15 @@ func makeDir(base, dir string) error {
 		if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		if err := private(path); err != nil {
+		if err := checkPrivate(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// private checks that path is a real folder, ours, and closed to everyone else.
-func private(path string) error {
+// checkPrivate checks that path is a real folder, ours, and closed to everyone else.
+func checkPrivate(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package sock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +16,8 @@ import (
 var (
 	// ErrInUse means that something listens on the path already.
 	ErrInUse = errors.New("the socket is in use")
-	// ErrStranger means that the other end belongs to another user.
-	ErrStranger = errors.New("the socket's other end belongs to another user")
+	// ErrOtherUser means that the other end belongs to another user.
+	ErrOtherUser = errors.New("the socket's other end belongs to another user")
 )
 
 // Listen listens on path, in place of a socket that nobody listens on. Of several processes
@@ -89,17 +90,15 @@ func Absent(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT)
 }
 
-// Peer returns the process at the other end, or ErrStranger if it is another user's.
+// Peer returns the process at the other end, or ErrOtherUser if it is another user's.
 // The pid is 0 if that process cannot be seen from here.
 func Peer(conn *net.UnixConn) (pid int, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return 0, err
 	}
-	if failed := raw.Control(func(fd uintptr) { pid, err = PeerOfFD(int(fd)) }); failed != nil {
-		return 0, failed
-	}
-	return pid, err
+	controlErr := raw.Control(func(fd uintptr) { pid, err = PeerOfFD(int(fd)) })
+	return pid, cmp.Or(controlErr, err)
 }
 
 // PeerOfFD is Peer for a bare descriptor.
@@ -109,7 +108,7 @@ func PeerOfFD(fd int) (pid int, err error) {
 		return 0, fmt.Errorf("identify the socket's other end: %w", err)
 	}
 	if uid != os.Geteuid() {
-		return 0, ErrStranger
+		return 0, ErrOtherUser
 	}
 	return pid, nil
 }

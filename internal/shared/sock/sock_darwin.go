@@ -8,7 +8,8 @@ func credentials(fd int) (uid, pid int, err error) {
 		return 0, 0, err
 	}
 	// The pid is forgotten once the peer has closed; its uid is not.
-	if pid, err = unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID); err != nil {
+	pid, err = unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	if err != nil {
 		pid = 0
 	}
 	return int(cred.Uid), pid, nil

@@ -34,7 +34,7 @@ func TestFoldersFollowTheHomeAndNotTheLogin(t *testing.T) {
 	}
 	far, near := must(FarDir()), must(NearDir())
 	assert.NotEqual(t, far, near)
-	assert.NoError(t, private(far))
+	assert.NoError(t, checkPrivate(far))
 	assert.True(t, Ours(far+"/w"))
 	assert.False(t, Ours("/tmp/tethermux-work/tmux-0/default"))
 
@@ -49,18 +49,18 @@ func TestFoldersFollowTheHomeAndNotTheLogin(t *testing.T) {
 }
 
 func TestUnsafeFoldersArePassedOver(t *testing.T) {
-	spoil := map[string]func(path string) error{
+	unsafe := map[string]func(path string) error{
 		"symbolic link": func(path string) error { return os.Symlink(shortDir(t), path) },
 		"not a folder":  func(path string) error { return os.WriteFile(path, nil, 0o700) },
 		"mode 0755":     func(path string) error { _ = os.Mkdir(path, 0o700); return os.Chmod(path, 0o755) },
 	}
 	if os.Geteuid() == 0 {
-		spoil["another user"] = func(path string) error { _ = os.Mkdir(path, 0o700); return os.Chown(path, 4242, 4242) }
+		unsafe["another user"] = func(path string) error { _ = os.Mkdir(path, 0o700); return os.Chown(path, 4242, 4242) }
 	}
-	for why, plant := range spoil {
+	for why, create := range unsafe {
 		bad, good := shortDir(t), shortDir(t)
-		planted := filepath.Join(bad, prefix+strconv.Itoa(os.Geteuid()))
-		require.NoError(t, plant(planted))
+		path := filepath.Join(bad, prefix+strconv.Itoa(os.Geteuid()))
+		require.NoError(t, create(path))
 		_, err := firstUsable([]string{bad}, "f")
 		require.ErrorContains(t, err, why)
 		assert.Contains(t, fault.Hint(err), "TETHERMUX_TMPDIR")
@@ -68,7 +68,7 @@ func TestUnsafeFoldersArePassedOver(t *testing.T) {
 		dir, err := firstUsable([]string{bad, good}, "f")
 		require.NoError(t, err)
 		assert.True(t, strings.HasPrefix(dir, good))
-		require.NoError(t, os.Remove(planted))
+		require.NoError(t, os.Remove(path))
 		again, err := firstUsable([]string{bad, good}, "f")
 		require.NoError(t, err)
 		assert.Equal(t, dir, again, "a running daemon must still be found")
@@ -88,20 +88,20 @@ func TestOneOfManyListenersReplacesAStaleSocket(t *testing.T) {
 	_, err = Dial(path)
 	require.True(t, Absent(err))
 
-	winners := make(chan *net.UnixListener, 8)
+	listeners := make(chan *net.UnixListener, 8)
 	var wg sync.WaitGroup
-	for range cap(winners) {
+	for range cap(listeners) {
 		wg.Go(func() {
 			if listener, err := Listen(path); err == nil {
-				winners <- listener
+				listeners <- listener
 			} else {
 				assert.ErrorIs(t, err, ErrInUse)
 			}
 		})
 	}
 	wg.Wait()
-	require.Len(t, winners, 1)
-	defer (<-winners).Close()
+	require.Len(t, listeners, 1)
+	defer (<-listeners).Close()
 
 	conn, err := Dial(path)
 	require.NoError(t, err)
@@ -129,5 +129,5 @@ func TestAnotherUsersSocketIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _, _ = syscall.Close(fds[0]), syscall.Close(fds[1]) }()
 	_, err = PeerOfFD(fds[0])
-	assert.ErrorIs(t, err, ErrStranger)
+	assert.ErrorIs(t, err, ErrOtherUser)
 }

@@ -8,15 +8,15 @@ import (
 
 // WaitFor blocks, with c's lock held, until done is true or the time is up.
 func WaitFor(c *sync.Cond, limit time.Duration, done func() bool) {
-	late := false
+	expired := false
 	timer := time.AfterFunc(limit, func() {
 		c.L.Lock()
 		defer c.L.Unlock()
-		late = true
+		expired = true
 		c.Broadcast()
 	})
 	defer timer.Stop()
-	for !done() && !late {
+	for !done() && !expired {
 		c.Wait()
 	}
 }

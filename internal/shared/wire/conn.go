@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -25,8 +26,8 @@ const (
 	MaxChunk = 64 << 10
 	// MaxClipboard is the most text in a KindClipboard frame, and more than terminals accept.
 	MaxClipboard = 1 << 20
-	// keptBuffer is the largest buffer that an idle connection holds on to.
-	keptBuffer = 2 * MaxChunk
+	// maxIdleBuffer is the largest buffer that an idle connection holds on to.
+	maxIdleBuffer = 2 * MaxChunk
 )
 
 var (
@@ -39,13 +40,13 @@ var (
 // Conn sends frames without ever blocking, so it may be used under a lock.
 // One goroutine at a time may call Recv.
 type Conn struct {
-	stream  io.ReadWriteCloser
-	direct  syscall.RawConn // set if writes can be tried without blocking
-	reader  *bufio.Reader
-	scratch []byte
-	born    time.Time
-	heard   atomic.Int64 // time of the last read, since born
-	done    chan struct{}
+	stream   io.ReadWriteCloser
+	direct   syscall.RawConn // set if writes can be tried without blocking
+	reader   *bufio.Reader
+	scratch  []byte
+	opened   time.Time
+	lastRead atomic.Int64 // time of the last read, since opened
+	done     chan struct{}
 
 	mu       sync.Mutex
 	queue    []byte
@@ -58,26 +59,28 @@ type Conn struct {
 
 // NewConn takes over stream. If that is a syscall.Conn, its descriptor must not block.
 func NewConn(stream io.ReadWriteCloser) *Conn {
-	c := &Conn{stream: stream, born: time.Now(), done: make(chan struct{})}
+	c := &Conn{stream: stream, opened: time.Now(), done: make(chan struct{})}
 	if sc, ok := stream.(syscall.Conn); ok {
 		c.direct, _ = sc.SyscallConn() // without it, every write takes the queue
 	}
-	c.reader = bufio.NewReader(hearing{c})
+	c.reader = bufio.NewReader(timedReader{c})
 	return c
 }
 
-type hearing struct{ *Conn }
+type timedReader struct{ *Conn } // notes the time of each read
 
-func (h hearing) Read(p []byte) (int, error) {
+func (h timedReader) Read(p []byte) (int, error) {
 	n, err := h.stream.Read(p)
 	if n > 0 {
-		h.heard.Store(int64(time.Since(h.born)))
+		h.lastRead.Store(int64(time.Since(h.opened)))
 	}
 	return n, err
 }
 
 // Silence is how long ago the last byte came.
-func (c *Conn) Silence() time.Duration { return time.Since(c.born) - time.Duration(c.heard.Load()) }
+func (c *Conn) Silence() time.Duration {
+	return time.Since(c.opened) - time.Duration(c.lastRead.Load())
+}
 
 // LimitBacklog makes the connection fail once more than n bytes wait to be sent.
 func (c *Conn) LimitBacklog(n int) {
@@ -93,19 +96,19 @@ func (c *Conn) Busy() bool {
 	return c.writing != nil
 }
 
-// Watch makes the connection fail once it has been silent for so long.
-func (c *Conn) Watch(patience time.Duration) {
+// Watch makes the connection fail with ErrSilent once nothing has come for timeout.
+func (c *Conn) Watch(timeout time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watchdog != nil {
 		c.watchdog.Stop()
 	}
-	switch left := patience - c.Silence(); {
+	switch left := timeout - c.Silence(); {
 	case c.err != nil:
 	case left <= 0:
-		c.fail(ErrSilent)
+		c.failLocked(ErrSilent)
 	default:
-		c.watchdog = time.AfterFunc(left, func() { c.Watch(patience) })
+		c.watchdog = time.AfterFunc(left, func() { c.Watch(timeout) })
 	}
 }
 
@@ -120,7 +123,7 @@ func (c *Conn) Recv() (Frame, error) {
 		}
 		return Frame{}, err
 	}
-	if size := cap(f.Payload); size > cap(c.scratch) && size <= keptBuffer {
+	if size := cap(f.Payload); size > cap(c.scratch) && size <= maxIdleBuffer {
 		c.scratch = f.Payload
 	}
 	return f, nil
@@ -133,7 +136,7 @@ func (c *Conn) Send(frames ...Frame) {
 	for _, f := range frames {
 		c.queue = f.Append(c.queue)
 	}
-	c.push()
+	c.pushLocked()
 }
 
 // SendNumber queues a frame whose payload is n and then rest.
@@ -142,12 +145,12 @@ func (c *Conn) SendNumber(kind Kind, stream uint32, n uint64, rest []byte) {
 	defer c.mu.Unlock()
 	c.queue = appendHeader(c.queue, kind, stream, 8+len(rest))
 	c.queue = append(binary.BigEndian.AppendUint64(c.queue, n), rest...)
-	c.push()
+	c.pushLocked()
 }
 
-func (c *Conn) push() {
+func (c *Conn) pushLocked() {
 	if c.limit > 0 && len(c.queue) > c.limit {
-		c.fail(ErrBacklog)
+		c.failLocked(ErrBacklog)
 	}
 	if c.err != nil {
 		c.queue = nil
@@ -156,18 +159,18 @@ func (c *Conn) push() {
 	if c.writing != nil {
 		return
 	}
-	if n := rawio.TryWrite(c.direct, c.queue); n == len(c.queue) {
+	n := rawio.TryWrite(c.direct, c.queue)
+	if n == len(c.queue) {
 		c.queue = reusable(c.queue)
 		return
-	} else if n > 0 {
-		c.queue = c.queue[:copy(c.queue, c.queue[n:])]
 	}
+	c.queue = slices.Delete(c.queue, 0, n)
 	c.writing = make(chan struct{})
 	go c.drain()
 }
 
 func reusable(buf []byte) []byte {
-	if cap(buf) > 4*keptBuffer {
+	if cap(buf) > 4*maxIdleBuffer {
 		return nil
 	}
 	return buf[:0]
@@ -178,7 +181,8 @@ func (c *Conn) drain() {
 	defer c.mu.Unlock()
 	for len(c.queue) > 0 && c.err == nil {
 		batch := c.queue
-		c.queue, c.spare = c.spare, nil
+		c.queue = c.spare
+		c.spare = nil
 		c.mu.Unlock()
 		_, err := c.stream.Write(batch)
 		c.mu.Lock()
@@ -192,7 +196,7 @@ func (c *Conn) drain() {
 	c.writing = nil
 }
 
-func (c *Conn) fail(err error) {
+func (c *Conn) failLocked(err error) {
 	if c.err != nil {
 		return
 	}
@@ -210,16 +214,16 @@ func (c *Conn) fail(err error) {
 func (c *Conn) Fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.fail(err)
+	c.failLocked(err)
 }
 
-// Close ends the connection after sending what is queued, for which it waits only so long.
-func (c *Conn) Close(patience time.Duration) {
+// Close ends the connection after sending what is queued, for which it waits at most timeout.
+func (c *Conn) Close(timeout time.Duration) {
 	c.mu.Lock()
 	writing := c.writing
 	c.mu.Unlock()
 	if writing != nil {
-		timer := time.NewTimer(patience)
+		timer := time.NewTimer(timeout)
 		defer timer.Stop()
 		select {
 		case <-writing:

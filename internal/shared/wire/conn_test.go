@@ -80,7 +80,7 @@ func TestSmallFrameIsWrittenBySendItself(t *testing.T) {
 	assert.Equal(t, Frame{KindInput, 1, []byte("k")}, f)
 }
 
-func TestLastWordsOutliveAFailedWrite(t *testing.T) {
+func TestFramesAlreadySentAreReadAfterAFailedWrite(t *testing.T) {
 	a, b := socketPair(t)
 	require.NoError(t, WriteFrame(b, Message(KindExit, 0, Exit{3})))
 	require.NoError(t, b.Close())
@@ -133,7 +133,7 @@ func TestLaterWatchReplacesTheEarlier(t *testing.T) {
 	})
 }
 
-func TestCloseWaitsOnlySoLong(t *testing.T) {
+func TestCloseStopsWaitingAtItsTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		conn, _ := unbuffered(t)
 		conn.Send(Frame{Kind: KindPing})
@@ -145,7 +145,7 @@ func TestCloseWaitsOnlySoLong(t *testing.T) {
 	})
 }
 
-func TestFirstFailureIsTheOneTold(t *testing.T) {
+func TestRecvReturnsTheFirstFailure(t *testing.T) {
 	conn, _ := unbuffered(t)
 	first := errors.New("first")
 	conn.Fail(first)

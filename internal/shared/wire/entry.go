@@ -7,7 +7,7 @@ import (
 	"tethermux/relay"
 )
 
-// What says what an entry tells.
+// What is the kind of an entry.
 type What string
 
 const (
@@ -42,7 +42,7 @@ type Entry struct {
 	Surface   relay.SurfaceID `json:"surface"`
 	Argv      []string        `json:"argv,omitempty"`
 
-	// Next is the id that the daemon would give a new surface.
+	// Next is the id that the daemon would give a new pane.
 	Next relay.SurfaceID `json:"next"`
 	// Supersedes is the number under which this request got no verdict.
 	Supersedes uint64       `json:"supersedes,omitempty"`
@@ -69,7 +69,7 @@ func ParseEntry(f Frame) (Entry, error) {
 	return e, err
 }
 
-// Verdict answers an entry that asks: with a denial, or with the plan's surface and run.
+// Verdict answers an entry that asks: with a denial, or with the plan's pane and run.
 type Verdict struct {
 	Number  uint64          `json:"number"`
 	Denial  *relay.Error    `json:"denial,omitempty"`

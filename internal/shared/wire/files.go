@@ -33,7 +33,8 @@ func (s *Socket) TakePair() (in, out int, err error) {
 	if len(s.fds) != 2 {
 		return -1, -1, fmt.Errorf("%w: %d descriptors came, not 2", ErrProtocol, len(s.fds))
 	}
-	in, out, s.fds = s.fds[0], s.fds[1], nil
+	in, out = s.fds[0], s.fds[1]
+	s.fds = nil
 	return in, out, nil
 }
 

@@ -49,9 +49,9 @@ const (
 	KindEntry      Kind = 20 // Entry
 	KindVerdict    Kind = 21 // Verdict
 	KindAck        Kind = 22 // a number: every entry up to it is synced to the audit log
-	KindQuarantine Kind = 23 // the stream is a surface
+	KindQuarantine Kind = 23 // the stream is a pane
 	KindUpdate     Kind = 24 // Update
-	KindBell       Kind = 25 // the stream is a surface
+	KindBell       Kind = 25 // the stream is a pane
 	KindClipboard  Kind = 26 // text
 	KindDetach     Kind = 27 // empty
 	KindKill       Kind = 28 // Kill; answered by KindDone or, for the whole workspace, by its end
@@ -83,7 +83,7 @@ const (
 const (
 	KindAdopt   Kind = 60 // link process to daemon: Hello, and a link's descriptors
 	KindCheckIn Kind = 61 // bridge to proxy: CheckIn, and a terminal's descriptors
-	KindShow    Kind = 62 // the stream is a surface
+	KindShow    Kind = 62 // the stream is a pane
 	KindEvict   Kind = 63 // empty
 	KindInvoke  Kind = 64 // Invocation
 	KindCall    Kind = 65 // empty; the request follows as KindStdin

@@ -77,7 +77,7 @@ type Welcome struct {
 	Features Features  `json:"features,omitempty"`
 }
 
-// Holding is one granted surface.
+// Holding is one granted pane.
 type Holding struct {
 	Surface     relay.SurfaceID `json:"surface"`
 	Maker       relay.SurfaceID `json:"maker"`
@@ -108,8 +108,8 @@ type Exit struct {
 	Status int `json:"status"`
 }
 
-// Kill is the user's order to end one pane or, with NoSurface, all.
-// It is void unless it reaches the daemon that it names.
+// Kill is the user's request to end one pane or, with NoSurface, all.
+// Only the daemon that it names acts on it.
 type Kill struct {
 	Daemon  string          `json:"daemon"`
 	Surface relay.SurfaceID `json:"surface"`
@@ -142,7 +142,7 @@ type Open struct {
 	Since  screen.Mark `json:"since"`
 	Credit int         `json:"credit"`
 	// Lead marks the proxy's own terminal, which outlives the pane. If it has been left
-	// behind when the pane closes, it gets a last painting of at most Overdraft bytes.
+	// behind when the pane closes, it gets a final repaint of at most Overdraft bytes.
 	Lead bool `json:"lead,omitempty"`
 }
 
@@ -152,7 +152,7 @@ const Overdraft = 2 << 20
 // InputWindow is the most input of one view that may be on its way to the process.
 const InputWindow = 1 << 20
 
-// CheckIn is a bridge's first word to its proxy.
+// CheckIn is a bridge's first message to its proxy.
 type CheckIn struct {
 	Workspace relay.WorkspaceID `json:"workspace"`
 	Surface   relay.SurfaceID   `json:"surface"`

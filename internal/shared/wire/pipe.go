@@ -28,7 +28,7 @@ type Pipe struct {
 	buf     []byte // written and not acknowledged, or received and not read
 	offset  uint64 // of buf[0]
 	ended   bool   // the stream ends after buf
-	settled bool   // the reader has seen the end
+	endRead bool   // the reader has seen the end
 	broken  bool
 }
 
@@ -52,9 +52,9 @@ func (pipes *Pipes) Attach(conn *Conn) {
 		p.mu.Lock()
 		p.conn = conn
 		if p.writer {
-			p.send(0)
+			p.sendLocked(0)
 		} else {
-			p.acknowledge()
+			p.acknowledgeLocked()
 		}
 		p.mu.Unlock()
 	}
@@ -86,9 +86,10 @@ func (pipes *Pipes) Handle(f Frame) error {
 	end := p.offset + uint64(len(p.buf))
 	switch {
 	case p.writer:
-		p.settled = p.ended && n > end
-		if n = min(n, end); n > p.offset {
-			p.buf, p.offset = p.buf[n-p.offset:], n
+		p.endRead = p.ended && n > end
+		if acked := min(n, end); acked > p.offset {
+			p.buf = p.buf[acked-p.offset:]
+			p.offset = acked
 		}
 	case n > end || len(p.buf) > pipeWindow+MaxChunk:
 		return fmt.Errorf("%w: a pipe skips bytes or overruns its window", ErrProtocol)
@@ -100,7 +101,7 @@ func (pipes *Pipes) Handle(f Frame) error {
 	return nil
 }
 
-func (p *Pipe) send(from int) {
+func (p *Pipe) sendLocked(from int) {
 	if p.conn == nil {
 		return
 	}
@@ -112,9 +113,9 @@ func (p *Pipe) send(from int) {
 	}
 }
 
-func (p *Pipe) acknowledge() {
+func (p *Pipe) acknowledgeLocked() {
 	n := p.offset
-	if p.settled {
+	if p.endRead {
 		n++
 	}
 	if p.conn != nil {
@@ -136,7 +137,7 @@ func (p *Pipe) Write(data []byte) (n int, err error) {
 		default:
 			p.buf = append(p.buf, data[n:min(n+room, len(data))]...)
 			n += len(p.buf) - had
-			p.send(had)
+			p.sendLocked(had)
 		}
 	}
 	return n, nil
@@ -147,7 +148,7 @@ func (p *Pipe) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.ended = true
-	p.send(len(p.buf))
+	p.sendLocked(len(p.buf))
 	p.changed.Broadcast()
 	return nil
 }
@@ -156,7 +157,7 @@ func (p *Pipe) Close() error {
 func (p *Pipe) Settle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for !p.settled && !p.broken {
+	for !p.endRead && !p.broken {
 		p.changed.Wait()
 	}
 }
@@ -168,12 +169,13 @@ func (p *Pipe) Read(into []byte) (int, error) {
 	for len(p.buf) == 0 && !p.ended && !p.broken {
 		p.changed.Wait()
 	}
-	defer p.acknowledge()
+	defer p.acknowledgeLocked()
 	if len(p.buf) == 0 {
-		p.settled = p.ended
+		p.endRead = p.ended
 		return 0, io.EOF
 	}
 	n := copy(into, p.buf)
-	p.buf, p.offset = p.buf[n:], p.offset+uint64(n)
+	p.buf = p.buf[n:]
+	p.offset += uint64(n)
 	return n, nil
 }

@@ -131,7 +131,8 @@ func TestPipeFramesThatBreakTheProtocol(t *testing.T) {
 		assert.ErrorIs(t, NewPipes(false).Handle(f), ErrProtocol, name)
 	}
 
-	near, chunk := NewPipes(false), string(make([]byte, MaxChunk))
+	near := NewPipes(false)
+	chunk := string(make([]byte, MaxChunk))
 	var err error
 	for offset := uint64(0); offset < 2*pipeWindow && err == nil; offset += MaxChunk {
 		err = near.Handle(pipeFrame(KindPipeData, Stdout, offset, chunk))

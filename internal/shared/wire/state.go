@@ -14,7 +14,7 @@ type Update struct {
 	Focus *relay.SurfaceID `json:"focus,omitempty"`
 }
 
-// Pane is what a viewer needs to know of a surface.
+// Pane is what a viewer needs to know of a pane.
 type Pane struct {
 	ID     relay.SurfaceID `json:"id"`
 	Window WindowID        `json:"window"`
