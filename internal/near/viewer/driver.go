@@ -102,7 +102,8 @@ func (d *Driver) Show(id relay.SurfaceID, bridge []string) {
 		e.Bridge = slices.Clone(bridge)
 		if id != d.lead && (e.state == hidden || e.state == stalled) {
 			d.hide(e)
-			e.state, e.since = wanted, time.Now()
+			e.state = wanted
+			e.since = time.Now()
 		}
 	})
 }
@@ -115,16 +116,20 @@ func (d *Driver) Update(u wire.Update) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, p := range u.Panes {
-		e, p := d.entry(p.ID), cleanPane(p)
+		e := d.entry(p.ID)
+		p := cleanPane(p)
 		if e.described && e.Pane.Pane == p {
 			continue
 		}
-		e.Title, e.Command = p.Title, p.Command
+		e.Title = p.Title
+		e.Command = p.Command
 		d.signal(!e.described || e.Pane.Pane != p)
-		e.Pane.Pane, e.described = p, true
+		e.Pane.Pane = p
+		e.described = true
 	}
 	for _, w := range u.Windows {
-		if w = cleanWindow(w); !reflect.DeepEqual(w, d.windows[w.ID]) {
+		w = cleanWindow(w)
+		if !reflect.DeepEqual(w, d.windows[w.ID]) {
 			d.windows[w.ID] = w
 			d.signal(true)
 		}
@@ -254,7 +259,9 @@ func (d *Driver) hide(e *entry) {
 	if e.Local != "" {
 		d.dismissed = append(d.dismissed, e.Local)
 	}
-	e.Local, e.state, e.inOpen = "", hidden, false
+	e.Local = ""
+	e.state = hidden
+	e.inOpen = false
 	e.launch++
 }
 

@@ -38,7 +38,8 @@ func (r *recorder) note(format string, args ...any) {
 
 func (r *recorder) Open(ctx context.Context, _ *Scene, p *Pane) (string, error) {
 	r.note("open %s in @%d", p.ID, p.Window)
-	if r.pane = p; r.opening != nil {
+	r.pane = p
+	if r.opening != nil {
 		if err := r.opening(ctx); err != nil {
 			return "", err
 		}

@@ -136,7 +136,8 @@ func (d *Driver) take() work {
 	}
 	for id, e := range d.panes {
 		if e.state == opening && time.Since(e.since) >= checkInWait {
-			e.state, w.overdue = stalled, id
+			e.state = stalled
+			w.overdue = id
 		}
 		p := e.Pane
 		if id == d.lead {
@@ -166,7 +167,9 @@ func (d *Driver) claim(p *Pane) (launch int, ok bool) {
 		return 0, false
 	}
 	p.Bridge = e.Bridge
-	e.state, e.since, e.inOpen = opening, time.Now(), true
+	e.state = opening
+	e.since = time.Now()
+	e.inOpen = true
 	return e.launch, true
 }
 
@@ -191,7 +194,8 @@ func (d *Driver) open(ctx context.Context, s *Scene, p *Pane, launch int) error 
 			d.signal(true)
 		}
 	case err != nil && e.state == opening:
-		e.state, e.Local = stalled, local
+		e.state = stalled
+		e.Local = local
 	default:
 		e.Local = cmp.Or(local, e.Local)
 		p.Local = e.Local
@@ -207,7 +211,8 @@ func (d *Driver) takeFocus(s *Scene) relay.SurfaceID {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	id := d.focus
-	e, p := d.panes[id], s.Pane(id)
+	e := d.panes[id]
+	p := s.Pane(id)
 	if p != nil && p.Local != "" {
 		d.focus = relay.NoSurface
 		return id

@@ -132,7 +132,9 @@ func (s *Scene) Place(p *Pane, size func(*Pane) Size) (Split, bool) {
 		has := size(mate)
 		wide, tall := has.Cols > 2*readable.Cols, has.Rows > 2*readable.Rows
 		if area := has.Cols * has.Rows; (wide || tall) && area > largest && s.Crowded(mate) == s.Crowded(p) {
-			best.Target, best.Stacked, largest = mate, has.Rows*readable.Cols > has.Cols*readable.Rows, area
+			best.Target = mate
+			best.Stacked = has.Rows*readable.Cols > has.Cols*readable.Rows
+			largest = area
 		}
 	}
 	return best, best.Target != nil

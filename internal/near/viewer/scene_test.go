@@ -33,7 +33,8 @@ func TestPruneRepairsAForgedLayout(t *testing.T) {
 }
 
 func TestPlace(t *testing.T) {
-	lead, mate := &Pane{Local: "a"}, &Pane{Pane: wire.Pane{ID: 1}}
+	lead := &Pane{Local: "a"}
+	mate := &Pane{Pane: wire.Pane{ID: 1}}
 	s := &Scene{Panes: []*Pane{lead, mate}, Windows: map[wire.WindowID]wire.Window{
 		0: {Layout: &wire.Layout{Stacked: true, Children: []wire.Layout{{Pane: 1, Weight: 3}, {Pane: 0, Weight: 1}}}},
 	}}

@@ -44,7 +44,9 @@ func Style(style string) string {
 func cleanPane(p wire.Pane) wire.Pane {
 	p.Title = label(p.Title)
 	p.Command = label(p.Command)
-	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle = Style(p.BorderStyle), Style(p.ActiveBorderStyle), Style(p.WindowStyle)
+	p.BorderStyle = Style(p.BorderStyle)
+	p.ActiveBorderStyle = Style(p.ActiveBorderStyle)
+	p.WindowStyle = Style(p.WindowStyle)
 	if !slices.Contains([]relay.Direction{relay.Left, relay.Right, relay.Up, relay.Down}, p.Direction) {
 		p.Direction = ""
 	}

@@ -52,7 +52,8 @@ func (c *changes) rendition(s *vt.Sequence) {
 	// Bits 1 to 9 are the attributes with those numbers.
 	const foreground, background, underlineColour, other = 1 << 10, 1 << 11, 1 << 12, 1 << 13
 	for i := 0; i < max(s.Len(), 1); i++ {
-		n, parts := s.Param(i, 0), s.Parts(i)
+		n := s.Param(i, 0)
+		parts := s.Parts(i)
 		switch {
 		case n == 0:
 			c.styles = 0
@@ -78,7 +79,8 @@ func (c *changes) rendition(s *vt.Sequence) {
 			c.styles |= other
 		}
 		if parts == 0 && (n == 38 || n == 48 || n == 58) {
-			if parts = 2; s.Param(i+1, 0) == 2 {
+			parts = 2
+			if s.Param(i+1, 0) == 2 {
 				parts = 4
 			}
 		}

@@ -109,7 +109,8 @@ func (f *Filter) privateModes(dst []byte, s *vt.Sequence) []byte {
 	if s.Final != 'h' && s.Final != 'l' || s.Intermediate != 0 || s.HasColons() {
 		return dst
 	}
-	separator, erase := "\x1b[?", false
+	separator := "\x1b[?"
+	erase := false
 	for i := range s.Len() {
 		mode := s.Param(i, 0)
 		erase = erase || mode == 3
@@ -135,9 +136,11 @@ func (c *changes) privateMode(mode int, on bool) bool {
 	case 47, 1047, 1049:
 		switch {
 		case on && c.alternate == 0:
-			c.alternate, c.beforeAlternate = mode, c.drawing
+			c.alternate = mode
+			c.beforeAlternate = c.drawing
 		case !on:
-			if c.alternate = 0; mode == 1049 {
+			c.alternate = 0
+			if mode == 1049 {
 				c.restore(c.beforeAlternate)
 			}
 		}

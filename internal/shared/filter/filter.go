@@ -39,7 +39,9 @@ func (f *Filter) Append(dst, src []byte) []byte {
 	for len(src) > 0 {
 		if p.Ground() {
 			n := vt.Plain(src)
-			if dst, src = append(dst, src[:n]...), src[n:]; len(src) == 0 {
+			dst = append(dst, src[:n]...)
+			src = src[n:]
+			if len(src) == 0 {
 				break
 			}
 		}

@@ -128,7 +128,8 @@ func FuzzFilter(f *testing.F) {
 
 func benchmark(b *testing.B, line string) {
 	src := bytes.Repeat([]byte(line), 32<<10/len(line))
-	f, dst := New(Options{}), make([]byte, 0, len(src))
+	f := New(Options{})
+	dst := make([]byte, 0, len(src))
 	b.SetBytes(int64(len(src)))
 	for b.Loop() {
 		f.Append(dst, src)

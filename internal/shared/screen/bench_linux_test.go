@@ -28,7 +28,8 @@ func BenchmarkAgainstTmux(b *testing.B) {
 			r.run("set", "-g", "history-limit", "2000")
 			tty := r.open(200, 50)
 			defer r.close(tty)
-			server, before := r.number("#{pid}"), heap()
+			server := r.number("#{pid}")
+			before := heap()
 			s := New(200, 50, 2000)
 
 			var ours, theirs time.Duration

@@ -45,7 +45,8 @@ func colouredOutput() (out []byte) {
 }
 
 func redrawOutput() []byte {
-	word, out := words(), []byte("\x1b[?1049h")
+	word := words()
+	out := []byte("\x1b[?1049h")
 	for frame := range 100 {
 		for y := range 50 {
 			out = fmt.Appendf(out, "\x1b[%d;1H│", y+1)

@@ -22,7 +22,8 @@ func (s *Screen) Capture(o CaptureOptions) []byte {
 		for r := range s.history.from(above + y) {
 			r.decode(&l)
 			c.line(&l)
-			if y++; y > last {
+			y++
+			if y > last {
 				break
 			}
 		}
@@ -83,9 +84,11 @@ func (c *capturer) change(next pen) {
 	var params []byte
 	added := now &^ was
 	if reset {
-		params, added = append(params, "0;"...), now
+		params = append(params, "0;"...)
+		added = now
 	}
-	if params = added.appendAttributes(params); added&overline != 0 {
+	params = added.appendAttributes(params)
+	if added&overline != 0 {
 		params = append(params, "5:3;"...)
 	}
 	if len(params) > 0 {

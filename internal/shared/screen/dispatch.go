@@ -157,7 +157,8 @@ func (s *Screen) stateCSI(q *vt.Sequence) {
 	case q.Final == 'g' && first == 0:
 		s.setTab(false)
 	case q.Final == 'g' && first == 3:
-		s.tabs, s.tabsTouched = make([]bool, s.cols), true
+		s.tabs = make([]bool, s.cols)
+		s.tabsTouched = true
 	case (q.Final == 'h' || q.Final == 'l') && first == 4 && q.Len() == 1:
 		s.modes.Insert = q.Final == 'h'
 	case q.Final == 't' && (first == 22 || first == 23):
@@ -211,7 +212,8 @@ func (s *Screen) setTab(on bool) {
 		for x := range tabs {
 			tabs[x] = s.isTab(x)
 		}
-		s.tabs, s.tabsTouched = tabs, true
+		s.tabs = tabs
+		s.tabsTouched = true
 	}
 	if s.x < s.cols {
 		s.tabs[s.x] = on
@@ -220,7 +222,8 @@ func (s *Screen) setTab(on bool) {
 
 func (s *Screen) tabForward(n int) {
 	for n > 0 && s.x < s.cols-1 {
-		if s.x++; s.isTab(s.x) {
+		s.x++
+		if s.isTab(s.x) {
 			n--
 		}
 	}
@@ -228,7 +231,8 @@ func (s *Screen) tabForward(n int) {
 
 func (s *Screen) tabBack(n int) {
 	for s.x = min(s.x, s.cols-1); n > 0 && s.x > 0; {
-		if s.x--; s.isTab(s.x) {
+		s.x--
+		if s.isTab(s.x) {
 			n--
 		}
 	}

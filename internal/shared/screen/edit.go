@@ -6,7 +6,8 @@ import "slices"
 func (s *Screen) background() style { return s.pen.style & backgrounds }
 
 func (s *Screen) blank(l *line, background style) {
-	if l.reset(); background != 0 {
+	l.reset()
+	if background != 0 {
 		l.erase(0, s.cols, background)
 	}
 }
@@ -32,7 +33,8 @@ func (s *Screen) eraseLines(from, to int, background style) {
 
 // eraseCells erases columns of the cursor's row.
 func (s *Screen) eraseCells(from, to int) {
-	switch to = min(to, s.cols); {
+	to = min(to, s.cols)
+	switch {
 	case from == 0 && to == s.cols:
 		s.eraseLines(s.y, s.y+1, s.background())
 	case from < to:
@@ -93,7 +95,8 @@ func (s *Screen) remember(l *line) {
 		h.drop(max(s.historyMax/10, 1))
 	}
 	h.push(l)
-	if h.scrolled++; s.historyMax == 0 {
+	h.scrolled++
+	if s.historyMax == 0 {
 		s.ClearHistory()
 	}
 }

@@ -65,13 +65,16 @@ func (h *history) seal() {
 		h.spares = slices.Delete(h.spares, n-1, n)
 	}
 	h.blocks = append(h.blocks, block{append(memory, packed...), h.openLines, h.mark})
-	h.open, h.openLines = h.open[:0], 0
+	h.open = h.open[:0]
+	h.openLines = 0
 }
 
 // clone returns a copy that shares the blocks, so neither may drop lines while both are in use.
 func (h *history) clone() history {
 	c := *h
-	c.blocks, c.open, c.spares = slices.Clone(h.blocks), slices.Clone(h.open), nil
+	c.blocks = slices.Clone(h.blocks)
+	c.open = slices.Clone(h.open)
+	c.spares = nil
 	return c
 }
 
@@ -82,10 +85,12 @@ func (h *history) pop(l *line) {
 	h.mark -= newest.weight()
 	h.open = h.open[:h.last]
 	h.lines--
-	if h.openLines--; h.openLines == 0 && len(h.blocks) > 0 {
+	h.openLines--
+	if h.openLines == 0 && len(h.blocks) > 0 {
 		b := h.blocks[len(h.blocks)-1]
 		h.blocks = slices.Delete(h.blocks, len(h.blocks)-1, len(h.blocks))
-		h.open, h.openLines = unpack(h.open, b.packed), b.lines
+		h.open = unpack(h.open, b.packed)
+		h.openLines = b.lines
 	}
 	for rest := h.open; len(rest) > 0; {
 		h.last = len(h.open) - len(rest)
@@ -127,7 +132,8 @@ func (h *history) from(n int) iter.Seq[record] {
 		each := func(data []byte) bool {
 			for ; len(data) > 0; skip-- {
 				var r record
-				if r, data = firstRecord(data); skip <= 0 && !yield(r) {
+				r, data = firstRecord(data)
+				if skip <= 0 && !yield(r) {
 					return false
 				}
 			}

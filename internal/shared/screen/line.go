@@ -103,7 +103,8 @@ func shift[T any](s []T, from, to, limit int) []T {
 	}
 	end := min(len(s)+to-from, limit)
 	s = extend(s, end)
-	if copy(s[to:end], s[from:]); to > from {
+	copy(s[to:end], s[from:])
+	if to > from {
 		clear(s[from:to])
 	}
 	return s[:end]
@@ -117,8 +118,11 @@ func (l *line) pen(x int) pen { return pen{at(l.styles, x), at(l.extras, x)} }
 
 // reset empties the line and keeps its memory.
 func (l *line) reset() {
-	l.text, l.runes, l.styles = l.text[:0], l.runes[:0], l.styles[:0]
-	l.used, l.wrapped = 0, false
+	l.text = l.text[:0]
+	l.runes = l.runes[:0]
+	l.styles = l.styles[:0]
+	l.used = 0
+	l.wrapped = false
 	if l.extras != nil {
 		l.extras = nil
 	}

@@ -72,7 +72,8 @@ func (s *Screen) setPrivateMode(number int, on bool) {
 		s.moveToRow(0)
 		s.clearScreen()
 	case 6:
-		s.origin, s.x = on, 0
+		s.origin = on
+		s.x = 0
 		s.moveToRow(0)
 	case 47, 1047, 1049:
 		if on {
@@ -121,14 +122,16 @@ func (k *keyStack) push(flags int) {
 
 func (k *keyStack) pop(n int) {
 	if left := len(k.beneath) - n; left >= 0 {
-		k.flags, k.beneath = k.beneath[left], k.beneath[:left]
+		k.flags = k.beneath[left]
+		k.beneath = k.beneath[:left]
 	} else {
 		*k = keyStack{}
 	}
 }
 
 func (k *keyStack) set(flags, how int) {
-	switch flags &= keyFlags; how {
+	flags &= keyFlags
+	switch how {
 	case 1:
 		k.flags = flags
 	case 2:

@@ -42,7 +42,8 @@ func (s *Screen) colourCommand(slot int, spec, terminator string) {
 
 func (s *Screen) retitle(title string) {
 	s.events.Title = s.events.Title || title != s.title
-	s.title, s.ownTitle = title, true
+	s.title = title
+	s.ownTitle = true
 }
 
 func (s *Screen) stackTitle(push bool, which int) {

@@ -54,7 +54,8 @@ func commonPrefix(a, b []byte) int {
 func unpack(dst, src []byte) []byte {
 	in := reader(src)
 	for {
-		if dst = append(dst, in.bytes(in.number())...); len(in) == 0 {
+		dst = append(dst, in.bytes(in.number())...)
+		if len(in) == 0 {
 			return dst
 		}
 		n := in.number()

@@ -124,7 +124,8 @@ func (s *Screen) paintCursor(p *painter) {
 		p.move(x, y-s.top)
 	default:
 		// Setting the region left the cursor above it, where only relative moves keep it.
-		if p.printf("\x1b[%dG", x+1); y > 0 {
+		p.printf("\x1b[%dG", x+1)
+		if y > 0 {
 			p.printf("\x1b[%dB", y)
 		}
 	}

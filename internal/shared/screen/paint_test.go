@@ -37,7 +37,8 @@ func paint(t testing.TB, from, to *Screen, since Mark) {
 	from.Paint(since, func(chunk []byte, reached Mark) {
 		require.LessOrEqual(t, len(chunk), 32<<10)
 		require.GreaterOrEqual(t, reached, last)
-		last, all = reached, append(all, chunk...)
+		last = reached
+		all = append(all, chunk...)
 	})
 	require.Equal(t, from.Mark(), last)
 	to.Write(all)
@@ -56,7 +57,8 @@ func looks(s *Screen) string {
 		for x := range s.cols {
 			c := l.cell(x)
 			e := c.extra.value()
-			if out.Write(c.appendText(nil)); c.kind != wideRight && (c.style != 0 || e.link != "" || e.underline != 0) {
+			out.Write(c.appendText(nil))
+			if c.kind != wideRight && (c.style != 0 || e.link != "" || e.underline != 0) {
 				fmt.Fprintf(&out, "<%x %x %s>", c.style, e.underline, e.link)
 			}
 		}
@@ -106,7 +108,8 @@ func TestOutputFollowsAPaintAtAnyByte(t *testing.T) {
 			output += step.output
 		}
 		for cut := 0; cut < len(output); cut += 397 {
-			s, viewer := feed(New(80, 24, 2000), output[:cut]), New(80, 24, 2000)
+			s := feed(New(80, 24, 2000), output[:cut])
+			viewer := New(80, 24, 2000)
 			paint(t, s, viewer, 0)
 			next := output[cut:min(cut+2000, len(output))]
 			require.Equal(t, looks(feed(s, next)), looks(feed(viewer, next)), "%s at %d", name, cut)
@@ -117,14 +120,16 @@ func TestOutputFollowsAPaintAtAnyByte(t *testing.T) {
 func TestPaintEndsWithWhatIsUnfinished(t *testing.T) {
 	output := "a本\x1b[1;31mb\x1b]2;✳\x1b\\\x1b(0q\x1bPx\x1b\x1by\x1b\\z"
 	for cut := range len(output) {
-		s, viewer := feed(New(10, 3, 0), output[:cut]), New(10, 3, 0)
+		s := feed(New(10, 3, 0), output[:cut])
+		viewer := New(10, 3, 0)
 		paint(t, s, viewer, 0)
 		assert.Equal(t, looks(feed(s, output[cut:])), looks(feed(viewer, output[cut:])), "at %d", cut)
 	}
 }
 
 func TestPaintKeepsWrappedLinesJoined(t *testing.T) {
-	s, viewer := feed(New(10, 3, 100), "123456789本"+strings.Repeat("long ", 20)+"\r\n0123456789\r\nend"), New(10, 3, 100)
+	s := feed(New(10, 3, 100), "123456789本"+strings.Repeat("long ", 20)+"\r\n0123456789\r\nend")
+	viewer := New(10, 3, 100)
 	paint(t, s, viewer, 0)
 	joined := everything(CaptureOptions{Join: true})
 	assert.Equal(t, string(s.Capture(joined)), string(viewer.Capture(joined)))
@@ -138,7 +143,8 @@ func TestPaintKeepsTheViewersScrollback(t *testing.T) {
 
 func TestRepaintDoesNotRepeatHistory(t *testing.T) {
 	for _, cols := range []int{20, 5, 40} {
-		s, viewer := feed(New(20, 5, 9000), numbered(1, 1500)), New(20, 5, 9000)
+		s := feed(New(20, 5, 9000), numbered(1, 1500))
+		viewer := New(20, 5, 9000)
 		paint(t, s, viewer, 0)
 		mark := s.Mark()
 		s.Resize(cols, 5)
@@ -154,10 +160,12 @@ func TestRepaintDoesNotRepeatHistory(t *testing.T) {
 func TestInterruptedPaintResumes(t *testing.T) {
 	for offset := range 12 { // so that the chunk ends at each byte of a line
 		s := feed(New(20, 5, 5000), strings.Repeat("x", offset)+numbered(1, 4000))
-		viewer, left := New(20, 5, 5000), 1
+		viewer := New(20, 5, 5000)
+		left := 1
 		var mark Mark
 		s.Paint(0, func(chunk []byte, reached Mark) {
-			if left--; left >= 0 {
+			left--
+			if left >= 0 {
 				viewer.Write(chunk)
 				mark = reached
 			}
@@ -186,7 +194,8 @@ func TestResetModesAndClearUndoEverything(t *testing.T) {
 func TestFilterCleanupUndoesEverything(t *testing.T) {
 	for seed := range 200 {
 		_, _, script := generate(seed, true)
-		f, s := filter.New(filter.Options{}), New(20, 8, 0)
+		f := filter.New(filter.Options{})
+		s := New(20, 8, 0)
 		for _, step := range append(script, step{output: untidy[:seed%len(untidy)]}) {
 			s.Write(f.Append(nil, []byte(step.output)))
 		}

@@ -40,13 +40,15 @@ func (p *painter) line(l *line) {
 		}
 		end = max(end, 1)
 	} else {
-		if p.use(pen{}); p.started {
+		p.use(pen{})
+		if p.started {
 			p.put("\r\n")
 		}
 		p.scrolled()
 	}
 	if l.wrapped {
-		end, p.gap = max(l.used, p.cols-1, 1), unjoined(l.cell(p.cols-1))
+		end = max(l.used, p.cols-1, 1)
+		p.gap = unjoined(l.cell(p.cols - 1))
 	}
 	for p.x = 0; p.x < end; {
 		c := l.cell(p.x)
@@ -65,7 +67,8 @@ func (p *painter) line(l *line) {
 		p.put("\x1b[K")
 	}
 	p.backgrounds(l)
-	p.started, p.wrapping = true, l.wrapped
+	p.started = true
+	p.wrapping = l.wrapped
 }
 
 // apart keeps a cell that ends in a joiner from swallowing the one painted next, which an edit put beside it.

@@ -51,7 +51,8 @@ func (s *Screen) print(c cell) {
 		s.wrap()
 	}
 	s.lines[s.y].put(s.x, c)
-	if s.x += width; !s.modes.Wrap {
+	s.x += width
+	if !s.modes.Wrap {
 		s.x = min(s.x, s.cols-1)
 	}
 }
@@ -92,7 +93,8 @@ func (s *Screen) combine(r rune) {
 		// A joiner left at the end would swallow every character that follows.
 		e.marks = strings.TrimRight(e.marks, string(zeroWidthJoiner))
 	}
-	if c.extra = e.pointer(); c.kind == erased {
+	c.extra = e.pointer()
+	if c.kind == erased {
 		c.kind = ' '
 	}
 	l.put(x, c)

@@ -75,7 +75,8 @@ func (s *Screen) reportMode(private byte, number int) {
 	prefix := "?"
 	switch {
 	case private == 0:
-		if prefix = ""; number == 4 {
+		prefix = ""
+		if number == 4 {
 			mode = &m.Insert
 		}
 	case private != '?':
@@ -89,7 +90,8 @@ func (s *Screen) reportMode(private byte, number int) {
 	}
 	state := 0 // not recognised
 	if mode != nil {
-		if state = 2; *mode {
+		state = 2
+		if *mode {
 			state = 1
 		}
 	}

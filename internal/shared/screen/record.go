@@ -67,8 +67,10 @@ func appendRich(dst []byte, l *line) []byte {
 	dst = append(dst, 0)
 	budget := maxLineLinks
 	for extras := l.extras; len(extras) > 0; {
-		n, e := runLength(extras), extras[0].value()
-		if budget -= len(e.link); budget < 0 {
+		n := runLength(extras)
+		e := extras[0].value()
+		budget -= len(e.link)
+		if budget < 0 {
 			e.link = ""
 		}
 		dst = appendNumber(appendNumber(dst, n), int(e.underline))
@@ -105,7 +107,8 @@ func weight(used int, wrapped bool) Mark {
 func (r record) decode(l *line) {
 	l.reset()
 	in := reader(r[flagsAt+1:])
-	l.wrapped, l.used = r.wrapped(), in.number()
+	l.wrapped = r.wrapped()
+	l.used = in.number()
 	l.text = append(l.text, in.bytes(in.number())...)
 	if r[flagsAt]&recordRich == 0 {
 		return

@@ -17,7 +17,8 @@ func (s *Screen) Resize(cols, rows int) {
 	if cols == s.cols {
 		return
 	}
-	s.cols, s.tabs = cols, nil
+	s.cols = cols
+	s.tabs = nil
 	if s.main == nil {
 		s.reflow()
 	}
@@ -45,7 +46,8 @@ func (s *Screen) shorten(rows int) {
 
 // lengthen brings back lines that scrolled off, and then adds blank ones below.
 func (s *Screen) lengthen(rows int) {
-	added, back := newLines(rows-s.rows), 0
+	added := newLines(rows - s.rows)
+	back := 0
 	if s.main == nil {
 		back = min(len(added), s.history.scrolled)
 	}
@@ -90,7 +92,8 @@ func (s *Screen) reflow() {
 	}
 	s.history = f.out
 	s.history.scrolled = min(s.history.scrolled, s.history.lines)
-	if s.x, s.y = f.x, f.y-s.history.lines; s.y < 0 {
+	s.x, s.y = f.x, f.y-s.history.lines
+	if s.y < 0 {
 		s.x, s.y = 0, 0
 	}
 }
@@ -142,7 +145,8 @@ func (f *flow) add(l *line, cursor int) {
 	}
 	f.trackScrolled(f.out.lines-before, joined)
 	f.source++
-	if f.open = l.wrapped; !f.open {
+	f.open = l.wrapped
+	if !f.open {
 		f.finish(false)
 	}
 }
@@ -159,7 +163,9 @@ func (f *flow) trackScrolled(breaks int, joined bool) {
 
 func (f *flow) finish(wrapped bool) {
 	if f.atEnd {
-		f.x, f.y, f.atEnd = f.row.used, f.out.lines, wrapped
+		f.x = f.row.used
+		f.y = f.out.lines
+		f.atEnd = wrapped
 	}
 	f.row.wrapped = wrapped
 	f.out.push(&f.row)

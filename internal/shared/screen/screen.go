@@ -110,7 +110,8 @@ func (s *Screen) Write(p []byte) {
 		case vt.DCS:
 			s.dcs(parser.Data())
 		}
-		p, s.repeated = p[n:], 0
+		p = p[n:]
+		s.repeated = 0
 	}
 }
 
@@ -120,7 +121,10 @@ func (s *Screen) Reset() {
 	s.leaveAlternate(false)
 	s.resetState()
 	s.eraseLines(0, s.rows, 0)
-	s.everInAlt, s.repeated, s.titles, s.replies = false, 0, nil, nil
+	s.everInAlt = false
+	s.repeated = 0
+	s.titles = nil
+	s.replies = nil
 	for slot := range s.colours {
 		s.colours[slot] = ""
 	}
@@ -129,7 +133,8 @@ func (s *Screen) Reset() {
 func (s *Screen) resetState() {
 	s.cursor, s.saved = cursor{}, cursor{}
 	s.top, s.bottom = 0, s.rows-1
-	s.tabs, s.keys = nil, [2]keyStack{}
+	s.tabs = nil
+	s.keys = [2]keyStack{}
 	s.modes = Modes{CursorVisible: true, Wrap: true}
 }
 
@@ -160,7 +165,10 @@ func (s *Screen) Size() (cols, rows int) { return s.cols, s.rows }
 func (s *Screen) Title() string { return s.title }
 
 // SetTitle replaces the title. It is not an event, and Paint leaves such a title to its caller.
-func (s *Screen) SetTitle(title string) { s.title, s.ownTitle = title, false }
+func (s *Screen) SetTitle(title string) {
+	s.title = title
+	s.ownTitle = false
+}
 
 // Path returns the directory that the program reported with OSC 7 (pane_path).
 func (s *Screen) Path() string { return s.path }
@@ -197,7 +205,9 @@ func (s *Screen) Tabs() []int {
 // Modes returns the switches that are in force.
 func (s *Screen) Modes() Modes {
 	m := s.modes
-	m.AltScreen, m.Origin, m.KittyKeys = s.main != nil, s.origin, s.keyStack().flags
+	m.AltScreen = s.main != nil
+	m.Origin = s.origin
+	m.KittyKeys = s.keyStack().flags
 	return m
 }
 
@@ -227,7 +237,8 @@ func (s *Screen) enterAlternate(saveCursor bool) {
 		return
 	}
 	if saveCursor {
-		s.beforeAlt, s.everInAlt = s.cursor, true
+		s.beforeAlt = s.cursor
+		s.everInAlt = true
 	}
 	s.beforeAlt.pen = s.pen
 	s.main = &mainScreen{s.cols, slices.Clip(s.lines)}
@@ -236,13 +247,19 @@ func (s *Screen) enterAlternate(saveCursor bool) {
 }
 
 func (s *Screen) leaveAlternate(restoreCursor bool) {
-	cols, rows, main := s.cols, s.rows, s.main
+	cols := s.cols
+	rows := s.rows
+	main := s.main
 	if main != nil {
 		s.Resize(main.cols, len(main.lines))
-		s.lines, s.main, s.keys[1] = main.lines, nil, keyStack{}
+		s.lines = main.lines
+		s.main = nil
+		s.keys[1] = keyStack{}
 	}
 	if restoreCursor && s.everInAlt {
-		s.x, s.y, s.pen = min(s.beforeAlt.x, s.cols), min(s.beforeAlt.y, s.rows-1), s.beforeAlt.pen
+		s.x = min(s.beforeAlt.x, s.cols)
+		s.y = min(s.beforeAlt.y, s.rows-1)
+		s.pen = s.beforeAlt.pen
 	}
 	s.Resize(cols, rows)
 	s.x = min(s.x, s.cols-1)

@@ -126,7 +126,8 @@ func TestMemoryIsBounded(t *testing.T) {
 }
 
 func TestFullHistoryIsSmall(t *testing.T) {
-	before, s := heap(), New(80, 24, 2000)
+	before := heap()
+	s := New(80, 24, 2000)
 	for n := range 2100 {
 		s.Write(fmt.Appendf(nil, "%079d\r\n", n))
 	}
@@ -154,7 +155,8 @@ func FuzzScreen(f *testing.F) {
 		var data []byte
 		_, _, script := generate(seed, true)
 		for _, step := range script {
-			if data = append(data, step.output...); step.cols > 0 {
+			data = append(data, step.output...)
+			if step.cols > 0 {
 				data = append(data, 0xff, byte(step.cols), byte(step.rows))
 			}
 		}
@@ -168,7 +170,8 @@ func FuzzScreen(f *testing.F) {
 			for i := range output {
 				cut.Write(output[i : i+1])
 			}
-			if data = rest; len(data) >= 2 {
+			data = rest
+			if len(data) >= 2 {
 				whole.Resize(int(data[0]%32), int(data[1]%16))
 				cut.Resize(whole.Size())
 				data = data[2:]
@@ -205,7 +208,8 @@ func TestTinyScreens(t *testing.T) {
 			}
 			step.apply(s)
 		}
-		viewer, grid := New(s.cols, s.rows, 0), CaptureOptions{End: s.rows}
+		viewer := New(s.cols, s.rows, 0)
+		grid := CaptureOptions{End: s.rows}
 		paint(t, s, viewer, 0)
 		require.Equal(t, string(s.Capture(grid)), string(viewer.Capture(grid)), "seed %d", seed)
 	}

@@ -116,7 +116,8 @@ func (st step) tripsTmux(s *Screen) bool {
 	hasWide := func(l *line) bool { return slices.Contains(l.text, wideLeft) }
 	l := s.lines[s.y]
 	wide := hasWide(l)
-	n, final := 1, st.output[len(st.output)-1]
+	n := 1
+	final := st.output[len(st.output)-1]
 	if rest, isCSI := strings.CutPrefix(st.output, "\x1b["); isCSI {
 		_, _ = fmt.Sscanf(strings.TrimRight(rest, "@PXL"), "%d", &n)
 	} else {

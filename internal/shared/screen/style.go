@@ -52,7 +52,8 @@ var switchedBy = [10]style{1: bold, 2: dim, 3: italic, 5: blink, 6: blink, 7: re
 // apply carries out an SGR.
 func (p *pen) apply(q *vt.Sequence) {
 	for i := 0; i < max(q.Len(), 1); i++ {
-		n, parts := q.Param(i, 0), q.Parts(i)
+		n := q.Param(i, 0)
+		parts := q.Parts(i)
 		switch {
 		case n == 38 || n == 48 || n == 58:
 			i += p.applyColour(q, i, parts)
@@ -159,7 +160,8 @@ func (c colour) append(dst []byte, base int, separator byte) []byte {
 	case indexed:
 		return appendInt(append(appendInt(dst, base+8), separator, '5', separator), value)
 	case direct:
-		if dst = append(appendInt(dst, base+8), separator, '2'); separator == ':' {
+		dst = append(appendInt(dst, base+8), separator, '2')
+		if separator == ':' {
 			dst = append(dst, ':')
 		}
 		for shift := 16; shift >= 0; shift -= 8 {

@@ -59,13 +59,15 @@ const stateFormat = "#{cursor_x},#{cursor_y} #{history_size} #{scroll_region_upp
 	"#{mouse_standard_flag}#{mouse_button_flag}#{mouse_all_flag}#{mouse_sgr_flag}"
 
 func everything(o CaptureOptions) CaptureOptions {
-	o.Start, o.End = math.MinInt, math.MaxInt
+	o.Start = math.MinInt
+	o.End = math.MaxInt
 	return o
 }
 
 // describe returns what reference.describe does.
 func describe(s *Screen) string {
-	m, flags := s.Modes(), ""
+	m := s.Modes()
+	flags := ""
 	for _, on := range []bool{
 		m.AltScreen, m.CursorVisible, m.Insert, m.Origin, m.Wrap, m.Keypad, m.CursorKeys,
 		m.MouseStandard, m.MouseButton, m.MouseAll, m.MouseSGR,
@@ -112,7 +114,8 @@ func (r *reference) play(cols, rows int, script []step) (want, got string) {
 	tty := r.open(cols, rows)
 	defer r.close(tty)
 
-	s, output := New(cols, rows, testHistory), ""
+	s := New(cols, rows, testHistory)
+	output := ""
 	for _, step := range script {
 		switch {
 		case step.tripsTmux(s):
@@ -120,7 +123,8 @@ func (r *reference) play(cols, rows int, script []step) (want, got string) {
 			s.Write([]byte(step.output))
 			output += step.output
 		default:
-			if want, got = r.describe(tty, output), describe(s); want != got {
+			want, got = r.describe(tty, output), describe(s)
+			if want != got {
 				return want, got
 			}
 			output = ""

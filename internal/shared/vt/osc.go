@@ -78,12 +78,14 @@ const (
 func Colours(number int, data []byte, visit func(slot int, spec []byte)) {
 	var field, spec []byte
 	set := func(slot int) {
-		if spec, data = Field(data); slot >= 0 && (IsColour(spec) || string(spec) == "?") {
+		spec, data = Field(data)
+		if slot >= 0 && (IsColour(spec) || string(spec) == "?") {
 			visit(slot, spec)
 		}
 	}
 	index := func() int {
-		if field, data = Field(data); Number(field) > 255 {
+		field, data = Field(data)
+		if Number(field) > 255 {
 			return -1
 		}
 		return Number(field)

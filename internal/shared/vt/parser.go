@@ -135,7 +135,9 @@ func (p *Parser) begin(s state, first byte) {
 	if cap(p.held) > keep {
 		p.held = nil
 	}
-	p.state, p.held, p.spoiled = s, append(p.held[:0], first), false
+	p.state = s
+	p.held = append(p.held[:0], first)
+	p.spoiled = false
 }
 
 func (p *Parser) decode(src []byte) (Kind, int) {
@@ -143,7 +145,8 @@ func (p *Parser) decode(src []byte) (Kind, int) {
 	if n == 1 || r < 0xa0 {
 		return None, n
 	}
-	p.Rune, p.raw = r, src[:n]
+	p.Rune = r
+	p.raw = src[:n]
 	return Rune, n
 }
 
@@ -216,7 +219,8 @@ func (p *Parser) continueEscape(b byte) Kind {
 	default:
 		return None
 	}
-	p.Final, p.raw = b, p.held
+	p.Final = b
+	p.raw = p.held
 	return Escape
 }
 
@@ -225,7 +229,8 @@ func (p *Parser) continueString(src []byte) (Kind, int) {
 	for n < len(src) && src[n] >= ' ' {
 		n++
 	}
-	if p.spoiled = p.spoiled || len(p.held)+n > p.MaxString+2; !p.spoiled {
+	p.spoiled = p.spoiled || len(p.held)+n > p.MaxString+2
+	if !p.spoiled {
 		p.held = append(p.held, src[:n]...)
 	}
 	if n == len(src) {
@@ -249,7 +254,8 @@ func (p *Parser) endString(b byte) (Kind, int) {
 		return p.finishString("\x1b\\"), 1
 	case b == esc && p.held[1] == 'P':
 		// tmux's passthrough doubles each ESC that it wraps; what is wrapped stays inside.
-		p.state, p.spoiled = inString, true
+		p.state = inString
+		p.spoiled = true
 		return None, 1
 	}
 	p.begin(inEscape, esc)

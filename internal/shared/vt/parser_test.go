@@ -90,7 +90,8 @@ func TestPrintableStopsAtEveryOtherByte(t *testing.T) {
 		for at := range 20 {
 			src := slices.Repeat([]byte{' ', '~'}, 10)
 			want := at
-			if src[at] = byte(b); b >= ' ' && b <= '~' {
+			src[at] = byte(b)
+			if b >= ' ' && b <= '~' {
 				want = len(src)
 			}
 			assert.Equal(t, want, printable(src), "%#x at %d", b, at)

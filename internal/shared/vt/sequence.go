@@ -66,7 +66,8 @@ func (s *Sequence) parseCSI(src []byte) int {
 		if count == maxParams-1 {
 			return 0
 		}
-		s.params[count], value = value, omitted
+		s.params[count] = value
+		value = omitted
 		count++
 		if b == ':' {
 			s.colons |= 1 << uint(count)

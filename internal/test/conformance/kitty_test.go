@@ -28,7 +28,8 @@ type kittyWindow struct {
 }
 
 func startKitty(r *rig) desk {
-	kitty, xvfb := testrig.Tool(r, "kitty"), testrig.Tool(r, "Xvfb")
+	kitty := testrig.Tool(r, "kitty")
+	xvfb := testrig.Tool(r, "Xvfb")
 	read, write, err := os.Pipe()
 	require.NoError(r, err)
 	defer read.Close()

@@ -78,7 +78,9 @@ func (r *rig) try(argv ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = r.env, r.dir, time.Second
+	cmd.Env = r.env
+	cmd.Dir = r.dir
+	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -94,7 +96,10 @@ func (r *rig) run(argv ...string) string {
 func (r *rig) serve(cmd *exec.Cmd) {
 	log, err := os.Create(filepath.Join(r.dir, filepath.Base(cmd.Path)+".log"))
 	require.NoError(r, err)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = r.env, r.dir, log, log
+	cmd.Env = r.env
+	cmd.Dir = r.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	require.NoError(r, cmd.Start())
 	r.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)

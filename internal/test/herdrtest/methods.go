@@ -90,10 +90,12 @@ func measure(tab *Tab) geometry {
 		switch n.Direction {
 		case "right":
 			first.Width = int(n.Ratio * float64(area.Width))
-			second.X, second.Width = area.X+first.Width, area.Width-first.Width
+			second.X = area.X + first.Width
+			second.Width = area.Width - first.Width
 		case "down":
 			first.Height = int(n.Ratio * float64(area.Height))
-			second.Y, second.Height = area.Y+first.Height, area.Height-first.Height
+			second.Y = area.Y + first.Height
+			second.Height = area.Height - first.Height
 		default:
 			g.Panes = append(g.Panes, placed{PaneID: n.PaneID, Rect: area})
 			return
@@ -186,14 +188,17 @@ func (s *Server) answerForPane(method string, pane *Pane, p Params) (*outcome, *
 		return &outcome{Type: "pane_info", Pane: pane}, nil
 	case "pane.zoom":
 		tab := s.tab(pane.TabID)
-		tab.Zoomed, s.focused = p.Mode == "on", pane
+		tab.Zoomed = p.Mode == "on"
+		s.focused = pane
 		return &outcome{Type: "pane_zoom", Zoom: &zoomed{geometry: measure(tab), Layout: measure(tab), PaneID: pane.ID, Changed: true}}, nil
 	case "pane.close":
 		s.close(pane, "pane_closed")
 	case "pane.report_agent":
-		pane.Agent, pane.Status = p.Agent, p.State
+		pane.Agent = p.Agent
+		pane.Status = p.State
 	case "pane.release_agent":
-		pane.Agent, pane.Status = "", "unknown"
+		pane.Agent = ""
+		pane.Status = "unknown"
 	default:
 		return s.unknown(method)
 	}
@@ -214,8 +219,10 @@ func (s *Server) move(pane *Pane, to Destination) (*outcome, *refusal) {
 		result.Changed = false
 	default:
 		s.unlink(pane)
-		if pane.TabID = tab.ID; pane.WorkspaceID != tab.WorkspaceID {
-			pane.ID, pane.WorkspaceID = s.mint(tab.WorkspaceID, "p"), tab.WorkspaceID
+		pane.TabID = tab.ID
+		if pane.WorkspaceID != tab.WorkspaceID {
+			pane.ID = s.mint(tab.WorkspaceID, "p")
+			pane.WorkspaceID = tab.WorkspaceID
 		}
 		target := tab.Root.find(to.TargetPaneID)
 		*target = Node{Type: "split", Direction: to.Split, Ratio: cmp.Or(to.Ratio, 0.5), First: new(*target), Second: &Node{Type: "pane", PaneID: pane.ID}}
@@ -223,6 +230,7 @@ func (s *Server) move(pane *Pane, to Destination) (*outcome, *refusal) {
 	if result.Changed {
 		s.emit(outcome{Type: "pane_moved", Pane: pane, origin: &result.origin})
 	}
-	result.Layout, result.FocusedPaneID = measure(s.tab(pane.TabID)), s.focused.ID
+	result.Layout = measure(s.tab(pane.TabID))
+	result.FocusedPaneID = s.focused.ID
 	return &outcome{Type: "pane_move", Move: result}, nil
 }

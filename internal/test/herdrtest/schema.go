@@ -31,7 +31,8 @@ var schemas = sync.OnceValues(func() (map[string]*jsonschema.Schema, error) {
 	if path == "" {
 		return nil, nil
 	}
-	compiler, kinds := jsonschema.NewCompiler(), map[string]*jsonschema.Schema{}
+	compiler := jsonschema.NewCompiler()
+	kinds := map[string]*jsonschema.Schema{}
 	for _, kind := range []string{"request", "success_response", "error_response", "event"} {
 		var err error
 		if kinds[kind], err = compiler.Compile(path + "#/schemas/" + kind); err != nil {

@@ -84,7 +84,9 @@ func (n *Node) without(id string) *Node {
 		}
 		return n
 	}
-	if n.First, n.Second = n.First.without(id), n.Second.without(id); n.First == nil || n.Second == nil {
+	n.First = n.First.without(id)
+	n.Second = n.Second.without(id)
+	if n.First == nil || n.Second == nil {
 		return cmp.Or(n.First, n.Second)
 	}
 	return n
@@ -112,16 +114,19 @@ func (s *Server) tab(id string) *Tab {
 // newTab puts p in a tab of its own. In another workspace it gets another id.
 func (s *Server) newTab(p *Pane, workspace, label string) *Tab {
 	if p.WorkspaceID != workspace {
-		p.ID, p.WorkspaceID = s.mint(workspace, "p"), workspace
+		p.ID = s.mint(workspace, "p")
+		p.WorkspaceID = workspace
 	}
 	tab := &Tab{ID: s.mint(workspace, "t"), WorkspaceID: workspace, Label: label, Status: "unknown", Root: &Node{Type: "pane", PaneID: p.ID}}
-	s.tabs, p.TabID = append(s.tabs, tab), tab.ID
+	s.tabs = append(s.tabs, tab)
+	p.TabID = tab.ID
 	return tab
 }
 
 func (s *Server) unlink(p *Pane) {
 	tab := s.tab(p.TabID)
-	if tab.Root = tab.Root.without(p.ID); tab.Root == nil {
+	tab.Root = tab.Root.without(p.ID)
+	if tab.Root == nil {
 		s.tabs = slices.DeleteFunc(s.tabs, func(t *Tab) bool { return t == tab })
 	}
 }
@@ -129,7 +134,8 @@ func (s *Server) unlink(p *Pane) {
 func (s *Server) spawn(workspace, tabLabel string, leaf *Node) *Pane {
 	p := &Pane{TerminalID: s.mint("term", ""), Label: leaf.Label, Status: "unknown", screen: screen.New(cols, rows, 0)}
 	s.newTab(p, workspace, tabLabel)
-	s.panes, s.focused = append(s.panes, p), cmp.Or(s.focused, p)
+	s.panes = append(s.panes, p)
+	s.focused = cmp.Or(s.focused, p)
 
 	cmd := exec.Command(leaf.Command[0], leaf.Command[1:]...)
 	cmd.Env = slices.Concat(s.env, []string{"TERM=xterm-256color", "HERDR_ENV=1", "HERDR_SOCKET_PATH=" + s.Socket, "HERDR_PANE_ID=" + p.ID})
@@ -196,7 +202,8 @@ func (s *Server) Panes() (panes []Pane) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.panes {
-		p.Focused, p.Text = p == s.focused, string(p.screen.Capture(screen.CaptureOptions{End: rows, Join: true}))
+		p.Focused = p == s.focused
+		p.Text = string(p.screen.Capture(screen.CaptureOptions{End: rows, Join: true}))
 		panes = append(panes, *p)
 	}
 	return panes

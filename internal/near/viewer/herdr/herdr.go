@@ -57,7 +57,8 @@ func Attach(ctx context.Context, socket, home string) (*Viewer, error) {
 	if err != nil {
 		return nil, fault.New(hint, "%w", err)
 	}
-	if v.version = fault.Short(pong.Version); pong.Protocol < minProtocol {
+	v.version = fault.Short(pong.Version)
+	if pong.Protocol < minProtocol {
 		return nil, fault.New("upgrade herdr to 0.8.2 or later, or use --viewer tmux",
 			"herdr %s speaks protocol %d, and %d or later is needed", v.version, pong.Protocol, minProtocol)
 	}

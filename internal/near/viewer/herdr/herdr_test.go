@@ -114,8 +114,10 @@ func TestUsersPaneKeepsItsShareAndTheFocus(t *testing.T) {
 		Type: "tab", TabID: r.herdr.Panes()[0].TabID, TargetPaneID: r.lead.Local, Split: "right", Ratio: 0.8,
 	}})
 	r.herdr.Do("pane.focus", args{PaneID: own})
-	one, _ := r.open(wire.Pane{}), r.open(wire.Pane{Beside: 1, Direction: relay.Down})
-	r.scene.Windows[0], r.scene.Focus = wire.Window{Layout: teamLayout(30, 1, 1), Zoomed: &one.ID}, one.ID
+	one := r.open(wire.Pane{})
+	_ := r.open(wire.Pane{Beside: 1, Direction: relay.Down})
+	r.scene.Windows[0] = wire.Window{Layout: teamLayout(30, 1, 1), Zoomed: &one.ID}
+	r.scene.Focus = one.ID
 	assert.Equal(t, "theirs: ((%0 right 0.3 (%1 down 0.5 %2)) right 0.8 "+own+")", r.tabs())
 	assert.Equal(t, own, r.focused())
 }
@@ -157,9 +159,12 @@ func TestTitlesAndAgentsAreMirroredAndCloseRestores(t *testing.T) {
 	assert.Equal(t, "⠂ testing|claude|working", sidebar(1))
 	one.Title = "✳ tested"
 	assert.Equal(t, "✳ tested|claude|idle", sidebar(1))
-	one.Command, one.Dead, one.Status = "$(odd)", true, 3
+	one.Command = "$(odd)"
+	one.Dead = true
+	one.Status = 3
 	assert.Equal(t, "✳ tested|remote|blocked", sidebar(1))
-	r.lead.Command, r.lead.Title = "claude", "✳ lead"
+	r.lead.Command = "claude"
+	r.lead.Title = "✳ lead"
 	assert.Equal(t, "✳ lead|claude|idle", sidebar(0))
 
 	require.NoError(t, r.v.Close(t.Context()))
@@ -197,7 +202,8 @@ func TestPanesAreFollowedWhenMovedOrClosed(t *testing.T) {
 	r.eventually("there is one subscription again", func() bool { return r.herdr.Subscribers() == 1 })
 
 	moveTo("w4")
-	one.Title, two.Title = "far away", "gone"
+	one.Title = "far away"
+	two.Title = "gone"
 	r.sync()
 	assert.Equal(t, "far away", r.herdr.Panes()[1].Label)
 	require.NoError(t, r.v.Dismiss(t.Context(), []string{one.Local, two.Local}))

@@ -44,10 +44,12 @@ func (v *Viewer) setRatios(ctx context.Context, s *viewer.Scene, layout *wire.La
 	if layout == nil || len(layout.Children) == 0 {
 		return nil
 	}
-	boxes, tabs := map[string]box{}, map[string]bool{}
+	boxes := map[string]box{}
+	tabs := map[string]bool{}
 	measure(layout, box{{0, 1}, {0, 1}}, func(id relay.SurfaceID, b box) {
 		if info, ok := v.find(s.Pane(id).Local); ok {
-			boxes[info.PaneID], tabs[info.TabID] = b, true
+			boxes[info.PaneID] = b
+			tabs[info.TabID] = true
 		}
 	})
 	for tab := range tabs {

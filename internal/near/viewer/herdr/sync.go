@@ -19,7 +19,8 @@ import (
 
 // Sync implements viewer.Mirror. A call that herdr refuses is not made again, and stops no other.
 func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) (err error) {
-	windows, tabs := map[wire.WindowID]bool{}, map[string]bool{}
+	windows := map[wire.WindowID]bool{}
+	tabs := map[string]bool{}
 	for _, p := range s.Shown() {
 		if v.sent[p.Local] == nil {
 			continue
@@ -66,7 +67,8 @@ func (v *Viewer) relocate(ctx context.Context, s *viewer.Scene, p *viewer.Pane) 
 }
 
 func (v *Viewer) dress(ctx context.Context, p *viewer.Pane) (err error) {
-	label, state := p.Label(), reportOf(p)
+	label := p.Label()
+	state := reportOf(p)
 	if p.Local == v.home {
 		label = p.Title
 		if isShell(p.Command) {

@@ -33,7 +33,8 @@ func Attach(ctx context.Context, listenOn, home string) (*Viewer, error) {
 		return nil, fault.New("start tethermux in kitty, or use --viewer auto", "this terminal is not kitty")
 	}
 	v := &Viewer{home: home, titles: map[string]string{}, tabs: map[string]string{}}
-	if v.network, v.address, _ = strings.Cut(listenOn, ":"); !slices.Contains([]string{"unix", "tcp", "tcp6"}, v.network) {
+	v.network, v.address, _ = strings.Cut(listenOn, ":")
+	if !slices.Contains([]string{"unix", "tcp", "tcp6"}, v.network) {
 		return nil, fault.New(remoteControlHint, "kitty's remote control is off")
 	}
 	windows, err := v.list(ctx)
@@ -58,7 +59,9 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (str
 	})
 	if beside {
 		target := split.Target.Local
-		launch.Type, launch.Match, launch.NextTo = "window", "window_id:"+target, "id:"+target
+		launch.Type = "window"
+		launch.Match = "window_id:" + target
+		launch.NextTo = "id:" + target
 		// kitty's other layouts choose the place and size themselves.
 		if windows[target].layout == "splits" {
 			launch.Location, launch.Bias = "vsplit", 100*split.Share

@@ -74,7 +74,9 @@ func TestOpenSplitsWhereTheLayoutAllows(t *testing.T) {
 		mate := &viewer.Pane{Pane: wire.Pane{ID: 1, Window: wire.WindowID(window[0] - '0'), Direction: relay.Down}, Bridge: bridge}
 		local, err := v.Open(t.Context(), &viewer.Scene{Panes: []*viewer.Pane{{Local: "1"}, mate}}, mate)
 		require.NoError(t, err)
-		want.Args, want.KeepFocus, want.Match = bridge, true, "window_id:1"
+		want.Args = bridge
+		want.KeepFocus = true
+		want.Match = "window_id:1"
 		assert.Equal(t, "2", local)
 		assert.Equal(t, want, (<-requests).Payload, name)
 	}

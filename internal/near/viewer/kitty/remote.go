@@ -122,7 +122,8 @@ func (v *Viewer) list(ctx context.Context) (map[string]window, error) {
 	for _, osWindow := range osWindows {
 		for _, tab := range osWindow.Tabs {
 			for _, w := range tab.Windows {
-				w.layout, w.watched = tab.Layout, osWindow.Focused && tab.Focused && w.Focused
+				w.layout = tab.Layout
+				w.watched = osWindow.Focused && tab.Focused && w.Focused
 				windows[strconv.Itoa(w.ID)] = w
 			}
 		}

@@ -50,7 +50,8 @@ func parseCell(text string) (*cell, string) {
 	if head == nil {
 		return nil, ""
 	}
-	c, rest := &cell{}, text[len(head[0]):]
+	c := &cell{}
+	rest := text[len(head[0]):]
 	c.size[across], _ = strconv.Atoi(head[1])
 	c.size[down], _ = strconv.Atoi(head[2])
 	if head[3] != "" {
@@ -60,7 +61,8 @@ func parseCell(text string) (*cell, string) {
 	c.axis = axisOf(strings.HasPrefix(rest, "["))
 	for rest != "" && rest[0] != "}]"[c.axis] {
 		var child *cell
-		if child, rest = parseCell(rest[1:]); child == nil {
+		child, rest = parseCell(rest[1:])
+		if child == nil {
 			return nil, ""
 		}
 		c.children = append(c.children, child)

@@ -18,7 +18,8 @@ const maxBatch = 12000
 func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
 	var out strings.Builder
 	for len(batch) > 0 {
-		n, size := 1, batch[0].size()
+		n := 1
+		size := batch[0].size()
 		for ; n < len(batch) && size+batch[n].size() <= maxBatch; n++ {
 			size += batch[n].size()
 		}

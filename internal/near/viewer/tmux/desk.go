@@ -38,7 +38,8 @@ func (v *Viewer) look(ctx context.Context) (*desk, error) {
 		switch f := strings.Fields(line); {
 		case len(f) == 6 && f[0][0] == '@':
 			w := &deskWindow{id: f[0], session: f[1], current: f[2] == "1", watched: f[3] != "0", zoomed: f[4] == "1"}
-			if w.root = parseLayout(f[5]); w.root == nil {
+			w.root = parseLayout(f[5])
+			if w.root == nil {
 				return nil, fmt.Errorf("cannot read tmux's layout %.60q", f[5])
 			}
 			if known := d.windows[w.id]; known == nil || w.watched && (!known.watched || w.current) {
@@ -46,7 +47,8 @@ func (v *Viewer) look(ctx context.Context) (*desk, error) {
 			}
 		case len(f) == 3 && f[0][0] == '%' && d.panes[f[0]] == nil && d.windows[f[1]] != nil:
 			w := d.windows[f[1]]
-			d.panes[f[0]], w.order = w, append(w.order, f[0])
+			d.panes[f[0]] = w
+			w.order = append(w.order, f[0])
 			if f[2] == "1" {
 				w.active = f[0]
 			}

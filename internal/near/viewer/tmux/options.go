@@ -103,7 +103,8 @@ func (v *Viewer) dress(ctx context.Context, c *change, s *viewer.Scene, p *viewe
 
 // dressWindow turns on what a window needs to show the titles and border colours of its panes.
 func (v *Viewer) dressWindow(ctx context.Context, c *change, id, borderStatus string, panes []*viewer.Pane) error {
-	o, t := &v.windows[id].options, target{"-w", id}
+	o := &v.windows[id].options
+	t := target{"-w", id}
 	for _, style := range borderStyles {
 		coloured := slices.ContainsFunc(panes, func(p *viewer.Pane) bool { return style.of(p) != "" })
 		if !coloured || o.sent[style.option] != "" || !v.since(3, 2) {

@@ -84,7 +84,8 @@ func (v *Viewer) session(d *desk, s *viewer.Scene) string {
 // bind makes the window of the proxy's own pane stand for the far window of the surface that it
 // shows. That pane is the user's and never moves, so when the surface does, its neighbours must.
 func (v *Viewer) bind(d *desk, s *viewer.Scene) {
-	lead, at := s.Pane(s.Lead), d.panes[v.home]
+	lead := s.Pane(s.Lead)
+	at := d.panes[v.home]
 	if lead == nil || lead.Local != v.home || at == nil {
 		return
 	}
@@ -135,7 +136,8 @@ func (v *Viewer) mates(d *desk, s *viewer.Scene, p *viewer.Pane, overflow bool) 
 }
 
 func trySplit(d *desk, split viewer.Split, least [2]int) *spot {
-	w, axis := d.panes[split.Target.Local], axisOf(split.Stacked)
+	w := d.panes[split.Target.Local]
+	axis := axisOf(split.Stacked)
 	for _, leaf := range w.root.leaves() {
 		if room := leaf.size[axis] - 1; leaf.pane == split.Target.Local && room >= 2*least[axis] {
 			cells := min(max(int(math.Round(split.Share*float64(room))), least[axis]), room-least[axis])
@@ -146,7 +148,8 @@ func trySplit(d *desk, split viewer.Split, least [2]int) *spot {
 }
 
 func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
-	ours, windows := map[string]bool{}, []*deskWindow(nil)
+	ours := map[string]bool{}
+	windows := []*deskWindow(nil)
 	for _, mate := range mates {
 		ours[mate.Local] = true
 		if w := d.panes[mate.Local]; !slices.Contains(windows, w) {
@@ -159,7 +162,8 @@ func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
 		for _, leaf := range w.root.leaves() {
 			// Cut the side that holds the least size more times.
 			axis := axisOf((leaf.size[down]-1)*least[across] > (leaf.size[across]-1)*least[down])
-			room, area := leaf.size[axis]-1, leaf.size[across]*leaf.size[down]
+			room := leaf.size[axis] - 1
+			area := leaf.size[across] * leaf.size[down]
 			if ours[leaf.pane] && room >= 2*least[axis] && area > largest {
 				best, largest = &spot{window: w, target: leaf.pane, axis: axis, cells: room / 2}, area
 			}

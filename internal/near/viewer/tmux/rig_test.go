@@ -26,7 +26,8 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	program, socket := testrig.Tool(t, "tmux"), filepath.Join(testrig.ShortDir(t), "s")
+	program := testrig.Tool(t, "tmux")
+	socket := filepath.Join(testrig.ShortDir(t), "s")
 	r := &rig{T: t, user: newViewer(program, socket)}
 	_, err := viewer.Tool{Path: program}.Run(t.Context(), "-S", socket, "-f", "/dev/null", "new-session", "-d", "-x", "201", "-y", "51", "cat")
 	require.NoError(t, err)

@@ -18,7 +18,8 @@ type change struct {
 }
 
 func (c *change) add(after func(), batch ...command) {
-	c.batch, c.after = append(c.batch, batch...), append(c.after, after)
+	c.batch = append(c.batch, batch...)
+	c.after = append(c.after, after)
 }
 
 // Sync implements viewer.Mirror.
@@ -62,7 +63,8 @@ func (v *Viewer) relocateAll(ctx context.Context, d *desk, s *viewer.Scene) (*de
 			continue
 		}
 		if layout := fmt.Sprint(s.Windows[w.far].Layout); layout != w.farLayout {
-			w.farLayout, changed[w.far] = layout, true
+			w.farLayout = layout
+			changed[w.far] = true
 		}
 	}
 	for _, p := range s.Shown() {
@@ -89,7 +91,8 @@ func tabName(s *viewer.Scene, id wire.WindowID, overflow bool) string {
 }
 
 func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.Scene, id string, ours map[string]*viewer.Pane) error {
-	w, at := v.windows[id], d.windows[id]
+	w := v.windows[id]
+	at := d.windows[id]
 	if at == nil {
 		delete(v.windows, id)
 		return nil
@@ -139,7 +142,8 @@ func arrange(at *deskWindow, s *viewer.Scene, layout *wire.Layout, ours map[stri
 		}
 		return fit(part, region.size, func(id relay.SurfaceID) string { return s.Pane(id).Local })
 	})
-	leaves, order := root.leaves(), slices.Clone(at.order)
+	leaves := root.leaves()
+	order := slices.Clone(at.order)
 	if root.String() == at.root.String() || len(leaves) != len(order) {
 		return nil
 	}
@@ -172,8 +176,10 @@ func zoom(at *deskWindow, local string, ours map[string]*viewer.Pane) (batch []c
 	if at.zoomed {
 		batch = append(batch, command{"resize-pane", "-Z", "-t", at.active})
 	}
-	if at.zoomed = local != ""; at.zoomed {
-		batch, at.active = append(batch, command{"resize-pane", "-Z", "-t", local}), local
+	at.zoomed = local != ""
+	if at.zoomed {
+		batch = append(batch, command{"resize-pane", "-Z", "-t", local})
+		at.active = local
 	}
 	return batch
 }

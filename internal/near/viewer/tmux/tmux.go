@@ -83,7 +83,8 @@ func (v *Viewer) settle(ctx context.Context, home string) error {
 	if len(fields) < 5 || fields[0] != home {
 		return fmt.Errorf("tmux has no pane %s", home)
 	}
-	v.home, v.server = home, Server{Version: fields[1], TTY: fields[3], title: fields[4]}
+	v.home = home
+	v.server = Server{Version: fields[1], TTY: fields[3], title: fields[4]}
 	if _, err := fmt.Sscan(fields[2], &v.server.PID); err != nil {
 		return fmt.Errorf("tmux gave %q as its process id", fields[2])
 	}

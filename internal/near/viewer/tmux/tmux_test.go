@@ -90,7 +90,8 @@ func TestEachWindowIsATab(t *testing.T) {
 	assert.Equal(t, "theirs 2\nlogs 2", tabs())
 	one.Window = 2
 	assert.Equal(t, "theirs 1\nlogs 2\nswarm:x 1", tabs())
-	two.Window, three.Window = 0, 2
+	two.Window = 0
+	three.Window = 2
 	assert.Equal(t, "theirs 2\nswarm:x 2", tabs())
 
 	// The proxy's pane stays where it is, and the others move around it.
@@ -193,7 +194,8 @@ func TestFitGivesLayoutsThatTmuxAccepts(t *testing.T) {
 		node := wire.Layout{Pane: relay.SurfaceID(from), Weight: rapid.IntRange(1, 1<<16).Draw(t, "weight")}
 		if to-from > 1 {
 			cut := rapid.IntRange(from+1, to-1).Draw(t, "cut")
-			node.Stacked, node.Children = rapid.Bool().Draw(t, "stacked"), []wire.Layout{draw(t, from, cut), draw(t, cut, to)}
+			node.Stacked = rapid.Bool().Draw(t, "stacked")
+			node.Children = []wire.Layout{draw(t, from, cut), draw(t, cut, to)}
 		}
 		return node
 	}

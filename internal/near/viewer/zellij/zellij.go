@@ -129,7 +129,8 @@ func (v *Viewer) layout(ctx context.Context) (string, error) {
 func (v *Viewer) expect(id relay.SurfaceID) <-chan string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.awaited, v.arrived = id, make(chan string, 1)
+	v.awaited = id
+	v.arrived = make(chan string, 1)
 	return v.arrived
 }
 
