@@ -12,7 +12,7 @@ import (
 	"tethermux/relay"
 )
 
-// state is how far a surface has got towards being on screen.
+// state is how far a pane has got towards being on screen.
 type state int
 
 const (
@@ -31,8 +31,8 @@ type entry struct {
 	inOpen bool      // the backend is at work on it, and may start more than one bridge
 }
 
-// notice keeps the pane with its alert, since a pane that failed is often removed at once.
-type notice struct {
+// paneAlert keeps the pane with its alert, since a pane that failed is often removed at once.
+type paneAlert struct {
 	pane Pane
 	kind Alert
 }
@@ -46,10 +46,10 @@ type Driver struct {
 	warn     func(error)
 	warned   bool
 
-	wake  chan struct{} // a title or an alert, which can wait
-	hurry chan struct{} // any other change
-	stop  context.CancelFunc
-	ended chan struct{}
+	wake       chan struct{} // a title or an alert, which can wait
+	urgentWake chan struct{} // any other change
+	stop       context.CancelFunc
+	ended      chan struct{}
 
 	mu        sync.Mutex
 	panes     map[relay.SurfaceID]*entry
@@ -57,7 +57,7 @@ type Driver struct {
 	lead      relay.SurfaceID
 	focus     relay.SurfaceID
 	dismissed []string
-	alerts    map[relay.SurfaceID]notice
+	alerts    map[relay.SurfaceID]paneAlert
 	clipboard *string
 }
 
@@ -70,10 +70,10 @@ func Start(backend Backend, warn func(error)) *Driver {
 	ctx, stop := context.WithCancel(context.Background())
 	d := &Driver{
 		backend: backend, warn: warn,
-		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), stop: stop, ended: make(chan struct{}),
+		wake: make(chan struct{}, 1), urgentWake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{}),
 		panes:   map[relay.SurfaceID]*entry{},
 		windows: map[wire.WindowID]wire.Window{},
-		alerts:  map[relay.SurfaceID]notice{},
+		alerts:  map[relay.SurfaceID]paneAlert{},
 		lead:    relay.Lead, focus: relay.NoSurface,
 	}
 	d.mirror, _ = backend.(Mirror)
@@ -82,26 +82,26 @@ func Start(backend Backend, warn func(error)) *Driver {
 	return d
 }
 
-// Lead says that the proxy's own terminal now shows this surface; NoSurface if it shows none.
+// Lead says that the proxy's own terminal now shows this pane; NoSurface if it shows none.
 func (d *Driver) Lead(id relay.SurfaceID) {
 	d.change(func() {
 		d.lead = id
 		if id == relay.NoSurface {
 			return
 		}
-		if e := d.entry(id); !d.enclosed || e.state == wanted {
-			d.hide(e)
+		if e := d.entryLocked(id); !d.enclosed || e.state == wanted {
+			d.hideLocked(e)
 		}
 	})
 }
 
-// Show opens a pane that runs bridge, unless the surface is shown or about to be.
+// Show opens a pane that runs bridge, unless the pane is shown or about to be.
 func (d *Driver) Show(id relay.SurfaceID, bridge []string) {
 	d.change(func() {
-		e := d.entry(id)
+		e := d.entryLocked(id)
 		e.Bridge = slices.Clone(bridge)
 		if id != d.lead && (e.state == hidden || e.state == stalled) {
-			d.hide(e)
+			d.hideLocked(e)
 			e.state = wanted
 			e.since = time.Now()
 		}
@@ -116,7 +116,7 @@ func (d *Driver) Update(u wire.Update) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, p := range u.Panes {
-		e := d.entry(p.ID)
+		e := d.entryLocked(p.ID)
 		p := cleanPane(p)
 		if e.described && e.Pane.Pane == p {
 			continue
@@ -135,7 +135,7 @@ func (d *Driver) Update(u wire.Update) {
 		}
 	}
 	if len(d.windows) > len(d.panes) {
-		d.dropEmptyWindows()
+		d.dropEmptyWindowsLocked()
 	}
 	if u.Focus != nil {
 		d.focus = *u.Focus
@@ -143,10 +143,10 @@ func (d *Driver) Update(u wire.Update) {
 	}
 }
 
-// CheckedIn says that a bridge for the surface has connected. env holds its PaneVariables.
+// CheckedIn says that a bridge for the pane has connected. env holds its PaneVariables.
 func (d *Driver) CheckedIn(id relay.SurfaceID, env map[string]string) {
 	d.change(func() {
-		e := d.entry(id)
+		e := d.entryLocked(id)
 		// A bridge that nobody asked for runs in a pane of the user's, which is not ours to manage.
 		asked := e.inOpen || e.Local == "" && (e.state == opening || e.state == stalled)
 		if locator, ok := d.backend.(Locator); ok && asked {
@@ -156,11 +156,11 @@ func (d *Driver) CheckedIn(id relay.SurfaceID, env map[string]string) {
 	})
 }
 
-// Gone says that the surface's bridge has ended. It stays hidden until the next Show.
+// Gone says that the pane's bridge has ended. It stays hidden until the next Show.
 func (d *Driver) Gone(id relay.SurfaceID) {
 	d.change(func() {
 		if e := d.panes[id]; e != nil {
-			d.hide(e)
+			d.hideLocked(e)
 		}
 		// An Enclosure shows the lead through a bridge too, and Show may bring that back.
 		if d.enclosed && id == d.lead {
@@ -169,17 +169,17 @@ func (d *Driver) Gone(id relay.SurfaceID) {
 	})
 }
 
-// Remove says that the surface has closed.
+// Remove says that the pane has closed.
 func (d *Driver) Remove(id relay.SurfaceID) {
 	d.change(func() {
 		if e := d.panes[id]; e != nil {
-			d.hide(e)
+			d.hideLocked(e)
 			delete(d.panes, id)
 		}
 	})
 }
 
-// Alert calls the user's attention to a surface, in viewers that have a way to.
+// Alert calls the user's attention to a pane, in viewers that have a way to.
 func (d *Driver) Alert(id relay.SurfaceID, alert Alert) {
 	if d == nil {
 		return
@@ -190,7 +190,7 @@ func (d *Driver) Alert(id relay.SurfaceID, alert Alert) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if e := d.panes[id]; e != nil && alert >= d.alerts[id].kind {
-		d.alerts[id] = notice{e.Pane, alert}
+		d.alerts[id] = paneAlert{e.Pane, alert}
 		d.signal(false)
 	}
 }
@@ -238,7 +238,7 @@ func (d *Driver) change(edit func()) {
 func (d *Driver) signal(urgent bool) {
 	wake := d.wake
 	if urgent {
-		wake = d.hurry
+		wake = d.urgentWake
 	}
 	select {
 	case wake <- struct{}{}:
@@ -246,7 +246,7 @@ func (d *Driver) signal(urgent bool) {
 	}
 }
 
-func (d *Driver) entry(id relay.SurfaceID) *entry {
+func (d *Driver) entryLocked(id relay.SurfaceID) *entry {
 	e := d.panes[id]
 	if e == nil {
 		e = &entry{Pane: Pane{Pane: wire.Pane{ID: id, Beside: relay.NoSurface}}}
@@ -255,7 +255,7 @@ func (d *Driver) entry(id relay.SurfaceID) *entry {
 	return e
 }
 
-func (d *Driver) hide(e *entry) {
+func (d *Driver) hideLocked(e *entry) {
 	if e.Local != "" {
 		d.dismissed = append(d.dismissed, e.Local)
 	}
@@ -265,7 +265,7 @@ func (d *Driver) hide(e *entry) {
 	e.launch++
 }
 
-func (d *Driver) dropEmptyWindows() {
+func (d *Driver) dropEmptyWindowsLocked() {
 	named := make(map[wire.WindowID]bool, len(d.panes))
 	for _, e := range d.panes {
 		named[e.Window] = true

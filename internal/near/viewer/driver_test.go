@@ -166,7 +166,7 @@ func TestDriver(t *testing.T) {
 	})
 	driverTest(t, "a bridge that never checks in is told of and replaced", func(t *testing.T, d *Driver, r *recorder) {
 		show(d, 1)
-		r.after(checkInWait + moment)
+		r.after(checkInTimeout + moment)
 		require.Len(t, r.warnings, 1)
 		assert.ErrorContains(t, r.warnings[0], "%1 did not start")
 		show(d, 1)
@@ -180,10 +180,10 @@ func TestDriver(t *testing.T) {
 		show(d, 2)
 		assert.Zero(t, time.Since(start))
 		d.Close()
-		assert.LessOrEqual(t, time.Since(start), closeWait)
+		assert.LessOrEqual(t, time.Since(start), closeTimeout)
 		assert.Empty(t, r.warnings)
 	})
-	driverTest(t, "a storm of titles is coalesced and idling is free", func(t *testing.T, d *Driver, r *recorder) {
+	driverTest(t, "a flood of titles is coalesced and idling is free", func(t *testing.T, d *Driver, r *recorder) {
 		for id := range relay.SurfaceID(200) {
 			show(d, id)
 		}

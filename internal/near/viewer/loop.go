@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// describeWait is how long a pane waits for the update that says where it goes.
-	describeWait = time.Second
-	checkInWait  = 15 * time.Second
-	callWait     = 10 * time.Second
-	closeWait    = 2 * time.Second
+	// describeTimeout is how long a pane waits for the update that says where it goes.
+	describeTimeout = time.Second
+	checkInTimeout  = 15 * time.Second
+	callTimeout     = 10 * time.Second
+	closeTimeout    = 2 * time.Second
 
-	// The rests after a pass let changes pile up. Agents animate their titles.
-	shortRest = 20 * time.Millisecond
-	longRest  = 250 * time.Millisecond
+	// The pauses after a pass let changes pile up. Agents animate their titles.
+	shortPause = 20 * time.Millisecond
+	longPause  = 250 * time.Millisecond
 
 	// opensPerPass keeps layouts and closes flowing while hundreds of panes open.
 	opensPerPass = 16
@@ -38,28 +38,28 @@ func (d *Driver) run(ctx context.Context) {
 	calls, abort := context.WithCancel(context.Background())
 	defer abort()
 	defer d.finish()
-	context.AfterFunc(ctx, func() { time.AfterFunc(closeWait/2, abort) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout/2, abort) })
 
 	var due <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.hurry:
+		case <-d.urgentWake:
 		case <-due:
 		case <-d.wake:
-			rest(ctx, longRest, d.hurry)
+			pause(ctx, longPause, d.urgentWake)
 		}
 		if ctx.Err() != nil {
 			return
 		}
 		d.pass(ctx, calls)
-		rest(ctx, shortRest, nil)
+		pause(ctx, shortPause, nil)
 		due = d.nextDue()
 	}
 }
 
-func rest(ctx context.Context, length time.Duration, cut <-chan struct{}) {
+func pause(ctx context.Context, length time.Duration, cut <-chan struct{}) {
 	select {
 	case <-ctx.Done():
 	case <-cut:
@@ -72,7 +72,7 @@ type work struct {
 	scene     *Scene
 	dismissed []string
 	overdue   relay.SurfaceID
-	alerts    []notice
+	alerts    []paneAlert
 	clipboard *string
 }
 
@@ -81,15 +81,15 @@ func (d *Driver) pass(ctx, calls context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		limited, cancel := context.WithTimeout(calls, callWait)
+		limited, cancel := context.WithTimeout(calls, callTimeout)
 		defer cancel()
 		if err := do(limited); ctx.Err() == nil {
-			d.fail(err)
+			d.warnOnce(err)
 		}
 	}
 	w := d.take()
 	if w.overdue != relay.NoSurface {
-		d.fail(fault.New(reachHint, "the local pane for %s did not start within %v", w.overdue, checkInWait))
+		d.warnOnce(fault.New(reachHint, "the local pane for %s did not start within %v", w.overdue, checkInTimeout))
 	}
 	if d.mirror != nil && len(w.dismissed) > 0 {
 		call(func(ctx context.Context) error { return d.mirror.Dismiss(ctx, w.dismissed) })
@@ -99,7 +99,7 @@ func (d *Driver) pass(ctx, calls context.Context) {
 		if opened == opensPerPass {
 			break
 		}
-		if launch, ok := d.claim(p); ok {
+		if launch, ok := d.markOpening(p); ok {
 			opened++
 			call(func(ctx context.Context) error { return d.open(ctx, w.scene, p, launch) })
 		}
@@ -123,19 +123,19 @@ func (d *Driver) take() work {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, signal := range []chan struct{}{d.wake, d.hurry} {
+	for _, signal := range []chan struct{}{d.wake, d.urgentWake} {
 		select {
 		case <-signal:
 		default:
 		}
 	}
-	d.dropEmptyWindows()
+	d.dropEmptyWindowsLocked()
 	w := work{
 		scene:     &Scene{Windows: maps.Clone(d.windows), Lead: d.lead, Focus: relay.NoSurface},
 		dismissed: d.dismissed, clipboard: d.clipboard, overdue: relay.NoSurface,
 	}
 	for id, e := range d.panes {
-		if e.state == opening && time.Since(e.since) >= checkInWait {
+		if e.state == opening && time.Since(e.since) >= checkInTimeout {
 			e.state = stalled
 			w.overdue = id
 		}
@@ -149,7 +149,7 @@ func (d *Driver) take() work {
 		w.scene.Panes = append(w.scene.Panes, &p)
 	}
 	slices.SortFunc(w.scene.Panes, func(a, b *Pane) int { return cmp.Compare(a.ID, b.ID) })
-	w.alerts = slices.SortedFunc(maps.Values(d.alerts), func(a, b notice) int {
+	w.alerts = slices.SortedFunc(maps.Values(d.alerts), func(a, b paneAlert) int {
 		return cmp.Or(cmp.Compare(b.kind, a.kind), cmp.Compare(a.pane.ID, b.pane.ID))
 	})
 	w.alerts = w.alerts[:min(len(w.alerts), alertsPerPass)]
@@ -158,12 +158,12 @@ func (d *Driver) take() work {
 	return w
 }
 
-// claim marks p as opening if it is ready to be opened.
-func (d *Driver) claim(p *Pane) (launch int, ok bool) {
+// markOpening marks p as opening if it is ready to be opened.
+func (d *Driver) markOpening(p *Pane) (launch int, ok bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	e := d.panes[p.ID]
-	if e == nil || e.state != wanted || p.Local != "" || !p.described && time.Since(e.since) < describeWait {
+	if e == nil || e.state != wanted || p.Local != "" || !p.described && time.Since(e.since) < describeTimeout {
 		return 0, false
 	}
 	p.Bridge = e.Bridge
@@ -232,11 +232,11 @@ func (d *Driver) nextDue() <-chan time.Time {
 		due := e.since
 		switch {
 		case e.state == opening:
-			due = due.Add(checkInWait)
+			due = due.Add(checkInTimeout)
 		case e.state != wanted:
 			continue
 		case !e.described:
-			due = due.Add(describeWait)
+			due = due.Add(describeTimeout)
 		}
 		if next.IsZero() || due.Before(next) {
 			next = due
@@ -248,7 +248,7 @@ func (d *Driver) nextDue() <-chan time.Time {
 	return time.After(time.Until(next))
 }
 
-func (d *Driver) fail(err error) {
+func (d *Driver) warnOnce(err error) {
 	if err == nil || d.warned || errors.Is(err, ErrNotEntered) {
 		return
 	}
@@ -261,16 +261,16 @@ func (d *Driver) finish() {
 	if d.mirror == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	d.mu.Lock()
 	for _, e := range d.panes {
-		d.hide(e)
+		d.hideLocked(e)
 	}
 	dismissed := d.dismissed
 	d.mu.Unlock()
 	if len(dismissed) > 0 {
-		half, cancel := context.WithTimeout(ctx, closeWait/2)
+		half, cancel := context.WithTimeout(ctx, closeTimeout/2)
 		defer cancel()
 		_ = d.mirror.Dismiss(half, dismissed)
 	}

@@ -23,7 +23,7 @@ type Tool struct {
 	Env []string
 }
 
-// Run returns what the tool printed. The error carries its complaint.
+// Run returns what the tool printed. The error carries its error output.
 func (t Tool) Run(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, t.Path, args...)
 	cmd.Env = append(cmd.Environ(), t.Env...)

@@ -19,7 +19,7 @@ type Scene struct {
 	Focus relay.SurfaceID
 }
 
-// Pane is a surface and the local pane that shows it.
+// Pane is a pane and the local pane that shows it.
 type Pane struct {
 	wire.Pane
 	// Bridge is the command to open it with.
@@ -79,17 +79,17 @@ type Split struct {
 // SplitFor finds the split of one of the candidates that comes closest to p's place in its
 // window's layout. It reports false if none of them is in that window.
 func (s *Scene) SplitFor(p *Pane, candidates []*Pane) (Split, bool) {
-	mates := make(map[relay.SurfaceID]*Pane, len(candidates))
+	siblings := make(map[relay.SurfaceID]*Pane, len(candidates))
 	var last *Pane
 	for _, c := range candidates {
 		if c.Window == p.Window && c.ID != p.ID {
-			mates[c.ID], last = c, c
+			siblings[c.ID], last = c, c
 		}
 	}
 	if last == nil {
 		return Split{}, false
 	}
-	layout := Prune(s.Windows[p.Window].Layout, func(id relay.SurfaceID) bool { return id == p.ID || mates[id] != nil })
+	layout := Prune(s.Windows[p.Window].Layout, func(id relay.SurfaceID) bool { return id == p.ID || siblings[id] != nil })
 	if parent, i := parentOf(layout, p.ID); parent != nil {
 		other := i - 1
 		if i == 0 {
@@ -101,10 +101,10 @@ func (s *Scene) SplitFor(p *Pane, candidates []*Pane) (Split, bool) {
 		if i == 0 {
 			target = leaves[0]
 		}
-		return Split{Target: mates[target], Stacked: parent.Stacked, Before: i == 0, Share: float64(own) / float64(own+theirs)}, true
+		return Split{Target: siblings[target], Stacked: parent.Stacked, Before: i == 0, Share: float64(own) / float64(own+theirs)}, true
 	}
 	return Split{
-		Target:  cmp.Or(mates[p.Beside], last),
+		Target:  cmp.Or(siblings[p.Beside], last),
 		Stacked: p.Direction == relay.Up || p.Direction == relay.Down,
 		Before:  p.Direction == relay.Up || p.Direction == relay.Left,
 		Share:   0.5,
@@ -119,20 +119,20 @@ type Size struct{ Cols, Rows int }
 func (s *Scene) Place(p *Pane, size func(*Pane) Size) (Split, bool) {
 	// Where the layout asks for a split it gets a narrow one; elsewhere panes stay readable.
 	asked, readable := Size{12, 4}, Size{40, 10}
-	mates := slices.DeleteFunc(s.Shown(), func(mate *Pane) bool {
-		return mate.ID == p.ID || mate.Window != p.Window || size(mate) == Size{}
+	siblings := slices.DeleteFunc(s.Shown(), func(sibling *Pane) bool {
+		return sibling.ID == p.ID || sibling.Window != p.Window || size(sibling) == Size{}
 	})
-	if split, ok := s.SplitFor(p, mates); ok && !s.Crowded(p) {
+	if split, ok := s.SplitFor(p, siblings); ok && !s.Crowded(p) {
 		if has := size(split.Target); split.Stacked && has.Rows > 2*asked.Rows || !split.Stacked && has.Cols > 2*asked.Cols {
 			return split, true
 		}
 	}
 	best, largest := Split{Share: 0.5}, 0
-	for _, mate := range mates {
-		has := size(mate)
+	for _, sibling := range siblings {
+		has := size(sibling)
 		wide, tall := has.Cols > 2*readable.Cols, has.Rows > 2*readable.Rows
-		if area := has.Cols * has.Rows; (wide || tall) && area > largest && s.Crowded(mate) == s.Crowded(p) {
-			best.Target = mate
+		if area := has.Cols * has.Rows; (wide || tall) && area > largest && s.Crowded(sibling) == s.Crowded(p) {
+			best.Target = sibling
 			best.Stacked = has.Rows*readable.Cols > has.Cols*readable.Rows
 			largest = area
 		}

@@ -76,5 +76,5 @@ const (
 	Failed
 )
 
-// ErrNotEntered is what an Enclosure's Open returns when Enter failed, which is told by its caller.
+// ErrNotEntered is an Enclosure's answer while its multiplexer does not run. Enter's caller tells the user.
 var ErrNotEntered = errors.New("the private multiplexer is not running")

@@ -7,7 +7,7 @@ import (
 	"tethermux/internal/shared/vt"
 )
 
-// changes is what a stream has left different from a terminal at rest. Where terminals disagree
+// changes is what a stream has left different from a terminal in its default state. Where terminals disagree
 // on what undoes a change, as they do for a full reset, it is taken to be still there.
 type changes struct {
 	drawing
@@ -20,7 +20,7 @@ type changes struct {
 	switched  [len(switches)]bool
 	colours   [vt.CursorColour + 1]bool
 
-	keypad, insert, region, tabs, cursorShape, otherKeys, link, progress bool
+	keypad, insert, region, tabs, cursorShape, otherKeys, hyperlink, progress bool
 }
 
 // drawing is the part that is saved and restored with the cursor.
@@ -130,7 +130,7 @@ func (f *Filter) Cleanup() []byte {
 	add(c.insert, "\x1b[4l")
 	add(c.cursorShape, "\x1b[0 q")
 	add(c.otherKeys, "\x1b[>4m")
-	add(c.link, closeLink)
+	add(c.hyperlink, closeHyperlink)
 	add(c.progress, "\x1b]9;4;0\x1b\\")
 	return append(out, strings.Repeat("\x1b[23t", c.titles)...)
 }

@@ -65,8 +65,8 @@ func TestRewritten(t *testing.T) {
 	check(t, "\x1b[?3;4l", "\x1b[H\x1b[2J")
 	check(t, "\x1b]4;1;red;2;?;3;blue\a", "\x1b]4;1;red\a\x1b]4;3;blue\a")
 	check(t, "\x1b]10;?;black\a", "\x1b]11;black\a")
-	check(t, "\x1b]8;;file:///Applications/Calculator.app\a", closeLink)
-	check(t, "\x1b]8;https://x;vscode://x\a", closeLink)
+	check(t, "\x1b]8;;file:///Applications/Calculator.app\a", closeHyperlink)
+	check(t, "\x1b]8;https://x;vscode://x\a", closeHyperlink)
 	check(t, "\x1b[1\x05\r2A", "\r\x1b[12A")
 	check(t, "\x1b\x1b[c[6n", "[6n")
 }

@@ -10,7 +10,7 @@ import (
 	"tethermux/internal/shared/vt"
 )
 
-const closeLink = "\x1b]8;;\x1b\\"
+const closeHyperlink = "\x1b]8;;\x1b\\"
 
 // maxLabel, in bytes, lets a notification's title and body fit in vt.MaxText together.
 const maxLabel = 2000
@@ -25,9 +25,9 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		}
 	case 8:
 		target := escapeHyperlink(rest)
-		f.changed.link = vt.IsWebLink(rest) && len(target) <= vt.MaxText
-		if !f.changed.link && target != ";" {
-			return append(dst, closeLink...) // or the text would join the hyperlink before it
+		f.changed.hyperlink = vt.IsWebLink(rest) && len(target) <= vt.MaxText
+		if !f.changed.hyperlink && target != ";" {
+			return append(dst, closeHyperlink...) // or the text would join the hyperlink before it
 		}
 		return f.appendOSC(dst, number, target)
 	case 9, 99, 777:

@@ -81,15 +81,15 @@ func (s *Screen) clearScreen() {
 	}
 	if s.main == nil && used > 0 {
 		for _, l := range s.lines[:used] {
-			s.remember(l)
+			s.pushHistory(l)
 		}
 		s.history.scrolled = 0
 	}
 	s.eraseLines(0, s.rows, s.background())
 }
 
-// remember adds a line to history. Like tmux, a full history drops a tenth at a time.
-func (s *Screen) remember(l *line) {
+// pushHistory adds a line to history. Like tmux, a full history drops a tenth at a time.
+func (s *Screen) pushHistory(l *line) {
 	h := &s.history
 	if h.lines >= s.historyMax {
 		h.drop(max(s.historyMax/10, 1))
@@ -137,7 +137,7 @@ func rotate(lines []*line, n int) {
 func (s *Screen) scrollUp(background style) {
 	region := s.lines[s.top : s.bottom+1]
 	if s.main == nil {
-		s.remember(region[0])
+		s.pushHistory(region[0])
 	} else {
 		s.unwrapAbove(s.top)
 		if len(region) == 2 {

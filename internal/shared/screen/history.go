@@ -46,7 +46,7 @@ func (h *history) pushRecord(r record) {
 func (h *history) startRecord(weight Mark) {
 	const headroom = 512 // for the next record, so that open seldom outgrows blockSize
 	if len(h.open) >= blockSize-headroom {
-		h.seal()
+		h.compressOpen()
 	}
 	h.last = len(h.open)
 	h.openLines++
@@ -54,7 +54,7 @@ func (h *history) startRecord(weight Mark) {
 	h.mark += weight
 }
 
-func (h *history) seal() {
+func (h *history) compressOpen() {
 	var scratch [blockSize + 64]byte
 	packed := pack(scratch[:0], h.open)
 	var memory []byte
@@ -143,7 +143,10 @@ func (h *history) from(n int) iter.Seq[record] {
 		for _, b := range h.blocks {
 			if skip >= b.lines {
 				skip -= b.lines
-			} else if buffer = unpack(buffer[:0], b.packed); !each(buffer) {
+				continue
+			}
+			buffer = unpack(buffer[:0], b.packed)
+			if !each(buffer) {
 				return
 			}
 		}
@@ -151,7 +154,7 @@ func (h *history) from(n int) iter.Seq[record] {
 	}
 }
 
-// after returns the first line that a viewer with the given mark lacks, and the mark before it.
+// after returns the first line that a terminal with the given mark lacks, and the mark before it.
 func (h *history) after(since Mark) (n int, before Mark) {
 	n = -h.dropped
 	for _, b := range h.blocks {

@@ -31,7 +31,7 @@ type line struct {
 // extra is what few cells have. It is shared between cells, and never changed.
 type extra struct {
 	underline colour
-	link      string // "parameters;URI"
+	hyperlink string // "parameters;URI"
 	marks     string // what combines with the character
 }
 

@@ -12,7 +12,7 @@ func (s *Screen) osc(data []byte, terminator string) {
 	switch number, rest := vt.Command(data); number {
 	case 0, 2:
 		if vt.IsText(rest) {
-			s.retitle(string(rest))
+			s.setOwnTitle(string(rest))
 		}
 	case 7:
 		if vt.IsText(rest) {
@@ -22,7 +22,7 @@ func (s *Screen) osc(data []byte, terminator string) {
 		if !vt.IsWebLink(rest) {
 			rest = nil
 		}
-		s.pen.setLink(string(rest))
+		s.pen.setHyperlink(string(rest))
 	default:
 		vt.Colours(number, rest, func(slot int, spec []byte) { s.colourCommand(slot, string(spec), terminator) })
 	}
@@ -40,7 +40,7 @@ func (s *Screen) colourCommand(slot int, spec, terminator string) {
 	}
 }
 
-func (s *Screen) retitle(title string) {
+func (s *Screen) setOwnTitle(title string) {
 	s.events.Title = s.events.Title || title != s.title
 	s.title = title
 	s.ownTitle = true
@@ -52,7 +52,7 @@ func (s *Screen) stackTitle(push bool, which int) {
 	case push:
 		s.titles = append(slices.Delete(s.titles, 0, max(n+1-maxTitles, 0)), s.title)
 	case n > 0:
-		s.retitle(s.titles[n-1])
+		s.setOwnTitle(s.titles[n-1])
 		s.titles = s.titles[:n-1]
 	}
 }

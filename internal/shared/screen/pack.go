@@ -27,7 +27,7 @@ func pack(dst, src []byte) []byte {
 		distance := int(uint16(i) - *slot)
 		*slot = uint16(i)
 		if distance == 0 || (word^binary.LittleEndian.Uint64(src[i-distance:]))<<(64-8*minMatch) != 0 {
-			i += 1 + (i-literal)>>4 // hurry through what does not repeat
+			i += 1 + (i-literal)>>4 // skip faster through what does not repeat
 			continue
 		}
 		n := commonPrefix(src[i:], src[i-distance:])

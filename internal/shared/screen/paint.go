@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	resetKeys = "\x1b[<99u\x1b[=0u" // each screen has a stack of its own
-	closeLink = "\x1b]8;;\x1b\\"
+	resetKeys      = "\x1b[<99u\x1b[=0u" // each screen has a stack of its own
+	closeHyperlink = "\x1b]8;;\x1b\\"
 )
 
 // ResetModes returns a real terminal from any mode that a program may have set. It leaves the
@@ -18,7 +18,7 @@ const (
 // is switched off by Clear. Colours, tab stops and wheel scrolling on the alternate screen
 // (1007) stay, for they may be the user's own settings.
 const ResetModes = resetKeys + "\x1b[?1047l" + resetKeys + "\x1b[>4m" +
-	"\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b)B\x0f\x1b>\x1b[4l" + closeLink +
+	"\x1b7\x1b[r\x1b8\x1b[m\x1b(B\x1b)B\x0f\x1b>\x1b[4l" + closeHyperlink +
 	"\x1b[?1;5;12;1000;1002;1003;1004;1005;1006;1016;2004;2026;2031l\x1b[?7;25h\x1b[0 q"
 
 // Clear homes and blanks the visible screen without touching scrollback.
@@ -31,7 +31,7 @@ const maxChunk = 32 << 10
 // the history after since goes into its scrollback, and then come the grid, the cursor and the
 // modes. It ends with whatever sequence is unfinished, so that later output can follow.
 //
-// Each chunk comes with the mark of a viewer that has got that far, and is valid only during the
+// Each chunk comes with the mark of a terminal that has got that far, and is valid only during the
 // call, which must not use the Screen.
 func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 	p := painter{emit: emit, cols: s.cols, rows: s.rows, reached: min(since, s.history.mark)}
@@ -39,9 +39,9 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 
 	main := s
 	if s.main != nil {
-		main = s.behind()
+		main = s.mainCopy()
 	}
-	// A viewer that is up to date has resized the main screen itself, and lacks none of its lines.
+	// A terminal that is up to date has resized the main screen itself, and lacks none of its lines.
 	if since == 0 || since < s.history.mark {
 		p.history(&main.history, since, s.history.mark)
 	}
@@ -65,8 +65,8 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 	}
 }
 
-// behind returns a copy of the main screen as it will be when the alternate screen is left.
-func (s *Screen) behind() *Screen {
+// mainCopy returns a copy of the main screen as it will be when the alternate screen is left.
+func (s *Screen) mainCopy() *Screen {
 	main := New(s.main.cols, len(s.main.lines), s.historyMax)
 	main.history = s.history.clone()
 	for y, l := range s.main.lines {
@@ -151,8 +151,8 @@ type painter struct {
 	x        int
 }
 
-// room makes sure that a link, a title or a cell fits in the chunk.
-func (p *painter) room() {
+// flushIfFull makes sure that a hyperlink, a title or a cell fits in the chunk.
+func (p *painter) flushIfFull() {
 	if len(p.out) > maxChunk-vt.MaxText-512 {
 		p.flush()
 	}
@@ -164,12 +164,12 @@ func (p *painter) flush() {
 }
 
 func (p *painter) put(sequence string) {
-	p.room()
+	p.flushIfFull()
 	p.out = append(p.out, sequence...)
 }
 
 func (p *painter) printf(format string, args ...any) {
-	p.room()
+	p.flushIfFull()
 	p.out = fmt.Appendf(p.out, format, args...)
 }
 
@@ -189,7 +189,7 @@ func (p *painter) use(next pen) {
 	if next == p.pen {
 		return
 	}
-	p.room()
+	p.flushIfFull()
 	was, now := p.pen.extra.value(), next.extra.value()
 	changed := p.pen.style ^ next.style
 	if changed&^graphic != 0 || was.underline != now.underline {
@@ -198,10 +198,10 @@ func (p *painter) use(next pen) {
 	if changed&graphic != 0 {
 		p.out = append(p.out, 0x1b, '(', charset(next.style&graphic != 0))
 	}
-	if now.link == "" && was.link != "" {
-		p.out = append(p.out, closeLink...)
-	} else if now.link != was.link {
-		p.out = append(append(append(p.out, "\x1b]8;"...), now.link...), "\x1b\\"...)
+	if now.hyperlink == "" && was.hyperlink != "" {
+		p.out = append(p.out, closeHyperlink...)
+	} else if now.hyperlink != was.hyperlink {
+		p.out = append(append(append(p.out, "\x1b]8;"...), now.hyperlink...), "\x1b\\"...)
 	}
 	p.pen = next
 }

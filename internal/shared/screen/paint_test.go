@@ -11,8 +11,8 @@ import (
 	"tethermux/internal/shared/filter"
 )
 
-// untidy leaves a terminal with as much set as a program can.
-const untidy = "\x1b[>1u\x1b[?1049hjunk\x1b[>3u\x1b[2;3r\x1b[?1;5;6;12;1003;1004;1005;1006;1016;2004;2026;2031h" +
+// everyModeSet leaves a terminal with as much set as a program can.
+const everyModeSet = "\x1b[>1u\x1b[?1049hjunk\x1b[>3u\x1b[2;3r\x1b[?1;5;6;12;1003;1004;1005;1006;1016;2004;2026;2031h" +
 	"\x1b[?7;25l\x1b[4h\x1b=\x1b[3 q\x1b[>4;2m\x1b[1;44;58;5;1m\x1b(0\x1b)0\x0e\x1b]8;;http://example.com\a"
 
 func feed(s *Screen, output string) *Screen {
@@ -50,16 +50,16 @@ func paint(t testing.TB, from, to *Screen, since Mark) {
 	}
 }
 
-// looks describes all that a person could see of a screen, and the state that later output meets.
-func looks(s *Screen) string {
+// appearance describes all that a person could see of a screen, and the state that later output meets.
+func appearance(s *Screen) string {
 	var out strings.Builder
 	for _, l := range allLines(s) {
 		for x := range s.cols {
 			c := l.cell(x)
 			e := c.extra.value()
 			out.Write(c.appendText(nil))
-			if c.kind != wideRight && (c.style != 0 || e.link != "" || e.underline != 0) {
-				fmt.Fprintf(&out, "<%x %x %s>", c.style, e.underline, e.link)
+			if c.kind != wideRight && (c.style != 0 || e.hyperlink != "" || e.underline != 0) {
+				fmt.Fprintf(&out, "<%x %x %s>", c.style, e.underline, e.hyperlink)
 			}
 		}
 		out.WriteByte('\n')
@@ -84,9 +84,9 @@ func TestPaintReproducesGeneratedScreens(t *testing.T) {
 			if s.main != nil && (s.main.cols != s.cols || len(s.main.lines) != s.rows) || s.origin && s.y > s.bottom {
 				return "", "" // no sequence leads a terminal of one size into these states
 			}
-			viewer := feed(New(s.cols, s.rows, 100000), untidy)
+			viewer := feed(New(s.cols, s.rows, 100000), everyModeSet)
 			paint(t, s, viewer, 0)
-			want, got = looks(s), looks(viewer)
+			want, got = appearance(s), appearance(viewer)
 			return want + text(feed(s, "\x1b[?47l")), got + text(feed(viewer, "\x1b[?47l"))
 		}
 		differs := func(script []step) bool {
@@ -112,7 +112,7 @@ func TestOutputFollowsAPaintAtAnyByte(t *testing.T) {
 			viewer := New(80, 24, 2000)
 			paint(t, s, viewer, 0)
 			next := output[cut:min(cut+2000, len(output))]
-			require.Equal(t, looks(feed(s, next)), looks(feed(viewer, next)), "%s at %d", name, cut)
+			require.Equal(t, appearance(feed(s, next)), appearance(feed(viewer, next)), "%s at %d", name, cut)
 		}
 	}
 }
@@ -123,7 +123,7 @@ func TestPaintEndsWithWhatIsUnfinished(t *testing.T) {
 		s := feed(New(10, 3, 0), output[:cut])
 		viewer := New(10, 3, 0)
 		paint(t, s, viewer, 0)
-		assert.Equal(t, looks(feed(s, output[cut:])), looks(feed(viewer, output[cut:])), "at %d", cut)
+		assert.Equal(t, appearance(feed(s, output[cut:])), appearance(feed(viewer, output[cut:])), "at %d", cut)
 	}
 }
 
@@ -185,7 +185,7 @@ func TestPaintOfAResizedAlternateScreenLosesNoLine(t *testing.T) {
 }
 
 func TestResetModesAndClearUndoEverything(t *testing.T) {
-	assert.Equal(t, looks(feed(New(10, 5, 0), untidy+ResetModes+Clear+"\x1b7")), looks(New(10, 5, 0)))
+	assert.Equal(t, appearance(feed(New(10, 5, 0), everyModeSet+ResetModes+Clear+"\x1b7")), appearance(New(10, 5, 0)))
 
 	x, y := feed(New(10, 5, 0), "\x1b[?1049h\x1b[?1049l\x1b[2;4r\x1b[3;5H"+ResetModes).Cursor()
 	assert.Equal(t, [2]int{4, 2}, [2]int{x, y})
@@ -196,7 +196,7 @@ func TestFilterCleanupUndoesEverything(t *testing.T) {
 		_, _, script := generate(seed, true)
 		f := filter.New(filter.Options{})
 		s := New(20, 8, 0)
-		for _, step := range append(script, step{output: untidy[:seed%len(untidy)]}) {
+		for _, step := range append(script, step{output: everyModeSet[:seed%len(everyModeSet)]}) {
 			s.Write(f.Append(nil, []byte(step.output)))
 		}
 		s.Write(f.Cleanup())

@@ -53,7 +53,7 @@ func (p *painter) line(l *line) {
 	for p.x = 0; p.x < end; {
 		c := l.cell(p.x)
 		if c.extra != nil {
-			c = apart(c, l, p.x+c.width(), end)
+			c = withoutLooseJoiner(c, l, p.x+c.width(), end)
 		}
 		p.cell(c)
 		if p.x == 0 && p.wrapping {
@@ -71,8 +71,8 @@ func (p *painter) line(l *line) {
 	p.wrapping = l.wrapped
 }
 
-// apart keeps a cell that ends in a joiner from swallowing the one painted next, which an edit put beside it.
-func apart(c cell, l *line, next, end int) cell {
+// withoutLooseJoiner keeps a cell that ends in a joiner from swallowing the one painted next, which an edit put beside it.
+func withoutLooseJoiner(c cell, l *line, next, end int) cell {
 	if kind := at(l.text, next); kind == narrow || kind == wideLeft || next >= end && l.wrapped {
 		return unjoined(c)
 	}
@@ -98,7 +98,7 @@ func (p *painter) scrolled() {
 }
 
 func (p *painter) cell(c cell) {
-	p.room()
+	p.flushIfFull()
 	p.use(c.pen)
 	p.out = c.appendText(p.out)
 }

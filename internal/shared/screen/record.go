@@ -19,9 +19,9 @@ const (
 
 	flagsAt = 4
 
-	// maxLineLinks bounds the bytes of links that a line takes into history. Without it, each
-	// cell could cost as much as the longest link.
-	maxLineLinks = 8 << 10
+	// maxLineHyperlinks bounds the bytes of hyperlinks that a line takes into history. Without it, each
+	// cell could cost as much as the longest hyperlink.
+	maxLineHyperlinks = 8 << 10
 )
 
 func appendNumber(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
@@ -65,16 +65,16 @@ func appendRich(dst []byte, l *line) []byte {
 		styles = styles[n:]
 	}
 	dst = append(dst, 0)
-	budget := maxLineLinks
+	budget := maxLineHyperlinks
 	for extras := l.extras; len(extras) > 0; {
 		n := runLength(extras)
 		e := extras[0].value()
-		budget -= len(e.link)
+		budget -= len(e.hyperlink)
 		if budget < 0 {
-			e.link = ""
+			e.hyperlink = ""
 		}
 		dst = appendNumber(appendNumber(dst, n), int(e.underline))
-		dst = appendString(appendString(dst, e.link), e.marks)
+		dst = appendString(appendString(dst, e.hyperlink), e.marks)
 		extras = extras[n:]
 	}
 	return append(dst, 0)

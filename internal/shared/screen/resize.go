@@ -98,19 +98,19 @@ func (s *Screen) reflow() {
 	}
 }
 
-// flow pours lines into a history of another width.
+// flow reflows lines into a history of another width.
 type flow struct {
 	cols   int
 	out    history
 	row    line // being filled
-	open   bool // the last line poured runs on
-	source int  // lines poured
+	open   bool // the last line reflowed runs on
+	source int  // lines reflowed
 
 	x, y  int  // the cursor, among the lines of out
-	atEnd bool // it goes to the end of the text that is being poured
+	atEnd bool // it goes to the end of the text that is being reflowed
 }
 
-// add pours one line. If the cursor is in it, cursor is its column, and otherwise -1.
+// add reflows one line. If the cursor is in it, cursor is its column, and otherwise -1.
 func (f *flow) add(l *line, cursor int) {
 	if f.open && l.used == 0 && !l.wrapped {
 		f.finish(true) // a blank line stays one

@@ -21,7 +21,7 @@ type Screen struct {
 	lines       []*line
 	top, bottom int    // the scroll region, inclusive
 	tabs        []bool // nil until a program changes them
-	tabsTouched bool   // a viewer may have other stops than the default
+	tabsTouched bool   // a terminal may have other stops than the default
 
 	cursor
 	saved    cursor
@@ -228,8 +228,8 @@ func (s *Screen) SetHistoryLimit(limit int) {
 // ClearHistory drops all history.
 func (s *Screen) ClearHistory() { s.history.drop(s.history.lines) }
 
-// Mark returns the mark of a viewer that has been sent everything so far. A resize moves lines
-// between grid and history, in the viewer too, so it changes the mark.
+// Mark returns the mark of a terminal that has been sent everything so far. A resize moves lines
+// between grid and history, in the terminal too, so it changes the mark.
 func (s *Screen) Mark() Mark { return s.history.mark }
 
 func (s *Screen) enterAlternate(saveCursor bool) {

@@ -86,7 +86,7 @@ func TestNoHalfOfAWideCharacterIsLeft(t *testing.T) {
 func TestResetKeepsHistory(t *testing.T) {
 	s := New(10, 3, 10)
 	assert.True(t, s.Pristine())
-	feed(s, numbered(1, 4)+untidy+"\x1b]2;never ends").Reset()
+	feed(s, numbered(1, 4)+everyModeSet+"\x1b]2;never ends").Reset()
 	assert.False(t, s.Pristine())
 	assert.Equal(t, New(10, 3, 10).Modes(), s.Modes())
 	assert.Equal(t, "line 1\nline 2\nnew\n\n\n", text(feed(s, "new")))
@@ -150,7 +150,7 @@ func TestPackRoundTrip(t *testing.T) {
 
 // FuzzScreen reads the byte 0xff, which is never UTF-8, and the two after it as a resize.
 func FuzzScreen(f *testing.F) {
-	f.Add([]byte(untidy))
+	f.Add([]byte(everyModeSet))
 	for seed := range 20 {
 		var data []byte
 		_, _, script := generate(seed, true)
@@ -177,7 +177,7 @@ func FuzzScreen(f *testing.F) {
 				data = data[2:]
 			}
 		}
-		require.Equal(t, looks(whole), looks(cut))
+		require.Equal(t, appearance(whole), appearance(cut))
 		require.Equal(t, describe(whole), describe(cut))
 		viewer := New(whole.cols, whole.rows, 0)
 		paint(t, whole, viewer, 0)

@@ -93,8 +93,8 @@ func generate(seed int, beyondTmux bool) (cols, rows int, script []step) {
 	return cols, rows, script
 }
 
-// tripsTmux reports whether the step would meet a fault of tmux 3.3a that the screen does not copy.
-func (st step) tripsTmux(s *Screen) bool {
+// hitsTmuxBug reports whether the step would meet a fault of tmux 3.3a that the screen does not copy.
+func (st step) hitsTmuxBug(s *Screen) bool {
 	if st.cols > 0 && st.cols != s.cols && hasOddJoin(s) || st.output == "\x1bc" && s.saved.origin {
 		return true
 	}

@@ -141,12 +141,12 @@ func (p *pen) applyColour(q *vt.Sequence, i, parts int) int {
 
 func (p *pen) setUnderlineColour(c colour) {
 	if p.extra != nil || c != 0 {
-		p.extra = extra{underline: c, link: p.extra.value().link}.pointer()
+		p.extra = extra{underline: c, hyperlink: p.extra.value().hyperlink}.pointer()
 	}
 }
 
-func (p *pen) setLink(link string) {
-	p.extra = extra{underline: p.extra.value().underline, link: link}.pointer()
+func (p *pen) setHyperlink(hyperlink string) {
+	p.extra = extra{underline: p.extra.value().underline, hyperlink: hyperlink}.pointer()
 }
 
 func appendInt(dst []byte, n int) []byte { return strconv.AppendInt(dst, int64(n), 10) }

@@ -118,7 +118,7 @@ func (r *reference) play(cols, rows int, script []step) (want, got string) {
 	output := ""
 	for _, step := range script {
 		switch {
-		case step.tripsTmux(s):
+		case step.hitsTmuxBug(s):
 		case step.cols == 0:
 			s.Write([]byte(step.output))
 			output += step.output
@@ -190,7 +190,7 @@ func TestPaintIntoTmux(t *testing.T) {
 		for _, step := range recording(t, name)[:4] {
 			step.apply(s)
 		}
-		output := untidy
+		output := everyModeSet
 		s.Paint(0, func(chunk []byte, _ Mark) { output += string(chunk) })
 		tty := r.open(80, 24)
 		later := "more"
@@ -199,7 +199,7 @@ func TestPaintIntoTmux(t *testing.T) {
 		}
 		for _, output := range []string{output, later} {
 			state, _, _ := strings.Cut(r.describe(tty, output), "\n")
-			if !strings.HasPrefix(output, untidy) {
+			if !strings.HasPrefix(output, everyModeSet) {
 				feed(s, output)
 			}
 			require.True(t, strings.HasPrefix(describe(s), state+"\n"), "%s: tmux is at %s", name, state)

@@ -55,5 +55,5 @@ type CaptureOptions struct {
 	Alternate      bool // -a: the main grid behind the alternate screen
 }
 
-// Mark says how much history a viewer already has in its scrollback. Zero is none.
+// Mark says how much history a terminal already has in its scrollback. Zero is none.
 type Mark uint64

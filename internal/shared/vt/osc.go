@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// MaxText bounds a title, a link or a notification. Browsers stop at about half of this for a URL.
+// MaxText bounds a title, a hyperlink or a notification. Browsers stop at about half of this for a URL.
 const MaxText = 4096
 
 // Command splits the data of an OSC into its number and the rest. The number is -1 if there is none.
@@ -43,7 +43,7 @@ func IsText(data []byte) bool {
 		!bytes.ContainsFunc(data, func(r rune) bool { return r < ' ' || r >= del && r < 0xa0 })
 }
 
-// IsWebLink reports whether the "parameters;URI" of an OSC 8 opens a link that is safe to click.
+// IsWebLink reports whether the "parameters;URI" of an OSC 8 opens a hyperlink that is safe to click.
 // Other schemes, file: among them, would start a program of the far side's choosing on this one.
 func IsWebLink(data []byte) bool {
 	_, uri := Field(data)

@@ -50,7 +50,7 @@ type Parser struct {
 
 	state   state
 	held    []byte // the unfinished token so far
-	spoiled bool   // it grew too long, and will be skipped
+	tooLong bool   // it grew too long, and will be skipped
 	raw     []byte
 }
 
@@ -80,7 +80,7 @@ func (p *Parser) AppendPending(dst []byte) []byte {
 	switch {
 	case p.state == ground:
 		return dst
-	case !p.spoiled:
+	case !p.tooLong:
 		dst = append(dst, p.held...)
 	case p.state == inEscape:
 		dst = append(dst, "\x1b  "...)
@@ -137,7 +137,7 @@ func (p *Parser) begin(s state, first byte) {
 	}
 	p.state = s
 	p.held = append(p.held[:0], first)
-	p.spoiled = false
+	p.tooLong = false
 }
 
 func (p *Parser) decode(src []byte) (Kind, int) {
@@ -182,7 +182,7 @@ func (p *Parser) continueSequence(b byte) Kind {
 	if len(p.held) < maxSequence {
 		p.held = append(p.held, b)
 	} else {
-		p.spoiled = true
+		p.tooLong = true
 	}
 	if p.state == inEscape {
 		return p.continueEscape(b)
@@ -191,7 +191,7 @@ func (p *Parser) continueSequence(b byte) Kind {
 		return None
 	}
 	p.state = ground
-	if p.spoiled || p.parseCSI(p.held) == 0 {
+	if p.tooLong || p.parseCSI(p.held) == 0 {
 		return None
 	}
 	p.raw = p.held
@@ -229,8 +229,8 @@ func (p *Parser) continueString(src []byte) (Kind, int) {
 	for n < len(src) && src[n] >= ' ' {
 		n++
 	}
-	p.spoiled = p.spoiled || len(p.held)+n > p.MaxString+2
-	if !p.spoiled {
+	p.tooLong = p.tooLong || len(p.held)+n > p.MaxString+2
+	if !p.tooLong {
 		p.held = append(p.held, src[:n]...)
 	}
 	if n == len(src) {
@@ -255,7 +255,7 @@ func (p *Parser) endString(b byte) (Kind, int) {
 	case b == esc && p.held[1] == 'P':
 		// tmux's passthrough doubles each ESC that it wraps; what is wrapped stays inside.
 		p.state = inString
-		p.spoiled = true
+		p.tooLong = true
 		return None, 1
 	}
 	p.begin(inEscape, esc)
@@ -264,7 +264,7 @@ func (p *Parser) endString(b byte) (Kind, int) {
 
 func (p *Parser) finishString(terminator string) Kind {
 	p.state = ground
-	if p.spoiled {
+	if p.tooLong {
 		return None
 	}
 	p.held = append(p.held, terminator...)

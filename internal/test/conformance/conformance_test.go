@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// desk is a viewer as its user has it.
-type desk interface {
+// userInterface is a viewer as its user has it.
+type userInterface interface {
 	// visit goes to the pane that shows text, and reports whether there is one.
 	visit(text string) bool
 	// enter types a line into the pane visited last, and leave closes that pane.
@@ -26,8 +26,8 @@ type desk interface {
 
 var viewers = []struct {
 	name string
-	// start runs r.launch in a new desk.
-	start func(r *rig) desk
+	// start runs r.launch in a new terminal.
+	start func(r *rig) userInterface
 	// closable viewers let the user close one pane.
 	closable bool
 }{

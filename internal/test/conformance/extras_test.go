@@ -17,7 +17,7 @@ import (
 	"tethermux/internal/test/herdrtest"
 )
 
-func (d *tmuxDesk) await(pattern string) {
+func (d *tmuxUI) await(pattern string) {
 	d.Helper()
 	d.until("the terminal shows "+pattern, func() bool { return regexp.MustCompile(pattern).MatchString(d.screen()) })
 }
@@ -25,7 +25,7 @@ func (d *tmuxDesk) await(pattern string) {
 func TestFailingViewerIsToldOnceAndThePaneStaysReachable(t *testing.T) {
 	r := newRig(t)
 	r.write(".config/tethermux/config.toml", fmt.Sprintf(`[viewer]
-command = ["sh", "-c", 'echo >>tried; test -e mended || { echo no display >&2; exit 1; }; exec tmux -S %s/desk new-window -d "$@"', "sh", "{bridge}"]
+command = ["sh", "-c", 'echo >>tried; test -e mended || { echo no display >&2; exit 1; }; exec tmux -S %s/terminal new-window -d "$@"', "sh", "{bridge}"]
 `, r.dir))
 	d := newTerminal(r, r.launch("command")...)
 	r.awaitLead()
@@ -50,7 +50,7 @@ func TestAutoTakesZellijInsideTmux(t *testing.T) {
 
 func TestAutoTakesTmuxInsideZellij(t *testing.T) {
 	r := newRig(t)
-	inner := &tmuxDesk{rig: r, socket: filepath.Join(r.dir, "inner")}
+	inner := &tmuxUI{rig: r, socket: filepath.Join(r.dir, "inner")}
 	t.Cleanup(func() { _, _ = r.try("tmux", "-S", inner.socket, "kill-server") })
 	d := zellijIn(r, newTerminal, []string{"sh", r.write("inner.sh", "exec tmux -S inner -f /dev/null new-session "+strings.Join(r.launch("auto"), " "))})
 	r.awaitLead()
@@ -75,7 +75,7 @@ func TestWithoutTmuxAutoIsPlain(t *testing.T) {
 	r.far("split-window", "-d", echo("two"))
 	r.far("select-pane", "-t", "%2", "-T", "second mate")
 	r.until("the list has titles and activity", func() bool {
-		return regexp.MustCompile(`2 +%2 +(active|idle).*second mate`).MatchString((&plainDesk{d}).titles())
+		return regexp.MustCompile(`2 +%2 +(active|idle).*second mate`).MatchString((&plainUI{d}).titles())
 	})
 	for _, step := range [][2]string{{"p", "two"}, {"p", "one"}, {"0", "lead"}, {"2", "two"}, {"n", "lead"}} {
 		d.keys("C-]", step[0])
@@ -106,7 +106,7 @@ func TestZellijWithNoRoomUsesTabs(t *testing.T) {
 
 func TestHerdrMirrorsAndNotifies(t *testing.T) {
 	r := newRig(t)
-	d := startHerdr(r).(*herdrDesk)
+	d := startHerdr(r).(*herdrUI)
 	r.awaitLead()
 	tab := func(pattern string) {
 		t.Helper()

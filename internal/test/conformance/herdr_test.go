@@ -9,14 +9,14 @@ import (
 	"tethermux/internal/test/herdrtest"
 )
 
-// herdrDesk is the only fake among the desks.
-type herdrDesk struct {
+// herdrUI is the only fake among the viewers.
+type herdrUI struct {
 	*herdrtest.Server
 	at string
 }
 
-func startHerdr(r *rig) desk {
-	d := &herdrDesk{Server: herdrtest.Start(r, r.env)}
+func startHerdr(r *rig) userInterface {
+	d := &herdrUI{Server: herdrtest.Start(r, r.env)}
 	d.Run(r.launch("auto")...)
 	r.describe = func() (all string) {
 		for _, p := range d.Panes() {
@@ -27,7 +27,7 @@ func startHerdr(r *rig) desk {
 	return d
 }
 
-func (d *herdrDesk) visit(text string) bool {
+func (d *herdrUI) visit(text string) bool {
 	for _, p := range d.Panes() {
 		if strings.Contains(p.Text, text) {
 			d.at = p.ID
@@ -37,11 +37,11 @@ func (d *herdrDesk) visit(text string) bool {
 	return false
 }
 
-func (d *herdrDesk) enter(line string) { d.Type(d.at, line+"\r") }
-func (d *herdrDesk) leave()            { d.Do("pane.close", herdrtest.Params{PaneID: d.at}) }
-func (d *herdrDesk) count() int        { return len(d.Panes()) }
+func (d *herdrUI) enter(line string) { d.Type(d.at, line+"\r") }
+func (d *herdrUI) leave()            { d.Do("pane.close", herdrtest.Params{PaneID: d.at}) }
+func (d *herdrUI) count() int        { return len(d.Panes()) }
 
-func (d *herdrDesk) titles() (all string) {
+func (d *herdrUI) titles() (all string) {
 	for _, p := range d.Panes() {
 		all += p.Label + "\n"
 	}

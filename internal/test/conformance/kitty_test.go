@@ -16,8 +16,8 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// kittyDesk is a real kitty on a virtual display, worked through kitty's own command.
-type kittyDesk struct {
+// kittyUI is a real kitty on a virtual display, worked through kitty's own command.
+type kittyUI struct {
 	*rig
 	at string
 }
@@ -27,7 +27,7 @@ type kittyWindow struct {
 	Title string `json:"title"`
 }
 
-func startKitty(r *rig) desk {
+func startKitty(r *rig) userInterface {
 	kitty := testrig.Tool(r, "kitty")
 	xvfb := testrig.Tool(r, "Xvfb")
 	read, write, err := os.Pipe()
@@ -37,7 +37,7 @@ func startKitty(r *rig) desk {
 	server.ExtraFiles = []*os.File{write}
 	r.serve(server)
 	write.Close()
-	require.NoError(r, read.SetDeadline(time.Now().Add(patience)))
+	require.NoError(r, read.SetDeadline(time.Now().Add(waitTimeout)))
 	display, err := bufio.NewReader(read).ReadString('\n')
 	require.NoError(r, err)
 
@@ -50,7 +50,7 @@ initial_window_height 900
 cursor_blink_interval 0
 `)
 	r.serve(exec.Command(kitty, append([]string{"--listen-on", "unix:" + r.dir + "/kitty"}, r.launch("auto")...)...))
-	d := &kittyDesk{rig: r}
+	d := &kittyUI{rig: r}
 	r.describe = func() (all string) {
 		for _, w := range d.windows() {
 			all += fmt.Sprintf("--- %v\n%s\n", w, d.text(w))
@@ -60,11 +60,11 @@ cursor_blink_interval 0
 	return d
 }
 
-func (d *kittyDesk) remote(args ...string) []string {
+func (d *kittyUI) remote(args ...string) []string {
 	return append([]string{"kitty", "@", "--to", "unix:" + d.dir + "/kitty"}, args...)
 }
 
-func (d *kittyDesk) windows() (windows []kittyWindow) {
+func (d *kittyUI) windows() (windows []kittyWindow) {
 	var osWindows []struct {
 		Tabs []struct{ Windows []kittyWindow }
 	}
@@ -79,12 +79,12 @@ func (d *kittyDesk) windows() (windows []kittyWindow) {
 
 func (w kittyWindow) match() string { return fmt.Sprint("--match=id:", w.ID) }
 
-func (d *kittyDesk) text(w kittyWindow) string {
+func (d *kittyUI) text(w kittyWindow) string {
 	out, _ := d.try(d.remote("get-text", w.match())...)
 	return out
 }
 
-func (d *kittyDesk) visit(text string) bool {
+func (d *kittyUI) visit(text string) bool {
 	for _, w := range d.windows() {
 		if strings.Contains(d.text(w), text) {
 			d.at = w.match()
@@ -94,7 +94,7 @@ func (d *kittyDesk) visit(text string) bool {
 	return false
 }
 
-func (d *kittyDesk) enter(line string) { d.run(d.remote("send-text", d.at, line+`\r`)...) }
-func (d *kittyDesk) leave()            { d.run(d.remote("close-window", d.at)...) }
-func (d *kittyDesk) count() int        { return len(d.windows()) }
-func (d *kittyDesk) titles() string    { return fmt.Sprint(d.windows()) }
+func (d *kittyUI) enter(line string) { d.run(d.remote("send-text", d.at, line+`\r`)...) }
+func (d *kittyUI) leave()            { d.run(d.remote("close-window", d.at)...) }
+func (d *kittyUI) count() int        { return len(d.windows()) }
+func (d *kittyUI) titles() string    { return fmt.Sprint(d.windows()) }

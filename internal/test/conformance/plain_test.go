@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// plainDesk is the plain viewer in a bare terminal.
-type plainDesk struct{ *tmuxDesk }
+// plainUI is the plain viewer in a bare terminal.
+type plainUI struct{ *tmuxUI }
 
-func startPlain(r *rig) desk { return &plainDesk{newTerminal(r, r.launch("plain")...)} }
+func startPlain(r *rig) userInterface { return &plainUI{newTerminal(r, r.launch("plain")...)} }
 
 // visit moves on by one pane if this is not the one, since it is called until it succeeds.
-func (d *plainDesk) visit(text string) bool {
+func (d *plainUI) visit(text string) bool {
 	if soon(time.Second, func() bool { return strings.Contains(d.screen(), text) }) {
 		return true
 	}
@@ -24,7 +24,7 @@ func (d *plainDesk) visit(text string) bool {
 
 var listed = regexp.MustCompile(`%[0-9]+`)
 
-func (d *plainDesk) titles() (list string) {
+func (d *plainUI) titles() (list string) {
 	d.keys("C-]", "l")
 	d.until("the list shows", func() bool { list = d.screen(); return listed.MatchString(list) })
 	d.keys("Escape")
@@ -32,4 +32,4 @@ func (d *plainDesk) titles() (list string) {
 	return list
 }
 
-func (d *plainDesk) count() int { return len(listed.FindAllString(d.titles(), -1)) }
+func (d *plainUI) count() int { return len(listed.FindAllString(d.titles(), -1)) }

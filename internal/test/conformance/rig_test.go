@@ -19,7 +19,7 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-const patience = 30 * time.Second
+const waitTimeout = 30 * time.Second
 
 // rig is a home of its own, in which one workspace runs.
 type rig struct {
@@ -75,7 +75,7 @@ func (r *rig) far(args ...string) string {
 }
 
 func (r *rig) try(argv ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env = r.env
@@ -107,8 +107,8 @@ func (r *rig) serve(cmd *exec.Cmd) {
 		_ = cmd.Wait()
 		log.Close()
 		if r.Failed() {
-			said, _ := os.ReadFile(log.Name())
-			r.Logf("%s said:\n%s", cmd.Path, said)
+			output, _ := os.ReadFile(log.Name())
+			r.Logf("%s output:\n%s", cmd.Path, output)
 		}
 	})
 }
@@ -125,7 +125,7 @@ func soon(wait time.Duration, holds func() bool) bool {
 
 func (r *rig) until(what string, holds func() bool) {
 	r.Helper()
-	if !soon(patience, holds) {
+	if !soon(waitTimeout, holds) {
 		r.Fatalf("never: %s\n%s", what, r.describe())
 	}
 }

@@ -12,21 +12,21 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// zellijDesk is a real Zellij, with one client in a bare terminal.
-type zellijDesk struct{ *tmuxDesk }
+// zellijUI is a real Zellij, with one client in a bare terminal.
+type zellijUI struct{ *tmuxUI }
 
-func startZellij(r *rig) desk { return zellijIn(r, newTerminal, r.launch("auto")) }
+func startZellij(r *rig) userInterface { return zellijIn(r, newTerminal, r.launch("auto")) }
 
-func zellijIn(r *rig, terminal func(*rig, ...string) *tmuxDesk, launch []string) *zellijDesk {
+func zellijIn(r *rig, terminal func(*rig, ...string) *tmuxUI, launch []string) *zellijUI {
 	testrig.Tool(r, "zellij")
 	r.write(".config/zellij/config.kdl", "show_startup_tips false\nshow_release_notes false\nsession_serialization false\n")
-	layout := r.write("desk.kdl", fmt.Sprintf(`layout {
+	layout := r.write("terminal.kdl", fmt.Sprintf(`layout {
 	pane command=%q { args %q; }
 	pane size=1 borderless=true { plugin location="status-bar"; }
 }
 `, launch[0], launch[1]))
-	d := &zellijDesk{terminal(r, "zellij", "--session", "desk", "--new-session-with-layout", layout)}
-	r.Cleanup(func() { _, _ = r.try("zellij", "kill-session", "desk") })
+	d := &zellijUI{terminal(r, "zellij", "--session", "terminal", "--new-session-with-layout", layout)}
+	r.Cleanup(func() { _, _ = r.try("zellij", "kill-session", "terminal") })
 	r.describe = func() string {
 		log, _ := os.ReadFile(filepath.Join(r.dir, fmt.Sprint("zellij-", os.Getuid()), "zellij-log", "zellij.log"))
 		audit, _ := r.try(r.binary, "audit", "w")
@@ -36,18 +36,18 @@ func zellijIn(r *rig, terminal func(*rig, ...string) *tmuxDesk, launch []string)
 }
 
 // action tries again, because Zellij can fail a command that overlaps one of the viewer's.
-func (d *zellijDesk) action(args ...string) (out string) {
+func (d *zellijUI) action(args ...string) (out string) {
 	d.Helper()
 	d.until("zellij takes "+args[0], func() bool {
 		var err error
-		out, err = d.try(append([]string{"zellij", "--session", "desk", "action"}, args...)...)
+		out, err = d.try(append([]string{"zellij", "--session", "terminal", "action"}, args...)...)
 		return err == nil
 	})
 	return out
 }
 
 // visit moves on by one pane or tab if this is not the one, since it is called until it succeeds.
-func (d *zellijDesk) visit(text string) bool {
+func (d *zellijUI) visit(text string) bool {
 	if !soon(2*time.Second, func() bool { return strings.Contains(d.screen(), text) }) {
 		d.keys("C-t")
 		d.await("(?i)rename")
@@ -64,8 +64,8 @@ func (d *zellijDesk) visit(text string) bool {
 	return false
 }
 
-func (d *zellijDesk) leave() { d.action("close-pane") }
+func (d *zellijUI) leave() { d.action("close-pane") }
 
 // count counts the corners of frames, so it sees only the tab in front.
-func (d *zellijDesk) count() int     { return strings.Count(d.screen(), "┌") }
-func (d *zellijDesk) titles() string { return d.screen() }
+func (d *zellijUI) count() int     { return strings.Count(d.screen(), "┌") }
+func (d *zellijUI) titles() string { return d.screen() }

@@ -221,7 +221,7 @@ func (s *Server) move(pane *Pane, to Destination) (*outcome, *refusal) {
 		s.unlink(pane)
 		pane.TabID = tab.ID
 		if pane.WorkspaceID != tab.WorkspaceID {
-			pane.ID = s.mint(tab.WorkspaceID, "p")
+			pane.ID = s.newID(tab.WorkspaceID, "p")
 			pane.WorkspaceID = tab.WorkspaceID
 		}
 		target := tab.Root.find(to.TargetPaneID)

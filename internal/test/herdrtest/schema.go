@@ -55,7 +55,7 @@ func Validate(kind string, line []byte) error {
 	return kinds[kind].Validate(value)
 }
 
-func conform(t testing.TB, kind string, line []byte) {
+func requireValid(t testing.TB, kind string, line []byte) {
 	if err := Validate(kind, line); err != nil {
 		assert.Failf(t, "not in herdr's schema", "%s\n%.2000s", line, err)
 	}

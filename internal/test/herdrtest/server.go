@@ -107,7 +107,7 @@ func (s *Server) serve(conn net.Conn) {
 		return
 	}
 	var call Call
-	conform(s.t, "request", line)
+	requireValid(s.t, "request", line)
 	assert.NoError(s.t, json.Unmarshal(line, &call))
 
 	s.mu.Lock()
@@ -140,7 +140,7 @@ func (s *Server) serve(conn net.Conn) {
 func (s *Server) encode(kind string, message any) []byte {
 	line, err := json.Marshal(message)
 	assert.NoError(s.t, err)
-	conform(s.t, kind, line)
+	requireValid(s.t, kind, line)
 	return append(line, '\n')
 }
 

@@ -92,7 +92,7 @@ func (n *Node) without(id string) *Node {
 	return n
 }
 
-func (s *Server) mint(workspace, kind string) string {
+func (s *Server) newID(workspace, kind string) string {
 	s.serial++
 	return fmt.Sprintf("%s:%s%X", workspace, kind, s.serial)
 }
@@ -114,10 +114,10 @@ func (s *Server) tab(id string) *Tab {
 // newTab puts p in a tab of its own. In another workspace it gets another id.
 func (s *Server) newTab(p *Pane, workspace, label string) *Tab {
 	if p.WorkspaceID != workspace {
-		p.ID = s.mint(workspace, "p")
+		p.ID = s.newID(workspace, "p")
 		p.WorkspaceID = workspace
 	}
-	tab := &Tab{ID: s.mint(workspace, "t"), WorkspaceID: workspace, Label: label, Status: "unknown", Root: &Node{Type: "pane", PaneID: p.ID}}
+	tab := &Tab{ID: s.newID(workspace, "t"), WorkspaceID: workspace, Label: label, Status: "unknown", Root: &Node{Type: "pane", PaneID: p.ID}}
 	s.tabs = append(s.tabs, tab)
 	p.TabID = tab.ID
 	return tab
@@ -132,7 +132,7 @@ func (s *Server) unlink(p *Pane) {
 }
 
 func (s *Server) spawn(workspace, tabLabel string, leaf *Node) *Pane {
-	p := &Pane{TerminalID: s.mint("term", ""), Label: leaf.Label, Status: "unknown", screen: screen.New(cols, rows, 0)}
+	p := &Pane{TerminalID: s.newID("term", ""), Label: leaf.Label, Status: "unknown", screen: screen.New(cols, rows, 0)}
 	s.newTab(p, workspace, tabLabel)
 	s.panes = append(s.panes, p)
 	s.focused = cmp.Or(s.focused, p)

@@ -21,9 +21,9 @@ const placeholder = "{bridge}"
 
 const hint = `set [viewer] command in config.toml, such as ["wezterm", "cli", "split-pane", "--", "{bridge}"]`
 
-// patience is how long an opener has to fail. One that is still running is taken to be the
+// failWindow is how long an opener has to fail. One that is still running is taken to be the
 // terminal itself, as `xterm -e` is.
-const patience = 300 * time.Millisecond
+const failWindow = 300 * time.Millisecond
 
 // Viewer runs an opener for each pane.
 type Viewer struct {
@@ -52,15 +52,15 @@ func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (str
 		return "", err
 	}
 	// A file, because a terminal that outlives the proxy would die writing to a pipe.
-	complaint, err := os.CreateTemp("", "tethermux-opener")
+	stderr, err := os.CreateTemp("", "tethermux-opener")
 	if err != nil {
 		return "", err
 	}
-	defer complaint.Close()
-	_ = os.Remove(complaint.Name())
+	defer stderr.Close()
+	_ = os.Remove(stderr.Name())
 
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stderr = complaint
+	cmd.Stderr = stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return "", fault.New(hint, "%w", err)
@@ -69,15 +69,15 @@ func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (str
 	go func() { ended <- cmd.Wait() }()
 	select {
 	case err = <-ended:
-	case <-time.After(patience):
+	case <-time.After(failWindow):
 	case <-ctx.Done():
 	}
 	if err == nil {
 		return "", nil
 	}
-	said := make([]byte, 512)
-	n, _ := complaint.ReadAt(said, 0)
-	if text := fault.Short(strings.TrimSpace(string(said[:n]))); text != "" {
+	output := make([]byte, 512)
+	n, _ := stderr.ReadAt(output, 0)
+	if text := fault.Short(strings.TrimSpace(string(output[:n]))); text != "" {
 		err = errors.New(text)
 	}
 	return "", fmt.Errorf("%s: %w", argv[0], err)

@@ -55,7 +55,7 @@ func TestBadOpenersAreRefusedWithAnExample(t *testing.T) {
 }
 
 func TestFailureCarriesTheOpenersWords(t *testing.T) {
-	// On a busy machine an opener can outlast the patience, so this tries again.
+	// On a busy machine an opener can outlast failWindow, so this tries again.
 	assert.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.EqualError(c, open(t, []string{"b"}, "sh", "-c", "echo no display >&2; exit 1", "{bridge}"), "sh: no display")
 	}, 30*time.Second, 10*time.Millisecond)

@@ -21,8 +21,8 @@ import (
 const (
 	// maxLine allows for the snapshot of a session with thousands of panes.
 	maxLine = 8 << 20
-	// callWait is needed because herdr sets no deadline of its own on a call.
-	callWait = 5 * time.Second
+	// callTimeout is needed because herdr sets no deadline of its own on a call.
+	callTimeout = 5 * time.Second
 )
 
 // Error is a request that herdr refused.
@@ -39,8 +39,8 @@ func (e *Error) Error() string {
 // errProtocol marks an answer that herdr should never give.
 var errProtocol = errors.New("not herdr's protocol")
 
-// vanished reports whether err is about a pane or tab that has closed or moved.
-func vanished(err error) bool {
+// isNotFound reports whether err is about a pane or tab that has closed or moved.
+func isNotFound(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && strings.HasSuffix(e.Code, "_not_found")
 }
@@ -70,7 +70,7 @@ type stream struct {
 }
 
 func (c *client) call(ctx context.Context, method string, p params) (*result, error) {
-	ctx, cancel := context.WithTimeout(ctx, callWait)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	r, s, err := c.open(ctx, method, p)
 	if err == nil {
@@ -80,7 +80,7 @@ func (c *client) call(ctx context.Context, method string, p params) (*result, er
 }
 
 func (c *client) open(ctx context.Context, method string, p params) (*result, *stream, error) {
-	conn, err := (&net.Dialer{Timeout: callWait}).DialContext(ctx, "unix", c.socket)
+	conn, err := (&net.Dialer{Timeout: callTimeout}).DialContext(ctx, "unix", c.socket)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot reach herdr: %w", err)
 	}
@@ -88,7 +88,7 @@ func (c *client) open(ctx context.Context, method string, p params) (*result, *s
 	s := &stream{lines: bufio.NewScanner(conn), close: func() { stop(); conn.Close() }}
 	s.lines.Buffer(nil, maxLine)
 
-	_ = conn.SetDeadline(time.Now().Add(callWait))
+	_ = conn.SetDeadline(time.Now().Add(callTimeout))
 	r, err := s.exchange(conn, request{ID: "tethermux-" + strconv.FormatUint(c.sent.Add(1), 10), Method: method, Params: p})
 	if err != nil {
 		s.close()

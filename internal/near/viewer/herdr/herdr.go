@@ -156,7 +156,7 @@ func (v *Viewer) move(ctx context.Context, local string, to *destination) (bool,
 		return false, nil
 	}
 	r, err := v.client.call(ctx, "pane.move", params{PaneID: info.PaneID, Destination: to, Focus: new(false)})
-	if vanished(err) {
+	if isNotFound(err) {
 		return false, nil
 	}
 	if err != nil || !r.Move.Changed {
@@ -169,7 +169,7 @@ func (v *Viewer) move(ctx context.Context, local string, to *destination) (bool,
 // Dismiss implements viewer.Mirror.
 func (v *Viewer) Dismiss(ctx context.Context, locals []string) (err error) {
 	for _, local := range locals {
-		err = cmp.Or(err, v.tell(ctx, local, "pane.close", params{}))
+		err = cmp.Or(err, v.callPane(ctx, local, "pane.close", params{}))
 		v.forget(local)
 		delete(v.sent, local)
 	}
@@ -180,14 +180,14 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) (err error) {
 func (v *Viewer) Notify(ctx context.Context, p *viewer.Pane, alert viewer.Alert) error {
 	// herdr takes 80 characters of title.
 	name := fault.Cut(p.Label(), 50)
-	toast := params{Title: name + " rang the bell", Body: "tethermux pane " + p.ID.String(), Sound: "request"}
+	notification := params{Title: name + " rang the bell", Body: "tethermux pane " + p.ID.String(), Sound: "request"}
 	if alert == viewer.Failed {
-		toast.Title = name + " failed"
+		notification.Title = name + " failed"
 		if p.Dead {
-			toast.Body += fmt.Sprintf(" exited with status %d", p.Status)
+			notification.Body += fmt.Sprintf(" exited with status %d", p.Status)
 		}
 	}
-	_, err := v.client.call(ctx, "notification.show", toast)
+	_, err := v.client.call(ctx, "notification.show", notification)
 	return err
 }
 
@@ -199,7 +199,7 @@ func (v *Viewer) Close(ctx context.Context) (err error) {
 	}
 	sent := v.sent[v.home]
 	if sent.label != "" {
-		err = v.tell(ctx, v.home, "pane.rename", params{Label: v.homeLabel})
+		err = v.callPane(ctx, v.home, "pane.rename", params{Label: v.homeLabel})
 	}
 	return cmp.Or(err, v.report(ctx, v.home, report{}))
 }

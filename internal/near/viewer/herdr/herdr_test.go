@@ -115,7 +115,7 @@ func TestUsersPaneKeepsItsShareAndTheFocus(t *testing.T) {
 	}})
 	r.herdr.Do("pane.focus", args{PaneID: own})
 	one := r.open(wire.Pane{})
-	_ := r.open(wire.Pane{Beside: 1, Direction: relay.Down})
+	_ = r.open(wire.Pane{Beside: 1, Direction: relay.Down})
 	r.scene.Windows[0] = wire.Window{Layout: teamLayout(30, 1, 1), Zoomed: &one.ID}
 	r.scene.Focus = one.ID
 	assert.Equal(t, "theirs: ((%0 right 0.3 (%1 down 0.5 %2)) right 0.8 "+own+")", r.tabs())

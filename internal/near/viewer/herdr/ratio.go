@@ -61,7 +61,7 @@ func (v *Viewer) setRatios(ctx context.Context, s *viewer.Scene, layout *wire.La
 				}
 			})
 		}
-		if err != nil && !vanished(err) {
+		if err != nil && !isNotFound(err) {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) (err error) {
 		if v.sent[p.Local] == nil {
 			continue
 		}
-		err = cmp.Or(err, v.relocate(ctx, s, p), v.dress(ctx, p))
+		err = cmp.Or(err, v.relocate(ctx, s, p), v.syncPane(ctx, p))
 		windows[p.Window] = true
 		if info, ok := v.find(p.Local); ok && !tabs[info.TabID] {
 			tabs[info.TabID] = true
@@ -38,7 +38,7 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) (err error) {
 		err = cmp.Or(err, v.syncWindow(ctx, s, id))
 	}
 	if p := s.Pane(s.Focus); p != nil {
-		err = cmp.Or(err, v.whileWatched(ctx, s, p.Local, "pane.focus", params{}))
+		err = cmp.Or(err, v.callIfFocused(ctx, s, p.Local, "pane.focus", params{}))
 	}
 	return err
 }
@@ -66,7 +66,7 @@ func (v *Viewer) relocate(ctx context.Context, s *viewer.Scene, p *viewer.Pane) 
 	return err
 }
 
-func (v *Viewer) dress(ctx context.Context, p *viewer.Pane) (err error) {
+func (v *Viewer) syncPane(ctx context.Context, p *viewer.Pane) (err error) {
 	label := p.Label()
 	state := reportOf(p)
 	if p.Local == v.home {
@@ -77,7 +77,7 @@ func (v *Viewer) dress(ctx context.Context, p *viewer.Pane) (err error) {
 	}
 	if sent := v.sent[p.Local]; label != "" && label != sent.label {
 		sent.label = label
-		err = v.tell(ctx, p.Local, "pane.rename", params{Label: label})
+		err = v.callPane(ctx, p.Local, "pane.rename", params{Label: label})
 	}
 	return cmp.Or(err, v.report(ctx, p.Local, state))
 }
@@ -87,7 +87,7 @@ func (v *Viewer) nameTab(ctx context.Context, id, name string) error {
 		return nil
 	}
 	v.tabs[id] = name
-	if _, err := v.client.call(ctx, "tab.rename", params{TabID: id, Label: name}); !vanished(err) {
+	if _, err := v.client.call(ctx, "tab.rename", params{TabID: id, Label: name}); !isNotFound(err) {
 		return err
 	}
 	return nil
@@ -114,13 +114,13 @@ func (v *Viewer) syncWindow(ctx context.Context, s *viewer.Scene, id wire.Window
 	case was:
 		return err
 	case "":
-		return cmp.Or(err, v.whileWatched(ctx, s, was, "pane.zoom", params{Mode: "off"}))
+		return cmp.Or(err, v.callIfFocused(ctx, s, was, "pane.zoom", params{Mode: "off"}))
 	}
-	return cmp.Or(err, v.whileWatched(ctx, s, zoomed, "pane.zoom", params{Mode: "on"}))
+	return cmp.Or(err, v.callIfFocused(ctx, s, zoomed, "pane.zoom", params{Mode: "on"}))
 }
 
-// whileWatched makes a call that moves the focus, unless that would take it from a pane of the user's.
-func (v *Viewer) whileWatched(ctx context.Context, s *viewer.Scene, local, method string, p params) error {
+// callIfFocused makes a call that moves the focus, unless that would take it from a pane of the user's.
+func (v *Viewer) callIfFocused(ctx context.Context, s *viewer.Scene, local, method string, p params) error {
 	now, err := v.refresh(ctx)
 	if err != nil || !slices.ContainsFunc(s.Shown(), func(p *viewer.Pane) bool {
 		info, ok := v.find(p.Local)
@@ -128,7 +128,7 @@ func (v *Viewer) whileWatched(ctx context.Context, s *viewer.Scene, local, metho
 	}) {
 		return err
 	}
-	return v.tell(ctx, local, method, p)
+	return v.callPane(ctx, local, method, p)
 }
 
 // report is a pane's line in herdr's sidebar; the zero report is no line.
@@ -142,9 +142,9 @@ func (v *Viewer) report(ctx context.Context, local string, next report) error {
 	case was:
 		return nil
 	case report{}:
-		return v.tell(ctx, local, "pane.release_agent", params{Source: source, Agent: was.agent})
+		return v.callPane(ctx, local, "pane.release_agent", params{Source: source, Agent: was.agent})
 	}
-	return v.tell(ctx, local, "pane.report_agent", params{Source: source, Agent: next.agent, State: next.state, Message: next.message})
+	return v.callPane(ctx, local, "pane.report_agent", params{Source: source, Agent: next.agent, State: next.state, Message: next.message})
 }
 
 var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`) })

@@ -68,15 +68,15 @@ func (t *tracker) refresh(ctx context.Context) (*snapshot, error) {
 	return &r.Snapshot, nil
 }
 
-// tell calls a method on one of our panes, wherever it is. A pane that has closed is no error.
-func (t *tracker) tell(ctx context.Context, local, method string, p params) error {
+// callPane calls a method on one of our panes, wherever it is. A pane that has closed is no error.
+func (t *tracker) callPane(ctx context.Context, local, method string, p params) error {
 	for retried := false; ; retried = true {
 		info, ok := t.find(local)
 		if !ok {
 			return nil
 		}
 		p.PaneID = info.PaneID
-		if _, err := t.client.call(ctx, method, p); !vanished(err) {
+		if _, err := t.client.call(ctx, method, p); !isNotFound(err) {
 			return err
 		}
 		if _, err := t.refresh(ctx); err != nil || retried {

@@ -91,13 +91,13 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 	shown := s.Shown()
 	for _, p := range shown {
 		if p.Local != v.home && p.Label() != v.titles[p.Local] {
-			if err := v.tell(ctx, "set-window-title", payload{Match: "id:" + p.Local, Title: p.Label(), Temporary: true}); err != nil {
+			if err := v.send(ctx, "set-window-title", payload{Match: "id:" + p.Local, Title: p.Label(), Temporary: true}); err != nil {
 				return err
 			}
 			v.titles[p.Local] = p.Label()
 		}
 		if name, made := v.tabs[p.Local]; made && name != s.TabName(p.Window) {
-			if err := v.tell(ctx, "set-tab-title", payload{Match: "window_id:" + p.Local, Title: s.TabName(p.Window)}); err != nil {
+			if err := v.send(ctx, "set-tab-title", payload{Match: "window_id:" + p.Local, Title: s.TabName(p.Window)}); err != nil {
 				return err
 			}
 			v.tabs[p.Local] = s.TabName(p.Window)
@@ -109,14 +109,14 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 	}
 	// The focus moves only among our windows: kitty would also raise itself over other programs.
 	windows, err := v.list(ctx)
-	if err != nil || !slices.ContainsFunc(shown, func(q *viewer.Pane) bool { return windows[q.Local].watched }) {
+	if err != nil || !slices.ContainsFunc(shown, func(q *viewer.Pane) bool { return windows[q.Local].hasKeyboard }) {
 		return err
 	}
-	return v.tell(ctx, "focus-window", payload{Match: "id:" + p.Local})
+	return v.send(ctx, "focus-window", payload{Match: "id:" + p.Local})
 }
 
-// tell sends a command about a window that may have just closed.
-func (v *Viewer) tell(ctx context.Context, command string, p payload) error {
+// send sends a command about a window that may have just closed.
+func (v *Viewer) send(ctx context.Context, command string, p payload) error {
 	_, err := v.call(ctx, command, p)
 	if refused, ok := errors.AsType[refusal](err); ok && strings.Contains(string(refused), "No matching") {
 		return nil
@@ -130,7 +130,7 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) error {
 	for _, local := range locals {
 		delete(v.titles, local)
 		delete(v.tabs, local)
-		err = cmp.Or(err, v.tell(ctx, "close-window", payload{Match: "id:" + local}))
+		err = cmp.Or(err, v.send(ctx, "close-window", payload{Match: "id:" + local}))
 	}
 	return err
 }

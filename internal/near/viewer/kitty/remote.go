@@ -98,8 +98,8 @@ type window struct {
 	Focused bool `json:"is_focused"`
 
 	layout string
-	// watched is true for the one window that the keyboard goes to.
-	watched bool
+	// hasKeyboard is true for the one window that the keyboard goes to.
+	hasKeyboard bool
 }
 
 func (v *Viewer) list(ctx context.Context) (map[string]window, error) {
@@ -123,7 +123,7 @@ func (v *Viewer) list(ctx context.Context) (map[string]window, error) {
 		for _, tab := range osWindow.Tabs {
 			for _, w := range tab.Windows {
 				w.layout = tab.Layout
-				w.watched = osWindow.Focused && tab.Focused && w.Focused
+				w.hasKeyboard = osWindow.Focused && tab.Focused && w.Focused
 				windows[strconv.Itoa(w.ID)] = w
 			}
 		}

@@ -19,8 +19,8 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-// probeWait bounds the one question that a multiplexer is asked before the workspace starts.
-const probeWait = 3 * time.Second
+// probeTimeout bounds the one question that a multiplexer is asked before the workspace starts.
+const probeTimeout = 3 * time.Second
 
 // Options are what the user asked for, and where.
 type Options struct {
@@ -46,7 +46,7 @@ type Choice struct {
 
 // Choose starts nothing and changes nothing. It fails only for a kind that was asked for by name.
 func Choose(ctx context.Context, o Options) (Choice, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeWait)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	switch o.Kind {
 	case "", "auto":
@@ -75,12 +75,6 @@ func Choose(ctx context.Context, o Options) (Choice, error) {
 		}
 	}
 	return Choice{}, fault.New("use auto, tmux, herdr, zellij, kitty, command, plain or none", "there is no viewer %q", o.Kind)
-}
-
-// Diagnose says which viewer Choose would give, or why it would fail.
-func Diagnose(ctx context.Context, o Options) (string, error) {
-	choice, err := Choose(ctx, o)
-	return choice.Description, err
 }
 
 func auto(ctx context.Context, o Options) Choice {

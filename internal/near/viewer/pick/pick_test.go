@@ -32,9 +32,9 @@ func bare(t *testing.T) Options {
 
 func chosen(t *testing.T, o Options) string {
 	t.Helper()
-	description, err := Diagnose(t.Context(), o)
+	choice, err := Choose(t.Context(), o)
 	require.NoError(t, err)
-	return description
+	return choice.Description
 }
 
 func TestAutoFallsBack(t *testing.T) {

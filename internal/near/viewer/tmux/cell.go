@@ -156,7 +156,7 @@ func (c *cell) rearrange(ours func(pane string) bool, arrange func(*cell) *cell)
 
 // fit scales a pruned layout to size, or returns nil if it needs more room.
 func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *cell {
-	if least := leastSize(layout); least[across] > size[across] || least[down] > size[down] {
+	if least := minSize(layout); least[across] > size[across] || least[down] > size[down] {
 		return nil
 	}
 	if len(layout.Children) == 0 {
@@ -166,11 +166,11 @@ func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *
 	room, weight, needed := size[c.axis]-len(layout.Children)+1, 0, 0
 	for i := range layout.Children {
 		weight += layout.Children[i].Weight
-		needed += leastSize(&layout.Children[i])[c.axis]
+		needed += minSize(&layout.Children[i])[c.axis]
 	}
 	for i := range layout.Children {
 		child := &layout.Children[i]
-		least := leastSize(child)[c.axis]
+		least := minSize(child)[c.axis]
 		needed -= least
 		size[c.axis] = min(max((room*child.Weight+weight/2)/weight, least), room-needed)
 		c.add(fit(child, size, local))
@@ -179,7 +179,7 @@ func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *
 	return c
 }
 
-func leastSize(layout *wire.Layout) [2]int {
+func minSize(layout *wire.Layout) [2]int {
 	if len(layout.Children) == 0 {
 		return [2]int{minCell, minCell}
 	}
@@ -187,7 +187,7 @@ func leastSize(layout *wire.Layout) [2]int {
 	axis := axisOf(layout.Stacked)
 	size[axis] = -1
 	for i := range layout.Children {
-		child := leastSize(&layout.Children[i])
+		child := minSize(&layout.Children[i])
 		size[axis] += child[axis] + 1
 		size[1-axis] = max(size[1-axis], child[1-axis])
 	}

@@ -23,8 +23,8 @@ var borderStyles = [...]struct {
 	{"pane-active-border-style", "@tethermux-active", "@tethermux-was-active", func(p *viewer.Pane) string { return p.ActiveBorderStyle }},
 }
 
-// overlay is the options that we have set on one pane or window.
-type overlay struct {
+// overrides is the options that we have set on one pane or window.
+type overrides struct {
 	// fresh is true for what we made, where there is no value of the user's to save.
 	fresh bool
 	sent  map[string]string
@@ -35,7 +35,7 @@ type overlay struct {
 type target struct{ scope, id string }
 
 // override adds to c what gives an option the value, or the user's own if that is "".
-func (v *Viewer) override(ctx context.Context, c *change, o *overlay, t target, name, value string) error {
+func (v *Viewer) override(ctx context.Context, c *change, o *overrides, t target, name, value string) error {
 	if value == o.sent[name] {
 		return nil
 	}
@@ -65,15 +65,15 @@ func (v *Viewer) override(ctx context.Context, c *change, o *overlay, t target, 
 	return nil
 }
 
-func (o *overlay) restore() (batch []command) {
+func (o *overrides) restore() (batch []command) {
 	for _, undo := range o.undo {
 		batch = append(batch, undo)
 	}
 	return batch
 }
 
-// dress gives a pane its title and colours.
-func (v *Viewer) dress(ctx context.Context, c *change, s *viewer.Scene, p *viewer.Pane) error {
+// syncPane gives a pane its title and colours.
+func (v *Viewer) syncPane(ctx context.Context, c *change, s *viewer.Scene, p *viewer.Pane) error {
 	sent := v.panes[p.Local]
 	if p.Title != sent.title && (p.Title != "" || p.Local != v.home) {
 		c.add(func() { sent.title = p.Title }, setTitle(p.Local, fault.Label(p.Title)))
@@ -101,8 +101,8 @@ func (v *Viewer) dress(ctx context.Context, c *change, s *viewer.Scene, p *viewe
 	return nil
 }
 
-// dressWindow turns on what a window needs to show the titles and border colours of its panes.
-func (v *Viewer) dressWindow(ctx context.Context, c *change, id, borderStatus string, panes []*viewer.Pane) error {
+// syncBorders turns on what a window needs to show the titles and border colours of its panes.
+func (v *Viewer) syncBorders(ctx context.Context, c *change, id, borderStatus string, panes []*viewer.Pane) error {
 	o := &v.windows[id].options
 	t := target{"-w", id}
 	for _, style := range borderStyles {

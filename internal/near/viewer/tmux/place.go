@@ -15,29 +15,29 @@ import (
 // The least that a split leaves of either pane. An overflow window has no layout to follow, so
 // its panes are kept readable.
 var (
-	leastPane     = [2]int{10, 3}
-	leastOverflow = [2]int{50, 12}
+	minPane     = [2]int{10, 3}
+	minOverflow = [2]int{50, 12}
 )
 
-// spot is a way to split one of our panes.
-type spot struct {
-	window *deskWindow
+// placement is a way to split one of our panes.
+type placement struct {
+	window *localWindow
 	target string
 	axis   int
 	before bool
 	cells  int
 }
 
-func (s *spot) flags() []string {
+func (s *placement) flags() []string {
 	return []string{"-d", [...]string{"-h", "-v"}[s.axis], "-l", strconv.Itoa(s.cells), "-t", s.target}
 }
 
 // Open implements viewer.Backend.
 func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (local string, err error) {
 	const printed = "#{pane_id} #{window_id}"
-	err = v.retry(ctx, func(d *desk) error {
-		v.bind(d, s)
-		at, overflow := v.findSpot(d, s, p)
+	err = v.retry(ctx, func(d *snapshot) error {
+		v.bindHomeWindow(d, s)
+		at, overflow := v.findPlacement(d, s, p)
 		var batch []command
 		if at != nil {
 			split := append(command{"split-window", "-P", "-F", printed}, at.flags()...)
@@ -57,7 +57,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (loc
 			return errors.Join(err, fmt.Errorf("tmux opened no pane and printed %.60q", out))
 		}
 		local = ids[0]
-		v.panes[local] = &pane{place: placeOf(s, p), options: overlay{fresh: true}}
+		v.panes[local] = &pane{place: placeOf(s, p), options: overrides{fresh: true}}
 		if at == nil {
 			v.windows[ids[1]] = &window{far: p.Window, overflow: overflow, made: true}
 		}
@@ -69,7 +69,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (loc
 func placeOf(s *viewer.Scene, p *viewer.Pane) place { return place{p.Window, s.Crowded(p)} }
 
 // session is where new windows go: beside the lead, or else beside any pane of ours.
-func (v *Viewer) session(d *desk, s *viewer.Scene) string {
+func (v *Viewer) session(d *snapshot, s *viewer.Scene) string {
 	if w := d.panes[v.home]; w != nil {
 		return w.session
 	}
@@ -81,9 +81,9 @@ func (v *Viewer) session(d *desk, s *viewer.Scene) string {
 	return ""
 }
 
-// bind makes the window of the proxy's own pane stand for the far window of the surface that it
-// shows. That pane is the user's and never moves, so when the surface does, its neighbours must.
-func (v *Viewer) bind(d *desk, s *viewer.Scene) {
+// bindHomeWindow makes the window of the proxy's own pane stand for the far window of the pane that it
+// shows. That pane is the user's and never moves, so when the pane does, its neighbours must.
+func (v *Viewer) bindHomeWindow(d *snapshot, s *viewer.Scene) {
 	lead := s.Pane(s.Lead)
 	at := d.panes[v.home]
 	if lead == nil || lead.Local != v.home || at == nil {
@@ -103,31 +103,31 @@ func (v *Viewer) bind(d *desk, s *viewer.Scene) {
 	}
 }
 
-// findSpot returns nil if p needs a new window. overflow says which kind of window it gets.
-func (v *Viewer) findSpot(d *desk, s *viewer.Scene, p *viewer.Pane) (at *spot, overflow bool) {
+// findPlacement returns nil if p needs a new window. overflow says which kind of window it gets.
+func (v *Viewer) findPlacement(d *snapshot, s *viewer.Scene, p *viewer.Pane) (at *placement, overflow bool) {
 	if !s.Crowded(p) {
-		mates := v.mates(d, s, p, false)
-		if len(mates) == 0 {
+		siblings := v.siblings(d, s, p, false)
+		if len(siblings) == 0 {
 			return nil, false
 		}
-		if split, ok := s.SplitFor(p, mates); ok {
-			at = trySplit(d, split, leastPane)
+		if split, ok := s.SplitFor(p, siblings); ok {
+			at = trySplit(d, split, minPane)
 		}
 		if at == nil {
-			at = splitLargest(d, mates, leastPane)
+			at = splitLargest(d, siblings, minPane)
 		}
 		if at != nil {
 			return at, false
 		}
 	}
-	return splitLargest(d, v.mates(d, s, p, true), leastOverflow), true
+	return splitLargest(d, v.siblings(d, s, p, true), minOverflow), true
 }
 
-// mates are our other panes in the windows that stand for p's.
-func (v *Viewer) mates(d *desk, s *viewer.Scene, p *viewer.Pane, overflow bool) []*viewer.Pane {
-	return slices.DeleteFunc(s.Shown(), func(mate *viewer.Pane) bool {
-		at := d.panes[mate.Local]
-		if at == nil || mate.ID == p.ID {
+// siblings are our other panes in the windows that stand for p's.
+func (v *Viewer) siblings(d *snapshot, s *viewer.Scene, p *viewer.Pane, overflow bool) []*viewer.Pane {
+	return slices.DeleteFunc(s.Shown(), func(sibling *viewer.Pane) bool {
+		at := d.panes[sibling.Local]
+		if at == nil || sibling.ID == p.ID {
 			return true
 		}
 		w := v.windows[at.id]
@@ -135,28 +135,28 @@ func (v *Viewer) mates(d *desk, s *viewer.Scene, p *viewer.Pane, overflow bool) 
 	})
 }
 
-func trySplit(d *desk, split viewer.Split, least [2]int) *spot {
+func trySplit(d *snapshot, split viewer.Split, least [2]int) *placement {
 	w := d.panes[split.Target.Local]
 	axis := axisOf(split.Stacked)
 	for _, leaf := range w.root.leaves() {
 		if room := leaf.size[axis] - 1; leaf.pane == split.Target.Local && room >= 2*least[axis] {
 			cells := min(max(int(math.Round(split.Share*float64(room))), least[axis]), room-least[axis])
-			return &spot{window: w, target: leaf.pane, axis: axis, before: split.Before, cells: cells}
+			return &placement{window: w, target: leaf.pane, axis: axis, before: split.Before, cells: cells}
 		}
 	}
 	return nil
 }
 
-func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
+func splitLargest(d *snapshot, siblings []*viewer.Pane, least [2]int) *placement {
 	ours := map[string]bool{}
-	windows := []*deskWindow(nil)
-	for _, mate := range mates {
-		ours[mate.Local] = true
-		if w := d.panes[mate.Local]; !slices.Contains(windows, w) {
+	windows := []*localWindow(nil)
+	for _, sibling := range siblings {
+		ours[sibling.Local] = true
+		if w := d.panes[sibling.Local]; !slices.Contains(windows, w) {
 			windows = append(windows, w)
 		}
 	}
-	var best *spot
+	var best *placement
 	largest := 0
 	for _, w := range windows {
 		for _, leaf := range w.root.leaves() {
@@ -165,7 +165,7 @@ func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
 			room := leaf.size[axis] - 1
 			area := leaf.size[across] * leaf.size[down]
 			if ours[leaf.pane] && room >= 2*least[axis] && area > largest {
-				best, largest = &spot{window: w, target: leaf.pane, axis: axis, cells: room / 2}, area
+				best, largest = &placement{window: w, target: leaf.pane, axis: axis, cells: room / 2}, area
 			}
 		}
 	}
@@ -174,7 +174,7 @@ func splitLargest(d *desk, mates []*viewer.Pane, least [2]int) *spot {
 
 // relocate moves p if the far side moved it, or if it may now have room. It reports whether it
 // did, which leaves d out of date. A pane that the user took to a window of their own stays there.
-func (v *Viewer) relocate(ctx context.Context, d *desk, s *viewer.Scene, p *viewer.Pane, mayFit bool) (bool, error) {
+func (v *Viewer) relocate(ctx context.Context, d *snapshot, s *viewer.Scene, p *viewer.Pane, mayFit bool) (bool, error) {
 	from, sent, now := d.panes[p.Local], v.panes[p.Local], placeOf(s, p)
 	w := v.windows[from.id]
 	if p.Local == v.home || w == nil || sent.place == now && (!w.overflow || !mayFit) {
@@ -184,7 +184,7 @@ func (v *Viewer) relocate(ctx context.Context, d *desk, s *viewer.Scene, p *view
 		sent.place = now
 		return false, nil
 	}
-	at, overflow := v.findSpot(d, s, p)
+	at, overflow := v.findPlacement(d, s, p)
 	switch {
 	case w.far == p.Window && w.overflow == overflow:
 	case at != nil:

@@ -51,18 +51,17 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	client := exec.CommandContext(ctx, p.inner.program, "-S", p.inner.socket, "-u", "attach-session")
 	client.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TMUX=") })
 	// tmux draws through its standard input. What it prints is "[exited]" and the like.
-	var said strings.Builder
-	client.Stdin, client.Stdout, client.Stderr = p.terminal, &said, &said
+	var output strings.Builder
+	client.Stdin, client.Stdout, client.Stderr = p.terminal, &output, &output
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
 	err = client.Run()
 	// The client of a server that was killed, or has just ended, exits 1 too.
-	_, absent := p.inner.run(context.WithoutCancel(ctx), command{"has-session"})
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil || absent != nil {
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil || p.ended(ctx) {
 		return nil
 	}
 	p.kill()
-	return fault.New(hint, "cannot show a private tmux: %s (%w)", fault.Short(strings.TrimSpace(said.String())), err)
+	return fault.New(hint, "cannot show a private tmux: %s (%w)", fault.Short(strings.TrimSpace(output.String())), err)
 }
 
 func (p *Private) start(ctx context.Context, leadBridge []string) error {
@@ -79,7 +78,7 @@ func (p *Private) start(ctx context.Context, leadBridge []string) error {
 	if err != nil {
 		return err
 	}
-	return p.inner.settle(ctx, strings.TrimSpace(out))
+	return p.inner.readServer(ctx, strings.TrimSpace(out))
 }
 
 // settings come before the first pane, which takes its history limit from them. With -q, a
@@ -135,32 +134,38 @@ func (p *Private) started() bool {
 	}
 }
 
+// whileRunning calls do if the server runs. It ends with its last pane, which is no failure.
+func (p *Private) whileRunning(ctx context.Context, do func() error) error {
+	if !p.started() {
+		return viewer.ErrNotEntered
+	}
+	err := do()
+	if err != nil && ctx.Err() == nil && p.ended(ctx) {
+		return viewer.ErrNotEntered
+	}
+	return err
+}
+
+func (p *Private) ended(ctx context.Context) bool {
+	_, err := p.inner.run(ctx, command{"has-session"})
+	return err != nil
+}
+
 // Open implements viewer.Backend.
-func (p *Private) Open(ctx context.Context, s *viewer.Scene, pane *viewer.Pane) (string, error) {
+func (p *Private) Open(ctx context.Context, s *viewer.Scene, pane *viewer.Pane) (local string, err error) {
 	select {
 	case <-p.entered:
 	case <-ctx.Done():
 	}
-	if !p.started() {
-		return "", viewer.ErrNotEntered
-	}
 	// The scene may be older than the server.
 	if lead := s.Pane(s.Lead); lead != nil && lead.Local == "" {
-		lead.Local = p.inner.home
+		lead.Local = p.Home()
 	}
-	local, err := p.inner.Open(ctx, s, pane)
-	return local, p.unlessEnded(ctx, err)
-}
-
-// unlessEnded drops the error of a server that has ended, as it does with its last pane.
-func (p *Private) unlessEnded(ctx context.Context, err error) error {
-	if err == nil || ctx.Err() != nil {
+	err = p.whileRunning(ctx, func() (err error) {
+		local, err = p.inner.Open(ctx, s, pane)
 		return err
-	}
-	if _, absent := p.inner.run(ctx, command{"has-session"}); absent != nil {
-		return viewer.ErrNotEntered
-	}
-	return err
+	})
+	return local, err
 }
 
 // Home implements viewer.Mirror.
@@ -173,18 +178,12 @@ func (p *Private) Home() string {
 
 // Sync implements viewer.Mirror.
 func (p *Private) Sync(ctx context.Context, s *viewer.Scene) error {
-	if !p.started() {
-		return nil
-	}
-	return p.unlessEnded(ctx, p.inner.Sync(ctx, s))
+	return p.whileRunning(ctx, func() error { return p.inner.Sync(ctx, s) })
 }
 
 // Dismiss implements viewer.Mirror.
 func (p *Private) Dismiss(ctx context.Context, locals []string) error {
-	if !p.started() {
-		return nil
-	}
-	return p.unlessEnded(ctx, p.inner.Dismiss(ctx, locals))
+	return p.whileRunning(ctx, func() error { return p.inner.Dismiss(ctx, locals) })
 }
 
 // Close implements viewer.Mirror.
@@ -200,5 +199,5 @@ func (p *Private) CanCopy() bool { return p.started() && p.inner.CanCopy() }
 
 // Copy implements viewer.Copier.
 func (p *Private) Copy(ctx context.Context, text string) error {
-	return p.unlessEnded(ctx, p.inner.Copy(ctx, text))
+	return p.whileRunning(ctx, func() error { return p.inner.Copy(ctx, text) })
 }

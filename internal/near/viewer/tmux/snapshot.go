@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// desk is the server's panes and windows at one moment, the user's among them.
-type desk struct {
-	panes   map[string]*deskWindow
-	windows map[string]*deskWindow
+// snapshot is the server's panes and windows at one moment, the user's among them.
+type snapshot struct {
+	panes   map[string]*localWindow
+	windows map[string]*localWindow
 }
 
-type deskWindow struct {
+type localWindow struct {
 	id, session string
 	// order is tmux's list of the panes, in which select-layout fills the cells.
 	order  []string
@@ -20,29 +20,29 @@ type deskWindow struct {
 	zoomed bool
 	// current is true for the window that its session shows.
 	current bool
-	// watched is true if a client is attached to that session.
-	watched bool
-	root    *cell
+	// attached is true if a client is attached to that session.
+	attached bool
+	root     *cell
 }
 
-func (v *Viewer) look(ctx context.Context) (*desk, error) {
+func (v *Viewer) snapshot(ctx context.Context) (*snapshot, error) {
 	out, err := v.run(ctx,
 		command{"list-windows", "-a", "-F", "#{window_id} #{session_id} #{window_active} #{session_attached} #{window_zoomed_flag} #{window_layout}"},
 		command{"list-panes", "-a", "-F", "#{pane_id} #{window_id} #{pane_active}"})
 	if err != nil {
 		return nil, err
 	}
-	d := &desk{panes: map[string]*deskWindow{}, windows: map[string]*deskWindow{}}
+	d := &snapshot{panes: map[string]*localWindow{}, windows: map[string]*localWindow{}}
 	// A window is listed once for each session that it is linked into.
 	for line := range strings.Lines(out) {
 		switch f := strings.Fields(line); {
 		case len(f) == 6 && f[0][0] == '@':
-			w := &deskWindow{id: f[0], session: f[1], current: f[2] == "1", watched: f[3] != "0", zoomed: f[4] == "1"}
+			w := &localWindow{id: f[0], session: f[1], current: f[2] == "1", attached: f[3] != "0", zoomed: f[4] == "1"}
 			w.root = parseLayout(f[5])
 			if w.root == nil {
 				return nil, fmt.Errorf("cannot read tmux's layout %.60q", f[5])
 			}
-			if known := d.windows[w.id]; known == nil || w.watched && (!known.watched || w.current) {
+			if known := d.windows[w.id]; known == nil || w.attached && (!known.attached || w.current) {
 				d.windows[w.id] = w
 			}
 		case len(f) == 3 && f[0][0] == '%' && d.panes[f[0]] == nil && d.windows[f[1]] != nil:
@@ -58,7 +58,7 @@ func (v *Viewer) look(ctx context.Context) (*desk, error) {
 }
 
 // keepZoom returns batch, whose commands unzoom w, followed by what zooms it again.
-func (w *deskWindow) keepZoom(batch ...command) []command {
+func (w *localWindow) keepZoom(batch ...command) []command {
 	if w.zoomed && len(batch) > 0 {
 		return append(batch, command{"resize-pane", "-Z", "-t", w.active})
 	}
@@ -66,7 +66,7 @@ func (w *deskWindow) keepZoom(batch ...command) []command {
 }
 
 // focused returns the pane that has the focus in w's session.
-func (d *desk) focused(w *deskWindow) string {
+func (d *snapshot) focused(w *localWindow) string {
 	for _, other := range d.windows {
 		if other.current && other.session == w.session {
 			return other.active

@@ -24,8 +24,8 @@ func (c *change) add(after func(), batch ...command) {
 
 // Sync implements viewer.Mirror.
 func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
-	return v.retry(ctx, func(d *desk) error {
-		v.bind(d, s)
+	return v.retry(ctx, func(d *snapshot) error {
+		v.bindHomeWindow(d, s)
 		d, err := v.relocateAll(ctx, d, s)
 		if err != nil {
 			return err
@@ -35,7 +35,7 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 		for _, p := range s.Shown() {
 			if d.panes[p.Local] != nil && v.panes[p.Local] != nil {
 				ours[p.Local] = p
-				if err := v.dress(ctx, &c, s, p); err != nil {
+				if err := v.syncPane(ctx, &c, s, p); err != nil {
 					return err
 				}
 			}
@@ -45,7 +45,7 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 				return err
 			}
 		}
-		follow(&c, d, s, ours)
+		followFocus(&c, d, s, ours)
 		if _, err := v.run(ctx, c.batch...); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 	})
 }
 
-func (v *Viewer) relocateAll(ctx context.Context, d *desk, s *viewer.Scene) (*desk, error) {
+func (v *Viewer) relocateAll(ctx context.Context, d *snapshot, s *viewer.Scene) (*snapshot, error) {
 	changed := map[wire.WindowID]bool{}
 	for _, w := range v.windows {
 		if !w.overflow {
@@ -73,7 +73,7 @@ func (v *Viewer) relocateAll(ctx context.Context, d *desk, s *viewer.Scene) (*de
 		}
 		moved, err := v.relocate(ctx, d, s, p, changed[p.Window])
 		if err == nil && moved {
-			d, err = v.look(ctx)
+			d, err = v.snapshot(ctx)
 		}
 		if err != nil {
 			return nil, err
@@ -90,7 +90,7 @@ func tabName(s *viewer.Scene, id wire.WindowID, overflow bool) string {
 	return name
 }
 
-func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.Scene, id string, ours map[string]*viewer.Pane) error {
+func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *viewer.Scene, id string, ours map[string]*viewer.Pane) error {
 	w := v.windows[id]
 	at := d.windows[id]
 	if at == nil {
@@ -111,7 +111,7 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.S
 	if name := tabName(s, w.far, w.overflow); w.made && name != w.name {
 		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", name})
 	}
-	if err := v.dressWindow(ctx, c, id, far.BorderStatus, panes); err != nil {
+	if err := v.syncBorders(ctx, c, id, far.BorderStatus, panes); err != nil {
 		return err
 	}
 	here := func(id relay.SurfaceID) bool { p := s.Pane(id); return p != nil && d.panes[p.Local] == at }
@@ -130,7 +130,7 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *desk, s *viewer.S
 }
 
 // arrange returns the commands that give our panes in a window the far layout.
-func arrange(at *deskWindow, s *viewer.Scene, layout *wire.Layout, ours map[string]*viewer.Pane) []command {
+func arrange(at *localWindow, s *viewer.Scene, layout *wire.Layout, ours map[string]*viewer.Pane) []command {
 	root := at.root.rearrange(func(local string) bool { return ours[local] != nil }, func(region *cell) *cell {
 		inside := map[relay.SurfaceID]bool{}
 		for _, leaf := range region.leaves() {
@@ -169,7 +169,7 @@ func arrange(at *deskWindow, s *viewer.Scene, layout *wire.Layout, ours map[stri
 
 // zoom zooms a pane, or none if local is "". Zooming takes the focus, so it is only done while
 // one of our panes has that. It keeps at up to date for the commands that follow.
-func zoom(at *deskWindow, local string, ours map[string]*viewer.Pane) (batch []command) {
+func zoom(at *localWindow, local string, ours map[string]*viewer.Pane) (batch []command) {
 	if ours[at.active] == nil || at.zoomed && at.active == local {
 		return nil
 	}
@@ -184,9 +184,9 @@ func zoom(at *deskWindow, local string, ours map[string]*viewer.Pane) (batch []c
 	return batch
 }
 
-// follow moves the focus among our panes. It never takes it from one of the user's, where they
+// followFocus moves the focus among our panes. It never takes it from one of the user's, where they
 // may be typing something that the far side must not get.
-func follow(c *change, d *desk, s *viewer.Scene, ours map[string]*viewer.Pane) {
+func followFocus(c *change, d *snapshot, s *viewer.Scene, ours map[string]*viewer.Pane) {
 	p := s.Pane(s.Focus)
 	if p == nil || ours[p.Local] == nil {
 		return

@@ -36,7 +36,7 @@ type Server struct {
 type pane struct {
 	place   place
 	title   string
-	options overlay
+	options overrides
 }
 
 // place is where the far side has a pane.
@@ -56,7 +56,7 @@ type window struct {
 	name, layout, zoomed string
 	// farLayout is the far window's layout when its panes last looked for room.
 	farLayout string
-	options   overlay
+	options   overrides
 }
 
 var paneID = regexp.MustCompile(`^%[0-9]+$`)
@@ -67,14 +67,14 @@ func Attach(ctx context.Context, program, socket, home string) (*Viewer, error) 
 		return nil, fmt.Errorf("$TMUX_PANE is %q, which is not a pane id", home)
 	}
 	v := newViewer(program, socket)
-	return v, v.settle(ctx, home)
+	return v, v.readServer(ctx, home)
 }
 
 func newViewer(program, socket string) *Viewer {
 	return &Viewer{program: program, socket: socket, panes: map[string]*pane{}, windows: map[string]*window{}}
 }
 
-func (v *Viewer) settle(ctx context.Context, home string) error {
+func (v *Viewer) readServer(ctx context.Context, home string) error {
 	out, err := v.run(ctx, command{"display-message", "-p", "-t", home, "#{pane_id}|#{version}|#{pid}|#{pane_tty}|#{pane_title}"})
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (v *Viewer) Home() string { return v.home }
 
 // Dismiss implements viewer.Mirror.
 func (v *Viewer) Dismiss(ctx context.Context, locals []string) error {
-	return v.retry(ctx, func(d *desk) error {
+	return v.retry(ctx, func(d *snapshot) error {
 		var batch []command
 		for _, local := range locals {
 			delete(v.panes, local)
@@ -150,12 +150,12 @@ func (v *Viewer) Copy(ctx context.Context, text string) error {
 	return err
 }
 
-// retry gives do a fresh look at the server each time, since any pane can close at any moment.
-func (v *Viewer) retry(ctx context.Context, do func(*desk) error) (err error) {
+// retry gives do a fresh snapshot of the server each time, since any pane can close at any moment.
+func (v *Viewer) retry(ctx context.Context, do func(*snapshot) error) (err error) {
 	const tries = 4
 	for range tries {
-		var d *desk
-		if d, err = v.look(ctx); err == nil {
+		var d *snapshot
+		if d, err = v.snapshot(ctx); err == nil {
 			err = do(d)
 		}
 		if err == nil || ctx.Err() != nil {

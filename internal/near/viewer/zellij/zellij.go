@@ -29,8 +29,8 @@ var (
 	withNoFocus   = []int{0, 45, 0}
 )
 
-// arrivalWait is how long one pane's check-in may hold up the next pane.
-const arrivalWait = 1500 * time.Millisecond
+// checkInTimeout is how long one pane's check-in may hold up the next pane.
+const checkInTimeout = 1500 * time.Millisecond
 
 const maxTries = 5
 
@@ -125,7 +125,7 @@ func (v *Viewer) layout(ctx context.Context) (string, error) {
 	return "", errors.New("zellij does not list its panes")
 }
 
-// expect returns a channel that gets the pane of the next bridge to check in for a surface.
+// expect returns a channel that gets the pane of the next bridge to check in for a pane.
 func (v *Viewer) expect(id relay.SurfaceID) <-chan string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -137,7 +137,7 @@ func (v *Viewer) expect(id relay.SurfaceID) <-chan string {
 func await(ctx context.Context, arrived <-chan string) (local string) {
 	select {
 	case local = <-arrived:
-	case <-time.After(arrivalWait):
+	case <-time.After(checkInTimeout):
 	case <-ctx.Done():
 	}
 	return local
