@@ -12,6 +12,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 	"tethermux/relay"
@@ -47,6 +48,10 @@ kind = "command"
 command = ["open", "{bridge}"]
 detach_key = "Ctrl-a"
 
+[notify]
+on = ["idle"]
+command = ["say"]
+host_command = ["curl", "-d", "@-"]
 [agent]
 program = "/opt/claude"
 env = { A = "é", B = "" }
@@ -77,6 +82,7 @@ func TestEveryKey(t *testing.T) {
 				Program: "/opt/claude", Variables: map[string]string{"A": "é", "B": ""},
 				Env: []string{"A=é", "B="}, UnsetEnv: []string{"C"}, Args: []string{"--model", "opus"},
 			},
+			Notify: Notify{On: []agentstate.State{agentstate.Idle}, Command: []string{"say"}, HostCommand: []string{"curl", "-d", "@-"}},
 		}, got)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 	"tethermux/relay"
@@ -22,6 +23,7 @@ type Settings struct {
 	Audit  Audit        `toml:"audit"`
 	Viewer Viewer       `toml:"viewer"`
 	Agent  Agent        `toml:"agent"`
+	Notify Notify       `toml:"notify"`
 }
 
 // Audit is the [audit] table.
@@ -59,6 +61,13 @@ type Agent struct {
 	Env []string `toml:"-"`
 }
 
+// Notify is the [notify] table. Each command is an argv, and is not used if it is empty.
+type Notify struct {
+	On          []agentstate.State `toml:"on" enum:"blocked,error,done,working,idle"`
+	Command     []string           `toml:"command"`
+	HostCommand []string           `toml:"host_command"`
+}
+
 // Default returns what holds without a file.
 func Default() Settings {
 	s := Settings{
@@ -66,6 +75,7 @@ func Default() Settings {
 		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes, Keep: audit.DefaultKeep},
 		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]"},
 		Agent:  Agent{Variables: map[string]string{}},
+		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}},
 	}
 	s.derive()
 	return s
@@ -108,7 +118,9 @@ var checks = map[string]func(*Settings) error{
 		return must(regexp.MustCompile(`^(?i:ctrl[-+]|c-|\^)[a-gkln-zA-GKLN-Z\\\]^_]$`).MatchString(s.Viewer.KeyName),
 			`be Ctrl with a letter or one of \ ] ^ _, such as "Ctrl-]"; not H, I, J or M, which are Backspace, Tab and Enter`)
 	},
-	"agent.program": func(s *Settings) error { return must(s.Agent.Program != "", "be a program's name or path") },
+	"notify.command":      func(s *Settings) error { return checkArgv(s.Notify.Command) },
+	"notify.host_command": func(s *Settings) error { return checkArgv(s.Notify.HostCommand) },
+	"agent.program":       func(s *Settings) error { return must(s.Agent.Program != "", "be a program's name or path") },
 	"agent.env": func(s *Settings) error {
 		return must(areVariables(slices.Collect(maps.Keys(s.Agent.Variables))), `have the names of variables as its keys, without "="`)
 	},
@@ -122,6 +134,10 @@ func must(holds bool, rule string) error {
 		return nil
 	}
 	return errors.New("must " + rule)
+}
+
+func checkArgv(argv []string) error {
+	return must(len(argv) == 0 || argv[0] != "", "start with a program's name or path")
 }
 
 func areVariables(names []string) bool {

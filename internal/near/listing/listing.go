@@ -2,6 +2,7 @@
 package listing
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,9 +15,8 @@ import (
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
-	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
-	"tethermux/relay"
 )
 
 // Workspace is one element of the JSON output.
@@ -26,20 +26,11 @@ type Workspace struct {
 	// State is attached, reconnecting or detached.
 	State string `json:"state"`
 	// Seen is set if the host was not asked, and says when the panes were as listed.
-	Seen        time.Time `json:"seen,omitzero"`
-	ParkedKills int       `json:"parked_kills,omitempty"`
-	Panes       []Pane    `json:"panes"`
-}
-
-// Pane is one of a workspace's panes.
-type Pane struct {
-	ID relay.SurfaceID `json:"id"`
-	// State is running, dead or quarantined.
-	State   string    `json:"state"`
-	Status  *int      `json:"status,omitempty"`
-	Title   string    `json:"title"`
-	Command string    `json:"command"`
-	Started time.Time `json:"started,omitzero"`
+	Seen time.Time `json:"seen,omitzero"`
+	// Error says why the host could not be asked.
+	Error       string `json:"error,omitempty"`
+	ParkedKills int    `json:"parked_kills,omitempty"`
+	Panes       []Pane `json:"panes"`
 }
 
 // Known lists the workspaces that were running when this machine last reached them. It dials no host.
@@ -77,7 +68,7 @@ func On(ctx context.Context, target transport.Target, console transport.Console)
 	running, err := control.List(ctx, transport.NewDialer(target, console).Dial)
 	var workspaces []Workspace
 	for _, status := range running {
-		w := Workspace{Name: viewer.Text(status.Name), Host: target.Host(), State: "detached", Panes: panes(status)}
+		w := Workspace{Name: fault.Short(status.Name), Host: target.Host(), State: "detached", Panes: panes(status)}
 		if status.Attached {
 			w.State = "attached"
 		}
@@ -85,34 +76,6 @@ func On(ctx context.Context, target transport.Target, console transport.Console)
 	}
 	slices.SortFunc(workspaces, func(a, b Workspace) int { return strings.Compare(a.Name, b.Name) })
 	return workspaces, err
-}
-
-func panes(status wire.Status) []Pane {
-	listed := []Pane{}
-	quarantined := map[relay.SurfaceID]bool{}
-	for _, id := range status.Quarantined {
-		quarantined[id] = true
-	}
-	for _, p := range status.Panes {
-		pane := Pane{ID: p.ID, State: "running", Title: viewer.Text(p.Title), Command: viewer.Text(p.Command)}
-		if p.Started > 0 && p.Started < 1<<35 { // JSON has no years beyond 9999
-			pane.Started = time.Unix(p.Started, 0)
-		}
-		if p.Dead {
-			pane.State = "dead"
-			pane.Status = &p.Status
-		}
-		if quarantined[p.ID] {
-			pane.State = "quarantined"
-			delete(quarantined, p.ID)
-		}
-		listed = append(listed, pane)
-	}
-	for id := range quarantined {
-		listed = append(listed, Pane{ID: id, State: "quarantined"})
-	}
-	slices.SortFunc(listed, func(a, b Pane) int { return int(a.ID) - int(b.ID) })
-	return listed
 }
 
 // WriteJSON writes an array, also for no workspace.
@@ -128,7 +91,7 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 	for _, workspace := range workspaces {
 		fmt.Fprintf(table, "%s  %s on %s", workspace.Name, workspace.State, workspace.Host)
 		if !workspace.Seen.IsZero() {
-			fmt.Fprintf(table, ", as seen %s ago", age(now, workspace.Seen))
+			fmt.Fprintf(table, ", as seen %s ago", Age(now, workspace.Seen))
 		}
 		if workspace.ParkedKills > 0 {
 			fmt.Fprint(table, ", with a kill parked")
@@ -138,13 +101,18 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 			if pane.Status != nil {
 				pane.State += fmt.Sprintf(" (status %d)", *pane.Status)
 			}
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", pane.ID, pane.State, age(now, pane.Started), pane.Command, pane.Title)
+			if !pane.Shown && slices.ContainsFunc(workspace.Panes, func(p Pane) bool { return p.Shown }) {
+				pane.State += ", not shown"
+			}
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+				pane.ID, pane.State, Age(now, pane.Started), pane.Command, pane.Name, pane.Agent.State, cmp.Or(pane.Agent.Message, pane.Title))
 		}
 	}
 	return table.Flush()
 }
 
-func age(now, then time.Time) string {
+// Age words the time since then in a few characters.
+func Age(now, then time.Time) string {
 	switch seconds := int(max(now.Sub(then), 0).Seconds()); {
 	case then.IsZero():
 		return ""

@@ -14,6 +14,7 @@ import (
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -21,6 +22,8 @@ import (
 )
 
 var now = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+
+var prompt = agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Permission, Message: "approve ls", Since: now.Unix()}
 
 func isolate(t *testing.T) {
 	t.Setenv("TETHERMUX_TMPDIR", testrig.ShortDir(t))
@@ -73,7 +76,7 @@ func TestKnownAsksProxiesAndFallsBackOnWhatIsStored(t *testing.T) {
 	store(t, "app", func(*state.Workspace) {})
 	runProxy(t, "app", wire.Status{Attached: true, Panes: []wire.Pane{
 		{ID: 10, Command: "make", Title: "build", Dead: true, Status: 2, Started: now.Unix() - 5},
-		{ID: 2, Command: "claude", Title: "tester", Started: now.Unix() - 26*3600},
+		{ID: 2, Command: "claude", Title: "general", Started: now.Unix() - 26*3600, Name: "tester", Shown: true, Agent: prompt},
 	}})
 	store(t, "away", func(w *state.Workspace) { w.Parked = []wire.Kill{{Daemon: "d"}} })
 	store(t, "cut", func(*state.Workspace) {})
@@ -86,12 +89,12 @@ func TestKnownAsksProxiesAndFallsBackOnWhatIsStored(t *testing.T) {
 	workspaces, err := Known(func(err error) { warnings = append(warnings, err) })
 	require.NoError(t, err)
 	assert.Equal(t, `app  attached on far.invalid
-  %2   running          1d02h  claude  tester
-  %10  dead (status 2)  5s     make    build
+  %2   running                     1d02h  claude  tester  blocked  approve ls
+  %10  dead (status 2), not shown  5s     make            unknown  build
 away  detached on far.invalid, as seen 1h30m ago, with a kill parked
-  %0  running    sh  stored
+  %0  running    sh    unknown  stored
 cut  reconnecting on far.invalid, as seen 1h30m ago
-  %0  running    sh  live
+  %0  running    sh    unknown  live
 `, table(t, workspaces))
 	require.Len(t, warnings, 1)
 	assert.ErrorContains(t, warnings[0], "is damaged")
@@ -106,16 +109,18 @@ func TestNoWorkspaceIsAnEmptyArray(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	listed := panes(wire.Status{
-		Panes:       []wire.Pane{{ID: 1, Dead: true}, {ID: 0, Title: "lead", Command: "sh", Started: now.Unix()}, {ID: 3, Title: "held"}},
+		Panes:       []wire.Pane{{ID: 1, Dead: true}, {ID: 0, Title: "lead", Command: "sh", Started: now.Unix(), Name: "boss", Shown: true, Agent: prompt}, {ID: 3, Title: "held"}},
 		Quarantined: []relay.SurfaceID{3, 2},
 	})
 	listed[0].Started = listed[0].Started.UTC()
+	listed[0].Agent.Since = listed[0].Agent.Since.UTC()
 	assert.JSONEq(t, `[
 		{"name": "app", "host": "far", "state": "detached", "seen": "2030-01-02T03:04:05Z", "parked_kills": 1, "panes": [
-			{"id": "%0", "state": "running", "title": "lead", "command": "sh", "started": "2030-01-02T03:04:05Z"},
-			{"id": "%1", "state": "dead", "status": 0, "title": "", "command": ""},
-			{"id": "%2", "state": "quarantined", "title": "", "command": ""},
-			{"id": "%3", "state": "quarantined", "title": "held", "command": ""}]},
+			{"id": "%0", "state": "running", "title": "lead", "command": "sh", "started": "2030-01-02T03:04:05Z", "name": "boss", "shown": true,
+				"agent": {"state": "blocked", "since": "2030-01-02T03:04:05Z", "kind": "permission", "message": "approve ls"}},
+			{"id": "%1", "state": "dead", "status": 0, "title": "", "command": "", "shown": false, "agent": {"state": "unknown"}},
+			{"id": "%2", "state": "quarantined", "title": "", "command": "", "shown": false, "agent": {"state": "unknown"}},
+			{"id": "%3", "state": "quarantined", "title": "held", "command": "", "shown": false, "agent": {"state": "unknown"}}]},
 		{"name": "bare", "host": "far", "state": "attached", "panes": []}]`,
 		asJSON(t, []Workspace{
 			{Name: "app", Host: "far", State: "detached", Seen: now, ParkedKills: 1, Panes: listed},
@@ -127,16 +132,16 @@ func TestHostTextStaysOnItsLine(t *testing.T) {
 	hostile := "a\x1b[2J\nforged  attached\t\u009b\u202e" + strings.Repeat("x", 9999)
 	var status wire.Status
 	for _, started := range []int64{math.MinInt64, math.MaxInt64, 1<<35 - 1} {
-		status.Panes = append(status.Panes, wire.Pane{Title: hostile, Command: hostile, Started: started})
+		status.Panes = append(status.Panes, wire.Pane{Title: hostile, Command: hostile, Started: started, Name: hostile, Agent: agentstate.Status{State: agentstate.State(hostile), Message: hostile, Since: started}})
 	}
 	workspaces := []Workspace{{Name: "app", Panes: panes(status)}}
-	assert.Regexp(t, `^app[ -~]*\n(  %0 [ -~]+\n){3}$`, table(t, workspaces))
-	assert.Less(t, len(table(t, workspaces)), 1500)
+	assert.Regexp(t, `^app[ -~]*\n(  %0 [ -~\x{fffd}]+\n){3}$`, table(t, workspaces))
+	assert.Less(t, len(table(t, workspaces)), 3500)
 	assert.NotContains(t, asJSON(t, workspaces), `\u001b`)
 }
 
 func TestAge(t *testing.T) {
 	for seconds, want := range map[int]string{-9: "0s", 59: "59s", 60: "1m", 3599: "59m", 3600: "1h00m", 86399: "23h59m", 86400: "1d00h"} {
-		assert.Equal(t, want, age(now, now.Add(-time.Duration(seconds)*time.Second)))
+		assert.Equal(t, want, Age(now, now.Add(-time.Duration(seconds)*time.Second)))
 	}
 }

@@ -2,7 +2,14 @@
 // reports (OSC 7501, the Program Status Protocol), and otherwise its exit, its bell and its title.
 package agentstate
 
-import "slices"
+import (
+	"slices"
+
+	"tethermux/internal/shared/fault"
+)
+
+// maxShown is how many characters of a message near keeps.
+const maxShown = 512
 
 // State is what a program is doing.
 type State string
@@ -61,6 +68,16 @@ type Status struct {
 	Change uint64 `json:"change,omitempty"`
 	// Exited is set if the state is only what the exit status says.
 	Exited bool `json:"exited,omitempty"`
+}
+
+// Clean returns a host's status with known words only, and with a message that is fit to show.
+func (s Status) Clean() Status {
+	if s.State.Known() == Unknown {
+		s.State = ""
+	}
+	s.Kind = s.Kind.Known()
+	s.Message = fault.Text(fault.Cut(s.Message, maxShown))
+	return s
 }
 
 // Relayed reports whether the status only passes on another pane's prompt. Claude Code shows a

@@ -47,6 +47,8 @@ type Entry struct {
 	// Supersedes is the number under which this request got no verdict.
 	Supersedes uint64       `json:"supersedes,omitempty"`
 	Denial     *relay.Error `json:"denial,omitempty"`
+	// Receipt says that the request is the user's own, and is on record already; see Approval.
+	Receipt string `json:"receipt,omitempty"`
 	// Line is the request. It follows the JSON as it is, so that the proxy decodes what the caller sent.
 	Line []byte `json:"-"`
 

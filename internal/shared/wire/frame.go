@@ -94,6 +94,15 @@ const (
 	KindReturn  Kind = 70 // the stream is the exit code
 )
 
+// Frames of a side connection; see Order.
+const (
+	KindSide     Kind = 100 // empty: makes a connection to a daemon's or a proxy's socket a side connection
+	KindOrder    Kind = 101 // Order
+	KindProgress Kind = 102 // Progress
+	KindApproval Kind = 103 // Approval
+	KindWatch    Kind = 104 // empty: asks a daemon or a proxy for a KindStatus now and at each change
+)
+
 // ErrProtocol means that the peer sent what no release of ours would.
 var ErrProtocol = errors.New("protocol error")
 

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"tethermux/authz"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/screen"
@@ -20,13 +21,16 @@ const (
 	IntentCollect Intent = "collect" // carry out kills and hand over an ended daemon's journal
 	IntentList    Intent = "list"
 	IntentProbe   Intent = "probe"
+	IntentSide    Intent = "side"  // a side connection to Hello.Name; see Order
+	IntentWatch   Intent = "watch" // a KindStatus for each of Hello.Names, with its index as the stream, now and at each change
 )
 
 // Hello opens a link.
 type Hello struct {
-	Version int    `json:"version"`
-	Intent  Intent `json:"intent"`
-	Name    string `json:"name,omitempty"`
+	Version int      `json:"version"`
+	Intent  Intent   `json:"intent"`
+	Name    string   `json:"name,omitempty"`
+	Names   []string `json:"names,omitempty"`
 	// Proxy identifies the near process. A reconnect also names its Daemon,
 	// and is refused if another proxy has attached in between.
 	Proxy  string `json:"proxy,omitempty"`
@@ -48,6 +52,7 @@ type Rules struct {
 	Policy authz.Policy `json:"policy"`
 	Redact redact.Rules `json:"redact"`
 	Reads  bool         `json:"reads,omitempty"`
+	Notify alert.Rules  `json:"notify,omitzero"`
 }
 
 // Launch is a workspace to start.
@@ -126,6 +131,9 @@ type Status struct {
 	Started     int64             `json:"started"`
 	Panes       []Pane            `json:"panes"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
+	// Closed has the panes that closed last, oldest first.
+	Closed   []Pane   `json:"closed,omitempty"`
+	Features Features `json:"features,omitempty"`
 }
 
 // Size is a terminal's, in cells. Zero means that there is no terminal.

@@ -1,6 +1,9 @@
 package wire
 
-import "tethermux/relay"
+import (
+	"tethermux/internal/shared/agentstate"
+	"tethermux/relay"
+)
 
 // WindowID is the number in a tmux window id: 2 for @2.
 type WindowID int32
@@ -12,6 +15,8 @@ type Update struct {
 	Windows []Window `json:"windows,omitempty"`
 	// Focus is set when a command asked for the user's attention to move.
 	Focus *relay.SurfaceID `json:"focus,omitempty"`
+	// Closed has the last state of the panes that have closed since the last update.
+	Closed []Pane `json:"closed,omitempty"`
 }
 
 // Pane is what a viewer needs to know of a pane.
@@ -33,6 +38,12 @@ type Pane struct {
 	Active  int64  `json:"active,omitempty"`  // Unix seconds of the last output
 	Dead    bool   `json:"dead,omitempty"`
 	Status  int    `json:"status,omitempty"`
+	// Name is the last title that a tmux command gave it.
+	Name string `json:"name,omitempty"`
+	// Agent's message is redacted.
+	Agent agentstate.Status `json:"agent,omitzero"`
+	// Shown is set in a Status, if a local pane shows it.
+	Shown bool `json:"shown,omitempty"`
 }
 
 // Window is one tab. It is gone when no pane names it.

@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
+	"tethermux/relay"
+)
+
+// LeadName is the word for the lead's pane, whatever its name.
+const LeadName = "lead"
+
+// Find returns the pane that the user means by a word: an id, "lead" or a name.
+// A pane that has closed is found only if no open one has the name.
+func (s Status) Find(word string) (Pane, error) {
+	id, err := relay.ParseSurfaceID("%" + strings.TrimPrefix(word, "%"))
+	if word == LeadName {
+		id = relay.Lead
+	} else if err != nil {
+		id = relay.NoSurface
+	}
+	meant := func(p Pane) bool { return p.ID == id || id == relay.NoSurface && word != "" && p.Name == word }
+	var found []Pane
+	var ids []string
+	for _, p := range s.Panes {
+		if meant(p) {
+			found = append(found, p)
+			ids = append(ids, p.ID.String())
+		}
+	}
+	switch len(found) {
+	case 0:
+	case 1:
+		return found[0], nil
+	default:
+		return Pane{}, fault.New("give the id of one", "%q is ambiguous: it is the name of %s", word, strings.Join(ids, " and "))
+	}
+	for _, p := range slices.Backward(s.Closed) {
+		if meant(p) {
+			p.Dead = true
+			return p, nil
+		}
+	}
+	return Pane{}, fault.New("`tethermux status` lists the panes, by name or id", "%s has no pane %s", fault.Short(s.Name), word)
+}
+
+// AnsweredIn returns the pane that has the dialog for a pane's prompt: its own, or its lead's.
+func AnsweredIn(panes []Pane, id relay.SurfaceID) relay.SurfaceID {
+	asks := slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == id && p.Agent.Kind == agentstate.Permission && !p.Agent.Relayed() })
+	if lead := slices.IndexFunc(panes, func(p Pane) bool { return p.Agent.Relayed() }); asks && lead >= 0 {
+		return panes[lead].ID
+	}
+	return id
+}
+
+// Wanted returns the pane in which an answer is wanted, or else one with a result, or NoSurface.
+// Of several it takes the next after the pane from, so that repeating it visits them all.
+func Wanted(panes []Pane, from relay.SurfaceID) relay.SurfaceID {
+	for _, state := range []agentstate.State{agentstate.Blocked, agentstate.Error, agentstate.Done} {
+		var ids []relay.SurfaceID
+		for _, p := range panes {
+			if p.Agent.State == state {
+				ids = append(ids, AnsweredIn(panes, p.ID))
+			}
+		}
+		if len(ids) > 0 {
+			slices.Sort(ids)
+			next, _ := slices.BinarySearch(ids, from+1)
+			return ids[next%len(ids)]
+		}
+	}
+	return relay.NoSurface
+}
