@@ -23,6 +23,16 @@ func (s *Screen) osc(data []byte, terminator string) {
 			rest = nil
 		}
 		s.pen.setHyperlink(string(rest))
+	case 133:
+		if mark, _ := vt.Field(rest); string(mark) == "A" {
+			s.agent.Prompt()
+		}
+	case 7501:
+		if string(rest) == "?" {
+			s.reply("\x1b]7501;?%s", terminator)
+		} else {
+			s.agent.Report(string(rest))
+		}
 	default:
 		vt.Colours(number, rest, func(slot int, spec []byte) { s.colourCommand(slot, string(spec), terminator) })
 	}
@@ -41,6 +51,7 @@ func (s *Screen) colourCommand(slot int, spec, terminator string) {
 }
 
 func (s *Screen) setOwnTitle(title string) {
+	s.agent.Title(title)
 	s.events.Title = s.events.Title || title != s.title
 	s.title = title
 	s.ownTitle = true

@@ -7,6 +7,7 @@ package screen
 import (
 	"slices"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/vt"
 )
 
@@ -42,6 +43,7 @@ type Screen struct {
 	titles   []string
 	path     string
 
+	agent   agentstate.Tracker
 	traits  Traits
 	replies []byte
 	events  Events
@@ -136,6 +138,7 @@ func (s *Screen) resetState() {
 	s.tabs = nil
 	s.keys = [2]keyStack{}
 	s.modes = Modes{CursorVisible: true, Wrap: true}
+	s.agent.Reset()
 }
 
 // Pristine reports whether nothing was ever drawn or set, so that there is nothing to paint.
@@ -154,6 +157,9 @@ func (s *Screen) TakeEvents() Events {
 	s.events = Events{}
 	return events
 }
+
+// Agent returns the state of the program, which Write keeps up to date.
+func (s *Screen) Agent() *agentstate.Tracker { return &s.agent }
 
 // SetTraits says what later queries are answered from.
 func (s *Screen) SetTraits(t Traits) { s.traits = t }
