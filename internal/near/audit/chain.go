@@ -49,19 +49,18 @@ func appendSum(out, body []byte) []byte {
 	return append(hex.AppendEncode(append(out, sumKey...), sum[:sumSize]), `"}`...)
 }
 
-// opening reads the version and number that a line starts with.
-func opening(line []byte) (version, seq uint64, ok bool) {
-	number := func(key string) uint64 {
-		rest, hasKey := bytes.CutPrefix(line, []byte(key))
-		digits, rest, _ := bytes.Cut(rest, []byte(","))
-		n, err := strconv.ParseUint(string(digits[:min(len(digits), 21)]), 10, 63)
-		line, ok = rest, ok && hasKey && err == nil
-		return n
-	}
-	ok = true
-	version = number(`{"v":`)
-	seq = number(`"seq":`)
-	return version, seq, ok
+// parseStart reads the version and number that a line starts with.
+func parseStart(line []byte) (version, seq uint64, ok bool) {
+	version, line, hasVersion := cutNumber(line, `{"v":`)
+	seq, _, hasSeq := cutNumber(line, `"seq":`)
+	return version, seq, hasVersion && hasSeq
+}
+
+func cutNumber(line []byte, key string) (n uint64, rest []byte, ok bool) {
+	rest, hasKey := bytes.CutPrefix(line, []byte(key))
+	digits, rest, _ := bytes.Cut(rest, []byte(","))
+	n, err := strconv.ParseUint(string(digits[:min(len(digits), 21)]), 10, 63)
+	return n, rest, hasKey && err == nil
 }
 
 // intact reports whether a line matches its own sum.

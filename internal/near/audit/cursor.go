@@ -14,8 +14,8 @@ import (
 // cursor reads a log's lines in order, across rotations, while it is being written.
 type cursor struct {
 	dir string
-	// passed is the number of the last rotated file that was begun.
-	passed int
+	// lastRotated is the number of the last rotated file that was opened.
+	lastRotated int
 
 	file *os.File
 	info fs.FileInfo
@@ -33,11 +33,7 @@ type cursor struct {
 
 func (c *cursor) where() string { return fmt.Sprintf("%s line %d", c.path, c.line) }
 
-func (c *cursor) close() {
-	if c.file != nil {
-		c.file.Close()
-	}
-}
+func (c *cursor) close() { c.file.Close() }
 
 // next returns a line that is valid until the next call, or io.EOF if there is none yet.
 func (c *cursor) next() ([]byte, error) {
@@ -46,7 +42,7 @@ func (c *cursor) next() ([]byte, error) {
 	}
 	for {
 		if c.file != nil {
-			// Asked first: a file that has lost the name gets no more records.
+			// Checked first: a file that was renamed gets no more records.
 			named, err := os.Lstat(filepath.Join(c.dir, FileName))
 			live := err == nil && os.SameFile(named, c.info)
 			if line, err := c.read(); !errors.Is(err, io.EOF) || live {
@@ -82,7 +78,8 @@ func (c *cursor) buffered() ([]byte, bool) {
 
 func (c *cursor) take(n int) []byte {
 	taken := c.unread[:n]
-	c.unread, c.offset = c.unread[n:], c.offset+int64(n)
+	c.unread = c.unread[n:]
+	c.offset += int64(n)
 	return taken
 }
 
@@ -123,42 +120,36 @@ func (c *cursor) read() ([]byte, error) {
 func (c *cursor) advance() error {
 	// The live file is opened before the others are listed, so that a rotation in between skips none.
 	path := filepath.Join(c.dir, FileName)
-	file, info, liveErr := openRegular(path, os.O_RDONLY)
+	file, info, openErr := openRegular(path, os.O_RDONLY)
 	numbers, err := rotatedNumbers(c.dir)
 	if err != nil {
-		if file != nil {
-			file.Close()
-		}
+		file.Close()
 		return err
 	}
 	for _, number := range numbers {
-		if number <= c.passed {
+		if number <= c.lastRotated {
 			continue
 		}
-		c.passed = number
+		c.lastRotated = number
 		older, olderInfo, err := openRegular(rotatedPath(c.dir, number), os.O_RDONLY)
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && c.file != nil && os.SameFile(olderInfo, c.info) {
+			older.Close() // it is deleted, or was the live file when we read it
 			continue
 		}
-		if err == nil && c.file != nil && os.SameFile(olderInfo, c.info) {
-			older.Close() // it was the live file when we read it
-			continue
-		}
-		if file != nil {
-			file.Close()
-		}
-		file, info, path, liveErr = older, olderInfo, rotatedPath(c.dir, number), err
+		file.Close()
+		file, info, openErr = older, olderInfo, err
+		path = rotatedPath(c.dir, number)
 		break
 	}
-	if errors.Is(liveErr, fs.ErrNotExist) {
+	if errors.Is(openErr, fs.ErrNotExist) {
 		return io.EOF
-	} else if liveErr != nil {
-		return liveErr
+	} else if openErr != nil {
+		return openErr
 	}
 	c.close()
 	if c.buffer == nil {
 		c.buffer = make([]byte, 128<<10)
 	}
-	*c = cursor{dir: c.dir, passed: c.passed, file: file, info: info, path: path, buffer: c.buffer}
+	*c = cursor{dir: c.dir, lastRotated: c.lastRotated, file: file, info: info, path: path, buffer: c.buffer}
 	return nil
 }

@@ -49,7 +49,7 @@ func Exists(dir string) bool {
 	return len(numbers) > 0
 }
 
-// openRegular does not follow a link, and does not wait on a pipe.
+// openRegular does not follow a symlink, and does not wait on a pipe.
 func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
 	file, err := os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if errors.Is(err, syscall.ELOOP) {
@@ -71,14 +71,14 @@ func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
 // lock keeps out other processes: two proxies overlap when one takes over from the other.
 // It gives up on one that was stopped while it held the lock.
 func lock(file *os.File, how int) error {
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	for start := time.Now(); ; time.Sleep(200 * time.Microsecond) {
 		switch err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); {
 		case errors.Is(err, syscall.ENOLCK), errors.Is(err, errors.ErrUnsupported):
 			return nil // some network file systems have no locks
 		case !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR):
 			return err
-		case time.Since(start) > patience:
+		case time.Since(start) > timeout:
 			return fmt.Errorf("another process keeps %s locked", file.Name())
 		}
 	}

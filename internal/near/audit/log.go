@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -40,18 +41,19 @@ type Log struct {
 	// syncing is taken before mu. Appends do not wait for the disk.
 	syncing sync.Mutex
 
+	torn atomic.Bool
+
 	mu   sync.Mutex
 	file *os.File
 	info fs.FileInfo
 	// size is where the file ended when head was its last line.
 	size int64
 	head head
-	// pending is set while there are records that no sync has begun for.
-	pending *time.Timer
-	// lost is a sync's failure that no caller has been told of.
-	lost   error
-	torn   bool
-	closed bool
+	// syncTimer is set while there are records that no sync has begun for.
+	syncTimer *time.Timer
+	// syncErr is a sync's failure that no caller has been told of.
+	syncErr error
+	closed  bool
 }
 
 // Open creates or continues the log in dir.
@@ -64,9 +66,9 @@ func Open(dir string, options Options) (*Log, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.acquire(); err != nil {
+	if err := l.acquireLocked(); err != nil {
 		l.closed = true
-		return nil, l.explain(errors.Join(err, l.release()))
+		return nil, l.explain(errors.Join(err, l.releaseLocked()))
 	}
 	unlock(l.file)
 	return l, nil
@@ -81,11 +83,7 @@ func (l *Log) explain(err error) error {
 }
 
 // Torn reports whether the log was found to end in part of a line, which is now removed and on record.
-func (l *Log) Torn() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.torn
-}
+func (l *Log) Torn() bool { return l.torn.Load() }
 
 // Append redacts and writes a record. If it returns nil the record is in the file
 // that the log's name leads to, and will be on disk within a second.
@@ -93,30 +91,30 @@ func (l *Log) Append(r Record) error {
 	fields := r.fields(l.options.Redactor)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.explain(l.append(fields))
+	return l.explain(l.appendLocked(fields))
 }
 
-func (l *Log) append(fields []byte) error {
+func (l *Log) appendLocked(fields []byte) error {
 	if l.closed {
 		return fs.ErrClosed
 	}
-	if err := l.lost; err != nil {
-		l.lost = nil
+	if err := l.syncErr; err != nil {
+		l.syncErr = nil
 		return err
 	}
-	if err := l.acquire(); err != nil {
+	if err := l.acquireLocked(); err != nil {
 		return err
 	}
 	if l.size >= l.options.MaxBytes {
-		if err := l.rotate(); err != nil {
+		if err := l.rotateLocked(); err != nil {
 			return err
 		}
 	}
 	defer unlock(l.file)
-	return l.write(fields)
+	return l.writeLocked(fields)
 }
 
-func (l *Log) write(fields []byte) error {
+func (l *Log) writeLocked(fields []byte) error {
 	if len(fields) <= len("{}") {
 		return errors.New("the record is empty")
 	}
@@ -126,24 +124,25 @@ func (l *Log) write(fields []byte) error {
 		_ = l.file.Truncate(l.size)
 		return err
 	}
-	l.head, l.size = next, l.size+int64(len(line))
-	if l.pending == nil {
-		l.pending = time.AfterFunc(syncDelay, l.flush)
+	l.head = next
+	l.size += int64(len(line))
+	if l.syncTimer == nil {
+		l.syncTimer = time.AfterFunc(syncDelay, l.flush)
 	}
 	return nil
 }
 
-func (l *Log) note(what, detail string) error {
+func (l *Log) noteLocked(what, detail string) error {
 	r := Record{Event: Lifecycle, Workspace: filepath.Base(l.dir), What: what, Detail: detail}
-	return l.write(r.fields(nil))
+	return l.writeLocked(r.fields(nil))
 }
 
-// acquire locks the file that has the log's name now, and finds the end of its chain.
-func (l *Log) acquire() error {
+// acquireLocked locks the file that has the log's name now, and finds the end of its chain.
+func (l *Log) acquireLocked() error {
 	const tries = 16
 	for range tries {
 		if l.file == nil {
-			if err := l.open(); err != nil {
+			if err := l.openLocked(); err != nil {
 				return err
 			}
 		}
@@ -152,23 +151,24 @@ func (l *Log) acquire() error {
 		}
 		named, err := os.Lstat(l.path)
 		if err != nil || !os.SameFile(named, l.info) {
-			if err := l.release(); err != nil {
+			if err := l.releaseLocked(); err != nil {
 				return err
 			}
 			continue
 		}
 		if named.Size() != l.size {
-			if err = l.catchUp(named.Size()); err != nil {
-				l.size = -1
-				unlock(l.file)
-			}
+			err = l.readEndLocked(named.Size())
+		}
+		if err != nil {
+			l.size = -1
+			unlock(l.file)
 		}
 		return err
 	}
 	return fmt.Errorf("%s keeps being replaced", l.path)
 }
 
-func (l *Log) open() error {
+func (l *Log) openLocked() error {
 	file, info, err := openRegular(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return err
@@ -179,26 +179,27 @@ func (l *Log) open() error {
 			return err
 		}
 	}
-	l.file, l.info, l.size = file, info, -1
+	l.file, l.info = file, info
+	l.size = -1
 	return nil
 }
 
-// release syncs and closes the file, which also unlocks it.
-func (l *Log) release() error {
+// releaseLocked syncs and closes the file, which also unlocks it.
+func (l *Log) releaseLocked() error {
 	if l.file == nil {
 		return nil
 	}
 	file := l.file
 	l.file = nil
-	if l.pending != nil {
-		l.pending.Stop()
-		l.pending = nil
+	if l.syncTimer != nil {
+		l.syncTimer.Stop()
+		l.syncTimer = nil
 	}
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// catchUp reads the end of a file that is new to us, or that another process has written to.
-func (l *Log) catchUp(size int64) error {
+// readEndLocked reads the end of a file that is new to us, or that another process has written to.
+func (l *Log) readEndLocked(size int64) error {
 	var found tail
 	if err := backwards(l.file, size, found.visit); err != nil {
 		return err
@@ -210,30 +211,32 @@ func (l *Log) catchUp(size int64) error {
 		if _, err := l.file.WriteString("\n"); err != nil {
 			return err
 		}
-		l.size, fragment = size+1, 0
+		l.size++
+		fragment = 0
 	case fragment > 0:
 		if err := l.file.Truncate(found.whole); err != nil {
 			return err
 		}
-		l.size, l.torn = found.whole, true
+		l.size = found.whole
+		l.torn.Store(true)
 	}
-	// A file that has lost records does not take the chain back with it, so that Verify sees the gap.
+	// The chain never goes back, so that Verify sees records that were removed.
 	if found.head.seq > l.head.seq {
 		l.head = found.head
 	}
 	if l.size == 0 {
-		if err := l.begin(); err != nil {
+		if err := l.continueChainLocked(); err != nil {
 			return err
 		}
 	}
 	if fragment > 0 {
-		return l.note(torn, fmt.Sprintf("removed %d bytes of a record that was never finished", fragment))
+		return l.noteLocked(torn, fmt.Sprintf("removed %d bytes of a record that was never finished", fragment))
 	}
 	return nil
 }
 
-// begin carries the chain of the last rotated file into an empty one.
-func (l *Log) begin() error {
+// continueChainLocked carries the chain of the last rotated file into an empty one.
+func (l *Log) continueChainLocked() error {
 	numbers, err := rotatedNumbers(l.dir)
 	if err != nil || len(numbers) == 0 {
 		return err
@@ -246,7 +249,7 @@ func (l *Log) begin() error {
 	if found.head.seq > l.head.seq {
 		l.head = found.head
 	}
-	if err := l.note(rotated, "continues "+filepath.Base(last)); err != nil {
+	if err := l.noteLocked(rotated, "continues "+filepath.Base(last)); err != nil {
 		return err
 	}
 	for _, number := range numbers[:max(0, len(numbers)-l.options.Keep)] {
@@ -267,20 +270,22 @@ type tail struct {
 
 func (t *tail) visit(line []byte, offset int64) bool {
 	if !t.started {
-		t.started, t.whole, t.unterminated = true, offset, intact(line)
+		t.started = true
+		t.whole = offset
+		t.unterminated = intact(line)
 		if !t.unterminated {
 			return true
 		}
 	}
-	_, seq, ok := opening(line)
+	_, seq, ok := parseStart(line)
 	if ok {
 		t.head = head{seq: seq, hash: sha256.Sum256(line)}
 	}
 	return !ok
 }
 
-// rotate is called with the file locked, and returns nil with its successor locked.
-func (l *Log) rotate() error {
+// rotateLocked is called with the file locked, and returns nil with its successor locked.
+func (l *Log) rotateLocked() error {
 	numbers, err := rotatedNumbers(l.dir)
 	if err == nil {
 		next := 1
@@ -289,10 +294,10 @@ func (l *Log) rotate() error {
 		}
 		err = os.Rename(l.path, rotatedPath(l.dir, next))
 	}
-	if err := errors.Join(err, l.release()); err != nil {
+	if err := errors.Join(err, l.releaseLocked()); err != nil {
 		return err
 	}
-	return l.acquire()
+	return l.acquireLocked()
 }
 
 // Sync returns when every record appended so far is on disk.
@@ -300,8 +305,8 @@ func (l *Log) Sync() error {
 	l.flush()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := l.lost
-	l.lost = nil
+	err := l.syncErr
+	l.syncErr = nil
 	return l.explain(err)
 }
 
@@ -309,17 +314,18 @@ func (l *Log) flush() {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.mu.Lock()
-	file, pending := l.file, l.pending
-	l.pending = nil
+	file := l.file
+	syncTimer := l.syncTimer
+	l.syncTimer = nil
 	l.mu.Unlock()
-	if pending == nil {
+	if syncTimer == nil {
 		return
 	}
-	pending.Stop()
+	syncTimer.Stop()
 	// A file that has been closed since was synced first.
 	if err := file.Sync(); err != nil && !errors.Is(err, fs.ErrClosed) {
 		l.mu.Lock()
-		l.lost = err
+		l.syncErr = err
 		l.mu.Unlock()
 	}
 }
@@ -330,7 +336,8 @@ func (l *Log) Close() error {
 	defer l.syncing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := errors.Join(l.lost, l.release())
-	l.closed, l.lost = true, nil
+	err := errors.Join(l.syncErr, l.releaseLocked())
+	l.closed = true
+	l.syncErr = nil
 	return l.explain(err)
 }

@@ -100,7 +100,7 @@ func TestFarTextIsRedactedBoundedAndInert(t *testing.T) {
 		assert.NotContains(t, line, "canary")
 		assert.False(t, strings.ContainsFunc(strings.TrimSpace(line), invisible))
 		assert.Less(t, len(line), maxLine)
-		assert.NoError(t, json.Unmarshal([]byte(line), &stored{}))
+		assert.NoError(t, json.Unmarshal([]byte(line), &Record{}))
 	}
 	assert.EqualValues(t, 3, verified(t, dir).Last)
 	fill(t, open(t, dir, Options{}), 4, 4)
@@ -209,7 +209,7 @@ func TestAppendFailsUntilTheLogCanBeWritten(t *testing.T) {
 	elsewhere := filepath.Join(t.TempDir(), "elsewhere")
 	for name, block := range map[string]func(string) error{
 		"directory": func(path string) error { return os.Mkdir(path, 0o700) },
-		"link":      func(path string) error { return os.Symlink(elsewhere, path) },
+		"symlink":   func(path string) error { return os.Symlink(elsewhere, path) },
 		"pipe":      func(path string) error { return syscall.Mkfifo(path, 0o600) },
 	} {
 		dir := t.TempDir()
@@ -262,7 +262,7 @@ func TestASyncFollowsAnAppendAndThenNothingWakes(t *testing.T) {
 	idle := func() bool {
 		log.mu.Lock()
 		defer log.mu.Unlock()
-		return log.pending == nil
+		return log.syncTimer == nil
 	}
 	assert.True(t, idle())
 	fill(t, log, 1, 1)

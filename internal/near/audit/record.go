@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"tethermux/internal/shared/redact"
 	"tethermux/relay"
 )
@@ -68,47 +66,42 @@ const Created = "created"
 
 // Record is one line of the log. Fields that are zero are left out.
 type Record struct {
-	// V, Seq, Time and Prev are set by the log.
-	V    int       `json:"v"`
-	Seq  uint64    `json:"seq"`
-	Time time.Time `json:"time"`
+	// V, Seq, Time and Prev are set by the log, and must be zero in a record that is appended.
+	V    int       `json:"v,omitempty"`
+	Seq  uint64    `json:"seq,omitempty"`
+	Time time.Time `json:"time,omitzero"`
 
-	Event       Event             `json:"event"`
-	Workspace   string            `json:"workspace"`
-	WorkspaceID relay.WorkspaceID `json:"workspace_id"`
-	RequestID   string            `json:"request_id"`
+	Event       Event             `json:"event,omitempty"`
+	Workspace   string            `json:"workspace,omitempty"`
+	WorkspaceID relay.WorkspaceID `json:"workspace_id,omitempty"`
+	RequestID   string            `json:"request_id,omitempty"`
 	// Caller and SurfaceID hold what relay.SurfaceID.String gives, so that unset does not mean the lead.
-	Caller    string       `json:"caller"`
-	Argv      []string     `json:"argv"`
-	Method    relay.Method `json:"method"`
-	SurfaceID string       `json:"surface_id"`
-	// Params is not read back.
-	Params relay.Params `json:"-"`
+	Caller    string       `json:"caller,omitempty"`
+	Argv      []string     `json:"argv,omitempty"`
+	Method    relay.Method `json:"method,omitempty"`
+	SurfaceID string       `json:"surface_id,omitempty"`
+	// Params is written, and RawParams is read back.
+	Params    relay.Params    `json:"-"`
+	RawParams json.RawMessage `json:"params,omitempty"`
 
-	Decision  string     `json:"decision"`
-	Code      relay.Code `json:"code"`
-	DecidedBy string     `json:"decided_by"`
-	Bridge    []string   `json:"bridge"`
+	Decision  string     `json:"decision,omitempty"`
+	Code      relay.Code `json:"code,omitempty"`
+	DecidedBy string     `json:"decided_by,omitempty"`
+	Bridge    []string   `json:"bridge,omitempty"`
 
-	What   string `json:"what"`
-	Status *int   `json:"status"`
-	Detail string `json:"detail"`
+	What   string `json:"what,omitempty"`
+	Status *int   `json:"status,omitempty"`
+	Detail string `json:"detail,omitempty"`
 	// Flag says why the record deserves a second look.
-	Flag string `json:"flag"`
+	Flag string `json:"flag,omitempty"`
 
 	// Daemon and Number identify the host's entry, and HostTime is when the host says it was made.
-	Daemon     string    `json:"daemon"`
-	Number     uint64    `json:"number"`
-	Supersedes uint64    `json:"supersedes"`
-	HostTime   time.Time `json:"host_time"`
+	Daemon     string    `json:"daemon,omitempty"`
+	Number     uint64    `json:"number,omitempty"`
+	Supersedes uint64    `json:"supersedes,omitempty"`
+	HostTime   time.Time `json:"host_time,omitzero"`
 
-	Prev string `json:"prev"`
-}
-
-// stored is a record as it is read.
-type stored struct {
-	Record
-	Params json.RawMessage `json:"params"`
+	Prev string `json:"prev,omitempty"`
 }
 
 const (
@@ -119,65 +112,42 @@ const (
 
 // fields returns the redacted members of r, from "event" on, as a JSON object.
 // This is the slow part of writing a record, and needs no lock.
-func (r *Record) fields(redactor *redact.Redactor) []byte {
-	var out bytes.Buffer
-	logger := zerolog.New(&out)
-	e := logger.Log()
-	text := func(key, value string) {
-		if value != "" {
-			e.Str(key, value)
-		}
+func (r Record) fields(redactor *redact.Redactor) []byte {
+	r = r.redacted(redactor)
+	for _, label := range []*string{
+		(*string)(&r.Event), &r.Workspace, (*string)(&r.WorkspaceID), &r.RequestID, &r.Caller, (*string)(&r.Method),
+		&r.SurfaceID, &r.Decision, (*string)(&r.Code), &r.DecidedBy, &r.What, &r.Daemon,
+	} {
+		*label = (*label)[:min(len(*label), maxLabel)]
 	}
-	id := func(key, value string) { text(key, value[:min(len(value), maxLabel)]) }
-	label := func(key, value string) { id(key, redactor.Text(value)) }
-	number := func(key string, value uint64) {
-		if value != 0 {
-			e.Uint64(key, value)
-		}
-	}
-
-	id("event", string(r.Event))
-	id("workspace", r.Workspace)
-	id("workspace_id", string(r.WorkspaceID))
-	label("request_id", r.RequestID)
-	id("caller", r.Caller)
-	if len(r.Argv) > 0 {
-		e.Strs("argv", redactor.Argv(r.Argv))
-	}
-	if r.Method.Known() {
-		id("method", string(r.Method))
-	} else {
-		label("method", string(r.Method))
-	}
-	id("surface_id", r.SurfaceID)
-	if params := relay.EncodeParams(redactor.Params(r.Params)); params != nil {
-		e.RawJSON("params", params)
-	}
-	id("decision", r.Decision)
-	id("code", string(r.Code))
-	id("decided_by", r.DecidedBy)
-	if len(r.Bridge) > 0 {
-		e.Strs("bridge", r.Bridge)
-	}
-	id("what", r.What)
-	if r.Status != nil {
-		e.Int("status", *r.Status)
-	}
-	if r.What == Connect && r.Detail == Created {
-		text("detail", Created) // Resume looks for it, whatever the user's patterns match
-	} else {
-		text("detail", redactor.Text(r.Detail))
-	}
-	text("flag", redactor.Text(r.Flag))
-	id("daemon", r.Daemon)
-	number("number", r.Number)
-	number("supersedes", r.Supersedes)
+	line := struct {
+		Record
+		HostTime string `json:"host_time,omitempty"`
+	}{Record: r}
 	// A year outside these could not be read back.
 	if at := r.HostTime.UTC(); at.Year() > 1 && at.Year() <= 9999 {
-		text("host_time", at.Format(timeFormat))
+		line.HostTime = at.Format(timeFormat)
 	}
-	e.Send()
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(line) // no field can fail, and write refuses an empty record
 	return escapeUnsafe(bytes.TrimSpace(out.Bytes()))
+}
+
+func (r Record) redacted(redactor *redact.Redactor) Record {
+	r.RequestID = redactor.Text(r.RequestID)
+	r.Argv = redactor.Argv(r.Argv)
+	r.RawParams = relay.EncodeParams(redactor.Params(r.Params))
+	r.Flag = redactor.Text(r.Flag)
+	if !r.Method.Known() {
+		r.Method = relay.Method(redactor.Text(string(r.Method)))
+	}
+	// Resume looks for this detail, whatever the user's patterns match.
+	if r.What != Connect || r.Detail != Created {
+		r.Detail = redactor.Text(r.Detail)
+	}
+	return r
 }
 
 // word is the record in one word.

@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -120,7 +121,7 @@ type source struct {
 
 	// text is nil when there is no next record.
 	text   []byte
-	record stored
+	record Record
 }
 
 func (s *source) advance(ctx context.Context) error {
@@ -141,7 +142,7 @@ func (s *source) advance(ctx context.Context) error {
 		}
 		if !s.parse(line) {
 			s.warn(fmt.Errorf("%s is not a record", s.where()))
-		} else if s.query.matches(&s.record.Record) {
+		} else if s.query.matches(&s.record) {
 			s.text = line
 			return nil
 		}
@@ -153,7 +154,7 @@ func (s *source) parse(line []byte) bool {
 	if !s.decode && intact(line) {
 		return true
 	}
-	s.record = stored{}
+	s.record = Record{}
 	return json.Unmarshal(line, &s.record) == nil && s.record.V > 0
 }
 
@@ -228,12 +229,11 @@ func parseAge(text string) (time.Duration, bool) {
 		if err != nil {
 			return 0, false
 		}
-		if whole = time.Duration(count) * day; text[i] == 'w' {
+		whole = time.Duration(count) * day
+		if text[i] == 'w' {
 			whole *= 7
 		}
-		if text = text[i+1:]; text == "" {
-			return whole, true
-		}
+		text = cmp.Or(text[i+1:], "0")
 	}
 	rest, err := time.ParseDuration(text)
 	return whole + rest, err == nil && rest >= 0 && whole+rest >= 0

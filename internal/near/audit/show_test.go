@@ -27,7 +27,7 @@ func show(t *testing.T, q Query, dirs ...string) string {
 	return out.String()
 }
 
-func story(t *testing.T) string {
+func sampleLog(t *testing.T) string {
 	dir := t.TempDir()
 	log := open(t, dir, Options{})
 	for _, r := range []Record{
@@ -57,7 +57,7 @@ exited                                     %1   status 3
 deny        %1   surface.send_text         %12  remote_relay_method_denied: denied by policy {"text":"ls"}
 unsupported %12                                 $ clock-mode 'a b\x1b]0;x\a\u202e\n'
 allow            workspace.equalize_splits      [flagged: differs]
-`, withoutTimes(show(t, Query{}, story(t))))
+`, withoutTimes(show(t, Query{}, sampleLog(t))))
 }
 
 func TestOnlyAFailureIsRed(t *testing.T) {
@@ -67,7 +67,7 @@ func TestOnlyAFailureIsRed(t *testing.T) {
 }
 
 func TestColour(t *testing.T) {
-	dir := story(t)
+	dir := sampleLog(t)
 	t.Setenv("NO_COLOR", "")
 	coloured := show(t, Query{Colour: true}, dir)
 	assert.Contains(t, coloured, "\x1b[1;31mdeny\x1b[m")
@@ -77,7 +77,7 @@ func TestColour(t *testing.T) {
 }
 
 func TestRowsFitTheTerminal(t *testing.T) {
-	dir := story(t)
+	dir := sampleLog(t)
 	require.NoError(t, open(t, dir, Options{}).Append(Record{Event: Outcome, What: Failed, Detail: strings.Repeat("本e\u0301 x", 500)}))
 	for _, width := range []int{60, 80, 81, 160} {
 		out := show(t, Query{Width: width}, dir)
@@ -90,7 +90,7 @@ func TestRowsFitTheTerminal(t *testing.T) {
 }
 
 func TestFilters(t *testing.T) {
-	dir := story(t)
+	dir := sampleLog(t)
 	l := lines(t, dir)
 	assert.Equal(t, strings.Join(l, ""), show(t, Query{JSON: true}, dir))
 	assert.Equal(t, l[3]+l[5], show(t, Query{JSON: true, Denied: true}, dir))
@@ -107,7 +107,7 @@ func TestFilters(t *testing.T) {
 }
 
 func TestBadLinesAreReportedAndPassedOver(t *testing.T) {
-	dir := story(t)
+	dir := sampleLog(t)
 	l := lines(t, dir)
 	rewrite(t, dir, l[0], "\x1b[2J\n", strings.Repeat("x", 2*maxLine+5)+"\n", l[1], l[2][:30])
 	var warnings []string

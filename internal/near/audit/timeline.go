@@ -43,11 +43,11 @@ const (
 
 // timeline writes records for people, in columns of fixed width so that it can stream.
 type timeline struct {
-	out       *bufio.Writer
-	coloured  bool
-	width     int
-	nameWidth int
-	headed    bool
+	out        *bufio.Writer
+	coloured   bool
+	width      int
+	nameWidth  int
+	hasHeading bool
 }
 
 func newTimeline(out *bufio.Writer, dirs []string, q Query) *timeline {
@@ -61,13 +61,13 @@ func newTimeline(out *bufio.Writer, dirs []string, q Query) *timeline {
 	return t
 }
 
-func (t *timeline) write(name string, r *stored) error {
-	if !t.headed && t.width > 0 {
-		t.headed = true
+func (t *timeline) write(name string, r *Record) error {
+	if !t.hasHeading && t.width > 0 {
+		t.hasHeading = true
 		t.row([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim, "DETAIL")
 	}
 	t.row([...]string{r.Time.Local().Format(shownTime), name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
-		colourOf(&r.Record), plain, summary(r))
+		colourOf(r), plain, summary(r))
 	_, err := t.out.Write(nil) // out keeps its first error
 	return err
 }
@@ -100,7 +100,8 @@ func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 
 	text = visible(text)
 	for row := 1; text != ""; row++ {
-		part, room := text, max(t.width-column, 2)
+		part := text
+		room := max(t.width-column, 2)
 		switch {
 		case t.width == 0:
 			text = ""
@@ -123,15 +124,10 @@ func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 }
 
 func (t *timeline) put(padding int, c colour, text string) {
-	text = strings.Repeat(" ", padding) + t.paint(c, text)
-	_, _ = t.out.WriteString(text) // write collects the error
-}
-
-func (t *timeline) paint(c colour, text string) string {
-	if !t.coloured || c == plain {
-		return text
+	if t.coloured && c != plain {
+		text = "\x1b[" + string(c) + "m" + text + "\x1b[m"
 	}
-	return "\x1b[" + string(c) + "m" + text + "\x1b[m"
+	_, _ = t.out.WriteString(strings.Repeat(" ", padding) + text) // write collects the error
 }
 
 func colourOf(r *Record) colour {
@@ -151,7 +147,7 @@ func colourOf(r *Record) colour {
 }
 
 // summary puts our own words before the far ones, which may be cut.
-func summary(r *stored) string {
+func summary(r *Record) string {
 	var parts []string
 	add := func(when bool, text string) {
 		if when {
@@ -171,12 +167,12 @@ func summary(r *stored) string {
 		parts = append(parts, "$ "+shellWords(r.Argv))
 	}
 	// Arguments need not show what was typed or run: it may come from a buffer, or be nested.
-	add(len(r.Params) > 0 && (len(r.Argv) == 0 || !echoes(r.Argv)), string(r.Params))
+	add(len(r.RawParams) > 0 && (len(r.Argv) == 0 || !showsParams(r.Argv)), string(r.RawParams))
 	return strings.Join(parts, " ")
 }
 
-// echoes reports whether a tmux call shows by itself all that it relayed.
-func echoes(argv []string) bool {
+// showsParams reports whether a tmux call shows by itself all that it relayed.
+func showsParams(argv []string) bool {
 	for _, word := range argv {
 		if strings.HasPrefix(word, "paste") || strings.HasPrefix(word, "source") || word == "-H" {
 			return false
@@ -216,33 +212,35 @@ func visible(text string) string {
 	return out.String()
 }
 
-// cut returns the length and width of the longest start of text that fits in room cells.
-func cut(text string, room int) (length, width int) {
+// measure returns the length and width of the longest start of text that fits in room cells.
+func measure(text string, room int) (length, width int) {
 	if head := text[:min(len(text), room+1)]; !strings.ContainsFunc(head, func(r rune) bool { return r > '~' }) {
 		return min(len(text), room), min(len(text), room)
 	}
 	for rest, state := text, -1; rest != ""; {
 		var cells int
-		if _, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state); width+cells > room {
+		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
+		if width+cells > room {
 			break
 		}
-		length, width = len(text)-len(rest), width+cells
+		length = len(text) - len(rest)
+		width += cells
 	}
 	return length, width
 }
 
 // fit ends text with an ellipsis if it is wider than room.
 func fit(text string, room int) (fitted string, width int) {
-	if length, width := cut(text, room); length == len(text) {
+	if length, width := measure(text, room); length == len(text) {
 		return text, width
 	}
-	length, width := cut(text, room-1)
+	length, width := measure(text, room-1)
 	return text[:length] + "…", width + 1
 }
 
 // wrap breaks at a space if there is one in the second half of the row.
 func wrap(text string, room int) (row, rest string) {
-	length, _ := cut(text, room)
+	length, _ := measure(text, room)
 	if length == len(text) {
 		return text, ""
 	}

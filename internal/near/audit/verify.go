@@ -59,13 +59,14 @@ func Verify(dir string) (Report, error) {
 		if report.First == 0 {
 			report.First = seq
 		}
-		last, report.Last = head{seq: seq, hash: sha256.Sum256(line)}, seq
+		last = head{seq: seq, hash: sha256.Sum256(line)}
+		report.Last = seq
 	}
 }
 
 // check returns the number of a line that may follow h.
 func (h head) check(line []byte) (uint64, error) {
-	version, seq, ok := opening(line)
+	version, seq, ok := parseStart(line)
 	switch {
 	case !ok:
 		return 0, errors.New("is not a record as it was written")

@@ -14,9 +14,9 @@ const (
 	Limit = 64 << 10
 	// margin is read past a cut and not kept, so that a secret which the cut divides is still recognised.
 	margin = 4 << 10
-	// slack lets text that was cut once, and so ends in a note, pass a second time.
-	slack = 64
-	// wordCost is charged for each word of a list, however short.
+	// noteRoom lets text that was cut once, and so ends in a note, pass a second time.
+	noteRoom = 64
+	// wordCost is counted for each word of a list, however short.
 	wordCost = 8
 )
 
@@ -56,7 +56,7 @@ type budget struct {
 func (r *Redactor) newBudget() *budget {
 	// Each level of quoting is one more pass, and real commands have a few.
 	const passes = 16
-	b := &budget{scanner: scanner{fuel: passes * (Limit + margin)}, room: Limit}
+	b := &budget{scanner: scanner{readLimit: passes * (Limit + margin)}, room: Limit}
 	if r != nil {
 		b.Redactor = *r
 	}
@@ -74,7 +74,7 @@ func (b *budget) keep(redacted string, read, unread int) string {
 	b.room -= max(read, len(redacted)) + wordCost
 	if unread > 0 {
 		room = min(room, max(0, len(redacted)-margin))
-	} else if len(redacted) <= room+slack {
+	} else if len(redacted) <= room+noteRoom {
 		return redacted
 	}
 	kept := prefix(redacted, room)

@@ -8,15 +8,16 @@ import (
 // scanner finds secrets, and then looks again inside each word that was quoted.
 type scanner struct {
 	Redactor
-	// fuel is the bytes that may still be read. Text that cannot be paid for counts as secret.
-	fuel int
+	// readLimit is the bytes that may still be read. Text beyond it counts as secret.
+	readLimit int
 }
 
 func (s *scanner) scan(text string) []span {
 	if text == "" {
 		return nil
 	}
-	if s.fuel -= len(text); s.fuel < 0 {
+	s.readLimit -= len(text)
+	if s.readLimit < 0 {
 		return []span{{end: len(text)}}
 	}
 	spans := s.matches(plainSecrets(text), text)
@@ -233,7 +234,8 @@ func (s *scanner) joined(keys []word, inHex bool) {
 		}
 	}
 	for i := range keys {
-		key, marks := &keys[i], secret[starts[i]:starts[i+1]]
+		key := &keys[i]
+		marks := secret[starts[i]:starts[i+1]]
 		for at := 0; at < len(marks); at++ {
 			from := at
 			for at < len(marks) && marks[at] {

@@ -127,7 +127,8 @@ func (l *lexer) emit(c byte, width int) {
 }
 
 func (l *lexer) decode(start int) {
-	l.at, l.decoded = start, l.decoded[:0]
+	l.at = start
+	l.decoded = l.decoded[:0]
 	for l.at < len(l.source) && !l.endsWord(l.source[l.at]) {
 		switch c := l.source[l.at]; {
 		case c == '\'':
@@ -213,7 +214,8 @@ func (l *lexer) substitution() {
 		c := l.source[l.at]
 		switch {
 		case backquoted && c == '`':
-			c, depth = ')', 0
+			c = ')'
+			depth = 0
 		case !backquoted && c == '(':
 			depth++
 		case !backquoted && c == ')':

@@ -48,7 +48,8 @@ func secretName(name string) bool {
 		}
 		// A part ends at a separator or a digit, and where camelCase starts the next.
 		end := run(name, run(name, i, isUpper), isLower)
-		previous, part = part, folded[i:end]
+		previous = part
+		part = folded[i:end]
 		i = end
 		switch part {
 		case "max", "min", "num", "budget", "input", "output":

@@ -74,8 +74,9 @@ func userinfo(spans []span, text string, at int) []span {
 		if rest[i] == '/' && dotted {
 			break
 		}
-		if dotted = dotted || end > start && (rest[i] == '.' || rest[i] == ':'); rest[i] == '@' {
-			end, dotted = i, false
+		dotted = rest[i] != '@' && (dotted || end > start && (rest[i] == '.' || rest[i] == ':'))
+		if rest[i] == '@' {
+			end = i
 		}
 	}
 	if rest[end-1] == '\\' {
@@ -97,7 +98,8 @@ func nameBefore(text string, separator int) (name string, quoted bool) {
 	for end > 0 && isBlank(text[end-1]) {
 		end--
 	}
-	if quoted = end > 0 && isQuote(text[end-1]); quoted {
+	quoted = end > 0 && isQuote(text[end-1])
+	if quoted {
 		end--
 	}
 	start := end
@@ -110,7 +112,8 @@ func nameBefore(text string, separator int) (name string, quoted bool) {
 // pair finds the secret in name=value, name: value or "name": value.
 func pair(spans []span, text string, separator int) []span {
 	name, quoted := nameBefore(text, separator)
-	start, colon := separator+1, text[separator] == ':'
+	start := separator + 1
+	colon := text[separator] == ':'
 	switch {
 	case name == "" || start == len(text):
 		return spans
@@ -135,7 +138,8 @@ func pair(spans []span, text string, separator int) []span {
 	var end int
 	switch c := text[start]; {
 	case isQuote(c):
-		start, end = start+1, closingQuote(text, start)
+		end = closingQuote(text, start)
+		start++
 		// In -H 'X-Token:' or -e 'TOKEN=' the quote is the end of a word, and no value follows.
 		if !quoted && start < len(text) && isSpace(text[start]) {
 			return spans
@@ -186,7 +190,8 @@ func closingBracket(text string, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -133,7 +133,8 @@ func (r *Redactor) env(env map[string]string) map[string]string {
 	}
 	slices.Sort(names)
 
-	b, redacted := r.newBudget(), make(map[string]string, len(names))
+	b := r.newBudget()
+	redacted := make(map[string]string, len(names))
 	for i, name := range names {
 		if b.room <= 0 && i < len(names)-1 {
 			names = names[:i]

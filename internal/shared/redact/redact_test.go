@@ -13,13 +13,14 @@ import (
 )
 
 // In a case, what stands between « and » is the secret.
-func plant(marked string) string { return strings.NewReplacer("«", "", "»", "").Replace(marked) }
+func unmarked(marked string) string { return strings.NewReplacer("«", "", "»", "").Replace(marked) }
 
 func masked(marked string) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(marked, "«")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		out.WriteString(Mask)
@@ -94,7 +95,7 @@ var texts = []string{
 func TestText(t *testing.T) {
 	var r *Redactor
 	for _, marked := range texts {
-		got := r.Text(plant(marked))
+		got := r.Text(unmarked(marked))
 		assert.Equal(t, masked(marked), got)
 		assert.Equal(t, got, r.Text(got), "a second pass")
 	}
@@ -122,11 +123,11 @@ func TestArgv(t *testing.T) {
 		{"set-buffer", "-b", "b", "TOKEN=«a» run"},
 		{"display-message", "-p", "-t", "auth:0", "#{pane_id}"},
 	} {
-		argv := each(marked, plant)
+		argv := each(marked, unmarked)
 		got := r.Argv(argv)
 		assert.Equal(t, each(marked, masked), got)
 		assert.Equal(t, got, r.Argv(got), "a second pass")
-		assert.Equal(t, each(marked, plant), argv, "the argument was changed")
+		assert.Equal(t, each(marked, unmarked), argv, "the argument was changed")
 	}
 }
 
@@ -134,7 +135,7 @@ func TestPatterns(t *testing.T) {
 	r, err := New(Rules{Patterns: []string{`corp-[0-9]+`, `ticket=(\w+)`, `x*`}})
 	require.NoError(t, err)
 	const marked = `run «corp-12» «corp\-13» ticket=«ab» TOKEN=«a»`
-	assert.Equal(t, masked(marked), r.Text(plant(marked)))
+	assert.Equal(t, masked(marked), r.Text(unmarked(marked)))
 
 	_, err = New(Rules{Patterns: []string{"("}})
 	assert.ErrorContains(t, err, "missing closing )")
@@ -185,7 +186,7 @@ func TestLargeInputIsCut(t *testing.T) {
 	var r *Redactor
 	for _, unit := range costly {
 		got := r.Text(strings.Repeat(unit, relay.MaxRequest/len(unit)))
-		assert.LessOrEqual(t, len(got), Limit+slack, unit)
+		assert.LessOrEqual(t, len(got), Limit+noteRoom, unit)
 		assert.True(t, strings.HasSuffix(got, " bytes]"), unit)
 	}
 
@@ -225,14 +226,14 @@ func TestACutShowsNoPartOfASecret(t *testing.T) {
 // FuzzText puts a secret after any text, in a command of its own.
 func FuzzText(f *testing.F) {
 	for _, marked := range texts {
-		f.Add(plant(marked))
+		f.Add(unmarked(marked))
 	}
 	typed, err := New(Rules{TypedLength: true, Patterns: []string{"é+"}})
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, r := range []*Redactor{nil, typed} {
 			got := r.Text(text)
-			assert.LessOrEqual(t, len(got), Limit+slack)
+			assert.LessOrEqual(t, len(got), Limit+noteRoom)
 			assert.True(t, utf8.ValidString(got) || !utf8.ValidString(text))
 			assert.NotEmpty(t, r.Argv(strings.Split(text, " ")))
 			if !strings.Contains(text, "Q") {
@@ -244,7 +245,7 @@ func FuzzText(f *testing.F) {
 
 func BenchmarkTeammate(b *testing.B) {
 	var r *Redactor
-	argv := []string{"respawn-pane", "-k", "-t", "%1", "--", strings.Repeat(plant(teammate)+"; ", 4)}
+	argv := []string{"respawn-pane", "-k", "-t", "%1", "--", strings.Repeat(unmarked(teammate)+"; ", 4)}
 	b.SetBytes(int64(len(argv[5])))
 	for b.Loop() {
 		r.Argv(argv)
