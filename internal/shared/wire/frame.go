@@ -103,6 +103,16 @@ const (
 	KindWatch    Kind = 104 // empty: asks a daemon or a proxy for a KindStatus now and at each change
 )
 
+// Frames of a numbered stream; see Mux.
+const (
+	KindStreamOpen     Kind = 80 // near to far: a Feature, a newline, then that feature's header as JSON
+	KindStreamData     Kind = 81 // bytes
+	KindStreamEnd      Kind = 82 // empty: no more data comes this way
+	KindStreamClose    Kind = 83 // an error's text, or empty
+	KindStreamCredit   Kind = 84 // a number: so many more bytes may come the other way
+	KindStreamReceived Kind = 85 // a number: the bytes of all streams that have arrived on this link
+)
+
 // ErrProtocol means that the peer sent what no release of ours would.
 var ErrProtocol = errors.New("protocol error")
 

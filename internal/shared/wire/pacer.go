@@ -1,0 +1,90 @@
+package wire
+
+import "time"
+
+const (
+	// queueTarget is how long stream data may delay a key or a verdict on the link.
+	queueTarget = 40 * time.Millisecond
+	minInFlight = 32 << 10
+	maxInFlight = 8 << 20
+	// startGrowth is the window's growth in each round trip, until a queue first forms.
+	startGrowth = 4
+)
+
+// pacer bounds the stream data that is on its way to the peer. Sending other frames first would not
+// be enough: ssh, the kernel and the network each hold a queue that nothing can overtake. So the
+// window follows what the link delivers in its shortest round trip plus queueTarget.
+type pacer struct {
+	window      int
+	sent, acked uint64
+	inFlight    []flight
+	base        time.Duration // the shortest round trip
+	queued      bool          // a queue has been seen
+
+	// lateSince is when round trips began to exceed the target, and lateBest their best estimate.
+	lateSince time.Time
+	lateBest  int
+}
+
+// flight is a frame that has not been acknowledged.
+type flight struct {
+	end   uint64
+	ahead int // bytes in flight when it was sent, its own included
+	at    time.Time
+}
+
+func newPacer() pacer { return pacer{window: minInFlight} }
+
+// room is the most that the next frame may hold. Zero means wait.
+func (p *pacer) room() int {
+	if p.sent-p.acked >= uint64(p.window) {
+		return 0
+	}
+	return min(p.window/4, MaxChunk)
+}
+
+func (p *pacer) send(n int, now time.Time) {
+	p.sent += uint64(n)
+	p.inFlight = append(p.inFlight, flight{end: p.sent, ahead: int(p.sent - p.acked), at: now})
+}
+
+// acknowledge takes the total of bytes that the peer has received.
+func (p *pacer) acknowledge(total uint64, now time.Time) {
+	for len(p.inFlight) > 0 && p.inFlight[0].end <= total {
+		f := p.inFlight[0]
+		p.inFlight = p.inFlight[1:]
+		p.acked = f.end
+		p.adjust(f.ahead, max(now.Sub(f.at), time.Microsecond), now)
+	}
+}
+
+func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
+	if p.base == 0 || trip < p.base {
+		p.base = trip
+	}
+	gain := min(float64(p.base+queueTarget)/float64(trip), startGrowth)
+	p.queued = p.queued || trip-p.base > queueTarget/2
+	if !p.queued {
+		gain = startGrowth
+	}
+	estimate := min(max(int(float64(ahead)*gain), minInFlight), maxInFlight)
+	if gain >= 1 {
+		p.window = max(p.window, estimate)
+		p.lateSince = time.Time{}
+		return
+	}
+	// One late frame may be jitter, so the window shrinks only after a whole round trip of them.
+	if p.lateSince.IsZero() {
+		p.lateSince = now
+		p.lateBest = 0
+	}
+	p.lateBest = max(p.lateBest, estimate)
+	if now.Sub(p.lateSince) < p.base+queueTarget {
+		return
+	}
+	if p.window == minInFlight && ahead <= 2*minInFlight { // the delay is not of our making: the path has changed
+		p.base = trip
+	}
+	p.window = min(p.window, p.lateBest)
+	p.lateSince = time.Time{}
+}
