@@ -18,14 +18,14 @@ type Owner struct {
 
 // Release gives up a closed pane. The panes that it made pass to its own maker.
 func (o Owner) Release(id relay.SurfaceID) {
-	heir, held := o.Surfaces[id]
+	inheritedMaker, held := o.Surfaces[id]
 	if !held {
 		return
 	}
 	delete(o.Surfaces, id)
 	for pane, maker := range o.Surfaces {
 		if maker == id {
-			o.Surfaces[pane] = heir
+			o.Surfaces[pane] = inheritedMaker
 		}
 	}
 }
@@ -35,7 +35,7 @@ func (o Owner) holds(id relay.SurfaceID) bool {
 	return held && id >= 0
 }
 
-// descends reports whether id is ancestor or stems from it.
+// descends reports whether id is ancestor or one of its descendants.
 func (o Owner) descends(id, ancestor relay.SurfaceID) bool {
 	for id > ancestor {
 		maker, held := o.Surfaces[id]

@@ -32,7 +32,8 @@ func codeOf(denial *relay.Error) relay.Code {
 // The call starts with every fault, and loses them one by one.
 func TestChecksComeInOrder(t *testing.T) {
 	policy := authz.DefaultPolicy()
-	policy.DenyMethods, policy.MaxPanes = []relay.Method{relay.MethodSplit}, 4
+	policy.DenyMethods = []relay.Method{relay.MethodSplit}
+	policy.MaxPanes = 4
 	call := authz.Call{StaleLink: true, OverRate: true, Request: relay.Request{
 		Method: relay.MethodSplit, Workspace: theirs, Surface: 3, Fault: &relay.Error{Code: relay.CodeInvalidRequest},
 	}}
@@ -107,7 +108,8 @@ func TestTheZeroPolicyAllowsNoChange(t *testing.T) {
 }
 
 func TestReleasePassesPanesToTheirMakersMaker(t *testing.T) {
-	policy, owner := authz.DefaultPolicy(), team()
+	policy := authz.DefaultPolicy()
+	owner := team()
 	policy.PaneScope = authz.ScopeDescendants
 	owner.Release(1)
 	assert.Equal(t, relay.CodeSurfaceDenied, codeOf(authz.Check(policy, owner, from(0, 1, relay.Close{}))))
@@ -116,7 +118,8 @@ func TestReleasePassesPanesToTheirMakersMaker(t *testing.T) {
 }
 
 func TestALoopOfMakersEnds(t *testing.T) {
-	policy, owner := authz.DefaultPolicy(), team()
+	policy := authz.DefaultPolicy()
+	owner := team()
 	policy.PaneScope = authz.ScopeDescendants
 	owner.Surfaces[1] = 4
 	assert.NotNil(t, authz.Check(policy, owner, from(0, 4, relay.Close{})))

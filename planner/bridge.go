@@ -7,7 +7,7 @@ import (
 	"tethermux/relay"
 )
 
-// Bridge is the command that shows one run of one surface in a near pane.
+// Bridge is the command that shows one run of a far pane in a near one.
 type Bridge struct {
 	executable, socket string
 	workspace          relay.WorkspaceID

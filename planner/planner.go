@@ -13,7 +13,7 @@ type Snapshot struct {
 	Workspace relay.WorkspaceID
 	// NextSurface is the id that a new pane gets.
 	NextSurface relay.SurfaceID
-	// Run is the selected surface's current run.
+	// Run is the selected pane's current run.
 	Run relay.Run
 	// PTY says whether the link can carry terminals.
 	PTY bool
@@ -28,11 +28,11 @@ type Step uint8
 const (
 	// Apply carries out a request that starts and ends no pane's process.
 	Apply Step = iota
-	// Open makes a surface and starts its first run.
+	// Open makes a pane and starts its first run.
 	Open
-	// Replace starts a surface's next run.
+	// Replace starts a pane's next run.
 	Replace
-	// Close ends a surface.
+	// Close ends a pane.
 	Close
 )
 
@@ -85,10 +85,11 @@ func start(s Snapshot, plan Plan) (Plan, *relay.Error) {
 	if s.Executable == "" && s.Socket == "" {
 		return plan, nil
 	}
-	var err error
-	if plan.Bridge, err = NewBridge(s, plan.Surface, plan.Run); err != nil {
+	bridge, err := NewBridge(s, plan.Surface, plan.Run)
+	if err != nil {
 		return refuse(relay.CodeUnavailable, err.Error())
 	}
+	plan.Bridge = bridge
 	return plan, nil
 }
 

@@ -64,14 +64,16 @@ func TestRefusals(t *testing.T) {
 		"text as an id": {func(s *planner.Snapshot, r *relay.Request) { s.Workspace, r.Workspace = "$(x)", "$(x)" }, relay.CodeUnavailable},
 		"last run":      {func(s *planner.Snapshot, _ *relay.Request) { s.Run = math.MaxUint32 }, relay.CodeLimitExceeded},
 		"last id": {func(s *planner.Snapshot, r *relay.Request) {
-			s.NextSurface, *r = math.MaxInt32, relay.NewRequest("r", mine, 3, relay.Split{})
+			s.NextSurface = math.MaxInt32
+			*r = relay.NewRequest("r", mine, 3, relay.Split{})
 		}, relay.CodeLimitExceeded},
 		"other workspace": {func(_ *planner.Snapshot, r *relay.Request) { r.Workspace = relay.NewWorkspaceID() }, relay.CodeWorkspaceDenied},
 		"no surface":      {func(_ *planner.Snapshot, r *relay.Request) { r.Surface = relay.NoSurface }, relay.CodeSurfaceDenied},
 		"other params":    {func(_ *planner.Snapshot, r *relay.Request) { r.Params = relay.Split{} }, relay.CodeInvalidParams},
 		"faulty":          {func(_ *planner.Snapshot, r *relay.Request) { *r = relay.Decode(nil) }, relay.CodeInvalidRequest},
 	} {
-		s, request := snapshot(), relay.NewRequest("r", mine, 3, relay.Respawn{})
+		s := snapshot()
+		request := relay.NewRequest("r", mine, 3, relay.Respawn{})
 		test.spoil(&s, &request)
 		plan, denial := planner.Make(s, request)
 		require.NotNil(t, denial, name)

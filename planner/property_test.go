@@ -38,7 +38,7 @@ func quote(text string) string {
 
 var farText = rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"$(id)", "'; id; '", "--socket", "%0", "TOKEN=a", "x;"}))
 
-// drawParams draws what a well-behaved caller would send, and then may spoil it.
+// drawParams draws what a well-behaved caller would send, and then may corrupt it.
 func drawParams(t *rapid.T, method relay.Method) []member {
 	text := func() string { return quote(farText.Draw(t, "text")) }
 	pane := func() string { return quote(relay.SurfaceID(rapid.IntRange(0, 4).Draw(t, "pane")).String()) }

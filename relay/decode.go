@@ -18,10 +18,10 @@ func Decode(line []byte) Request {
 	r := Request{Surface: NoSurface}
 	object, err := wellFormed(line)
 	if err != nil {
-		r.salvage(line)
+		r.readLabels(line)
 		return r.refuse(CodeInvalidRequest, fmt.Errorf("the request %w", err))
 	}
-	params, stray, envelopeErr := r.readEnvelope(object)
+	params, unknownKey, envelopeErr := r.readEnvelope(object)
 	selectorErr := r.readSelectors(params)
 	if err := object.checkStructure(); err != nil {
 		return r.refuse(CodeInvalidRequest, fmt.Errorf("the request %w", err))
@@ -29,14 +29,15 @@ func Decode(line []byte) Request {
 	switch {
 	case envelopeErr != nil:
 		return r.refuse(CodeInvalidRequest, envelopeErr)
-	case stray != "":
-		return r.refuse(CodeInvalidParams, fmt.Errorf("a request has id, method and params, but no %s", stray))
+	case unknownKey != "":
+		return r.refuse(CodeInvalidParams, fmt.Errorf("a request has id, method and params, but no %s", unknownKey))
 	case selectorErr != nil:
 		return r.refuse(CodeInvalidParams, selectorErr)
 	case !r.Method.Known():
 		return r
 	}
-	if r.Params, err = bindParams(r.Method, params); err != nil {
+	r.Params, err = bindParams(r.Method, params)
+	if err != nil {
 		return r.refuse(CodeInvalidParams, err)
 	}
 	return r
@@ -61,8 +62,8 @@ func wellFormed(line []byte) (value, error) {
 	return line, nil
 }
 
-// salvage reads the id and method from the start of a broken request, for its reply and its record.
-func (r *Request) salvage(line []byte) {
+// readLabels reads the id and method from the start of a broken request, for its reply and its record.
+func (r *Request) readLabels(line []byte) {
 	tokens := json.NewDecoder(bytes.NewReader(line[:min(len(line), 2*maxLabel)]))
 	if open, _ := tokens.Token(); open != json.Delim('{') {
 		return
@@ -75,14 +76,14 @@ func (r *Request) salvage(line []byte) {
 		case !ok:
 			return
 		case key == "id":
-			r.ID = label(text)
+			r.ID = truncate(text)
 		case key == "method":
-			r.Method = Method(label(text))
+			r.Method = Method(truncate(text))
 		}
 	}
 }
 
-func label(text string) string {
+func truncate(text string) string {
 	if len(text) <= maxLabel {
 		return text
 	}
@@ -90,22 +91,24 @@ func label(text string) string {
 }
 
 // readEnvelope sets the id and method. It returns params, and the quoted name of a key that does not belong.
-func (r *Request) readEnvelope(object value) (params value, stray string, err error) {
+func (r *Request) readEnvelope(object value) (params value, unknownKey string, err error) {
 	params = value("{}")
 	var hasID, hasMethod bool
 	for key, v := range object.members() {
 		switch {
 		case key == "id" && v.isString():
 			id := v.text()
-			r.ID, hasID = label(id), len(id) <= maxLabel
+			r.ID = truncate(id)
+			hasID = len(id) <= maxLabel
 		case key == "method" && v.isString():
-			r.Method, hasMethod = Method(label(v.text())), true
+			r.Method = Method(truncate(v.text()))
+			hasMethod = true
 		case key == "params" && v.isObject():
 			params = v
 		case key == "params":
 			err = errors.New("params must be an object")
-		case stray == "":
-			stray = quoteKey(key)
+		case unknownKey == "":
+			unknownKey = quoteKey(key)
 		}
 	}
 	switch {
@@ -114,19 +117,20 @@ func (r *Request) readEnvelope(object value) (params value, stray string, err er
 	case !hasMethod:
 		err = errors.New("the request needs a method: a string")
 	}
-	return params, stray, err
+	return params, unknownKey, err
 }
 
 func (r *Request) readSelectors(params value) (err error) {
 	for key, v := range params.members() {
 		switch {
 		case key == keyWorkspace && v.isString():
-			r.Workspace = WorkspaceID(label(v.text()))
+			r.Workspace = WorkspaceID(truncate(v.text()))
 		case key == keyWorkspace:
 			err = errors.New(keyWorkspace + " must be a string")
 		case key == keySurface:
 			var bad error
-			if r.Surface, bad = surfaceOf(v); bad != nil {
+			r.Surface, bad = surfaceOf(v)
+			if bad != nil {
 				err = fmt.Errorf("%s %w", keySurface, bad)
 			}
 		}

@@ -155,7 +155,7 @@ func TestIDs(t *testing.T) {
 	}
 }
 
-// FuzzDecode holds the decoder to encoding/json on what it accepts, and to itself on all input.
+// FuzzDecode compares the decoder with encoding/json on what it accepts, and round-trips all input.
 func FuzzDecode(f *testing.F) {
 	for line := range accepted {
 		f.Add([]byte(line))
@@ -170,7 +170,7 @@ func FuzzDecode(f *testing.F) {
 		r := Decode(line)
 		again := Decode(Encode(r))
 		if r.Fault != nil {
-			require.NotNil(t, again.Fault, "encoding mended the request")
+			require.NotNil(t, again.Fault, "encoding made the request valid")
 			require.Nil(t, r.Params)
 			r.Fault.Message, again.Fault.Message = "", ""
 			require.Equal(t, r, again)
@@ -189,7 +189,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		loose.Params.Surface = NoSurface
 		require.NoError(t, json.Unmarshal(line, &loose))
-		require.Equal(t, string(r.Workspace), label(string(loose.Params.Workspace)))
+		require.Equal(t, string(r.Workspace), truncate(string(loose.Params.Workspace)))
 		require.Equal(t, loose.Params.Workspace.Valid(), r.Workspace.Valid(), "cutting made an id")
 		require.Equal(t, r.Surface, loose.Params.Surface)
 	})

@@ -8,7 +8,7 @@ import (
 )
 
 // Encode returns r as one line, without the newline. Bytes that are not UTF-8 become U+FFFD.
-// A faulty request decodes to a fault with the same code, so passing one on never mends it.
+// A faulty request decodes to a fault with the same code, so passing one on never makes it valid.
 func Encode(r Request) []byte {
 	out := append(make([]byte, 0, 256), '{')
 	out = appendString(appendKey(out, "id"), r.ID)
@@ -33,14 +33,14 @@ func EncodeParams(p Params) []byte {
 	return append(out, '}')
 }
 
-// appendFault adds a stray key, which is invalid_params, or adds it twice, which is invalid_request.
+// appendFault adds an unknown key, which is invalid_params, or adds it twice, which is invalid_request.
 func appendFault(out []byte, r Request) []byte {
-	const stray = `,"refused":true`
+	const unknownKey = `,"refused":true`
 	switch {
 	case r.Fault != nil && r.Fault.Code == CodeInvalidRequest:
-		return append(out, stray+stray...)
+		return append(out, unknownKey+unknownKey...)
 	case r.Fault != nil, r.Params == nil && r.Method.Known():
-		return append(out, stray...)
+		return append(out, unknownKey...)
 	}
 	return out
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// WorkspaceID names a workspace: 32 lower-case hex digits, minted by the proxy that created it.
+// WorkspaceID names a workspace: 32 lower-case hex digits, chosen by the proxy that created it.
 type WorkspaceID string
 
 const workspaceIDBytes = 16
@@ -66,10 +66,10 @@ func (id *SurfaceID) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Run counts the processes that a surface has had, from 1.
+// Run counts the processes that a pane has had, from 1.
 type Run uint32
 
-// SessionID names one run of one surface.
+// SessionID names one run of one pane.
 func SessionID(workspace WorkspaceID, surface SurfaceID, run Run) string {
 	return fmt.Sprintf("%s-%d-%d", workspace, int32(surface), run)
 }

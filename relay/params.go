@@ -101,7 +101,7 @@ type RunShell struct {
 	Command []string `json:"command"`
 }
 
-// Detach ends the showing of the workspace on a terminal. No process ends.
+// Detach stops showing the workspace on a terminal. No process ends.
 type Detach struct{}
 
 // List reads the panes of the workspace.

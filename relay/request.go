@@ -19,7 +19,7 @@ type Request struct {
 	Fault *Error
 }
 
-// NewRequest returns a request for params. Give NoSurface if the method needs no surface.
+// NewRequest returns a request for params. Give NoSurface if the method needs no pane.
 func NewRequest(id string, workspace WorkspaceID, surface SurfaceID, params Params) Request {
 	return Request{ID: id, Method: params.Method(), Workspace: workspace, Surface: surface, Params: params}
 }

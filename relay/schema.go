@@ -53,7 +53,7 @@ func fieldsOf(params reflect.Type) []field {
 	return fields
 }
 
-// bindParams builds method's parameters from an object, whose selectors it passes over.
+// bindParams builds method's parameters from an object, and skips its selectors.
 func bindParams(method Method, object value) (Params, error) {
 	fields := schemas()[method]
 	params := reflect.New(reflect.TypeOf(method.spec().params)).Elem()
@@ -80,7 +80,7 @@ func bindParams(method Method, object value) (Params, error) {
 	return bound, nil
 }
 
-// bind stores v in to. Its errors go on from the field's key, and never quote v.
+// bind stores v in to. Its errors are worded to follow the field's key, and never quote v.
 func (f field) bind(to reflect.Value, v value) error {
 	switch to.Type() {
 	case reflect.TypeFor[SurfaceID]():
@@ -231,7 +231,7 @@ func resemblesSelector(name string) bool {
 	return false
 }
 
-// quoteKey quotes the start of a key, and stops where a value may have been glued to it.
+// quoteKey quotes the start of a key, and stops at a separator, since a secret value may follow.
 func quoteKey(key string) string {
 	if i := strings.IndexAny(key, "=: "); i >= 0 {
 		key = key[:i+1]
