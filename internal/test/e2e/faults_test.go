@@ -21,14 +21,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/test/testrig"
 )
 
 const callers = 3
 
 var tokenPattern = regexp.MustCompile(`tok\d+x`)
 
-// storm is a team that works on while its link and its proxy fail.
-type storm struct {
+// faultRun is a team that works on while its link and its proxy fail.
+type faultRun struct {
 	*team
 	sink  string
 	proxy int
@@ -47,19 +48,21 @@ func setting(t *testing.T, name, fallback string) int {
 
 // TestFaults is short by default; `make soak` raises TETHERMUX_SOAK_FAULTS. The seed fixes the faults, not the scheduler.
 func TestFaults(t *testing.T) {
-	faults, seed := setting(t, "TETHERMUX_SOAK_FAULTS", "30"), uint64(setting(t, "TETHERMUX_SOAK_SEED", "1"))
+	faults := setting(t, "TETHERMUX_SOAK_FAULTS", "30")
+	seed := uint64(setting(t, "TETHERMUX_SOAK_SEED", "1"))
 	r := newRig(t)
-	calm := newStorm(r, "calm")
-	calm.work(rand.New(rand.NewPCG(seed, 0)), 200)
-	before := calm.measure()
+	baseline := newFaultRun(r, "baseline")
+	baseline.work(rand.New(rand.NewPCG(seed, 0)), 200)
+	before := baseline.measure()
 
-	s := newStorm(r, "storm")
+	s := newFaultRun(r, "faults")
 	var working sync.WaitGroup
 	for i := range uint64(callers) {
 		working.Go(func() { s.work(rand.New(rand.NewPCG(seed, i+1)), -1) })
 	}
 	t.Cleanup(func() { s.stop.Store(true); working.Wait() })
-	random, kinds := rand.New(rand.NewPCG(seed, 99)), map[string]int{}
+	random := rand.New(rand.NewPCG(seed, 99))
+	kinds := map[string]int{}
 	for i := range faults {
 		// The last proxy lives through a third of the faults, so that what it leaks shows.
 		kinds[s.fault(random, i < faults*2/3)]++
@@ -75,26 +78,28 @@ func TestFaults(t *testing.T) {
 		t.Logf("%s: without faults %+v, after them %+v", name, before[i], after[i])
 		assert.LessOrEqual(t, after[i].goroutines, before[i].goroutines, name)
 		assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, name)
-		assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
+		if !testrig.Race { // the detector's own memory grows with every goroutine that has run
+			assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
+		}
 	}
 }
 
-func newStorm(r *rig, name string) *storm {
-	s := &storm{team: r.open(name, "wan", "--detach"), succeeded: map[string]bool{}}
+func newFaultRun(r *rig, name string) *faultRun {
+	s := &faultRun{team: r.open(name, "wan", "--detach"), succeeded: map[string]bool{}}
 	s.exits(s.lead, 0)
-	s.desk("kill-pane", "-t", s.lead)
+	s.viewer("kill-pane", "-t", s.lead)
 	s.sink = s.split("stty -echo; exec cat >> " + name + ".effects")
 	s.startProxy()
 	s.connected()
 	return s
 }
 
-func (s *storm) startProxy() {
-	s.proxy = number(s.t, s.desk("new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "200", "-y", "50",
+func (s *faultRun) startProxy() {
+	s.proxy = number(s.t, s.viewer("new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "200", "-y", "50",
 		"sh", "-c", `exec "$0" attach "$1" 2>"$1.stderr"`, s.tethermux, s.name))
 }
 
-func (s *storm) connected() {
+func (s *faultRun) connected() {
 	s.t.Helper()
 	s.until("the proxy is connected", func() bool {
 		if !alive(s.proxy) { // its first link was hit, which is reported and not tried again
@@ -105,7 +110,7 @@ func (s *storm) connected() {
 }
 
 // work makes so many rounds of calls or, with -1, goes on until told to stop.
-func (s *storm) work(random *rand.Rand, rounds int) {
+func (s *faultRun) work(random *rand.Rand, rounds int) {
 	call := func(args ...string) result {
 		token := fmt.Sprintf("tok%dx", s.next.Add(1))
 		for i := range args {
@@ -146,8 +151,8 @@ func (s *storm) work(random *rand.Rand, rounds int) {
 	}
 }
 
-// fault causes one, mends it, and returns its name. The pauses place it among the calls; nothing waits on them.
-func (s *storm) fault(random *rand.Rand, mayKill bool) (kind string) {
+// fault causes one, undoes it, and returns its name. The pauses place it among the calls; nothing waits on them.
+func (s *faultRun) fault(random *rand.Rand, mayKill bool) (kind string) {
 	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
 	if random.IntN(5) > 0 { // otherwise it hits the reconnect
 		s.connected()
@@ -185,7 +190,7 @@ func (s *storm) fault(random *rand.Rand, mayKill bool) (kind string) {
 	return "long freeze"
 }
 
-func (s *storm) checkEffects() {
+func (s *faultRun) checkEffects() {
 	s.tmux("send-keys", "-t", s.sink, "done", "Enter")
 	s.until("the last call has taken effect and is on record", func() bool {
 		return strings.HasSuffix(s.farFile(s.name+".effects"), "done\n") && strings.Contains(s.cli("audit", s.name, "--json").stdout, `"done"`)
@@ -226,8 +231,8 @@ func (s *storm) checkEffects() {
 	}
 }
 
-// runsFar tells one of this team's processes from a stranger that has been given its pid since.
-func (s *storm) runsFar(pid string) bool {
+// runsFar tells one of this team's processes from another that has been given its pid since.
+func (s *faultRun) runsFar(pid string) bool {
 	env, _ := os.ReadFile("/proc/" + pid + "/environ") // empty once it has ended
 	return strings.Contains(string(env), "HOME="+s.far.Home+"\x00") && strings.Contains(string(env), "TMUX_PANE=") &&
 		!strings.Contains(string(env), "TMUX_PANE=%0\x00") && !strings.Contains(string(env), "TMUX_PANE="+s.sink+"\x00")
@@ -236,7 +241,7 @@ func (s *storm) runsFar(pid string) bool {
 type usage struct{ goroutines, descriptors, kib int }
 
 // measure ends the daemon and the proxy, since a Go program tells its goroutines as it aborts.
-func (s *storm) measure() (both [2]usage) {
+func (s *faultRun) measure() (both [2]usage) {
 	s.panesAre(2)
 	pids := [2]int{s.daemon, s.proxy}
 	// Closed panes and dead links are let go of on timers, of which this is the longest.
@@ -245,7 +250,8 @@ func (s *storm) measure() (both [2]usage) {
 			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 			require.NoError(s.t, err)
 			if both[i].descriptors == 0 || len(open) < both[i].descriptors {
-				both[i].descriptors, quiet = len(open), time.Now()
+				both[i].descriptors = len(open)
+				quiet = time.Now()
 			}
 		}
 	}

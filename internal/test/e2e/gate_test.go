@@ -70,7 +70,7 @@ func TestCallerIsKnownFromItsProcess(t *testing.T) {
 	r := newRig(t)
 	r.configure("[policy]\npane_scope = 'descendants'")
 	w := r.open("w", "box")
-	w.desk("send-keys", "-t", w.lead, `tmux split-window -d 'TMUX_PANE=%0 tmux kill-pane -t %0; exec cat'`, "Enter")
+	w.viewer("send-keys", "-t", w.lead, `tmux split-window -d 'TMUX_PANE=%0 tmux kill-pane -t %0; exec cat'`, "Enter")
 	w.showing("pane_scope")
 	denied := w.records(decisions("surface.close"))
 	require.Len(t, denied, 1)

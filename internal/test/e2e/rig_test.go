@@ -13,7 +13,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,10 +20,7 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// patience only bounds a failure; a loaded machine may need much of it.
-const patience = 60 * time.Second
-
-// rig is two machines. Far has SIDE=far and its own home; near has SIDE=near and the user's tmux, the desk.
+// rig is two machines. Far has SIDE=far and its own home; near has SIDE=near and the user's tmux, the viewer.
 type rig struct {
 	t               *testing.T
 	far             *testrig.SSHD
@@ -41,8 +37,8 @@ func newRig(t *testing.T) *rig {
 		"SIDE=near", "HOME=" + r.home, "TETHERMUX_TMPDIR=" + r.home, "PATH=" + os.Getenv("PATH"),
 		"TERM=xterm-256color", "LANG=C.UTF-8", "SHELL=/bin/sh",
 	}
-	r.desk("new-session", "-d", "-s", "keep", "cat")
-	t.Cleanup(func() { r.desk("kill-server") })
+	r.viewer("new-session", "-d", "-s", "keep", "cat")
+	t.Cleanup(func() { r.viewer("kill-server") })
 	return r
 }
 
@@ -52,13 +48,18 @@ type result struct {
 }
 
 func (r *rig) run(env []string, stdin string, argv ...string) result {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testrig.Timeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, r.home, strings.NewReader(stdin), &stdout, &stderr
+	cmd.Env = env
+	cmd.Dir = r.home
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // no prompt can reach the tester's terminal
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		return result{stderr: err.Error(), status: -1}
 	}
 	return result{strings.TrimRight(stdout.String(), "\n"), stderr.String(), cmd.ProcessState.ExitCode()}
@@ -74,14 +75,14 @@ func (r *rig) cli(args ...string) result {
 	return r.run(r.env, "", append([]string{r.tethermux}, args...)...)
 }
 
-func (r *rig) desk(args ...string) string {
-	return r.run(r.env, "", append([]string{r.tmuxPath, "-u", "-f", os.DevNull, "-S", r.home + "/desk"}, args...)...).stdout
+func (r *rig) viewer(args ...string) string {
+	return r.run(r.env, "", append([]string{r.tmuxPath, "-u", "-f", os.DevNull, "-S", r.home + "/viewer"}, args...)...).stdout
 }
 
-// start runs tethermux in a new window of the desk, which stays and shows its status, and returns that pane.
+// start runs tethermux in a new window of the viewer, which stays and shows its status, and returns that pane.
 func (r *rig) start(args ...string) string {
 	const script = `"$@"; echo "EXIT=$? $(stty -a | grep -c -e -icanon)"; exec cat`
-	return r.desk(append([]string{"new-session", "-d", "-P", "-F", "#{pane_id}", "-x", "200", "-y", "50", "sh", "-c", script, "sh", r.tethermux}, args...)...)
+	return r.viewer(append([]string{"new-session", "-d", "-P", "-F", "#{pane_id}", "-x", "200", "-y", "50", "sh", "-c", script, "sh", r.tethermux}, args...)...)
 }
 
 func (r *rig) ssh(name, host string, more ...string) []string {
@@ -95,31 +96,27 @@ func (r *rig) configure(toml string) {
 
 func (r *rig) until(what string, holds func() bool) {
 	r.t.Helper()
-	for end := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(end) {
-			require.FailNow(r.t, "never true: "+what, "the desk shows:\n%s", r.deskText())
-		}
-	}
+	testrig.Until(r.t, what, holds, r.viewerText)
 }
 
-func (r *rig) deskPanes() []string {
-	return strings.Fields(r.desk("list-panes", "-a", "-F", "#{pane_id}", "-f", "#{!=:#{session_name},keep}"))
+func (r *rig) viewerPanes() []string {
+	return strings.Fields(r.viewer("list-panes", "-a", "-F", "#{pane_id}", "-f", "#{!=:#{session_name},keep}"))
 }
 
-func (r *rig) screen(pane string) string { return r.desk("capture-pane", "-p", "-J", "-t", pane) }
+func (r *rig) screen(pane string) string { return r.viewer("capture-pane", "-p", "-J", "-t", pane) }
 
-func (r *rig) deskText() (text string) {
-	for _, pane := range r.deskPanes() {
+func (r *rig) viewerText() (text string) {
+	for _, pane := range r.viewerPanes() {
 		text += pane + ": " + r.screen(pane) + "\n"
 	}
 	return text
 }
 
-// showing waits for a pane of the desk to show the text, and returns it.
+// showing waits for a pane of the viewer to show the text, and returns it.
 func (r *rig) showing(text string) (found string) {
 	r.t.Helper()
-	r.until("the desk shows "+text, func() bool {
-		return slices.ContainsFunc(r.deskPanes(), func(pane string) bool {
+	r.until("the viewer shows "+text, func() bool {
+		return slices.ContainsFunc(r.viewerPanes(), func(pane string) bool {
 			found = pane
 			return strings.Contains(r.screen(pane), text)
 		})
@@ -138,12 +135,12 @@ func (r *rig) exits(pane string, status int) string {
 
 func (r *rig) panesAre(n int) {
 	r.t.Helper()
-	r.until(strconv.Itoa(n)+" panes on the desk", func() bool { return len(r.deskPanes()) == n })
+	r.until(strconv.Itoa(n)+" panes on the viewer", func() bool { return len(r.viewerPanes()) == n })
 }
 
 // proxyOf returns the pid of the tethermux that start ran in a pane.
 func (r *rig) proxyOf(pane string) int {
-	shell := r.desk("display-message", "-p", "-t", pane, "#{pane_pid}")
+	shell := r.viewer("display-message", "-p", "-t", pane, "#{pane_pid}")
 	for line := range strings.Lines(r.ok(r.run(r.env, "", "ps", "-A", "-o", "pid=", "-o", "ppid="))) {
 		if fields := strings.Fields(line); fields[1] == shell {
 			return number(r.t, fields[0])
@@ -176,7 +173,8 @@ func (r *rig) open(name, host string, flags ...string) *team {
 	w.lead = r.start(r.ssh(name, host, append(flags, "--", "sh", "-c", lead, note)...)...)
 	r.until("the lead runs", func() bool { return r.farFile(note) != "" })
 	lines := strings.Split(strings.TrimSpace(r.farFile(note)), "\n")
-	w.bin, w.farEnv = filepath.Dir(lines[0]), lines[1:]
+	w.bin = filepath.Dir(lines[0])
+	w.farEnv = lines[1:]
 	w.daemon = number(r.t, w.show("%0", "pid"))
 	r.t.Cleanup(func() {
 		if w.try("kill-server").status == 0 {
@@ -208,12 +206,12 @@ func (w *team) show(pane, variable string) string {
 	return w.tmux("display-message", "-p", "-t", pane, "#{"+variable+"}")
 }
 
-// detach leaves with the key, and clears the desk.
+// detach leaves with the key, and clears the viewer.
 func (w *team) detach() {
 	w.t.Helper()
-	w.desk("send-keys", "-t", w.lead, "C-]", "d")
+	w.viewer("send-keys", "-t", w.lead, "C-]", "d")
 	w.exits(w.lead, 0)
-	w.desk("kill-pane", "-t", w.lead)
+	w.viewer("kill-pane", "-t", w.lead)
 	w.panesAre(0)
 }
 

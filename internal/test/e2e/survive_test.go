@@ -24,36 +24,36 @@ func (w *team) suspendProxy() (resume func()) {
 func TestAttachRestoresHistoryScreenAndModes(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	w.split(`seq -f 'line %g' 300; printf '\033[?1049h\033[?1000h\033[5;9H\033[31mfull screen\033[m'; read -r x; printf '\033[?1049l'; exec cat`)
-	before := w.desk("capture-pane", "-e", "-p", "-t", w.showing("full screen"))
+	before := w.viewer("capture-pane", "-e", "-p", "-t", w.showing("full screen"))
 	w.detach()
 	assert.Contains(t, w.ok(w.cli("ls")), "w  detached on box")
 
 	w.attach()
 	local := w.showing("full screen")
 	w.until("the screen is as it was", func() bool {
-		return w.desk("capture-pane", "-e", "-p", "-t", local) == before &&
-			w.desk("display-message", "-p", "-t", local, "#{alternate_on}#{mouse_standard_flag}") == "11"
+		return w.viewer("capture-pane", "-e", "-p", "-t", local) == before &&
+			w.viewer("display-message", "-p", "-t", local, "#{alternate_on}#{mouse_standard_flag}") == "11"
 	})
-	w.desk("send-keys", "-t", local, "Enter")
+	w.viewer("send-keys", "-t", local, "Enter")
 	w.showing("line 300")
-	history := w.desk("capture-pane", "-p", "-S", "-", "-t", local)
+	history := w.viewer("capture-pane", "-p", "-S", "-", "-t", local)
 	assert.Equal(t, 1, strings.Count(history, "line 1\n"))
 	assert.Equal(t, 1, strings.Count(history, "line 200\n"))
 }
 
 func TestReconnectShowsABannerAndRepeatsNoHistory(t *testing.T) {
 	w := newRig(t).open("w", "wan")
-	w.desk("send-keys", "-t", w.lead, "seq -f 'line %g' 200", "Enter")
+	w.viewer("send-keys", "-t", w.lead, "seq -f 'line %g' 200", "Enter")
 	w.showing("line 200")
 	w.far.WAN.Down()
 	w.showing("disconnected")
-	w.desk("send-keys", "-t", w.lead, "echo typed blind", "Enter")
+	w.viewer("send-keys", "-t", w.lead, "echo typed blind", "Enter")
 	w.tmux("send-keys", "-t", "%0", "seq -f 'more %g' 100", "Enter")
 	w.until("the lead went on", func() bool { return strings.Contains(w.tmux("capture-pane", "-p", "-t", "%0"), "more 100") })
 	w.far.WAN.Heal()
 	w.showing("more 100")
 
-	all := w.desk("capture-pane", "-p", "-S", "-", "-t", w.lead)
+	all := w.viewer("capture-pane", "-p", "-S", "-", "-t", w.lead)
 	assert.Equal(t, 200, strings.Count(all, "\nline "))
 	assert.Equal(t, 100, strings.Count(all, "\nmore "))
 	assert.NotContains(t, all, "disconnected")
@@ -61,16 +61,16 @@ func TestReconnectShowsABannerAndRepeatsNoHistory(t *testing.T) {
 }
 
 // The last of them is painted before tmux has told it how short it is.
-func TestPanesBornOnAFrozenLinkShow(t *testing.T) {
+func TestPanesOpenedOnAFrozenLinkShow(t *testing.T) {
 	w := newRig(t).open("w", "wan")
 	w.far.WAN.Freeze()
 	for _, n := range []string{"1", "2", "3"} {
-		w.split("echo born " + n + "; exec cat")
+		w.split("echo opened " + n + "; exec cat")
 	}
 	w.far.WAN.Cut()
 	w.far.WAN.Heal()
 	for _, n := range []string{"1", "2", "3"} {
-		w.showing("born " + n)
+		w.showing("opened " + n)
 	}
 	assert.Len(t, w.records(decisions("surface.split")), 3)
 }
@@ -94,7 +94,7 @@ func TestPaneThatFailsTheRecheckIsQuarantined(t *testing.T) {
 	w.showing("quarantined")
 	assert.Regexp(t, pane+` +quarantined`, w.ok(w.cli("ls")))
 	assert.Contains(t, w.cli("attach", "w", pane).stderr, "quarantined")
-	assert.Len(t, w.deskPanes(), 1)
+	assert.Len(t, w.viewerPanes(), 1)
 	assert.NotEmpty(t, w.records(decisions("surface.split"))[0].Flag)
 	w.ok(w.cli("kill", "w", pane))
 	w.until("it is gone", func() bool { return !strings.Contains(w.cli("ls").stdout, "quarantined") })
@@ -115,7 +115,7 @@ func TestTeamThatEndsAloneLeavesItsRecord(t *testing.T) {
 	assert.Equal(t, map[string]int{"%0": 6, "%1": 5}, statuses)
 }
 
-func TestDaemonThatIsGoneIsSaidPlainly(t *testing.T) {
+func TestKilledDaemonIsReported(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGKILL))
 	assert.Contains(t, w.exits(w.lead, 1), "its daemon no longer runs")
@@ -125,7 +125,7 @@ func TestDaemonThatIsGoneIsSaidPlainly(t *testing.T) {
 func TestClosedViewerOnlyDetaches(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	pane := w.split("echo mate; exec cat")
-	w.desk("kill-pane", "-t", w.showing("mate"))
+	w.viewer("kill-pane", "-t", w.showing("mate"))
 	w.until("the proxy has noticed", func() bool { return len(w.records(events(audit.Detach))) == 1 })
 	assert.Equal(t, "0", w.show(pane, "pane_dead"))
 	w.ok(w.cli("attach", "w", pane))
@@ -143,7 +143,7 @@ func TestNewerProxyTakesOver(t *testing.T) {
 	old := w.lead
 	w.attach()
 	assert.Contains(t, w.exits(old, 0), "attached elsewhere")
-	w.desk("kill-pane", "-t", old)
+	w.viewer("kill-pane", "-t", old)
 	w.panesAre(2)
 	w.showing("mate")
 	w.ok(w.cli("audit", "w", "--verify"))
@@ -154,9 +154,9 @@ func TestStalledViewerBlocksNothing(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	pane := w.split("echo waiting; read -r x; seq 400000; echo > finished; echo the end; exec cat")
 	w.showing("waiting")
-	desk := number(t, w.desk("display-message", "-p", "#{pid}"))
-	require.NoError(t, syscall.Kill(desk, syscall.SIGSTOP))
-	resume := func() { _ = syscall.Kill(desk, syscall.SIGCONT) }
+	viewer := number(t, w.viewer("display-message", "-p", "#{pid}"))
+	require.NoError(t, syscall.Kill(viewer, syscall.SIGSTOP))
+	resume := func() { _ = syscall.Kill(viewer, syscall.SIGCONT) }
 	defer resume()
 	w.tmux("send-keys", "-t", pane, "Enter")
 	w.split("cat")
@@ -200,7 +200,9 @@ func TestKillOnASilentLinkHasAnUnknownOutcome(t *testing.T) {
 	done := w.cli("kill", "w")
 	assert.Equal(t, 255, done.status)
 	assert.Contains(t, done.stderr, "outcome unknown")
-	w.showing("went silent")
+	// The banner gives this reason only until the next dial fails, but the log keeps it.
+	w.showing("disconnected")
+	w.until("the reason is on record", func() bool { return strings.Contains(w.cli("audit", "w", "--json").stdout, "went silent") })
 }
 
 func TestReconnectAsksOnTheLeadsTerminal(t *testing.T) {
@@ -208,7 +210,7 @@ func TestReconnectAsksOnTheLeadsTerminal(t *testing.T) {
 	w.ok(w.run(w.env, "", testrig.Tool(t, "ssh-keygen"), "-p", "-N", "sesame", "-f", w.far.Key))
 	w.far.WAN.Cut()
 	assert.Equal(t, w.lead, w.showing("passphrase"))
-	w.desk("send-keys", "-t", w.lead, "sesame", "Enter")
+	w.viewer("send-keys", "-t", w.lead, "sesame", "Enter")
 	w.until("the lead is back", func() bool { return !strings.Contains(w.screen(w.lead), "passphrase") })
 	assert.NotContains(t, w.tmux("capture-pane", "-p", "-t", "%0"), "sesame")
 	w.detach()

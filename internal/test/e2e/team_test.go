@@ -21,13 +21,13 @@ func TestTeammateRunsFarAndShowsNear(t *testing.T) {
 
 	local := w.showing("mate is far")
 	w.until("title, colour and width are mirrored", func() bool {
-		return w.desk("display-message", "-p", "-t", local, "#{pane_title} #{E:pane-border-style} #{e|>:#{pane_width},130}") == "reviewer fg=blue 1"
+		return w.viewer("display-message", "-p", "-t", local, "#{pane_title} #{E:pane-border-style} #{e|>:#{pane_width},130}") == "reviewer fg=blue 1"
 	})
-	assert.Equal(t, "1", w.desk("display-message", "-p", "-t", w.lead, "#{pane_active}"), "the lead keeps the focus")
+	assert.Equal(t, "1", w.viewer("display-message", "-p", "-t", w.lead, "#{pane_active}"), "the lead keeps the focus")
 
-	w.desk("resize-pane", "-t", local, "-x", "61")
+	w.viewer("resize-pane", "-t", local, "-x", "61")
 	w.until("the PTY has its viewer's size", func() bool { return w.show(pane, "pane_width") == "61" })
-	w.desk("send-keys", "-t", local, "stty size | sed 's/.* /cols=/'", "Enter")
+	w.viewer("send-keys", "-t", local, "stty size | sed 's/.* /cols=/'", "Enter")
 	w.showing("cols=61")
 
 	respawns := w.records(decisions("surface.respawn"))
@@ -40,7 +40,7 @@ func TestTeammateRunsFarAndShowsNear(t *testing.T) {
 
 	w.tmux("kill-pane", "-t", pane)
 	w.panesAre(1)
-	w.desk("send-keys", "-t", w.lead, "exit 7", "Enter")
+	w.viewer("send-keys", "-t", w.lead, "exit 7", "Enter")
 	w.exits(w.lead, 7)
 	w.until("the daemon ends", func() bool { return !alive(w.daemon) })
 	assert.Equal(t, "[]", w.ok(w.cli("ls", "--json")))
@@ -86,10 +86,10 @@ func TestLeadsTerminalTakesOver(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	w.split("echo survivor; read -r line; exit 9")
 	w.showing("survivor")
-	w.desk("send-keys", "-t", w.lead, "exit 4", "Enter")
+	w.viewer("send-keys", "-t", w.lead, "exit 4", "Enter")
 	w.panesAre(1)
 	assert.Equal(t, w.lead, w.showing("survivor"))
-	w.desk("send-keys", "-t", w.lead, "Enter")
+	w.viewer("send-keys", "-t", w.lead, "Enter")
 	w.exits(w.lead, 4)
 }
 
@@ -168,7 +168,7 @@ func TestQueryGetsOneAnswerWithOrWithoutAViewer(t *testing.T) {
 		}
 		w.tmux("send-keys", "-t", pane, "C-j")
 		if file == "attached" { // a second answer, from the local terminal, would come before this key
-			w.desk("send-keys", "-t", w.showing("asked"), ".")
+			w.viewer("send-keys", "-t", w.showing("asked"), ".")
 		} else {
 			w.until("it has asked", func() bool { return w.farFile(file) != "" })
 			w.tmux("send-keys", "-t", pane, ".")

@@ -49,7 +49,7 @@ func newMachine(t *testing.T, shell string) *machine {
 	}))
 	t.Cleanup(func() { api.CloseClientConnections(); api.Close() })
 
-	// The key is in the profile alone, and the profile does its best to lose the shim.
+	// The key is in the profile alone, and the profile resets PATH, which drops the shim.
 	path := "/usr/bin:/bin:" + filepath.Dir(testrig.Tool(t, "tmux"))
 	reset := "export PATH=" + path + "\n"
 	profile := reset + "export ANTHROPIC_API_KEY=" + Key + "\n"
@@ -75,7 +75,8 @@ func newMachine(t *testing.T, shell string) *machine {
 
 func (m *machine) command(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Dir = m.env, m.home
+	cmd.Env = m.env
+	cmd.Dir = m.home
 	return cmd
 }
 
@@ -83,27 +84,25 @@ func (m *machine) launch(flags ...string) []string {
 	return append(append([]string{m.binary, "claude", "--name", "team", "-C", m.home + "/project"}, flags...), "local")
 }
 
-// desk is the user's own tmux.
-func (m *machine) desk(args ...string) string {
-	argv := append([]string{testrig.Tool(m, "tmux"), "-u", "-f", os.DevNull, "-S", m.home + "/desk"}, args...)
+// viewer is the user's own tmux.
+func (m *machine) viewer(args ...string) string {
+	argv := append([]string{testrig.Tool(m, "tmux"), "-u", "-f", os.DevNull, "-S", m.home + "/viewer"}, args...)
 	out, _ := m.command(context.Background(), argv...).Output()
 	return string(out)
 }
 
-func (m *machine) panes() []string { return strings.Fields(m.desk("list-panes", "-a", "-F", "#D")) }
+func (m *machine) panes() []string { return strings.Fields(m.viewer("list-panes", "-a", "-F", "#D")) }
 
 func (m *machine) screens() (text string) {
 	for _, pane := range m.panes() {
-		text += m.desk("capture-pane", "-p", "-J", "-t", pane)
+		text += m.viewer("capture-pane", "-p", "-J", "-t", pane)
 	}
 	return text
 }
 
 func (m *machine) await(what string, holds func() bool) {
 	m.Helper()
-	if !assert.Eventually(m, holds, 2*time.Minute, 100*time.Millisecond, what) {
-		m.Fatalf("the desk shows:\n%s", m.screens())
-	}
+	testrig.Until(m, what, holds, m.screens)
 }
 
 func (m *machine) awaitText(text string) {
@@ -114,9 +113,9 @@ func (m *machine) awaitText(text string) {
 // say presses Enter only once the text shows, or the two would be taken for one paste.
 func (m *machine) say(text string) {
 	m.Helper()
-	m.desk("send-keys", "-t", "%0", "-l", text)
+	m.viewer("send-keys", "-t", "%0", "-l", text)
 	m.awaitText(text)
-	m.desk("send-keys", "-t", "%0", "Enter")
+	m.viewer("send-keys", "-t", "%0", "Enter")
 }
 
 // requireReport checks that a tool call ran in the project, and that its tmux was the shim.
@@ -129,8 +128,8 @@ func (m *machine) requireReport(name string) {
 
 func TestRealClaudeTeam(t *testing.T) {
 	m := newMachine(t, "bash")
-	m.desk(append([]string{"new-session", "-d", "-x", "220", "-y", "70", "sh", "-c", `"$@"; echo "status $?"; exec cat`, "sh"}, m.launch()...)...)
-	t.Cleanup(func() { m.desk("kill-server") })
+	m.viewer(append([]string{"new-session", "-d", "-x", "220", "-y", "70", "sh", "-c", `"$@"; echo "status $?"; exec cat`, "sh"}, m.launch()...)...)
+	t.Cleanup(func() { m.viewer("kill-server") })
 	m.awaitText("for shortcuts")
 
 	m.say("mock:spawn red green blue")
@@ -148,16 +147,16 @@ func TestRealClaudeTeam(t *testing.T) {
 		screens := m.screens()
 		// It asks first if it has not yet read that every teammate has gone.
 		if strings.Contains(screens, "Exit and stop tasks") {
-			m.desk("send-keys", "-t", "%0", "Enter")
+			m.viewer("send-keys", "-t", "%0", "Enter")
 		}
 		return strings.Contains(screens, "status 0")
 	})
 
-	trail, err := m.command(t.Context(), m.binary, "audit", "team", "--json").Output()
+	log, err := m.command(t.Context(), m.binary, "audit", "team", "--json").Output()
 	require.NoError(t, err)
-	assert.Contains(t, string(trail), "surface.respawn")
-	assert.NotContains(t, string(trail), `"decision":"deny"`)
-	assert.NotContains(t, string(trail), Key)
+	assert.Contains(t, string(log), "surface.respawn")
+	assert.NotContains(t, string(log), `"decision":"deny"`)
+	assert.NotContains(t, string(log), Key)
 }
 
 type event struct {

@@ -106,7 +106,8 @@ func answer(w http.ResponseWriter, request Request, blocks []Block) {
 	event("message_start", `"message":{`+head+`,"content":[]}`)
 	for i, block := range blocks {
 		index := fmt.Sprintf(`"index":%d`, i)
-		empty, delta := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+encode(block.Text)+`}`
+		empty := `{"type":"text","text":""}`
+		delta := `{"type":"text_delta","text":` + encode(block.Text) + `}`
 		if block.Type == "tool_use" {
 			delta = `{"type":"input_json_delta","partial_json":` + encode(string(block.Input)) + `}`
 			block.Input = json.RawMessage("{}")

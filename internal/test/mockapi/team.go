@@ -8,9 +8,9 @@ import (
 )
 
 var (
-	order    = regexp.MustCompile(`mock:(spawn|dismiss|run|count|hang)\b([ \w-]*)`)
-	briefing = regexp.MustCompile(`mock:teammate ([\w-]+)`)
-	shutdown = regexp.MustCompile(`shutdown-\d+@[\w-]+`)
+	order          = regexp.MustCompile(`mock:(spawn|dismiss|run|count|hang)\b([ \w-]*)`)
+	teammatePrompt = regexp.MustCompile(`mock:teammate ([\w-]+)`)
+	shutdown       = regexp.MustCompile(`shutdown-\d+@[\w-]+`)
 )
 
 // Team returns a model that obeys these prompts, and keeps no state of its own:
@@ -25,11 +25,11 @@ func Team(program string) Model {
 		if !slices.Contains(r.Tools, Tool{"Bash"}) {
 			return []Block{say("noted")} // a request for a title or a summary
 		}
-		if name := briefing.FindStringSubmatch(told(r.Messages)); name != nil {
+		if name := teammatePrompt.FindStringSubmatch(promptText(r.Messages)); name != nil {
 			return []Block{teammate(program, name[1], r.Messages)}
 		}
 		for i := range slices.Backward(r.Messages) {
-			if orders := order.FindAllStringSubmatch(told(r.Messages[i:i+1]), -1); orders != nil {
+			if orders := order.FindAllStringSubmatch(promptText(r.Messages[i:i+1]), -1); orders != nil {
 				last := orders[len(orders)-1]
 				if called(r.Messages[i:], "") {
 					return []Block{say("order " + last[1] + " is done")}
@@ -43,7 +43,7 @@ func Team(program string) Model {
 
 func lead(program, verb string, names []string, messages []Message) (blocks []Block) {
 	if verb == "count" {
-		return []Block{say(fmt.Sprintf("%d orders so far", len(order.FindAllString(told(messages), -1))))}
+		return []Block{say(fmt.Sprintf("%d orders so far", len(order.FindAllString(promptText(messages), -1))))}
 	}
 	for _, name := range names {
 		switch verb {
@@ -64,7 +64,7 @@ func teammate(program, name string, messages []Message) Block {
 	if !called(messages, "Bash") {
 		return run(program, name)
 	}
-	if id := shutdown.FindString(told(messages)); id != "" && !called(messages, "SendMessage") {
+	if id := shutdown.FindString(promptText(messages)); id != "" && !called(messages, "SendMessage") {
 		return call("SendMessage", fmt.Appendf(nil,
 			`{"to":"team-lead","message":{"type":"shutdown_response","request_id":%q,"approve":true}}`, id))
 	}
@@ -75,8 +75,8 @@ func run(program, name string) Block {
 	return call("Bash", fmt.Appendf(nil, `{"command":%s,"description":"Report in"}`, encode(program+" "+name)))
 }
 
-// told returns the text that the model was given, without its own and without tools' results.
-func told(messages []Message) string {
+// promptText returns the text that the model was given, without its own and without tools' results.
+func promptText(messages []Message) string {
 	var text strings.Builder
 	for _, message := range messages {
 		for _, block := range message.Content {

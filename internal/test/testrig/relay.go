@@ -12,13 +12,13 @@ import (
 type Relay struct {
 	Port int
 
-	target string
-	owned  sync.WaitGroup
+	target     string
+	goroutines sync.WaitGroup
 
 	mu       sync.Mutex
 	flows    context.Context // ends when the current connections are cut
 	cut      context.CancelFunc
-	thawed   chan struct{} // closed unless frozen
+	unfrozen chan struct{} // closed unless frozen
 	down     bool
 	rtt      time.Duration
 	rate     int
@@ -29,14 +29,14 @@ type Relay struct {
 func StartRelay(t testing.TB, target string) *Relay {
 	t.Helper()
 	listener := listen(t)
-	r := &Relay{Port: port(listener), target: target, thawed: make(chan struct{})}
+	r := &Relay{Port: port(listener), target: target, unfrozen: make(chan struct{})}
 	r.flows, r.cut = context.WithCancel(context.Background())
-	close(r.thawed)
-	r.owned.Go(func() { r.accept(listener) })
+	close(r.unfrozen)
+	r.goroutines.Go(func() { r.accept(listener) })
 	t.Cleanup(func() {
 		_ = listener.Close()
 		r.Down()
-		r.owned.Wait()
+		r.goroutines.Wait()
 	})
 	return r
 }
@@ -61,8 +61,8 @@ func (r *Relay) Down() {
 func (r *Relay) Freeze() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.frozen() {
-		r.thawed = make(chan struct{})
+	if !r.frozenLocked() {
+		r.unfrozen = make(chan struct{})
 	}
 }
 
@@ -71,14 +71,14 @@ func (r *Relay) Heal() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.down = false
-	if r.frozen() {
-		close(r.thawed)
+	if r.frozenLocked() {
+		close(r.unfrozen)
 	}
 }
 
-func (r *Relay) frozen() bool {
+func (r *Relay) frozenLocked() bool {
 	select {
-	case <-r.thawed:
+	case <-r.unfrozen:
 		return false
 	default:
 		return true
@@ -117,7 +117,7 @@ func (r *Relay) accept(listener net.Listener) {
 			_ = near.Close()
 		} else {
 			r.accepted++
-			r.owned.Go(func() { r.join(flows, near) })
+			r.goroutines.Go(func() { r.join(flows, near) })
 		}
 		r.mu.Unlock()
 	}
@@ -132,17 +132,17 @@ func (r *Relay) join(ctx context.Context, near net.Conn) {
 		return
 	}
 	context.AfterFunc(ctx, func() { _ = far.Close() })
-	var pumps sync.WaitGroup
+	var copiers sync.WaitGroup
 	for src, dst := range map[net.Conn]net.Conn{near: far, far: near} {
-		line := make(chan packet, 64)
-		pumps.Go(func() { r.read(ctx, src, line) })
-		pumps.Go(func() {
-			if !r.write(ctx, dst.(*net.TCPConn), line) {
+		inFlight := make(chan packet, 64)
+		copiers.Go(func() { r.read(ctx, src, inFlight) })
+		copiers.Go(func() {
+			if !r.write(ctx, dst.(*net.TCPConn), inFlight) {
 				cancel()
 			}
 		})
 	}
-	pumps.Wait()
+	copiers.Wait()
 }
 
 // packet is bytes in flight. One with no data is the end of the stream.
@@ -151,13 +151,13 @@ type packet struct {
 	due  time.Time
 }
 
-func (r *Relay) shape() (thawed <-chan struct{}, rtt time.Duration, rate int) {
+func (r *Relay) shape() (unfrozen <-chan struct{}, rtt time.Duration, rate int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.thawed, r.rtt, r.rate
+	return r.unfrozen, r.rtt, r.rate
 }
 
-func (r *Relay) read(ctx context.Context, src net.Conn, line chan<- packet) {
+func (r *Relay) read(ctx context.Context, src net.Conn, inFlight chan<- packet) {
 	buf := make([]byte, 32<<10)
 	for {
 		size := len(buf)
@@ -170,7 +170,7 @@ func (r *Relay) read(ctx context.Context, src net.Conn, line chan<- packet) {
 			return
 		}
 		select {
-		case line <- packet{append([]byte(nil), buf[:n]...), time.Now().Add(rtt / 2)}:
+		case inFlight <- packet{append([]byte(nil), buf[:n]...), time.Now().Add(rtt / 2)}:
 		case <-ctx.Done():
 			return
 		}
@@ -181,20 +181,20 @@ func (r *Relay) read(ctx context.Context, src net.Conn, line chan<- packet) {
 }
 
 // write reports whether the stream came to its end.
-func (r *Relay) write(ctx context.Context, dst *net.TCPConn, line <-chan packet) bool {
+func (r *Relay) write(ctx context.Context, dst *net.TCPConn, inFlight <-chan packet) bool {
 	for {
 		var next packet
 		select {
-		case next = <-line:
+		case next = <-inFlight:
 		case <-ctx.Done():
 			return false
 		}
 		if !pause(ctx, time.Until(next.due)) {
 			return false
 		}
-		thawed, _, _ := r.shape()
+		unfrozen, _, _ := r.shape()
 		select {
-		case <-thawed:
+		case <-unfrozen:
 		case <-ctx.Done():
 			return false
 		}

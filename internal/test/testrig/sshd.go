@@ -77,7 +77,7 @@ func StartSSHD(t testing.TB, options SSHDOptions) *SSHD {
 	t.Cleanup(func() {
 		_ = listener.Close()
 		serving.Wait()
-		endDaemons(t, s.TmpDir)
+		EndDaemons(t, s.TmpDir)
 		if log, _ := os.ReadFile(s.Log); t.Failed() {
 			t.Logf("sshd's log:\n%s", log)
 		}
@@ -124,7 +124,9 @@ func session(conn *net.TCPConn, argv []string, testEnded <-chan struct{}) error 
 	case <-ended:
 	case <-testEnded:
 		// The session runs in a child of this process, which only the socket reaches.
-		_, _, _ = conn.CloseRead(), conn.CloseWrite(), process.Kill()
+		_ = conn.CloseRead()
+		_ = conn.CloseWrite()
+		_ = process.Kill()
 		<-ended
 	}
 	return nil
