@@ -34,7 +34,10 @@ test: ## run the tests, with the race detector
 
 test-viewers: ## run the viewers' tests against the real terminals and multiplexers
 	@scripts/need.sh tmux
-	tools=$$(scripts/viewer-tools.sh) && PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/near/viewer/...
+	tools=$$(scripts/viewer-tools.sh) && \
+	PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/near/viewer/... ./internal/test/conformance && \
+	PATH="$$tools/newest:$$PATH" go test -tags viewers -count 1 -run 'TestConformance/(tmux|private)|ITerm2' ./internal/test/conformance && \
+	PATH="$$tools/newest:$$PATH" go test -count 1 ./internal/near/viewer/tmux
 
 test-claude: ## run the real Claude Code, at CLAUDE_VERSION, against a mock API
 	@scripts/need.sh tmux npm

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs what the viewers' conformance test needs: kitty, a virtual display and Zellij. Prints a
-# folder to put on PATH, and nothing else on standard output.
+# folder to put on PATH, and nothing else on standard output. The newest tmux that conda-forge has
+# goes in its subfolder newest.
 set -eu
 cd "$(dirname "$0")/.."
 zellij_version=0.43.1
@@ -24,13 +25,22 @@ if ! has kitty || ! has Xvfb; then
 	fi
 fi
 
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if ! has zellij && [ ! -x "$tools/zellij" ]; then
-	conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 	if [ -n "$conda" ] && "$conda" create -qy -p "$tools/env" --override-channels -c conda-forge zellij=$zellij_version >&2; then
 		# Only this program: the environment's others must not hide the system's.
 		ln -sf env/bin/zellij "$tools/zellij"
 	else
 		without 'Zellij will not be tested: install zellij, or micromamba to have it fetched from conda-forge.'
+	fi
+fi
+
+if [ ! -x "$tools/newest/tmux" ]; then
+	if [ -n "$conda" ] && "$conda" create -qy -p "$tools/tmux-env" --override-channels -c conda-forge tmux >&2; then
+		mkdir -p "$tools/newest"
+		ln -sf ../tmux-env/bin/tmux "$tools/newest/tmux"
+	else
+		without 'Only the installed tmux will be tested: install micromamba to have the newest fetched from conda-forge.'
 	fi
 fi
 

@@ -52,7 +52,7 @@ func (h anyHost) target(dest string) (transport.Target, error) {
 
 // nearFlags say how this machine treats a workspace.
 type nearFlags struct {
-	Viewer string `enum:",auto,tmux,herdr,zellij,kitty,command,plain,none" default:"" placeholder:"KIND" help:"Where panes open: auto, tmux, herdr, zellij, kitty, command, plain (one at a time) or none (the lead alone)."`
+	Viewer string `enum:",auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none" default:"" placeholder:"KIND" help:"Where panes open: auto, tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain (one at a time) or none (the lead alone)."`
 	Config string `placeholder:"FILE" help:"Read this in place of ~/.config/tethermux/config.toml."`
 
 	HostBinary string `placeholder:"FILE" help:"Send this build of tethermux-host to the host."`

@@ -42,7 +42,7 @@ type Audit struct {
 
 // Viewer is the [viewer] table.
 type Viewer struct {
-	Kind    string   `toml:"kind" enum:"auto,tmux,herdr,zellij,kitty,command,plain,none"`
+	Kind    string   `toml:"kind" enum:"auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none"`
 	Command []string `toml:"command"`
 	KeyName string   `toml:"detach_key"`
 

@@ -35,6 +35,7 @@ var viewers = []struct {
 	{"private", startPrivate, true},
 	{"zellij", startZellij, true},
 	{"kitty", startKitty, true},
+	{"wezterm", startWezTerm, true},
 	{"herdr", startHerdr, true},
 	{"command", startCommand, true},
 	{"plain", startPlain, false},

@@ -49,10 +49,14 @@ func (r *rig) write(name, text string) string {
 	return path
 }
 
+func (r *rig) lead() []string {
+	return []string{"sh", r.write("lead.sh", `printf '%s\n' "TMUX=$TMUX" "TMUX_PANE=$TMUX_PANE" "$(command -v tmux)" end >"$HOME/shim"; `+echo("lead"))}
+}
+
 // launch is the command for the user's pane, which stays open after tethermux has ended.
 func (r *rig) launch(viewer string) []string {
-	lead := r.write("lead.sh", `printf '%s\n' "TMUX=$TMUX" "TMUX_PANE=$TMUX_PANE" "$(command -v tmux)" end >"$HOME/shim"; `+echo("lead"))
-	return []string{"sh", r.write("launch.sh", fmt.Sprintf(`'%s' local --name w --viewer %s -- sh %s; : >"$HOME/ended"; exec cat`, r.binary, viewer, lead))}
+	lead := strings.Join(r.lead(), " ")
+	return []string{"sh", r.write("launch.sh", fmt.Sprintf(`'%s' local --name w --viewer %s -- %s; : >"$HOME/ended"; exec cat`, r.binary, viewer, lead))}
 }
 
 func (r *rig) awaitLead() {

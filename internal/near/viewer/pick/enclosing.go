@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tethermux/internal/near/viewer/tmux"
+	"tethermux/internal/near/viewer/wezterm"
 	"tethermux/internal/shared/procinfo"
 )
 
@@ -18,12 +19,13 @@ type multiplexer struct {
 	attach   func(context.Context) (Choice, error)
 }
 
-// kitty is last because it is a terminal, and so is the outermost whenever it is there.
+// kitty and WezTerm are last because they are terminals, and so are outside any of the others.
 var multiplexers = []multiplexer{
 	{"tmux", "TMUX", attachTmux},
 	{"zellij", "ZELLIJ", attachZellij},
 	{"herdr", "HERDR_PANE_ID", attachHerdr},
 	{"kitty", "KITTY_WINDOW_ID", attachKitty},
+	{"wezterm", "WEZTERM_PANE", attachWezTerm},
 }
 
 // innermost returns the nearest enclosing multiplexer that answers, or else why the nearest did not.
@@ -51,6 +53,9 @@ func innermost(ctx context.Context, terminal *os.File) (Choice, error) {
 			if server := backend.Server(); !sameFile(terminal, server.TTY) && !slices.Contains(pids, server.PID) {
 				continue
 			}
+		}
+		if backend, ok := choice.Backend.(*wezterm.Viewer); ok && backend.TTY() != "" && !sameFile(terminal, backend.TTY()) {
+			continue
 		}
 		return choice, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"tethermux/internal/near/viewer/herdr"
 	"tethermux/internal/near/viewer/kitty"
 	"tethermux/internal/near/viewer/tmux"
+	"tethermux/internal/near/viewer/wezterm"
 	"tethermux/internal/near/viewer/zellij"
 	"tethermux/internal/shared/fault"
 )
@@ -24,7 +25,7 @@ const probeTimeout = 3 * time.Second
 
 // Options are what the user asked for, and where.
 type Options struct {
-	// Kind is auto (or ""), tmux, herdr, zellij, kitty, command, plain or none.
+	// Kind is auto (or ""), tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain or none.
 	Kind string
 	// Command is the opener of the kind "command".
 	Command []string
@@ -50,7 +51,16 @@ func Choose(ctx context.Context, o Options) (Choice, error) {
 	defer cancel()
 	switch o.Kind {
 	case "", "auto":
-		return auto(ctx, o), nil
+		choice := auto(ctx, o)
+		if os.Getenv("TERM_PROGRAM") == "iTerm.app" && os.Getenv("TMUX") == "" {
+			choice.Description += "; `--viewer iterm2` would give iTerm2's own panes"
+		}
+		return choice, nil
+	case "iterm2":
+		if os.Getenv("TMUX") != "" {
+			return Choice{}, fault.New("use --viewer tmux: if that tmux is attached with -CC, its panes are iTerm2's already", "the iterm2 viewer cannot run inside tmux")
+		}
+		return private(o, tmux.NewControl, "iTerm2's own panes, from a private tmux in control mode")
 	case "none":
 		return Choice{Description: "none: the lead alone"}, nil
 	case "plain":
@@ -66,7 +76,7 @@ func Choose(ctx context.Context, o Options) (Choice, error) {
 		return Choice{Backend: backend, Description: "command: " + o.Command[0]}, nil
 	case "tmux":
 		if os.Getenv("TMUX") == "" {
-			return private(o)
+			return private(o, tmux.NewPrivate, "a private tmux")
 		}
 	}
 	for _, m := range multiplexers {
@@ -74,7 +84,7 @@ func Choose(ctx context.Context, o Options) (Choice, error) {
 			return m.attach(ctx)
 		}
 	}
-	return Choice{}, fault.New("use auto, tmux, herdr, zellij, kitty, command, plain or none", "there is no viewer %q", o.Kind)
+	return Choice{}, fault.New("use auto, tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain or none", "there is no viewer %q", o.Kind)
 }
 
 func auto(ctx context.Context, o Options) Choice {
@@ -85,7 +95,7 @@ func auto(ctx context.Context, o Options) Choice {
 	if choice.Backend != nil {
 		return choice
 	}
-	choice, err := private(o)
+	choice, err := private(o, tmux.NewPrivate, "a private tmux")
 	if err != nil {
 		choice = Choice{Plain: true, Description: fmt.Sprintf("plain: one pane at a time (%v)", err)}
 	}
@@ -107,7 +117,7 @@ func findTmux() (string, error) {
 	return program, nil
 }
 
-func private(o Options) (Choice, error) {
+func private(o Options, create func(program, socket, name string, terminal *os.File) *tmux.Private, description string) (Choice, error) {
 	program, err := findTmux()
 	if err != nil {
 		return Choice{}, err
@@ -119,7 +129,7 @@ func private(o Options) (Choice, error) {
 		return Choice{}, fault.New("set TERM, or use --viewer plain", "tmux cannot draw on TERM=%q", name)
 	}
 	socket := filepath.Join(o.Dir, fmt.Sprintf("view-%d", os.Getpid()))
-	return Choice{Backend: tmux.NewPrivate(program, socket, o.Name, o.Terminal), Description: "a private tmux, started with the second pane"}, nil
+	return Choice{Backend: create(program, socket, o.Name, o.Terminal), Description: description + ", started with the second pane"}, nil
 }
 
 func attachTmux(ctx context.Context) (Choice, error) {
@@ -158,4 +168,12 @@ func attachKitty(ctx context.Context) (Choice, error) {
 		return Choice{}, err
 	}
 	return Choice{Backend: backend, Description: "the enclosing kitty"}, nil
+}
+
+func attachWezTerm(ctx context.Context) (Choice, error) {
+	backend, err := wezterm.Attach(ctx, os.Getenv("WEZTERM_PANE"))
+	if err != nil {
+		return Choice{}, err
+	}
+	return Choice{Backend: backend, Description: "the enclosing WezTerm"}, nil
 }

@@ -19,7 +19,7 @@ import (
 
 // bare is a terminal in no multiplexer, whatever the tests themselves run in.
 func bare(t *testing.T) Options {
-	for _, name := range strings.Fields("TMUX TMUX_PANE ZELLIJ ZELLIJ_SESSION_NAME HERDR_PANE_ID KITTY_WINDOW_ID KITTY_LISTEN_ON") {
+	for _, name := range strings.Fields("TMUX TMUX_PANE ZELLIJ ZELLIJ_SESSION_NAME HERDR_PANE_ID KITTY_WINDOW_ID KITTY_LISTEN_ON WEZTERM_PANE TERM_PROGRAM") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("TERM", "xterm")
@@ -76,9 +76,33 @@ func TestAViewerAskedForByNameFailsWithAHint(t *testing.T) {
 	for kind, want := range map[string]string{
 		"tmux": "needs a terminal", "plain": "needs a terminal", "command": "has no command",
 		"zellij": "not in Zellij", "herdr": "not in herdr", "kitty": "not kitty", "screen": "no viewer",
+		"wezterm": "not WezTerm", "iterm2": "needs a terminal",
 	} {
 		_, err := Choose(t.Context(), Options{Kind: kind})
 		assert.ErrorContains(t, err, want)
 		assert.NotEmpty(t, fault.Hint(err), kind)
 	}
+}
+
+func TestAutoTakesWezTermOnlyIfItAnswersForThisTerminal(t *testing.T) {
+	o := bare(t)
+	t.Setenv("WEZTERM_PANE", "3")
+	t.Setenv("PATH", o.Dir+":"+os.Getenv("PATH"))
+	for script, want := range map[string]string{
+		`echo '[{"pane_id":3,"tty_name":"` + o.Terminal.Name() + `"}]'`: "^the enclosing WezTerm$",
+		`echo '[{"pane_id":3,"tty_name":"/dev/null"}]'`:                 "^a private tmux",
+		`echo '[{"pane_id":4}]'`:                                        "^a private tmux.*has no pane",
+		"echo no socket >&2; exit 1":                                    "^a private tmux.*no socket",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(o.Dir, "wezterm"), []byte("#!/bin/sh\n"+script), 0o700))
+		assert.Regexp(t, want, chosen(t, o))
+	}
+}
+
+func TestITerm2IsSuggestedButChosenOnlyByName(t *testing.T) {
+	o := bare(t)
+	t.Setenv("TERM_PROGRAM", "iTerm.app")
+	assert.Regexp(t, "^a private tmux.*--viewer iterm2", chosen(t, o))
+	o.Kind = "iterm2"
+	assert.Contains(t, chosen(t, o), "control mode")
 }

@@ -3,10 +3,7 @@ package tmux
 import (
 	"fmt"
 	"math/bits"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -34,43 +31,6 @@ func axisOf(stacked bool) int {
 		return down
 	}
 	return across
-}
-
-var cellHead = regexp.MustCompile(`^(\d+)x(\d+),\d+,\d+(?:,(\d+))?`)
-
-// parseLayout returns nil for text that is not a #{window_layout}.
-func parseLayout(text string) *cell {
-	_, body, _ := strings.Cut(text, ",")
-	root, _ := parseCell(body)
-	return root
-}
-
-func parseCell(text string) (*cell, string) {
-	head := cellHead.FindStringSubmatch(text)
-	if head == nil {
-		return nil, ""
-	}
-	c := &cell{}
-	rest := text[len(head[0]):]
-	c.size[across], _ = strconv.Atoi(head[1])
-	c.size[down], _ = strconv.Atoi(head[2])
-	if head[3] != "" {
-		c.pane = "%" + head[3]
-		return c, rest
-	}
-	c.axis = axisOf(strings.HasPrefix(rest, "["))
-	for rest != "" && rest[0] != "}]"[c.axis] {
-		var child *cell
-		child, rest = parseCell(rest[1:])
-		if child == nil {
-			return nil, ""
-		}
-		c.children = append(c.children, child)
-	}
-	if rest == "" || len(c.children) == 0 {
-		return nil, ""
-	}
-	return c, rest[1:]
 }
 
 // String gives the argument for select-layout.

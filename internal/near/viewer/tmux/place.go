@@ -138,7 +138,7 @@ func (v *Viewer) siblings(d *snapshot, s *viewer.Scene, p *viewer.Pane, overflow
 func trySplit(d *snapshot, split viewer.Split, least [2]int) *placement {
 	w := d.panes[split.Target.Local]
 	axis := axisOf(split.Stacked)
-	for _, leaf := range w.root.leaves() {
+	for _, leaf := range w.leaves {
 		if room := leaf.size[axis] - 1; leaf.pane == split.Target.Local && room >= 2*least[axis] {
 			cells := min(max(int(math.Round(split.Share*float64(room))), least[axis]), room-least[axis])
 			return &placement{window: w, target: leaf.pane, axis: axis, before: split.Before, cells: cells}
@@ -159,7 +159,7 @@ func splitLargest(d *snapshot, siblings []*viewer.Pane, least [2]int) *placement
 	var best *placement
 	largest := 0
 	for _, w := range windows {
-		for _, leaf := range w.root.leaves() {
+		for _, leaf := range w.leaves {
 			// Cut the side that holds the least size more times.
 			axis := axisOf((leaf.size[down]-1)*least[across] > (leaf.size[across]-1)*least[down])
 			room := leaf.size[axis] - 1

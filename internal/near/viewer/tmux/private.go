@@ -53,6 +53,11 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	// tmux draws through its standard input. What it prints is "[exited]" and the like.
 	var output strings.Builder
 	client.Stdin, client.Stdout, client.Stderr = p.terminal, &output, &output
+	if p.inner.control {
+		client.Args = slices.Insert(client.Args, 1, "-CC")
+		client.Stdout = p.terminal
+		defer drainInput(p.terminal)
+	}
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
 	err = client.Run()

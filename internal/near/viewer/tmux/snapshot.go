@@ -2,7 +2,7 @@ package tmux
 
 import (
 	"context"
-	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -22,13 +22,15 @@ type localWindow struct {
 	current bool
 	// attached is true if a client is attached to that session.
 	attached bool
-	root     *cell
+	// root is nil if the layout cannot be read. leaves then has the sizes that the panes report.
+	root   *cell
+	leaves []*cell
 }
 
 func (v *Viewer) snapshot(ctx context.Context) (*snapshot, error) {
 	out, err := v.run(ctx,
 		command{"list-windows", "-a", "-F", "#{window_id} #{session_id} #{window_active} #{session_attached} #{window_zoomed_flag} #{window_layout}"},
-		command{"list-panes", "-a", "-F", "#{pane_id} #{window_id} #{pane_active}"})
+		command{"list-panes", "-a", "-F", "#{pane_id} #{window_id} #{pane_active} #{pane_width} #{pane_height}"})
 	if err != nil {
 		return nil, err
 	}
@@ -36,19 +38,25 @@ func (v *Viewer) snapshot(ctx context.Context) (*snapshot, error) {
 	// A window is listed once for each session that it is linked into.
 	for line := range strings.Lines(out) {
 		switch f := strings.Fields(line); {
-		case len(f) == 6 && f[0][0] == '@':
+		case len(f) >= 5 && f[0][0] == '@':
 			w := &localWindow{id: f[0], session: f[1], current: f[2] == "1", attached: f[3] != "0", zoomed: f[4] == "1"}
-			w.root = parseLayout(f[5])
-			if w.root == nil {
-				return nil, fmt.Errorf("cannot read tmux's layout %.60q", f[5])
+			w.root = parseLayout(strings.Join(f[5:], " "))
+			if w.root != nil {
+				w.leaves = w.root.leaves()
 			}
 			if known := d.windows[w.id]; known == nil || w.attached && (!known.attached || w.current) {
 				d.windows[w.id] = w
 			}
-		case len(f) == 3 && f[0][0] == '%' && d.panes[f[0]] == nil && d.windows[f[1]] != nil:
+		case len(f) == 5 && f[0][0] == '%' && d.panes[f[0]] == nil && d.windows[f[1]] != nil:
 			w := d.windows[f[1]]
 			d.panes[f[0]] = w
 			w.order = append(w.order, f[0])
+			if w.root == nil {
+				leaf := &cell{pane: f[0]}
+				leaf.size[across], _ = strconv.Atoi(f[3])
+				leaf.size[down], _ = strconv.Atoi(f[4])
+				w.leaves = append(w.leaves, leaf)
+			}
 			if f[2] == "1" {
 				w.active = f[0]
 			}

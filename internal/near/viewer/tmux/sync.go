@@ -24,11 +24,25 @@ func (c *change) add(after func(), batch ...command) {
 
 // Sync implements viewer.Mirror.
 func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
+	err := v.sync(ctx, s, true)
+	if err != nil && ctx.Err() == nil {
+		// A layout that tmux refuses must not hold up the titles and the focus.
+		return v.sync(ctx, s, false)
+	}
+	return err
+}
+
+func (v *Viewer) sync(ctx context.Context, s *viewer.Scene, withLayouts bool) error {
 	return v.retry(ctx, func(d *snapshot) error {
 		v.bindHomeWindow(d, s)
 		d, err := v.relocateAll(ctx, d, s)
 		if err != nil {
 			return err
+		}
+		if !withLayouts {
+			for _, w := range d.windows {
+				w.root = nil
+			}
 		}
 		var c change
 		ours := map[string]*viewer.Pane{}
@@ -111,6 +125,9 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 	if name := tabName(s, w.far, w.overflow); w.made && name != w.name {
 		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", name})
 	}
+	if v.control {
+		far.BorderStatus = "" // the terminal draws the titles
+	}
 	if err := v.syncBorders(ctx, c, id, far.BorderStatus, panes); err != nil {
 		return err
 	}
@@ -131,6 +148,9 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 
 // arrange returns the commands that give our panes in a window the far layout.
 func arrange(at *localWindow, s *viewer.Scene, layout *wire.Layout, ours map[string]*viewer.Pane) []command {
+	if at.root == nil {
+		return nil
+	}
 	root := at.root.rearrange(func(local string) bool { return ours[local] != nil }, func(region *cell) *cell {
 		inside := map[relay.SurfaceID]bool{}
 		for _, leaf := range region.leaves() {

@@ -19,6 +19,7 @@ type Viewer struct {
 	server          Server
 	home            string
 	private         bool // every window is ours
+	control         bool // the terminal is its control client
 
 	panes   map[string]*pane
 	windows map[string]*window
@@ -141,8 +142,8 @@ func (v *Viewer) Close(ctx context.Context) error {
 	return err
 }
 
-// CanCopy implements viewer.Copier.
-func (v *Viewer) CanCopy() bool { return v.since(3, 2) }
+// CanCopy implements viewer.Copier. tmux does not set the clipboard of a control client.
+func (v *Viewer) CanCopy() bool { return v.since(3, 2) && !v.control }
 
 // Copy implements viewer.Copier. One named buffer is reused, so the user's own are not pushed out.
 func (v *Viewer) Copy(ctx context.Context, text string) error {

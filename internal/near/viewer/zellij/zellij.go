@@ -146,16 +146,13 @@ func await(ctx context.Context, arrived <-chan string) (local string) {
 func (v *Viewer) split(ctx context.Context, split viewer.Split, p *viewer.Pane) (string, error) {
 	args := []string{"run", "--close-on-exit"}
 	// A direction is no use unless it can be from a pane of ours; without one, Zellij finds the most room.
-	if v.since(withPaneIDs) {
-		direction := "right"
-		if split.Stacked {
-			direction = "down"
-		}
-		args = append(args, "--direction", direction)
-	}
-	if v.since(withNoFocus) {
-		args = append(args, "--no-focus")
-	} else if v.since(withPaneIDs) {
+	switch {
+	case v.since(withNoFocus) && split.Stacked:
+		args = append(args, "--direction", "down", "--no-focus")
+	case v.since(withNoFocus):
+		args = append(args, "--direction", "right", "--no-focus")
+	case v.since(withPaneIDs):
+		// With a direction as well, 0.44 runs the command in no pane and reports success.
 		args = append(args, "--near-current-pane")
 		defer v.keepFocus(ctx)()
 	}

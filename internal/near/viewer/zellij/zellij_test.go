@@ -55,8 +55,8 @@ func TestEachVersionGetsOnlyWhatIsSafeInIt(t *testing.T) {
 		want             []string
 	}{
 		{"0.43.1", "terminal_4", []string{"4: run --close-on-exit -- bridge id"}},
-		{"0.44.0", "terminal_4", []string{"4: run --close-on-exit --direction down --near-current-pane -- bridge id", rename, closing}},
-		{"0.44.1", "terminal_9", []string{"4: run --close-on-exit --direction down --near-current-pane -- bridge id", "4: action focus-pane-id terminal_9", rename, closing}},
+		{"0.44.0", "terminal_4", []string{"4: run --close-on-exit --near-current-pane -- bridge id", rename, closing}},
+		{"0.44.1", "terminal_9", []string{"4: run --close-on-exit --near-current-pane -- bridge id", "4: action focus-pane-id terminal_9", rename, closing}},
 		{"0.45.0", "terminal_9", []string{"4: run --close-on-exit --direction down --no-focus -- bridge id", rename, closing}},
 		{"1.0.0", "terminal_4", []string{"4: run --close-on-exit --direction down --no-focus -- bridge id", rename, "4: action focus-pane-id terminal_7", closing}},
 	} {
