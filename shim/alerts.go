@@ -16,8 +16,8 @@ const (
 	silenceAlert
 )
 
-// latest returns when a window's panes last printed, and last rang.
-func (s *Server) latest(w *workspace.Window) (output, bell time.Time) {
+// lastActivity returns when a window's panes last printed, and last rang.
+func (s *Server) lastActivity(w *workspace.Window) (output, bell time.Time) {
 	output = w.Created
 	for _, pane := range w.Panes {
 		info := s.terminal(pane).Info()
@@ -34,7 +34,7 @@ func later(a, b time.Time) time.Time {
 }
 
 // watched reports whether a client is looking at a window.
-func (s *Server) watched(l *workspace.Link) bool {
+func (s *Server) watched(l *workspace.Winlink) bool {
 	for _, c := range s.clients {
 		if c.session.Current == l {
 			return true
@@ -43,12 +43,12 @@ func (s *Server) watched(l *workspace.Link) bool {
 	return false
 }
 
-func (s *Server) alerted(l *workspace.Link, kind alert) bool {
+func (s *Server) alerted(l *workspace.Winlink, kind alert) bool {
 	if s.watched(l) {
 		return false
 	}
 	w := l.Window
-	output, bell := s.latest(w)
+	output, bell := s.lastActivity(w)
 	switch kind {
 	case activityAlert:
 		return w.Options.On("monitor-activity") && output.After(later(l.Seen, w.Monitored))
@@ -61,7 +61,7 @@ func (s *Server) alerted(l *workspace.Link, kind alert) bool {
 }
 
 // alertMarks returns a window's alerts as its flags show them.
-func (s *Server) alertMarks(l *workspace.Link) (marks string) {
+func (s *Server) alertMarks(l *workspace.Winlink) (marks string) {
 	for kind, mark := range [...]string{activityAlert: "#", bellAlert: "!", silenceAlert: "~"} {
 		if s.alerted(l, alert(kind)) {
 			marks += mark
@@ -70,8 +70,8 @@ func (s *Server) alertMarks(l *workspace.Link) (marks string) {
 	return marks
 }
 
-// visit makes a window the current one of its session, which clears its alerts and those of a watched one that is left.
-func (s *Server) visit(l *workspace.Link) {
+// selectWindow makes a window the current one of its session, which clears its alerts and those of a watched one that is left.
+func (s *Server) selectWindow(l *workspace.Winlink) {
 	left := l.Session.Current
 	if left == l {
 		return
@@ -83,10 +83,10 @@ func (s *Server) visit(l *workspace.Link) {
 }
 
 func alertFlag(kind alert) getter {
-	return func(f *scope) string { return flag(f.alerted(f.link, kind)) }
+	return func(f *scope) string { return flag(f.alerted(f.winlink, kind)) }
 }
 
 func sessionAlerts(f *scope) string {
-	alerting := filtered(f.session.Links, func(l *workspace.Link) bool { return f.alertMarks(l) != "" })
-	return joined(alerting, func(l *workspace.Link) string { return linkIndex(l) + f.alertMarks(l) })
+	alerting := filtered(f.session.Winlinks, func(l *workspace.Winlink) bool { return f.alertMarks(l) != "" })
+	return joined(alerting, func(l *workspace.Winlink) string { return winlinkIndex(l) + f.alertMarks(l) })
 }

@@ -68,8 +68,8 @@ func (c *call) argv() []string {
 // admit asks the gate about a request that selects pane, which may be nil. The model is unlocked
 // during a round trip, but the turn is kept, so the call's targets stay as they are.
 func (c *call) admit(pane *workspace.Pane, params relay.Params) (shimapi.Grant, error) {
-	if c.overrun != nil {
-		return shimapi.Grant{}, c.overrun
+	if c.formatErr != nil {
+		return shimapi.Grant{}, c.formatErr
 	}
 	id := relay.NoSurface
 	if pane != nil {
@@ -93,7 +93,7 @@ func (c *call) gate(pane *workspace.Pane, params relay.Params, apply func(shimap
 		return err
 	}
 	err = apply(grant)
-	c.settle()
+	c.publishChanges()
 	grant.Done(err)
 	return err
 }

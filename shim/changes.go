@@ -57,7 +57,7 @@ func describePane(p *workspace.Pane) wire.Pane {
 
 func describeWindow(w *workspace.Window) wire.Window {
 	described := wire.Window{
-		ID: wire.WindowID(w.ID), Name: w.Name, Session: w.Links[0].Session.Name, Layout: new(describeCell(w.Root)),
+		ID: wire.WindowID(w.ID), Name: w.Name, Session: w.Winlinks[0].Session.Name, Layout: new(describeCell(w.Root)),
 	}
 	if w.Zoomed {
 		described.Zoomed = new(w.Active.ID)
@@ -92,7 +92,7 @@ func (c *call) optionChanged(option string, store *options.Store) {
 	switch option {
 	case "pane-border-status":
 		for _, window := range c.windowsUnder(store) {
-			window.Retitle()
+			window.ApplyBorderStatus()
 		}
 		return
 	case "monitor-activity", "monitor-silence":
@@ -102,23 +102,23 @@ func (c *call) optionChanged(option string, store *options.Store) {
 		return
 	case "pane-border-style", "pane-active-border-style":
 		if onePane {
-			remember(&c.pane.Borders, option, store)
+			setBorderStyle(&c.pane.Borders, option, store)
 			break
 		}
 		for _, window := range c.windowsUnder(store) {
-			remember(&window.Borders, option, store)
+			setBorderStyle(&window.Borders, option, store)
 		}
 	case "window-style":
 	default:
 		return
 	}
 	if onePane {
-		c.pane.Touch()
+		c.pane.MarkChanged()
 		return
 	}
 	for _, window := range c.windowsUnder(store) {
 		for _, pane := range window.Panes {
-			pane.Touch()
+			pane.MarkChanged()
 		}
 	}
 }
@@ -130,8 +130,8 @@ func (c *call) windowsUnder(store *options.Store) []*workspace.Window {
 	return []*workspace.Window{c.window}
 }
 
-// remember keeps a border style. One that is a format, as tmux's default is, means nothing to a viewer.
-func remember(borders *workspace.Borders, option string, store *options.Store) {
+// setBorderStyle keeps a border style. One that is a format, as tmux's default is, means nothing to a viewer.
+func setBorderStyle(borders *workspace.Borders, option string, store *options.Store) {
 	style := store.String(option)
 	if !store.Has(option) || style == "default" || strings.Contains(style, "#{") {
 		style = ""

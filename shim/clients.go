@@ -25,8 +25,8 @@ type client struct {
 	// showing is the pane on an attach-session's terminal, and interrupt takes it off.
 	showing   *workspace.Pane
 	interrupt context.CancelFunc
-	// farewell, once set, ends an attach-session and is what it prints.
-	farewell string
+	// exitMessage, once set, ends an attach-session and is what it prints.
+	exitMessage string
 }
 
 func (c *client) name() string { return cmp.Or(c.TTY, fmt.Sprint("client-", c.pid)) }
@@ -77,7 +77,7 @@ func (s *Server) SetViewer(terminal *shimapi.Client) {
 	_ = s.newScript(s.life, shimapi.Invocation{Caller: relay.Lead}).detach(func(sc *script) { // fails only once closed or swamped
 		if sc.takeTurn() == nil && viewer.session.Alive() {
 			if w := viewer.session.Current.Window; viewer == s.viewer && len(w.Panes) == 1 {
-				fit(w, viewer)
+				fitWindow(w, viewer)
 			}
 			s.notifyClient(hook, viewer)
 		}
@@ -97,8 +97,8 @@ func (c *client) switchTo(session *workspace.Session) {
 	session.Use(session.Attached)
 }
 
-// fit gives a window the size of a client, unless resize-window has fixed it.
-func fit(w *workspace.Window, c *client) {
+// fitWindow gives a window the size of a client, unless resize-window has fixed it.
+func fitWindow(w *workspace.Window, c *client) {
 	if c.Cols > 0 && c.Rows > 0 && (w.Cols != c.Cols || w.Rows != c.Rows) && w.Options.String("window-size") != "manual" {
 		w.Resize(c.Cols, c.Rows)
 	}
@@ -108,8 +108,8 @@ func (s *Server) notifyClient(hook string, c *client) {
 	s.model.Notify(workspace.Event{Hook: hook, Session: c.session, Client: c.name()})
 }
 
-// rehomeClients deals with clients whose session has ended or whose pane is no longer the active one.
-func (s *Server) rehomeClients() {
+// updateClients deals with clients whose session has ended or whose pane is no longer the active one.
+func (s *Server) updateClients() {
 	if len(s.clients) == 0 {
 		return
 	}
@@ -128,8 +128,8 @@ func (s *Server) rehomeClients() {
 	}
 }
 
-func (s *Server) dismiss(c *client, farewell string) {
-	s.clients, c.farewell = except(s.clients, c), farewell
+func (s *Server) dismiss(c *client, exitMessage string) {
+	s.clients, c.exitMessage = except(s.clients, c), exitMessage
 	if c.interrupt != nil {
 		c.interrupt()
 	}
@@ -160,8 +160,8 @@ func (sc *script) canAttach() error {
 	return nil
 }
 
-// seat makes the script's terminal a client of a session. It is shown once the script has ended.
-func (sc *script) seat(session *workspace.Session) {
+// attachClient makes the script's terminal a client of a session. It is shown once the script has ended.
+func (sc *script) attachClient(session *workspace.Session) {
 	if sc.attached == nil {
 		sc.attached = &client{Client: sc.inv.Console.Describe(), pid: sc.inv.PID, created: time.Now()}
 		sc.admitClient(sc.attached, session)
@@ -174,12 +174,12 @@ func (sc *script) seat(session *workspace.Session) {
 // show keeps the active pane of the client's session on its terminal, until it detaches or the session ends.
 func (sc *script) show() {
 	c := sc.attached
-	sc.perform(func() {
-		for c.farewell == "" {
+	sc.runLocked(func() {
+		for c.exitMessage == "" {
 			if err := sc.showActive(c); err != nil {
 				// The client may have gone, and its hooks must still run.
 				sc.ctx = sc.life
-				if sc.takeTurn() == nil && c.farewell == "" {
+				if sc.takeTurn() == nil && c.exitMessage == "" {
 					sc.detachClient(c)
 				}
 				if !errors.Is(err, shimapi.ErrDetached) {
@@ -188,7 +188,7 @@ func (sc *script) show() {
 				break
 			}
 		}
-		sc.print("[" + cmp.Or(c.farewell, "server exited") + "]")
+		sc.print("[" + cmp.Or(c.exitMessage, "server exited") + "]")
 	})
 }
 

@@ -56,8 +56,8 @@ func (c *call) findClient(flag byte) (*client, error) {
 	return nil, errors.New("no current client")
 }
 
-// findSeat resolves a -t that is a session unless its punctuation names a window or pane.
-func (c *call) findSeat() (err error) {
+// findAttachTarget resolves a -t that is a session unless its punctuation names a window or pane.
+func (c *call) findAttachTarget() (err error) {
 	text := c.value('t')
 	if strings.ContainsAny(text, ":.%") {
 		c.target, err = c.find(text, paneTarget)
@@ -67,17 +67,17 @@ func (c *call) findSeat() (err error) {
 	return err
 }
 
-// turnTo makes the target the active pane of its session.
-func (c *call) turnTo() {
+// selectTarget makes the target the active pane of its session.
+func (c *call) selectTarget() {
 	if c.pane != c.window.Active {
 		unzoomed(c.window, c.has('Z'), c.pane.Select)
 	}
-	c.visit(c.link)
+	c.selectWindow(c.winlink)
 	c.current = c.target
 }
 
 func attachSession(c *call) error {
-	if err := c.findSeat(); err != nil {
+	if err := c.findAttachTarget(); err != nil {
 		return err
 	}
 	if c.has('r') {
@@ -98,14 +98,14 @@ func (c *call) attach(alone bool) error {
 		return err
 	}
 	return c.change(c.pane, relay.Focus{}, func() {
-		c.turnTo()
+		c.selectTarget()
 		c.updateEnvironment(c.session)
 		for _, other := range slices.Clone(c.clients) {
 			if alone && other.session == c.session && other != c.viewer && other != c.attached {
 				c.detachClient(other)
 			}
 		}
-		c.seat(c.session)
+		c.attachClient(c.session)
 	})
 }
 
@@ -135,7 +135,7 @@ func switchClient(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.findSeat(); err != nil {
+	if err := c.findAttachTarget(); err != nil {
 		return err
 	}
 	if c.has('r') || c.has('T') {
@@ -149,10 +149,10 @@ func switchClient(c *call) error {
 		c.target = atSession(session)
 	}
 	return c.change(c.pane, relay.Focus{}, func() {
-		c.turnTo()
+		c.selectTarget()
 		chosen.switchTo(c.session)
 		c.notifyClient("client-session-changed", chosen)
-		c.attend(c.window)
+		c.focusViewer(c.window)
 	})
 }
 

@@ -37,7 +37,7 @@ func layoutCommands() []command {
 		run: func(c *call) error {
 			return c.change(c.pane, relay.Equalize{}, func() {
 				unzoomed(c.window, c.has('Z'), func() { c.window.Rotate(c.has('D')) })
-				c.current = atLink(c.link)
+				c.current = atWinlink(c.winlink)
 			})
 		},
 	}}

@@ -37,8 +37,8 @@ func listCommands() []command {
 				fallback = "#{session_name}:" + windowRow
 			}
 			for _, session := range c.listedSessions() {
-				for i, link := range session.Links {
-					c.listRow(c.row(atLink(link), windowTarget, i), fallback)
+				for i, winlink := range session.Winlinks {
+					c.listRow(c.row(atWinlink(winlink), windowTarget, i), fallback)
 				}
 			}
 			return nil
@@ -86,19 +86,19 @@ func (c *call) listedSessions() []*workspace.Session {
 }
 
 func (c *call) listPanes() {
-	fallback, links := paneRow, []*workspace.Link{c.link}
+	fallback, winlinks := paneRow, []*workspace.Winlink{c.winlink}
 	if c.has('a') || c.has('s') {
-		fallback, links = "#{window_index}."+fallback, nil
+		fallback, winlinks = "#{window_index}."+fallback, nil
 		for _, session := range c.listedSessions() {
-			links = append(links, session.Links...)
+			winlinks = append(winlinks, session.Winlinks...)
 		}
 	}
 	if c.has('a') {
 		fallback = "#{session_name}:" + fallback
 	}
-	for _, link := range links {
-		for i, pane := range link.Window.Panes {
-			c.listRow(c.row(atLink(link).with(pane), paneTarget, i), fallback)
+	for _, winlink := range winlinks {
+		for i, pane := range winlink.Window.Panes {
+			c.listRow(c.row(atWinlink(winlink).with(pane), paneTarget, i), fallback)
 		}
 	}
 }

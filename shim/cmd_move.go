@@ -31,11 +31,11 @@ func moveCommands() []command {
 	}, {
 		name: "move-window", alias: "movew", flags: "abdkrs:t:", source: windowTarget,
 		usage: "[-abdkr] [-s src-window] [-t dst-window]",
-		run:   func(c *call) error { return relink(c, true) },
+		run:   func(c *call) error { return moveOrLinkWindow(c, true) },
 	}, {
 		name: "link-window", alias: "linkw", flags: "abdks:t:", source: windowTarget,
 		usage: "[-abdk] [-s src-window] [-t dst-window]",
-		run:   func(c *call) error { return relink(c, false) },
+		run:   func(c *call) error { return moveOrLinkWindow(c, false) },
 	}}
 }
 
@@ -54,7 +54,7 @@ func joinPane(c *call) error {
 		split.Join(pane, c.pane)
 		if !c.has('d') {
 			pane.Select()
-			c.visit(c.link)
+			c.selectWindow(c.winlink)
 			c.moveTo(c.with(pane))
 		}
 	})
@@ -83,11 +83,11 @@ func swapWindow(c *call) error {
 		return nil
 	}
 	return c.change(from.pane, relay.Move{Destination: &c.pane.ID}, func() {
-		workspace.SwapWindows(from.link, c.link)
+		workspace.SwapWindows(from.winlink, c.winlink)
 		if c.has('d') {
-			c.visit(c.link)
+			c.selectWindow(c.winlink)
 			if from.session != c.session {
-				c.visit(from.link)
+				c.selectWindow(from.winlink)
 			}
 		}
 	})
@@ -95,8 +95,8 @@ func swapWindow(c *call) error {
 
 // place returns the index that a moved window is to have, and whether room must be made there.
 func (c *call) place() (index int, shift bool) {
-	if c.link == nil && (c.has('a') || c.has('b')) {
-		c.link = c.session.Current
+	if c.winlink == nil && (c.has('a') || c.has('b')) {
+		c.winlink = c.session.Current
 	}
 	return c.insertionIndex()
 }
@@ -109,7 +109,7 @@ func breakPane(c *call) error {
 	}
 	if len(from.window.Panes) == 1 {
 		// tmux answers this case by moving the window, and prints nothing for -P.
-		if err := c.moveLink(true, index, shift); err != nil {
+		if err := c.moveWinlink(true, index, shift); err != nil {
 			return err
 		}
 		if c.has('n') {
@@ -123,18 +123,18 @@ func breakPane(c *call) error {
 				return err
 			}
 		}
-		link := c.session.Link(c.newWindow(from.pane, c.value('n'), from.window.Cols, from.window.Rows), index)
+		winlink := c.session.LinkWindow(c.newWindow(from.pane, c.value('n'), from.window.Cols, from.window.Rows), index)
 		if !c.has('d') {
-			c.visit(link)
-			c.moveTo(atLink(link))
+			c.selectWindow(winlink)
+			c.moveTo(atWinlink(winlink))
 		}
-		c.printNew(atLink(link), placeFormat)
+		c.printNew(atWinlink(winlink), placeFormat)
 		return nil
 	})
 }
 
-// relink is move-window and link-window, whose -t depends on -r.
-func relink(c *call, move bool) (err error) {
+// moveOrLinkWindow is move-window and link-window, whose -t depends on -r.
+func moveOrLinkWindow(c *call, move bool) (err error) {
 	if c.has('r') {
 		if c.target, err = c.find(c.value('t'), sessionTarget); err != nil {
 			return nil // tmux says nothing, and succeeds
@@ -145,7 +145,7 @@ func relink(c *call, move bool) (err error) {
 		return err
 	}
 	index, shift := c.place()
-	if err := c.moveLink(move, index, shift); err != nil {
+	if err := c.moveWinlink(move, index, shift); err != nil {
 		return err
 	}
 	if from := c.source.session; !c.has('s') && from.Alive() && from.Options.On("renumber-windows") {
@@ -154,10 +154,10 @@ func relink(c *call, move bool) (err error) {
 	return nil
 }
 
-// moveLink puts the source's window at an index of the target's session, and with move takes it from where it was.
-func (c *call) moveLink(move bool, index int, shift bool) error {
+// moveWinlink puts the source's window at an index of the target's session, and with move takes it from where it was.
+func (c *call) moveWinlink(move bool, index int, shift bool) error {
 	from := c.source
-	var old *workspace.Link
+	var old *workspace.Winlink
 	if !shift {
 		old = c.session.At(index)
 	}
@@ -171,30 +171,30 @@ func (c *call) moveLink(move bool, index int, shift bool) error {
 	case old != nil:
 		index = workspace.AnyIndex
 	}
-	var fresh *workspace.Link
+	var fresh *workspace.Winlink
 	err := c.attempt(from.pane, relay.Move{}, func() error {
 		if shift {
 			if err := c.session.MakeRoom(index); err != nil {
 				return err
 			}
 		}
-		fresh = c.session.Link(from.window, index)
+		fresh = c.session.LinkWindow(from.window, index)
 		placed := fresh
 		if old != nil {
-			workspace.Supplant(old, fresh)
+			workspace.ReplaceWindow(old, fresh)
 			placed = old
 		}
 		if !c.has('d') {
-			c.visit(placed)
-			c.attend(from.window)
+			c.selectWindow(placed)
+			c.focusViewer(from.window)
 		}
 		if move {
-			from.link.Unlink()
+			from.winlink.Unlink()
 		}
 		return nil
 	})
 	if err != nil || old == nil {
 		return err
 	}
-	return c.dropLink(fresh)
+	return c.unlinkWindow(fresh)
 }

@@ -79,7 +79,7 @@ func displayMessage(c *call) error {
 	case c.has('I') && c.pane == nil:
 		return nil
 	case c.has('I'):
-		return c.feed(c.pane)
+		return c.showStdin(c.pane)
 	case c.has('F') && len(c.args) > 0:
 		return errors.New("only one of -F or argument must be given")
 	}
@@ -101,7 +101,7 @@ func displayMessage(c *call) error {
 		text = c.args[0]
 	}
 	switch text = f.expandTime(text); {
-	case c.overrun != nil:
+	case c.formatErr != nil:
 	case c.has('p') && c.inv.Stdout != nil:
 		c.print(text)
 	default:
@@ -110,8 +110,8 @@ func displayMessage(c *call) error {
 	return nil
 }
 
-// feed shows the client's standard input in an empty pane, until either ends.
-func (c *call) feed(pane *workspace.Pane) error {
+// showStdin shows the client's standard input in an empty pane, until either ends.
+func (c *call) showStdin(pane *workspace.Pane) error {
 	surface := c.surfaces[pane.ID]
 	if !surface.empty {
 		return errors.New("pane is not empty")

@@ -57,10 +57,10 @@ func (c *call) closeEach(panes []*workspace.Pane) error {
 // moveTo makes a target the default for the rest of the script, and has the viewer follow if it is on that window.
 func (sc *script) moveTo(at target) {
 	sc.current = at
-	sc.attend(at.window)
+	sc.focusViewer(at.window)
 }
 
-func (s *Server) attend(w *workspace.Window) {
+func (s *Server) focusViewer(w *workspace.Window) {
 	if s.viewer != nil && s.viewer.session.Alive() && s.viewer.session.Current.Window == w {
 		s.focus = w.Active
 	}
@@ -122,7 +122,7 @@ func selectPane(c *call) error {
 	if style, ok := c.parsed.Lookup('P'); ok {
 		c.pane.Options.Put("window-style", style)
 		c.pane.Options.Put("window-active-style", style)
-		c.pane.Touch()
+		c.pane.MarkChanged()
 	}
 	if c.has('g') {
 		c.print(c.pane.Options.String("window-style"))
@@ -164,7 +164,7 @@ func (s *Server) setTitle(pane *workspace.Pane, title string) {
 	}
 	s.terminal(pane).SetTitle(title)
 	s.surfaces[pane.ID].titled = true
-	pane.Touch()
+	pane.MarkChanged()
 	s.model.Notify(workspace.Event{Hook: "pane-title-changed", Pane: pane})
 }
 

@@ -36,8 +36,8 @@ func sessionCommands() []command {
 		run: func(c *call) error {
 			switch {
 			case c.has('C'):
-				for _, link := range c.session.Links {
-					link.Seen = time.Now()
+				for _, winlink := range c.session.Winlinks {
+					winlink.Seen = time.Now()
 				}
 				return nil
 			case !c.has('a'):
@@ -61,12 +61,12 @@ func renameSession(session *workspace.Session, name string) error {
 }
 
 func (c *call) killSession(session *workspace.Session) error {
-	if slices.ContainsFunc(session.Links, func(l *workspace.Link) bool { return l.Window.HeldOutside(session) }) {
+	if slices.ContainsFunc(session.Winlinks, func(l *workspace.Winlink) bool { return l.Window.HeldOutside(session) }) {
 		if err := c.change(session.Current.Window.Active, relay.Move{}, session.Release); err != nil {
 			return err
 		}
 	}
-	return c.closeEach(panesOf(session.Links))
+	return c.closeEach(panesOf(session.Winlinks))
 }
 
 func (sc *script) newSession(name, dir string, env map[string]string) *workspace.Session {
@@ -160,7 +160,7 @@ func newSession(c *call) error {
 	c.model.Notify(workspace.Event{Hook: "session-created", Session: session})
 	c.printNew(atSession(session), "#{session_name}:")
 	if attach {
-		c.seat(session)
+		c.attachClient(session)
 	}
 	if !c.has('d') {
 		c.current = atSession(session)

@@ -35,8 +35,8 @@ func shellCommands() []command {
 	}}
 }
 
-// maybeDetached runs body, with -b in the background. The body must not use the call's targets.
-func (c *call) maybeDetached(body func(*call) error) error {
+// maybeInBackground runs body, with -b in the background. The body must not use the call's targets.
+func (c *call) maybeInBackground(body func(*call) error) error {
 	if !c.has('b') {
 		return body(c)
 	}
@@ -51,7 +51,7 @@ func (c *call) maybeDetached(body func(*call) error) error {
 func (c *call) runValue(value lang.Value) error {
 	list, err := c.parser().Value(value)
 	if err != nil {
-		return c.unparsed(c.argv(), err)
+		return c.recordUnknown(c.argv(), err)
 	}
 	return c.runList(list)
 }
@@ -68,7 +68,7 @@ func (c *call) branch(holds bool) error {
 
 func ifShell(c *call) error {
 	test := c.expand(c.args[0])
-	if c.overrun != nil {
+	if c.formatErr != nil {
 		return nil
 	}
 	if c.has('F') {
@@ -94,7 +94,7 @@ func (c *call) withJob(text string, body func(*call, shimapi.Grant, shimapi.Job)
 		return err
 	}
 	job := c.job(text)
-	err = c.maybeDetached(func(c *call) error { return body(c, grant, job) })
+	err = c.maybeInBackground(func(c *call) error { return body(c, grant, job) })
 	if err != nil && c.has('b') {
 		grant.Done(err)
 	}
@@ -132,7 +132,7 @@ func runShell(c *call) error {
 	}
 	pause := time.Duration(min(delay, longest) * float64(time.Second))
 	if len(c.args) == 0 {
-		return c.maybeDetached(func(c *call) error { return c.sleep(pause) })
+		return c.maybeInBackground(func(c *call) error { return c.sleep(pause) })
 	}
 	value := c.parsed.Values[0]
 	if value.IsBlock && !c.has('C') {
@@ -142,7 +142,7 @@ func runShell(c *call) error {
 		value.Text = c.expand(value.Text)
 	}
 	if c.has('C') {
-		return c.maybeDetached(func(c *call) error {
+		return c.maybeInBackground(func(c *call) error {
 			if err := c.sleep(pause); err != nil {
 				return err
 			}
@@ -158,17 +158,17 @@ func runShell(c *call) error {
 	})
 }
 
-// capped keeps the start of what is written to it.
-type capped struct{ strings.Builder }
+// cappedOutput keeps the start of what is written to it.
+type cappedOutput struct{ strings.Builder }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *cappedOutput) Write(p []byte) (int, error) {
 	const limit = 1 << 20
 	c.Builder.Write(p[:min(len(p), limit-c.Len())])
 	return len(p), nil
 }
 
 func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
-	var output capped
+	var output cappedOutput
 	job.Stdout = &output
 	exit, err := c.runJob(grant, job)
 	if err != nil {
@@ -253,7 +253,7 @@ func (c *call) sourceOne(name string) error {
 	}
 	list, err := parser.File(name, text)
 	if err != nil {
-		c.print(c.unparsed(c.argv(), err).Error())
+		c.print(c.recordUnknown(c.argv(), err).Error())
 		return errReported
 	}
 	if c.has('n') {

@@ -42,12 +42,12 @@ func spawnCommands() []command {
 		usage: "[-k] [-c start-directory] [-e environment] [-t target-window] [shell-command]",
 		run: func(c *call) error {
 			if !c.has('k') && slices.ContainsFunc(c.window.Panes, c.running) {
-				return fmt.Errorf("respawn window failed: window %s:%d still active", c.session.Name, c.link.Index)
+				return fmt.Errorf("respawn window failed: window %s:%d still active", c.session.Name, c.winlink.Index)
 			}
 			if err := c.respawn(c.with(c.window.Panes[0]), "window"); err != nil {
 				return err
 			}
-			c.visit(c.link) // tmux does, though its manual does not say so
+			c.selectWindow(c.winlink) // tmux does, though its manual does not say so
 			return c.closeEach(c.window.Panes[1:])
 		},
 	}}
@@ -145,7 +145,7 @@ func splitWindow(c *call) error {
 	}
 	c.printNew(c.with(pane), placeFormat)
 	if input {
-		if err := c.feed(pane); err != nil {
+		if err := c.showStdin(pane); err != nil {
 			return err
 		}
 	}
@@ -162,10 +162,10 @@ func (c *call) printNew(made target, fallback string) {
 // insertionIndex returns the index that -a or -b asks for, else the target's, and whether room has to be made there.
 func (c *call) insertionIndex() (index int, shift bool) {
 	switch {
-	case c.link != nil && c.has('b'):
-		return c.link.Index, true
-	case c.link != nil && c.has('a') && c.link.Index < math.MaxInt32:
-		return c.link.Index + 1, true
+	case c.winlink != nil && c.has('b'):
+		return c.winlink.Index, true
+	case c.winlink != nil && c.has('a') && c.winlink.Index < math.MaxInt32:
+		return c.winlink.Index + 1, true
 	}
 	return c.index, false
 }
@@ -178,13 +178,13 @@ func newWindow(c *call) error {
 		}
 	}
 	index, shift := c.insertionIndex()
-	var old *workspace.Link
+	var old *workspace.Winlink
 	if !shift {
 		if old = c.session.At(index); old != nil && !c.has('k') {
 			return fmt.Errorf("create window failed: index %d in use", index)
 		}
 	}
-	var link *workspace.Link
+	var winlink *workspace.Winlink
 	request := relay.Create{Launch: c.launch(), SessionName: c.session.Name, WindowName: name, Focus: !c.has('d')}
 	err := c.gate(nil, request, func(grant shimapi.Grant) error {
 		cols, rows := c.windowSize(c.session)
@@ -198,38 +198,38 @@ func newWindow(c *call) error {
 		if old != nil || shift && c.session.MakeRoom(index) != nil {
 			index = workspace.AnyIndex
 		}
-		link = c.session.Link(window, index)
+		winlink = c.session.LinkWindow(window, index)
 		return nil
 	})
 	if err == nil && old != nil {
 		// If the gate will not close the old window, it is left at the free index.
-		workspace.Supplant(old, link)
-		link, err = old, c.dropLink(link)
+		workspace.ReplaceWindow(old, winlink)
+		winlink, err = old, c.unlinkWindow(winlink)
 	}
 	if err != nil {
 		return err
 	}
 	if request.Focus {
-		c.visit(link)
-		c.moveTo(atLink(link))
+		c.selectWindow(winlink)
+		c.moveTo(atWinlink(winlink))
 	}
-	c.printNew(atLink(link), placeFormat)
-	return c.after(c.cmd.name, atLink(link))
+	c.printNew(atWinlink(winlink), placeFormat)
+	return c.after(c.cmd.name, atWinlink(winlink))
 }
 
 // selectNamed is new-window -S.
 func (c *call) selectNamed(name string) (found bool, err error) {
-	var match *workspace.Link
-	for _, link := range c.session.Links {
-		if c.windowName(link.Window) == name {
+	var match *workspace.Winlink
+	for _, winlink := range c.session.Winlinks {
+		if c.windowName(winlink.Window) == name {
 			if match != nil {
 				return true, fmt.Errorf("multiple windows named %s", name)
 			}
-			match = link
+			match = winlink
 		}
 	}
 	if match == nil || c.has('d') {
 		return match != nil, nil
 	}
-	return true, c.selectLink(match)
+	return true, c.selectWinlink(match)
 }

@@ -18,10 +18,10 @@ func windowCommands() []command {
 				return c.stepWindow(1)
 			case c.has('p'):
 				return c.stepWindow(-1)
-			case c.has('l') || c.has('T') && c.link == c.session.Current:
+			case c.has('l') || c.has('T') && c.winlink == c.session.Current:
 				return lastWindow(c)
 			}
-			return c.selectLink(c.link)
+			return c.selectWinlink(c.winlink)
 		},
 	}, {
 		name: "next-window", alias: "next", flags: "at:", usage: "[-a] [-t target-session]", target: sessionTarget,
@@ -44,23 +44,23 @@ func windowCommands() []command {
 			if !c.has('a') {
 				return c.closeEach(c.window.Panes)
 			}
-			return c.closeEach(panesOf(filtered(c.session.Links, func(l *workspace.Link) bool { return l.Window != c.window })))
+			return c.closeEach(panesOf(filtered(c.session.Winlinks, func(l *workspace.Winlink) bool { return l.Window != c.window })))
 		},
 	}, {
 		name: "unlink-window", alias: "unlinkw", flags: "kt:", usage: "[-k] [-t target-window]", target: windowTarget,
 		run: func(c *call) error {
-			if !c.has('k') && !c.link.Shared() {
+			if !c.has('k') && !c.winlink.Shared() {
 				return errors.New("window only linked to one session")
 			}
-			return c.dropLink(c.link)
+			return c.unlinkWindow(c.winlink)
 		},
 	}}
 }
 
-func panesOf(links []*workspace.Link) []*workspace.Pane {
+func panesOf(winlinks []*workspace.Winlink) []*workspace.Pane {
 	var panes []*workspace.Pane
-	for _, link := range links {
-		panes = append(panes, link.Window.Panes...)
+	for _, winlink := range winlinks {
+		panes = append(panes, winlink.Window.Panes...)
 	}
 	return panes
 }
@@ -70,29 +70,29 @@ func renameWindow(w *workspace.Window, name string) {
 	w.Options.Put("automatic-rename", "off")
 }
 
-// dropLink takes a window out of a session, and closes its panes if it is in no other.
-func (c *call) dropLink(link *workspace.Link) error {
-	if link.Shared() {
-		return c.change(link.Window.Active, relay.Move{}, link.Unlink)
+// unlinkWindow takes a window out of a session, and closes its panes if it is in no other.
+func (c *call) unlinkWindow(winlink *workspace.Winlink) error {
+	if winlink.Shared() {
+		return c.change(winlink.Window.Active, relay.Move{}, winlink.Unlink)
 	}
-	return c.closeEach(link.Window.Panes)
+	return c.closeEach(winlink.Window.Panes)
 }
 
-func (c *call) selectLink(link *workspace.Link) error {
-	err := c.change(link.Window.Active, relay.Focus{}, func() {
-		c.visit(link)
-		c.moveTo(atLink(link))
+func (c *call) selectWinlink(winlink *workspace.Winlink) error {
+	err := c.change(winlink.Window.Active, relay.Focus{}, func() {
+		c.selectWindow(winlink)
+		c.moveTo(atWinlink(winlink))
 	})
 	if err != nil {
 		return err
 	}
-	return c.after("select-window", atLink(link))
+	return c.after("select-window", atWinlink(winlink))
 }
 
 func (c *call) stepWindow(steps int) error {
-	for link := c.session.Current.Step(steps); link != c.session.Current; link = link.Step(steps) {
-		if !c.has('a') || c.alertMarks(link) != "" {
-			return c.selectLink(link)
+	for winlink := c.session.Current.Step(steps); winlink != c.session.Current; winlink = winlink.Step(steps) {
+		if !c.has('a') || c.alertMarks(winlink) != "" {
+			return c.selectWinlink(winlink)
 		}
 	}
 	if steps > 0 {
@@ -105,5 +105,5 @@ func lastWindow(c *call) error {
 	if c.session.Last() == nil {
 		return errors.New("no last window")
 	}
-	return c.selectLink(c.session.Last())
+	return c.selectWinlink(c.session.Last())
 }

@@ -82,7 +82,7 @@ func (sc *script) commandLine(argv []string) error {
 	}
 	list, err := sc.parser().Argv(global.Command)
 	if err != nil {
-		return sc.unparsed(global.Command, err)
+		return sc.recordUnknown(global.Command, err)
 	}
 	return sc.runList(list)
 }
@@ -92,8 +92,8 @@ func (sc *script) unsupported(argv []string, reason error) error {
 	return reason
 }
 
-// unparsed puts a command or flag that we do not know on record, since it may be a newer tmux's.
-func (sc *script) unparsed(argv []string, err error) error {
+// recordUnknown puts a command or flag that we do not know on record, since it may be a newer tmux's.
+func (sc *script) recordUnknown(argv []string, err error) error {
 	if text := err.Error(); strings.Contains(text, "unknown command") || strings.Contains(text, "unknown flag") {
 		return sc.unsupported(argv, err)
 	}
@@ -147,9 +147,9 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 		return err
 	}
 	err = c.cmd.run(c)
-	sc.settle()
-	if sc.overrun != nil {
-		err, sc.overrun = sc.overrun, nil
+	sc.publishChanges()
+	if sc.formatErr != nil {
+		err, sc.formatErr = sc.formatErr, nil
 	}
 	if err != nil || c.cmd.ownHook {
 		return err

@@ -134,17 +134,17 @@ func (f *finder) enter(w *workspace.Window) bool {
 		return false
 	}
 	if f.session == "" {
-		return f.take(w.Home())
+		return f.take(w.LatestWinlink())
 	}
-	return f.take(f.found.session.LinkTo(w))
+	return f.take(f.found.session.WinlinkOf(w))
 }
 
-func (f *finder) take(link *workspace.Link) bool {
-	if link != nil {
-		f.found = atLink(link)
-		f.found.index = link.Index
+func (f *finder) take(winlink *workspace.Winlink) bool {
+	if winlink != nil {
+		f.found = atWinlink(winlink)
+		f.found.index = winlink.Index
 	}
-	return link != nil
+	return winlink != nil
 }
 
 func (f *finder) takeIndex(index int) bool {
@@ -173,14 +173,14 @@ func (f *finder) windowInSession(word string) bool {
 	case word == "!":
 		return f.take(session.Last())
 	case word == "^":
-		return f.take(session.Links[0])
+		return f.take(session.Winlinks[0])
 	case word == "$":
-		return f.take(session.Links[len(session.Links)-1])
+		return f.take(session.Winlinks[len(session.Winlinks)-1])
 	}
 	if index, ok := number(word); ok && !relative && f.takeIndex(index) {
 		return true
 	}
-	return f.take(named(session.Links, func(l *workspace.Link) string { return f.server.windowName(l.Window) }, word, f.exactWindow))
+	return f.take(named(session.Winlinks, func(l *workspace.Winlink) string { return f.server.windowName(l.Window) }, word, f.exactWindow))
 }
 
 func (f *finder) findPane(word string) bool {

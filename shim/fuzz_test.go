@@ -44,7 +44,7 @@ func FuzzCommands(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {
-		h, r := furnished(t), rand.New(rand.NewPCG(seed, 0))
+		h, r := populated(t), rand.New(rand.NewPCG(seed, 0))
 		for range 200 {
 			argv := anyCommand(r, h.commands)
 			if r.IntN(4) == 0 {
@@ -56,7 +56,7 @@ func FuzzCommands(f *testing.F) {
 			require.Len(t, h.surfaces, len(panes), "%q", argv)
 			for _, pane := range panes {
 				require.True(t, slices.Contains(pane.Window.Panes, pane), "%q", argv)
-				require.True(t, pane.Window.Home().Session.Current.Alive(), "%q", argv)
+				require.True(t, pane.Window.LatestWinlink().Session.Current.Alive(), "%q", argv)
 			}
 			h.Changes(false)
 		}

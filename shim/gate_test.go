@@ -12,8 +12,8 @@ import (
 	"tethermux/relay"
 )
 
-// furnished returns a host with %0 and %1 in main:0, %2 in main:1, %3 in other:0, a buffer and a viewer.
-func furnished(t *testing.T) *fakeHost {
+// populated returns a host with %0 and %1 in main:0, %2 in main:1, %3 in other:0, a buffer and a viewer.
+func populated(t *testing.T) *fakeHost {
 	h := newHost(t)
 	h.source("splitw -d cat; neww -d cat; new -d -s other cat; selectw -t :1; selectw -t :0; setb text")
 	h.terminals[0].Print([]byte(strings.Repeat("line\r\n", 100)))
@@ -67,7 +67,7 @@ func TestEveryChangeAsksTheGate(t *testing.T) {
 	for method, lines := range changes {
 		for _, line := range lines {
 			t.Run(line, func(t *testing.T) {
-				h := furnished(t)
+				h := populated(t)
 				before := h.state()
 				h.denied = []relay.Method{method}
 				assert.Equal(t, "denied by policy", h.fails("if", "-F", "1", line))
@@ -112,7 +112,7 @@ func TestNestedCommandsAskTheGate(t *testing.T) {
 		"set -s command-alias[9] 'zap=killp -t %1' ; if -F 1 zap",
 	} {
 		t.Run(line, func(t *testing.T) {
-			h := furnished(t)
+			h := populated(t)
 			h.denied = []relay.Method{relay.MethodClose}
 			h.try("if", "-F", "1", line)
 			h.background.Wait()
@@ -124,7 +124,7 @@ func TestNestedCommandsAskTheGate(t *testing.T) {
 
 func TestAHookAsksAsThePaneThatSetIt(t *testing.T) {
 	for _, hook := range []string{"after-rename-window", "window-renamed"} {
-		h := furnished(t)
+		h := populated(t)
 		h.invoke(t.Context(), shimapi.Invocation{Caller: 2, Argv: []string{"set-hook", "-g", hook + "[5]", "send x"}})
 		h.tmux("set-hook", "-g", hook+"[0]", "send y")
 		h.tmux("renamew", "a")
@@ -137,7 +137,7 @@ func TestAHookAsksAsThePaneThatSetIt(t *testing.T) {
 }
 
 func TestHooksEndWithTheirOwner(t *testing.T) {
-	h := furnished(t)
+	h := populated(t)
 	h.source("set-hook -t other: alert-bell ls; set-hook -w -t other: pane-died ls; set-hook -p -t other: pane-died ls")
 	assert.Len(t, h.hookTables, 3)
 	h.tmux("kill-session", "-t", "other")
@@ -145,7 +145,7 @@ func TestHooksEndWithTheirOwner(t *testing.T) {
 }
 
 func TestReadsPassAChangeThatWaitsForItsVerdict(t *testing.T) {
-	h := furnished(t)
+	h := populated(t)
 	h.stall = make(chan struct{})
 	var split sync.WaitGroup
 	split.Go(func() { h.try("splitw", "cat") })
@@ -168,7 +168,7 @@ func TestAGuardAndItsBranchTakeOneTurn(t *testing.T) {
 }
 
 func TestAFailedStartIsTheCallsError(t *testing.T) {
-	h := furnished(t)
+	h := populated(t)
 	before := h.state()
 	for line, want := range map[string]string{
 		"splitw -c /missing":        "create pane failed",
@@ -184,7 +184,7 @@ func TestAFailedStartIsTheCallsError(t *testing.T) {
 }
 
 func TestWhatWeLackIsRefusedOnRecord(t *testing.T) {
-	h := furnished(t)
+	h := populated(t)
 	for i, line := range []string{"display-popup", "copy-mode", "-C", "no-such-command", "splitw -Q", "detach -E x", "resizep -T"} {
 		assert.NotEmpty(t, h.fails(strings.Fields(line)...))
 		assert.Len(t, h.unsupported, i+1, line)

@@ -18,8 +18,8 @@ const maxQueuedHooks = 10_000
 // hookInfo holds the hook_ variables of a running hook.
 type hookInfo struct{ variables map[string]string }
 
-// firing is an event hook that is due.
-type firing struct {
+// dueHook is an event hook that is due.
+type dueHook struct {
 	commands []hookLine
 	at       target
 	info     *hookInfo
@@ -27,7 +27,7 @@ type firing struct {
 
 // hookQueue runs event hooks one after another, outside any client.
 type hookQueue struct {
-	due     []firing
+	due     []dueHook
 	running bool
 }
 
@@ -149,15 +149,15 @@ func (sc *script) runLines(lines []hookLine, at target, info *hookInfo) error {
 	return nil
 }
 
-// settle follows up on changes to the model: terminals are resized, viewers are told, and hooks fall due.
-func (sc *script) settle() {
+// publishChanges follows up on changes to the model: terminals are resized, viewers are told, and hooks fall due.
+func (sc *script) publishChanges() {
 	if !sc.hasTurn {
 		return
 	}
 	for _, pane := range sc.model.TakeResized() {
 		sc.surfaces[pane.ID].terminal.Resize(pane.Cols, pane.Rows)
 	}
-	sc.rehomeClients()
+	sc.updateClients()
 	for _, event := range sc.model.TakeEvents() {
 		sc.queueHook(event)
 		sc.forgetHooks(event)
@@ -168,11 +168,11 @@ func (sc *script) settle() {
 }
 
 func (sc *script) queueHook(event workspace.Event) {
-	if sc.deaf || len(sc.hooks.due) >= maxQueuedHooks {
+	if sc.noHooks || len(sc.hooks.due) >= maxQueuedHooks {
 		return
 	}
 	at := target{session: event.Session, window: event.Window, pane: event.Pane}
-	if event.Session.Alive() && event.Window.Alive() && event.Session.LinkTo(event.Window) == nil {
+	if event.Session.Alive() && event.Window.Alive() && event.Session.WinlinkOf(event.Window) == nil {
 		at.window = nil
 	}
 	at = at.renewed()
@@ -180,7 +180,7 @@ func (sc *script) queueHook(event workspace.Event) {
 		at = atSession(latest)
 	}
 	if commands := sc.hookCommands(event.Hook, at); len(commands) > 0 {
-		sc.hooks.due = append(sc.hooks.due, firing{commands, at, describeEvent(event)})
+		sc.hooks.due = append(sc.hooks.due, dueHook{commands, at, describeEvent(event)})
 	}
 }
 
@@ -206,12 +206,12 @@ func (sc *script) runEventHooks() <-chan struct{} {
 	}
 	ran := make(chan struct{})
 	runner := sc.newScript(sc.life, shimapi.Invocation{})
-	runner.deaf, runner.paused = true, sync.OnceFunc(func() { close(ran) })
+	runner.noHooks, runner.paused = true, sync.OnceFunc(func() { close(ran) })
 	runner.hasTurn, sc.hasTurn = sc.hasTurn, false
 	sc.hooks.running = true
 	sc.background.Go(func() {
 		defer runner.paused()
-		runner.perform(runner.drainHooks)
+		runner.runLocked(runner.drainHooks)
 	})
 	return ran
 }

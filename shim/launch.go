@@ -122,7 +122,7 @@ func (sc *script) openSession(grant shimapi.Grant, create relay.Create, cols, ro
 		return nil, err
 	}
 	session := sc.newSession(create.SessionName, window.Active.Dir, create.Env)
-	session.Link(window, workspace.AnyIndex)
+	session.LinkWindow(window, workspace.AnyIndex)
 	return session, nil
 }
 
@@ -139,7 +139,7 @@ func (sc *script) respawnPane(grant shimapi.Grant, launch relay.Launch, at targe
 }
 
 func stillActive(at target) error {
-	return fmt.Errorf("respawn pane failed: pane %s:%d.%d still active", at.session.Name, at.link.Index, at.pane.Index())
+	return fmt.Errorf("respawn pane failed: pane %s:%d.%d still active", at.session.Name, at.winlink.Index, at.pane.Index())
 }
 
 // windowSize returns the size of a new window: that of a client on the session, else default-size.

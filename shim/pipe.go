@@ -43,7 +43,7 @@ func pipePane(c *call) error {
 		job.Stdin = opened.tap
 	}
 	if c.has('I') {
-		job.Stdout = &typist{call: *c, pipe: opened}
+		job.Stdout = &pipeInput{call: *c, pipe: opened}
 	}
 	surface.pipe = opened
 	err = c.detach(func(sc *script) {
@@ -60,13 +60,13 @@ func pipePane(c *call) error {
 	return err
 }
 
-// typist types what a pipe-pane -I command prints into its pane.
-type typist struct {
+// pipeInput types what a pipe-pane -I command prints into its pane.
+type pipeInput struct {
 	call call
 	pipe *pipe
 }
 
-func (t *typist) Write(text []byte) (int, error) {
+func (t *pipeInput) Write(text []byte) (int, error) {
 	c := t.call
 	err := c.ungated(c.inv.Caller, func(sc *script) error {
 		if surface := sc.surfaces[c.pane.ID]; surface == nil || surface.pipe != t.pipe {

@@ -42,9 +42,9 @@ func (c chooser) session() string {
 }
 
 func (c chooser) window() string {
-	links := c.model.SessionNamed(c.session()).Links
-	link := links[c.IntN(len(links))]
-	return fmt.Sprint(link.Session.Name, ":", link.Index)
+	winlinks := c.model.SessionNamed(c.session()).Winlinks
+	winlink := winlinks[c.IntN(len(winlinks))]
+	return fmt.Sprint(winlink.Session.Name, ":", winlink.Index)
 }
 
 func (c chooser) slot() string { return c.session() + ":" + c.one("", "0", "1", "2", "3", "+", "-1") }
@@ -102,7 +102,7 @@ func play(t *testing.T, seed int, next func(chooser) string) (commands, states [
 	c := chooser{rand.New(rand.NewPCG(uint64(seed), 0)), h.model}
 	for line := "new -d -s t -x 200 -y 100 cat"; len(commands) < 60; line = next(c) {
 		out, _, _ := h.invoke(t.Context(), shimapi.Invocation{Argv: []string{"source", "-"}, Stdin: strings.NewReader(line + "\n" + dump)})
-		if len(c.panes()) == 0 || slices.ContainsFunc(c.panes(), cramped) {
+		if len(c.panes()) == 0 || slices.ContainsFunc(c.panes(), tooSmall) {
 			break
 		}
 		commands, states = append(commands, line), append(states, out)
@@ -114,8 +114,8 @@ func play(t *testing.T, seed int, next func(chooser) string) (commands, states [
 	return commands, states
 }
 
-// cramped is also true of a pane of a few cells, around which tmux can corrupt its own layout.
-func cramped(p *workspace.Pane) bool {
+// tooSmall is also true of a pane of a few cells, around which tmux can corrupt its own layout.
+func tooSmall(p *workspace.Pane) bool {
 	return min(p.Cols, p.Rows) < 2 || strings.Count(p.Window.Layout(), "x")-strings.Count(p.Window.Layout(), "[")-
 		strings.Count(p.Window.Layout(), "{") < len(p.Window.Panes)
 }

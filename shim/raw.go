@@ -19,7 +19,7 @@ func (s *Server) Call(ctx context.Context, from shimapi.Origin, request relay.Re
 	reply := relay.Reply{ID: request.ID}
 	r := rawCall{script: s.newScript(ctx, shimapi.Invocation{Caller: from.Caller}), from: from}
 	var err error
-	r.perform(func() { err = r.run(request) })
+	r.runLocked(func() { err = r.run(request) })
 	if err == nil {
 		reply.OK, reply.Result = true, &r.result
 	} else if !errors.As(err, &reply.Error) {
@@ -52,7 +52,7 @@ func (r *rawCall) run(request relay.Request) (err error) {
 		}
 		err = r.apply(request.Params)
 	}
-	r.settle()
+	r.publishChanges()
 	r.grant.Done(err)
 	return err
 }
@@ -131,7 +131,7 @@ func (r *rawCall) bringForward(at target) {
 	if at.pane != at.window.Active {
 		unzoomed(at.window, false, at.pane.Select)
 	}
-	r.visit(at.link)
+	r.selectWindow(at.winlink)
 	r.focus = at.pane
 }
 
@@ -165,8 +165,8 @@ func (r *rawCall) create(p relay.Create) error {
 		session = r.newSession(p.SessionName, window.Active.Dir, p.Env)
 		defer r.model.Notify(workspace.Event{Hook: "session-created", Session: session})
 	}
-	if link := session.Link(window, workspace.AnyIndex); p.Focus {
-		r.bringForward(atLink(link))
+	if winlink := session.LinkWindow(window, workspace.AnyIndex); p.Focus {
+		r.bringForward(atWinlink(winlink))
 	}
 	r.started()
 	return nil
@@ -191,7 +191,7 @@ func (r *rawCall) move(p relay.Move) error {
 	switch {
 	case p.Destination == nil:
 		if len(r.window.Panes) > 1 {
-			r.session.Link(r.newWindow(r.pane, "", r.window.Cols, r.window.Rows), workspace.AnyIndex)
+			r.session.LinkWindow(r.newWindow(r.pane, "", r.window.Cols, r.window.Rows), workspace.AnyIndex)
 		}
 	case *p.Destination == r.pane.ID:
 		return errSamePane
@@ -207,7 +207,7 @@ func (r *rawCall) runShell(p relay.RunShell) error {
 		r.grant.Done(err)
 		return err
 	}
-	var output capped
+	var output cappedOutput
 	exit, err := r.runJob(r.grant, shimapi.Job{Process: r.process(relay.Launch{Command: p.Command}, r.session), From: r.from, Stdout: &output})
 	if err == nil && exit.Status() != 0 {
 		return fmt.Errorf("the command ended with status %d", exit.Status())

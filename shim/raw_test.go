@@ -37,7 +37,7 @@ func TestRawRequests(t *testing.T) {
 		{relay.MethodEqualize, `"layout":"even-horizontal"`, "#{pane_height}", "50"},
 	} {
 		t.Run(string(c.method), func(t *testing.T) {
-			h := furnished(t)
+			h := populated(t)
 			h.source("set -g automatic-rename off")
 			if c.params != "" {
 				c.params += ","

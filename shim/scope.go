@@ -33,8 +33,8 @@ func (s *Server) serverFormat(at target) *scope {
 	f := &scope{Server: s, target: at, level: paneTarget}
 	switch {
 	case at.pane != nil:
-	case at.link != nil:
-		f.target = atLink(at.link)
+	case at.winlink != nil:
+		f.target = atWinlink(at.winlink)
 	case at.session != nil:
 		f.target = atSession(at.session)
 	}
@@ -73,7 +73,7 @@ func (f *scope) checked(text string, err error) string {
 		return text
 	}
 	if f.script != nil {
-		f.script.overrun = err
+		f.script.formatErr = err
 	}
 	return ""
 }
@@ -132,8 +132,8 @@ func (f *scope) Loop(over format.Over) (items []format.Item, ok bool) {
 	case f.session == nil:
 		return nil, false
 	case over == format.Windows:
-		for _, link := range f.session.Links {
-			items = append(items, format.Item{Scope: f.at(atLink(link), windowTarget), Current: link == f.session.Current})
+		for _, winlink := range f.session.Winlinks {
+			items = append(items, format.Item{Scope: f.at(atWinlink(winlink), windowTarget), Current: winlink == f.session.Current})
 		}
 	default:
 		for _, pane := range f.window.Panes {

@@ -18,8 +18,8 @@ import (
 const (
 	// maxInput bounds a file or standard input that is read whole.
 	maxInput = 256 << 20
-	// maxDetached bounds the -b commands that are waiting at once.
-	maxDetached = 1000
+	// maxBackground bounds the -b commands that are waiting at once.
+	maxBackground = 1000
 	// flushAt is how much output a script may gather before it has to wait for its reader.
 	flushAt = 16 << 20
 )
@@ -48,10 +48,10 @@ type script struct {
 	depth, steps int
 	// hook is the hook that is running, if any. Its commands set off no after- hooks.
 	hook *hookInfo
-	// deaf scripts set off no hooks at all, which is what keeps event hooks from recurring.
-	deaf bool
-	// overrun is the error of a format in the current command that passed a limit.
-	overrun error
+	// noHooks scripts set off no hooks at all, which is what keeps event hooks from recurring.
+	noHooks bool
+	// formatErr is the error of a format in the current command that passed a limit.
+	formatErr error
 	// attached is set once a command has attached the client's terminal.
 	attached *client
 }
@@ -66,11 +66,11 @@ func (s *Server) newScript(ctx context.Context, inv shimapi.Invocation) *script 
 	return &script{Server: s, ctx: ctx, inv: inv}
 }
 
-// perform runs body with the model locked, then gives up the turn and delivers the output.
-func (sc *script) perform(body func()) {
+// runLocked runs body with the model locked, then gives up the turn and delivers the output.
+func (sc *script) runLocked(body func()) {
 	sc.mu.Lock()
 	body()
-	sc.settle()
+	sc.publishChanges()
 	hooksRan := sc.runEventHooks()
 	sc.release()
 	if hooksRan != nil {
@@ -118,7 +118,7 @@ func (sc *script) release() {
 
 // wait calls block without the lock or the turn. Afterwards anything in the model may have changed or gone.
 func (sc *script) wait(block func()) {
-	sc.settle()
+	sc.publishChanges()
 	sc.runEventHooks()
 	sc.release()
 	if sc.paused != nil {
@@ -133,14 +133,14 @@ func (sc *script) detach(body func(*script)) error {
 	if sc.life.Err() != nil {
 		return errGone
 	}
-	if sc.detached >= maxDetached {
-		return fmt.Errorf("too many background commands (the limit is %d)", maxDetached)
+	if sc.detached >= maxBackground {
+		return fmt.Errorf("too many background commands (the limit is %d)", maxBackground)
 	}
 	child := sc.newScript(sc.life, shimapi.Invocation{Caller: sc.inv.Caller, Dir: sc.inv.Dir, Env: sc.inv.Env})
-	child.current, child.depth, child.hook, child.deaf = sc.currentTarget(), sc.depth+1, sc.hook, sc.deaf
+	child.current, child.depth, child.hook, child.noHooks = sc.currentTarget(), sc.depth+1, sc.hook, sc.noHooks
 	sc.detached++
 	sc.background.Go(func() {
-		child.perform(func() {
+		child.runLocked(func() {
 			body(child)
 			child.detached--
 		})

@@ -93,7 +93,7 @@ func (s *Server) StartLead(process shimapi.Process, cols, rows int) error {
 			return err
 		}
 		session := s.model.NewSession(sessionName(s.config.Name), process.Dir, time.Now())
-		session.Link(s.newWindow(pane, "", cols, rows), workspace.AnyIndex)
+		session.LinkWindow(s.newWindow(pane, "", cols, rows), workspace.AnyIndex)
 		if s.viewer != nil {
 			s.admitClient(s.viewer, session)
 		}
@@ -106,7 +106,7 @@ func clampSize(n int) int { return max(1, min(n, workspace.MaxSize)) }
 // Run carries out one run of the `tmux` program and returns its exit status.
 func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	sc := s.newScript(ctx, inv)
-	sc.perform(func() { sc.report(sc.commandLine(inv.Argv)) })
+	sc.runLocked(func() { sc.report(sc.commandLine(inv.Argv)) })
 	if sc.attached != nil {
 		sc.show()
 	}
@@ -117,7 +117,7 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	_ = s.ungated(id, func(sc *script) error { // fails only once the server is closed
 		if surface := s.surfaces[id]; surface != nil && surface.run == run && !surface.dead() {
-			s.bury(s.model.Pane(id), exit)
+			s.paneExited(s.model.Pane(id), exit)
 		}
 		return nil
 	})
@@ -143,7 +143,7 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 // ungated makes a change for the daemon itself, in its turn.
 func (s *Server) ungated(caller relay.SurfaceID, change func(*script) error) (err error) {
 	sc := s.newScript(s.life, shimapi.Invocation{Caller: caller})
-	sc.perform(func() {
+	sc.runLocked(func() {
 		if err = sc.takeTurn(); err == nil {
 			err = change(sc)
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheDefaultTargetIsTheCaller(t *testing.T) {
-	h := furnished(t)
+	h := populated(t)
 	h.source("selectp -t %1 ; selectw -t :1")
 	for caller := range relay.SurfaceID(4) {
 		out, _, _ := h.invoke(t.Context(), shimapi.Invocation{Caller: caller, Argv: []string{"display", "-p", "#D"}})
@@ -130,7 +130,7 @@ func TestAWaitHoldsUpNobodyAndEndsWithItsClient(t *testing.T) {
 
 func TestAlerts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := furnished(t)
+		h := populated(t)
 		h.source("set -g monitor-activity on; set -w -t :1 monitor-silence 5")
 		alerts := func() string { return h.tmux("display", "-p", "#{session_alerts}") }
 		time.Sleep(time.Second)
@@ -173,7 +173,7 @@ func TestAttach(t *testing.T) {
 		"detach -t /dev/own":     "[detached (from session other)]\n",
 		"kill-session -t other:": "[exited]\n",
 	} {
-		h := furnished(t)
+		h := populated(t)
 		assert.Equal(t, "open terminal failed: not a terminal", h.fails("attach", "-t", "other"))
 		terminal, said := console{make(chan relay.SurfaceID), make(chan struct{})}, make(chan string)
 		go func() {
@@ -195,8 +195,8 @@ func TestAttach(t *testing.T) {
 	}
 }
 
-// crowded returns a host with this many other windows.
-func crowded(t testing.TB, windows int) *fakeHost {
+// withWindows returns a host with this many other windows.
+func withWindows(t testing.TB, windows int) *fakeHost {
 	h := newHost(t)
 	for range windows {
 		h.tmux("neww", "-d", "cat")
@@ -215,7 +215,7 @@ func (h *fakeHost) teammate() {
 }
 
 func TestCostDoesNotGrowWithOtherPanes(t *testing.T) {
-	few, many := crowded(t, 1), crowded(t, 500)
+	few, many := withWindows(t, 1), withWindows(t, 500)
 	assert.InEpsilon(t, testing.AllocsPerRun(20, few.teammate), testing.AllocsPerRun(20, many.teammate), 0.05)
 
 	many.Changes(false)
@@ -228,7 +228,7 @@ func TestCostDoesNotGrowWithOtherPanes(t *testing.T) {
 func BenchmarkTeammate(b *testing.B) {
 	for _, windows := range []int{1, 1000} {
 		b.Run(fmt.Sprint(windows, " other panes"), func(b *testing.B) {
-			h := crowded(b, windows)
+			h := withWindows(b, windows)
 			for b.Loop() {
 				h.teammate()
 			}

@@ -77,7 +77,7 @@ func (s *Server) restart(pane *workspace.Pane, grant shimapi.Grant, process shim
 	}
 	old.run, old.exec, old.empty, old.died = grant.Run, process.Exec, false, time.Time{}
 	pane.Command, pane.Dir = process.Command, process.Dir
-	pane.Touch()
+	pane.MarkChanged()
 	return nil
 }
 
@@ -90,8 +90,8 @@ func (s *Server) closePane(pane *workspace.Pane) {
 	pane.Close()
 }
 
-// bury deals with a pane whose process has ended.
-func (s *Server) bury(pane *workspace.Pane, exit shimapi.Exit) {
+// paneExited deals with a pane whose process has ended.
+func (s *Server) paneExited(pane *workspace.Pane, exit shimapi.Exit) {
 	event := workspace.Event{Hook: "pane-exited", Window: pane.Window, Pane: pane}
 	remain := pane.Options.String("remain-on-exit")
 	if remain == "off" || remain == "failed" && exit.Status() == 0 {
@@ -103,7 +103,7 @@ func (s *Server) bury(pane *workspace.Pane, exit shimapi.Exit) {
 	surface.exit, surface.died = exit, time.Now()
 	event.Hook = "pane-died"
 	s.model.Notify(event)
-	pane.Touch()
+	pane.MarkChanged()
 
 	const hideCursor, newLastLine = "\x1b[?25l", "\x1b[r\x1b[m\x1b[10000H\n"
 	banner := hideCursor
@@ -166,7 +166,7 @@ func (s *Server) windowName(w *workspace.Window) string {
 		name := s.serverFormat(atPane(w.Active)).expand(w.Options.String("automatic-rename-format"))
 		if name != w.Name {
 			w.Name = name
-			w.Touch()
+			w.MarkChanged()
 			s.host.Changed()
 		}
 	}

@@ -25,20 +25,20 @@ const (
 // target is a pane and the way to it. Only a mayFail or newIndex lookup leaves parts of it nil.
 type target struct {
 	session *workspace.Session
-	link    *workspace.Link
+	winlink *workspace.Winlink
 	window  *workspace.Window
 	pane    *workspace.Pane
 	// index is the window index that a newIndex lookup named, or workspace.AnyIndex.
 	index int
 }
 
-func atSession(s *workspace.Session) target { return atLink(s.Current) }
+func atSession(s *workspace.Session) target { return atWinlink(s.Current) }
 
-func atLink(l *workspace.Link) target {
-	return target{session: l.Session, link: l, window: l.Window, pane: l.Window.Active, index: workspace.AnyIndex}
+func atWinlink(l *workspace.Winlink) target {
+	return target{session: l.Session, winlink: l, window: l.Window, pane: l.Window.Active, index: workspace.AnyIndex}
 }
 
-func atPane(p *workspace.Pane) target { return atLink(p.Window.Home()).with(p) }
+func atPane(p *workspace.Pane) target { return atWinlink(p.Window.LatestWinlink()).with(p) }
 
 func (t target) with(p *workspace.Pane) target {
 	t.pane = p
@@ -52,21 +52,21 @@ func (t target) renewed() target {
 	if t.pane.Alive() {
 		window = t.pane.Window
 	}
-	link := t.link
-	if !link.Alive() || link.Window != window {
-		link = nil
+	winlink := t.winlink
+	if !winlink.Alive() || winlink.Window != window {
+		winlink = nil
 		if window.Alive() && t.session.Alive() {
-			link = t.session.LinkTo(window)
+			winlink = t.session.WinlinkOf(window)
 		}
-		if link == nil && window.Alive() {
-			link = window.Home()
+		if winlink == nil && window.Alive() {
+			winlink = window.LatestWinlink()
 		}
 	}
 	switch {
-	case link != nil && t.pane.Alive():
-		return atLink(link).with(t.pane)
-	case link != nil:
-		return atLink(link)
+	case winlink != nil && t.pane.Alive():
+		return atWinlink(winlink).with(t.pane)
+	case winlink != nil:
+		return atWinlink(winlink)
 	case t.session.Alive():
 		return atSession(t.session)
 	}

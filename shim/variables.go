@@ -176,19 +176,19 @@ func (f *scope) sessionClients() []*client {
 	return filtered(f.clients, func(c *client) bool { return c.session == f.session })
 }
 
-func (f *scope) markedLink() *workspace.Link {
+func (f *scope) markedWinlink() *workspace.Winlink {
 	if f.model.Marked == nil {
 		return nil
 	}
-	return f.model.Marked.Window.Home()
+	return f.model.Marked.Window.LatestWinlink()
 }
 
-func linkIndex(l *workspace.Link) string { return strconv.Itoa(l.Index) }
+func winlinkIndex(l *workspace.Winlink) string { return strconv.Itoa(l.Index) }
 
 func sessionVariables() getters {
 	return getters{
-		"active_window_index":   func(f *scope) string { return linkIndex(f.session.Current) },
-		"last_window_index":     func(f *scope) string { return linkIndex(f.session.Links[len(f.session.Links)-1]) },
+		"active_window_index":   func(f *scope) string { return winlinkIndex(f.session.Current) },
+		"last_window_index":     func(f *scope) string { return winlinkIndex(f.session.Winlinks[len(f.session.Winlinks)-1]) },
 		"session_activity":      func(f *scope) string { return seconds(f.session.Activity) },
 		"session_alerts":        sessionAlerts,
 		"session_attached":      func(f *scope) string { return strconv.Itoa(len(f.sessionClients())) },
@@ -197,12 +197,12 @@ func sessionVariables() getters {
 		"session_id":            func(f *scope) string { return fmt.Sprint("$", f.session.ID) },
 		"session_last_attached": func(f *scope) string { return seconds(f.session.Attached) },
 		"session_many_attached": func(f *scope) string { return flag(len(f.sessionClients()) > 1) },
-		"session_marked":        func(f *scope) string { return flag(f.markedLink() != nil && f.markedLink().Session == f.session) },
+		"session_marked":        func(f *scope) string { return flag(f.markedWinlink() != nil && f.markedWinlink().Session == f.session) },
 		"session_name":          func(f *scope) string { return f.session.Name },
 		"session_path":          func(f *scope) string { return f.session.Dir },
-		"session_windows":       func(f *scope) string { return strconv.Itoa(len(f.session.Links)) },
+		"session_windows":       func(f *scope) string { return strconv.Itoa(len(f.session.Winlinks)) },
 		"session_stack": func(f *scope) string {
-			return joined(append([]*workspace.Link{f.session.Current}, f.session.Recent...), linkIndex)
+			return joined(append([]*workspace.Winlink{f.session.Current}, f.session.Recent...), winlinkIndex)
 		},
 	}
 }
@@ -226,15 +226,15 @@ func (f *scope) windowClients() []*client {
 	return filtered(f.clients, func(c *client) bool { return c.session.Current.Window == f.window })
 }
 
-func (f *scope) currentLinks() []*workspace.Link {
-	return filtered(f.window.Links, func(l *workspace.Link) bool { return l == l.Session.Current })
+func (f *scope) currentWinlinks() []*workspace.Winlink {
+	return filtered(f.window.Winlinks, func(l *workspace.Winlink) bool { return l == l.Session.Current })
 }
 
-func linkSession(l *workspace.Link) string { return l.Session.Name }
+func winlinkSession(l *workspace.Winlink) string { return l.Session.Name }
 
 func windowFlags(f *scope) string {
-	flags := []byte(f.alertMarks(f.link))
-	for i, on := range [...]bool{f.link == f.session.Current, f.link == f.session.Last(), f.link == f.markedLink(), f.window.Zoomed} {
+	flags := []byte(f.alertMarks(f.winlink))
+	for i, on := range [...]bool{f.winlink == f.session.Current, f.winlink == f.session.Last(), f.winlink == f.markedWinlink(), f.window.Zoomed} {
 		if on {
 			flags = append(flags, "*-MZ"[i])
 		}
@@ -243,38 +243,38 @@ func windowFlags(f *scope) string {
 }
 
 func windowActivity(f *scope) string {
-	output, _ := f.latest(f.window)
+	output, _ := f.lastActivity(f.window)
 	return seconds(output)
 }
 
 func windowVariables() getters {
 	return getters{
-		"window_active":               func(f *scope) string { return flag(f.link == f.session.Current) },
+		"window_active":               func(f *scope) string { return flag(f.winlink == f.session.Current) },
 		"window_active_clients":       func(f *scope) string { return strconv.Itoa(len(f.windowClients())) },
-		"window_active_sessions":      func(f *scope) string { return strconv.Itoa(len(f.currentLinks())) },
-		"window_active_sessions_list": func(f *scope) string { return joined(f.currentLinks(), linkSession) },
+		"window_active_sessions":      func(f *scope) string { return strconv.Itoa(len(f.currentWinlinks())) },
+		"window_active_sessions_list": func(f *scope) string { return joined(f.currentWinlinks(), winlinkSession) },
 		"window_activity":             windowActivity,
 		"window_activity_flag":        alertFlag(activityAlert),
 		"window_bell_flag":            alertFlag(bellAlert),
 		"window_cell_height":          fixed("32"),
 		"window_cell_width":           fixed("16"),
-		"window_end_flag":             func(f *scope) string { return flag(f.link == f.session.Links[len(f.session.Links)-1]) },
+		"window_end_flag":             func(f *scope) string { return flag(f.winlink == f.session.Winlinks[len(f.session.Winlinks)-1]) },
 		"window_flags":                func(f *scope) string { return strings.Replace(windowFlags(f), "#", "##", 1) },
 		"window_height":               func(f *scope) string { return strconv.Itoa(f.window.Rows) },
 		"window_id":                   func(f *scope) string { return "@" + strconv.Itoa(f.window.ID) },
-		"window_index":                func(f *scope) string { return linkIndex(f.link) },
-		"window_last_flag":            func(f *scope) string { return flag(f.link == f.session.Last()) },
+		"window_index":                func(f *scope) string { return winlinkIndex(f.winlink) },
+		"window_last_flag":            func(f *scope) string { return flag(f.winlink == f.session.Last()) },
 		"window_layout":               func(f *scope) string { return f.window.Layout() },
-		"window_linked":               func(f *scope) string { return flag(f.link.Shared()) },
-		"window_linked_sessions":      func(f *scope) string { return strconv.Itoa(len(f.window.Links)) },
-		"window_linked_sessions_list": func(f *scope) string { return joined(f.window.Links, linkSession) },
-		"window_marked_flag":          func(f *scope) string { return flag(f.link == f.markedLink()) },
+		"window_linked":               func(f *scope) string { return flag(f.winlink.Shared()) },
+		"window_linked_sessions":      func(f *scope) string { return strconv.Itoa(len(f.window.Winlinks)) },
+		"window_linked_sessions_list": func(f *scope) string { return joined(f.window.Winlinks, winlinkSession) },
+		"window_marked_flag":          func(f *scope) string { return flag(f.winlink == f.markedWinlink()) },
 		"window_name":                 func(f *scope) string { return f.windowName(f.window) },
 		"window_panes":                func(f *scope) string { return strconv.Itoa(len(f.window.Panes)) },
 		"window_raw_flags":            windowFlags,
 		"window_silence_flag":         alertFlag(silenceAlert),
-		"window_stack_index":          func(f *scope) string { return strconv.Itoa(slices.Index(f.session.Recent, f.link) + 1) },
-		"window_start_flag":           func(f *scope) string { return flag(f.link == f.session.Links[0]) },
+		"window_stack_index":          func(f *scope) string { return strconv.Itoa(slices.Index(f.session.Recent, f.winlink) + 1) },
+		"window_start_flag":           func(f *scope) string { return flag(f.winlink == f.session.Winlinks[0]) },
 		"window_visible_layout":       func(f *scope) string { return f.window.VisibleLayout() },
 		"window_width":                func(f *scope) string { return strconv.Itoa(f.window.Cols) },
 		"window_zoomed_flag":          func(f *scope) string { return flag(f.window.Zoomed) },

@@ -16,15 +16,15 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// line is a blocking socket. Package net would start the poller, for a process that lives a millisecond.
-type line struct {
+// socket is a blocking socket. Package net would start the poller, for a process that lives a millisecond.
+type socket struct {
 	fd      int
 	writing sync.Mutex
 }
 
-func (l *line) Read(p []byte) (int, error) {
+func (s *socket) Read(p []byte) (int, error) {
 	for {
-		switch n, err := syscall.Read(l.fd, p); {
+		switch n, err := syscall.Read(s.fd, p); {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return 0, err
@@ -36,11 +36,11 @@ func (l *line) Read(p []byte) (int, error) {
 	}
 }
 
-func (l *line) send(f wire.Frame) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
+func (s *socket) send(f wire.Frame) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	for data := f.Append(nil); len(data) > 0; {
-		n, err := syscall.Write(l.fd, data)
+		n, err := syscall.Write(s.fd, data)
 		if err != nil && !errors.Is(err, syscall.EINTR) {
 			return err
 		}
@@ -49,7 +49,7 @@ func (l *line) send(f wire.Frame) error {
 	return nil
 }
 
-func dial(path string) (*line, error) {
+func dial(path string) (*socket, error) {
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return nil, err
@@ -61,36 +61,36 @@ func dial(path string) (*line, error) {
 	if _, err := sock.PeerOfFD(fd); err != nil {
 		return nil, err
 	}
-	return &line{fd: fd}, nil
+	return &socket{fd: fd}, nil
 }
 
 func exchange(path string, first wire.Frame) int {
 	daemon, err := dial(path)
 	switch {
 	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
-		return say(os.Stderr, 1, "no server running on "+path+"\n")
+		return printAndReturn(os.Stderr, 1, "no server running on "+path+"\n")
 	case err != nil:
-		return say(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
+		return printAndReturn(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
 	}
 	_ = daemon.send(first) // if the daemon is gone, reading finds out
-	return daemon.follow(nil)
+	return daemon.handleFrames(nil)
 }
 
-// follow acts on the daemon's frames, of which some may have been read already, and returns the exit code.
-func (l *line) follow(unread []byte) int {
-	var cooked *term.State
+// handleFrames acts on the daemon's frames, of which some may have been read already, and returns the exit code.
+func (s *socket) handleFrames(unread []byte) int {
+	var savedModes *term.State
 	restore := func() {
-		if cooked != nil {
-			_ = term.Restore(0, cooked)
-			cooked = nil
+		if savedModes != nil {
+			_ = term.Restore(0, savedModes)
+			savedModes = nil
 		}
 	}
 	defer restore()
-	for frames := bufio.NewReader(io.MultiReader(bytes.NewReader(unread), l)); ; {
+	for frames := bufio.NewReader(io.MultiReader(bytes.NewReader(unread), s)); ; {
 		f, err := wire.ReadFrame(frames, nil)
 		if err != nil {
 			restore()
-			return say(os.Stderr, 1, "server exited unexpectedly\n")
+			return printAndReturn(os.Stderr, 1, "server exited unexpectedly\n")
 		}
 		switch f.Kind {
 		case wire.KindStdout:
@@ -98,11 +98,11 @@ func (l *line) follow(unread []byte) int {
 		case wire.KindStderr:
 			_, _ = os.Stderr.Write(f.Payload)
 		case wire.KindStdin:
-			go l.sendStdin()
+			go s.sendStdin()
 		case wire.KindRaw:
 			if restore(); f.Stream != 0 {
-				cooked, _ = term.MakeRaw(0)
-				go l.sendSizes()
+				savedModes, _ = term.MakeRaw(0)
+				go s.sendSizes()
 			}
 		case wire.KindReturn:
 			return int(f.Stream)
@@ -110,21 +110,21 @@ func (l *line) follow(unread []byte) int {
 	}
 }
 
-func (l *line) sendStdin() {
+func (s *socket) sendStdin() {
 	buf := make([]byte, wire.MaxChunk)
 	for {
 		n, _ := os.Stdin.Read(buf)
-		if l.send(wire.Frame{Kind: wire.KindStdin, Payload: buf[:n]}) != nil || n == 0 {
+		if s.send(wire.Frame{Kind: wire.KindStdin, Payload: buf[:n]}) != nil || n == 0 {
 			return
 		}
 	}
 }
 
-func (l *line) sendSizes() {
+func (s *socket) sendSizes() {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	for range resized {
-		_ = l.send(wire.Message(wire.KindResize, 0, terminalSize()))
+		_ = s.send(wire.Message(wire.KindResize, 0, terminalSize()))
 	}
 }
 

@@ -20,7 +20,7 @@ const version = "tmux 3.3a\n"
 // Tmux plays the tmux program, and returns its exit code.
 func Tmux(args []string) int {
 	if call := early.Begun; call != nil {
-		return (&line{fd: call.FD}).follow(call.Unread)
+		return (&socket{fd: call.FD}).handleFrames(call.Unread)
 	}
 	flags := scanFlags(args)
 	path := flags.socket()
@@ -28,7 +28,7 @@ func Tmux(args []string) int {
 	case !ours(path):
 		return handOver(args, flags)
 	case flags.version:
-		return say(os.Stdout, 0, version)
+		return printAndReturn(os.Stdout, 0, version)
 	}
 	dir, _ := os.Getwd() // if it was removed, new panes start in the session's
 	invocation := wire.Invocation{Argv: args, Env: os.Environ(), Dir: dir, Size: terminalSize()}
@@ -39,7 +39,7 @@ func Tmux(args []string) int {
 func Call() int {
 	path := ambientSocket()
 	if !ours(path) {
-		return say(os.Stderr, 1, "tethermux-host: $TMUX names no tethermux workspace\nhint: run `call` in one of its panes\n")
+		return printAndReturn(os.Stderr, 1, "tethermux-host: $TMUX names no tethermux workspace\nhint: run `call` in one of its panes\n")
 	}
 	return exchange(path, wire.Frame{Kind: wire.KindCall})
 }
@@ -106,9 +106,9 @@ func handOver(args []string, flags globalFlags) int {
 		}
 	}
 	if flags.version {
-		return say(os.Stdout, 0, version)
+		return printAndReturn(os.Stdout, 0, version)
 	}
-	return say(os.Stderr, 1, "no server running: this call is not for the tethermux workspace, and there is no other tmux on PATH\n"+
+	return printAndReturn(os.Stderr, 1, "no server running: this call is not for the tethermux workspace, and there is no other tmux on PATH\n"+
 		"hint: leave $TMUX as it is and drop -L and -S, or install tmux on this host\n")
 }
 
@@ -124,7 +124,7 @@ func isShim(program string) bool {
 	return filepath.Base(target) == "tethermux-host" || err == nil && os.SameFile(found, own)
 }
 
-func say(to *os.File, code int, text string) int {
+func printAndReturn(to *os.File, code int, text string) int {
 	fmt.Fprint(to, text)
 	return code
 }

@@ -26,8 +26,8 @@ func (s *Session) Join(other *Session) {
 	if other.Group == nil {
 		other.StartGroup(other.Name)
 	}
-	for _, link := range other.Links {
-		s.link(link.Window, link.Index)
+	for _, winlink := range other.Winlinks {
+		s.addWinlink(winlink.Window, winlink.Index)
 	}
 	s.Group = other.Group
 	s.Group.Sessions = append(s.Group.Sessions, s)
@@ -52,4 +52,4 @@ func (s *Session) leaveGroup() {
 }
 
 // Shared reports whether l's window would still be in a session without l.
-func (l *Link) Shared() bool { return len(l.Window.Links) > len(l.Session.members()) }
+func (l *Winlink) Shared() bool { return len(l.Window.Winlinks) > len(l.Session.members()) }

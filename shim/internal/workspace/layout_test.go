@@ -15,7 +15,7 @@ import (
 
 // addWindow links a window whose one pane has this id.
 func addWindow(s *Session, id relay.SurfaceID, cols, rows int) *Window {
-	return s.Link(s.model.NewWindow(NewPane(id), "", cols, rows, time.Time{}), AnyIndex).Window
+	return s.LinkWindow(s.model.NewWindow(NewPane(id), "", cols, rows, time.Time{}), AnyIndex).Window
 }
 
 func windowOf(panes, cols, rows int) *Window {
@@ -78,7 +78,7 @@ func TestCrampedLayoutsStaySound(t *testing.T) {
 				w.Rotate(split.Full)
 			case 8:
 				w.Options.Put("pane-border-status", []string{"top", "bottom", "off"}[r.IntN(3)])
-				w.Retitle()
+				w.ApplyBorderStatus()
 			default:
 				fresh := NewPane(id + 1)
 				cols, rows := split.Measure(p)

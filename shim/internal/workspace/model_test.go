@@ -21,7 +21,7 @@ func TestTheLastPaneTakesItsWindowAndSessions(t *testing.T) {
 	m := New()
 	first, second := m.NewSession("a", "/", time.Time{}), m.NewSession("b", "/", time.Time{})
 	w := addWindow(first, 0, 80, 24)
-	second.Link(w, 5)
+	second.LinkWindow(w, 5)
 	m.Marked = w.Active
 	m.TakeEvents()
 
@@ -38,13 +38,13 @@ func TestAGroupSharesWindowsButNotTheCurrentOne(t *testing.T) {
 	addWindow(first, 0, 80, 24)
 	second.Join(first)
 	w := addWindow(second, 1, 80, 24)
-	first.LinkTo(w).Select()
+	first.WinlinkOf(w).Select()
 	assert.Equal(t, []int{1, 0}, []int{first.Current.Index, second.Current.Index})
 	assert.False(t, first.Current.Shared())
 
 	first.Release()
 	assert.Equal(t, []*Session{second}, m.Sessions())
-	assert.Len(t, second.Links, 2)
+	assert.Len(t, second.Winlinks, 2)
 }
 
 func TestMakeRoomStopsAtTheFirstGap(t *testing.T) {
@@ -52,11 +52,11 @@ func TestMakeRoomStopsAtTheFirstGap(t *testing.T) {
 	for id := range relay.SurfaceID(4) {
 		addWindow(s, id, 80, 24)
 	}
-	s.Links[3].Index = 7
+	s.Winlinks[3].Index = 7
 	require.NoError(t, s.MakeRoom(1))
 	var indexes []int
-	for _, link := range s.Links {
-		indexes = append(indexes, link.Index)
+	for _, winlink := range s.Winlinks {
+		indexes = append(indexes, winlink.Index)
 	}
 	assert.Equal(t, []int{0, 2, 3, 7}, indexes)
 	assert.Equal(t, 1, s.FreeIndex())
@@ -65,7 +65,7 @@ func TestMakeRoomStopsAtTheFirstGap(t *testing.T) {
 func TestOnlyWhatChangedIsReported(t *testing.T) {
 	w := windowOf(3, 80, 24)
 	m := w.model
-	addWindow(w.Home().Session, 9, 80, 24)
+	addWindow(w.LatestWinlink().Session, 9, 80, 24)
 	m.TakeChanges()
 	m.TakeResized()
 

@@ -40,8 +40,8 @@ func NewPane(id relay.SurfaceID) *Pane {
 // Alive reports whether p is in a window. It may be nil.
 func (p *Pane) Alive() bool { return p != nil && p.Window != nil && p.Window.model.panes[p.ID] == p }
 
-// Touch marks p as changed for viewers.
-func (p *Pane) Touch() { p.Window.model.changedPanes[p] = struct{}{} }
+// MarkChanged marks p as changed for viewers.
+func (p *Pane) MarkChanged() { p.Window.model.changedPanes[p] = struct{}{} }
 
 // Index returns p's number in its window.
 func (p *Pane) Index() int {
@@ -73,7 +73,7 @@ func (p *Pane) Close() {
 	delete(m.resized, p)
 }
 
-func (w *Window) adopt(p *Pane, position int) {
+func (w *Window) addPane(p *Pane, position int) {
 	w.Panes = slices.Insert(w.Panes, position, p)
 	w.model.panes[p.ID] = p
 	p.enter(w)
@@ -82,7 +82,7 @@ func (w *Window) adopt(p *Pane, position int) {
 func (p *Pane) enter(w *Window) {
 	p.Window = w
 	p.Options.SetParent(w.Options)
-	p.Touch()
+	p.MarkChanged()
 }
 
 // leave takes p out of its window, if it has one.

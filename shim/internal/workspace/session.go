@@ -18,11 +18,11 @@ type Session struct {
 	Dir     string
 	Options *options.Store
 	Env     Environment
-	// Links are in order of index.
-	Links   []*Link
-	Current *Link
+	// Winlinks are in order of index.
+	Winlinks []*Winlink
+	Current  *Winlink
 	// Recent holds the windows that were current before, latest first.
-	Recent []*Link
+	Recent []*Winlink
 	// Group is nil unless the session shares its windows with others.
 	Group *Group
 
@@ -32,8 +32,8 @@ type Session struct {
 	used  uint64
 }
 
-// Link is a window's place in a session.
-type Link struct {
+// Winlink is a window's place in a session.
+type Winlink struct {
 	Session *Session
 	Index   int
 	Window  *Window
@@ -78,8 +78,8 @@ func (s *Session) Rename(name string) error {
 	}
 	delete(s.model.named, s.Name)
 	s.Name, s.model.named[name] = name, s
-	for _, link := range s.Links {
-		link.Window.Touch()
+	for _, winlink := range s.Winlinks {
+		winlink.Window.MarkChanged()
 	}
 	s.notify("session-renamed", nil)
 	return nil
@@ -90,33 +90,33 @@ func (s *Session) notify(hook string, w *Window) {
 }
 
 func (s *Session) search(index int) (int, bool) {
-	return slices.BinarySearchFunc(s.Links, index, func(l *Link, index int) int { return cmp.Compare(l.Index, index) })
+	return slices.BinarySearchFunc(s.Winlinks, index, func(l *Winlink, index int) int { return cmp.Compare(l.Index, index) })
 }
 
 // At returns the window at an index, or nil.
-func (s *Session) At(index int) *Link {
+func (s *Session) At(index int) *Winlink {
 	if i, ok := s.search(index); ok {
-		return s.Links[i]
+		return s.Winlinks[i]
 	}
 	return nil
 }
 
-// LinkTo returns w's place in s, the current one if it has several, or nil.
-func (s *Session) LinkTo(w *Window) *Link {
-	var best *Link
-	for _, link := range w.Links {
-		if link == s.Current {
-			return link
+// WinlinkOf returns w's place in s, the current one if it has several, or nil.
+func (s *Session) WinlinkOf(w *Window) *Winlink {
+	var best *Winlink
+	for _, winlink := range w.Winlinks {
+		if winlink == s.Current {
+			return winlink
 		}
-		if link.Session == s && (best == nil || link.Index < best.Index) {
-			best = link
+		if winlink.Session == s && (best == nil || winlink.Index < best.Index) {
+			best = winlink
 		}
 	}
 	return best
 }
 
 // Last returns the window that was current before this one, or nil.
-func (s *Session) Last() *Link {
+func (s *Session) Last() *Winlink {
 	if len(s.Recent) == 0 {
 		return nil
 	}
@@ -124,13 +124,13 @@ func (s *Session) Last() *Link {
 }
 
 // Step returns the window that is n places after l in its session, going round at the ends.
-func (l *Link) Step(n int) *Link { return around(l.Session.Links, l, n) }
+func (l *Winlink) Step(n int) *Winlink { return around(l.Session.Winlinks, l, n) }
 
 // Alive reports whether l is still in its session. It may be nil.
-func (l *Link) Alive() bool { return l != nil && l.Session.At(l.Index) == l }
+func (l *Winlink) Alive() bool { return l != nil && l.Session.At(l.Index) == l }
 
 // Select makes l its session's current window.
-func (l *Link) Select() {
+func (l *Winlink) Select() {
 	s := l.Session
 	if s.Current == l {
 		return
@@ -147,7 +147,7 @@ func (l *Link) Select() {
 func (s *Session) FreeIndex() int { return s.freeFrom(s.Options.Int("base-index")) }
 
 func (s *Session) freeFrom(index int) int {
-	for i, _ := s.search(index); i < len(s.Links) && s.Links[i].Index == index; i++ {
+	for i, _ := s.search(index); i < len(s.Winlinks) && s.Winlinks[i].Index == index; i++ {
 		index++
 	}
 	if index > math.MaxInt32 {
@@ -163,9 +163,9 @@ func (s *Session) MakeRoom(index int) error {
 		return errors.New("no free window index")
 	}
 	for _, member := range s.members() {
-		for _, link := range member.Links {
-			if index <= link.Index && link.Index < free {
-				link.Index++
+		for _, winlink := range member.Winlinks {
+			if index <= winlink.Index && winlink.Index < free {
+				winlink.Index++
 			}
 		}
 	}
@@ -174,54 +174,54 @@ func (s *Session) MakeRoom(index int) error {
 
 // Renumber closes the gaps between indexes.
 func (s *Session) Renumber() {
-	base := min(s.Options.Int("base-index"), math.MaxInt32-len(s.Links))
+	base := min(s.Options.Int("base-index"), math.MaxInt32-len(s.Winlinks))
 	for _, member := range s.members() {
-		for i, link := range member.Links {
-			link.Index = base + i
+		for i, winlink := range member.Winlinks {
+			winlink.Index = base + i
 		}
 	}
 }
 
-// Link puts w at a free index, or AnyIndex.
-func (s *Session) Link(w *Window, index int) *Link {
+// LinkWindow puts w at a free index, or AnyIndex.
+func (s *Session) LinkWindow(w *Window, index int) *Winlink {
 	if index == AnyIndex {
 		index = s.FreeIndex()
 	}
 	for _, member := range s.members() {
-		member.link(w, index)
+		member.addWinlink(w, index)
 	}
 	return s.At(index)
 }
 
-func (s *Session) link(w *Window, index int) {
-	link := &Link{Session: s, Index: index, Window: w}
+func (s *Session) addWinlink(w *Window, index int) {
+	winlink := &Winlink{Session: s, Index: index, Window: w}
 	i, _ := s.search(index)
-	s.Links = slices.Insert(s.Links, i, link)
-	w.Links = append(w.Links, link)
+	s.Winlinks = slices.Insert(s.Winlinks, i, winlink)
+	w.Winlinks = append(w.Winlinks, winlink)
 	if s.Current == nil {
-		s.Current = link
+		s.Current = winlink
 	}
-	w.Touch()
+	w.MarkChanged()
 	s.notify("window-linked", w)
 }
 
 // Unlink takes a window out of one session and its group. Unless the window is being
 // destroyed, it must have a place elsewhere.
-func (l *Link) Unlink() {
+func (l *Winlink) Unlink() {
 	for _, member := range l.Session.members() {
 		member.At(l.Index).remove()
 	}
 }
 
-func (l *Link) remove() {
+func (l *Winlink) remove() {
 	s := l.Session
 	if s.Current == l {
 		cmp.Or(s.Last(), l.Step(-1)).Select()
 	}
-	s.Links, s.Recent = without(s.Links, l), without(s.Recent, l)
-	l.Window.Links = without(l.Window.Links, l)
-	l.Window.Touch()
-	if len(s.Links) == 0 {
+	s.Winlinks, s.Recent = without(s.Winlinks, l), without(s.Recent, l)
+	l.Window.Winlinks = without(l.Window.Winlinks, l)
+	l.Window.MarkChanged()
+	if len(s.Winlinks) == 0 {
 		s.destroy()
 	}
 	s.notify("window-unlinked", l.Window)
@@ -230,9 +230,9 @@ func (l *Link) remove() {
 // Release takes the windows that other sessions also hold out of s alone. That ends s if it has no others.
 func (s *Session) Release() {
 	s.leaveGroup()
-	for _, link := range slices.Clone(s.Links) {
-		if link.Window.HeldOutside(s) {
-			link.remove()
+	for _, winlink := range slices.Clone(s.Winlinks) {
+		if winlink.Window.HeldOutside(s) {
+			winlink.remove()
 		}
 	}
 }
@@ -245,23 +245,23 @@ func (s *Session) destroy() {
 }
 
 // SwapWindows exchanges the windows at two places.
-func SwapWindows(a, b *Link) {
+func SwapWindows(a, b *Winlink) {
 	first, second := a.Window, b.Window
 	a.replace(second)
 	b.replace(first)
 }
 
-// Supplant puts fresh's window in old's place, which no longer counts as visited, and old's window in fresh's.
-func Supplant(old, fresh *Link) {
+// ReplaceWindow puts fresh's window in old's place, which no longer counts as visited, and old's window in fresh's.
+func ReplaceWindow(old, fresh *Winlink) {
 	SwapWindows(old, fresh)
 	old.Session.Recent = without(old.Session.Recent, old)
 }
 
-func (l *Link) replace(w *Window) {
+func (l *Winlink) replace(w *Window) {
 	for _, member := range l.Session.members() {
-		link := member.At(l.Index)
-		link.Window.Links = without(link.Window.Links, link)
-		link.Window, w.Links = w, append(w.Links, link)
+		winlink := member.At(l.Index)
+		winlink.Window.Winlinks = without(winlink.Window.Winlinks, winlink)
+		winlink.Window, w.Winlinks = w, append(w.Winlinks, winlink)
 	}
-	w.Touch()
+	w.MarkChanged()
 }

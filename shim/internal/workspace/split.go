@@ -113,7 +113,7 @@ func (s Split) Join(p, beside *Pane) {
 
 func (s Split) settle(p, beside *Pane, cell *Cell, position int) {
 	p.Beside, p.Direction = beside.ID, s.Direction
-	beside.Window.adopt(p, position)
+	beside.Window.addPane(p, position)
 	cell.hold(p)
 	beside.Window.arranged()
 }

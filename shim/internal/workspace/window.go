@@ -16,7 +16,7 @@ type Window struct {
 	Name       string
 	Cols, Rows int
 	Options    *options.Store
-	Links      []*Link
+	Winlinks   []*Winlink
 	// Panes are in order of index, which need not be the order of the layout.
 	Panes        []*Pane
 	Active, Last *Pane
@@ -40,7 +40,7 @@ type Window struct {
 }
 
 // NewWindow returns a window that holds p alone, taking p from its window if it has one.
-// The caller must link it to a session at once.
+// The caller must add it to a session at once.
 func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *Window {
 	p.leave()
 	w := &Window{
@@ -49,7 +49,7 @@ func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *
 	}
 	m.nextWindow++
 	m.windows[w.ID] = w
-	w.adopt(p, 0)
+	w.addPane(p, 0)
 	w.Root.hold(p)
 	w.place(w.Panes...)
 	return w
@@ -58,8 +58,8 @@ func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *
 // Alive reports whether w still exists. It may be nil.
 func (w *Window) Alive() bool { return w != nil && w.model.windows[w.ID] == w }
 
-// Touch marks w as changed for viewers.
-func (w *Window) Touch() {
+// MarkChanged marks w as changed for viewers.
+func (w *Window) MarkChanged() {
 	if w.Alive() {
 		w.model.changedWindows[w] = struct{}{}
 	}
@@ -67,26 +67,26 @@ func (w *Window) Touch() {
 
 func (w *Window) notify(hook string) { w.model.Notify(Event{Hook: hook, Window: w}) }
 
-// Home returns w's place in the most recently used session that holds it.
-func (w *Window) Home() *Link {
-	best := w.Links[0].Session
-	for _, link := range w.Links[1:] {
-		if link.Session.used > best.used {
-			best = link.Session
+// LatestWinlink returns w's place in the most recently used session that holds it.
+func (w *Window) LatestWinlink() *Winlink {
+	best := w.Winlinks[0].Session
+	for _, winlink := range w.Winlinks[1:] {
+		if winlink.Session.used > best.used {
+			best = winlink.Session
 		}
 	}
-	return best.LinkTo(w)
+	return best.WinlinkOf(w)
 }
 
 // HeldOutside reports whether a session other than s holds w.
 func (w *Window) HeldOutside(s *Session) bool {
-	return slices.ContainsFunc(w.Links, func(l *Link) bool { return l.Session != s })
+	return slices.ContainsFunc(w.Winlinks, func(l *Winlink) bool { return l.Session != s })
 }
 
 // Rename sets w's name.
 func (w *Window) Rename(name string) {
 	w.Name = name
-	w.Touch()
+	w.MarkChanged()
 	w.notify("window-renamed")
 }
 
@@ -122,8 +122,8 @@ func (w *Window) arranged() {
 	w.notify("window-layout-changed")
 }
 
-// Retitle must follow a change of pane-border-status. Panes that a zoom hides keep their size until it ends.
-func (w *Window) Retitle() {
+// ApplyBorderStatus must follow a change of pane-border-status. Panes that a zoom hides keep their size until it ends.
+func (w *Window) ApplyBorderStatus() {
 	if w.Zoomed {
 		w.place(w.Active)
 	} else {
@@ -155,7 +155,7 @@ func (w *Window) place(panes ...*Pane) {
 			w.model.resized[p] = struct{}{}
 		}
 	}
-	w.Touch()
+	w.MarkChanged()
 }
 
 // Rotate moves every pane to the place of the one before it, or after it. The active place stays the same.
@@ -179,9 +179,9 @@ func (w *Window) Rotate(down bool) {
 func (w *Window) destroy() {
 	delete(w.model.windows, w.ID)
 	delete(w.model.changedWindows, w)
-	for len(w.Links) > 0 {
-		s := w.Links[0].Session
-		w.Links[0].Unlink()
+	for len(w.Winlinks) > 0 {
+		s := w.Winlinks[0].Session
+		w.Winlinks[0].Unlink()
 		if s.Alive() && s.Options.On("renumber-windows") {
 			s.Renumber()
 		}
