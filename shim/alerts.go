@@ -16,16 +16,6 @@ const (
 	silenceAlert
 )
 
-// lastActivity returns when a window's panes last printed, and last rang.
-func (s *Server) lastActivity(w *workspace.Window) (output, bell time.Time) {
-	output = w.Created
-	for _, pane := range w.Panes {
-		info := s.terminal(pane).Info()
-		output, bell = later(output, info.Activity), later(bell, info.Bell)
-	}
-	return output, bell
-}
-
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -33,22 +23,12 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// watched reports whether a client is looking at a window.
-func (s *Server) watched(l *workspace.Winlink) bool {
-	for _, c := range s.clients {
-		if c.session.Current == l {
-			return true
-		}
-	}
-	return false
-}
-
 func (s *Server) alerted(l *workspace.Winlink, kind alert) bool {
-	if s.watched(l) {
+	if s.clients.watching(l) {
 		return false
 	}
 	w := l.Window
-	output, bell := s.lastActivity(w)
+	output, bell := s.terminals.lastActivity(w)
 	switch kind {
 	case activityAlert:
 		return w.Options.On("monitor-activity") && output.After(later(l.Seen, w.Monitored))
@@ -76,17 +56,18 @@ func (s *Server) selectWindow(l *workspace.Winlink) {
 	if left == l {
 		return
 	}
-	if l.Seen = time.Now(); s.watched(left) {
+	l.Seen = time.Now()
+	if s.clients.watching(left) {
 		left.Seen = l.Seen
 	}
 	l.Select()
 }
 
 func alertFlag(kind alert) getter {
-	return func(f *scope) string { return flag(f.alerted(f.winlink, kind)) }
+	return func(f *scope) string { return flag(f.server.alerted(f.winlink, kind)) }
 }
 
 func sessionAlerts(f *scope) string {
-	alerting := filtered(f.session.Winlinks, func(l *workspace.Winlink) bool { return f.alertMarks(l) != "" })
-	return joined(alerting, func(l *workspace.Winlink) string { return winlinkIndex(l) + f.alertMarks(l) })
+	alerting := filtered(f.session.Winlinks, func(l *workspace.Winlink) bool { return f.server.alertMarks(l) != "" })
+	return joined(alerting, func(l *workspace.Winlink) string { return winlinkIndex(l) + f.server.alertMarks(l) })
 }

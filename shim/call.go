@@ -14,7 +14,8 @@ import (
 
 // call is one command being run. Its target is what -t named, and source what -s did.
 type call struct {
-	*script
+	server *Server
+	script *script
 	target
 	source target
 	cmd    *command
@@ -41,7 +42,7 @@ func (c *call) arg(i int) string { return c.parsed.Arg(i) }
 
 // origin describes the command for the gate.
 func (c *call) origin() shimapi.Origin {
-	return shimapi.Origin{Caller: c.inv.Caller, Argv: c.argv()}
+	return shimapi.Origin{Caller: c.script.inv.Caller, Argv: c.argv()}
 }
 
 // argv returns the command with its full name, and each flag and value a word of its own, which is what redaction reads.
@@ -66,24 +67,30 @@ func (c *call) argv() []string {
 }
 
 // admit asks the gate about a request that selects pane, which may be nil. The model is unlocked
-// during a round trip, but the turn is kept, so the call's targets stay as they are.
+// meanwhile, but a change keeps its turn, so its targets stay as they are.
 func (c *call) admit(pane *workspace.Pane, params relay.Params) (shimapi.Grant, error) {
-	if c.formatErr != nil {
-		return shimapi.Grant{}, c.formatErr
+	if c.script.formatErr != nil {
+		return shimapi.Grant{}, c.script.formatErr
 	}
 	id := relay.NoSurface
 	if pane != nil {
 		id = pane.ID
 	}
-	return c.ask(c.origin(), relay.NewRequest("", c.config.Workspace, id, params))
+	return c.server.ask(c.origin(), relay.NewRequest("", c.server.config.Workspace, id, params))
 }
 
-func (s *Server) ask(from shimapi.Origin, request relay.Request) (shimapi.Grant, error) {
-	if request.Method.Kind() == relay.Gated || request.Fault != nil {
-		s.mu.Unlock()
-		defer s.mu.Lock()
-	}
-	return s.host.Admit(from, request)
+func (s *Server) ask(from shimapi.Origin, request relay.Request) (grant shimapi.Grant, err error) {
+	s.lock.without(func() { grant, err = s.host.Admit(from, request) })
+	return grant, err
+}
+
+// carryOut calls apply and gives the grant its outcome, even if that is a panic.
+func (sc *script) carryOut(grant shimapi.Grant, apply func() error) error {
+	err := errPanicked
+	defer func() { grant.Done(err) }()
+	err = apply()
+	sc.publishChanges()
+	return err
 }
 
 // gate carries out a request with apply if it is allowed, and reports the outcome.
@@ -92,10 +99,17 @@ func (c *call) gate(pane *workspace.Pane, params relay.Params, apply func(shimap
 	if err != nil {
 		return err
 	}
-	err = apply(grant)
-	c.publishChanges()
-	grant.Done(err)
-	return err
+	return c.script.carryOut(grant, func() error {
+		if !c.script.hasTurn && c.target.check() != nil { // a change has overtaken this read
+			if err := c.resolve(&c.target, 't', c.cmd.target); err != nil {
+				return err
+			}
+			if pane != nil && pane != c.pane {
+				return noPane(pane.ID)
+			}
+		}
+		return apply(grant)
+	})
 }
 
 // attempt is gate for an apply that needs no grant.
@@ -113,22 +127,7 @@ func (c *call) change(pane *workspace.Pane, params relay.Params, apply func()) e
 
 // refuse puts on record that the command, or a flag of it, is something we do not have, and returns the error to print.
 func (c *call) refuse(reason string) error {
-	c.host.Unsupported(c.origin(), reason)
-	return fmt.Errorf("%s: not supported by tethermux: %s", c.cmd.name, reason)
-}
-
-// readFile returns a file's contents, or the client's standard input for "-". It waits; see wait.
-func (c *call) readFile(name string) (text string, err error) {
-	if name == "-" {
-		c.wait(func() { text, err = readAll(c.inv.Stdin) })
-	} else {
-		name = c.path(name)
-		c.wait(func() { text, err = readPath(name) })
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %s", name, strerror(err))
-	}
-	return text, nil
+	return fmt.Errorf("%s: not supported by tethermux: %w", c.cmd.name, c.script.unsupported(c.argv(), errors.New(reason)))
 }
 
 func noPane(id relay.SurfaceID) error { return errors.New("can't find pane: " + id.String()) }

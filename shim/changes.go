@@ -14,8 +14,8 @@ import (
 // Changes returns the panes and windows that have changed since it was last called, or all of them.
 // It leaves out closed panes, and the fields that the daemon fills.
 func (s *Server) Changes(all bool) wire.Update {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock.Lock()
+	defer s.lock.Unlock()
 	panes, windows := s.model.TakeChanges()
 	var update wire.Update
 	if all {
@@ -35,8 +35,8 @@ func (s *Server) Changes(all bool) wire.Update {
 
 // Describe returns a pane as Changes would, or false if there is no such pane.
 func (s *Server) Describe(id relay.SurfaceID) (wire.Pane, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock.Lock()
+	defer s.lock.Unlock()
 	if pane := s.model.Pane(id); pane != nil {
 		return describePane(pane), true
 	}
@@ -75,7 +75,8 @@ func describeCell(cell *workspace.Cell) wire.Layout {
 	layout := wire.Layout{Stacked: cell.Axis == workspace.Down, Children: make([]wire.Layout, len(cell.Children))}
 	for i, child := range cell.Children {
 		layout.Children[i] = describeCell(child)
-		if layout.Children[i].Weight = child.Cols; layout.Stacked {
+		layout.Children[i].Weight = child.Cols
+		if layout.Stacked {
 			layout.Children[i].Weight = child.Rows
 		}
 	}
@@ -84,11 +85,7 @@ func describeCell(cell *workspace.Cell) wire.Layout {
 
 // optionChanged follows up on an option that was set or unset in a store, which is the target's or a global one.
 func (c *call) optionChanged(option string, store *options.Store) {
-	if def := options.Lookup(option); def != nil && def.Type == options.Hook {
-		c.noteHook(option, store)
-		return
-	}
-	onePane := c.pane != nil && c.has('p') && store != c.model.WindowOptions
+	onePane := c.pane != nil && c.has('p') && store != c.server.model.WindowOptions
 	switch option {
 	case "pane-border-status":
 		for _, window := range c.windowsUnder(store) {
@@ -124,8 +121,8 @@ func (c *call) optionChanged(option string, store *options.Store) {
 }
 
 func (c *call) windowsUnder(store *options.Store) []*workspace.Window {
-	if store == c.model.WindowOptions || c.window == nil {
-		return c.model.Windows()
+	if store == c.server.model.WindowOptions || c.window == nil {
+		return c.server.model.Windows()
 	}
 	return []*workspace.Window{c.window}
 }
@@ -140,5 +137,22 @@ func setBorderStyle(borders *workspace.Borders, option string, store *options.St
 		borders.Plain = style
 	} else {
 		borders.Active = style
+	}
+}
+
+// publishChanges follows up on changes to the model: terminals are resized, viewers are told, and hooks fall due.
+func (sc *script) publishChanges() {
+	if !sc.hasTurn {
+		return
+	}
+	for _, pane := range sc.server.model.TakeResized() {
+		sc.server.terminals.of(pane).Resize(pane.Cols, pane.Rows)
+	}
+	sc.server.clients.update(sc.server.model)
+	for _, event := range sc.server.model.TakeEvents() {
+		sc.queueHook(event)
+	}
+	if sc.server.model.HasChanges() || sc.server.focus != nil {
+		sc.server.host.Changed()
 	}
 }

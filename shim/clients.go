@@ -3,15 +3,12 @@ package shim
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"tethermux/internal/far/shimapi"
-	"tethermux/relay"
 	"tethermux/shim/internal/workspace"
 )
 
@@ -31,9 +28,31 @@ type client struct {
 
 func (c *client) name() string { return cmp.Or(c.TTY, fmt.Sprint("client-", c.pid)) }
 
-func (s *Server) clientNamed(name string) *client {
+func (c *client) switchTo(session *workspace.Session) {
+	if c.session != session {
+		c.last = c.session
+		c.session = session
+	}
+	session.Attached = time.Now()
+	session.Use(session.Attached)
+}
+
+// clientSet holds the attached clients.
+type clientSet struct {
+	// list has the oldest first.
+	list []*client
+	// viewer is the user's terminal, or nil. It is in list once there is a session.
+	viewer *client
+}
+
+func (set *clientSet) add(c *client, session *workspace.Session) {
+	set.list = append(set.list, c)
+	c.switchTo(session)
+}
+
+func (set *clientSet) named(name string) *client {
 	name = strings.TrimSuffix(name, ":")
-	for _, c := range s.clients {
+	for _, c := range set.list {
 		if c.name() == name || c.name() == "/dev/"+name {
 			return c
 		}
@@ -41,83 +60,33 @@ func (s *Server) clientNamed(name string) *client {
 	return nil
 }
 
-// bestClient returns the script's own client, else the newest on a session, else the newest of all, or nil.
-func (sc *script) bestClient(session *workspace.Session) *client {
-	if sc.attached != nil || len(sc.clients) == 0 {
-		return sc.attached
-	}
-	for _, c := range slices.Backward(sc.clients) {
-		if c.session == session {
-			return c
+// newest returns the newest client on a session, else the newest of all, or nil.
+func (set *clientSet) newest(session *workspace.Session) (found *client) {
+	for _, c := range set.list {
+		if found == nil || found.session != session || c.session == session {
+			found = c
 		}
 	}
-	return sc.clients[len(sc.clients)-1]
+	return found
 }
 
-// SetViewer says that the user's terminal has attached or changed, or with nil that it has gone. It does not block.
-func (s *Server) SetViewer(terminal *shimapi.Client) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	viewer, hook := s.viewer, "client-resized"
-	switch {
-	case terminal == nil && viewer == nil, terminal != nil && viewer != nil && *terminal == viewer.Client:
-		return
-	case terminal == nil:
-		hook, s.viewer, s.clients = "client-detached", nil, except(s.clients, viewer)
-	case viewer == nil:
-		hook, s.viewer = "client-attached", &client{Client: *terminal, pid: os.Getpid(), created: time.Now()}
-		viewer = s.viewer
-		if session := cmp.Or(s.model.Session(0), s.model.Latest()); session != nil {
-			s.admitClient(viewer, session)
+// watching reports whether a client is looking at a window.
+func (set *clientSet) watching(l *workspace.Winlink) bool {
+	for _, c := range set.list {
+		if c.session.Current == l {
+			return true
 		}
-	default:
-		viewer.Client = *terminal
 	}
-	// Hooks need a turn, which the caller must not wait for.
-	_ = s.newScript(s.life, shimapi.Invocation{Caller: relay.Lead}).detach(func(sc *script) { // fails only once closed or swamped
-		if sc.takeTurn() == nil && viewer.session.Alive() {
-			if w := viewer.session.Current.Window; viewer == s.viewer && len(w.Panes) == 1 {
-				fitWindow(w, viewer)
-			}
-			s.notifyClient(hook, viewer)
-		}
-	})
+	return false
 }
 
-func (s *Server) admitClient(c *client, session *workspace.Session) {
-	s.clients = append(s.clients, c)
-	c.switchTo(session)
-}
-
-func (c *client) switchTo(session *workspace.Session) {
-	if c.session != session {
-		c.session, c.last = session, c.session
-	}
-	session.Attached = time.Now()
-	session.Use(session.Attached)
-}
-
-// fitWindow gives a window the size of a client, unless resize-window has fixed it.
-func fitWindow(w *workspace.Window, c *client) {
-	if c.Cols > 0 && c.Rows > 0 && (w.Cols != c.Cols || w.Rows != c.Rows) && w.Options.String("window-size") != "manual" {
-		w.Resize(c.Cols, c.Rows)
-	}
-}
-
-func (s *Server) notifyClient(hook string, c *client) {
-	s.model.Notify(workspace.Event{Hook: hook, Session: c.session, Client: c.name()})
-}
-
-// updateClients deals with clients whose session has ended or whose pane is no longer the active one.
-func (s *Server) updateClients() {
-	if len(s.clients) == 0 {
-		return
-	}
-	for _, c := range slices.Clone(s.clients) {
+// update deals with clients whose session has ended or whose pane is no longer the active one.
+func (set *clientSet) update(model *workspace.Model) {
+	for _, c := range slices.Clone(set.list) {
 		if !c.session.Alive() {
-			next := s.model.Latest()
-			if next == nil || c != s.viewer && c.session.Options.On("detach-on-destroy") {
-				s.dismiss(c, "exited")
+			next := model.Latest()
+			if next == nil || c != set.viewer && c.session.Options.On("detach-on-destroy") {
+				set.dismiss(c, "exited")
 				continue
 			}
 			c.switchTo(next)
@@ -128,85 +97,10 @@ func (s *Server) updateClients() {
 	}
 }
 
-func (s *Server) dismiss(c *client, exitMessage string) {
-	s.clients, c.exitMessage = except(s.clients, c), exitMessage
+func (set *clientSet) dismiss(c *client, exitMessage string) {
+	set.list = except(set.list, c)
+	c.exitMessage = exitMessage
 	if c.interrupt != nil {
 		c.interrupt()
 	}
-}
-
-func (s *Server) detachClient(c *client) {
-	if c == s.viewer {
-		s.host.DetachViewer()
-		return
-	}
-	s.dismiss(c, fmt.Sprintf("detached (from session %s)", c.session.Name))
-	s.notifyClient("client-detached", c)
-}
-
-// onTerminalOf reports whether the script's client reads the terminal of this pane.
-func (sc *script) onTerminalOf(p *workspace.Pane) bool {
-	tty := sc.inv.Console.Describe().TTY
-	return tty != "" && sc.running(p) && sc.terminal(p).Info().TTY == tty
-}
-
-func (sc *script) canAttach() error {
-	switch {
-	case sc.inv.Console == nil:
-		return errors.New("open terminal failed: not a terminal")
-	case getenv(sc.inv.Env, "TMUX") != "" && slices.ContainsFunc(sc.model.Panes(), sc.onTerminalOf):
-		return errors.New("sessions should be nested with care, unset $TMUX to force")
-	}
-	return nil
-}
-
-// attachClient makes the script's terminal a client of a session. It is shown once the script has ended.
-func (sc *script) attachClient(session *workspace.Session) {
-	if sc.attached == nil {
-		sc.attached = &client{Client: sc.inv.Console.Describe(), pid: sc.inv.PID, created: time.Now()}
-		sc.admitClient(sc.attached, session)
-		defer sc.notifyClient("client-attached", sc.attached)
-	}
-	sc.attached.switchTo(session)
-	sc.notifyClient("client-session-changed", sc.attached)
-}
-
-// show keeps the active pane of the client's session on its terminal, until it detaches or the session ends.
-func (sc *script) show() {
-	c := sc.attached
-	sc.runLocked(func() {
-		for c.exitMessage == "" {
-			if err := sc.showActive(c); err != nil {
-				// The client may have gone, and its hooks must still run.
-				sc.ctx = sc.life
-				if sc.takeTurn() == nil && c.exitMessage == "" {
-					sc.detachClient(c)
-				}
-				if !errors.Is(err, shimapi.ErrDetached) {
-					sc.report(err)
-				}
-				break
-			}
-		}
-		sc.print("[" + cmp.Or(c.exitMessage, "server exited") + "]")
-	})
-}
-
-func (sc *script) showActive(c *client) (err error) {
-	c.showing = c.session.Current.Window.Active
-	if sc.onTerminalOf(c.showing) {
-		return errors.New("a pane cannot be shown inside itself")
-	}
-	ctx, cancel := context.WithCancel(sc.ctx)
-	defer cancel()
-	c.interrupt = cancel
-	id := c.showing.ID
-	sc.wait(func() { err = sc.inv.Console.Show(ctx, id) })
-	switch {
-	case sc.ctx.Err() != nil:
-		return shimapi.ErrDetached
-	case ctx.Err() != nil:
-		return nil
-	}
-	return cmp.Or(err, shimapi.ErrDetached)
 }

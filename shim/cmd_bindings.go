@@ -93,14 +93,14 @@ func bindKey(c *call) error {
 	var list lang.List
 	values := c.parsed.Values[1:]
 	if len(values) == 1 {
-		list, err = c.parser().Value(values[0])
+		list, err = c.script.parser().Value(values[0])
 	} else {
-		list, err = c.parser().Values(values)
+		list, err = c.script.parser().Values(values)
 	}
 	if err != nil {
 		return err
 	}
-	name, tables := c.keyTableName(), c.bindings.tables()
+	name, tables := c.keyTableName(), c.server.bindings.tables()
 	if tables[name] == nil {
 		tables[name] = keyTable{}
 	}
@@ -114,7 +114,7 @@ func bindKey(c *call) error {
 }
 
 func unbindKey(c *call) error {
-	name, tables := c.keyTableName(), c.bindings.tables()
+	name, tables := c.keyTableName(), c.server.bindings.tables()
 	switch {
 	case c.has('a') && len(c.args) > 0:
 		return errors.New("key given with -a")
@@ -149,7 +149,7 @@ func listKeys(c *call) error {
 		}
 		only = &key
 	}
-	names := slices.Sorted(maps.Keys(c.bindings.tables()))
+	names := slices.Sorted(maps.Keys(c.server.bindings.tables()))
 	if name, ok := c.parsed.Lookup('T'); ok {
 		if !slices.Contains(names, name) {
 			return noKeyTable(name)
@@ -162,14 +162,14 @@ func listKeys(c *call) error {
 	} else {
 		var all []binding
 		for _, name := range names {
-			all = append(all, c.bindings.list(name, only)...)
+			all = append(all, c.server.bindings.list(name, only)...)
 		}
 		lines = bindingLines(all)
 	}
 	if only != nil && len(lines) == 0 {
 		return unknownKey(c.arg(0))
 	}
-	c.print(lines...)
+	c.script.print(lines...)
 	return nil
 }
 
@@ -201,14 +201,14 @@ func (c *call) noteLines(only *keyname.Key) []string {
 		lead string
 		list []binding
 	}
-	sections := []section{{c.value('P'), c.bindings.list(c.value('T'), only)}}
+	sections := []section{{c.value('P'), c.server.bindings.list(c.value('T'), only)}}
 	if !c.has('T') {
-		prefix := c.model.SessionOptions.String("prefix")
+		prefix := c.server.model.SessionOptions.String("prefix")
 		lead, prefixed := c.value('P'), []binding(nil)
 		if prefix != "None" {
-			lead, prefixed = c.valueOr('P', prefix+" "), c.bindings.list("prefix", only)
+			lead, prefixed = c.valueOr('P', prefix+" "), c.server.bindings.list("prefix", only)
 		}
-		sections = []section{{format.Pad("", format.Width(lead)), c.bindings.list("root", only)}, {lead, prefixed}}
+		sections = []section{{format.Pad("", format.Width(lead)), c.server.bindings.list("root", only)}, {lead, prefixed}}
 	}
 	keyWidth := 0
 	for _, s := range sections {
@@ -224,7 +224,8 @@ func (c *call) noteLines(only *keyname.Key) []string {
 			if b.note == "" && !c.has('a') || b.key.IsMouse() {
 				continue
 			}
-			if lines = append(lines, s.lead+format.Pad(b.key.String(), keyWidth+1)+cmp.Or(b.note, b.commands)); c.has('1') {
+			lines = append(lines, s.lead+format.Pad(b.key.String(), keyWidth+1)+cmp.Or(b.note, b.commands))
+			if c.has('1') {
 				break
 			}
 		}

@@ -37,7 +37,7 @@ func bufferCommands() []command {
 		usage: "[-b buffer-name]",
 		run: func(c *call) error {
 			buffer, err := c.bufferToChange()
-			c.model.Buffers.Delete(buffer)
+			c.server.model.Buffers.Delete(buffer)
 			return err
 		},
 	}, {
@@ -51,9 +51,9 @@ func bufferCommands() []command {
 func (c *call) chosenBuffer(missing string) (*workspace.Buffer, error) {
 	name, named := c.parsed.Lookup('b')
 	if !named {
-		return c.model.Buffers.Top(), nil
+		return c.server.model.Buffers.Top(), nil
 	}
-	if buffer := c.model.Buffers.Named(name); buffer != nil {
+	if buffer := c.server.model.Buffers.Named(name); buffer != nil {
 		return buffer, nil
 	}
 	return nil, errors.New(missing + name)
@@ -68,7 +68,7 @@ func (c *call) bufferToChange() (*workspace.Buffer, error) {
 }
 
 // expandPath expands the file name that load-buffer or save-buffer is given.
-func (c *call) expandPath() string { return c.formatFor(c.currentTarget()).expand(c.arg(0)) }
+func (c *call) expandPath() string { return c.formatFor(c.script.currentTarget()).expand(c.arg(0)) }
 
 func setBuffer(c *call) error {
 	if name, renaming := c.parsed.Lookup('n'); renaming {
@@ -76,13 +76,13 @@ func setBuffer(c *call) error {
 		if err != nil {
 			return err
 		}
-		return c.model.Buffers.Rename(buffer, name)
+		return c.server.model.Buffers.Rename(buffer, name)
 	}
 	if len(c.args) == 0 {
 		return errors.New("no data specified")
 	}
 	data := c.arg(0)
-	if old := c.model.Buffers.Named(c.value('b')); old != nil && c.has('a') && data != "" {
+	if old := c.server.model.Buffers.Named(c.value('b')); old != nil && c.has('a') && data != "" {
 		if len(old.Data)+len(data) > maxInput {
 			return fmt.Errorf("buffer too large (the limit is %d MiB)", maxInput>>20)
 		}
@@ -95,7 +95,7 @@ func setBuffer(c *call) error {
 func loadBuffer(c *call) error {
 	data, err := c.readFile(c.expandPath())
 	if err == nil {
-		err = c.takeTurn()
+		err = c.script.takeTurn()
 	}
 	if err != nil {
 		return err
@@ -106,9 +106,9 @@ func loadBuffer(c *call) error {
 // putBuffer keeps data in the buffer of -b, or else in a new automatic one.
 func (c *call) putBuffer(data string) error {
 	if name, named := c.parsed.Lookup('b'); named {
-		return c.model.Buffers.Set(name, data, time.Now())
+		return c.server.model.Buffers.Set(name, data, time.Now())
 	}
-	c.model.Buffers.Add(data, c.model.ServerOptions.Int("buffer-limit"), time.Now())
+	c.server.model.Buffers.Add(data, c.server.model.ServerOptions.Int("buffer-limit"), time.Now())
 	return nil
 }
 
@@ -120,7 +120,7 @@ func (c *call) storeBuffer(data string) error {
 	if c.has('w') && data != "" {
 		from := c.origin()
 		from.Argv = []string{c.cmd.name, "-w"} // what is copied is often a secret, so it stays off the record
-		c.host.Clipboard(from, []byte(data))
+		c.server.host.Clipboard(from, []byte(data))
 	}
 	return nil
 }
@@ -133,31 +133,22 @@ func (c *call) saveBuffer(name string) error {
 	case buffer == nil:
 		return errors.New("no buffers")
 	case name == "-":
-		c.write(buffer.Data)
+		c.script.write(buffer.Data)
 		return nil
 	}
-	path, data, mode := c.path(name), buffer.Data, os.O_TRUNC
+	path, data, mode := c.script.path(name), buffer.Data, os.O_TRUNC
 	if c.has('a') {
 		mode = os.O_APPEND
 	}
-	c.wait(func() { err = writePath(path, data, mode) })
+	c.script.wait(func() { err = writePath(path, data, mode) })
 	if err != nil {
 		return fmt.Errorf("%s: %s", path, strerror(err))
 	}
 	return nil
 }
 
-func writePath(path, data string, mode int) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(data)
-	return errors.Join(err, file.Close())
-}
-
 func listBuffers(c *call) error {
-	for _, buffer := range c.model.Buffers.List {
+	for _, buffer := range c.server.model.Buffers.List {
 		scope := c.formatFor(target{})
 		scope.buffer = buffer
 		c.listRow(scope, `#{buffer_name}: #{buffer_size} bytes: "#{buffer_sample}"`)
@@ -166,7 +157,7 @@ func listBuffers(c *call) error {
 }
 
 func pasteBuffer(c *call) error {
-	if c.paneDead(c.pane) {
+	if c.server.terminals.of(c.pane).dead() {
 		return errors.New("target pane has exited")
 	}
 	buffer, err := c.chosenBuffer("no buffer ")
@@ -182,14 +173,14 @@ func pasteBuffer(c *call) error {
 		return fmt.Errorf("paste too large (the limit is %d MiB)", maxInput>>20)
 	}
 	text := strings.ReplaceAll(buffer.Data, "\n", separator)
-	if c.has('p') && c.modes(c.pane).BracketedPaste {
+	if c.has('p') && c.server.terminals.of(c.pane).modes().BracketedPaste {
 		text = "\x1b[200~" + text + "\x1b[201~"
 	}
 	if err := c.typeText(c.pane, text); err != nil {
 		return err
 	}
 	if c.has('d') {
-		c.model.Buffers.Delete(buffer)
+		c.server.model.Buffers.Delete(buffer)
 	}
 	return nil
 }

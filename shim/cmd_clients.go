@@ -43,9 +43,9 @@ func clientCommands() []command {
 
 func (c *call) findClient(flag byte) (*client, error) {
 	name, given := c.parsed.Lookup(flag)
-	found := c.bestClient(c.currentTarget().session)
+	found := c.script.bestClient(c.script.currentTarget().session)
 	if given {
-		found = c.clientNamed(name)
+		found = c.server.clients.named(name)
 	}
 	switch {
 	case found != nil:
@@ -67,13 +67,13 @@ func (c *call) findAttachTarget() (err error) {
 	return err
 }
 
-// selectTarget makes the target the active pane of its session.
-func (c *call) selectTarget() {
-	if c.pane != c.window.Active {
-		unzoomed(c.window, c.has('Z'), c.pane.Select)
+// selectTarget makes a pane the active one of its session, and the script's default target.
+func (sc *script) selectTarget(at target, keepZoom bool) {
+	if at.pane != at.window.Active {
+		unzoomed(at.window, keepZoom, at.pane.Select)
 	}
-	c.selectWindow(c.winlink)
-	c.current = c.target
+	sc.server.selectWindow(at.winlink)
+	sc.current = at
 }
 
 func attachSession(c *call) error {
@@ -91,21 +91,21 @@ func attachSession(c *call) error {
 
 // attach puts the client's terminal on the target.
 func (c *call) attach(alone bool) error {
-	if c.inv.Stdout == nil {
+	if c.script.inv.Stdout == nil {
 		return nil // as in tmux, where a hook has no client
 	}
-	if err := c.canAttach(); err != nil {
+	if err := c.script.canAttach(); err != nil {
 		return err
 	}
 	return c.change(c.pane, relay.Focus{}, func() {
-		c.selectTarget()
+		c.script.selectTarget(c.target, c.has('Z'))
 		c.updateEnvironment(c.session)
-		for _, other := range slices.Clone(c.clients) {
-			if alone && other.session == c.session && other != c.viewer && other != c.attached {
-				c.detachClient(other)
+		for _, other := range slices.Clone(c.server.clients.list) {
+			if alone && other.session == c.session && other != c.server.clients.viewer && other != c.script.attached {
+				c.server.detachClient(other)
 			}
 		}
-		c.attachClient(c.session)
+		c.script.attachClient(c.session)
 	})
 }
 
@@ -119,13 +119,13 @@ func detachClient(c *call) error {
 	}
 	leaving := []*client{chosen}
 	if c.has('s') {
-		leaving = filtered(c.clients, func(other *client) bool { return other.session == c.source.session })
+		leaving = filtered(c.server.clients.list, func(other *client) bool { return other.session == c.source.session })
 	} else if c.has('a') {
-		leaving = except(c.clients, chosen)
+		leaving = except(c.server.clients.list, chosen)
 	}
 	return c.change(nil, relay.Detach{}, func() {
 		for _, other := range leaving {
-			c.detachClient(other)
+			c.server.detachClient(other)
 		}
 	})
 }
@@ -149,16 +149,16 @@ func switchClient(c *call) error {
 		c.target = atSession(session)
 	}
 	return c.change(c.pane, relay.Focus{}, func() {
-		c.selectTarget()
+		c.script.selectTarget(c.target, c.has('Z'))
 		chosen.switchTo(c.session)
-		c.notifyClient("client-session-changed", chosen)
-		c.focusViewer(c.window)
+		c.server.notifyClient("client-session-changed", chosen)
+		c.server.focusViewer(c.window)
 	})
 }
 
 // neighbourSession answers -n, -p and -l.
 func (c *call) neighbourSession(of *client) (*workspace.Session, error) {
-	sessions := c.model.Sessions()
+	sessions := c.server.model.Sessions()
 	step, word := 1, "next"
 	switch {
 	case c.has('n'):

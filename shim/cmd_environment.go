@@ -23,7 +23,7 @@ func environmentCommands() []command {
 func (c *call) chosenEnvironment() (workspace.Environment, error) {
 	switch {
 	case c.has('g'):
-		return c.model.Env, nil
+		return c.server.model.Env, nil
 	case c.session == nil:
 		return nil, c.noSuch("session")
 	}
@@ -78,7 +78,7 @@ func showEnvironment(c *call) error {
 			return fmt.Errorf("unknown variable: %s", name)
 		}
 		if v.Hidden == c.has('h') {
-			c.print(variableLine(name, v, c.has('s')))
+			c.script.print(variableLine(name, v, c.has('s')))
 		}
 	}
 	return nil

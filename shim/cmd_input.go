@@ -48,7 +48,7 @@ func sendKeys(c *call) error {
 		return errors.New("no mouse target")
 	case c.has('R'):
 		const reset = "\x1bc"
-		if err := c.change(c.pane, relay.SendText{}, func() { c.terminal(c.pane).Print([]byte(reset)) }); err != nil {
+		if err := c.change(c.pane, relay.SendText{}, func() { c.server.terminals.of(c.pane).Print([]byte(reset)) }); err != nil {
 			return err
 		}
 	}
@@ -80,8 +80,8 @@ func synchronized(p *workspace.Pane) bool { return p.Options.On("synchronize-pan
 
 func (c *call) encode(pane *workspace.Pane, words []string) string {
 	keyboard := keys.Keyboard{
-		Modes: c.modes(pane), Backspace: c.model.ServerOptions.String("backspace"),
-		AlwaysExtended: c.model.ServerOptions.String("extended-keys") == "always",
+		Modes: c.server.terminals.of(pane).modes(), Backspace: c.server.model.ServerOptions.String("backspace"),
+		AlwaysExtended: c.server.model.ServerOptions.String("extended-keys") == "always",
 	}
 	var text strings.Builder
 	for _, word := range words {
@@ -99,13 +99,5 @@ func (c *call) encode(pane *workspace.Pane, words []string) string {
 
 // typeText sends text to a pane through the gate.
 func (c *call) typeText(pane *workspace.Pane, text string) error {
-	return c.attempt(pane, relay.SendText{Text: text}, func() error { return c.deliver(pane, text) })
-}
-
-// deliver drops the text, as tmux does, if the pane is dead or its input is off.
-func (s *Server) deliver(pane *workspace.Pane, text string) error {
-	if pane.InputOff || !s.running(pane) {
-		return nil
-	}
-	return s.terminal(pane).Type([]byte(text))
+	return c.attempt(pane, relay.SendText{Text: text}, func() error { return c.server.terminals.deliver(pane, text) })
 }

@@ -37,7 +37,7 @@ func layoutCommands() []command {
 		run: func(c *call) error {
 			return c.change(c.pane, relay.Equalize{}, func() {
 				unzoomed(c.window, c.has('Z'), func() { c.window.Rotate(c.has('D')) })
-				c.current = atWinlink(c.winlink)
+				c.script.current = atWinlink(c.winlink)
 			})
 		},
 	}}
@@ -205,7 +205,7 @@ func resizeWindow(c *call) error {
 		}
 	}
 	if c.has('A') || c.has('a') {
-		size[0], size[1] = c.windowSize(c.session)
+		size[0], size[1] = c.server.windowSize(c.session)
 	}
 	return c.change(c.pane, relay.Equalize{}, func() {
 		c.window.Options.Put("window-size", "manual")

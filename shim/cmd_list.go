@@ -23,7 +23,7 @@ func listCommands() []command {
 	return []command{{
 		name: "list-sessions", alias: "ls", flags: "F:f:", usage: "[-F format] [-f filter]", reads: true,
 		run: func(c *call) error {
-			for i, session := range c.model.Sessions() {
+			for i, session := range c.server.model.Sessions() {
 				c.listRow(c.row(atSession(session), sessionTarget, i), sessionRow)
 			}
 			return nil
@@ -51,7 +51,7 @@ func listCommands() []command {
 		name: "list-clients", alias: "lsc", flags: "F:t:", usage: "[-F format] [-t target-session]", target: sessionTarget, reads: true,
 		note: "The attached tethermux counts as one client.",
 		run: func(c *call) error {
-			for i, attached := range c.clients {
+			for i, attached := range c.server.clients.list {
 				if attached.session.Alive() && (!c.has('t') || attached.session == c.session) {
 					f := c.row(atSession(attached.session), sessionTarget, i)
 					f.client = attached
@@ -63,7 +63,7 @@ func listCommands() []command {
 	}, {
 		name: "list-commands", alias: "lscm", flags: "F:", max: 1, usage: "[-F format] [command]", reads: true,
 		run: func(c *call) error {
-			for _, spec := range c.specs {
+			for _, spec := range c.server.specs {
 				if len(c.args) == 0 || spec.Name == c.args[0] || spec.Alias != "" && spec.Alias == c.args[0] {
 					c.listCommand(spec)
 				}
@@ -75,12 +75,12 @@ func listCommands() []command {
 
 // row returns the scope for one line of a list. As in tmux, it is about no client.
 func (c *call) row(at target, level lookup, line int) *scope {
-	return &scope{Server: c.Server, script: c.script, call: c, target: at, level: level, line: strconv.Itoa(line)}
+	return &scope{server: c.server, script: c.script, call: c, target: at, level: level, line: strconv.Itoa(line)}
 }
 
 func (c *call) listedSessions() []*workspace.Session {
 	if c.has('a') {
-		return c.model.Sessions()
+		return c.server.model.Sessions()
 	}
 	return []*workspace.Session{c.session}
 }
@@ -107,6 +107,6 @@ func (c *call) listCommand(spec *lang.Spec) {
 	f := c.formatFor(target{})
 	f.extra = map[string]string{"command_list_name": spec.Name, "command_list_alias": spec.Alias, "command_list_usage": spec.Usage}
 	if line := f.expand(c.valueOr('F', commandRow)); line != "" {
-		c.print(line)
+		c.script.print(line)
 	}
 }

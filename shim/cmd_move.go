@@ -54,8 +54,8 @@ func joinPane(c *call) error {
 		split.Join(pane, c.pane)
 		if !c.has('d') {
 			pane.Select()
-			c.selectWindow(c.winlink)
-			c.moveTo(c.with(pane))
+			c.server.selectWindow(c.winlink)
+			c.script.moveTo(c.with(pane))
 		}
 	})
 }
@@ -85,9 +85,9 @@ func swapWindow(c *call) error {
 	return c.change(from.pane, relay.Move{Destination: &c.pane.ID}, func() {
 		workspace.SwapWindows(from.winlink, c.winlink)
 		if c.has('d') {
-			c.selectWindow(c.winlink)
+			c.server.selectWindow(c.winlink)
 			if from.session != c.session {
-				c.selectWindow(from.winlink)
+				c.server.selectWindow(from.winlink)
 			}
 		}
 	})
@@ -99,6 +99,11 @@ func (c *call) place() (index int, shift bool) {
 		c.winlink = c.session.Current
 	}
 	return c.insertionIndex()
+}
+
+// breakOut moves a pane to a window of its own.
+func (s *Server) breakOut(pane *workspace.Pane, name string, session *workspace.Session, index int) *workspace.Winlink {
+	return session.LinkWindow(s.newWindow(pane, name, pane.Window.Cols, pane.Window.Rows), index)
 }
 
 func breakPane(c *call) error {
@@ -123,10 +128,10 @@ func breakPane(c *call) error {
 				return err
 			}
 		}
-		winlink := c.session.LinkWindow(c.newWindow(from.pane, c.value('n'), from.window.Cols, from.window.Rows), index)
+		winlink := c.server.breakOut(from.pane, c.value('n'), c.session, index)
 		if !c.has('d') {
-			c.selectWindow(winlink)
-			c.moveTo(atWinlink(winlink))
+			c.server.selectWindow(winlink)
+			c.script.moveTo(atWinlink(winlink))
 		}
 		c.printNew(atWinlink(winlink), placeFormat)
 		return nil
@@ -185,8 +190,8 @@ func (c *call) moveWinlink(move bool, index int, shift bool) error {
 			placed = old
 		}
 		if !c.has('d') {
-			c.selectWindow(placed)
-			c.focusViewer(from.window)
+			c.server.selectWindow(placed)
+			c.server.focusViewer(from.window)
 		}
 		if move {
 			from.winlink.Unlink()

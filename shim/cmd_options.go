@@ -44,14 +44,14 @@ func setHook(c *call) error {
 	}
 	name := c.expand(c.arg(0))
 	if !strings.HasPrefix(name, "@") {
-		return c.fireHook(name, c.hookCommands(name, c.target))
+		return c.fireHook(name, c.server.hookCommands(name, c.target))
 	}
 	// Any user option can be run as a hook. The session's comes before the pane's or window's.
-	text, found := c.settings(c.session).Format(name)
+	text, found := c.server.settings(c.session).Format(name)
 	if !found && c.pane != nil {
 		text, _ = c.pane.Options.Format(name)
 	}
-	return c.fireHook(name, []hookLine{{options.Item{Value: text}, c.inv.Caller}})
+	return c.fireHook(name, []options.Item{{Value: text, SetBy: c.script.inv.Caller}})
 }
 
 func setOption(c *call) error {
@@ -64,7 +64,11 @@ func setOption(c *call) error {
 	}
 	change := options.Change{
 		Value: c.arg(1), NoValue: len(c.args) < 2, Append: c.has('a'), IfUnset: c.has('o'),
-		Command: c.parseHook, Executable: executable,
+		By: c.script.inv.Caller, Command: c.parseHook,
+		Executable: func(path string) (ok bool) {
+			c.script.onDisk(func() { ok = executable(path) })
+			return ok
+		},
 	}
 	if name.Def != nil && name.Def.Type == options.Hook && !change.NoValue && c.parsed.Values[1].IsBlock {
 		change.Value = c.parsed.Values[1].Block.Source()
@@ -72,7 +76,8 @@ func setOption(c *call) error {
 	if c.has('F') {
 		change.Value = c.expand(change.Value)
 	}
-	if err = store.Set(name, change); errors.Is(err, options.ErrAlreadySet) {
+	err = store.Set(name, change)
+	if errors.Is(err, options.ErrAlreadySet) {
 		return c.unlessQuiet(err)
 	} else if err != nil {
 		return err
@@ -99,7 +104,7 @@ func (c *call) unsetOption(name options.Name, scope options.Scope, store *option
 
 // parseHook reads a hook's commands when they are set, which is when tmux puts in variables and aliases.
 func (c *call) parseHook(text string) (source, shown string, err error) {
-	list, err := c.parser().String(text)
+	list, err := c.script.parser().String(text)
 	return list.Source(), list.String(), err
 }
 
@@ -113,7 +118,7 @@ func showOptions(c *call) error {
 		if err != nil {
 			return c.unlessQuiet(err)
 		}
-		c.print(store.ShowAll(scope, listing)...)
+		c.script.print(store.ShowAll(scope, listing)...)
 		return nil
 	}
 	name, _, store, err := c.namedOption()
@@ -121,7 +126,7 @@ func showOptions(c *call) error {
 		return c.unlessQuiet(err)
 	}
 	lines, err := store.Show(name, listing)
-	c.print(lines...)
+	c.script.print(lines...)
 	return c.unlessQuiet(err)
 }
 
@@ -167,7 +172,7 @@ func (c *call) scopeFromFlags() options.Scope {
 func (c *call) optionStore(scope options.Scope) (*options.Store, error) {
 	switch scope {
 	case options.Server:
-		return c.model.ServerOptions, nil
+		return c.server.model.ServerOptions, nil
 	case options.Pane:
 		if c.pane == nil {
 			return nil, c.noSuch("pane")
@@ -175,14 +180,14 @@ func (c *call) optionStore(scope options.Scope) (*options.Store, error) {
 		return c.pane.Options, nil
 	case options.Window:
 		if c.has('g') {
-			return c.model.WindowOptions, nil
+			return c.server.model.WindowOptions, nil
 		} else if c.window == nil {
 			return nil, c.noSuch("window")
 		}
 		return c.window.Options, nil
 	}
 	if c.has('g') {
-		return c.model.SessionOptions, nil
+		return c.server.model.SessionOptions, nil
 	} else if c.session == nil {
 		return nil, c.noSuch("session")
 	}

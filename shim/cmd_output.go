@@ -24,7 +24,7 @@ func outputCommands() []command {
 		name: "clear-history", alias: "clearhist", flags: "t:", usage: "[-t target-pane]", target: paneTarget,
 		note: "The viewer's own scrollback stays.",
 		run: func(c *call) error {
-			return c.change(c.pane, relay.SendText{}, func() { c.terminal(c.pane).Inspect((*screen.Screen).ClearHistory) })
+			return c.change(c.pane, relay.SendText{}, func() { c.server.terminals.of(c.pane).Inspect((*screen.Screen).ClearHistory) })
 		},
 	}, {
 		name: "display-message", alias: "display", flags: "ac:d:INpt:F:v", max: 1, target: paneTarget | mayFail, reads: true,
@@ -52,13 +52,13 @@ func (c *call) captureLine(flag byte, fallback, extreme int) int {
 
 func (c *call) capture() error {
 	var text []byte
-	missing := c.has('a') && !c.modes(c.pane).AltScreen
+	missing := c.has('a') && !c.server.terminals.of(c.pane).modes().AltScreen
 	switch {
 	case c.has('P'):
 	case missing && !c.has('q'):
 		return errors.New("no alternate screen")
 	case !missing:
-		text = inspect(c.Server, c.pane, func(s *screen.Screen) []byte {
+		text = inspect(c.server.terminals.of(c.pane), func(s *screen.Screen) []byte {
 			return s.Capture(screen.CaptureOptions{
 				Start: c.captureLine('S', 0, math.MinInt), End: c.captureLine('E', math.MaxInt, math.MaxInt),
 				Escapes: c.has('e'), Join: c.has('J'), TrailingSpaces: c.has('N'), Octal: c.has('C'), Alternate: c.has('a'),
@@ -68,7 +68,7 @@ func (c *call) capture() error {
 	if !c.has('p') {
 		return c.putBuffer(string(text))
 	}
-	c.print(string(bytes.TrimSuffix(text, []byte("\n"))))
+	c.script.print(string(bytes.TrimSuffix(text, []byte("\n"))))
 	return nil
 }
 
@@ -89,44 +89,45 @@ func displayMessage(c *call) error {
 		}
 	}
 	f := c.formatFor(c.target)
-	if named := c.clientNamed(c.value('c')); named != nil && named.session == c.session {
+	if named := c.server.clients.named(c.value('c')); named != nil && named.session == c.session {
 		f.client = named
 	}
 	if c.has('a') {
-		c.print(f.all()...)
+		c.script.print(f.all()...)
 		return nil
 	}
 	text := c.valueOr('F', defaultMessage)
 	if len(c.args) > 0 {
 		text = c.args[0]
 	}
-	switch text = f.expandTime(text); {
-	case c.formatErr != nil:
-	case c.has('p') && c.inv.Stdout != nil:
-		c.print(text)
+	text = f.expandTime(text)
+	switch {
+	case c.script.formatErr != nil:
+	case c.has('p') && c.script.inv.Stdout != nil:
+		c.script.print(text)
 	default:
-		c.logMessage(text)
+		c.server.logMessage(text)
 	}
 	return nil
 }
 
 // showStdin shows the client's standard input in an empty pane, until either ends.
 func (c *call) showStdin(pane *workspace.Pane) error {
-	surface := c.surfaces[pane.ID]
-	if !surface.empty {
+	terminal := c.server.terminals.of(pane)
+	if !terminal.empty {
 		return errors.New("pane is not empty")
 	}
-	if c.inv.Stdin == nil {
+	if c.script.inv.Stdin == nil {
 		return nil
 	}
 	buffer := make([]byte, 32<<10)
 	var err error
 	for n := 0; err == nil; {
-		c.wait(func() { n, err = c.inv.Stdin.Read(buffer) })
-		if !pane.Alive() || !surface.empty {
+		c.script.wait(func() { n, err = c.script.inv.Stdin.Read(buffer) })
+		if !pane.Alive() || !terminal.empty {
 			return nil
 		}
-		surface.terminal.Print(bytes.ReplaceAll(buffer[:n], []byte("\n"), []byte("\r\n")))
+		terminal.Print(bytes.ReplaceAll(buffer[:n], []byte("\n"), []byte("\r\n")))
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

@@ -38,7 +38,7 @@ func except[T comparable](list []T, item T) []T {
 // closeEach closes panes, each through the gate, and stops at a denial. The caller's own pane
 // goes last, since the gate may ask who is calling.
 func (c *call) closeEach(panes []*workspace.Pane) error {
-	caller := c.model.Pane(c.inv.Caller)
+	caller := c.server.model.Pane(c.script.inv.Caller)
 	ordered := except(panes, caller)
 	if len(ordered) < len(panes) {
 		ordered = append(ordered, caller)
@@ -47,7 +47,7 @@ func (c *call) closeEach(panes []*workspace.Pane) error {
 		if !pane.Alive() {
 			continue
 		}
-		if err := c.change(pane, relay.Close{}, func() { c.closePane(pane) }); err != nil {
+		if err := c.change(pane, relay.Close{}, func() { c.server.closePane(pane) }); err != nil {
 			return err
 		}
 	}
@@ -57,11 +57,11 @@ func (c *call) closeEach(panes []*workspace.Pane) error {
 // moveTo makes a target the default for the rest of the script, and has the viewer follow if it is on that window.
 func (sc *script) moveTo(at target) {
 	sc.current = at
-	sc.focusViewer(at.window)
+	sc.server.focusViewer(at.window)
 }
 
 func (s *Server) focusViewer(w *workspace.Window) {
-	if s.viewer != nil && s.viewer.session.Alive() && s.viewer.session.Current.Window == w {
+	if s.clients.viewer != nil && s.clients.viewer.session.Alive() && s.clients.viewer.session.Current.Window == w {
 		s.focus = w.Active
 	}
 }
@@ -81,7 +81,7 @@ func (c *call) activate(pane *workspace.Pane) error {
 		if pane != c.window.Active {
 			unzoomed(c.window, c.has('Z'), pane.Select)
 		}
-		c.moveTo(c.with(pane))
+		c.script.moveTo(c.with(pane))
 	})
 }
 
@@ -91,10 +91,10 @@ func (c *call) switchInput(pane *workspace.Pane) error {
 }
 
 func (c *call) mark() {
-	if c.has('M') || c.model.Marked == c.pane {
-		c.model.Marked = nil
+	if c.has('M') || c.server.model.Marked == c.pane {
+		c.server.model.Marked = nil
 	} else if !c.window.Zoomed || c.pane == c.window.Active {
-		c.model.Marked = c.pane
+		c.server.model.Marked = c.pane
 	}
 }
 
@@ -125,7 +125,7 @@ func selectPane(c *call) error {
 		c.pane.MarkChanged()
 	}
 	if c.has('g') {
-		c.print(c.pane.Options.String("window-style"))
+		c.script.print(c.pane.Options.String("window-style"))
 		return nil
 	}
 	pane := c.pane
@@ -139,7 +139,7 @@ func selectPane(c *call) error {
 		return c.switchInput(pane)
 	case c.has('T'):
 		title := c.expand(c.value('T'))
-		return c.change(pane, relay.Rename{Title: title}, func() { c.setTitle(pane, title) })
+		return c.change(pane, relay.Rename{Title: title}, func() { c.server.setTitle(pane, title) })
 	}
 	was := c.window.Active
 	if err := c.activate(pane); err != nil || pane == was {
@@ -162,8 +162,8 @@ func (s *Server) setTitle(pane *workspace.Pane, title string) {
 	if !printable(title) {
 		return
 	}
-	s.terminal(pane).SetTitle(title)
-	s.surfaces[pane.ID].titled = true
+	s.terminals.of(pane).SetTitle(title)
+	s.terminals.of(pane).titled = true
 	pane.MarkChanged()
 	s.model.Notify(workspace.Event{Hook: "pane-title-changed", Pane: pane})
 }

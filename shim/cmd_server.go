@@ -12,6 +12,15 @@ type message struct {
 	text string
 }
 
+// messageLog holds the latest messages, oldest first.
+type messageLog []message
+
+func (l *messageLog) add(text string, limit int) {
+	const longest = 4096
+	*l = append(*l, message{time.Now(), strings.Clone(text[:min(len(text), longest)])})
+	*l = (*l)[max(0, len(*l)-limit):]
+}
+
 func serverCommands() []command {
 	return []command{{
 		name: "start-server", alias: "start", reads: true,
@@ -19,7 +28,7 @@ func serverCommands() []command {
 	}, {
 		name: "kill-server",
 		note: "Closes every pane, each through the gate, which ends the workspace.",
-		run:  func(c *call) error { return c.closeEach(c.model.Panes()) },
+		run:  func(c *call) error { return c.closeEach(c.server.model.Panes()) },
 	}, {
 		name: "show-messages", alias: "showmsgs", flags: "JTt:", usage: "[-JT] [-t target-client]", reads: true,
 		note: "Lists messages, run-shell output and errors of hooks. Commands are in the audit log. -J and -T list nothing.",
@@ -27,8 +36,8 @@ func serverCommands() []command {
 			if _, err := c.findClient('t'); err != nil || c.has('J') || c.has('T') {
 				return err
 			}
-			for _, m := range slices.Backward(c.messages) {
-				c.print(m.at.Format("15:04") + ": " + m.text)
+			for _, m := range slices.Backward(c.server.messages) {
+				c.script.print(m.at.Format("15:04") + ": " + m.text)
 			}
 			return nil
 		},
@@ -36,7 +45,5 @@ func serverCommands() []command {
 }
 
 func (s *Server) logMessage(text string) {
-	const longest = 4096
-	s.messages = append(s.messages, message{time.Now(), strings.Clone(text[:min(len(text), longest)])})
-	s.messages = s.messages[max(0, len(s.messages)-s.model.ServerOptions.Int("message-limit")):]
+	s.messages.add(text, s.model.ServerOptions.Int("message-limit"))
 }

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -43,7 +44,7 @@ func sessionCommands() []command {
 			case !c.has('a'):
 				return c.killSession(c.session)
 			}
-			for _, other := range except(c.model.Sessions(), c.session) {
+			for _, other := range except(c.server.model.Sessions(), c.session) {
 				if err := c.killSession(other); err != nil {
 					return err
 				}
@@ -70,7 +71,7 @@ func (c *call) killSession(session *workspace.Session) error {
 }
 
 func (sc *script) newSession(name, dir string, env map[string]string) *workspace.Session {
-	session := sc.model.NewSession(name, dir, time.Now())
+	session := sc.server.model.NewSession(name, dir, time.Now())
 	for name, value := range env {
 		session.Env[name] = workspace.Variable{Value: value}
 	}
@@ -84,7 +85,7 @@ func (c *call) updateEnvironment(session *workspace.Session) {
 	}
 	for _, item := range session.Options.Items("update-environment") {
 		name, variable := item.Value, workspace.Variable{Removed: true, Copied: true}
-		for _, entry := range c.inv.Env {
+		for _, entry := range c.script.inv.Env {
 			if key, value, _ := strings.Cut(entry, "="); format.Glob(item.Value, key) {
 				name, variable = key, workspace.Variable{Value: value, Copied: true}
 				break
@@ -99,10 +100,10 @@ func (c *call) updateEnvironment(session *workspace.Session) {
 // sessionSize reads -x and -y.
 func (c *call) sessionSize(attach bool) (extents, error) {
 	var size extents
-	size[0], size[1] = c.windowSize(nil)
+	size[0], size[1] = c.server.windowSize(nil)
 	console := extents{80, 24}
-	if c.inv.Console != nil {
-		described := c.inv.Console.Describe()
+	if c.script.inv.Console != nil {
+		described := c.script.inv.Console.Describe()
 		console = extents{described.Cols, described.Rows}
 	}
 	for axis, name := range [...]string{"width", "height"} {
@@ -128,7 +129,7 @@ func newSession(c *call) error {
 	if c.has('s') && name == "" {
 		return errors.New("invalid session: ")
 	}
-	existing := c.model.SessionNamed(name)
+	existing := c.server.model.SessionNamed(name)
 	if c.has('A') && !c.has('s') {
 		existing = c.session
 	}
@@ -139,9 +140,9 @@ func newSession(c *call) error {
 	case existing != nil:
 		return fmt.Errorf("duplicate session: %s", name)
 	}
-	attach := !c.has('d') && c.inv.Stdout != nil
+	attach := !c.has('d') && c.script.inv.Stdout != nil
 	if attach {
-		if err := c.canAttach(); err != nil {
+		if err := c.script.canAttach(); err != nil {
 			return err
 		}
 	}
@@ -157,13 +158,13 @@ func newSession(c *call) error {
 		session.Options.Put("default-size", fmt.Sprintf("%dx%d", size[0], size[1]))
 	}
 	c.updateEnvironment(session)
-	c.model.Notify(workspace.Event{Hook: "session-created", Session: session})
+	c.server.model.Notify(workspace.Event{Hook: "session-created", Session: session})
 	c.printNew(atSession(session), "#{session_name}:")
 	if attach {
-		c.attachClient(session)
+		c.script.attachClient(session)
 	}
 	if !c.has('d') {
-		c.current = atSession(session)
+		c.script.current = atSession(session)
 	}
 	return c.after(c.cmd.name, atSession(session))
 }
@@ -173,29 +174,35 @@ func (c *call) makeSession(name string, size extents) (session *workspace.Sessio
 	var sibling *workspace.Session
 	group := ""
 	if c.has('t') {
-		sibling, group = c.session, sessionName(c.value('t'))
-		if known := c.model.Group(group); sibling == nil && known != nil {
+		sibling = c.session
+		group = sessionName(c.value('t'))
+		if known := c.server.model.Group(group); sibling == nil && known != nil {
 			sibling = known.Sessions[0]
 		}
 		if sibling != nil {
-			if group = sibling.Name; sibling.Group != nil {
+			group = sibling.Name
+			if sibling.Group != nil {
 				group = sibling.Group.Name
 			}
 		}
-		for id := c.model.NextSession; name == "" || !c.has('s') && c.model.SessionNamed(name) != nil; id++ {
+		for id := c.server.model.NextSession; name == "" || !c.has('s') && c.server.model.SessionNamed(name) != nil; id++ {
 			name = fmt.Sprint(group, "-", id)
 		}
 	}
 	request := relay.Create{Launch: c.launch(), SessionName: name, WindowName: c.formatFor(target{}).expand(c.value('n'))}
+	if err := cmp.Or(c.script.completeLaunch(&request.Launch, target{}), (target{session: sibling}).check(), c.server.canAddSession(name)); err != nil {
+		return nil, err
+	}
 	if sibling != nil {
 		err = c.change(sibling.Current.Window.Active, relay.Move{}, func() {
-			session = c.newSession(name, c.process(request.Launch, nil).Dir, request.Env)
+			session = c.script.newSession(name, request.Dir, request.Env)
 			session.Join(sibling)
 		})
 		return session, err
 	}
 	err = c.gate(nil, request, func(grant shimapi.Grant) (err error) {
-		if session, err = c.openSession(grant, request, clampSize(size[0]), clampSize(size[1])); err == nil && group != "" {
+		session, err = c.script.openSession(grant, request, clampSize(size[0]), clampSize(size[1]))
+		if err == nil && group != "" {
 			session.StartGroup(group)
 		}
 		return err

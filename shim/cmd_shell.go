@@ -2,24 +2,24 @@ package shim
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/workspace"
 )
 
 func shellCommands() []command {
 	return []command{{
 		name: "if-shell", alias: "if", flags: "bFt:", min: 2, max: 3, blocksFrom: 2, target: paneTarget | mayFail,
 		usage: "[-bF] [-t target-pane] shell-command command [command]",
-		note:  "With -F, no other change comes between the test and its branch.",
+		note:  "With -F, no other change comes between the test and its branch, unless that waits for a slow disk.",
 		run:   ifShell,
 	}, {
 		name: "run-shell", alias: "run", flags: "bd:Ct:", max: 1, blocksFrom: 1, target: paneTarget | mayFail,
@@ -41,19 +41,19 @@ func (c *call) maybeInBackground(body func(*call) error) error {
 		return body(c)
 	}
 	later := *c
-	return c.detach(func(sc *script) {
+	return c.script.inBackground(func(sc *script) error {
 		later.script = sc
-		sc.report(body(&later))
+		return body(&later)
 	})
 }
 
 // runValue runs the commands in an argument.
 func (c *call) runValue(value lang.Value) error {
-	list, err := c.parser().Value(value)
+	list, err := c.script.parser().Value(value)
 	if err != nil {
-		return c.recordUnknown(c.argv(), err)
+		return c.script.recordUnknown(c.argv(), err)
 	}
-	return c.runList(list)
+	return c.script.runList(list)
 }
 
 func (c *call) branch(holds bool) error {
@@ -68,32 +68,32 @@ func (c *call) branch(holds bool) error {
 
 func ifShell(c *call) error {
 	test := c.expand(c.args[0])
-	if c.formatErr != nil {
+	if c.script.formatErr != nil {
 		return nil
 	}
 	if c.has('F') {
 		return c.branch(test != "" && test[0] != '0')
 	}
 	return c.withJob(test, func(c *call, grant shimapi.Grant, job shimapi.Job) error {
-		exit, err := c.runJob(grant, job)
+		exit, err := c.script.runJob(grant, job)
 		if err != nil {
 			return err
 		}
-		if err = c.branch(exit.Status() == 0); fatal(err) {
+		err = c.branch(exit.Status() == 0)
+		if fatal(err) {
 			return err
 		}
-		c.report(err)
+		c.script.report(err)
 		return nil
 	})
 }
 
 // withJob asks the gate now, so that a denial is the call's error even with -b, and then runs body.
 func (c *call) withJob(text string, body func(*call, shimapi.Grant, shimapi.Job) error) error {
-	grant, err := c.admit(nil, relay.RunShell{Command: []string{text}})
+	grant, job, err := c.admitJob(nil, text)
 	if err != nil {
 		return err
 	}
-	job := c.job(text)
 	err = c.maybeInBackground(func(c *call) error { return body(c, grant, job) })
 	if err != nil && c.has('b') {
 		grant.Done(err)
@@ -105,22 +105,9 @@ func (sc *script) sleep(delay time.Duration) error {
 	if delay <= 0 {
 		return nil
 	}
-	timer := time.NewTimer(delay)
-	defer timer.Stop()
-	return sc.await(func() {
-		select {
-		case <-timer.C:
-		case <-sc.ctx.Done():
-		}
-	})
-}
-
-// await is wait for a block that also returns when the script's client has gone.
-func (sc *script) await(block func()) error {
-	if sc.wait(block); sc.ctx.Err() != nil {
-		return errGone
-	}
-	return nil
+	ctx, cancel := context.WithTimeout(sc.ctx, delay)
+	defer cancel()
+	return sc.await(ctx.Done())
 }
 
 func runShell(c *call) error {
@@ -132,7 +119,7 @@ func runShell(c *call) error {
 	}
 	pause := time.Duration(min(delay, longest) * float64(time.Second))
 	if len(c.args) == 0 {
-		return c.maybeInBackground(func(c *call) error { return c.sleep(pause) })
+		return c.maybeInBackground(func(c *call) error { return c.script.sleep(pause) })
 	}
 	value := c.parsed.Values[0]
 	if value.IsBlock && !c.has('C') {
@@ -143,14 +130,14 @@ func runShell(c *call) error {
 	}
 	if c.has('C') {
 		return c.maybeInBackground(func(c *call) error {
-			if err := c.sleep(pause); err != nil {
+			if err := c.script.sleep(pause); err != nil {
 				return err
 			}
 			return c.runValue(value)
 		})
 	}
 	return c.withJob(value.Text, func(c *call, grant shimapi.Grant, job shimapi.Job) error {
-		if err := c.sleep(pause); err != nil {
+		if err := c.script.sleep(pause); err != nil {
 			grant.Done(err)
 			return err
 		}
@@ -170,94 +157,59 @@ func (c *cappedOutput) Write(p []byte) (int, error) {
 func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
 	var output cappedOutput
 	job.Stdout = &output
-	exit, err := c.runJob(grant, job)
+	exit, err := c.script.runJob(grant, job)
 	if err != nil {
 		return err
 	}
 	for line := range strings.Lines(output.String()) {
-		c.logMessage(strings.TrimSuffix(line, "\n"))
+		c.server.logMessage(strings.TrimSuffix(line, "\n"))
 	}
 	if exit.Signal != 0 {
-		c.logMessage(fmt.Sprintf("'%s' terminated by signal %d", job.Command[0], int(exit.Signal)))
+		c.server.logMessage(fmt.Sprintf("'%s' terminated by signal %d", job.Command[0], int(exit.Signal)))
 	} else if exit.Code != 0 {
-		c.logMessage(fmt.Sprintf("'%s' returned %d", job.Command[0], exit.Code))
+		c.server.logMessage(fmt.Sprintf("'%s' returned %d", job.Command[0], exit.Code))
 	}
-	c.status = exit.Status()
+	c.script.status = exit.Status()
 	return nil
 }
 
 // shellCommand is `tmux -c`, which login programs use when tmux is someone's shell.
 func (sc *script) shellCommand(text string) error {
 	from := shimapi.Origin{Caller: sc.inv.Caller, Argv: []string{"-c", text}}
-	grant, err := sc.ask(from, relay.NewRequest("", sc.config.Workspace, relay.NoSurface, relay.RunShell{Command: []string{text}}))
+	grant, err := sc.server.ask(from, relay.NewRequest("", sc.server.config.Workspace, relay.NoSurface, relay.RunShell{Command: []string{text}}))
 	if err != nil {
 		return err
 	}
-	exit, err := sc.runJob(grant, shimapi.Job{
-		Process: sc.process(relay.Launch{Command: []string{text}}, sc.currentTarget().session),
-		From:    from, Stdout: sc.inv.Stdout, Stderr: sc.inv.Stderr,
-	})
+	job := sc.newJob(from, sc.currentTarget().session, text)
+	job.Stdout = sc.inv.Stdout
+	job.Stderr = sc.inv.Stderr
+	exit, err := sc.runJob(grant, job)
 	sc.status = exit.Status()
 	return err
 }
 
-func sourceFile(c *call) error {
-	var files []string
-	var failure error
-	for _, name := range c.args {
-		if c.has('F') {
-			name = c.formatFor(c.currentTarget()).expand(name)
-		}
-		matches := []string{name}
-		if name != "-" {
-			matches, _ = filepath.Glob(c.globPath(name)) // a bad pattern matches nothing
-		}
-		if len(matches) == 0 && !c.has('q') {
-			c.report(fmt.Errorf("%s: %s", name, strerror(syscall.ENOENT)))
-			failure = errReported
-		}
-		files = append(files, matches...)
-	}
-	for _, name := range files {
-		if err := c.sourceOne(name); fatal(err) {
-			return err
-		} else if err != nil {
-			c.report(err)
-		}
-	}
-	if len(files) > 0 {
-		return nil
-	}
-	return failure
+// newJob describes a command that runs outside any pane. It may wait; see onDisk.
+func (sc *script) newJob(from shimapi.Origin, session *workspace.Session, command ...string) shimapi.Job {
+	return shimapi.Job{Process: sc.process(relay.Launch{Command: command, Dir: sc.workingDir(session)}, session), From: from}
 }
 
-// globPath is path for a pattern, in which the directory must stay literal.
-func (c *call) globPath(pattern string) string {
-	if filepath.IsAbs(pattern) {
-		return pattern
+// admitJob asks the gate about shell text, which as in tmux runs under sh. The pane may be nil.
+func (c *call) admitJob(pane *workspace.Pane, text string) (shimapi.Grant, shimapi.Job, error) {
+	job := c.script.newJob(c.origin(), c.session, text)
+	job.Shell = "/bin/sh"
+	if pane != nil && !pane.Alive() {
+		return shimapi.Grant{}, job, noPane(pane.ID)
 	}
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(c.path("")) + pattern
+	grant, err := c.admit(pane, relay.RunShell{Command: job.Command})
+	return grant, job, err
 }
 
-func (c *call) sourceOne(name string) error {
-	text, err := c.readFile(name)
-	if err != nil {
-		return err
+// runJob waits for an allowed job; see wait.
+func (sc *script) runJob(grant shimapi.Grant, job shimapi.Job) (exit shimapi.Exit, err error) {
+	sc.wait(func() { exit, err = sc.server.host.RunJob(sc.ctx, job) })
+	grant.Done(err)
+	if sc.ctx.Err() != nil {
+		err = errGone
 	}
-	parser := c.parser()
-	if c.has('v') {
-		parser.Trace = func(line string) { c.print(line) }
-	}
-	if c.has('n') {
-		parser.Setenv = nil
-	}
-	list, err := parser.File(name, text)
-	if err != nil {
-		c.print(c.recordUnknown(c.argv(), err).Error())
-		return errReported
-	}
-	if c.has('n') {
-		return nil
-	}
-	return c.runList(list)
+	return exit, err
 }

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -32,7 +33,7 @@ func spawnCommands() []command {
 		usage: "[-k] [-c start-directory] [-e environment] [-t target-pane] [shell-command]",
 		note:  "If the new process cannot start, that is an error and the old one goes on.",
 		run: func(c *call) error {
-			if c.running(c.pane) && !c.has('k') {
+			if c.server.terminals.running(c.pane) && !c.has('k') {
 				return stillActive(c.target)
 			}
 			return c.respawn(c.target, "pane")
@@ -41,22 +42,30 @@ func spawnCommands() []command {
 		name: "respawn-window", alias: "respawnw", flags: "c:e:kt:", max: many, target: windowTarget,
 		usage: "[-k] [-c start-directory] [-e environment] [-t target-window] [shell-command]",
 		run: func(c *call) error {
-			if !c.has('k') && slices.ContainsFunc(c.window.Panes, c.running) {
+			if !c.has('k') && slices.ContainsFunc(c.window.Panes, c.server.terminals.running) {
 				return fmt.Errorf("respawn window failed: window %s:%d still active", c.session.Name, c.winlink.Index)
 			}
-			if err := c.respawn(c.with(c.window.Panes[0]), "window"); err != nil {
+			first := c.with(c.window.Panes[0])
+			if err := c.respawn(first, "window"); err != nil {
 				return err
 			}
-			c.selectWindow(c.winlink) // tmux does, though its manual does not say so
-			return c.closeEach(c.window.Panes[1:])
+			if err := first.check(); err != nil {
+				return err
+			}
+			c.server.selectWindow(c.winlink) // tmux does, though its manual does not say so
+			return c.closeEach(except(c.window.Panes, first.pane))
 		},
 	}}
 }
 
 func (c *call) respawn(at target, what string) error {
 	launch := c.launch()
+	exec, err := c.script.completeRespawn(&launch, at)
+	if err != nil {
+		return err
+	}
 	return c.gate(at.pane, relay.Respawn{Launch: launch, Kill: c.has('k')}, func(grant shimapi.Grant) error {
-		if err := c.respawnPane(grant, launch, at); err != nil {
+		if err := c.script.respawnPane(grant, launch, exec, at); err != nil {
 			return fmt.Errorf("respawn %s failed: %w", what, err)
 		}
 		return nil
@@ -76,7 +85,8 @@ func (c *call) split() (workspace.Split, relay.Size, error) {
 	}
 	size, given := c.parsed.Lookup('l')
 	if !given && c.has('p') {
-		size, given = c.value('p')+"%", true
+		size = c.value('p') + "%"
+		given = true
 	}
 	if !given {
 		split.Size = workspace.Half
@@ -127,15 +137,18 @@ func splitWindow(c *call) error {
 	if input {
 		launch.Command = []string{""}
 	}
+	if err := c.script.completeLaunch(&launch, c.target); err != nil {
+		return err
+	}
 	var pane *workspace.Pane
 	request := relay.Split{Launch: launch, Direction: split.Direction, Size: size, Focus: !c.has('d')}
 	err = c.gate(c.pane, request, func(grant shimapi.Grant) (err error) {
-		if pane, err = c.splitPane(grant, launch, c.target, split); err != nil {
+		if pane, err = c.script.splitPane(grant, launch, c.target, split); err != nil {
 			return err
 		}
 		if request.Focus {
 			pane.Select()
-			c.moveTo(c.with(pane))
+			c.script.moveTo(c.with(pane))
 		}
 		c.window.Zoom(c.has('Z'))
 		return nil
@@ -155,7 +168,7 @@ func splitWindow(c *call) error {
 // printNew answers -P.
 func (c *call) printNew(made target, fallback string) {
 	if c.has('P') {
-		c.print(c.formatFor(made).expand(c.valueOr('F', fallback)))
+		c.script.print(c.formatFor(made).expand(c.valueOr('F', fallback)))
 	}
 }
 
@@ -178,17 +191,23 @@ func newWindow(c *call) error {
 		}
 	}
 	index, shift := c.insertionIndex()
-	var old *workspace.Winlink
-	if !shift {
-		if old = c.session.At(index); old != nil && !c.has('k') {
-			return fmt.Errorf("create window failed: index %d in use", index)
+	var old, winlink *workspace.Winlink
+	checkIndex := func() error {
+		if !shift {
+			old = c.session.At(index)
 		}
+		if old != nil && !c.has('k') {
+			return fmt.Errorf("index %d in use", index)
+		}
+		return target{session: c.session}.check()
 	}
-	var winlink *workspace.Winlink
 	request := relay.Create{Launch: c.launch(), SessionName: c.session.Name, WindowName: name, Focus: !c.has('d')}
+	if err := cmp.Or(c.script.completeLaunch(&request.Launch, target{session: c.session}), checkIndex()); err != nil {
+		return fmt.Errorf("create window failed: %w", err)
+	}
 	err := c.gate(nil, request, func(grant shimapi.Grant) error {
-		cols, rows := c.windowSize(c.session)
-		window, err := c.openWindow(grant, request, c.session, cols, rows)
+		cols, rows := c.server.windowSize(c.session)
+		window, err := c.script.openWindow(grant, request, c.session, cols, rows, checkIndex)
 		if err != nil {
 			return err
 		}
@@ -204,14 +223,15 @@ func newWindow(c *call) error {
 	if err == nil && old != nil {
 		// If the gate will not close the old window, it is left at the free index.
 		workspace.ReplaceWindow(old, winlink)
-		winlink, err = old, c.unlinkWindow(winlink)
+		err = c.unlinkWindow(winlink)
+		winlink = old
 	}
 	if err != nil {
 		return err
 	}
 	if request.Focus {
-		c.selectWindow(winlink)
-		c.moveTo(atWinlink(winlink))
+		c.server.selectWindow(winlink)
+		c.script.moveTo(atWinlink(winlink))
 	}
 	c.printNew(atWinlink(winlink), placeFormat)
 	return c.after(c.cmd.name, atWinlink(winlink))
@@ -221,7 +241,7 @@ func newWindow(c *call) error {
 func (c *call) selectNamed(name string) (found bool, err error) {
 	var match *workspace.Winlink
 	for _, winlink := range c.session.Winlinks {
-		if c.windowName(winlink.Window) == name {
+		if c.server.windowName(winlink.Window) == name {
 			if match != nil {
 				return true, fmt.Errorf("multiple windows named %s", name)
 			}

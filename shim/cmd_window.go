@@ -80,8 +80,8 @@ func (c *call) unlinkWindow(winlink *workspace.Winlink) error {
 
 func (c *call) selectWinlink(winlink *workspace.Winlink) error {
 	err := c.change(winlink.Window.Active, relay.Focus{}, func() {
-		c.selectWindow(winlink)
-		c.moveTo(atWinlink(winlink))
+		c.server.selectWindow(winlink)
+		c.script.moveTo(atWinlink(winlink))
 	})
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (c *call) selectWinlink(winlink *workspace.Winlink) error {
 
 func (c *call) stepWindow(steps int) error {
 	for winlink := c.session.Current.Step(steps); winlink != c.session.Current; winlink = winlink.Step(steps) {
-		if !c.has('a') || c.alertMarks(winlink) != "" {
+		if !c.has('a') || c.server.alertMarks(winlink) != "" {
 			return c.selectWinlink(winlink)
 		}
 	}

@@ -42,9 +42,9 @@ func (s *Server) command(name string) *command {
 // parser reads commands with this server's aliases and environment.
 func (sc *script) parser() *lang.Parser {
 	return &lang.Parser{
-		Specs: sc.specs,
+		Specs: sc.server.specs,
 		Alias: func(word string) (string, bool) {
-			for _, item := range sc.model.ServerOptions.Items("command-alias") {
+			for _, item := range sc.server.model.ServerOptions.Items("command-alias") {
 				if name, text, ok := strings.Cut(item.Value, "="); ok && name == word {
 					return text, true
 				}
@@ -52,11 +52,11 @@ func (sc *script) parser() *lang.Parser {
 			return "", false
 		},
 		Getenv: func(name string) string {
-			v, _ := sc.model.Env.Get(name)
+			v, _ := sc.server.model.Env.Get(name)
 			return v.Value
 		},
 		Setenv: func(name, value string, hidden bool) {
-			sc.model.Env[name] = workspace.Variable{Value: value, Hidden: hidden}
+			sc.server.model.Env[name] = workspace.Variable{Value: value, Hidden: hidden}
 		},
 		Condition: func(text string) bool { return format.True(sc.formatFor(sc.currentTarget()).expand(text)) },
 	}
@@ -88,13 +88,13 @@ func (sc *script) commandLine(argv []string) error {
 }
 
 func (sc *script) unsupported(argv []string, reason error) error {
-	sc.host.Unsupported(shimapi.Origin{Caller: sc.inv.Caller, Argv: argv}, reason.Error())
+	sc.server.lock.without(func() { sc.server.host.Unsupported(shimapi.Origin{Caller: sc.inv.Caller, Argv: argv}, reason.Error()) })
 	return reason
 }
 
 // recordUnknown puts a command or flag that we do not know on record, since it may be a newer tmux's.
 func (sc *script) recordUnknown(argv []string, err error) error {
-	if text := err.Error(); strings.Contains(text, "unknown command") || strings.Contains(text, "unknown flag") {
+	if errors.Is(err, lang.ErrUnknownCommand) || errors.Is(err, lang.ErrUnknownFlag) {
 		return sc.unsupported(argv, err)
 	}
 	return err
@@ -109,7 +109,8 @@ func (sc *script) runList(list lang.List) error {
 	defer func() { sc.depth-- }()
 	for _, sequence := range list {
 		for _, parsed := range sequence {
-			if sc.steps++; sc.steps > maxSteps {
+			sc.steps++
+			if sc.steps > maxSteps {
 				return errTooLong
 			}
 			err := sc.runCommand(parsed)
@@ -130,7 +131,7 @@ func fatal(err error) bool {
 }
 
 func (sc *script) runCommand(parsed *lang.Command) error {
-	c := &call{script: sc, cmd: sc.command(parsed.Spec.Name), parsed: parsed, args: parsed.Words()}
+	c := &call{script: sc, server: sc.server, cmd: sc.server.command(parsed.Spec.Name), parsed: parsed, args: parsed.Words()}
 	if sc.pending > flushAt {
 		sc.wait(func() {})
 	}
@@ -139,17 +140,17 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 			return err
 		}
 	}
-	var err error
-	if c.source, err = c.resolve('s', c.cmd.source); err != nil {
+	if err := c.resolve(&c.source, 's', c.cmd.source); err != nil {
 		return err
 	}
-	if c.target, err = c.resolve('t', c.cmd.target); err != nil {
+	if err := c.resolve(&c.target, 't', c.cmd.target); err != nil {
 		return err
 	}
-	err = c.cmd.run(c)
+	err := c.cmd.run(c)
 	sc.publishChanges()
 	if sc.formatErr != nil {
-		err, sc.formatErr = sc.formatErr, nil
+		err = sc.formatErr
+		sc.formatErr = nil
 	}
 	if err != nil || c.cmd.ownHook {
 		return err
@@ -157,13 +158,13 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 	return c.after(c.cmd.name, c.target)
 }
 
-func (c *call) resolve(flag byte, how lookup) (target, error) {
-	if how == 0 {
-		return target{index: workspace.AnyIndex}, nil
+func (c *call) resolve(into *target, flag byte, how lookup) (err error) {
+	*into = target{index: workspace.AnyIndex}
+	if how != 0 {
+		*into, err = c.find(c.value(flag), how)
 	}
-	found, err := c.find(c.value(flag), how)
 	if how&mayFail != 0 {
-		err = nil
+		return nil
 	}
-	return found, err
+	return err
 }

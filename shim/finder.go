@@ -100,7 +100,7 @@ func (f *finder) findSession(word string) bool {
 			session = model.Session(id)
 		}
 	} else if session == nil {
-		if attached := f.server.clientNamed(word); attached != nil {
+		if attached := f.server.clients.named(word); attached != nil {
 			session = attached.session
 		} else {
 			session = named(model.Sessions(), func(s *workspace.Session) string { return s.Name }, word, f.exactSession)

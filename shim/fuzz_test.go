@@ -50,10 +50,11 @@ func FuzzCommands(f *testing.F) {
 			if r.IntN(4) == 0 {
 				argv = slices.Concat(argv, []string{";"}, anyCommand(r, h.commands))
 			}
-			require.NotPanics(t, func() { h.try(argv...) }, "%q", argv)
+			h.try(argv...)
 			h.background.Wait()
+			require.Empty(t, h.panics, "%q", argv)
 			panes := h.model.Panes()
-			require.Len(t, h.surfaces, len(panes), "%q", argv)
+			require.Len(t, h.Server.terminals, len(panes), "%q", argv)
 			for _, pane := range panes {
 				require.True(t, slices.Contains(pane.Window.Panes, pane), "%q", argv)
 				require.True(t, pane.Window.LatestWinlink().Session.Current.Alive(), "%q", argv)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -136,14 +138,6 @@ func TestAHookAsksAsThePaneThatSetIt(t *testing.T) {
 	}
 }
 
-func TestHooksEndWithTheirOwner(t *testing.T) {
-	h := populated(t)
-	h.source("set-hook -t other: alert-bell ls; set-hook -w -t other: pane-died ls; set-hook -p -t other: pane-died ls")
-	assert.Len(t, h.hookTables, 3)
-	h.tmux("kill-session", "-t", "other")
-	assert.Empty(t, h.hookTables)
-}
-
 func TestReadsPassAChangeThatWaitsForItsVerdict(t *testing.T) {
 	h := populated(t)
 	h.stall = make(chan struct{})
@@ -158,13 +152,16 @@ func TestReadsPassAChangeThatWaitsForItsVerdict(t *testing.T) {
 }
 
 func TestAGuardAndItsBranchTakeOneTurn(t *testing.T) {
-	h := newHost(t)
-	var callers sync.WaitGroup
-	for range 20 {
-		callers.Go(func() { h.try("if", "-F", "#{==:#{window_panes},1}", "splitw -d cat") })
-	}
-	callers.Wait()
-	assert.Equal(t, []relay.Method{relay.MethodSplit}, h.asked())
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		h.onStart = func(shimapi.Process) { time.Sleep(turnGrace / 2) }
+		var callers sync.WaitGroup
+		for range 20 {
+			callers.Go(func() { h.try("if", "-F", "#{==:#{window_panes},1}", "splitw -d cat") })
+		}
+		callers.Wait()
+		assert.Equal(t, []relay.Method{relay.MethodSplit}, h.asked())
+	})
 }
 
 func TestAFailedStartIsTheCallsError(t *testing.T) {

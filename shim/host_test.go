@@ -34,6 +34,9 @@ type fakeHost struct {
 	unsupported []string
 	detached    int
 	denied      []relay.Method
+	panics      []any
+	// onStart, if set, is called by each Start.
+	onStart func(shimapi.Process)
 	// stall, if set, receives when a gated request arrives and again before it is answered.
 	stall chan struct{}
 }
@@ -123,7 +126,7 @@ func (h *fakeHost) Unsupported(_ shimapi.Origin, reason string) {
 }
 
 func (h *fakeHost) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
-	h.terminals[id] = &fakeTerminal{screen: screen.New(cols, rows, historyLimit)}
+	h.terminals[id] = &fakeTerminal{host: h, screen: screen.New(cols, rows, historyLimit)}
 	return h.terminals[id]
 }
 
@@ -139,10 +142,12 @@ func (h *fakeHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, e
 }
 
 func (h *fakeHost) Clipboard(shimapi.Origin, []byte) {}
+func (h *fakeHost) Panicked(_ string, value any)     { h.panics = append(h.panics, value) }
 func (h *fakeHost) Changed()                         {}
 func (h *fakeHost) DetachViewer()                    { h.detached++ }
 
 type fakeTerminal struct {
+	host    *fakeHost
 	screen  *screen.Screen
 	process shimapi.Process
 	info    shimapi.TerminalInfo
@@ -151,6 +156,9 @@ type fakeTerminal struct {
 }
 
 func (t *fakeTerminal) Start(_ relay.Run, process shimapi.Process) error {
+	if t.host.onStart != nil {
+		t.host.onStart(process)
+	}
 	if process.Dir == "/missing" {
 		return errors.New("no such directory")
 	}

@@ -1,10 +1,9 @@
 package shim
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,7 +15,7 @@ import (
 	"tethermux/shim/internal/workspace"
 )
 
-// launch reads the command, -c and -e of a call that starts a process.
+// launch reads the command, -c and -e of a call that starts a process. See completeLaunch.
 func (c *call) launch() relay.Launch {
 	launch := relay.Launch{Command: c.args, Dir: c.sessionFormat().expand(c.value('c'))}
 	if len(c.args) == 0 {
@@ -38,21 +37,7 @@ func (c *call) sessionFormat() *scope {
 	if c.has('t') && c.session != nil {
 		return c.formatFor(atSession(c.session))
 	}
-	return c.formatFor(c.currentTarget())
-}
-
-// workingDir returns the client's directory, or failing that the session's, which may be nil.
-func (sc *script) workingDir(session *workspace.Session) string {
-	dirs := []string{sc.inv.Dir, "", getenv(sc.config.Env, "HOME")}
-	if session != nil {
-		dirs[1] = session.Dir
-	}
-	for _, dir := range dirs {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			return dir
-		}
-	}
-	return "/"
+	return c.formatFor(c.script.currentTarget())
 }
 
 // settings returns the options of a session, or for nil those that a new one would have.
@@ -63,42 +48,58 @@ func (s *Server) settings(session *workspace.Session) *options.Store {
 	return session.Options
 }
 
-// process says how to start a launch in a session, which is nil if it is yet to be made.
+// process says how to start a complete launch in a session, which is nil if it is yet to be made.
 func (sc *script) process(launch relay.Launch, session *workspace.Session) shimapi.Process {
 	process := shimapi.Process{
-		Command: launch.Command, Shell: sc.settings(session).String("default-shell"),
-		Dir: launch.Dir, Inherited: sc.inv.Env, Session: sc.model.NextSession,
-	}
-	if !filepath.IsAbs(process.Dir) {
-		process.Dir = filepath.Join(sc.workingDir(session), process.Dir)
+		Command: launch.Command, Shell: sc.server.settings(session).String("default-shell"),
+		Dir: launch.Dir, Inherited: sc.inv.Env, Session: sc.server.model.NextSession,
 	}
 	if len(process.Inherited) == 0 {
-		process.Inherited = sc.model.Env.Entries()
+		process.Inherited = sc.server.model.Env.Entries()
 	}
 	var own workspace.Environment
 	if session != nil {
-		own, process.Session = session.Env, session.ID
+		own = session.Env
+		process.Session = session.ID
 	}
-	process.Env = append(sc.model.Env.Overlay(own), "SHELL="+process.Shell)
+	process.Env = append(sc.server.model.Env.Overlay(own), "SHELL="+process.Shell)
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
 		process.Env = append(process.Env, name+"="+launch.Env[name])
 	}
 	return process
 }
 
-// open starts a granted surface for a session, which may be nil.
-func (sc *script) open(grant shimapi.Grant, launch relay.Launch, session *workspace.Session, cols, rows int) (*workspace.Pane, error) {
-	settings := sc.settings(session)
-	if fallback := settings.String("default-command"); len(launch.Command) == 0 && fallback != "" {
+// completeLaunch fills in the default command and directory of a new pane, so that the gate
+// sees what will run. It may wait; see onDisk.
+func (sc *script) completeLaunch(launch *relay.Launch, at target) error {
+	if !filepath.IsAbs(launch.Dir) {
+		launch.Dir = filepath.Join(sc.workingDir(at.session), launch.Dir)
+	}
+	if fallback := sc.server.settings(at.session).String("default-command"); len(launch.Command) == 0 && fallback != "" {
 		launch.Command = []string{fallback}
 	}
-	return sc.openPane(grant, sc.process(launch, session), settings, cols, rows)
+	return at.check()
+}
+
+// completeRespawn is completeLaunch for a respawn: what it leaves out is as it was last time.
+func (sc *script) completeRespawn(launch *relay.Launch, at target) (exec bool, err error) {
+	if len(launch.Command) == 0 {
+		launch.Command = at.pane.Command
+		exec = sc.server.terminals.of(at.pane).exec
+	}
+	switch {
+	case launch.Dir == "":
+		launch.Dir = sc.workingDir(at.session, at.pane.Dir)
+	case !filepath.IsAbs(launch.Dir):
+		launch.Dir = filepath.Join(sc.workingDir(at.session), launch.Dir)
+	}
+	return exec, at.check()
 }
 
 // splitPane opens a pane beside the target's.
 func (sc *script) splitPane(grant shimapi.Grant, launch relay.Launch, at target, split workspace.Split) (*workspace.Pane, error) {
 	cols, rows := split.Measure(at.pane)
-	pane, err := sc.open(grant, launch, at.session, cols, rows)
+	pane, err := sc.openPane(grant, sc.process(launch, at.session), at.session.Options, cols, rows, at.check)
 	if err != nil {
 		return nil, fmt.Errorf("create pane failed: %w", err)
 	}
@@ -106,18 +107,18 @@ func (sc *script) splitPane(grant shimapi.Grant, launch relay.Launch, at target,
 	return pane, nil
 }
 
-// openWindow returns a new window, which the caller must link at once.
-func (sc *script) openWindow(grant shimapi.Grant, create relay.Create, session *workspace.Session, cols, rows int) (*workspace.Window, error) {
-	pane, err := sc.open(grant, create.Launch, session, cols, rows)
+// openWindow returns a new window, which the caller must add to the session at once.
+func (sc *script) openWindow(grant shimapi.Grant, create relay.Create, session *workspace.Session, cols, rows int, stillValid func() error) (*workspace.Window, error) {
+	pane, err := sc.openPane(grant, sc.process(create.Launch, session), sc.server.settings(session), cols, rows, stillValid)
 	if err != nil {
 		return nil, fmt.Errorf("create window failed: %w", err)
 	}
-	return sc.newWindow(pane, create.WindowName, cols, rows), nil
+	return sc.server.newWindow(pane, create.WindowName, cols, rows), nil
 }
 
 // openSession makes a session with one window.
 func (sc *script) openSession(grant shimapi.Grant, create relay.Create, cols, rows int) (*workspace.Session, error) {
-	window, err := sc.openWindow(grant, create, nil, cols, rows)
+	window, err := sc.openWindow(grant, create, nil, cols, rows, func() error { return sc.server.canAddSession(create.SessionName) })
 	if err != nil {
 		return nil, err
 	}
@@ -126,16 +127,30 @@ func (sc *script) openSession(grant shimapi.Grant, create relay.Create, cols, ro
 	return session, nil
 }
 
-// respawnPane starts the target's pane again. What the launch leaves out is as it was last time.
-func (sc *script) respawnPane(grant shimapi.Grant, launch relay.Launch, at target) error {
-	replay := len(launch.Command) == 0
-	if replay {
-		launch.Command = at.pane.Command
+func (s *Server) canAddSession(name string) error {
+	switch {
+	case s.model.Latest() == nil:
+		return errGone
+	case s.model.SessionNamed(name) != nil:
+		return errors.New("duplicate session: " + name)
 	}
-	launch.Dir = cmp.Or(launch.Dir, at.pane.Dir)
+	return nil
+}
+
+// respawnPane starts the target's pane again. It may wait; see onDisk.
+func (sc *script) respawnPane(grant shimapi.Grant, launch relay.Launch, exec bool, at target) error {
 	process := sc.process(launch, at.session)
-	process.Exec = replay && sc.surfaces[at.pane.ID].exec
-	return sc.restart(at.pane, grant, process)
+	process.Exec = exec
+	if err := sc.server.terminals.of(at.pane).start(grant.Run, process, sc.onDisk); err != nil {
+		return err
+	}
+	if !at.pane.Alive() {
+		return noPane(at.pane.ID)
+	}
+	at.pane.Command = process.Command
+	at.pane.Dir = process.Dir
+	at.pane.MarkChanged()
+	return nil
 }
 
 func stillActive(at target) error {
@@ -144,7 +159,7 @@ func stillActive(at target) error {
 
 // windowSize returns the size of a new window: that of a client on the session, else default-size.
 func (s *Server) windowSize(session *workspace.Session) (cols, rows int) {
-	for _, attached := range slices.Backward(s.clients) {
+	for _, attached := range slices.Backward(s.clients.list) {
 		if attached.session == session && session != nil && attached.Cols > 0 {
 			return clampSize(attached.Cols), clampSize(attached.Rows)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -17,11 +18,11 @@ import (
 // Call carries out one raw relay request. Even a faulty one goes to the gate, so that its denial is on record.
 func (s *Server) Call(ctx context.Context, from shimapi.Origin, request relay.Request) relay.Reply {
 	reply := relay.Reply{ID: request.ID}
-	r := rawCall{script: s.newScript(ctx, shimapi.Invocation{Caller: from.Caller}), from: from}
-	var err error
-	r.runLocked(func() { err = r.run(request) })
+	r := rawCall{server: s, script: s.newScript(ctx, shimapi.Invocation{Caller: from.Caller, Stderr: io.Discard}), from: from}
+	err := r.script.run(func() error { return r.carryOutRequest(request) })
 	if err == nil {
-		reply.OK, reply.Result = true, &r.result
+		reply.OK = true
+		reply.Result = &r.result
 	} else if !errors.As(err, &reply.Error) {
 		reply.Error = &relay.Error{Code: relay.CodeFailed, Message: err.Error()}
 	}
@@ -30,44 +31,78 @@ func (s *Server) Call(ctx context.Context, from shimapi.Origin, request relay.Re
 
 // rawCall is a relay request being carried out. Its target is the selected pane, else the caller's.
 type rawCall struct {
-	*script
+	server *Server
+	script *script
 	target
-	from   shimapi.Origin
-	grant  shimapi.Grant
+	from  shimapi.Origin
+	grant shimapi.Grant
+	// exec is the Exec of a respawn.
+	exec   bool
 	result relay.Result
 }
 
-func (r *rawCall) run(request relay.Request) (err error) {
+func (r *rawCall) carryOutRequest(request relay.Request) (err error) {
 	if request.Method.Kind() != relay.Read {
-		if err := r.takeTurn(); err != nil {
+		if err := r.script.takeTurn(); err != nil {
 			return err
 		}
 	}
-	if r.grant, err = r.ask(r.from, request); err != nil {
+	failure := r.locate(request)
+	if failure == nil && request.Fault == nil {
+		failure = r.complete(&request)
+	}
+	r.grant, err = r.server.ask(r.from, request)
+	if err != nil {
 		return err
 	}
-	if err = r.locate(request); err == nil {
-		if shell, ok := request.Params.(relay.RunShell); ok {
-			return r.runShell(shell)
-		}
-		err = r.apply(request.Params)
+	if !r.script.hasTurn { // a change may have overtaken this read
+		failure = r.locate(request)
 	}
-	r.publishChanges()
-	r.grant.Done(err)
+	if shell, ok := request.Params.(relay.RunShell); ok && failure == nil && len(shell.Command) > 0 {
+		return r.runShell(shell)
+	}
+	return r.script.carryOut(r.grant, func() error {
+		if failure != nil {
+			return failure
+		}
+		return r.apply(request.Params)
+	})
+}
+
+// complete fills in the defaults of a request that starts a pane. The gate then gets that, and not the line as it came.
+func (r *rawCall) complete(request *relay.Request) (err error) {
+	switch p := request.Params.(type) {
+	case relay.Split:
+		err = r.script.completeLaunch(&p.Launch, r.target)
+		request.Params = p
+	case relay.Create:
+		if p.SessionName != "" {
+			r.target = target{session: r.server.model.SessionNamed(sessionName(p.SessionName))}
+		}
+		err = r.script.completeLaunch(&p.Launch, r.target)
+		request.Params = p
+	case relay.Respawn:
+		r.exec, err = r.script.completeRespawn(&p.Launch, r.target)
+		request.Params = p
+	default:
+		return nil
+	}
+	r.from.Line = relay.Encode(*request)
 	return err
 }
 
 func (r *rawCall) locate(request relay.Request) error {
 	for _, id := range request.Surfaces() {
-		if r.model.Pane(id) == nil {
+		if r.server.model.Pane(id) == nil {
 			return noPane(id)
 		}
 	}
-	if r.target = r.currentTarget(); r.session == nil {
+	r.target = r.script.currentTarget()
+	if r.session == nil {
 		return errGone
 	}
 	if request.Surface != relay.NoSurface {
-		r.target = atPane(r.model.Pane(request.Surface))
+		r.target = atPane(r.server.model.Pane(request.Surface))
 	}
 	return nil
 }
@@ -79,15 +114,17 @@ func (r *rawCall) apply(params relay.Params) error {
 	case relay.Create:
 		return r.create(p)
 	case relay.Respawn:
-		if r.running(r.pane) && !p.Kill {
+		if r.server.terminals.running(r.pane) && !p.Kill {
 			return stillActive(r.target)
 		}
 		r.started()
-		return r.respawnPane(r.grant, p.Launch, r.target)
+		return r.script.respawnPane(r.grant, p.Launch, r.exec, r.target)
+	case relay.RunShell:
+		return errors.New("the command is empty")
 	case relay.Close:
-		r.closePane(r.pane)
+		r.server.closePane(r.pane)
 	case relay.SendText:
-		return r.deliver(r.pane, p.Text)
+		return r.server.terminals.deliver(r.pane, p.Text)
 	case relay.Focus:
 		r.bringForward(r.target)
 	case relay.Resize:
@@ -106,16 +143,16 @@ func (r *rawCall) apply(params relay.Params) error {
 		}
 		spread(r.pane)
 	case relay.Detach:
-		for _, attached := range slices.Clone(r.clients) {
-			r.detachClient(attached)
+		for _, attached := range slices.Clone(r.server.clients.list) {
+			r.server.detachClient(attached)
 		}
 	case relay.List:
-		for _, pane := range r.model.Panes() {
-			title := inspect(r.Server, pane, (*screen.Screen).Title)
-			r.result.Panes = append(r.result.Panes, relay.PaneInfo{Surface: pane.ID, Title: title, Dead: r.paneDead(pane)})
+		for _, pane := range r.server.model.Panes() {
+			title := inspect(r.server.terminals.of(pane), (*screen.Screen).Title)
+			r.result.Panes = append(r.result.Panes, relay.PaneInfo{Surface: pane.ID, Title: title, Dead: r.server.terminals.of(pane).dead()})
 		}
 	case relay.ReadText:
-		r.terminal(r.pane).Inspect(func(s *screen.Screen) { r.result.Text = string(s.Capture(screen.CaptureOptions{End: math.MaxInt})) })
+		r.server.terminals.of(r.pane).Inspect(func(s *screen.Screen) { r.result.Text = string(s.Capture(screen.CaptureOptions{End: math.MaxInt})) })
 	default:
 		return errors.New("the request has no parameters that this version knows")
 	}
@@ -124,15 +161,12 @@ func (r *rawCall) apply(params relay.Params) error {
 
 func (r *rawCall) started() {
 	r.result.Surface = &r.grant.Surface
-	r.result.SessionID = relay.SessionID(r.config.Workspace, r.grant.Surface, r.grant.Run)
+	r.result.SessionID = relay.SessionID(r.server.config.Workspace, r.grant.Surface, r.grant.Run)
 }
 
 func (r *rawCall) bringForward(at target) {
-	if at.pane != at.window.Active {
-		unzoomed(at.window, false, at.pane.Select)
-	}
-	r.selectWindow(at.winlink)
-	r.focus = at.pane
+	r.script.selectTarget(at, false)
+	r.server.focus = at.pane
 }
 
 func (r *rawCall) split(p relay.Split) error {
@@ -142,7 +176,7 @@ func (r *rawCall) split(p relay.Split) error {
 			return err
 		}
 	}
-	pane, err := r.splitPane(r.grant, p.Launch, r.target, split)
+	pane, err := r.script.splitPane(r.grant, p.Launch, r.target, split)
 	if err == nil && p.Focus {
 		r.bringForward(r.with(pane))
 	}
@@ -152,21 +186,24 @@ func (r *rawCall) split(p relay.Split) error {
 
 // create adds a window to the named session, which it makes if need be, or to the caller's.
 func (r *rawCall) create(p relay.Create) error {
-	session := r.session
-	if p.SessionName = sessionName(p.SessionName); p.SessionName != "" {
-		session = r.model.SessionNamed(p.SessionName)
+	p.SessionName = sessionName(p.SessionName)
+	cols, rows := r.server.windowSize(r.session)
+	if r.session == nil {
+		session, err := r.script.openSession(r.grant, p, cols, rows)
+		if err != nil {
+			return err
+		}
+		r.server.model.Notify(workspace.Event{Hook: "session-created", Session: session})
+		r.winlink = session.Current
+	} else {
+		window, err := r.script.openWindow(r.grant, p, r.session, cols, rows, target{session: r.session}.check)
+		if err != nil {
+			return err
+		}
+		r.winlink = r.session.LinkWindow(window, workspace.AnyIndex)
 	}
-	cols, rows := r.windowSize(session)
-	window, err := r.openWindow(r.grant, p, session, cols, rows)
-	if err != nil {
-		return err
-	}
-	if session == nil {
-		session = r.newSession(p.SessionName, window.Active.Dir, p.Env)
-		defer r.model.Notify(workspace.Event{Hook: "session-created", Session: session})
-	}
-	if winlink := session.LinkWindow(window, workspace.AnyIndex); p.Focus {
-		r.bringForward(atWinlink(winlink))
+	if p.Focus {
+		r.bringForward(atWinlink(r.winlink))
 	}
 	r.started()
 	return nil
@@ -181,7 +218,7 @@ func (r *rawCall) rename(p relay.Rename) error {
 	case !printable(p.Title):
 		return errors.New("a title must hold no control characters")
 	default:
-		r.setTitle(r.pane, p.Title)
+		r.server.setTitle(r.pane, p.Title)
 	}
 	return nil
 }
@@ -191,24 +228,21 @@ func (r *rawCall) move(p relay.Move) error {
 	switch {
 	case p.Destination == nil:
 		if len(r.window.Panes) > 1 {
-			r.session.LinkWindow(r.newWindow(r.pane, "", r.window.Cols, r.window.Rows), workspace.AnyIndex)
+			r.server.breakOut(r.pane, "", r.session, workspace.AnyIndex)
 		}
 	case *p.Destination == r.pane.ID:
 		return errSamePane
 	default:
-		workspace.Split{Direction: relay.Down, Size: workspace.Half}.Join(r.pane, r.model.Pane(*p.Destination))
+		workspace.Split{Direction: relay.Down, Size: workspace.Half}.Join(r.pane, r.server.model.Pane(*p.Destination))
 	}
 	return nil
 }
 
 func (r *rawCall) runShell(p relay.RunShell) error {
-	if len(p.Command) == 0 {
-		err := errors.New("the command is empty")
-		r.grant.Done(err)
-		return err
-	}
 	var output cappedOutput
-	exit, err := r.runJob(r.grant, shimapi.Job{Process: r.process(relay.Launch{Command: p.Command}, r.session), From: r.from, Stdout: &output})
+	job := r.script.newJob(r.from, r.session, p.Command...)
+	job.Stdout = &output
+	exit, err := r.script.runJob(r.grant, job)
 	if err == nil && exit.Status() != 0 {
 		return fmt.Errorf("the command ended with status %d", exit.Status())
 	}

@@ -14,7 +14,7 @@ import (
 
 // scope is what a format is about. Any of its subjects may be nil.
 type scope struct {
-	*Server
+	server *Server
 	target
 	// level is the narrowest subject that was asked for, as opposed to filled in.
 	level  lookup
@@ -30,7 +30,7 @@ type scope struct {
 }
 
 func (s *Server) serverFormat(at target) *scope {
-	f := &scope{Server: s, target: at, level: paneTarget}
+	f := &scope{server: s, target: at, level: paneTarget}
 	switch {
 	case at.pane != nil:
 	case at.winlink != nil:
@@ -42,7 +42,7 @@ func (s *Server) serverFormat(at target) *scope {
 }
 
 func (sc *script) formatFor(at target) *scope {
-	f := sc.serverFormat(at)
+	f := sc.server.serverFormat(at)
 	f.script, f.client = sc, sc.bestClient(at.session)
 	return f
 }
@@ -86,7 +86,7 @@ func (f *scope) at(t target, level lookup) *scope {
 
 // Lookup implements format.Scope.
 func (f *scope) Lookup(name string) (string, bool) {
-	if v, ok := f.variables[name]; ok {
+	if v, ok := f.server.variables[name]; ok {
 		return v.of(f)
 	}
 	if value, ok := f.option(name); ok {
@@ -95,12 +95,12 @@ func (f *scope) Lookup(name string) (string, bool) {
 	if value, ok := f.extra[name]; ok {
 		return value, true
 	}
-	if f.script != nil && f.script.hook != nil {
-		if value, ok := f.script.hook.variables[name]; ok {
+	if f.script != nil {
+		if value, ok := f.script.hook[name]; ok {
 			return value, true
 		}
 	}
-	v, ok := f.model.Env.Get(name)
+	v, ok := f.server.model.Env.Get(name)
 	if f.session != nil {
 		if own, set := f.session.Env.Get(name); set {
 			v, ok = own, true
@@ -110,7 +110,7 @@ func (f *scope) Lookup(name string) (string, bool) {
 }
 
 func (f *scope) option(name string) (string, bool) {
-	stores := [...]*options.Store{f.model.ServerOptions, f.model.WindowOptions, f.settings(f.session)}
+	stores := [...]*options.Store{f.server.model.ServerOptions, f.server.model.WindowOptions, f.server.settings(f.session)}
 	if f.pane != nil {
 		stores[1] = f.pane.Options
 	}
@@ -126,7 +126,7 @@ func (f *scope) option(name string) (string, bool) {
 func (f *scope) Loop(over format.Over) (items []format.Item, ok bool) {
 	switch {
 	case over == format.Sessions:
-		for _, session := range f.model.Sessions() {
+		for _, session := range f.server.model.Sessions() {
 			items = append(items, format.Item{Scope: f.at(atSession(session), sessionTarget)})
 		}
 	case f.session == nil:
@@ -148,7 +148,7 @@ func (f *scope) Lines() []string {
 	if f.pane == nil {
 		return nil
 	}
-	text := inspect(f.Server, f.pane, func(s *screen.Screen) []byte {
+	text := inspect(f.server.terminals.of(f.pane), func(s *screen.Screen) []byte {
 		return s.Capture(screen.CaptureOptions{End: workspace.MaxSize})
 	})
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
@@ -156,8 +156,8 @@ func (f *scope) Lines() []string {
 
 // all lists the variables that have a value, for display-message -a.
 func (f *scope) all() (lines []string) {
-	for _, name := range slices.Sorted(maps.Keys(f.variables)) {
-		if value, ok := f.variables[name].of(f); ok {
+	for _, name := range slices.Sorted(maps.Keys(f.server.variables)) {
+		if value, ok := f.server.variables[name].of(f); ok {
 			lines = append(lines, name+"="+value)
 		}
 	}
@@ -167,6 +167,6 @@ func (f *scope) all() (lines []string) {
 // listRow prints one row of a list- command, unless -f leaves it out.
 func (c *call) listRow(f *scope, fallback string) {
 	if filter, ok := c.parsed.Lookup('f'); !ok || format.True(f.expand(filter)) {
-		c.print(f.expand(c.valueOr('F', fallback)))
+		c.script.print(f.expand(c.valueOr('F', fallback)))
 	}
 }

@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/relay"
 	"tethermux/shim/internal/workspace"
 )
 
 const (
-	// maxInput bounds a file or standard input that is read whole.
-	maxInput = 256 << 20
 	// maxBackground bounds the -b commands that are waiting at once.
 	maxBackground = 1000
 	// flushAt is how much output a script may gather before it has to wait for its reader.
@@ -30,11 +24,13 @@ var errReported = errors.New("failed")
 // errGone ends a script whose client or server has gone.
 var errGone = errors.New("server exited")
 
+var errPanicked = errors.New("tethermux: internal error")
+
 // script is one sequence of commands: a client's, a hook's, or what is left of a -b command.
 type script struct {
-	*Server
-	ctx context.Context
-	inv shimapi.Invocation
+	server *Server
+	ctx    context.Context
+	inv    shimapi.Invocation
 
 	// current is the default target.
 	current target
@@ -42,13 +38,13 @@ type script struct {
 	output  []chunk
 	pending int // bytes in output
 	hasTurn bool
-	// paused, if set, is called whenever the script is about to wait.
+	// paused is called whenever the script is about to wait.
 	paused func()
 
 	depth, steps int
 	// hook is the hook that is running, if any. Its commands set off no after- hooks.
-	hook *hookInfo
-	// noHooks scripts set off no hooks at all, which is what keeps event hooks from recurring.
+	hook hookVariables
+	// noHooks stops event hooks from firing recursively.
 	noHooks bool
 	// formatErr is the error of a format in the current command that passed a limit.
 	formatErr error
@@ -63,47 +59,59 @@ type chunk struct {
 }
 
 func (s *Server) newScript(ctx context.Context, inv shimapi.Invocation) *script {
-	return &script{Server: s, ctx: ctx, inv: inv}
+	return &script{server: s, ctx: ctx, inv: inv, paused: func() {}}
 }
 
-// runLocked runs body with the model locked, then gives up the turn and delivers the output.
-func (sc *script) runLocked(body func()) {
-	sc.mu.Lock()
-	body()
-	sc.publishChanges()
+// run takes the lock for body and reports its error. Then it releases the turn and delivers the output.
+func (sc *script) run(body func() error) error {
+	sc.server.lock.Lock()
+	err := sc.recovering(body)
+	sc.report(err)
+	sc.report(sc.recovering(func() error {
+		sc.publishChanges()
+		return nil
+	}))
 	hooksRan := sc.runEventHooks()
-	sc.release()
+	sc.releaseTurn()
+	sc.server.lock.Unlock()
+	sc.flush()
 	if hooksRan != nil {
 		<-hooksRan
 	}
+	return err
+}
+
+// recovering turns a panic in body into an error, and tells the daemon of it.
+func (sc *script) recovering(body func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%w: %v", errPanicked, value)
+			if host, ok := sc.server.host.(interface{ Panicked(what string, value any) }); ok {
+				sc.server.lock.without(func() { host.Panicked("a tmux command", value) })
+			}
+		}
+	}()
+	return body()
 }
 
 // takeTurn waits for earlier changes, with the model unlocked. The script keeps the turn until it ends or waits.
 func (sc *script) takeTurn() error {
-	if sc.hasTurn {
-		return nil
+	sc.hasTurn = sc.hasTurn || sc.server.lock.takeTurnLocked(sc.ctx)
+	if !sc.hasTurn {
+		return errGone
 	}
-	select {
-	case sc.turn <- struct{}{}:
-	default:
-		sc.mu.Unlock()
-		defer sc.mu.Lock()
-		select {
-		case sc.turn <- struct{}{}:
-		case <-sc.ctx.Done():
-			return errGone
-		}
-	}
-	sc.hasTurn = true
 	return nil
 }
 
-func (sc *script) release() {
+func (sc *script) releaseTurn() {
 	if sc.hasTurn {
 		sc.hasTurn = false
-		<-sc.turn
+		sc.server.lock.releaseTurn()
 	}
-	sc.mu.Unlock()
+}
+
+// flush delivers the output, and so may block.
+func (sc *script) flush() {
 	for _, c := range sc.output {
 		to := sc.inv.Stdout
 		if c.stderr {
@@ -120,29 +128,57 @@ func (sc *script) release() {
 func (sc *script) wait(block func()) {
 	sc.publishChanges()
 	sc.runEventHooks()
-	sc.release()
-	if sc.paused != nil {
+	sc.releaseTurn()
+	sc.server.lock.without(func() {
+		sc.flush()
 		sc.paused()
-	}
-	block()
-	sc.mu.Lock()
+		block()
+	})
 }
 
-// detach goes on with body in a script of its own, which has no client.
-func (sc *script) detach(body func(*script)) error {
-	if sc.life.Err() != nil {
+// await is wait for a channel. It fails if the script's client goes.
+func (sc *script) await(wake <-chan struct{}) error {
+	sc.wait(func() {
+		select {
+		case <-wake:
+		case <-sc.ctx.Done():
+		}
+	})
+	if sc.ctx.Err() != nil {
 		return errGone
 	}
-	if sc.detached >= maxBackground {
+	return nil
+}
+
+// onDisk is wait for a block that is quick unless a disk is slow. A script that had the turn has it afterwards.
+func (sc *script) onDisk(block func()) {
+	if !sc.hasTurn {
+		sc.wait(block)
+		return
+	}
+	sc.publishChanges()
+	sc.server.lock.withoutTurn(block, sc.paused)
+}
+
+// inBackground goes on with body in a script of its own, which has no client.
+func (sc *script) inBackground(body func(*script) error) error {
+	server := sc.server
+	if server.ctx.Err() != nil {
+		return errGone
+	}
+	if server.backgroundScripts >= maxBackground {
 		return fmt.Errorf("too many background commands (the limit is %d)", maxBackground)
 	}
-	child := sc.newScript(sc.life, shimapi.Invocation{Caller: sc.inv.Caller, Dir: sc.inv.Dir, Env: sc.inv.Env})
-	child.current, child.depth, child.hook, child.noHooks = sc.currentTarget(), sc.depth+1, sc.hook, sc.noHooks
-	sc.detached++
-	sc.background.Go(func() {
-		child.runLocked(func() {
-			body(child)
-			child.detached--
+	child := server.newScript(server.ctx, shimapi.Invocation{Caller: sc.inv.Caller, Dir: sc.inv.Dir, Env: sc.inv.Env})
+	child.current = sc.currentTarget()
+	child.depth = sc.depth + 1
+	child.hook = sc.hook
+	child.noHooks = sc.noHooks
+	server.backgroundScripts++
+	server.background.Go(func() {
+		_ = child.run(func() error { // the error goes to show-messages
+			defer func() { server.backgroundScripts-- }()
+			return body(child)
 		})
 	})
 	return nil
@@ -150,12 +186,13 @@ func (sc *script) detach(body func(*script)) error {
 
 // currentTarget returns the default target: the calling pane, until a command moves it.
 func (sc *script) currentTarget() target {
-	if sc.current = sc.current.renewed(); sc.current.session != nil {
+	sc.current = sc.current.renewed()
+	if sc.current.session != nil {
 		return sc.current
 	}
 	if pane := sc.callingPane(); pane != nil {
 		sc.current = atPane(pane)
-	} else if session := sc.model.Latest(); session != nil {
+	} else if session := sc.server.model.Latest(); session != nil {
 		// Not kept: a later command may make a newer session.
 		return atSession(session)
 	}
@@ -164,12 +201,12 @@ func (sc *script) currentTarget() target {
 
 // callingPane follows TMUX_PANE, as tmux does unless the client sits on a pane's terminal.
 func (sc *script) callingPane() *workspace.Pane {
-	caller := sc.model.Pane(sc.inv.Caller)
+	caller := sc.server.model.Pane(sc.inv.Caller)
 	if caller != nil && sc.inv.Console != nil {
 		return caller
 	}
-	if id, err := relay.ParseSurfaceID(getenv(sc.inv.Env, "TMUX_PANE")); err == nil && sc.model.Pane(id) != nil {
-		return sc.model.Pane(id)
+	if id, err := relay.ParseSurfaceID(environ.Get(sc.inv.Env, "TMUX_PANE")); err == nil && sc.server.model.Pane(id) != nil {
+		return sc.server.model.Pane(id)
 	}
 	return caller
 }
@@ -203,48 +240,7 @@ func (sc *script) report(err error) {
 	if !errors.Is(err, errReported) {
 		sc.emit(true, err.Error()+"\n")
 		if sc.inv.Stderr == nil {
-			sc.logMessage(err.Error())
+			sc.server.logMessage(err.Error())
 		}
 	}
-}
-
-// path makes a file name absolute, from the client's directory.
-func (sc *script) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return strings.TrimSuffix(sc.workingDir(sc.currentTarget().session), "/") + "/" + name
-}
-
-// readAll reads a stream whole. It blocks, so it belongs inside wait.
-func readAll(from io.Reader) (string, error) {
-	if from == nil {
-		return "", syscall.EBADF
-	}
-	var text strings.Builder
-	if n, err := io.Copy(&text, io.LimitReader(from, maxInput+1)); err != nil {
-		return "", err
-	} else if n > maxInput {
-		return "", syscall.EFBIG
-	}
-	return text.String(), nil
-}
-
-func readPath(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return readAll(file)
-}
-
-// strerror words a system error as the C library does, which is how tmux prints it.
-func strerror(err error) string {
-	errno, ok := errors.AsType[syscall.Errno](err)
-	if !ok {
-		return err.Error()
-	}
-	text := errno.Error()
-	return strings.ToUpper(text[:1]) + text[1:]
 }

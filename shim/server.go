@@ -1,21 +1,23 @@
 // Package shim is the tmux that far programs talk to. It interprets tmux 3.3a's commands
 // against a model of sessions, windows and panes, and turns each change into a relay request.
 //
-// Changes take turns, and one may hold its turn for a round trip to the gate. Reads
-// need only the model's lock, which is never held while anything blocks.
+// Changes take turns, and one may hold its turn for a round trip to the gate. Reads need only
+// the model's lock. Whatever waits for a disk, a process or a client releases both; see modelLock.
+// Every unexported method of Server, script, call and scope runs with the lock held.
 package shim
 
 import (
 	"context"
+	"io"
 	"os"
-	"strings"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
-	"tethermux/shim/internal/options"
 	"tethermux/shim/internal/workspace"
 )
 
@@ -32,42 +34,38 @@ type Server struct {
 	started   time.Time
 	hostname  string
 
-	// life ends with Close, which then waits for background.
-	life       context.Context
-	end        context.CancelFunc
+	// ctx ends with Close, which then waits for background.
+	ctx        context.Context
+	cancel     context.CancelFunc
 	background sync.WaitGroup
 
-	// turn is full while a change is under way. It is taken before mu.
-	turn chan struct{}
-
-	mu       sync.Mutex
-	model    *workspace.Model
-	surfaces map[relay.SurfaceID]*surface
-	clients  []*client
-	viewer   *client
+	// lock guards all that follows.
+	lock      *modelLock
+	model     *workspace.Model
+	terminals terminalSet
+	clients   clientSet
+	channels  waitChannels
+	hooks     hookQueue
+	messages  messageLog
+	bindings  bindings
 	// focus is where a command has sent the user's attention since viewers were last told.
-	focus      *workspace.Pane
-	channels   map[string]*channel
-	hooks      hookQueue
-	hookTables map[*options.Store]hookTable
-	messages   []message
-	detached   int // background scripts that have not ended
-	bindings   bindings
+	focus *workspace.Pane
+	// backgroundScripts counts those that have not ended.
+	backgroundScripts int
 }
 
 // NewServer returns a server with no sessions.
 func NewServer(config shimapi.Config) *Server {
 	s := &Server{
 		host: config.Host, config: config, commands: commandTable(), variables: variableTable(), started: time.Now(),
-		turn: make(chan struct{}, 1), model: workspace.New(),
-		surfaces: map[relay.SurfaceID]*surface{}, channels: map[string]*channel{}, hookTables: map[*options.Store]hookTable{},
+		lock: newModelLock(), model: workspace.New(), terminals: terminalSet{}, channels: waitChannels{},
 	}
 	s.specs = specsOf(s.commands)
-	s.life, s.end = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.hostname, _ = os.Hostname() // empty if the kernel will not say
 	s.model.Env.Copy(config.Env)
 	s.model.ServerOptions.Put("focus-events", "on")
-	if shell := getenv(config.Env, "SHELL"); executable(shell) {
+	if shell := environ.Get(config.Env, "SHELL"); executable(shell) {
 		s.model.SessionOptions.Put("default-shell", shell)
 	}
 	return s
@@ -75,9 +73,9 @@ func NewServer(config shimapi.Config) *Server {
 
 // Close ends hooks, jobs and waits that are under way, and returns when they have gone. It leaves panes alone.
 func (s *Server) Close() {
-	s.mu.Lock()
-	s.end()
-	s.mu.Unlock()
+	s.lock.Lock()
+	s.cancel()
+	s.lock.Unlock()
 	s.background.Wait()
 }
 
@@ -88,14 +86,14 @@ func (s *Server) StartLead(process shimapi.Process, cols, rows int) error {
 			process.Shell = s.model.SessionOptions.String("default-shell")
 		}
 		cols, rows = clampSize(cols), clampSize(rows)
-		pane, err := s.openPane(shimapi.Grant{Surface: relay.Lead, Run: 1}, process, s.model.SessionOptions, cols, rows)
+		pane, err := sc.openPane(shimapi.Grant{Surface: relay.Lead, Run: 1}, process, s.model.SessionOptions, cols, rows, nil)
 		if err != nil {
 			return err
 		}
 		session := s.model.NewSession(sessionName(s.config.Name), process.Dir, time.Now())
 		session.LinkWindow(s.newWindow(pane, "", cols, rows), workspace.AnyIndex)
-		if s.viewer != nil {
-			s.admitClient(s.viewer, session)
+		if s.clients.viewer != nil {
+			s.clients.add(s.clients.viewer, session)
 		}
 		return nil
 	})
@@ -106,17 +104,24 @@ func clampSize(n int) int { return max(1, min(n, workspace.MaxSize)) }
 // Run carries out one run of the `tmux` program and returns its exit status.
 func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	sc := s.newScript(ctx, inv)
-	sc.runLocked(func() { sc.report(sc.commandLine(inv.Argv)) })
+	sc.run(func() error { return sc.commandLine(inv.Argv) })
 	if sc.attached != nil {
-		sc.show()
+		sc.run(sc.show)
 	}
 	return sc.status
 }
 
-// Exited says that a run has ended. It waits for the change that is under way, and for hooks.
+// Exited says that a run has ended. It waits for the change that is under way, for a Start of the pane's terminal, and for hooks.
 func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	_ = s.ungated(id, func(sc *script) error { // fails only once the server is closed
-		if surface := s.surfaces[id]; surface != nil && surface.run == run && !surface.dead() {
+		for s.terminals[id] != nil && s.terminals[id].starting != nil {
+			started := s.terminals[id].starting
+			sc.wait(func() { <-started })
+			if err := sc.takeTurn(); err != nil {
+				return err
+			}
+		}
+		if t := s.terminals[id]; t != nil && t.run == run && !t.dead() {
 			s.paneExited(s.model.Pane(id), exit)
 		}
 		return nil
@@ -129,7 +134,8 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 	return s.ungated(id, func(*script) error {
 		panes := s.model.Panes()
 		if id != relay.NoSurface {
-			if panes = []*workspace.Pane{s.model.Pane(id)}; panes[0] == nil {
+			panes = []*workspace.Pane{s.model.Pane(id)}
+			if panes[0] == nil {
 				return noPane(id)
 			}
 		}
@@ -140,31 +146,16 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 	})
 }
 
-// ungated makes a change for the daemon itself, in its turn.
-func (s *Server) ungated(caller relay.SurfaceID, change func(*script) error) (err error) {
-	sc := s.newScript(s.life, shimapi.Invocation{Caller: caller})
-	sc.runLocked(func() {
-		if err = sc.takeTurn(); err == nil {
-			err = change(sc)
+// ungated makes a change for the daemon itself, in its turn. It takes the lock.
+func (s *Server) ungated(caller relay.SurfaceID, change func(*script) error) error {
+	sc := s.newScript(s.ctx, shimapi.Invocation{Caller: caller, Stderr: io.Discard})
+	return sc.run(func() error {
+		if err := sc.takeTurn(); err != nil {
+			return err
 		}
+		return change(sc)
 	})
-	return err
-}
-
-func getenv(env []string, name string) string {
-	for i := len(env) - 1; i >= 0; i-- {
-		if entry := env[i]; len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) {
-			return entry[len(name)+1:]
-		}
-	}
-	return ""
 }
 
 // executable reports whether path will do as default-shell.
-func executable(path string) bool {
-	if !strings.HasPrefix(path, "/") {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
-}
+func executable(path string) bool { return filepath.IsAbs(path) && environ.Executable(path) == nil }

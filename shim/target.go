@@ -2,6 +2,7 @@ package shim
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"tethermux/shim/internal/workspace"
@@ -73,6 +74,19 @@ func (t target) renewed() target {
 	return target{index: workspace.AnyIndex}
 }
 
+// check returns an error if a part of t has gone or moved, as it may while a command waits.
+func (t target) check() error {
+	switch {
+	case t.pane != nil && (!t.pane.Alive() || t.pane.Window != t.window):
+		return noPane(t.pane.ID)
+	case t.winlink != nil && (!t.winlink.Alive() || t.winlink.Window != t.window):
+		return fmt.Errorf("can't find window: @%d", t.window.ID)
+	case t.session != nil && !t.session.Alive():
+		return errors.New("can't find session: " + t.session.Name)
+	}
+	return nil
+}
+
 // address is a target's text, taken apart.
 type address struct {
 	session, window, pane     string
@@ -89,7 +103,8 @@ func parseAddress(text string, how lookup) address {
 	}
 	a.window, a.pane, a.onlyPane = strings.Cut(rest, ".")
 	if !a.onlyWindow && !a.onlyPane {
-		switch a.window = ""; {
+		a.window = ""
+		switch {
 		case text[0] == '@':
 			a.window = text
 		case text[0] == '%':
@@ -139,9 +154,9 @@ func shortPane(word string) string {
 
 // find resolves a target's text. With an error, it returns as much as it found.
 func (c *call) find(text string, how lookup) (target, error) {
-	current := c.currentTarget()
-	if how&orMarked != 0 && c.model.Marked != nil {
-		current = atPane(c.model.Marked)
+	current := c.script.currentTarget()
+	if how&orMarked != 0 && c.server.model.Marked != nil {
+		current = atPane(c.server.model.Marked)
 	}
 	switch {
 	case current.session == nil:
@@ -151,12 +166,12 @@ func (c *call) find(text string, how lookup) (target, error) {
 	case text == "=" || text == "{mouse}":
 		return target{}, errors.New("no mouse target")
 	case text == "~" || text == "{marked}":
-		if c.model.Marked == nil {
+		if c.server.model.Marked == nil {
 			return target{}, errors.New("no marked target")
 		}
-		return atPane(c.model.Marked), nil
+		return atPane(c.server.model.Marked), nil
 	}
-	f := finder{server: c.Server, address: parseAddress(text, how), current: current, newIndex: how&newIndex != 0}
+	f := finder{server: c.server, address: parseAddress(text, how), current: current, newIndex: how&newIndex != 0}
 	err := f.resolve()
 	return f.found, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/environ"
 	"tethermux/shim/internal/options"
 	"tethermux/shim/internal/workspace"
 )
@@ -55,7 +56,7 @@ func variableTable() map[string]variable {
 	add(windowVariables(), placed)
 	add(paneVariables(), placed)
 	add(screenVariables(), placed)
-	add(deathVariables(), placed, func(f *scope) bool { return f.paneDead(f.pane) })
+	add(deathVariables(), placed, func(f *scope) bool { return f.server.terminals.of(f.pane).dead() })
 	return table
 }
 
@@ -87,24 +88,24 @@ func filtered[T any](list []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }
 
-func userName(f *scope) string { return getenv(f.config.Env, "USER") }
+func userName(f *scope) string { return environ.Get(f.server.config.Env, "USER") }
 
 func userID(*scope) string { return strconv.Itoa(os.Getuid()) }
 
 func serverVariables() getters {
 	return getters{
 		"config_files": fixed(""),
-		"host":         func(f *scope) string { return f.hostname },
+		"host":         func(f *scope) string { return f.server.hostname },
 		"host_short": func(f *scope) string {
-			short, _, _ := strings.Cut(f.hostname, ".")
+			short, _, _ := strings.Cut(f.server.hostname, ".")
 			return short
 		},
-		"next_session_id": func(f *scope) string { return fmt.Sprint("$", f.model.NextSession) },
+		"next_session_id": func(f *scope) string { return fmt.Sprint("$", f.server.model.NextSession) },
 		"pane_format":     func(f *scope) string { return flag(f.pane != nil && f.level == paneTarget) },
 		"pid":             func(*scope) string { return strconv.Itoa(os.Getpid()) },
 		"session_format":  func(f *scope) string { return flag(f.level == sessionTarget) },
-		"socket_path":     func(f *scope) string { return f.config.Socket },
-		"start_time":      func(f *scope) string { return seconds(f.started) },
+		"socket_path":     func(f *scope) string { return f.server.config.Socket },
+		"start_time":      func(f *scope) string { return seconds(f.server.started) },
 		"uid":             userID,
 		"user":            userName,
 		"version":         fixed(version),
@@ -116,7 +117,7 @@ func (f *scope) topBuffer() *workspace.Buffer {
 	if f.buffer != nil {
 		return f.buffer
 	}
-	return f.model.Buffers.Top()
+	return f.server.model.Buffers.Top()
 }
 
 func bufferVariables() getters {
@@ -173,14 +174,14 @@ func nameOf(session *workspace.Session) string {
 }
 
 func (f *scope) sessionClients() []*client {
-	return filtered(f.clients, func(c *client) bool { return c.session == f.session })
+	return filtered(f.server.clients.list, func(c *client) bool { return c.session == f.session })
 }
 
 func (f *scope) markedWinlink() *workspace.Winlink {
-	if f.model.Marked == nil {
+	if f.server.model.Marked == nil {
 		return nil
 	}
-	return f.model.Marked.Window.LatestWinlink()
+	return f.server.model.Marked.Window.LatestWinlink()
 }
 
 func winlinkIndex(l *workspace.Winlink) string { return strconv.Itoa(l.Index) }
@@ -208,7 +209,7 @@ func sessionVariables() getters {
 }
 
 func (f *scope) groupClients() []*client {
-	return filtered(f.clients, func(c *client) bool { return c.session.Group == f.session.Group })
+	return filtered(f.server.clients.list, func(c *client) bool { return c.session.Group == f.session.Group })
 }
 
 func groupVariables() getters {
@@ -223,7 +224,7 @@ func groupVariables() getters {
 }
 
 func (f *scope) windowClients() []*client {
-	return filtered(f.clients, func(c *client) bool { return c.session.Current.Window == f.window })
+	return filtered(f.server.clients.list, func(c *client) bool { return c.session.Current.Window == f.window })
 }
 
 func (f *scope) currentWinlinks() []*workspace.Winlink {
@@ -233,7 +234,7 @@ func (f *scope) currentWinlinks() []*workspace.Winlink {
 func winlinkSession(l *workspace.Winlink) string { return l.Session.Name }
 
 func windowFlags(f *scope) string {
-	flags := []byte(f.alertMarks(f.winlink))
+	flags := []byte(f.server.alertMarks(f.winlink))
 	for i, on := range [...]bool{f.winlink == f.session.Current, f.winlink == f.session.Last(), f.winlink == f.markedWinlink(), f.window.Zoomed} {
 		if on {
 			flags = append(flags, "*-MZ"[i])
@@ -243,7 +244,7 @@ func windowFlags(f *scope) string {
 }
 
 func windowActivity(f *scope) string {
-	output, _ := f.lastActivity(f.window)
+	output, _ := f.server.terminals.lastActivity(f.window)
 	return seconds(output)
 }
 
@@ -269,7 +270,7 @@ func windowVariables() getters {
 		"window_linked_sessions":      func(f *scope) string { return strconv.Itoa(len(f.window.Winlinks)) },
 		"window_linked_sessions_list": func(f *scope) string { return joined(f.window.Winlinks, winlinkSession) },
 		"window_marked_flag":          func(f *scope) string { return flag(f.winlink == f.markedWinlink()) },
-		"window_name":                 func(f *scope) string { return f.windowName(f.window) },
+		"window_name":                 func(f *scope) string { return f.server.windowName(f.window) },
 		"window_panes":                func(f *scope) string { return strconv.Itoa(len(f.window.Panes)) },
 		"window_raw_flags":            windowFlags,
 		"window_silence_flag":         alertFlag(silenceAlert),

@@ -14,17 +14,17 @@ func atEdge(side relay.Direction) getter {
 }
 
 func currentCommand(f *scope) string {
-	if name, _ := f.terminal(f.pane).Foreground(); name != "" && f.running(f.pane) {
+	if name, _ := f.server.terminals.of(f.pane).Foreground(); name != "" && f.server.terminals.running(f.pane) {
 		return programName(name)
 	}
-	return f.startName(f.pane)
+	return f.server.startName(f.pane)
 }
 
 func currentPath(f *scope) string {
-	if !f.running(f.pane) {
+	if !f.server.terminals.running(f.pane) {
 		return ""
 	}
-	_, dir := f.terminal(f.pane).Foreground()
+	_, dir := f.server.terminals.of(f.pane).Foreground()
 	return dir
 }
 
@@ -38,7 +38,7 @@ func startCommand(f *scope) string {
 
 func paneVariables() getters {
 	return getters{
-		"history_limit":        func(f *scope) string { return strconv.Itoa(f.surfaces[f.pane.ID].historyLimit) },
+		"history_limit":        func(f *scope) string { return strconv.Itoa(f.server.terminals.of(f.pane).historyLimit) },
 		"pane_active":          func(f *scope) string { return flag(f.pane == f.window.Active) },
 		"pane_at_bottom":       atEdge(relay.Down),
 		"pane_at_left":         atEdge(relay.Left),
@@ -48,7 +48,7 @@ func paneVariables() getters {
 		"pane_bottom":          func(f *scope) string { return strconv.Itoa(f.pane.Y + f.pane.Rows - 1) },
 		"pane_current_command": currentCommand,
 		"pane_current_path":    currentPath,
-		"pane_dead":            func(f *scope) string { return flag(!f.running(f.pane)) },
+		"pane_dead":            func(f *scope) string { return flag(!f.server.terminals.running(f.pane)) },
 		"pane_fg":              fixed("default"),
 		"pane_id":              func(f *scope) string { return f.pane.ID.String() },
 		"pane_in_mode":         fixed("0"),
@@ -56,37 +56,37 @@ func paneVariables() getters {
 		"pane_input_off":       func(f *scope) string { return flag(f.pane.InputOff) },
 		"pane_last":            func(f *scope) string { return flag(f.pane == f.window.Last) },
 		"pane_left":            func(f *scope) string { return strconv.Itoa(f.pane.X) },
-		"pane_marked":          func(f *scope) string { return flag(f.pane == f.model.Marked) },
-		"pane_marked_set":      func(f *scope) string { return flag(f.model.Marked != nil) },
-		"pane_pid":             func(f *scope) string { return strconv.Itoa(f.terminal(f.pane).Info().PID) },
-		"pane_pipe":            func(f *scope) string { return flag(f.surfaces[f.pane.ID].pipe != nil) },
+		"pane_marked":          func(f *scope) string { return flag(f.pane == f.server.model.Marked) },
+		"pane_marked_set":      func(f *scope) string { return flag(f.server.model.Marked != nil) },
+		"pane_pid":             func(f *scope) string { return strconv.Itoa(f.server.terminals.of(f.pane).Info().PID) },
+		"pane_pipe":            func(f *scope) string { return flag(f.server.terminals.of(f.pane).pipe != nil) },
 		"pane_right":           func(f *scope) string { return strconv.Itoa(f.pane.X + f.pane.Cols - 1) },
 		"pane_search_string":   fixed(""),
 		"pane_start_command":   startCommand,
 		"pane_start_path":      func(f *scope) string { return f.pane.Dir },
 		"pane_synchronized":    func(f *scope) string { return flag(synchronized(f.pane)) },
 		"pane_top":             func(f *scope) string { return strconv.Itoa(f.pane.Y) },
-		"pane_tty":             func(f *scope) string { return f.terminal(f.pane).Info().TTY },
+		"pane_tty":             func(f *scope) string { return f.server.terminals.of(f.pane).Info().TTY },
 		"pane_title": func(f *scope) string {
-			if title := inspect(f.Server, f.pane, (*screen.Screen).Title); title != "" || f.surfaces[f.pane.ID].titled {
+			if title := inspect(f.server.terminals.of(f.pane), (*screen.Screen).Title); title != "" || f.server.terminals.of(f.pane).titled {
 				return title
 			}
-			return f.hostname
+			return f.server.hostname
 		},
 	}
 }
 
 func deathVariables() getters {
 	return getters{
-		"pane_dead_time": func(f *scope) string { return seconds(f.surfaces[f.pane.ID].died) },
+		"pane_dead_time": func(f *scope) string { return seconds(f.server.terminals.of(f.pane).died) },
 		"pane_dead_status": func(f *scope) string {
-			if exit := f.surfaces[f.pane.ID].exit; exit.Signal == 0 {
+			if exit := f.server.terminals.of(f.pane).exit; exit.Signal == 0 {
 				return strconv.Itoa(exit.Code)
 			}
 			return ""
 		},
 		"pane_dead_signal": func(f *scope) string {
-			if exit := f.surfaces[f.pane.ID].exit; exit.Signal != 0 {
+			if exit := f.server.terminals.of(f.pane).exit; exit.Signal != 0 {
 				return strconv.Itoa(int(exit.Signal))
 			}
 			return ""
@@ -95,7 +95,7 @@ func deathVariables() getters {
 }
 
 func screenText(read func(*screen.Screen) string) getter {
-	return func(f *scope) string { return inspect(f.Server, f.pane, read) }
+	return func(f *scope) string { return inspect(f.server.terminals.of(f.pane), read) }
 }
 
 func screenNumber(read func(*screen.Screen) int) getter {
@@ -111,7 +111,7 @@ func screenPair(read func(*screen.Screen) (int, int), which int) getter {
 }
 
 func mode(on func(screen.Modes) bool) getter {
-	return func(f *scope) string { return flag(on(f.modes(f.pane))) }
+	return func(f *scope) string { return flag(on(f.server.terminals.of(f.pane).modes())) }
 }
 
 func screenVariables() getters {

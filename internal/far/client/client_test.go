@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +20,7 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// TestMain plays the client when it is started through a link, since that may exec another program.
+// TestMain plays the client when it is started through a symlink, since that may exec another program.
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case "tmux":
@@ -46,8 +45,8 @@ func newPane(t *testing.T) *pane {
 	p := &pane{T: t, dir: dir, socket: dir + "/tethermux-" + strconv.Itoa(os.Getuid()) + "/f/" + wire.DaemonSocket + "w"}
 	self, err := os.Executable()
 	require.NoError(t, err)
-	p.link(self, "bin/tmux")
-	p.link(self, "bin/call")
+	p.symlink(self, "bin/tmux")
+	p.symlink(self, "bin/call")
 	require.NoError(t, os.MkdirAll(filepath.Dir(p.socket), 0o700))
 	p.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: p.socket})
 	require.NoError(t, err)
@@ -56,7 +55,7 @@ func newPane(t *testing.T) *pane {
 	return p
 }
 
-func (p *pane) link(target, name string) {
+func (p *pane) symlink(target, name string) {
 	require.NoError(p, os.MkdirAll(filepath.Dir(p.dir+"/"+name), 0o700))
 	require.NoError(p, os.Symlink(target, p.dir+"/"+name))
 }
@@ -214,7 +213,7 @@ func TestOtherServersGoToTheNextTmux(t *testing.T) {
 
 	p.script("real/tmux", `echo "$*|$TMUX|$TMUX_PANE"; exit 5`)
 	p.script("old/tethermux-host", "echo the shim of another release")
-	p.link("tethermux-host", "old/tmux")
+	p.symlink("tethermux-host", "old/tmux")
 	p.script("tmux", "echo the one in the working directory")
 	path := "PATH=" + strings.Join([]string{p.dir + "/bin", "", ".", p.dir + "/old", p.dir + "/missing", p.dir + "/real"}, ":")
 	theirs := p.dir + "/theirs"
@@ -228,30 +227,5 @@ func TestOtherServersGoToTheNextTmux(t *testing.T) {
 		cmd.Env = append(cmd.Env, path, "TMUX="+test.tmux)
 		assert.Equal(t, 5, p.status(cmd))
 		assert.Equal(t, test.want, p.stdout.String())
-	}
-}
-
-func TestEarlyCallSendsWhatTheClientWould(t *testing.T) {
-	p := newPane(t)
-	var sent [2]wire.Invocation
-	var traces [2]string
-	for i, flags := range [][]string{{"-S", p.socket}, {"-u"}} {
-		cmd := p.command("tmux", append(flags, "send-keys", "", "\xff\n")...)
-		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
-		daemon, first := p.serve(cmd)
-		call, err := wire.ParseInvocation(first)
-		require.NoError(t, err)
-		sent[i] = wire.Invocation{Argv: call.Argv[len(flags):], Env: call.Env, Dir: call.Dir, Size: call.Size}
-		daemon.Send(wire.Frame{Kind: wire.KindStdout, Payload: []byte("out")}, wire.Frame{Kind: wire.KindStderr, Payload: []byte("err\n")},
-			wire.Frame{Kind: wire.KindReturn, Stream: 3})
-		assert.Equal(t, 3, p.status(cmd))
-		assert.Equal(t, "out", p.stdout.String())
-		traces[i] = p.stderr.String()
-		assert.Contains(t, traces[i], "err\n")
-	}
-	assert.Equal(t, sent[1], sent[0])
-	assert.Contains(t, traces[1], "init unicode")
-	if runtime.GOOS == "linux" {
-		assert.NotContains(t, traces[0], "init unicode")
 	}
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -73,11 +72,11 @@ func exchange(path string, first wire.Frame) int {
 		return printAndReturn(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
 	}
 	_ = daemon.send(first) // if the daemon is gone, reading finds out
-	return daemon.handleFrames(nil)
+	return daemon.handleFrames()
 }
 
-// handleFrames acts on the daemon's frames, of which some may have been read already, and returns the exit code.
-func (s *socket) handleFrames(unread []byte) int {
+// handleFrames acts on the daemon's frames, and returns the exit code.
+func (s *socket) handleFrames() int {
 	var savedModes *term.State
 	restore := func() {
 		if savedModes != nil {
@@ -86,7 +85,7 @@ func (s *socket) handleFrames(unread []byte) int {
 		}
 	}
 	defer restore()
-	for frames := bufio.NewReader(io.MultiReader(bytes.NewReader(unread), s)); ; {
+	for frames := bufio.NewReader(s); ; {
 		f, err := wire.ReadFrame(frames, nil)
 		if err != nil {
 			restore()
@@ -100,7 +99,8 @@ func (s *socket) handleFrames(unread []byte) int {
 		case wire.KindStdin:
 			go s.sendStdin()
 		case wire.KindRaw:
-			if restore(); f.Stream != 0 {
+			restore()
+			if f.Stream != 0 {
 				savedModes, _ = term.MakeRaw(0)
 				go s.sendSizes()
 			}

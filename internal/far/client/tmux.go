@@ -10,18 +10,14 @@ import (
 	"strings"
 	"syscall"
 
-	"tethermux/internal/far/client/early"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
 const version = "tmux 3.3a\n"
 
-// Tmux plays the tmux program, and returns its exit code.
+// Tmux runs as the tmux program, and returns its exit code.
 func Tmux(args []string) int {
-	if call := early.Begun; call != nil {
-		return (&socket{fd: call.FD}).handleFrames(call.Unread)
-	}
 	flags := scanFlags(args)
 	path := flags.socket()
 	switch {

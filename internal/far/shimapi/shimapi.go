@@ -1,4 +1,4 @@
-// Package shimapi is the seam between the tmux interpreter, which owns the
+// Package shimapi is the interface between the tmux interpreter, which owns the
 // model, and the daemon, which owns processes, screens and the link.
 //
 // The daemon holds none of its locks while it calls the interpreter, so the
@@ -28,12 +28,12 @@ type Config struct {
 
 // Host is what the daemon does for the interpreter.
 type Host interface {
-	// Admit puts a request through the gate; a denial is a *relay.Error. It blocks for a
-	// round trip if the method is gated, and only one gated call may be under way.
+	// Admit puts a request through the gate; a denial is a *relay.Error. It blocks for the
+	// journal's disk, and for a round trip if the method is gated.
 	Admit(from Origin, req relay.Request) (Grant, error)
-	// Unsupported records a command that was refused because we do not have it.
+	// Unsupported records a command that was refused because we do not have it. It may block.
 	Unsupported(from Origin, reason string)
-	// NewTerminal returns the empty terminal of a granted surface.
+	// NewTerminal returns the empty terminal of a granted pane.
 	NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) Terminal
 	// RunJob runs a process outside any pane and blocks until it ends. Ending ctx kills it.
 	RunJob(ctx context.Context, job Job) (Exit, error)
@@ -105,10 +105,11 @@ func (e Exit) Status() int {
 	return e.Code
 }
 
-// Terminal is one surface's screen and current process. No method blocks.
+// Terminal is one pane's screen and current process. Only Start blocks, and the others may be called meanwhile.
 type Terminal interface {
 	// Start starts a run and, only if that works, resets the screen and ends the run before.
 	// An ended run's exit is never reported. The error is fit to show.
+	// It takes as long as the exec does. If Close comes first, the new run is ended too.
 	Start(run relay.Run, process Process) error
 	// Type queues input for the process, of any length. It fails if too much is unread.
 	Type(text []byte) error
@@ -125,7 +126,7 @@ type Terminal interface {
 	// Info is cheap; Foreground asks the kernel about the foreground process.
 	Info() TerminalInfo
 	Foreground() (command, dir string)
-	// Close hangs up, kills what is left, and gives the surface back to the gate.
+	// Close hangs up, kills what is left, and gives the pane id back to the gate.
 	Close()
 }
 

@@ -86,6 +86,12 @@ func (a *Args) Words() []string {
 	return words
 }
 
+// A parse error wraps one of these if the command or flag may be a newer tmux's.
+var (
+	ErrUnknownCommand = errors.New("unknown command")
+	ErrUnknownFlag    = errors.New("unknown flag")
+)
+
 var errUsage = errors.New("usage")
 
 // parseArgs reads what follows a command's name.
@@ -132,7 +138,7 @@ func (s *Spec) readCluster(args *Args, cluster string) error {
 		case !isLetter(f.letter) && !isDigit(f.letter):
 			return fmt.Errorf("invalid flag -%s", cluster[:1])
 		case at < 0:
-			return fmt.Errorf("unknown flag -%c", f.letter)
+			return fmt.Errorf("%w -%c", ErrUnknownFlag, f.letter)
 		case !strings.HasPrefix(s.Flags[at+1:], ":"):
 			args.flags = append(args.flags, f)
 			continue

@@ -46,7 +46,7 @@ func Find(specs []*Spec, word string) (*Spec, error) {
 	}
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("unknown command: %s", word)
+		return nil, fmt.Errorf("%w: %s", ErrUnknownCommand, word)
 	case 1:
 		return found[0], nil
 	}

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
+
+	"tethermux/relay"
 )
 
 // ErrAlreadySet is wrapped by the error of a Change with IfUnset. The -q flag silences it.
@@ -18,6 +21,8 @@ type Change struct {
 	NoValue bool // none was given: a flag or choice toggles
 	Append  bool // -a
 	IfUnset bool // -o
+	// By is the pane that asks.
+	By relay.SurfaceID
 
 	// Command checks a hook's command string and returns it in two forms: to run, and as show-hooks
 	// prints it. If nil, it is kept as given.
@@ -76,7 +81,7 @@ func (s *Store) Unset(n Name) error {
 	}
 	v, _ := s.own(n.Option, n.Def)
 	if i, ok := v.find(n.Index); ok {
-		s.put(n.Option, value{items: slices.Concat(v.items[:i], v.items[i+1:])})
+		s.put(n.Option, value{items: slices.Delete(v.items, i, i+1)})
 	}
 	return nil
 }
@@ -92,7 +97,7 @@ func (n Name) checkIndex() error {
 func (s *Store) setArray(n Name, old value, c Change) error {
 	var v value
 	if c.Append || n.Index != NoIndex {
-		v.items = slices.Clone(old.items)
+		v.items = old.items
 	}
 	defer func() { s.put(n.Option, v) }()
 
@@ -102,11 +107,8 @@ func (s *Store) setArray(n Name, old value, c Change) error {
 		}
 		return v.setItem(n.Def, n.Index, c)
 	}
-	free := 0
 	for _, c.Value = range strings.FieldsFunc(c.Value, func(r rune) bool { return strings.ContainsRune(n.Def.separators, r) }) {
-		for free < len(v.items) && v.items[free].Index == free {
-			free++
-		}
+		free := sort.Search(len(v.items), func(i int) bool { return v.items[i].Index > i })
 		if err := v.setItem(n.Def, free, c); err != nil {
 			return err
 		}
@@ -116,7 +118,7 @@ func (s *Store) setArray(n Name, old value, c Change) error {
 
 func (v *value) setItem(def *Def, index int, c Change) error {
 	text, err := def.check("", c)
-	item := Item{index, text, text}
+	item := Item{index, text, c.By, text}
 	if def.Type == Hook && c.Command != nil {
 		item.Value, item.shown, err = c.Command(text)
 	}

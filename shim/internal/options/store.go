@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+
+	"tethermux/relay"
 )
 
 // Store holds the options set at one place: the server, a session, a window, a pane, or the global
@@ -18,11 +20,12 @@ type Store struct {
 type Item struct {
 	Index int
 	Value string // for a hook, a command string to run
+	// SetBy is the Change's, and NoSurface for a default.
+	SetBy relay.SurfaceID
 	shown string // as show-options and formats give it
 }
 
 // value is text for a plain option and items, in order of index, for an array.
-// Items are never changed in place, so a hook may set hooks while it is being run.
 type value struct {
 	text  string
 	items []Item
@@ -49,8 +52,14 @@ func (s *Store) Int(option string) int {
 // On reports whether a flag or a choice is "on".
 func (s *Store) On(option string) bool { return s.String(option) == "on" }
 
-// Items returns an array or hook, inherited if need be, in order of index. The caller must not change it.
+// Items returns an array or hook, inherited if need be, in order of index. It is valid until the next change.
 func (s *Store) Items(option string) []Item { return s.get(option).items }
+
+// OwnItems is Items for what a command has set in s itself.
+func (s *Store) OwnItems(option string) (items []Item, set bool) {
+	v, set := s.values[option]
+	return v.items, set
+}
 
 // Has reports whether the option is set in s itself.
 func (s *Store) Has(option string) bool {
@@ -104,7 +113,7 @@ func (s *Store) own(option string, def *Def) (value, bool) {
 	}
 	v := value{text: def.initial}
 	for i, text := range def.items {
-		v.items = append(v.items, Item{i, text, text})
+		v.items = append(v.items, Item{i, text, relay.NoSurface, text})
 	}
 	return v, true
 }

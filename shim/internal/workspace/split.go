@@ -96,7 +96,7 @@ func (s Split) Insert(p, beside *Pane) {
 	case !s.before():
 		position++
 	}
-	s.settle(p, beside, s.open(beside), position)
+	s.placePane(p, beside, s.open(beside), position)
 }
 
 // Join moves p from where it is to beside another pane. Unlike a new pane's, its index is next to that pane's even with Full.
@@ -108,10 +108,10 @@ func (s Split) Join(p, beside *Pane) {
 	if !s.before() {
 		position++
 	}
-	s.settle(p, beside, cell, position)
+	s.placePane(p, beside, cell, position)
 }
 
-func (s Split) settle(p, beside *Pane, cell *Cell, position int) {
+func (s Split) placePane(p, beside *Pane, cell *Cell, position int) {
 	p.Beside, p.Direction = beside.ID, s.Direction
 	beside.Window.addPane(p, position)
 	cell.hold(p)

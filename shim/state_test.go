@@ -1,0 +1,109 @@
+package shim
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/far/shimapi"
+	"tethermux/shim/internal/workspace"
+)
+
+func TestStalledBlocksDelayOtherChangesOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, began := newModelLock(), time.Now()
+		change := func(block time.Duration) {
+			l.Lock()
+			defer l.Unlock()
+			assert.True(t, l.takeTurnLocked(t.Context()))
+			l.withoutTurn(func() { time.Sleep(block) }, func() {})
+			l.releaseTurn()
+		}
+		for range 10 {
+			go change(time.Minute)
+		}
+		synctest.Wait()
+		change(0)
+		assert.Equal(t, turnGrace, time.Since(began))
+		time.Sleep(time.Hour)
+		assert.Zero(t, l.stalled.Load())
+	})
+}
+
+func TestWaitChannelsKeepOnlyWhatIsInUse(t *testing.T) {
+	channels, gone := waitChannels{}, errors.New("gone")
+	leave := func(<-chan struct{}) error { return gone }
+	wait := func(ch *channel) error { return ch.wait(leave) }
+	require.NoError(t, channels.use("a", func(ch *channel) error { ch.signal(); return nil }))
+	require.NoError(t, channels.use("a", wait), "an earlier signal counts")
+	require.ErrorIs(t, channels.use("a", wait), gone)
+	assert.Empty(t, channels)
+
+	require.NoError(t, channels.use("b", func(ch *channel) error { return ch.lock(leave) }))
+	require.ErrorIs(t, channels.use("b", func(ch *channel) error {
+		return ch.lock(func(<-chan struct{}) error { ch.unlock(); return gone })
+	}), gone)
+	assert.Empty(t, channels, "a lock that was passed to a client that had gone is free")
+}
+
+func TestHookQueueIsBoundedAndHasOneRunner(t *testing.T) {
+	var q hookQueue
+	assert.False(t, q.claim())
+	for range maxQueuedHooks + 5 {
+		q.push(dueHook{})
+	}
+	require.True(t, q.claim())
+	ran := 0
+	q.drain(func(dueHook) {
+		ran++
+		if ran == 1 {
+			q.push(dueHook{})
+			assert.False(t, q.claim())
+		}
+	})
+	assert.Equal(t, maxQueuedHooks+1, ran)
+}
+
+func TestClientsOfASessionThatEnds(t *testing.T) {
+	model, panes := workspace.New(), []*workspace.Pane{workspace.NewPane(0), workspace.NewPane(1)}
+	for _, pane := range panes {
+		model.NewSession("", "/", time.Now()).LinkWindow(model.NewWindow(pane, "", 80, 24, time.Now()), 0)
+	}
+	viewer, attached := &client{}, &client{Client: shimapi.Client{TTY: "/dev/pts/1"}}
+	set := clientSet{viewer: viewer}
+	set.add(viewer, model.Session(1))
+	set.add(attached, model.Session(1))
+	assert.Same(t, attached, set.named("pts/1"))
+	assert.Same(t, attached, set.newest(model.Session(0)))
+
+	panes[1].Close()
+	set.update(model)
+	assert.Equal(t, []*client{viewer}, set.list)
+	assert.Equal(t, "exited", attached.exitMessage)
+	assert.True(t, set.watching(model.Session(0).Current))
+}
+
+func TestATerminalStartsOneRunAtATime(t *testing.T) {
+	term := &terminal{Terminal: &fakeTerminal{host: &fakeHost{}}, run: 1, died: time.Now()}
+	direct := func(block func()) { block() }
+	require.Error(t, term.start(2, shimapi.Process{Dir: "/missing"}, direct))
+	assert.True(t, term.dead())
+	require.NoError(t, term.start(3, shimapi.Process{}, func(block func()) {
+		require.ErrorContains(t, term.start(4, shimapi.Process{}, direct), "being started")
+		block()
+	}))
+	assert.True(t, term.running())
+	assert.EqualValues(t, 3, term.run)
+}
+
+func TestTheMessageLogKeepsTheLatest(t *testing.T) {
+	var log messageLog
+	for _, text := range []string{"a", "b", "c"} {
+		log.add(text, 2)
+	}
+	assert.Equal(t, "b,c", joined(log, func(m message) string { return m.text }))
+}
