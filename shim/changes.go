@@ -19,7 +19,8 @@ func (s *Server) Changes(all bool) wire.Update {
 	panes, windows := s.model.TakeChanges()
 	var update wire.Update
 	if all {
-		panes, windows = s.model.Panes(), s.model.Windows()
+		panes = s.model.Panes()
+		windows = s.model.Windows()
 	} else if s.focus.Alive() {
 		update.Focus = new(s.focus.ID)
 	}

@@ -206,7 +206,8 @@ func (c *call) noteLines(only *keyname.Key) []string {
 		prefix := c.server.model.SessionOptions.String("prefix")
 		lead, prefixed := c.value('P'), []binding(nil)
 		if prefix != "None" {
-			lead, prefixed = c.valueOr('P', prefix+" "), c.server.bindings.list("prefix", only)
+			lead = c.valueOr('P', prefix+" ")
+			prefixed = c.server.bindings.list("prefix", only)
 		}
 		sections = []section{{format.Pad("", format.Width(lead)), c.server.bindings.list("root", only)}, {lead, prefixed}}
 	}

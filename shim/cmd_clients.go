@@ -61,7 +61,10 @@ func (c *call) findAttachTarget() (err error) {
 	text := c.value('t')
 	if strings.ContainsAny(text, ":.%") {
 		c.target, err = c.find(text, paneTarget)
-	} else if c.target, err = c.find(text, sessionTarget); err == nil && text == "" {
+		return err
+	}
+	c.target, err = c.find(text, sessionTarget)
+	if err == nil && text == "" {
 		c.target = atSession(c.session)
 	}
 	return err
@@ -163,7 +166,8 @@ func (c *call) neighbourSession(of *client) (*workspace.Session, error) {
 	switch {
 	case c.has('n'):
 	case c.has('p'):
-		step, word = len(sessions)-1, "previous"
+		step = len(sessions) - 1
+		word = "previous"
 	case of.last.Alive():
 		return of.last, nil
 	default:

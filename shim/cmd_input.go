@@ -37,7 +37,8 @@ func sendKeys(c *call) error {
 	repeat := int64(1)
 	if text, ok := c.parsed.Lookup('N'); ok {
 		var err error
-		if repeat, err = options.ParseNumber(text, 1, math.MaxUint32); err != nil {
+		repeat, err = options.ParseNumber(text, 1, math.MaxUint32)
+		if err != nil {
 			return fmt.Errorf("repeat count %w", err)
 		}
 	}

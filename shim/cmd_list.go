@@ -88,7 +88,8 @@ func (c *call) listedSessions() []*workspace.Session {
 func (c *call) listPanes() {
 	fallback, winlinks := paneRow, []*workspace.Winlink{c.winlink}
 	if c.has('a') || c.has('s') {
-		fallback, winlinks = "#{window_index}."+fallback, nil
+		fallback = "#{window_index}." + fallback
+		winlinks = nil
 		for _, session := range c.listedSessions() {
 			winlinks = append(winlinks, session.Winlinks...)
 		}

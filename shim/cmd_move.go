@@ -15,7 +15,8 @@ func moveCommands() []command {
 		note: "With no room, the pane joins the window outside the layout.",
 	}
 	move := join
-	move.name, move.alias = "move-pane", "movep"
+	move.name = "move-pane"
+	move.alias = "movep"
 	return []command{join, move, {
 		name: "break-pane", alias: "breakp", flags: "abdPF:n:s:t:", source: paneTarget, target: windowTarget | newIndex,
 		usage: "[-abdP] [-F format] [-n window-name] [-s src-pane] [-t dst-window]",
@@ -141,12 +142,14 @@ func breakPane(c *call) error {
 // moveOrLinkWindow is move-window and link-window, whose -t depends on -r.
 func moveOrLinkWindow(c *call, move bool) (err error) {
 	if c.has('r') {
-		if c.target, err = c.find(c.value('t'), sessionTarget); err != nil {
+		c.target, err = c.find(c.value('t'), sessionTarget)
+		if err != nil {
 			return nil // tmux says nothing, and succeeds
 		}
 		return c.change(c.pane, relay.Move{}, c.session.Renumber)
 	}
-	if c.target, err = c.find(c.value('t'), windowTarget|newIndex); err != nil {
+	c.target, err = c.find(c.value('t'), windowTarget|newIndex)
+	if err != nil {
 		return err
 	}
 	index, shift := c.place()

@@ -60,7 +60,9 @@ func refusedCommands() []command {
 		{name: "server-access", flags: "adlrw", max: 1, usage: "[-adlrw] [-t target-pane] [user]", note: access},
 	}
 	for i := range table {
-		table[i].support, table[i].reads, table[i].run = refused, true, refuseCommand
+		table[i].support = refused
+		table[i].reads = true
+		table[i].run = refuseCommand
 	}
 	return table
 }

@@ -87,7 +87,8 @@ func (c *call) updateEnvironment(session *workspace.Session) {
 		name, variable := item.Value, workspace.Variable{Removed: true, Copied: true}
 		for _, entry := range c.script.inv.Env {
 			if key, value, _ := strings.Cut(entry, "="); format.Glob(item.Value, key) {
-				name, variable = key, workspace.Variable{Value: value, Copied: true}
+				name = key
+				variable = workspace.Variable{Value: value, Copied: true}
 				break
 			}
 		}

@@ -95,7 +95,8 @@ func (c *call) split() (workspace.Split, relay.Size, error) {
 	whole := extents{c.pane.Cols, c.pane.Rows}
 	if c.cmd.name != "split-window" {
 		var err error
-		if split.Size, err = workspace.ParseExtent(size, whole[split.Axis()], math.MaxInt32); err != nil {
+		split.Size, err = workspace.ParseExtent(size, whole[split.Axis()], math.MaxInt32)
+		if err != nil {
 			err = fmt.Errorf("size %w", err)
 		}
 		return split, "", err
@@ -143,7 +144,8 @@ func splitWindow(c *call) error {
 	var pane *workspace.Pane
 	request := relay.Split{Launch: launch, Direction: split.Direction, Size: size, Focus: !c.has('d')}
 	err = c.gate(c.pane, request, func(grant shimapi.Grant) (err error) {
-		if pane, err = c.script.splitPane(grant, launch, c.target, split); err != nil {
+		pane, err = c.script.splitPane(grant, launch, c.target, split)
+		if err != nil {
 			return err
 		}
 		if request.Focus {

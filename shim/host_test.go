@@ -51,7 +51,9 @@ func newHost(t testing.TB) *fakeHost {
 
 func (h *fakeHost) invoke(ctx context.Context, inv shimapi.Invocation) (stdout, stderr string, status int) {
 	var out, errs strings.Builder
-	inv.Stdout, inv.Stderr, inv.Dir = &out, &errs, "/"
+	inv.Stdout = &out
+	inv.Stderr = &errs
+	inv.Dir = "/"
 	status = h.Run(ctx, inv)
 	return out.String(), errs.String(), status
 }
@@ -97,7 +99,8 @@ func (h *fakeHost) Admit(from shimapi.Origin, request relay.Request) (shimapi.Gr
 	defer h.mu.Unlock()
 	// The proxy sees only what survives the wire.
 	request = relay.Decode(relay.Encode(request))
-	h.requests, h.caller = append(h.requests, request), from.Caller
+	h.requests = append(h.requests, request)
+	h.caller = from.Caller
 	switch {
 	case request.Fault != nil:
 		return shimapi.Grant{}, request.Fault

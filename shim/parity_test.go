@@ -39,7 +39,8 @@ func (m machine) run(program string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = m.home, time.Second
+	cmd.Dir = m.home
+	cmd.WaitDelay = time.Second
 	cmd.Env = []string{
 		"HOME=" + m.home, "XDG_RUNTIME_DIR=" + m.home, "TMPDIR=" + m.home, "TMUX_TMPDIR=" + m.home, "PATH=/usr/bin:/bin",
 		"SHELL=/bin/sh", "LANG=C.UTF-8", "TZ=UTC", "TERM=xterm-256color",
@@ -80,7 +81,8 @@ func transcript(t *testing.T, start func(machine, []string), script string) stri
 	start(machine{t, home}, []string{"sh", "-c", `sh case; mv said done; exec cat`})
 	var said []byte
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		if said, err = os.ReadFile(filepath.Join(home, "done")); err != nil {
+		said, err = os.ReadFile(filepath.Join(home, "done"))
+		if err != nil {
 			soFar, _ := os.ReadFile(filepath.Join(home, "said"))
 			t.Errorf("the case has not ended, and has printed:\n%s", soFar)
 		}
@@ -94,7 +96,8 @@ func sections(text string) (names []string, bodies map[string]string) {
 	bodies = map[string]string{}
 	for _, section := range strings.Split(text, "\n## ")[1:] {
 		name, body, _ := strings.Cut(section, "\n")
-		names, bodies[name] = append(names, name), body
+		names = append(names, name)
+		bodies[name] = body
 	}
 	return names, bodies
 }
@@ -128,7 +131,8 @@ func compareScripts(t *testing.T, topic string) {
 				want = transcript(t, onTmux, scripts[name])
 			}
 			require.NotEmpty(t, want)
-			answers, ran = answers+"\n## "+name+"\n"+want, ran+1
+			answers = answers + "\n## " + name + "\n" + want
+			ran = ran + 1
 			require.Equal(t, want, transcript(t, shim, scripts[name]))
 		})
 	}

@@ -105,7 +105,8 @@ func play(t *testing.T, seed int, next func(chooser) string) (commands, states [
 		if len(c.panes()) == 0 || slices.ContainsFunc(c.panes(), tooSmall) {
 			break
 		}
-		commands, states = append(commands, line), append(states, out)
+		commands = append(commands, line)
+		states = append(states, out)
 		if strings.HasPrefix(line, "kill") && len(c.panes()) == 1 {
 			break
 		}

@@ -43,7 +43,8 @@ func (s *Server) serverFormat(at target) *scope {
 
 func (sc *script) formatFor(at target) *scope {
 	f := sc.server.serverFormat(at)
-	f.script, f.client = sc, sc.bestClient(at.session)
+	f.script = sc
+	f.client = sc.bestClient(at.session)
 	return f
 }
 
@@ -80,7 +81,8 @@ func (f *scope) checked(text string, err error) string {
 
 func (f *scope) at(t target, level lookup) *scope {
 	narrowed := *f
-	narrowed.target, narrowed.level = t, level
+	narrowed.target = t
+	narrowed.level = level
 	return &narrowed
 }
 
@@ -103,7 +105,8 @@ func (f *scope) Lookup(name string) (string, bool) {
 	v, ok := f.server.model.Env.Get(name)
 	if f.session != nil {
 		if own, set := f.session.Env.Get(name); set {
-			v, ok = own, true
+			v = own
+			ok = true
 		}
 	}
 	return v.Value, ok && !v.Removed

@@ -121,7 +121,8 @@ func (sc *script) flush() {
 			_, _ = to.Write(c.text) // a client that has gone is seen through ctx
 		}
 	}
-	sc.output, sc.pending = nil, 0
+	sc.output = nil
+	sc.pending = 0
 }
 
 // wait calls block without the lock or the turn. Afterwards anything in the model may have changed or gone.

@@ -187,7 +187,8 @@ func TestAttach(t *testing.T) {
 		assert.EqualValues(t, 4, <-terminal.shown)
 		h.tmux("killp", "-t", "%4")
 		assert.EqualValues(t, 3, <-terminal.shown)
-		if h.source(ending); ending == "" {
+		h.source(ending)
+		if ending == "" {
 			close(terminal.detach)
 		}
 		assert.Equal(t, want, <-said)
@@ -234,4 +235,10 @@ func BenchmarkTeammate(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestARunningHookDoesNotSeeItsArrayChange(t *testing.T) {
+	h := newHost(t)
+	h.source("set-hook alert-bell 'set-hook alert-bell[1] \"send new\"' ; set-hook -a alert-bell 'send old' ; set-hook -R alert-bell")
+	assert.Equal(t, "old", h.terminals[0].typed)
 }

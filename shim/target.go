@@ -99,7 +99,9 @@ func parseAddress(text string, how lookup) address {
 	var a address
 	rest := text
 	if session, after, ok := strings.Cut(text, ":"); ok {
-		a.session, rest, a.onlyWindow = session, after, true
+		a.session = session
+		rest = after
+		a.onlyWindow = true
 	}
 	a.window, a.pane, a.onlyPane = strings.Cut(rest, ".")
 	if !a.onlyWindow && !a.onlyPane {
@@ -119,7 +121,8 @@ func parseAddress(text string, how lookup) address {
 	}
 	a.session, a.exactSession = strings.CutPrefix(a.session, "=")
 	a.window, a.exactWindow = strings.CutPrefix(a.window, "=")
-	a.window, a.pane = shortWindow(a.window), shortPane(a.pane)
+	a.window = shortWindow(a.window)
+	a.pane = shortPane(a.pane)
 	return a
 }
 

@@ -28,7 +28,7 @@ func (s *Screen) printASCII(text []byte) {
 }
 
 func (s *Screen) printRune(r rune) {
-	switch width := runeWidth(r); {
+	switch width := RuneWidth(r); {
 	case width == 0 || s.joining():
 		s.combine(r)
 	case width == 1:

@@ -8,9 +8,9 @@ import (
 
 const zeroWidthJoiner = '\u200d'
 
-// runeWidth returns the columns that a character takes. It follows wcwidth(3) of the GNU C
+// RuneWidth returns the columns that a character takes. It follows wcwidth(3) of the GNU C
 // library, by which both tmux and the programs in a pane count.
-func runeWidth(r rune) int {
+func RuneWidth(r rune) int {
 	switch {
 	case r < 0x300, r >= 0x2500 && r < 0x25fd: // Latin, box drawing
 		return 1

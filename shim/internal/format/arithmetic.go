@@ -17,7 +17,8 @@ func (e expander) calculate(m modifier, body string) string {
 	}
 	if len(m.args) == 3 {
 		var err error
-		if places, err = options.ParseNumber(m.args[2], math.MinInt32, math.MaxInt32); err != nil {
+		places, err = options.ParseNumber(m.args[2], math.MinInt32, math.MaxInt32)
+		if err != nil {
 			return ""
 		}
 	}

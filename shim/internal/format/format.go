@@ -96,7 +96,8 @@ func (e expander) run(text string) (string, error) {
 }
 
 func (e expander) expand(text string) string {
-	if e.depth++; e.depth > MaxDepth && e.err == nil {
+	e.depth++
+	if e.depth > MaxDepth && e.err == nil {
 		e.err = fmt.Errorf("format nested too deeply (the limit is %d)", MaxDepth)
 	}
 	if !e.spend(stepCost + len(text)) {
@@ -170,7 +171,8 @@ func commandSize(text string) int {
 		case '(':
 			open++
 		case ')':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i + 1
 			}
 		}
@@ -187,7 +189,8 @@ func skip(text, stops string) int {
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b == '#' && i+1 < len(text) && strings.IndexByte(escapable, text[i+1]) >= 0:
-			if i++; text[i] == '{' {
+			i++
+			if text[i] == '{' {
 				open++
 			}
 			continue

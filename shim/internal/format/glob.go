@@ -14,12 +14,15 @@ func Glob(pattern, text string) bool {
 	for pattern != "" || text != "" {
 		if strings.HasPrefix(pattern, "*") {
 			pattern = pattern[1:]
-			afterStar, retry, starred = pattern, text, true
+			afterStar = pattern
+			retry = text
+			starred = true
 			continue
 		}
 		if r, size := utf8.DecodeRuneInString(text); pattern != "" && text != "" {
 			if rest, ok := matchOne(pattern, r); ok {
-				pattern, text = rest, text[size:]
+				pattern = rest
+				text = text[size:]
 				continue
 			}
 		}
@@ -28,7 +31,8 @@ func Glob(pattern, text string) bool {
 		}
 		_, size := utf8.DecodeRuneInString(retry)
 		retry = retry[size:]
-		pattern, text = afterStar, retry
+		pattern = afterStar
+		text = retry
 	}
 	return true
 }
@@ -91,12 +95,14 @@ func inBracket(set string, r rune) bool {
 	found := false
 	for set != "" && !found {
 		if name, rest, ok := cutClass(set); ok {
-			set, found = rest, inClass(name, r)
+			set = rest
+			found = inClass(name, r)
 			continue
 		}
 		var low, high rune
 		low, set = cutLiteral(set)
-		if high = low; len(set) > 1 && set[0] == '-' {
+		high = low
+		if len(set) > 1 && set[0] == '-' {
 			high, set = cutLiteral(set[1:])
 		}
 		found = low <= r && r <= high

@@ -57,7 +57,8 @@ func (e expander) cutModifiers(key string) (modifiers, string) {
 		if after == "" || !ok && !strings.HasPrefix(after, ":") || !e.spend(stepCost) {
 			return nil, key
 		}
-		if rest = after; ok {
+		rest = after
+		if ok {
 			ms = append(ms, m)
 		}
 	}
@@ -77,7 +78,8 @@ func (e expander) cutModifier(text string) (m modifier, rest string, ok bool) {
 			return modifier{name: text[:2]}, text[2:], true
 		}
 	}
-	m.name, rest = text[:1], text[1:]
+	m.name = text[:1]
+	rest = text[1:]
 	switch {
 	case endsModifier(rest) && strings.ContainsAny(m.name, bare+withArgs):
 		return m, rest, true
@@ -111,7 +113,8 @@ func (e expander) cutDelimited(text string) (args []string, rest string) {
 		if end < 0 {
 			break
 		}
-		args, text = append(args, e.expand(text[1:1+end])), text[1+end:]
+		args = append(args, e.expand(text[1:1+end]))
+		text = text[1+end:]
 	}
 	return args, text
 }

@@ -77,7 +77,8 @@ func (e expander) loop(over Over, body string) (string, bool) {
 	items, ok := e.scope.Loop(over)
 	other, current, two := cutComma(body)
 	if !two || over == Sessions {
-		other, current = body, body
+		other = body
+		current = body
 	}
 	var out strings.Builder
 	for _, item := range items {
@@ -133,7 +134,8 @@ func (e expander) choose(ms modifiers, text string) (string, bool) {
 	}
 	value, found := e.lookup(ms, condition)
 	if !found {
-		if value = e.expand(condition); value == condition {
+		value = e.expand(condition)
+		if value == condition {
 			value = ""
 		}
 	}

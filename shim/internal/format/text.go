@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/width"
+	"tethermux/internal/shared/screen"
 )
 
 // dirname follows dirname(3), which unlike path.Dir ignores a trailing slash and cleans nothing.
@@ -33,17 +33,12 @@ func quoteShell(text string) string {
 	return out.String()
 }
 
-func runeWidth(r rune) int {
-	switch {
-	case r < utf8.RuneSelf && unicode.IsPrint(r):
-		return 1
-	case unicode.In(r, unicode.Cc, unicode.Mn, unicode.Me, unicode.Cf):
+// cellsOf counts as a pane's screen does, and gives a control character none.
+func cellsOf(r rune) int {
+	if unicode.IsControl(r) {
 		return 0
 	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
+	return screen.RuneWidth(r)
 }
 
 // isStyle is the width that pieces gives to a #[style].
@@ -55,12 +50,14 @@ func pieces(text string) iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
 		for rest := text; rest != ""; {
 			r, size := utf8.DecodeRuneInString(rest)
-			cells := runeWidth(r)
+			cells := cellsOf(r)
 			switch {
 			case strings.HasPrefix(rest, "##"):
 				size = 2
 			case strings.HasPrefix(rest, "#["):
-				if size, cells = skip(rest, "]")+1, isStyle; size == 0 {
+				size = skip(rest, "]") + 1
+				cells = isStyle
+				if size == 0 {
 					return
 				}
 			case size == 1 && (r == utf8.RuneError || cells == 0):
@@ -109,7 +106,8 @@ func keepLeft(text string, limit int) string {
 		if limit <= 0 {
 			break
 		}
-		if limit -= max(cells, 0); limit >= 0 {
+		limit -= max(cells, 0)
+		if limit >= 0 {
 			out.WriteString(piece)
 		}
 	}
@@ -132,7 +130,7 @@ func dropLeft(text string, extra int) string {
 func Width(text string) int {
 	cells := 0
 	for _, r := range text {
-		cells += runeWidth(r)
+		cells += cellsOf(r)
 	}
 	return cells
 }

@@ -79,9 +79,11 @@ func readSpecifier(text string) specifier {
 	s := specifier{flags: text[:len(text)-len(afterFlags)], width: int(width)}
 	refused := ""
 	if strings.HasPrefix(rest, "E") {
-		rest, refused = rest[1:], "aAbBdDeFgGhHIjklmMSUVwW"
+		rest = rest[1:]
+		refused = "aAbBdDeFgGhHIjklmMSUVwW"
 	} else if strings.HasPrefix(rest, "O") {
-		rest, refused = rest[1:], "aAcDFxXY"
+		rest = rest[1:]
+		refused = "aAcDFxXY"
 	}
 	if rest != "" {
 		if strings.IndexByte(refused, rest[0]) < 0 {
@@ -102,7 +104,8 @@ type field struct {
 
 func (s specifier) print(f field) string {
 	if i := strings.LastIndexAny(s.flags, "_-0"); i >= 0 {
-		if f.fill = " "; s.flags[i] == '0' {
+		f.fill = " "
+		if s.flags[i] == '0' {
 			f.fill = "0"
 		}
 		if s.flags[i] == '-' {

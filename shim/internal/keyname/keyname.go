@@ -74,7 +74,8 @@ func parseHex(text string) (Key, bool) {
 func cutModifiers(word string) (Key, string) {
 	var key Key
 	if len(word) > 1 && word[0] == '^' {
-		key.Ctrl, word = true, word[1:]
+		key.Ctrl = true
+		word = word[1:]
 	}
 	for ; len(word) > 1 && word[1] == '-'; word = word[2:] {
 		switch word[0] {

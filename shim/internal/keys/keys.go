@@ -46,7 +46,8 @@ func Hex(word string) string {
 
 func (kb Keyboard) encode(key keyname.Key) (string, bool) {
 	if key.Name == "BSpace" {
-		key.Name, key.Char = "", kb.backspace()
+		key.Name = ""
+		key.Char = kb.backspace()
 	}
 	if number, final, ok := functionKey(key.Name); ok {
 		return kb.function(key, number, final), true
@@ -143,7 +144,8 @@ func (kb Keyboard) function(key keyname.Key, number int, final byte) string {
 // extended writes CSI code ; modifiers u, in which a control character is Ctrl and its letter again.
 func extended(key keyname.Key) string {
 	if key.Char < ' ' && !strings.ContainsRune("\t\r\x1b", key.Char) {
-		key.Char, key.Ctrl = key.Char+'@', true
+		key.Char = key.Char + '@'
+		key.Ctrl = true
 	}
 	return fmt.Sprintf("%s[%d;%du", escape, key.Char, modifiers(key))
 }

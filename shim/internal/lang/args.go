@@ -143,12 +143,14 @@ func (s *Spec) readCluster(args *Args, cluster string) error {
 			args.flags = append(args.flags, f)
 			continue
 		case len(cluster) > 1:
-			f.value, f.hasValue = cluster[1:], true
+			f.value = cluster[1:]
+			f.hasValue = true
 		case len(args.Values) == 0:
 		case args.Values[0].IsBlock:
 			return fmt.Errorf("-%c argument must be a string", f.letter)
 		default:
-			f.value, f.hasValue = args.Values[0].Text, true
+			f.value = args.Values[0].Text
+			f.hasValue = true
 			args.Values = args.Values[1:]
 		}
 		args.flags = append(args.flags, f)

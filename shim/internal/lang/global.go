@@ -72,11 +72,13 @@ func (g *Global) readValue(letter byte, value string) error {
 		if len(g.Command) == 0 {
 			return fmt.Errorf("tmux: option requires an argument -- %c\n%s", letter, Usage)
 		}
-		value, g.Command = g.Command[0], g.Command[1:]
+		value = g.Command[0]
+		g.Command = g.Command[1:]
 	}
 	switch letter {
 	case 'c':
-		g.ShellCommand, g.HasShell = value, true
+		g.ShellCommand = value
+		g.HasShell = true
 	case 'f':
 		g.ConfigFiles = append(g.ConfigFiles, value)
 	case 'L':

@@ -8,7 +8,7 @@ import (
 
 var errSyntax = errors.New("syntax error")
 
-// reader groups tokens into statements, and settles %if and assignments on the way.
+// reader groups tokens into statements, and evaluates %if and assignments on the way.
 type reader struct {
 	scanner
 	next     token
@@ -124,7 +124,7 @@ func (r *reader) nested(read func() []statement) []statement {
 
 // conditional reads from %if to %endif, which may span lines only if it starts one.
 func (r *reader) conditional(all []statement, startsLine bool) []statement {
-	settled := r.skipping
+	decided := r.skipping
 	for k := ifWord; r.accept(k); k = elifWord {
 		format := r.next.text
 		if !r.accept(condition) {
@@ -133,11 +133,12 @@ func (r *reader) conditional(all []statement, startsLine bool) []statement {
 		if !startsLine && r.next.kind == newline {
 			r.fail(errSyntax)
 		}
-		taken := !settled && r.err == nil && r.job.Condition != nil && r.job.Condition(format)
-		all, settled = r.branch(all, taken), settled || taken
+		taken := !decided && r.err == nil && r.job.Condition != nil && r.job.Condition(format)
+		all = r.branch(all, taken)
+		decided = decided || taken
 	}
 	if r.accept(elseWord) {
-		all = r.branch(all, !settled)
+		all = r.branch(all, !decided)
 	}
 	r.expect(endifWord)
 	return all

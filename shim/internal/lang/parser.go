@@ -116,7 +116,8 @@ func (j *job) parse(text string) (List, error) {
 }
 
 func (j *job) spend(bytes int) error {
-	if j.spent += bytes; j.spent > MaxBytes {
+	j.spent += bytes
+	if j.spent > MaxBytes {
 		return fmt.Errorf("command too long (the limit is %d MiB)", MaxBytes>>20)
 	}
 	return nil
@@ -143,7 +144,8 @@ func (j *job) build(statements []statement, aliases bool) (List, error) {
 		ends := i == len(statements)-1 || !j.oneSequence && statements[i+1].line != s.line
 		if ends && len(sequence) > 0 {
 			j.trace(sequence, lastLine(s))
-			list, sequence = append(list, sequence), nil
+			list = append(list, sequence)
+			sequence = nil
 		}
 	}
 	return list, nil

@@ -66,7 +66,8 @@ func (c *Command) String() string {
 func (c *Command) source() string {
 	words := []string{c.Spec.Name}
 	for _, f := range c.flags {
-		if words = append(words, "-"+string(f.letter)); f.hasValue {
+		words = append(words, "-"+string(f.letter))
+		if f.hasValue {
 			words = append(words, quoteExactly(f.value))
 		}
 	}

@@ -82,7 +82,8 @@ func (s *scanner) scan() token {
 		return token{}
 	}
 	if s.lineEnd {
-		s.line, s.lineEnd = s.line+1, false
+		s.line = s.line + 1
+		s.lineEnd = false
 	}
 	t := s.token()
 	seen := s.pos
@@ -143,7 +144,8 @@ func (s *scanner) condition() token {
 		case text[i] == '#':
 			i++
 		case text[i] == '}':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				s.pos += i + 1
 				return token{condition, text[:i+1]}
 			}

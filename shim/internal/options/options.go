@@ -113,7 +113,8 @@ func parseName(text string) (Name, bool) {
 		name.Index = int(n)
 	}
 	if !isUser(option) {
-		if name.Def = Lookup(option); name.Def != nil {
+		name.Def = Lookup(option)
+		if name.Def != nil {
 			name.Option = name.Def.Name
 		}
 	}

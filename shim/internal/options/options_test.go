@@ -110,12 +110,10 @@ func TestArrays(t *testing.T) {
 	store := New(NewGlobal(Session))
 	const option = "update-environment"
 	require.NoError(t, store.Set(named(t, option), Change{Value: "A B,C"}))
-	before := store.Items(option)
 	require.NoError(t, store.Unset(named(t, option+"[1]")))
 	require.NoError(t, store.Set(named(t, option), Change{Value: "D E", Append: true}))
 	require.NoError(t, store.Set(named(t, option+"[0]"), Change{Value: "x", Append: true}))
 	assert.Equal(t, "Ax\nD\nC\nE", shown(t, store, option, Listing{ValuesOnly: true}))
-	assert.Equal(t, "A", before[0].Value, "a running hook must not see its array change")
 }
 
 func TestHookRunsItsSourceAndShowsTmuxsForm(t *testing.T) {

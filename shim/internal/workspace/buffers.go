@@ -78,7 +78,8 @@ func (b *Buffers) Rename(buffer *Buffer, name string) error {
 	case b.Named(name) != nil:
 		return fmt.Errorf("buffer %s already exists", name)
 	}
-	buffer.Name, buffer.automatic = name, false
+	buffer.Name = name
+	buffer.automatic = false
 	return nil
 }
 

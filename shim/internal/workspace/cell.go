@@ -37,8 +37,8 @@ func (c *Cell) runs(axis Axis) bool { return c != nil && len(c.Children) > 0 && 
 
 func (c *Cell) index() int { return slices.Index(c.parent.Children, c) }
 
-// hold puts p in c. A nil cell leaves p outside the layout.
-func (c *Cell) hold(p *Pane) {
+// setPane puts p in c. A nil cell leaves p outside the layout.
+func (c *Cell) setPane(p *Pane) {
 	p.cell = c
 	if c != nil {
 		c.Pane = p
@@ -95,8 +95,8 @@ func (w *Window) titled(c *Cell) bool {
 	return true
 }
 
-// slack returns how much c can shrink along an axis.
-func (w *Window) slack(c *Cell, axis Axis) int {
+// shrinkRoom returns how much c can shrink along an axis.
+func (w *Window) shrinkRoom(c *Cell, axis Axis) int {
 	if len(c.Children) == 0 {
 		least := 1
 		if axis == Down && w.titled(c) {
@@ -104,12 +104,12 @@ func (w *Window) slack(c *Cell, axis Axis) int {
 		}
 		return max(*c.extent(axis)-least, 0)
 	}
-	total := w.slack(c.Children[0], axis)
+	total := w.shrinkRoom(c.Children[0], axis)
 	for _, child := range c.Children[1:] {
 		if c.Axis == axis {
-			total += w.slack(child, axis)
+			total += w.shrinkRoom(child, axis)
 		} else {
-			total = min(total, w.slack(child, axis))
+			total = min(total, w.shrinkRoom(child, axis))
 		}
 	}
 	return total
@@ -128,13 +128,13 @@ func (c *Cell) least(axis Axis) int {
 	return total
 }
 
-// stretch changes c's size, by no less than minus its slack. Children
+// resizeCell changes c's size, by no less than minus its slack. Children
 // along the axis take or give one cell each in turn, from the first.
-func (w *Window) stretch(c *Cell, axis Axis, change int) {
+func (w *Window) resizeCell(c *Cell, axis Axis, change int) {
 	*c.extent(axis) += change
 	if !c.runs(axis) {
 		for _, child := range c.Children {
-			w.stretch(child, axis, change)
+			w.resizeCell(child, axis, change)
 		}
 		return
 	}
@@ -143,10 +143,10 @@ func (w *Window) stretch(c *Cell, axis Axis, change int) {
 		for _, child := range c.Children {
 			switch {
 			case change > 0:
-				w.stretch(child, axis, 1)
+				w.resizeCell(child, axis, 1)
 				change--
-			case change < 0 && w.slack(child, axis) > 0:
-				w.stretch(child, axis, -1)
+			case change < 0 && w.shrinkRoom(child, axis) > 0:
+				w.resizeCell(child, axis, -1)
 				change++
 			}
 		}
@@ -163,22 +163,22 @@ func (w *Window) substitute(old, c *Cell) {
 	}
 }
 
-// vacate gives c's room to the cell before it, or after it.
+// removeCell gives c's room to the cell before it, or after it.
 // The only cell of a window goes to a pane that had no room.
-func (w *Window) vacate(c *Cell) {
+func (w *Window) removeCell(c *Cell) {
 	if c == nil {
 		return
 	}
 	parent := c.parent
 	if parent == nil {
-		c.hold(w.Panes[0])
+		c.setPane(w.Panes[0])
 		return
 	}
 	heir := c.index() - 1
 	if heir < 0 {
 		heir = 1
 	}
-	w.stretch(parent.Children[heir], parent.Axis, *c.extent(parent.Axis)+1)
+	w.resizeCell(parent.Children[heir], parent.Axis, *c.extent(parent.Axis)+1)
 	parent.Children = without(parent.Children, c)
 	if len(parent.Children) == 1 {
 		w.substitute(parent, parent.Children[0])

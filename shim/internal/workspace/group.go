@@ -47,7 +47,8 @@ func (s *Session) members() []*Session {
 
 func (s *Session) leaveGroup() {
 	if s.Group != nil {
-		s.Group.Sessions, s.Group = without(s.Group.Sessions, s), nil
+		s.Group.Sessions = without(s.Group.Sessions, s)
+		s.Group = nil
 	}
 }
 

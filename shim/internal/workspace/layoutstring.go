@@ -65,14 +65,16 @@ func (w *Window) SetLayout(text string) error {
 	if len(panes) > len(cells) {
 		return fmt.Errorf("have %d panes but need %d: %s", len(panes), len(cells), text)
 	}
-	w.Root, w.Cols, w.Rows = root, root.Cols, root.Rows
+	w.Root = root
+	w.Cols = root.Cols
+	w.Rows = root.Rows
 	for _, spare := range slices.Backward(cells[len(panes):]) {
-		w.vacate(spare)
+		w.removeCell(spare)
 	}
 	for i, p := range panes {
-		cells[i].hold(p)
+		cells[i].setPane(p)
 	}
-	w.arranged()
+	w.layoutChanged()
 	return nil
 }
 
@@ -130,7 +132,8 @@ func (p *layoutParser) cell(depth int) *Cell {
 	}
 	closer := "}"
 	if p.skip("[") {
-		c.Axis, closer = Down, "]"
+		c.Axis = Down
+		closer = "]"
 	} else if !p.skip("{") {
 		return c
 	}
@@ -162,6 +165,7 @@ func (p *layoutParser) number(prefix string, into *int) bool {
 	}
 	rest := strings.TrimLeft(p.rest, "0123456789")
 	n, err := strconv.ParseInt(p.rest[:len(p.rest)-len(rest)], 10, 32)
-	p.rest, *into = rest, int(n)
+	p.rest = rest
+	*into = int(n)
 	return err == nil
 }

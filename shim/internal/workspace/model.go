@@ -102,7 +102,7 @@ func (m *Model) Latest() *Session {
 	return latest
 }
 
-func (m *Model) tick() uint64 {
+func (m *Model) nextOrder() uint64 {
 	m.clock++
 	return m.clock
 }

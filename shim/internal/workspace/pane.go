@@ -7,7 +7,7 @@ import (
 	"tethermux/shim/internal/options"
 )
 
-// Pane is one surface's place in a window.
+// Pane is one terminal's place in a window.
 type Pane struct {
 	ID      relay.SurfaceID
 	Window  *Window
@@ -57,7 +57,7 @@ func (p *Pane) Select() {
 	if w.Active == p {
 		return
 	}
-	w.Active, w.Last, p.selected = p, w.Active, w.model.tick()
+	w.Active, w.Last, p.selected = p, w.Active, w.model.nextOrder()
 	if w.Zoomed {
 		w.place(w.Panes...)
 	}
@@ -67,7 +67,7 @@ func (p *Pane) Select() {
 // Close removes p, and with it a window or session that has no other pane.
 func (p *Pane) Close() {
 	m := p.Window.model
-	p.leave()
+	p.leaveWindow()
 	delete(m.panes, p.ID)
 	delete(m.changedPanes, p)
 	delete(m.resized, p)
@@ -76,17 +76,17 @@ func (p *Pane) Close() {
 func (w *Window) addPane(p *Pane, position int) {
 	w.Panes = slices.Insert(w.Panes, position, p)
 	w.model.panes[p.ID] = p
-	p.enter(w)
+	p.setWindow(w)
 }
 
-func (p *Pane) enter(w *Window) {
+func (p *Pane) setWindow(w *Window) {
 	p.Window = w
 	p.Options.SetParent(w.Options)
 	p.MarkChanged()
 }
 
-// leave takes p out of its window, if it has one.
-func (p *Pane) leave() {
+// leaveWindow takes p out of its window, if it has one.
+func (p *Pane) leaveWindow() {
 	w := p.Window
 	if w == nil {
 		return
@@ -100,22 +100,23 @@ func (p *Pane) leave() {
 		w.destroy()
 		return
 	}
-	w.forget(p)
+	w.replaceActive(p)
 	w.Panes = without(w.Panes, p)
-	w.vacate(p.cell)
+	w.removeCell(p.cell)
 	p.cell = nil
-	w.arranged()
+	w.layoutChanged()
 }
 
-// forget finds another active pane, if that was p.
-func (w *Window) forget(p *Pane) {
+// replaceActive finds another active pane, if that was p.
+func (w *Window) replaceActive(p *Pane) {
 	switch p {
 	case w.Last:
 		w.Last = nil
 	case w.Active:
 		switch {
 		case w.Last != nil:
-			w.Active, w.Last = w.Last, nil
+			w.Active = w.Last
+			w.Last = nil
 		case p == w.Panes[0]:
 			w.Active = p.Step(1)
 		default:
@@ -135,10 +136,10 @@ func SwapPanes(source, target *Pane, follow bool) {
 	i, j := slices.Index(from.Panes, source), slices.Index(to.Panes, target)
 	from.Panes[i], to.Panes[j] = target, source
 	cell := source.cell
-	target.cell.hold(source)
-	cell.hold(target)
-	source.enter(to)
-	target.enter(from)
+	target.cell.setPane(source)
+	cell.setPane(target)
+	source.setWindow(to)
+	target.setWindow(from)
 
 	if follow || from.Active == source {
 		target.Select()
@@ -146,7 +147,7 @@ func SwapPanes(source, target *Pane, follow bool) {
 	if follow && from != to || !follow && to.Active == target {
 		source.Select()
 	}
-	from.arranged()
+	from.layoutChanged()
 	if from != to {
 		if m := from.model; m.Marked == source || m.Marked == target {
 			m.Marked = nil
@@ -157,6 +158,6 @@ func SwapPanes(source, target *Pane, follow bool) {
 		if to.Last == target {
 			to.Last = nil
 		}
-		to.arranged()
+		to.layoutChanged()
 	}
 }

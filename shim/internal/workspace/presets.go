@@ -52,7 +52,7 @@ func (w *Window) Preset(steps int) Preset {
 // Arrange applies a preset. Panes that had no room join it, in order, as far as it has room for them.
 func (w *Window) Arrange(preset Preset) {
 	w.preset = int(preset)
-	panes := w.admit(preset)
+	panes := w.presetPanes(preset)
 	if len(panes) > 1 {
 		switch preset {
 		case EvenHorizontal:
@@ -68,11 +68,11 @@ func (w *Window) Arrange(preset Preset) {
 		}
 		w.Cols, w.Rows = w.Root.Cols, w.Root.Rows
 	}
-	w.arranged()
+	w.layoutChanged()
 }
 
-// admit returns the panes for a preset. Those in the layout stay, even if the window has to grow for them.
-func (w *Window) admit(preset Preset) []*Pane {
+// presetPanes returns the panes for a preset. Those in the layout stay, even if the window has to grow for them.
+func (w *Window) presetPanes(preset Preset) []*Pane {
 	room := w.capacity(preset) - len(w.Root.leaves(nil))
 	return slices.DeleteFunc(slices.Clone(w.Panes), func(p *Pane) bool {
 		if p.cell != nil {
@@ -106,7 +106,7 @@ func (w *Window) capacity(preset Preset) int {
 // line fills c with panes of equal size, growing it if they need more room.
 func (w *Window) line(c *Cell, axis Axis, panes []*Pane) *Cell {
 	if len(panes) == 1 {
-		c.hold(panes[0])
+		c.setPane(panes[0])
 		return c
 	}
 	c.Axis = axis
@@ -114,7 +114,7 @@ func (w *Window) line(c *Cell, axis Axis, panes []*Pane) *Cell {
 	for _, p := range panes {
 		child := c.add(&Cell{Cols: c.Cols, Rows: c.Rows})
 		*child.extent(axis) = 1
-		child.hold(p)
+		child.setPane(p)
 	}
 	for i, size := range w.equalSizes(c) {
 		*c.Children[i].extent(axis) = size
@@ -133,7 +133,7 @@ func (w *Window) mainAndRest(axis Axis, panes []*Pane) *Cell {
 	first := root.add(&Cell{Cols: root.Cols, Rows: root.Rows})
 	rest := root.add(&Cell{Cols: root.Cols, Rows: root.Rows})
 	*first.extent(axis), *rest.extent(axis) = mainSize, restSize
-	first.hold(panes[0])
+	first.setPane(panes[0])
 	w.line(rest, cross, panes[1:])
 	return root
 }
@@ -141,7 +141,8 @@ func (w *Window) mainAndRest(axis Axis, panes []*Pane) *Cell {
 func (w *Window) mainSizes(axis Axis, room int) (first, rest int) {
 	dimension, fallback := "width", 80
 	if axis == Down {
-		dimension, fallback = "height", 24
+		dimension = "height"
+		fallback = 24
 	}
 	first, err := ParseExtent(w.Options.String("main-pane-"+dimension), room, room)
 	if err != nil {
@@ -182,14 +183,14 @@ func (w *Window) tiles(panes []*Pane) *Cell {
 	for line := range slices.Chunk(panes, columns) {
 		row := root.add(&Cell{Cols: root.Cols, Rows: height})
 		if len(line) == 1 {
-			row.hold(line[0])
+			row.setPane(line[0])
 			continue
 		}
 		for _, p := range line {
-			row.add(&Cell{Cols: width, Rows: height}).hold(p)
+			row.add(&Cell{Cols: width, Rows: height}).setPane(p)
 		}
 		row.Children[len(line)-1].Cols += root.Cols - ((width+1)*len(line) - 1)
 	}
-	w.stretch(root.Children[rows-1], Down, root.Rows-((height+1)*rows-1))
+	w.resizeCell(root.Children[rows-1], Down, root.Rows-((height+1)*rows-1))
 	return root
 }

@@ -38,9 +38,9 @@ func (p *Pane) MoveBorder(axis Axis, change int) {
 	w, cells := p.Window, c.parent.Children
 	i := min(c.index(), len(cells)-2)
 	take := func(donor, taker *Cell, want int) int {
-		n := min(want, w.slack(donor, axis))
-		w.stretch(taker, axis, n)
-		w.stretch(donor, axis, -n)
+		n := min(want, w.shrinkRoom(donor, axis))
+		w.resizeCell(taker, axis, n)
+		w.resizeCell(donor, axis, -n)
 		return n
 	}
 	for j := i + 1; change > 0 && j < len(cells); j++ {
@@ -52,7 +52,7 @@ func (p *Pane) MoveBorder(axis Axis, change int) {
 	for j := i; change < 0 && j >= 0; j-- {
 		change += take(cells[j], cells[i+1], -change)
 	}
-	w.arranged()
+	w.layoutChanged()
 }
 
 // Spread evens out the nearest cells around p that are uneven.
@@ -62,7 +62,7 @@ func (p *Pane) Spread() {
 			break
 		}
 	}
-	p.Window.arranged()
+	p.Window.layoutChanged()
 }
 
 // spread gives c's children equal sizes, and the last one the remainder. It reports whether any changed.
@@ -70,14 +70,14 @@ func (w *Window) spread(c *Cell) bool {
 	sizes := w.equalSizes(c)
 	for i, size := range sizes {
 		child := c.Children[i]
-		if *child.extent(c.Axis)-size > w.slack(child, c.Axis) {
+		if *child.extent(c.Axis)-size > w.shrinkRoom(child, c.Axis) {
 			return false
 		}
 	}
 	changed := false
 	for i, size := range sizes {
 		change := size - *c.Children[i].extent(c.Axis)
-		w.stretch(c.Children[i], c.Axis, change)
+		w.resizeCell(c.Children[i], c.Axis, change)
 		changed = changed || change != 0
 	}
 	return changed

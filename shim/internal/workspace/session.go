@@ -47,7 +47,8 @@ const AnyIndex = -1
 // NewSession adds a session, which the caller must give a window at once. With no name, its id is its name.
 func (m *Model) NewSession(name, dir string, now time.Time) *Session {
 	for name == "" {
-		if name = fmt.Sprint(m.NextSession); m.named[name] != nil {
+		name = fmt.Sprint(m.NextSession)
+		if m.named[name] != nil {
 			name = ""
 			m.NextSession++
 		}
@@ -57,7 +58,8 @@ func (m *Model) NewSession(name, dir string, now time.Time) *Session {
 		Created: now, model: m,
 	}
 	m.NextSession++
-	m.sessions[s.ID], m.named[name] = s, s
+	m.sessions[s.ID] = s
+	m.named[name] = s
 	s.Use(now)
 	return s
 }
@@ -66,7 +68,7 @@ func (m *Model) NewSession(name, dir string, now time.Time) *Session {
 func (s *Session) Alive() bool { return s != nil && s.model.sessions[s.ID] == s }
 
 // Use makes s the most recently used session.
-func (s *Session) Use(now time.Time) { s.Activity, s.used = now, s.model.tick() }
+func (s *Session) Use(now time.Time) { s.Activity, s.used = now, s.model.nextOrder() }
 
 // Rename gives s a name that no other session has.
 func (s *Session) Rename(name string) error {
@@ -77,7 +79,8 @@ func (s *Session) Rename(name string) error {
 		return fmt.Errorf("duplicate session: %s", name)
 	}
 	delete(s.model.named, s.Name)
-	s.Name, s.model.named[name] = name, s
+	s.Name = name
+	s.model.named[name] = s
 	for _, winlink := range s.Winlinks {
 		winlink.Window.MarkChanged()
 	}
@@ -218,7 +221,8 @@ func (l *Winlink) remove() {
 	if s.Current == l {
 		cmp.Or(s.Last(), l.Step(-1)).Select()
 	}
-	s.Winlinks, s.Recent = without(s.Winlinks, l), without(s.Recent, l)
+	s.Winlinks = without(s.Winlinks, l)
+	s.Recent = without(s.Recent, l)
 	l.Window.Winlinks = without(l.Window.Winlinks, l)
 	l.Window.MarkChanged()
 	if len(s.Winlinks) == 0 {
@@ -261,7 +265,8 @@ func (l *Winlink) replace(w *Window) {
 	for _, member := range l.Session.members() {
 		winlink := member.At(l.Index)
 		winlink.Window.Winlinks = without(winlink.Window.Winlinks, winlink)
-		winlink.Window, w.Winlinks = w, append(w.Winlinks, winlink)
+		winlink.Window = w
+		w.Winlinks = append(w.Winlinks, winlink)
 	}
 	w.MarkChanged()
 }

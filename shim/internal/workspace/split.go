@@ -103,7 +103,7 @@ func (s Split) Insert(p, beside *Pane) {
 func (s Split) Join(p, beside *Pane) {
 	p.Window.Zoom(false)
 	cell := s.open(beside)
-	p.leave()
+	p.leaveWindow()
 	position := slices.Index(beside.Window.Panes, beside)
 	if !s.before() {
 		position++
@@ -112,10 +112,11 @@ func (s Split) Join(p, beside *Pane) {
 }
 
 func (s Split) placePane(p, beside *Pane, cell *Cell, position int) {
-	p.Beside, p.Direction = beside.ID, s.Direction
+	p.Beside = beside.ID
+	p.Direction = s.Direction
 	beside.Window.addPane(p, position)
-	cell.hold(p)
-	beside.Window.arranged()
+	cell.setPane(p)
+	beside.Window.layoutChanged()
 }
 
 // open makes an empty cell beside p, or returns nil.
@@ -161,7 +162,7 @@ func (w *Window) share(c *Cell, i, from, to, left int) int {
 		return left
 	}
 	size := *c.Children[i].extent(c.Axis)
-	reserved := max(2*after, size-w.slack(c.Children[i], c.Axis))
+	reserved := max(2*after, size-w.shrinkRoom(c.Children[i], c.Axis))
 	size = size * to / from
 	if reserved <= left {
 		size = min(size, left-reserved)
@@ -197,7 +198,7 @@ func (w *Window) rescale(c *Cell) {
 	to := *c.extent(c.Axis)
 	left, needed := to, c.least(c.Axis)
 	for i, child := range c.Children {
-		// tmux's shares can starve a child that has children of its own.
+		// tmux's shares can leave no room for a child that has children of its own.
 		least := child.least(c.Axis)
 		needed -= least + 1
 		part := max(least, min(w.share(c, i, from, to, left), left-needed-1))

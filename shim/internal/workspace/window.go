@@ -42,7 +42,7 @@ type Window struct {
 // NewWindow returns a window that holds p alone, taking p from its window if it has one.
 // The caller must add it to a session at once.
 func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *Window {
-	p.leave()
+	p.leaveWindow()
 	w := &Window{
 		ID: m.nextWindow, Name: name, Cols: cols, Rows: rows, Options: options.New(m.WindowOptions),
 		Active: p, Root: &Cell{Cols: cols, Rows: rows}, Created: now, Named: now, model: m,
@@ -50,7 +50,7 @@ func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *
 	m.nextWindow++
 	m.windows[w.ID] = w
 	w.addPane(p, 0)
-	w.Root.hold(p)
+	w.Root.setPane(p)
 	w.place(w.Panes...)
 	return w
 }
@@ -100,9 +100,10 @@ func (w *Window) PaneAt(index int) *Pane {
 
 // Zoom makes the active pane fill the window, or undoes that. A lone pane is never zoomed.
 func (w *Window) Zoom(on bool) {
-	if on = on && len(w.Panes) > 1; on != w.Zoomed {
+	on = on && len(w.Panes) > 1
+	if on != w.Zoomed {
 		w.Zoomed = on
-		w.arranged()
+		w.layoutChanged()
 	}
 }
 
@@ -110,14 +111,14 @@ func (w *Window) Zoom(on bool) {
 func (w *Window) Resize(cols, rows int) {
 	for axis, size := range [...]int{Across: cols, Down: rows} {
 		change := min(size, MaxSize) - *w.Root.extent(Axis(axis))
-		w.stretch(w.Root, Axis(axis), max(change, -w.slack(w.Root, Axis(axis))))
+		w.resizeCell(w.Root, Axis(axis), max(change, -w.shrinkRoom(w.Root, Axis(axis))))
 	}
 	w.Cols, w.Rows = w.Root.Cols, w.Root.Rows
-	w.arranged()
+	w.layoutChanged()
 	w.notify("window-resized")
 }
 
-func (w *Window) arranged() {
+func (w *Window) layoutChanged() {
 	w.place(w.Panes...)
 	w.notify("window-layout-changed")
 }
@@ -170,7 +171,7 @@ func (w *Window) Rotate(down bool) {
 	}
 	w.Panes = slices.Concat(w.Panes[cut:], w.Panes[:cut])
 	for i, p := range w.Panes {
-		cells[i].hold(p)
+		cells[i].setPane(p)
 	}
 	w.Panes[active].Select()
 	w.place(w.Panes...)
