@@ -23,7 +23,7 @@ const (
 var flooder = "yes " + strings.Repeat("y", 79)
 
 func catFile(r *rig) []figure {
-	text := prose(plain, 600_000)
+	text := randomText(plain, 600_000)
 	script := fmt.Sprintf("echo %s; read -r go; %s; echo FINISHED; exec cat", ready, r.printer(text))
 	want := bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	room := slices.Repeat([]byte{1}, 2*len(want)) // touched, so that no side pays for its pages

@@ -56,7 +56,8 @@ func spawnTeam(w *workspace) (total time.Duration) {
 	calls := 0
 	tmux := func(args ...string) string {
 		done := w.call(args...)
-		calls, total = calls+1, total+done.Took
+		calls++
+		total += done.Took
 		return done.Output
 	}
 	const lead = "%0"

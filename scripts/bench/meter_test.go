@@ -48,8 +48,8 @@ func (r *rig) meter() *meter {
 	return m
 }
 
-// settle returns the count once it has stood still for so long.
-func (m *meter) settle(quiet time.Duration) (total int64) {
+// awaitQuiet returns the count once it has stood still for so long.
+func (m *meter) awaitQuiet(quiet time.Duration) (total int64) {
 	m.rig.until("the link is quiet", func() bool {
 		total = m.Load()
 		m.rig.sleep(quiet)

@@ -55,7 +55,7 @@ func idleWakeUps(r *rig) []figure {
 	require.Len(r, near, manyPanes+1)
 
 	// Starting halfway between two heartbeats puts a known number of them in the time watched.
-	before := link.settle(step)
+	before := link.awaitQuiet(step)
 	r.until("a heartbeat passes", func() bool { return link.Load() != before })
 	r.sleep(wire.Heartbeat / 2)
 
@@ -73,7 +73,8 @@ func idleWakeUps(r *rig) []figure {
 			if awake && !g.awake {
 				g.bursts++
 			}
-			g.sleeps, g.awake = sleeps, awake
+			g.sleeps = sleeps
+			g.awake = awake
 		}
 	}
 	return []figure{{
@@ -117,7 +118,7 @@ func attachTimes(r *rig, teammates int) (lead time.Duration, others []time.Durat
 	var readers sync.WaitGroup
 	follow := func(i int, t *terminal) {
 		readers.Go(func() {
-			failures[i] = t.read(ready, patience)
+			failures[i] = t.read(ready, waitTimeout)
 			shown[i] = time.Since(start)
 		})
 	}

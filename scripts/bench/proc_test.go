@@ -47,7 +47,7 @@ func (r *rig) sleeps(pids []int) (total int) {
 	return total
 }
 
-// nearProcesses are the tethermux processes in the desk's panes: the proxy, then the bridges.
+// nearProcesses are the tethermux processes in the viewer's panes: the proxy, then the bridges.
 func (w *workspace) nearProcesses() (found []int) {
 	binary, err := os.Stat(w.binary)
 	require.NoError(w, err)
@@ -63,6 +63,6 @@ func (w *workspace) nearProcesses() (found []int) {
 			visit(string(children))
 		}
 	}
-	visit(w.atDesk("list-panes", "-a", "-F", "#{pane_pid}"))
+	visit(w.inViewer("list-panes", "-a", "-F", "#{pane_pid}"))
 	return found
 }

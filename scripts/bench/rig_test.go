@@ -16,8 +16,8 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// patience bounds every wait. It is far above any figure, so passing it means that something hangs.
-const patience = 2 * time.Minute
+// waitTimeout bounds every wait. It is far above any figure, so passing it means that something hangs.
+const waitTimeout = 2 * time.Minute
 
 // side is a way to run a far command.
 type side string
@@ -55,7 +55,8 @@ func (r *rig) path(stem string) string {
 
 func (r *rig) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Dir = r.env, r.dir
+	cmd.Env = r.env
+	cmd.Dir = r.dir
 	return cmd
 }
 
@@ -74,9 +75,10 @@ func (r *rig) sleep(d time.Duration) {
 }
 
 func (r *rig) until(what string, holds func() bool) {
-	for end := time.Now().Add(patience); !holds(); r.sleep(20 * time.Millisecond) {
-		require.True(r, time.Now().Before(end), "still not true: %s", what)
-	}
+	testrig.Until(r, what, func() bool {
+		require.NoError(r, r.ctx.Err(), "interrupted")
+		return holds()
+	})
 }
 
 // session is a far server, ours or tmux, and the command that reaches it.
@@ -111,7 +113,8 @@ func (s *session) argv(script string, flags ...string) []string {
 	}
 	if s.side == ours {
 		argv := append([]string{s.binary, "ssh", "-F", s.sshd.Config, "--name", filepath.Base(s.file)}, flags...)
-		if argv = append(argv, s.route...); lead != nil {
+		argv = append(argv, s.route...)
+		if lead != nil {
 			argv = append(append(argv, "--"), lead...)
 		}
 		return argv

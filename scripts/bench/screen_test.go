@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// screenAlone runs the screen's own benchmark, which needs that package's insides.
+// screenAlone runs the screen's own benchmark, which needs that package's internals.
 func screenAlone(r *rig) (figures []figure) {
 	out, err := exec.CommandContext(r.ctx, "go", "test", "tethermux/internal/shared/screen",
 		"-run", "^$", "-bench", "AgainstTmux", "-benchtime", "3x").CombinedOutput()

@@ -88,7 +88,7 @@ func (t *terminal) read(word string, limit time.Duration) error {
 	return nil
 }
 
-func (t *terminal) await(word string) { require.NoError(t.rig, t.read(word, patience)) }
+func (t *terminal) await(word string) { require.NoError(t.rig, t.read(word, waitTimeout)) }
 
 // watch keeps reading for a time.
 func (t *terminal) watch(d time.Duration) {

@@ -17,9 +17,9 @@ var (
 	coloured = []string{"%s", "%s", "%s", "\x1b[32m%s\x1b[m", "\x1b[1;34m%s\x1b[m", "\x1b[38;5;208m%s\x1b[m"}
 )
 
-// prose returns so many lines of 79 characters. They are made of random words, because the daemon
+// randomText returns so many lines of 79 characters. They are made of random words, because the daemon
 // compresses history and a repeated line would cost it nearly nothing.
-func prose(styles []string, length int) (text []byte) {
+func randomText(styles []string, length int) (text []byte) {
 	random := rand.New(rand.NewPCG(1, 2))
 	words := make([]string, 2000)
 	for i := range words {
@@ -47,4 +47,4 @@ func (r *rig) printer(text []byte) string {
 }
 
 // overflow returns a script that prints more lines than a pane keeps.
-func (r *rig) overflow(styles []string) string { return r.printer(prose(styles, history+2*lines)) }
+func (r *rig) overflow(styles []string) string { return r.printer(randomText(styles, history+2*lines)) }

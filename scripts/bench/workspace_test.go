@@ -53,18 +53,18 @@ func serveCalls(socket string) error {
 	}
 }
 
-// workspace is a session whose lead takes calls. It runs in a near tmux, the desk, so that
+// workspace is a session whose lead takes calls. It runs in a near tmux, the viewer, so that
 // tethermux has its viewer's work to do as well.
 type workspace struct {
 	*session
-	desk     string
+	viewer   string
 	conn     net.Conn
 	outcomes *json.Decoder
 }
 
 func (r *rig) workspace(s side, route []string) *workspace {
-	w := &workspace{desk: r.path("desk")}
-	r.Cleanup(func() { _ = exec.CommandContext(context.Background(), r.tmux, "-S", w.desk, "kill-server").Run() })
+	w := &workspace{viewer: r.path("viewer")}
+	r.Cleanup(func() { _ = exec.CommandContext(context.Background(), r.tmux, "-S", w.viewer, "kill-server").Run() })
 	w.session = r.session(s, route)
 
 	self, err := os.Executable()
@@ -73,11 +73,12 @@ func (r *rig) workspace(s side, route []string) *workspace {
 	require.NoError(r, err)
 	defer listener.Close()
 	argv := w.argv("exec "+quote(self, callerVerb, listener.Addr().String()), "--viewer", "tmux")
-	w.atDesk("new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(lines), quote(argv...)+"; exec cat")
-	require.NoError(r, listener.SetDeadline(time.Now().Add(patience)))
+	w.inViewer("new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(lines), quote(argv...)+"; exec cat")
+	require.NoError(r, listener.SetDeadline(time.Now().Add(waitTimeout)))
 	defer context.AfterFunc(r.ctx, func() { listener.Close() })()
-	if w.conn, err = listener.Accept(); err != nil {
-		r.Fatalf("the lead did not start: %v\n%s", err, w.atDesk("capture-pane", "-p"))
+	w.conn, err = listener.Accept()
+	if err != nil {
+		r.Fatalf("the lead did not start: %v\n%s", err, w.inViewer("capture-pane", "-p"))
 	}
 	r.Cleanup(w.end)
 	w.outcomes = json.NewDecoder(w.conn)
@@ -90,14 +91,14 @@ func (w *workspace) end() {
 	w.conn.Close()
 }
 
-func (w *workspace) atDesk(args ...string) string {
-	return w.run(append([]string{w.tmux, "-u", "-f", "/dev/null", "-S", w.desk}, args...)...)
+func (w *workspace) inViewer(args ...string) string {
+	return w.run(append([]string{w.tmux, "-u", "-f", "/dev/null", "-S", w.viewer}, args...)...)
 }
 
 // call runs tmux in the lead. It must succeed.
 func (w *workspace) call(args ...string) outcome {
 	require.NoError(w, w.ctx.Err())
-	require.NoError(w, w.conn.SetDeadline(time.Now().Add(patience)))
+	require.NoError(w, w.conn.SetDeadline(time.Now().Add(waitTimeout)))
 	require.NoError(w, json.NewEncoder(w.conn).Encode(args))
 	var done outcome
 	require.NoError(w, w.outcomes.Decode(&done))
@@ -110,10 +111,10 @@ func (w *workspace) timed(args ...string) func() time.Duration {
 	return func() time.Duration { return w.call(args...).Took }
 }
 
-// shown waits until the desk has so many panes, the lead's among them.
+// shown waits until the viewer has so many panes, the lead's among them.
 func (w *workspace) shown(panes int) {
-	w.until(fmt.Sprint("the desk has ", panes, " panes"), func() bool {
-		return strings.Count(w.atDesk("list-panes", "-a"), "\n") == panes
+	w.until(fmt.Sprint("the viewer has ", panes, " panes"), func() bool {
+		return strings.Count(w.inViewer("list-panes", "-a"), "\n") == panes
 	})
 }
 
