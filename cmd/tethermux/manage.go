@@ -8,12 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"time"
 
-	"golang.org/x/term"
-
-	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/doctor"
@@ -132,78 +128,6 @@ func (cmd lsCmd) Run(c *call) error {
 		return nil
 	}
 	return listing.WriteTable(os.Stdout, workspaces, time.Now())
-}
-
-type auditCmd struct {
-	Name   string `arg:"" optional:"" help:"The workspace. Without one, all of them."`
-	JSON   bool   `name:"json" help:"Print the records as JSON Lines."`
-	Follow bool   `short:"f" help:"Keep printing records as they are written."`
-	Denied bool   `help:"Only what was denied or flagged."`
-	Since  string `placeholder:"T" help:"Only from this age (15m, 2d), date or time of day."`
-	Pane   string `placeholder:"%N" help:"Only what this pane did, and what was done to it."`
-	Verify bool   `help:"Check the hash chain, and name the first bad line."`
-}
-
-func (cmd auditCmd) folders() ([]state.Folder, error) {
-	if cmd.Name == "" {
-		return state.All()
-	}
-	folder, err := state.For(cmd.Name)
-	return []state.Folder{folder}, err
-}
-
-func (cmd auditCmd) Run() error {
-	folders, err := cmd.folders()
-	if err != nil {
-		return err
-	}
-	var dirs []string
-	for _, folder := range folders {
-		if audit.Exists(folder.Path) {
-			dirs = append(dirs, folder.Path)
-		}
-	}
-	switch {
-	case len(dirs) == 0 && cmd.Name != "":
-		return fault.New("`tethermux audit` shows every log on this machine", "there is no audit log for %s", cmd.Name)
-	case len(dirs) == 0:
-		return fault.New("a log begins when a workspace is opened from this machine", "there is no audit log yet")
-	case cmd.Verify:
-		return verify(dirs)
-	}
-	return cmd.show(dirs)
-}
-
-func verify(dirs []string) error {
-	for _, dir := range dirs {
-		chain, err := audit.Verify(dir)
-		if err != nil {
-			return err
-		}
-		if len(dirs) > 1 {
-			fmt.Print(dir, ": ")
-		}
-		fmt.Println(chain)
-	}
-	return nil
-}
-
-func (cmd auditCmd) show(dirs []string) error {
-	id, err := parsePane(cmd.Pane)
-	if err != nil {
-		return err
-	}
-	query := audit.Query{JSON: cmd.JSON, Follow: cmd.Follow, Denied: cmd.Denied, Pane: id.String(), Colour: isTerminal(os.Stdout), Warn: report}
-	query.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
-	if cmd.Since != "" {
-		query.Since, err = audit.ParseSince(cmd.Since, time.Now())
-		if err != nil {
-			return err
-		}
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	return audit.Show(ctx, os.Stdout, dirs, query)
 }
 
 type doctorCmd struct {

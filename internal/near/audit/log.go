@@ -41,7 +41,7 @@ type Log struct {
 	// syncing is taken before mu. Appends do not wait for the disk.
 	syncing sync.Mutex
 
-	torn atomic.Bool
+	torn, deletedRecent atomic.Bool
 
 	mu   sync.Mutex
 	file *os.File
@@ -49,6 +49,8 @@ type Log struct {
 	// size is where the file ended when head was its last line.
 	size int64
 	head head
+	// origin is that of the last record, for the log's own.
+	origin Origin
 	// syncTimer is set while there are records that no sync has begun for.
 	syncTimer *time.Timer
 	// syncErr is a sync's failure that no caller has been told of.
@@ -91,6 +93,7 @@ func (l *Log) Append(r Record) error {
 	fields := r.fields(l.options.Redactor)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.origin = r.Origin
 	return l.explain(l.appendLocked(fields))
 }
 
@@ -132,9 +135,11 @@ func (l *Log) writeLocked(fields []byte) error {
 	return nil
 }
 
-func (l *Log) noteLocked(what, detail string) error {
-	r := Record{Event: Lifecycle, Workspace: filepath.Base(l.dir), What: what, Detail: detail}
-	return l.writeLocked(r.fields(nil))
+func (l *Log) noteLocked(r Record) error {
+	r.Event = Lifecycle
+	r.Workspace = filepath.Base(l.dir)
+	r.Origin = l.origin
+	return l.writeLocked(r.fields(l.options.Redactor))
 }
 
 // acquireLocked locks the file that has the log's name now, and finds the end of its chain.
@@ -230,37 +235,15 @@ func (l *Log) readEndLocked(size int64) error {
 		}
 	}
 	if fragment > 0 {
-		return l.noteLocked(torn, fmt.Sprintf("removed %d bytes of a record that was never finished", fragment))
-	}
-	return nil
-}
-
-// continueChainLocked carries the chain of the last rotated file into an empty one.
-func (l *Log) continueChainLocked() error {
-	numbers, err := rotatedNumbers(l.dir)
-	if err != nil || len(numbers) == 0 {
-		return err
-	}
-	last := rotatedPath(l.dir, numbers[len(numbers)-1])
-	var found tail
-	if err := backwardsIn(last, found.visit); err != nil {
-		return err
-	}
-	if found.head.seq > l.head.seq {
-		l.head = found.head
-	}
-	if err := l.noteLocked(rotated, "continues "+filepath.Base(last)); err != nil {
-		return err
-	}
-	for _, number := range numbers[:max(0, len(numbers)-l.options.Keep)] {
-		_ = os.Remove(rotatedPath(l.dir, number)) // the next rotation tries again
+		return l.noteLocked(Record{What: torn, Detail: fmt.Sprintf("removed %d bytes of a record that was never finished", fragment)})
 	}
 	return nil
 }
 
 // tail collects the end of a file from backwards.
 type tail struct {
-	head head
+	head    head
+	written time.Time
 	// whole is the offset after the last newline.
 	whole int64
 	// unterminated is set if what follows it is a record that lacks only its newline.
@@ -280,24 +263,9 @@ func (t *tail) visit(line []byte, offset int64) bool {
 	_, seq, ok := parseStart(line)
 	if ok {
 		t.head = head{seq: seq, hash: sha256.Sum256(line)}
+		_ = t.written.UnmarshalText(member(line[:min(len(line), startLength)], timeKey))
 	}
 	return !ok
-}
-
-// rotateLocked is called with the file locked, and returns nil with its successor locked.
-func (l *Log) rotateLocked() error {
-	numbers, err := rotatedNumbers(l.dir)
-	if err == nil {
-		next := 1
-		if len(numbers) > 0 {
-			next = numbers[len(numbers)-1] + 1
-		}
-		err = os.Rename(l.path, rotatedPath(l.dir, next))
-	}
-	if err := errors.Join(err, l.releaseLocked()); err != nil {
-		return err
-	}
-	return l.acquireLocked()
 }
 
 // Sync returns when every record appended so far is on disk.

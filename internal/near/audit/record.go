@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"tethermux/authz"
 	"tethermux/internal/shared/redact"
 	"tethermux/relay"
 )
@@ -46,6 +47,9 @@ const (
 	Unsupported = "unsupported"
 	Superseded  = "superseded"
 	Ended       = "ended"
+	// Prompt is an agent that waits for an answer, and Answered is the end of that.
+	Prompt   = "prompt"
+	Answered = "answered"
 )
 
 // Values of Record.What for a lifecycle record.
@@ -55,6 +59,14 @@ const (
 	Attach     = "attach"
 	Detach     = "detach"
 	Quarantine = "quarantine"
+	// Adopt is a pane that a proxy took over on the host's word.
+	Adopt = "adopt"
+	// Gap stands for entries of the host that the log lacks.
+	Gap = "gap"
+	// Gone is a workspace that ended without the host telling how.
+	Gone = "gone"
+	// NewPolicy is a saved config that took effect, or with a Flag one that could not.
+	NewPolicy = "policy"
 
 	// The log writes these itself.
 	rotated = "rotate"
@@ -74,8 +86,9 @@ type Record struct {
 	Event       Event             `json:"event,omitempty"`
 	Workspace   string            `json:"workspace,omitempty"`
 	WorkspaceID relay.WorkspaceID `json:"workspace_id,omitempty"`
-	RequestID   string            `json:"request_id,omitempty"`
-	// Caller and SurfaceID hold what relay.SurfaceID.String gives, so that unset does not mean the lead.
+	Origin
+	RequestID string `json:"request_id,omitempty"`
+	// Caller and SurfaceID hold what relay.SurfaceID.String gives, so that unset does not mean the lead. Caller may be User.
 	Caller    string       `json:"caller,omitempty"`
 	Argv      []string     `json:"argv,omitempty"`
 	Method    relay.Method `json:"method,omitempty"`
@@ -94,6 +107,9 @@ type Record struct {
 	Detail string `json:"detail,omitempty"`
 	// Flag says why the record deserves a second look.
 	Flag string `json:"flag,omitempty"`
+
+	// Rules is set by the log, in the records that spell out Origin's policy.
+	Rules *authz.Policy `json:"rules,omitempty"`
 
 	// Daemon and Number identify the host's entry, and HostTime is when the host says it was made.
 	Daemon     string    `json:"daemon,omitempty"`
@@ -116,9 +132,12 @@ func (r Record) fields(redactor *redact.Redactor) []byte {
 	r = r.redacted(redactor)
 	for _, label := range []*string{
 		(*string)(&r.Event), &r.Workspace, (*string)(&r.WorkspaceID), &r.RequestID, &r.Caller, (*string)(&r.Method),
-		&r.SurfaceID, &r.Decision, (*string)(&r.Code), &r.DecidedBy, &r.What, &r.Daemon,
+		&r.SurfaceID, &r.Decision, (*string)(&r.Code), &r.DecidedBy, &r.What, &r.Daemon, &r.Host, &r.Account,
 	} {
 		*label = (*label)[:min(len(*label), maxLabel)]
+	}
+	if r.Event == Lifecycle && (r.What == Connect || r.What == NewPolicy || r.What == rotated) {
+		r.Rules = r.rules
 	}
 	line := struct {
 		Record
@@ -139,6 +158,8 @@ func (r Record) redacted(redactor *redact.Redactor) Record {
 	r.RequestID = redactor.Text(r.RequestID)
 	r.Argv = redactor.Argv(r.Argv)
 	r.RawParams = relay.EncodeParams(redactor.Params(r.Params))
+	r.Host = redactor.Text(r.Host)
+	r.Account = redactor.Text(r.Account)
 	r.Flag = redactor.Text(r.Flag)
 	if !r.Method.Known() {
 		r.Method = relay.Method(redactor.Text(string(r.Method)))

@@ -170,20 +170,20 @@ func TestFollowCrossesRotationsAndRepairs(t *testing.T) {
 	assert.Equal(t, 62, strings.Count(out.String(), `"allow"`))
 }
 
-func TestParseSince(t *testing.T) {
+func TestParseTime(t *testing.T) {
 	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for text, want := range map[string]string{
 		"90s": "03-10 11:58:30", "1h30m": "03-10 10:30:00", "2h ago": "03-10 10:00:00", "2d": "03-08 12:00:00",
 		"1d12h": "03-09 00:00:00", "1w": "03-03 12:00:00", "today": "03-10 00:00:00", "yesterday": "03-09 00:00:00",
-		"09:15": "03-10 09:15:00", "23:00:05": "03-09 23:00:05", "2026-03-01": "03-01 00:00:00",
+		"Sunday": "03-08 00:00:00", "tuesday": "03-10 00:00:00", "09:15": "03-10 09:15:00", "23:00:05": "03-09 23:00:05", "2026-03-01": "03-01 00:00:00",
 		"2026-03-01 08:00": "03-01 08:00:00", "2026-03-01T08:00:00.5Z": "03-01 09:00:00",
 	} {
-		got, err := ParseSince(text, now)
+		got, _, err := ParseTime(text, now)
 		require.NoError(t, err)
 		assert.Equal(t, want, got.In(now.Location()).Format("01-02 15:04:05"), text)
 	}
 	for _, text := range []string{"", "5", "-5m", "d", "99999999w", "01/02/2026", "soon"} {
-		_, err := ParseSince(text, now)
+		_, _, err := ParseTime(text, now)
 		assert.ErrorContains(t, err, "is not a time", text)
 	}
 }
@@ -209,7 +209,10 @@ func BenchmarkMillion(b *testing.B) {
 	log := open(b, dir, Options{})
 	fill(b, log, 1, 1_000_000)
 	require.NoError(b, log.Close())
-	for name, q := range map[string]Query{"timeline": {}, "json": {JSON: true}, "denied": {Denied: true}} {
+	for name, q := range map[string]Query{
+		"timeline": {}, "json": {JSON: true}, "denied": {Denied: true},
+		"filtered": {Since: time.Now().Add(-time.Hour), Until: time.Now(), Grep: regexp.MustCompile("split.*cat")},
+	} {
 		b.Run(name, func(b *testing.B) {
 			var heap heapWatcher
 			for b.Loop() {

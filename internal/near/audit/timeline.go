@@ -2,11 +2,11 @@ package audit
 
 import (
 	"bufio"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rivo/uniseg"
 
@@ -16,7 +16,6 @@ import (
 const (
 	shownTime = "Jan 02 15:04:05"
 
-	timeWidth   = len(shownTime)
 	wordWidth   = len(Unsupported)
 	paneWidth   = len("%999")
 	methodWidth = len(relay.MethodEqualize)
@@ -46,6 +45,7 @@ type timeline struct {
 	out        *bufio.Writer
 	coloured   bool
 	width      int
+	timeWidth  int
 	nameWidth  int
 	hasHeading bool
 }
@@ -61,20 +61,31 @@ func newTimeline(out *bufio.Writer, dirs []string, q Query) *timeline {
 	return t
 }
 
-func (t *timeline) write(name string, r *Record) error {
+func (t *timeline) write(name string, happened time.Time, r *Record) error {
+	when := shown(happened)
+	t.timeWidth = max(t.timeWidth, len(when))
 	if !t.hasHeading && t.width > 0 {
 		t.hasHeading = true
 		t.row([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim, "DETAIL")
 	}
-	t.row([...]string{r.Time.Local().Format(shownTime), name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
+	t.row([...]string{when, name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
 		colourOf(r), plain, summary(r))
 	_, err := t.out.Write(nil) // out keeps its first error
 	return err
 }
 
+// shown gives the year only if it is not this one.
+func shown(at time.Time) string {
+	at = at.Local()
+	if at.Year() != time.Now().Year() {
+		return at.Format("2006 " + shownTime)
+	}
+	return at.Format(shownTime)
+}
+
 func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 	const callerColumn, methodColumn, paneColumn = 3, 4, 5
-	widths := [...]int{timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
+	widths := [...]int{t.timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
 	if 0 < t.width && t.width < narrow {
 		widths[methodColumn] = narrowMethodWidth
 	}
@@ -115,7 +126,7 @@ func (t *timeline) row(cells [6]string, word, rest colour, text string) {
 		if text != "" {
 			t.put(0, plain, "\n")
 			if room < leastRoom {
-				column = min(timeWidth+1, t.width/4)
+				column = min(t.timeWidth+1, t.width/4)
 			}
 			padding = column
 		}
@@ -138,61 +149,12 @@ func colourOf(r *Record) colour {
 		return red
 	case r.Decision == Allow:
 		return green
-	case r.What == Unsupported, r.What == Superseded, r.What == Drop, r.What == torn:
+	case r.What == Unsupported, r.What == Superseded, r.What == Drop, r.What == torn, r.What == Prompt, r.What == Gone:
 		return yellow
 	case r.Event == Lifecycle:
 		return cyan
 	}
 	return plain
-}
-
-// summary puts our own words before the far ones, which may be cut.
-func summary(r *Record) string {
-	var parts []string
-	add := func(when bool, text string) {
-		if when {
-			parts = append(parts, text)
-		}
-	}
-	add(r.Flag != "", "[flagged: "+r.Flag+"]")
-	if !r.HostTime.IsZero() {
-		parts = append(parts, "[host time "+r.HostTime.Local().Format(shownTime)+"]")
-	}
-	add(r.Code != "", string(r.Code)+":")
-	if r.Status != nil {
-		parts = append(parts, fmt.Sprintf("status %d", *r.Status))
-	}
-	add(r.Detail != "", r.Detail)
-	if len(r.Argv) > 0 {
-		parts = append(parts, "$ "+shellWords(r.Argv))
-	}
-	// Arguments need not show what was typed or run: it may come from a buffer, or be nested.
-	add(len(r.RawParams) > 0 && (len(r.Argv) == 0 || !showsParams(r.Argv)), string(r.RawParams))
-	return strings.Join(parts, " ")
-}
-
-// showsParams reports whether a tmux call shows by itself all that it relayed.
-func showsParams(argv []string) bool {
-	for _, word := range argv {
-		if strings.HasPrefix(word, "paste") || strings.HasPrefix(word, "source") || word == "-H" {
-			return false
-		}
-	}
-	return true
-}
-
-func shellWords(argv []string) string {
-	var line strings.Builder
-	for i, word := range argv {
-		if i > 0 {
-			line.WriteByte(' ')
-		}
-		if word == "" || strings.ContainsAny(word, " \t\r\n'\"\\;&|<>()$`#*?") {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		line.WriteString(word)
-	}
-	return line.String()
 }
 
 // visible spells out what a terminal would act on or hide.

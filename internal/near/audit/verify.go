@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -17,17 +18,36 @@ type Report struct {
 	First, Last uint64
 	// Hash is that of the last line. Kept elsewhere, it shows a later rewrite or a cut end.
 	Hash string
+	// Against is the record that has the hash that was asked for.
+	Against uint64
+	// Gaps counts the records which say that a host's entries are missing, and FirstGap is the first of them.
+	Gaps     int
+	FirstGap uint64
 }
 
 func (r Report) String() string {
 	if r.Last == 0 {
 		return "the log is empty"
 	}
-	return fmt.Sprintf("records %d to %d are intact; the last has the hash %s", r.First, r.Last, r.Hash)
+	text := fmt.Sprintf("records %d to %d are intact; the last has the hash %s", r.First, r.Last, r.Hash)
+	if r.Against > 0 {
+		text += fmt.Sprintf("\nthe saved hash is that of record %d", r.Against)
+	}
+	if r.Gaps > 0 {
+		text += fmt.Sprintf("\nbut entries of the host are missing: %d flagged gap(s), from record %d on; --denied lists them", r.Gaps, r.FirstGap)
+	}
+	return text
 }
 
 // Verify checks the whole chain in dir. Its error names the first bad line.
-func Verify(dir string) (Report, error) {
+func Verify(dir string) (Report, error) { return VerifyAgainst(dir, "") }
+
+// VerifyAgainst also checks that the chain still has the record with a hash that Verify once gave, unless that is empty.
+func VerifyAgainst(dir, hash string) (Report, error) {
+	saved, err := hex.DecodeString(hash)
+	if hash != "" && (err != nil || len(saved) != sha256.Size) {
+		return Report{}, fault.New("give the 64 hex digits that `tethermux audit --verify` printed", "%.80q is not a record's hash", hash)
+	}
 	if !Exists(dir) {
 		return Report{}, missing(dir)
 	}
@@ -36,57 +56,95 @@ func Verify(dir string) (Report, error) {
 	var report Report
 	var last head
 	for {
-		line, err := c.next()
-		switch {
-		case errors.Is(err, io.EOF) && c.torn && !intact(c.unread):
-			c.line++
-			return report, fault.New("the lines before it are intact; the next connection removes it and says so in the log",
-				"%s is torn: it was never finished, as after a crash", c.where())
-		case errors.Is(err, io.EOF) && c.torn:
-			line = c.take(len(c.unread))
-			c.line++
-		case errors.Is(err, io.EOF):
-			report.Hash = hex.EncodeToString(last.hash[:])
-			return report, nil
-		case err != nil:
-			return report, unreadable(dir, err)
+		line, err := c.nextOrLast()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return report, err
 		}
-		seq, err := last.check(line)
+		last, err = last.check(line)
 		if err != nil {
-			return report, fault.New("the lines before it are intact; do not rely on this one, nor on those after it",
-				"%s %w", c.where(), err)
+			return report, c.broken(err)
 		}
-		if report.First == 0 {
-			report.First = seq
+		report.add(line, last, saved)
+	}
+	report.Hash = hex.EncodeToString(last.hash[:])
+	if hash == "" || report.Against > 0 {
+		return report, nil
+	}
+	hint := "the end of the log was cut off, or the log was rewritten, or the hash is another log's"
+	if report.First > 1 {
+		hint += fmt.Sprintf("; or rotation deleted it, with the records before %d", report.First)
+	}
+	return report, fault.New(hint, "none of records %d to %d in %s has the hash %s", report.First, report.Last, dir, hash)
+}
+
+func (r *Report) add(line []byte, h head, saved []byte) {
+	if r.First == 0 {
+		r.First = h.seq
+		// The record itself was rotated away, but the chain goes on from it.
+		if len(saved) > 0 && (head{hash: [sha256.Size]byte(saved)}).follows(line) {
+			r.Against = h.seq - 1
 		}
-		last = head{seq: seq, hash: sha256.Sum256(line)}
-		report.Last = seq
+	}
+	r.Last = h.seq
+	if bytes.Equal(h.hash[:], saved) {
+		r.Against = h.seq
+	}
+	if isLifecycle(line, Gap) {
+		if r.Gaps == 0 {
+			r.FirstGap = h.seq
+		}
+		r.Gaps++
 	}
 }
 
-// check returns the number of a line that may follow h.
-func (h head) check(line []byte) (uint64, error) {
+// nextOrLast is next, but also gives a last record that lacks only its newline.
+func (c *cursor) nextOrLast() ([]byte, error) {
+	line, err := c.next()
+	switch {
+	case errors.Is(err, io.EOF) && c.torn:
+		c.line++
+		if intact(c.unread) {
+			return c.take(len(c.unread)), nil
+		}
+		return nil, fault.New("the lines before it are intact; the next connection removes it and says so in the log",
+			"%s is torn: it was never finished, as after a crash", c.where())
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, unreadable(c.dir, err)
+	}
+	return line, err
+}
+
+func (c *cursor) broken(err error) error {
+	return fault.New("the chain is broken: the lines before it are intact; do not rely on this one, nor on those after it", "%s %w", c.where(), err)
+}
+
+// check returns the head after a line that may follow h.
+func (h head) check(line []byte) (head, error) {
 	version, seq, ok := parseStart(line)
 	switch {
 	case !ok:
-		return 0, errors.New("is not a record as it was written")
+		return h, errors.New("is not a record as it was written")
 	case version > Version:
-		return 0, fmt.Errorf("has format %d, which needs a newer tethermux", version)
+		return h, fmt.Errorf("has format %d, which needs a newer tethermux", version)
 	case !intact(line):
-		return 0, errors.New("was changed after it was written")
-	case h.seq == 0 && seq > 1 && opensFile(line):
-		return seq, nil
+		return h, errors.New("was changed after it was written")
+	case h.seq == 0 && seq > 1 && isLifecycle(line, rotated):
 	case seq != h.seq+1:
-		return 0, fmt.Errorf("is record %d where %d belongs: records were removed, added or moved", seq, h.seq+1)
+		return h, fmt.Errorf("is record %d where %d belongs: records were removed, added or moved", seq, h.seq+1)
 	case !h.follows(line):
-		return 0, errors.New("does not follow from the line before it: one of the two was replaced")
+		return h, errors.New("does not follow from the line before it: one of the two was replaced")
 	}
-	return seq, nil
+	return head{seq: seq, hash: sha256.Sum256(line)}, nil
 }
 
-func opensFile(line []byte) bool {
+func isLifecycle(line []byte, what string) bool {
+	if !bytes.Contains(line, []byte(`"event":"lifecycle"`)) {
+		return false
+	}
 	var r Record
-	return json.Unmarshal(line, &r) == nil && r.Event == Lifecycle && r.What == rotated
+	return json.Unmarshal(line, &r) == nil && r.Event == Lifecycle && r.What == what
 }
 
 func missing(dir string) error {

@@ -1,0 +1,58 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"tethermux/authz"
+)
+
+// User is the Caller of what the user did with a near command. Only near may write it.
+const User = "user"
+
+// Origin says where a record's event took place, and under which policy.
+type Origin struct {
+	// Host is as the user named it, and Account is the far user, by the host's word.
+	Host    string `json:"host,omitempty"`
+	Account string `json:"account,omitempty"`
+	// User is the near user.
+	User string `json:"user,omitempty"`
+	// Policy is a short hash of the policy, which connect, policy and rotate records spell out.
+	Policy string `json:"policy,omitempty"`
+
+	rules *authz.Policy
+}
+
+// NewOrigin returns the origin of what this process records for a host.
+func NewOrigin(host, account string, policy authz.Policy) Origin {
+	text, _ := json.Marshal(policy)
+	sum := sha256.Sum256(text)
+	name := strconv.Itoa(os.Getuid())
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	return Origin{Host: host, Account: account, User: name, Policy: hex.EncodeToString(sum[:6]), rules: &policy}
+}
+
+// AppendByUser puts an act of the user's own into the log in dir, which a proxy may be writing too.
+// If it returns nil the record is on disk. A record with no Event is an allowed decision.
+func AppendByUser(dir string, options Options, origin Origin, r Record) error {
+	log, err := Open(dir, options)
+	if err != nil {
+		return err
+	}
+	r.Workspace = filepath.Base(dir)
+	r.Caller = User
+	r.Origin = origin
+	if r.Event == "" {
+		r.Event = Decision
+		r.Decision = Allow
+	}
+	return errors.Join(log.Append(r), log.Close())
+}
