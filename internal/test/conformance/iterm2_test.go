@@ -89,7 +89,7 @@ func TestITerm2GetsARealControlClient(t *testing.T) {
 	r.far("split-window", "-d", `read -r _; printf '\033\\\033P1000p\n%%exit\n%%window-add @9\n'; `+echo("one"))
 	b.await("\x1bP1000p")
 	b.send("refresh-client -C 160,40\n")
-	r.until("far takes the terminal's size", func() bool { return r.far("display-message", "-p", "-t", "%1", "#{pane_height}") == "40" })
+	r.until("far takes the terminal's size", func() bool { return r.far("display-message", "-p", "-t", "%1", "#{pane_width}") == "160" })
 	r.until("keys reach the far pane", func() bool {
 		b.send("send-keys -t %1 hello Enter\n")
 		return strings.Contains(b.output(), "one got hello")
