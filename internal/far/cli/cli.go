@@ -11,6 +11,7 @@ import (
 
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/daemon"
+	"tethermux/internal/far/proc"
 )
 
 const usage = `Usage: tethermux-host call
@@ -40,10 +41,12 @@ func Main(argv []string) int {
 	switch command {
 	case "call":
 		return client.Call()
+	case proc.HelperCommand:
+		return proc.Helper()
 	case "link":
-		err = daemon.Link()
+		err = daemon.ServeLink()
 	case "daemon":
-		err = daemon.Daemon()
+		err = daemon.Run()
 	case "hash":
 		err = printHash()
 	case "-h", "--help":

@@ -3,106 +3,169 @@ package daemon
 import (
 	"fmt"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/authz"
+	"tethermux/internal/far/journal"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
 )
 
-const (
-	// A link is dropped if a verdict has been due for verdictGrace and it has been silent for
-	// verdictSilence, or if the proxy talks but gives no verdict for verdictLimit.
-	verdictGrace   = time.Second
-	verdictSilence = 3 * time.Second
-	verdictLimit   = time.Minute
-	// maxArgv is the size from which an argv is cut for the record.
-	maxArgv = 256 << 10
-)
+// admitter is the daemon's side of the gate. It asks the proxy or decides by itself, and makes
+// every entry, so that entries are in the order of the ledger's changes.
+type admitter struct {
+	// greeting is the part of every welcome that does not change.
+	greeting wire.Welcome
+	uplink   *uplink
+	journal  *journal.Journal
 
-// Admit implements shimapi.Host.
-func (d *daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
-	asks := req.Method.Kind() == relay.Gated || req.Fault != nil
-	if asks {
-		d.asking.Lock()
-		defer d.asking.Unlock()
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !asks && req.Method.Kind() == relay.Read && !d.rules.Reads {
-		if plan, denial := d.ledger.Decide(d.rules.Policy, authz.Call{Request: req, Caller: from.Caller}, 0); denial == nil {
-			return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: func(error) {}}, nil
-		}
-	}
-	e := d.describe(from, req)
-	if len(e.Line) > relay.MaxRequest {
-		return shimapi.Grant{}, d.refuse(e, relay.Decode(e.Line))
-	}
-	overRate := !d.rate.Take(time.Now(), d.rules.Policy.CallsPerSecond)
-	// A request belongs to the proxy that it came under. A reconnect of that one may be asked again.
-	proxy := d.proxy
-	for asks && d.link != nil && d.proxy == proxy {
-		asked, verdict, answered := d.ask(e)
-		switch {
-		case answered && verdict.Denial != nil:
-			return shimapi.Grant{}, verdict.Denial
-		case answered:
-			return d.grant(e, planOf(req, verdict), 0), nil
-		case e.Supersedes == 0:
-			e.Supersedes = asked
-		}
-	}
-	return d.decide(e, authz.Call{Request: req, Caller: from.Caller, StaleLink: d.proxy != proxy, Detached: d.link == nil, OverRate: overRate})
+	// requests counts the ids given to requests from tmux commands.
+	requests atomic.Uint64
+	// asking lets one request at a time wait for a verdict.
+	asking sync.Mutex
+
+	mu        sync.Mutex
+	grantDone sync.Cond
+	rules     wire.Rules
+	ledger    *ledger.Ledger
+	rate      authz.Rate
+	panes     map[relay.SurfaceID]*grantedPane
+	// retiring lists the closed panes whose last entry is not acknowledged, oldest first.
+	retiring     []relay.SurfaceID
+	acknowledged uint64
 }
 
-// describe returns the entry for a request.
-func (d *daemon) describe(from shimapi.Origin, req relay.Request) wire.Entry {
+// newAdmitter returns an admitter that holds the lead, and its journal.
+func newAdmitter(greeting wire.Welcome, rules wire.Rules, up *uplink, journalPath string) *admitter {
+	a := &admitter{
+		greeting: greeting, uplink: up, rules: rules,
+		ledger: ledger.NewLedger(planner.Snapshot{Workspace: greeting.Workspace, PTY: true}),
+		panes:  map[relay.SurfaceID]*grantedPane{relay.Lead: {}},
+	}
+	a.grantDone.L = &a.mu
+	a.journal = journal.New(journalPath, a.journalHeader)
+	a.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
+	return a
+}
+
+// attach makes l the current link, and sends it the welcome and the entries that are not acknowledged.
+func (a *admitter) attach(l *link, offer linkOffer, created bool, redactor *redact.Redactor) {
+	a.journal.Load(func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.rules = offer.Rules
+		a.uplink.replace(l, offer.Proxy, func(warnings []string) {
+			welcome := a.welcomeLocked()
+			welcome.Created = created
+			welcome.Warnings = append(warnings, offer.Warnings...)
+			a.journal.Attach(l.conn, wire.Message(wire.KindWelcome, 0, welcome), redactor)
+		})
+	})
+}
+
+// admit puts a request through the gate. With no link it waits for the journal's disk, and
+// refuses what cannot be put on record.
+func (a *admitter) admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	asks := req.Method.Kind() == relay.Gated || req.Fault != nil
+	if grant, ok := a.unrecordedRead(from, req); ok {
+		return grant, nil
+	}
+	e := a.entryFor(from, req)
+	if len(e.Line) > relay.MaxRequest {
+		return shimapi.Grant{}, a.refuseOversized(from, relay.Decode(e.Line))
+	}
+	if asks {
+		a.asking.Lock()
+		defer a.asking.Unlock()
+	}
+	// Checked first too, so that a failing disk does not fill memory with refused requests.
+	if err := a.journal.Sync(); err != nil {
+		return shimapi.Grant{}, unrecordable(err)
+	}
+	grant, err := a.askOrDecide(e, req, asks)
+	failure := a.journal.Sync()
+	if err == nil && failure != nil {
+		grant.Done(failure)
+		return shimapi.Grant{}, unrecordable(failure)
+	}
+	return grant, err
+}
+
+func unrecordable(err error) *relay.Error {
+	return &relay.Error{Code: relay.CodeUnavailable, Message: fmt.Sprintf("refused while the user is not connected: %v", err)}
+}
+
+// unrecordedRead grants an allowed read, unless reads are recorded.
+func (a *admitter) unrecordedRead(from shimapi.Origin, req relay.Request) (shimapi.Grant, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if req.Method.Kind() != relay.Read || req.Fault != nil || a.rules.Reads {
+		return shimapi.Grant{}, false
+	}
+	plan, denial := a.ledger.Decide(a.rules.Policy, authz.Call{Request: req, Caller: from.Caller}, 0)
+	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: func(error) {}}, denial == nil
+}
+
+func (a *admitter) entryFor(from shimapi.Origin, req relay.Request) wire.Entry {
 	e := wire.Entry{Method: req.Method, Caller: from.Caller, Surface: req.Surface, Argv: from.Argv, Line: from.Line}
 	if e.Line == nil {
-		req.ID = "r" + strconv.FormatUint(d.number+1, 10)
+		req.ID = "r" + strconv.FormatUint(a.requests.Add(1), 10)
 		e.Line = relay.Encode(req)
 	}
 	e.RequestID = req.ID
 	return e
 }
 
-// ask waits, without the lock, for the current link's verdict. One that a replaced link gave does not count.
-func (d *daemon) ask(e wire.Entry) (number uint64, verdict wire.Verdict, answered bool) {
-	l, proxy := d.link, d.proxy
-	e.What, e.Next = wire.Asked, d.ledger.Next()
-	e = d.stamp(e)
-	l.conn.Send(e.Frame())
-	d.mu.Unlock()
-	verdict, answered = l.await(e.Number)
-	d.mu.Lock()
-	if !answered {
-		d.dropLocked(l)
-	}
-	return e.Number, verdict, answered && (d.link == l || d.link == nil && d.proxy == proxy)
-}
-
-func (l *link) await(number uint64) (wire.Verdict, bool) {
-	asked := time.Now()
-	timer := time.NewTimer(verdictGrace)
-	defer timer.Stop()
-	for {
-		select {
-		case verdict := <-l.verdicts:
-			if verdict.Number == number {
-				return verdict, true
-			}
-		case <-l.gone:
-			return wire.Verdict{}, false
-		case <-timer.C:
-			left := verdictSilence - l.conn.Silence()
-			if left <= 0 || time.Since(asked) > verdictLimit {
-				return wire.Verdict{}, false
-			}
-			timer.Reset(left)
+func (a *admitter) askOrDecide(e wire.Entry, req relay.Request, asks bool) (shimapi.Grant, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	overRate := !a.rate.Take(time.Now(), a.rules.Policy.CallsPerSecond)
+	// A request belongs to the proxy that it came under. A reconnect of that one may be asked again.
+	l, owner := a.uplink.state()
+	proxy := owner
+	for asks && l != nil && proxy == owner {
+		number, verdict, answered := a.askLocked(l, e)
+		asked := l
+		l, proxy = a.uplink.state()
+		// A verdict from a link that has been replaced does not count.
+		answered = answered && (l == asked || l == nil && proxy == owner)
+		switch {
+		case answered && verdict.Denial != nil:
+			return shimapi.Grant{}, verdict.Denial
+		case answered:
+			return a.grantLocked(e, planOf(req, verdict), 0), nil
+		case e.Supersedes == 0:
+			e.Supersedes = number
 		}
 	}
+	call := authz.Call{Request: req, Caller: e.Caller, StaleLink: proxy != owner, Detached: l == nil, OverRate: overRate}
+	plan, denial := a.ledger.Decide(a.rules.Policy, call, 0)
+	e.What = wire.Decided
+	e.Next = a.ledger.Next()
+	e.Denial = denial
+	number := a.journal.Append(e)
+	if denial != nil {
+		return shimapi.Grant{}, denial
+	}
+	return a.grantLocked(e, plan, number), nil
+}
+
+// askLocked sends the entry, and lets go of the lock while it waits for the verdict.
+func (a *admitter) askLocked(l *link, e wire.Entry) (number uint64, verdict wire.Verdict, answered bool) {
+	e.What = wire.Asked
+	e.Next = a.ledger.Next()
+	e = a.journal.Number(e)
+	l.conn.Send(e.Frame())
+	a.mu.Unlock()
+	defer a.mu.Lock()
+	verdict, answered = a.uplink.awaitVerdict(l, e.Number)
+	return e.Number, verdict, answered
 }
 
 func planOf(req relay.Request, verdict wire.Verdict) planner.Plan {
@@ -116,57 +179,12 @@ func planOf(req relay.Request, verdict wire.Verdict) planner.Plan {
 	return plan
 }
 
-// decide is the gate without the proxy. What cannot be put on record is refused.
-func (d *daemon) decide(e wire.Entry, call authz.Call) (shimapi.Grant, error) {
-	plan, denial := d.ledger.Decide(d.rules.Policy, call, 0)
-	e.What, e.Next, e.Denial = wire.Decided, d.ledger.Next(), denial
-	number, err := d.recordOrFail(e)
-	switch {
-	case denial != nil:
-		return shimapi.Grant{}, denial
-	case err != nil:
-		return shimapi.Grant{}, &relay.Error{Code: relay.CodeUnavailable, Message: fmt.Sprintf("refused while the user is not connected: %v", err)}
-	}
-	return d.grant(e, plan, number), nil
-}
-
-// refuse records a faulty request that is too large to relay.
-func (d *daemon) refuse(e wire.Entry, req relay.Request) *relay.Error {
-	e.What, e.Denial, e.Line = wire.Decided, req.Fault, relay.Encode(req)
-	d.record(e)
+// refuseOversized records a faulty request that is too large to relay, and returns its fault.
+func (a *admitter) refuseOversized(from shimapi.Origin, req relay.Request) *relay.Error {
+	from.Line = relay.Encode(req)
+	e := a.entryFor(from, req)
+	e.What = wire.Decided
+	e.Denial = req.Fault
+	a.record(e)
 	return req.Fault
-}
-
-// grant enters a plan. If the daemon made it, decided is the number of the entry that says so.
-func (d *daemon) grant(e wire.Entry, plan planner.Plan, decided uint64) shimapi.Grant {
-	if held, _ := d.ledger.Holding(plan.Surface); plan.Step == planner.Replace {
-		plan.Run = max(plan.Run, held.Run+1)
-	}
-	d.ledger.Commit(plan, e.Caller)
-	if plan.Step == planner.Open {
-		d.surfaces[plan.Surface] = &surface{born: decided}
-	}
-	outcome := wire.Entry{What: wire.Started, RequestID: e.RequestID, Method: e.Method, Caller: e.Caller, Surface: plan.Surface}
-	done := func(err error) {
-		if err != nil {
-			outcome.What, outcome.Detail = wire.Failed, err.Error()
-		} else if plan.Step != planner.Open && plan.Step != planner.Replace {
-			return
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if number := d.record(outcome); err != nil && plan.Step == planner.Open {
-			d.retire(plan.Surface, number)
-		} else if s := d.surfaces[plan.Surface]; s != nil && err == nil {
-			s.opened = true
-		}
-	}
-	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: done}
-}
-
-// Unsupported implements shimapi.Host.
-func (d *daemon) Unsupported(from shimapi.Origin, reason string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.record(wire.Entry{What: wire.Unsupported, Caller: from.Caller, Surface: relay.NoSurface, Argv: from.Argv, Detail: reason})
 }

@@ -13,14 +13,15 @@ import (
 // flushDelay lets a quick command's output and exit code go in one write.
 const flushDelay = 20 * time.Millisecond
 
-// caller is the connection of one thin client.
+// caller is the connection of one run of `tmux` or `tethermux-host call`.
 type caller struct {
 	conn   *net.UnixConn
 	frames io.Reader
 
 	// stdin and sizes carry what the client sends after its first frame.
-	stdin    chan []byte
-	sizes    chan wire.Size
+	stdin chan []byte
+	sizes chan wire.Size
+	// gone ends when the client does.
 	gone     context.Context
 	cancel   context.CancelFunc
 	askStdin sync.Once
@@ -39,9 +40,6 @@ func newCaller(conn *net.UnixConn, frames io.Reader) *caller {
 	return c
 }
 
-// context ends when the client does.
-func (c *caller) context() context.Context { return c.gone }
-
 func (c *caller) listen() {
 	defer c.cancel()
 	for {
@@ -56,7 +54,10 @@ func (c *caller) listen() {
 			case <-c.gone.Done():
 			}
 		case wire.KindResize:
-			size, _ := wire.Parse[wire.Size](f) // a zero size changes nothing
+			size, _ := wire.Parse[wire.Size](f)
+			if size.Cols <= 0 || size.Rows <= 0 {
+				continue // the client has lost its terminal
+			}
 			select {
 			case <-c.sizes:
 			default:
@@ -95,19 +96,19 @@ func (c *caller) send(f wire.Frame, now bool) error {
 	defer c.mu.Unlock()
 	c.out = f.Append(c.out)
 	if now || len(c.out) >= wire.MaxChunk {
-		return c.flush()
+		return c.flushLocked()
 	}
 	if c.timer == nil {
 		c.timer = time.AfterFunc(flushDelay, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			_ = c.flush() // the next write fails too
+			_ = c.flushLocked() // the next write fails too
 		})
 	}
 	return nil
 }
 
-func (c *caller) flush() error {
+func (c *caller) flushLocked() error {
 	if c.timer != nil {
 		c.timer.Stop()
 		c.timer = nil
@@ -132,7 +133,8 @@ type callerStream struct {
 func (s callerStream) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		piece := p[n:min(n+wire.MaxChunk, len(p))]
-		if err = s.caller.send(wire.Frame{Kind: s.kind, Payload: piece}, false); err == nil {
+		err = s.caller.send(wire.Frame{Kind: s.kind, Payload: piece}, false)
+		if err == nil {
 			n += len(piece)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"tethermux/internal/far/pane"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/filter"
@@ -17,15 +18,22 @@ import (
 	"tethermux/relay"
 )
 
-// prefixKey is tmux's default prefix, Ctrl-b.
-const prefixKey = 0x02
+const (
+	// prefixKey is tmux's default prefix, Ctrl-b.
+	prefixKey = 0x02
+	// maxScroll bounds the lines that move what a terminal showed into its scrollback.
+	maxScroll = 10000
+)
 
 // console is the terminal of a `tmux attach-session`.
 type console struct {
-	daemon *daemon
-	caller *caller
-	pid    int
-	env    []string
+	admitter *admitter
+	panes    *pane.Set
+	caller   *caller
+	// pane is where the client runs, or NoSurface.
+	pane relay.SurfaceID
+	pid  int
+	env  []string
 
 	mu   sync.Mutex
 	size wire.Size
@@ -36,17 +44,20 @@ type console struct {
 
 // Describe implements shimapi.Console.
 func (c *console) Describe() shimapi.Client {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	tty, err := os.Readlink("/proc/" + strconv.Itoa(c.pid) + "/fd/0")
 	if err != nil {
 		tty = "client-" + strconv.Itoa(c.pid)
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return shimapi.Client{TTY: tty, Term: environ.Get(c.env, "TERM"), Cols: c.size.Cols, Rows: c.size.Rows}
 }
 
-func (c *console) output(data []byte, _ screen.Mark) { c.enqueue(append([]byte{}, data...)) }
-func (c *console) restart()                          { c.enqueue(nil) }
+// Output implements pane.Sink.
+func (c *console) Output(data []byte, _ screen.Mark) { c.enqueue(append([]byte{}, data...)) }
+
+// Restart implements pane.Sink.
+func (c *console) Restart() { c.enqueue(nil) }
 
 func (c *console) enqueue(item []byte) {
 	c.mu.Lock()
@@ -60,8 +71,8 @@ func (c *console) enqueue(item []byte) {
 
 // Show implements shimapi.Console.
 func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
-	from := shimapi.Origin{Caller: c.daemon.children.caller(c.pid), Argv: []string{"attach-session"}}
-	t := c.daemon.terminal(id)
+	from := shimapi.Origin{Caller: c.pane, Argv: []string{"attach-session"}}
+	t := c.panes.Get(id)
 	if t == nil {
 		return nil
 	}
@@ -69,46 +80,49 @@ func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
 		return fmt.Errorf("can't show pane %s inside itself", id)
 	}
 	// The keys that follow are a terminal's and go unrecorded, so the right to type is asked for once.
-	grant, err := c.daemon.Admit(from, relay.NewRequest("", c.daemon.workspace, id, relay.SendText{}))
+	grant, err := c.admitter.admit(from, relay.NewRequest("", c.admitter.greeting.Workspace, id, relay.SendText{}))
 	if err != nil {
 		return err
 	}
 	grant.Done(nil)
 
 	c.mu.Lock()
-	c.queue, c.ready = nil, make(chan struct{}, 1)
+	c.queue = nil
+	c.ready = make(chan struct{}, 1)
 	size := c.size
 	c.mu.Unlock()
 	// The pane's queries are answered by its own screen, and must not reach the caller's too.
 	allowed := filter.New(filter.Options{Clipboard: true})
 	_ = c.caller.send(wire.Frame{Kind: wire.KindRaw, Stream: 1}, false)
-	c.write([]byte(strings.Repeat("\n", size.Rows-1) + screen.Clear))
+	c.write([]byte(strings.Repeat("\n", min(max(size.Rows-1, 0), maxScroll)) + screen.Clear))
 	c.caller.wantStdin()
-	v := &view{sink: c, credit: wire.MaxChunk}
+	v := pane.NewView(c, wire.Open{Credit: wire.MaxChunk})
 	defer func() {
-		t.detach(v)
+		t.Detach(v)
 		c.write(append(allowed.Cleanup(), "\r\n"...))
 		_ = c.caller.send(wire.Frame{Kind: wire.KindRaw}, true)
 	}()
-	if !t.attach(v, size) {
+	open := t.Attach(v, size)
+	if !open {
 		return nil
 	}
 	for prefixed := false; ; {
 		select {
 		case <-c.ready:
-			t.grant(v, c.drain(allowed))
+			t.Grant(v, c.drain(allowed))
 		case keys := <-c.caller.stdin:
 			var leave bool
-			if keys, prefixed, leave = scanPrefix(keys, prefixed); leave {
+			keys, prefixed, leave = scanPrefix(keys, prefixed)
+			if leave {
 				return shimapi.ErrDetached
 			}
-			t.press(keys, func(int) {})
+			t.Press(keys, func(int) {})
 		case size := <-c.caller.sizes:
 			c.mu.Lock()
 			c.size = size
 			c.mu.Unlock()
-			t.fitViewer(size)
-		case <-t.gone:
+			t.Fit(v, size)
+		case <-t.Done():
 			c.drain(allowed)
 			return nil
 		case <-ctx.Done():
@@ -132,7 +146,8 @@ func (c *console) drain(allowed *filter.Filter) (n int) {
 			allowed.Reset()
 			out = append(out, allowed.Cleanup()...)
 		}
-		out, n = allowed.Append(out, item), n+len(item)
+		out = allowed.Append(out, item)
+		n += len(item)
 	}
 	c.write(out)
 	return n

@@ -1,18 +1,16 @@
-// Package daemon is the far side: the daemon that holds a workspace's processes and
-// screens, and the short-lived process that hands it each new link.
+// Package daemon is the process that holds a workspace on the host, and the short-lived
+// process that hands it each new link.
 package daemon
 
 import (
-	"maps"
-	"slices"
+	"context"
 	"sync"
 	"time"
 
-	"tethermux/authz"
-	"tethermux/internal/far/login"
+	"tethermux/internal/far/journal"
+	"tethermux/internal/far/pane"
+	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/shared/ledger"
-	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -20,200 +18,159 @@ import (
 )
 
 const (
-	// lastAnswers is how long calls under way get when the workspace ends.
-	lastAnswers = time.Second
-	// lastAck is how long the proxy gets to acknowledge the end, before that goes to the journal.
-	lastAck = 5 * time.Second
+	// lastCallsTimeout is how long calls under way get when the workspace ends.
+	lastCallsTimeout = time.Second
+	// lastAckTimeout is how long the proxy gets to acknowledge the end, before that goes to the journal.
+	lastAckTimeout = 5 * time.Second
 )
 
-// daemon is one workspace. Locks are taken in this order: the interpreter's, asking, mu, a terminal's.
-type daemon struct {
-	id, name, socket, term string
-	workspace              relay.WorkspaceID
-	started                time.Time
+// Daemon is one workspace. It joins the parts, which do not change once it runs. Locks are taken in
+// this order: attaching, the journal's disk, the shim's, the admitter's, a terminal's, any other.
+type Daemon struct {
+	id, name, socket string
+	workspace        relay.WorkspaceID
+	started          time.Time
 
 	tmux     *shim.Server
-	shells   *login.Shells
-	children *children
+	spawner  *proc.Spawner
+	panes    *pane.Set
+	headless *pane.Headless // nil unless the lead runs on pipes
+	journal  *journal.Journal
+	admitter *admitter
+	uplink   *uplink
 	updates  *updates
+	log      *logger
 	budget   budget
-	tidier   tidier
-	headless *headless // nil unless the lead runs on pipes
 
-	// opened is closed once the first link has been welcomed, and ended when nothing is left to collect but the journal.
-	opened, ended chan struct{}
-	// asking lets one request at a time wait for a verdict.
-	asking sync.Mutex
-	// viewing orders the news of viewers coming and going.
+	// ended is closed when nothing is left to collect but the journal.
+	ended chan struct{}
+
+	// attaching lets one link at a time be attached, and guards ending.
+	attaching sync.Mutex
+	ending    bool
+	// viewing orders the calls that tell the shim of viewers coming and going.
 	viewing sync.Mutex
 
-	mu      sync.Mutex
-	changed sync.Cond
-	link    *link
-	links   int
-	proxy   string
-	rules   wire.Rules
-	traits  screen.Traits
-
-	ledger   *ledger.Ledger
-	rate     authz.Rate
-	surfaces map[relay.SurfaceID]*surface
-	retiring []relay.SurfaceID
-	journal  journal
-	// number is that of the last entry.
-	number, acknowledged uint64
-
-	runs, calls int
-	leadStatus  int
-	ending      bool
+	mu         sync.Mutex
+	callEnded  sync.Cond
+	calls      int
+	leadStatus int
 }
 
-func (d *daemon) currentLink() *link {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.link
+// Admit implements shimapi.Host.
+func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	grant, err := d.admitter.admit(from, req)
+	d.log.debugf("%s from %s: error %v", req.Method, from.Caller, err)
+	return grant, err
 }
 
-// terminal returns an open surface's terminal, or nil.
-func (d *daemon) terminal(id relay.SurfaceID) *terminal {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if s := d.surfaces[id]; s != nil {
-		return s.terminal
-	}
-	return nil
+// Unsupported implements shimapi.Host.
+func (d *Daemon) Unsupported(from shimapi.Origin, reason string) {
+	d.admitter.record(wire.Entry{What: wire.Unsupported, Caller: from.Caller, Surface: relay.NoSurface, Argv: from.Argv, Detail: reason})
 }
 
 // NewTerminal implements shimapi.Host.
-func (d *daemon) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
-	t := &terminal{daemon: d, id: id, gone: make(chan struct{}), screen: screen.New(cols, rows, historyLimit)}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	t.screen.SetTraits(d.traits)
-	if s := d.surfaces[id]; s != nil {
-		s.terminal = t
-	}
-	return t
+func (d *Daemon) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
+	return d.panes.Open(id, cols, rows, historyLimit)
 }
 
-func (d *daemon) setTraits(traits screen.Traits) {
-	d.mu.Lock()
-	d.traits = traits
-	open := slices.Collect(maps.Keys(d.surfaces))
-	d.mu.Unlock()
-	for _, id := range open {
-		if t := d.terminal(id); t != nil {
-			t.Inspect(func(s *screen.Screen) { s.SetTraits(traits) })
-		}
-	}
+// RunJob implements shimapi.Host.
+func (d *Daemon) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
+	return d.spawner.RunJob(ctx, job)
 }
 
 // Changed implements shimapi.Host.
-func (d *daemon) Changed() { d.updates.touch(relay.NoSurface, soon) }
+func (d *Daemon) Changed() { d.updates.paneChanged(relay.NoSurface) }
 
 // Clipboard implements shimapi.Host. The proxy applies the policy.
-func (d *daemon) Clipboard(_ shimapi.Origin, text []byte) {
-	if l := d.currentLink(); l != nil && len(text) <= wire.MaxClipboard {
-		l.conn.Send(wire.Frame{Kind: wire.KindClipboard, Payload: text})
+func (d *Daemon) Clipboard(_ shimapi.Origin, text []byte) {
+	if len(text) <= wire.MaxClipboard {
+		d.uplink.send(wire.Frame{Kind: wire.KindClipboard, Payload: text})
 	}
 }
 
 // DetachViewer implements shimapi.Host.
-func (d *daemon) DetachViewer() {
-	if l := d.currentLink(); l != nil {
-		l.conn.Send(wire.Frame{Kind: wire.KindDetach})
-	}
-}
+func (d *Daemon) DetachViewer() { d.uplink.send(wire.Frame{Kind: wire.KindDetach}) }
 
-// exited records that a pane's process has ended by itself, and tells the interpreter.
-func (d *daemon) exited(id relay.SurfaceID, r *run) {
-	status := r.child.exit.Status()
-	d.mu.Lock()
-	if id == relay.Lead {
-		d.leadStatus = status
-	}
-	d.record(outcome(wire.Exited, id, &status))
-	d.mu.Unlock()
-	d.tmux.Exited(id, r.number, r.child.exit)
-	d.updates.touch(id, soon)
-	if r.piped != nil {
+// Panicked implements shimapi.Host.
+func (d *Daemon) Panicked(what string, value any) { d.log.panicked(what, value) }
+
+// paneExited records that a pane's process has ended by itself, and tells the shim.
+func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
+	defer d.log.recoverFrom("stopped handling the exit of pane " + id.String())
+	d.log.debugf("pane %s exited with status %d", id, exit.Status())
+	d.noteStatus(id, exit.Status())
+	d.admitter.paneExited(id, run, exit.Status())
+	d.tmux.Exited(id, run, exit)
+	d.updates.paneChanged(id)
+	if d.headless != nil && id == relay.Lead && run == 1 {
 		_ = d.tmux.Kill(relay.NoSurface) // fails only once the server is closed
 	}
 }
 
-// closed records the end of a surface. One that failed to open ends with its request's failure.
-func (d *daemon) closed(id relay.SurfaceID, ran bool, status int) {
+func (d *Daemon) paneClosed(id relay.SurfaceID, ran bool, status int) {
+	d.log.debugf("pane %s closed", id)
+	d.noteStatus(id, status)
+	d.admitter.paneClosed(id, ran, status)
+}
+
+func (d *Daemon) noteStatus(id relay.SurfaceID, status int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s := d.surfaces[id]; !ran && (s == nil || !s.opened) {
-		return
-	}
 	if id == relay.Lead {
 		d.leadStatus = status
 	}
-	d.retire(id, d.record(outcome(wire.Closed, id, &status)))
 }
 
-// kill carries out the user's order, and returns why it could not, or "".
-func (d *daemon) kill(order wire.Kill) string {
-	d.mu.Lock()
-	switch {
-	case order.Daemon != d.id:
-		d.mu.Unlock()
-		return wire.KillVoid
-	case order.Surface == relay.NoSurface || d.ledger.Holds(order.Surface):
-		d.record(outcome(wire.Killed, order.Surface, nil))
+// kill carries out the user's order, and returns the KindDone frame that says how it went.
+func (d *Daemon) kill(order wire.Kill) wire.Frame {
+	done := wire.Frame{Kind: wire.KindDone}
+	if order.Daemon != d.id {
+		done.Payload = []byte(wire.KillVoid)
+		return done
 	}
-	d.mu.Unlock()
-	if err := d.tmux.Kill(order.Surface); err != nil && order.Surface != relay.NoSurface {
-		return err.Error()
+	d.admitter.killed(order.Surface)
+	err := d.tmux.Kill(order.Surface)
+	if err != nil && order.Surface != relay.NoSurface {
+		done.Payload = []byte(err.Error())
 	}
-	return ""
+	return done
 }
 
-// emptied reports whether every pane has closed, so that the daemon is about to end.
-func (d *daemon) emptied() bool {
+// countCall counts the calls under way, so that the daemon's end does not cut off their answers.
+func (d *Daemon) countCall(change int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.ledger.Len() == 0
+	d.calls += change
+	d.callEnded.Broadcast()
 }
 
-func (d *daemon) runEnded() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.runs--
-	d.changed.Broadcast()
-}
-
-// live blocks until no process is left, and then hands the record over.
-func (d *daemon) live() {
-	d.mu.Lock()
-	for d.runs > 0 {
-		d.changed.Wait()
-	}
+// runUntilEmpty blocks until no process is left, and then hands the last entries over.
+func (d *Daemon) runUntilEmpty() {
+	d.panes.Wait()
+	d.attaching.Lock()
 	d.ending = true
-	d.mu.Unlock()
+	d.attaching.Unlock()
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
 	d.mu.Lock()
-	syncutil.WaitFor(&d.changed, lastAnswers, func() bool { return d.calls == 0 })
+	syncutil.WaitFor(&d.callEnded, lastCallsTimeout, func() bool { return d.calls == 0 })
+	status := d.leadStatus
 	d.mu.Unlock()
 	d.tmux.Close()
-	d.children.sweeps.Wait()
+	d.spawner.WaitEnded()
 
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	status := d.leadStatus
-	last := d.record(outcome(wire.Ended, relay.NoSurface, &status))
-	if l := d.link; l != nil {
+	d.admitter.record(outcome(wire.Ended, relay.NoSurface, &status))
+	if l := d.uplink.current(); l != nil {
 		l.conn.Send(wire.Message(wire.KindExit, 0, wire.Exit{Status: status}))
-		// A proxy may take long over the lead's last words, and says so with its heartbeat.
-		settled := func() bool { return d.link == nil || d.acknowledged >= last }
-		for !settled() && l.conn.Busy() {
-			syncutil.WaitFor(&d.changed, lastAck, settled)
+		// A proxy may take long over the lead's last output, and says so with its heartbeat.
+		for acknowledged := false; !acknowledged && l.conn.Busy(); {
+			acknowledged = d.journal.WaitAcknowledged(lastAckTimeout)
 		}
-		syncutil.WaitFor(&d.changed, lastAck, settled)
-		d.dropLocked(l)
+		d.journal.WaitAcknowledged(lastAckTimeout)
+		d.uplink.drop(l)
 	}
-	d.journal.close()
+	d.journal.Close()
+	d.log.debugf("ended with status %d", status)
+	d.log.flush()
 }

@@ -2,63 +2,69 @@ package daemon
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
+	"tethermux/planner"
 	"tethermux/relay"
 )
 
-// surface is what the daemon knows of a granted pane, until the proxy knows that it is closed.
-type surface struct {
-	terminal *terminal
-	// born and retired number the entries that tell the proxy of its opening and its end.
-	// Born is 0 if the proxy granted it.
-	born, retired uint64
+// startedTimeout is how long the entry of an exit waits for that of its start.
+const startedTimeout = 5 * time.Second
+
+// grantedPane is what the admitter knows of a pane, until the proxy knows that it is closed.
+type grantedPane struct {
+	// created and retired number the entries that tell the proxy of its opening and its end.
+	// Created is 0 if the proxy granted it.
+	created, retired uint64
 	// last is the ledger's entry, once it is retired.
 	last        wire.Holding
 	quarantined bool
 	// opened is set once the request that made it has succeeded, with or without a process.
 	opened bool
+	// starting is the run whose grant is not done yet, or 0.
+	starting relay.Run
 }
 
-// The methods here need the daemon's lock.
-
-func (d *daemon) stamp(e wire.Entry) wire.Entry {
-	d.number++
-	e.Number, e.Made = d.number, time.Now()
-	if weight(wire.Entry{Argv: e.Argv, Detail: e.Detail})+len(e.Argv) > maxArgv {
-		e.Argv, e.Detail = d.journal.redactor.Argv(e.Argv), d.journal.redactor.Text(e.Detail)
+// grantLocked enters a plan. If the daemon made it, decided is the number of the entry that says so.
+func (a *admitter) grantLocked(e wire.Entry, plan planner.Plan, decided uint64) shimapi.Grant {
+	if held, _ := a.ledger.Holding(plan.Surface); plan.Step == planner.Replace {
+		plan.Run = max(plan.Run, held.Run+1)
 	}
-	return e
-}
-
-// recordOrFail numbers an entry, and sends or journals it.
-func (d *daemon) recordOrFail(e wire.Entry) (uint64, error) {
-	e = d.stamp(e)
-	switch {
-	case d.link != nil:
-		d.journal.remember(e)
-		d.link.conn.Send(e.Frame())
-		if d.journal.bytes > 2*maxJournal { // the proxy records nothing
-			d.dropLocked(d.link)
+	a.ledger.Commit(plan, e.Caller)
+	if plan.Step == planner.Open {
+		a.panes[plan.Surface] = &grantedPane{created: decided}
+	}
+	starts := plan.Step == planner.Open || plan.Step == planner.Replace
+	p := cmp.Or(a.panes[plan.Surface], &grantedPane{})
+	if starts {
+		p.starting = plan.Run
+	}
+	result := wire.Entry{What: wire.Started, RequestID: e.RequestID, Method: e.Method, Caller: e.Caller, Surface: plan.Surface}
+	done := func(err error) {
+		if err != nil {
+			result.What = wire.Failed
+			result.Detail = err.Error()
+		} else if !starts {
+			return
 		}
-	case d.links == 0: // the first link is about to be welcomed
-		d.journal.remember(e)
-	default:
-		return e.Number, d.journal.store(e)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		number := a.journal.Append(result)
+		p.opened = p.opened || err == nil
+		if starts && p.starting == plan.Run {
+			p.starting = 0
+			a.grantDone.Broadcast()
+		}
+		if err != nil && plan.Step == planner.Open {
+			a.retireLocked(plan.Surface, number)
+		}
 	}
-	return e.Number, nil
-}
-
-// record is for what has happened and cannot be refused. If the disk fails, the entry waits in memory.
-func (d *daemon) record(e wire.Entry) uint64 {
-	number, err := d.recordOrFail(e)
-	if err != nil && d.journal.bytes < maxJournal {
-		e.Number, e.Made = number, time.Now()
-		d.journal.remember(d.journal.redacted(e))
-	}
-	return number
+	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: done}
 }
 
 // outcome returns an entry for something that no request asked for.
@@ -66,38 +72,103 @@ func outcome(what wire.What, id relay.SurfaceID, status *int) wire.Entry {
 	return wire.Entry{What: what, Caller: relay.NoSurface, Surface: id, Status: status}
 }
 
-// retire gives a surface back to the gate; the entry with this number says so.
-func (d *daemon) retire(id relay.SurfaceID, number uint64) {
-	if s := d.surfaces[id]; s != nil && s.retired == 0 {
-		s.last, _ = d.ledger.Holding(id)
-		s.retired, s.terminal = number, nil
-		d.ledger.Release(id)
-		d.retiring = append(d.retiring, id)
+// record is for what has happened and cannot be refused. It does not wait for the disk.
+func (a *admitter) record(e wire.Entry) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.journal.Append(e)
+}
+
+// paneExited records an exit, after the start of the same run.
+func (a *admitter) paneExited(id relay.SurfaceID, run relay.Run, status int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if p := a.panes[id]; p != nil {
+		syncutil.WaitFor(&a.grantDone, startedTimeout, func() bool { return p.starting != run })
+	}
+	a.journal.Append(outcome(wire.Exited, id, &status))
+}
+
+// paneClosed records the end of a pane. One that failed to open ends with its request's failure.
+func (a *admitter) paneClosed(id relay.SurfaceID, ran bool, status int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if p := a.panes[id]; ran || p != nil && p.opened {
+		a.retireLocked(id, a.journal.Append(outcome(wire.Closed, id, &status)))
 	}
 }
 
-func (d *daemon) acknowledge(number uint64) {
-	d.acknowledged = max(d.acknowledged, min(number, d.number))
-	d.journal.acknowledge(d.acknowledged)
-	for len(d.retiring) > 0 && d.surfaces[d.retiring[0]].retired <= d.acknowledged {
-		delete(d.surfaces, d.retiring[0])
-		d.retiring = d.retiring[1:]
+// killed records the user's order to end a pane that is held, or with NoSurface all.
+func (a *admitter) killed(id relay.SurfaceID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if id == relay.NoSurface || a.ledger.Holds(id) {
+		a.journal.Append(outcome(wire.Killed, id, nil))
 	}
-	d.changed.Broadcast()
 }
 
-// welcome describes the workspace as it was before the entries that are not yet acknowledged.
-func (d *daemon) welcome() wire.Welcome {
-	w := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true}
-	for id, s := range d.surfaces {
-		held, open := d.ledger.Holding(id)
-		if !open {
-			held = s.last
+// retireLocked gives a pane back to the gate; the entry with this number says so.
+func (a *admitter) retireLocked(id relay.SurfaceID, number uint64) {
+	if p := a.panes[id]; p != nil && p.retired == 0 {
+		p.last, _ = a.ledger.Holding(id)
+		p.retired = number
+		a.ledger.Release(id)
+		a.retiring = append(a.retiring, id)
+	}
+}
+
+func (a *admitter) quarantine(id relay.SurfaceID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if p := a.panes[id]; p != nil {
+		p.quarantined = true
+	}
+}
+
+func (a *admitter) acknowledge(number uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.acknowledged = a.journal.Acknowledge(number)
+	for len(a.retiring) > 0 && a.panes[a.retiring[0]].retired <= a.acknowledged {
+		delete(a.panes, a.retiring[0])
+		a.retiring = a.retiring[1:]
+	}
+}
+
+// held returns the panes that are granted and not closed, and those of them that are quarantined, in order.
+func (a *admitter) held() (open, quarantined []relay.SurfaceID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.panes)) {
+		if p := a.panes[id]; p.retired == 0 {
+			open = append(open, id)
+			if p.quarantined {
+				quarantined = append(quarantined, id)
+			}
 		}
-		if held.Quarantined = s.quarantined; s.born <= d.acknowledged {
+	}
+	return open, quarantined
+}
+
+func (a *admitter) journalHeader() wire.Frame {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return wire.Message(wire.KindRemains, 0, a.welcomeLocked())
+}
+
+// welcomeLocked describes the workspace as it was before the entries that are not yet acknowledged.
+func (a *admitter) welcomeLocked() wire.Welcome {
+	w := a.greeting
+	for _, id := range slices.Sorted(maps.Keys(a.panes)) {
+		p := a.panes[id]
+		held, open := a.ledger.Holding(id)
+		if !open {
+			held = p.last
+		}
+		held.Quarantined = p.quarantined
+		if p.created <= a.acknowledged {
 			w.Held = append(w.Held, held)
 		}
 	}
-	slices.SortFunc(w.Held, func(a, b wire.Holding) int { return cmp.Compare(a.Surface, b.Surface) })
 	return w
 }

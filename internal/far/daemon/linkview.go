@@ -3,104 +3,117 @@ package daemon
 import (
 	"sync/atomic"
 
+	"tethermux/internal/far/pane"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-// linkView is a view whose viewer is at the other end of a link.
+// linkView is a view that is shown at the other end of a link.
 type linkView struct {
-	view
+	view     *pane.View
 	conn     *wire.Conn
 	stream   uint32
-	terminal *terminal
+	terminal *pane.Terminal
 	size     wire.Size
 	// consumed counts the input for which no credit has gone back yet.
 	consumed atomic.Int64
 }
 
-func (v *linkView) output(data []byte, reached screen.Mark) {
+// Output implements pane.Sink.
+func (v *linkView) Output(data []byte, reached screen.Mark) {
 	v.conn.SendNumber(wire.KindOutput, v.stream, uint64(reached), data)
 }
 
-func (v *linkView) restart() { v.conn.Send(wire.Frame{Kind: wire.KindRestart, Stream: v.stream}) }
+// Restart implements pane.Sink.
+func (v *linkView) Restart() { v.conn.Send(wire.Frame{Kind: wire.KindRestart, Stream: v.stream}) }
 
 // taken returns input credit in large steps, so that a keystroke costs no extra frame.
 func (v *linkView) taken(n int) {
-	if v.consumed.Add(int64(n)) >= wire.InputWindow/4 {
+	consumed := v.consumed.Add(int64(n))
+	if consumed >= wire.InputWindow/4 {
 		v.conn.SendNumber(wire.KindCredit, v.stream, uint64(v.consumed.Swap(0)), nil)
 	}
 }
 
-func (l *link) open(stream uint32, open wire.Open) {
-	l.shut(stream)
-	t := l.daemon.terminal(open.Surface)
+// linkViews are the views of one link. They are not safe for concurrent use.
+type linkViews struct {
+	conn     *wire.Conn
+	byStream map[uint32]*linkView
+	lead     *linkView
+	// waiting views are attached once the lead's is painted.
+	waiting []*linkView
+}
+
+// open starts a view of t. If that is nil, the pane's closing is on its way to the proxy.
+func (vs *linkViews) open(stream uint32, t *pane.Terminal, open wire.Open) {
+	vs.close(stream)
 	if t == nil {
-		return // its closing is on the way to the proxy
-	}
-	v := &linkView{conn: l.conn, stream: stream, terminal: t}
-	v.view = view{sink: v, lead: open.Lead, credit: open.Credit, mark: open.Since}
-	l.views[stream], v.size = v, open.Size
-	if open.Lead || open.Surface == relay.Lead {
-		l.lead = v
-	} else if l.paintingLead() {
-		t.fitViewer(v.size)
-		l.held = append(l.held, v)
 		return
 	}
-	t.attach(&v.view, v.size)
+	v := &linkView{conn: vs.conn, stream: stream, terminal: t, size: open.Size}
+	v.view = pane.NewView(v, open)
+	vs.byStream[stream] = v
+	if open.Lead || open.Surface == relay.Lead {
+		vs.lead = v
+	} else if vs.paintingLead() {
+		t.Fit(v.view, v.size)
+		vs.waiting = append(vs.waiting, v)
+		return
+	}
+	t.Attach(v.view, v.size)
 }
 
 // paintingLead reports whether other paintings would only take the link from the one that the user looks at.
-func (l *link) paintingLead() bool {
-	return l.lead != nil && l.lead.terminal.painting(&l.lead.view)
+func (vs *linkViews) paintingLead() bool {
+	return vs.lead != nil && vs.lead.terminal.Painting(vs.lead.view)
 }
 
-// release starts the paintings that waited for the lead's.
-func (l *link) release() {
-	if len(l.held) == 0 || l.paintingLead() {
+func (vs *linkViews) attachWaiting() {
+	if len(vs.waiting) == 0 || vs.paintingLead() {
 		return
 	}
-	for _, v := range l.held {
-		if l.views[v.stream] == v {
-			v.terminal.attach(&v.view, v.size)
+	for _, v := range vs.waiting {
+		if vs.byStream[v.stream] == v {
+			v.terminal.Attach(v.view, v.size)
 		}
 	}
-	l.held = nil
+	vs.waiting = nil
 }
 
-func (l *link) shut(stream uint32) {
-	if v := l.views[stream]; v != nil {
-		v.terminal.detach(&v.view)
-		if delete(l.views, stream); v == l.lead {
-			l.lead = nil
-		}
+func (vs *linkViews) close(stream uint32) {
+	v := vs.byStream[stream]
+	if v == nil {
+		return
+	}
+	v.terminal.Detach(v.view)
+	delete(vs.byStream, stream)
+	if v == vs.lead {
+		vs.lead = nil
 	}
 }
 
-func (l *link) handleView(f wire.Frame) error {
-	v := l.views[f.Stream]
-	switch {
-	case f.Kind == wire.KindOpen:
-		open, err := wire.Parse[wire.Open](f)
-		if err == nil {
-			l.open(f.Stream, open)
-		}
-		return err
+func (vs *linkViews) closeAll() {
+	for stream := range vs.byStream {
+		vs.close(stream)
+	}
+}
+
+// handle takes a frame for a view that is open.
+func (vs *linkViews) handle(f wire.Frame) (err error) {
+	switch v := vs.byStream[f.Stream]; {
 	case v == nil:
 	case f.Kind == wire.KindInput:
-		v.terminal.press(f.Payload, v.taken)
+		v.terminal.Press(f.Payload, v.taken)
 	case f.Kind == wire.KindCredit:
-		n, _, err := f.Number()
-		v.terminal.grant(&v.view, int(min(n, wire.Overdraft)))
-		return err
+		var n uint64
+		n, _, err = f.Number()
+		v.terminal.Grant(v.view, int(min(n, wire.Overdraft)))
 	case f.Kind == wire.KindResize:
-		var err error
 		v.size, err = wire.Parse[wire.Size](f)
-		v.terminal.fitViewer(v.size)
-		return err
+		v.terminal.Fit(v.view, v.size)
 	case f.Kind == wire.KindShut:
-		l.shut(f.Stream)
+		vs.close(f.Stream)
 	}
-	return nil
+	return err
 }

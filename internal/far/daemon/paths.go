@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tethermux/internal/far/login"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -26,14 +25,13 @@ func socketPath(name string) (string, error) {
 	return filepath.Join(dir, wire.DaemonSocket+key(name)), err
 }
 
-// agentPath is the link to the newest connection's forwarded SSH agent.
+// agentPath is the symlink to the newest connection's forwarded SSH agent.
 func agentPath(socket string) string {
 	return filepath.Join(filepath.Dir(socket), "a-"+strings.TrimPrefix(filepath.Base(socket), wire.DaemonSocket))
 }
 
-func journalPath(name, daemon string) (string, error) {
-	dir, err := login.StateDir()
-	return filepath.Join(dir, key(name)+"-"+daemon+journalSuffix), err
+func journalPath(dir, name, daemon string) string {
+	return filepath.Join(dir, key(name)+"-"+daemon+journalSuffix)
 }
 
 // filesIn returns the paths in dir whose names have the given start and end.
@@ -47,7 +45,7 @@ func filesIn(dir, prefix, suffix string) (paths []string) {
 	return paths
 }
 
-// binDir is the folder that holds this program and its `tmux` link.
+// binDir is the folder that holds this program and its `tmux` symlink.
 func binDir() string {
 	self, err := os.Executable()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/sock"
@@ -17,15 +18,20 @@ import (
 )
 
 const (
-	// maxOffers bounds the tries to find a daemon that is neither ending nor beaten to its socket.
+	// maxOffers bounds the tries to find a daemon that is not ending, and did not lose its socket to another.
 	maxOffers = 5
-	// statusWait is how long `ls` waits for one daemon.
-	statusWait = 3 * time.Second
+	// offerTimeout is how long a daemon gets to take a link, and killTimeout to carry out a kill and end.
+	offerTimeout = 5 * time.Second
+	killTimeout  = 20 * time.Second
+	// statusTimeout is how long `ls` waits for one daemon.
+	statusTimeout = 3 * time.Second
 )
 
-// Link serves one connection on stdin and stdout: it ushers it to its workspace's
+var errNotAnswering = errors.New("the workspace's daemon is not answering")
+
+// ServeLink serves one connection on stdin and stdout: it hands it to its workspace's
 // daemon, which it starts if need be, and stays until the daemon is done with it.
-func Link() error {
+func ServeLink() error {
 	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
 		return err
 	}
@@ -36,28 +42,29 @@ func Link() error {
 	}
 	hello, err := wire.Parse[wire.Hello](f)
 	if err == nil {
-		err = usher(hello)
+		err = route(hello)
 	}
-	if err != nil {
-		return say(wire.Message(wire.KindRefusal, 0, refusalOf(err)))
+	// A refusal would end a proxy that is reconnecting, and a stuck daemon may come back.
+	if err == nil || errors.Is(err, errNotAnswering) && hello.Daemon != "" {
+		return err
 	}
-	return nil
+	return reply(wire.Message(wire.KindRefusal, 0, refusalOf(err)))
 }
 
-func say(f wire.Frame) error { return wire.WriteFrame(os.Stdout, f) }
+func reply(f wire.Frame) error { return wire.WriteFrame(os.Stdout, f) }
 
 func refuse(reason wire.Reason) error {
-	return say(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: reason}))
+	return reply(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: reason}))
 }
 
 func refusalOf(err error) wire.Refusal {
 	return wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)}
 }
 
-func usher(hello wire.Hello) error {
+func route(hello wire.Hello) error {
 	switch hello.Intent {
 	case wire.IntentProbe:
-		return say(wire.Message(wire.KindChecks, 0, login.Checks(context.Background(), binDir(), hello.Term, hello.Claude)))
+		return reply(wire.Message(wire.KindChecks, 0, login.Checks(context.Background(), binDir(), hello.Term, hello.Claude)))
 	case wire.IntentList:
 		return list()
 	case wire.IntentAttach, wire.IntentCollect:
@@ -74,15 +81,16 @@ func usher(hello wire.Hello) error {
 		}
 	}
 	for range maxOffers {
-		if done, err := offer(hello, socket); done || err != nil {
+		done, err := offerLink(hello, socket)
+		if done || err != nil {
 			return err
 		}
 	}
 	return fault.New("see crash.log in ~/.local/state/tethermux on the host", "the workspace's daemon keeps ending before it answers")
 }
 
-// offer makes one try, and reports whether the connection has been dealt with.
-func offer(hello wire.Hello, socket string) (done bool, err error) {
+// offerLink makes one try, and reports whether the connection has been dealt with.
+func offerLink(hello wire.Hello, socket string) (done bool, err error) {
 	// Listed before the daemon is looked for, so that none can be that of a daemon that starts in between.
 	state, err := login.StateDir()
 	if err != nil {
@@ -95,12 +103,13 @@ func offer(hello wire.Hello, socket string) (done bool, err error) {
 		return true, errors.Join(conn.Close(), refuse(wire.ReasonRunning))
 	case err == nil:
 		forwardAgent(socket)
-		return handOver(conn, adoption{Hello: hello}), nil
+		_ = conn.SetDeadline(time.Now().Add(offerTimeout)) // it is open
+		return handOver(conn, linkOffer{Hello: hello})
 	case !sock.Absent(err):
 		return false, err
 	}
 	for _, path := range journals {
-		if err := handRemains(path); err != nil {
+		if err := sendJournal(path); err != nil {
 			return false, err
 		}
 	}
@@ -113,28 +122,37 @@ func offer(hello wire.Hello, socket string) (done bool, err error) {
 	return startDaemon(hello, socket)
 }
 
-// handOver gives a daemon our stdin and stdout, and reports whether it took them.
-func handOver(conn *net.UnixConn, hello adoption) bool {
+// handOver gives a daemon our stdin and stdout, and reports whether it took them before conn's deadline.
+func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 	defer conn.Close()
-	if wire.SendStdio(conn, wire.Message(wire.KindAdopt, 0, hello)) != nil {
-		return false
+	err := wire.SendStdio(conn, wire.Message(wire.KindAdopt, 0, offer))
+	if err == nil {
+		_, err = wire.ReadFrame(conn, nil)
 	}
-	if _, err := wire.ReadFrame(conn, nil); err != nil {
-		// The daemon made the shared descriptors non-blocking.
+	if err != nil {
+		// The daemon may have made the shared descriptors non-blocking.
 		_ = errors.Join(syscall.SetNonblock(0, false), syscall.SetNonblock(1, false))
-		return false
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return false, notAnswering()
+		}
+		return false, nil
 	}
+	_ = conn.SetDeadline(time.Time{}) // it is open
 	go login.Prune(binDir())
 	_, _ = io.Copy(io.Discard, conn) // it ends when the daemon lets go
-	return true
+	return true, nil
 }
 
-// handRemains sends an ended daemon's journal, and deletes it once that is on record.
-func handRemains(path string) error {
-	frames := readJournal(path)
+func notAnswering() error {
+	return fault.New("it may be stopped, or waiting for a disk; its panes are still there, so try again later", "%w", errNotAnswering)
+}
+
+// sendJournal sends an ended daemon's journal, and deletes it once that is on record.
+func sendJournal(path string) error {
+	frames := journal.Read(path)
 	if len(frames) > 0 {
 		for _, f := range append(frames, wire.Frame{Kind: wire.KindCaughtUp}) {
-			if err := say(f); err != nil {
+			if err := reply(f); err != nil {
 				return err
 			}
 		}
@@ -157,18 +175,22 @@ func passKill(socket string, order wire.Kill) error {
 	answer := wire.Frame{Kind: wire.KindDone, Payload: []byte(wire.KillVoid)}
 	conn, err := sock.Dial(socket)
 	if sock.Absent(err) {
-		return say(answer)
+		return reply(answer)
 	} else if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := wire.WriteFrame(conn, wire.Message(wire.KindKill, 0, order)); err == nil {
-		if f, err := wire.ReadFrame(conn, nil); err == nil { // else it was ending anyway
-			answer = f
-		}
+	_ = conn.SetDeadline(time.Now().Add(killTimeout))                // it is open
+	_ = wire.WriteFrame(conn, wire.Message(wire.KindKill, 0, order)) // if that fails, so does the read
+	f, err := wire.ReadFrame(conn, nil)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return notAnswering()
+	}
+	if err == nil { // else it was ending anyway
+		answer = f
 	}
 	_, _ = io.Copy(io.Discard, conn) // a daemon that this emptied lets go once it has ended
-	return say(answer)
+	return reply(answer)
 }
 
 func list() error {
@@ -182,11 +204,11 @@ func list() error {
 		if err != nil {
 			continue // left by a daemon that was killed
 		}
-		_ = conn.SetDeadline(time.Now().Add(statusWait)) // it is open
+		_ = conn.SetDeadline(time.Now().Add(statusTimeout)) // it is open
 		if status, err := wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus); err == nil {
 			listing = append(listing, status)
 		}
 		conn.Close()
 	}
-	return say(wire.Message(wire.KindListing, 0, listing))
+	return reply(wire.Message(wire.KindListing, 0, listing))
 }

@@ -20,7 +20,7 @@ import (
 // acceptPause follows a failed accept, which mostly means that descriptors have run out.
 const acceptPause = 50 * time.Millisecond
 
-func (d *daemon) accept(listener *net.UnixListener) {
+func (d *Daemon) accept(listener *net.UnixListener) {
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -34,75 +34,100 @@ func (d *daemon) accept(listener *net.UnixListener) {
 	}
 }
 
+// client is a connection to the daemon's socket.
+type client struct {
+	socket *wire.Socket
+	// frames reads the socket from after the first frame.
+	frames io.Reader
+	pid    int
+}
+
 // serve answers one connection to the daemon's socket.
-func (d *daemon) serve(conn *net.UnixConn) {
+func (d *Daemon) serve(conn *net.UnixConn) {
 	defer conn.Close()
+	defer d.log.recoverFrom("ended a call")
 	pid, err := sock.Peer(conn)
 	if err != nil {
 		return
 	}
-	socket := &wire.Socket{UnixConn: conn}
-	defer socket.DropFiles()
-	frames := bufio.NewReader(socket)
-	f, err := wire.ReadFrame(frames, nil)
+	c := client{socket: &wire.Socket{UnixConn: conn}, pid: pid}
+	defer c.socket.DropFiles()
+	c.frames = bufio.NewReader(c.socket)
+	f, err := wire.ReadFrame(c.frames, nil)
+	if handle := socketHandlers[f.Kind]; err == nil && handle != nil {
+		handle(d, c, f)
+	}
+}
+
+func (d *Daemon) onSocketStatus(c client, _ wire.Frame) {
+	_ = wire.WriteFrame(c.socket, wire.Message(wire.KindStatus, 0, d.status())) // the client may have left
+}
+
+func (d *Daemon) onSocketKill(c client, f wire.Frame) {
+	order, err := wire.Parse[wire.Kill](f)
 	if err != nil {
 		return
 	}
-	<-d.opened
-	switch f.Kind {
-	case wire.KindInvoke:
-		defer d.busy()()
-		d.invoke(newCaller(conn, frames), pid, f)
-	case wire.KindCall:
-		defer d.busy()()
-		d.call(newCaller(conn, frames), pid)
-	case wire.KindAdopt:
-		d.adopt(socket, f)
-	case wire.KindStatus:
-		_ = wire.WriteFrame(conn, wire.Message(wire.KindStatus, 0, d.status()))
-	case wire.KindKill:
-		if kill, err := wire.Parse[wire.Kill](f); err == nil {
-			failure := d.kill(kill)
-			_ = wire.WriteFrame(conn, wire.Frame{Kind: wire.KindDone, Payload: []byte(failure)})
-			if failure == "" && d.emptied() {
-				<-d.ended // the link process is waiting to collect the journal
+	done := d.kill(order)
+	_ = wire.WriteFrame(c.socket, done) // the client may have left
+	if open, _ := d.admitter.held(); len(done.Payload) == 0 && len(open) == 0 {
+		<-d.ended // the link process is waiting to collect the journal
+	}
+}
+
+// serveCall sends the client the exit code that run returns, or an error if that panics.
+func (d *Daemon) serveCall(c client, run func(*caller, shimapi.Origin) int) {
+	d.countCall(1)
+	defer d.countCall(-1)
+	call := newCaller(c.socket.UnixConn, c.frames)
+	code := 1
+	defer func() {
+		if value := recover(); value != nil {
+			d.log.panicked("ended a call", value)
+			fmt.Fprintln(call.stream(wire.KindStderr), "tethermux: a bug ended this call; the workspace runs on")
+		}
+		call.finish(code)
+	}()
+	code = run(call, shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)})
+}
+
+// onInvoke carries out one run of `tmux`.
+func (d *Daemon) onInvoke(c client, f wire.Frame) {
+	args, err := wire.ParseInvocation(f)
+	if err != nil {
+		return
+	}
+	d.serveCall(c, func(call *caller, from shimapi.Origin) int {
+		invocation := shimapi.Invocation{
+			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid,
+			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr),
+		}
+		if args.Size.Cols > 0 {
+			invocation.Console = &console{
+				admitter: d.admitter, panes: d.panes, caller: call, pane: from.Caller, pid: c.pid, env: args.Env, size: args.Size,
 			}
 		}
-	}
+		return d.tmux.Run(call.gone, invocation)
+	})
 }
 
-func (d *daemon) invoke(c *caller, pid int, f wire.Frame) {
-	call, err := wire.ParseInvocation(f)
-	if err != nil {
-		return
-	}
-	invocation := shimapi.Invocation{
-		Caller: d.children.caller(pid), Argv: call.Argv, Dir: call.Dir, Env: call.Env, PID: pid,
-		Stdin: c, Stdout: c.stream(wire.KindStdout), Stderr: c.stream(wire.KindStderr),
-	}
-	if call.Size.Cols > 0 {
-		invocation.Console = &console{daemon: d, caller: c, pid: pid, env: call.Env, size: call.Size}
-	}
-	c.finish(d.tmux.Run(c.context(), invocation))
+// onCall carries out one relay request from `tethermux-host call`.
+func (d *Daemon) onCall(c client, _ wire.Frame) {
+	d.serveCall(c, func(call *caller, from shimapi.Origin) int {
+		reply, err := d.answer(call.gone, from, call)
+		if err == nil {
+			out := json.NewEncoder(call.stream(wire.KindStdout))
+			out.SetEscapeHTML(false)
+			err = out.Encode(reply)
+		}
+		if err != nil || !reply.OK {
+			return 1
+		}
+		return 0
+	})
 }
 
-// call carries out one relay request from `tethermux-host call`.
-func (d *daemon) call(c *caller, pid int) {
-	from := shimapi.Origin{Caller: d.children.caller(pid)}
-	reply, err := d.answer(c.context(), from, c)
-	if err != nil {
-		return
-	}
-	out := json.NewEncoder(c.stream(wire.KindStdout))
-	out.SetEscapeHTML(false)
-	if out.Encode(reply) != nil || !reply.OK {
-		c.finish(1)
-		return
-	}
-	c.finish(0)
-}
-
-func (d *daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reader) (relay.Reply, error) {
+func (d *Daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reader) (relay.Reply, error) {
 	line, whole, err := d.budget.read(stdin)
 	if err != nil {
 		return relay.Reply{}, err
@@ -118,21 +143,5 @@ func (d *daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reade
 		Code:    relay.CodeInvalidRequest,
 		Message: fmt.Sprintf("the request, with others that are waiting, is larger than %d MiB", relay.MaxRequest>>20),
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	from.Line = relay.Encode(req)
-	return relay.Reply{ID: req.ID, Error: d.refuse(d.describe(from, req), req)}, nil
-}
-
-// busy counts a call until the returned function is called, so that the daemon's end does not cut off its answer.
-func (d *daemon) busy() (done func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.calls++
-	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.calls--
-		d.changed.Broadcast()
-	}
+	return relay.Reply{ID: req.ID, Error: d.admitter.refuseOversized(from, req)}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/proc"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -23,7 +24,7 @@ func startDaemon(hello wire.Hello, socket string) (bool, error) {
 	if err != nil {
 		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
-	offer := adoption{Hello: hello}
+	offer := linkOffer{Hello: hello}
 	env, warning := login.Login(context.Background())
 	if warning != nil {
 		offer.Warnings = append(offer.Warnings, warning.Error())
@@ -39,7 +40,11 @@ func startDaemon(hello wire.Hello, socket string) (bool, error) {
 		}
 		err = wire.WriteFrame(conn, wire.Invocation{Argv: lead.Argv, Env: lead.Env, Dir: lead.Dir}.Frame())
 	}
-	if err == nil && handOver(conn, offer) {
+	taken := false
+	if err == nil {
+		taken, err = handOver(conn, offer)
+	}
+	if taken {
 		return true, process.Release()
 	}
 	conn.Close()
@@ -57,12 +62,10 @@ func spawnDaemon() (*net.UnixConn, *os.Process, error) {
 		return nil, nil, err
 	}
 	defer null.Close()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	pair, err := proc.SocketPair()
 	if err != nil {
 		return nil, nil, err
 	}
-	syscall.CloseOnExec(pair[0])
-	syscall.CloseOnExec(pair[1])
 	theirs := os.NewFile(uintptr(pair[1]), "daemon")
 	defer theirs.Close()
 	conn, err := unixConn(os.NewFile(uintptr(pair[0]), "daemon"))

@@ -7,17 +7,16 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime/debug"
 	"syscall"
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/pane"
+	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
-	"tethermux/planner"
 	"tethermux/relay"
 	"tethermux/shim"
 )
@@ -25,9 +24,9 @@ import (
 // parentFD is the daemon's socket to the link process that started it.
 const parentFD = 3
 
-// Daemon runs a workspace until its last process has ended. The link process that starts
+// Run runs a workspace until its last process has ended. The link process that starts
 // it sends the lead's launch as an invocation, and then offers it the first link.
-func Daemon() error {
+func Run() error {
 	tuneRuntime()
 	stop := catchSignals()
 	parent, err := unixConn(os.NewFile(parentFD, "parent"))
@@ -39,19 +38,23 @@ func Daemon() error {
 	if err != nil {
 		return err
 	}
-	launch, err := wire.ParseInvocation(f)
+	lead, err := wire.ParseInvocation(f)
 	if err != nil {
 		return err
 	}
-	if f, err = wire.ReadFrame(socket, nil); err != nil {
-		return err
-	}
-	d := newDaemon()
-	l, hello, err := d.takeLink(socket, f)
+	f, err = wire.ReadFrame(socket, nil)
 	if err != nil {
 		return err
 	}
-	listener, err := d.settle(hello.Hello, launch.Env)
+	l, offer, err := takeLink(socket, f)
+	if err != nil {
+		return err
+	}
+	var listener *net.UnixListener
+	d, err := newDaemon(&offer, lead.Env, proc.NewChildren())
+	if err == nil {
+		listener, err = sock.Listen(d.socket)
+	}
 	if errors.Is(err, sock.ErrInUse) {
 		return nil // another daemon came first, and the link process turns to it
 	}
@@ -61,7 +64,7 @@ func Daemon() error {
 		defer listener.Close()
 		defer os.Remove(agentPath(d.socket))
 		defer login.Pin(binDir())()
-		err = d.startLead(&hello, launch)
+		err = d.startLead(lead, offer.Size)
 	}
 	if err != nil {
 		refusal := refusalOf(err)
@@ -69,82 +72,82 @@ func Daemon() error {
 		l.refuse(refusal)
 		return err
 	}
-	d.welcomeFirst(l, hello)
+	d.attachFirstLink(l, offer)
 	go d.accept(listener)
 	go func() {
 		<-stop
 		d.kill(wire.Kill{Daemon: d.id, Surface: relay.NoSurface})
 	}()
-	d.keepCrashes()
-	d.live()
+	d.log.catchCrashes()
+	d.runUntilEmpty()
 	return nil
 }
 
-func newDaemon() *daemon {
-	d := &daemon{
-		id: string(relay.NewWorkspaceID()), started: time.Now(), children: newChildren(),
-		opened: make(chan struct{}), ended: make(chan struct{}), surfaces: map[relay.SurfaceID]*surface{},
-	}
-	d.changed.L = &d.mu
-	d.updates = &updates{daemon: d, touched: map[relay.SurfaceID]bool{}, bells: map[relay.SurfaceID]bool{}}
-	return d
-}
-
-// settle takes the workspace's name and socket.
-func (d *daemon) settle(hello wire.Hello, env []string) (_ *net.UnixListener, err error) {
-	if hello.Launch == nil || !hello.Launch.Workspace.Valid() {
+// newDaemon joins the parts of a workspace that has no pane yet. It may add warnings to the offer.
+func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon, error) {
+	if offer.Launch == nil || !offer.Launch.Workspace.Valid() {
 		return nil, fmt.Errorf("%w: no workspace to start", wire.ErrProtocol)
 	}
-	d.name, d.workspace, d.rules, d.term = hello.Name, hello.Launch.Workspace, hello.Rules, login.Term(hello.Term, env)
-	d.ledger = ledger.NewLedger(planner.Snapshot{Workspace: d.workspace, PTY: true})
-	d.journal.header = func() wire.Frame { return wire.Message(wire.KindRemains, 0, d.welcome()) }
-	if d.journal.path, err = journalPath(d.name, d.id); err != nil {
+	stateDir, err := login.StateDir()
+	if err != nil {
 		return nil, err
 	}
-	if d.socket, err = socketPath(d.name); err != nil {
+	socket, err := socketPath(offer.Name)
+	if err != nil {
 		return nil, err
 	}
-	return sock.Listen(d.socket)
+	shells, warning := login.NewShells(binDir())
+	if warning != nil {
+		offer.Warnings = append(offer.Warnings, warning.Error())
+	}
+	d := &Daemon{
+		id: string(relay.NewWorkspaceID()), name: offer.Name, socket: socket, workspace: offer.Launch.Workspace,
+		started: time.Now(), ended: make(chan struct{}),
+	}
+	d.callEnded.L = &d.mu
+	d.uplink = &uplink{attached: d.linkAttached, detached: d.linkDetached}
+	d.log = newLogger(stateDir, d.name, d.uplink.warn)
+	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features}
+	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, journalPath(stateDir, d.name, d.id))
+	d.journal = d.admitter.journal
+	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env)}
+	if offer.Launch.Spec.Pipes {
+		d.headless = pane.NewHeadless(children)
+	}
+	d.updates = newUpdates(d.uplink, d.log)
+	d.panes = pane.NewSet(d.spawner, d.headless, pane.Events{
+		Changed: d.updates.paneChanged, Titled: d.updates.titleChanged, Bell: d.updates.bell,
+		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
+	})
+	d.tmux = shim.NewServer(shimapi.Config{Host: d, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})
+	d.updates.model = d.tmux
+	d.updates.panes = d.panes
+	return d, nil
 }
 
-func (d *daemon) startLead(hello *adoption, launch wire.Invocation) error {
-	var warning error
-	if d.shells, warning = login.NewShells(binDir()); warning != nil {
-		hello.Warnings = append(hello.Warnings, warning.Error())
-	}
-	if hello.Launch.Spec.Pipes {
-		d.headless = &headless{children: d.children, pipes: wire.NewPipes(true)}
-	}
-	d.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
-	d.surfaces[relay.Lead] = &surface{}
-	d.tmux = shim.NewServer(shimapi.Config{Host: d, Name: d.name, Workspace: d.workspace, Socket: d.socket, Env: launch.Env})
-	size := hello.Size
+func (d *Daemon) startLead(lead wire.Invocation, size wire.Size) error {
 	if size.Cols <= 0 || size.Rows <= 0 {
 		size = wire.Size{Cols: 80, Rows: 24}
 	}
-	lead := shimapi.Process{Command: launch.Argv, Exec: true, Dir: launch.Dir, Inherited: launch.Env}
-	if err := d.tmux.StartLead(lead, size.Cols, size.Rows); err != nil {
+	process := shimapi.Process{Command: lead.Argv, Exec: true, Dir: lead.Dir, Inherited: lead.Env}
+	if err := d.tmux.StartLead(process, size.Cols, size.Rows); err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	started := outcome(wire.Started, relay.Lead, nil)
-	started.Argv = launch.Argv
-	d.record(started)
+	started.Argv = lead.Argv
+	d.admitter.record(started)
 	return nil
 }
 
-// welcomeFirst attaches the first link and its view of the lead, whose output is read only from then on.
-func (d *daemon) welcomeFirst(l *link, hello adoption) {
-	d.mu.Lock()
-	d.attach(l, hello, true)
-	d.mu.Unlock()
-	if view := hello.Launch.View; view != nil {
-		l.open(wire.FirstView, *view)
+// attachFirstLink attaches the first link and its view of the lead, whose output is read only from then on.
+func (d *Daemon) attachFirstLink(l *link, offer linkOffer) {
+	d.attachLink(l, offer, true)
+	if view := offer.Launch.View; view != nil {
+		d.onOpen(l, wire.FirstView, *view)
 	}
-	l.begin(hello.Hello)
-	close(d.opened)
-	go l.serve()
+	d.catchUp(l, offer.Hello)
+	d.panes.StartReading()
+	go d.serveLink(l, nil)
 }
 
 // catchSignals returns the orders to stop. Signals are caught and never ignored, so
@@ -154,15 +157,6 @@ func catchSignals() <-chan os.Signal {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
 	return stop
-}
-
-// keepCrashes sends a panic's stack to a file beside the journal, since a daemon has no stderr.
-func (d *daemon) keepCrashes() {
-	path := filepath.Join(filepath.Dir(d.journal.path), "crash.log")
-	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_ = debug.SetCrashOutput(file, debug.CrashOptions{}) // it is only an aid
-		file.Close()
-	}
 }
 
 // tuneRuntime trades collector time, of which pane bytes need none, for a small heap.

@@ -1,157 +1,137 @@
 package daemon
 
 import (
-	"slices"
+	"maps"
 	"sync"
 	"time"
 
+	"tethermux/internal/far/pane"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-// How long a change waits for others to join it. Programs animate their titles, so those wait longer.
 const (
-	soon  = 2 * time.Millisecond
-	later = 50 * time.Millisecond
+	// changeDelay is how long a change waits for others to join it. Programs animate their titles, so those wait titleDelay.
+	changeDelay = 2 * time.Millisecond
+	titleDelay  = 50 * time.Millisecond
 	// updateBatch keeps each update far below the size that a proxy accepts.
 	updateBatch = 64
 	// maxLabel is more than any viewer shows of a title or name.
 	maxLabel = 512
 )
 
-// updates gathers changes for the viewer. Its lock is taken last of all.
+// model is the shim's account of panes and windows.
+type model interface {
+	// Changes returns what has changed since the last call, or everything.
+	Changes(all bool) wire.Update
+	Describe(id relay.SurfaceID) (p wire.Pane, open bool)
+}
+
+// updates gathers changes for the viewer. Noting one never blocks.
 type updates struct {
-	daemon *daemon
+	model  model
+	panes  *pane.Set
+	uplink *uplink
+	log    *logger
 	// sending keeps updates in the order in which they were read from the model.
 	sending sync.Mutex
 
 	mu             sync.Mutex
-	touched, bells map[relay.SurfaceID]bool
+	changed, bells map[relay.SurfaceID]bool
 	timer          *time.Timer
 	due            time.Time
 }
 
-func (u *updates) schedule(delay time.Duration) {
-	due := time.Now().Add(delay)
-	switch {
+func newUpdates(up *uplink, log *logger) *updates {
+	return &updates{uplink: up, log: log, changed: map[relay.SurfaceID]bool{}, bells: map[relay.SurfaceID]bool{}}
+}
+
+// paneChanged says that what a pane's terminal knows has changed; with NoSurface, that the model has.
+func (u *updates) paneChanged(id relay.SurfaceID)  { u.note(u.changed, id, changeDelay) }
+func (u *updates) titleChanged(id relay.SurfaceID) { u.note(u.changed, id, titleDelay) }
+func (u *updates) bell(id relay.SurfaceID)         { u.note(u.bells, id, titleDelay) }
+
+func (u *updates) note(set map[relay.SurfaceID]bool, id relay.SurfaceID, delay time.Duration) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if id != relay.NoSurface {
+		set[id] = true
+	}
+	switch due := time.Now().Add(delay); {
 	case u.timer == nil:
-		u.timer, u.due = time.AfterFunc(delay, u.flush), due
+		u.timer = time.AfterFunc(delay, u.flush)
+		u.due = due
 	case u.due.IsZero() || due.Before(u.due):
 		u.timer.Reset(delay)
 		u.due = due
 	}
 }
 
-// touch says that what the daemon knows of a pane has changed; with NoSurface, that the model has.
-func (u *updates) touch(id relay.SurfaceID, delay time.Duration) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if id != relay.NoSurface {
-		u.touched[id] = true
-	}
-	u.schedule(delay)
-}
-
-func (u *updates) ring(id relay.SurfaceID) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.bells[id] = true
-	u.schedule(later)
-}
-
 func (u *updates) flush() {
+	defer u.log.recoverFrom("skipped an update of the panes")
 	u.sending.Lock()
 	defer u.sending.Unlock()
 	u.mu.Lock()
-	touched, bells := u.touched, u.bells
-	u.touched, u.bells, u.due = map[relay.SurfaceID]bool{}, map[relay.SurfaceID]bool{}, time.Time{}
+	changed := maps.Clone(u.changed)
+	bells := maps.Clone(u.bells)
+	clear(u.changed)
+	clear(u.bells)
+	u.due = time.Time{}
 	u.mu.Unlock()
 
-	update := u.daemon.tmux.Changes(false)
-	l := u.daemon.currentLink()
+	update := u.model.Changes(false)
+	l := u.uplink.current()
 	if l == nil {
 		return
 	}
 	for _, p := range update.Panes {
-		delete(touched, p.ID)
+		delete(changed, p.ID)
 	}
-	for id := range touched {
-		if p, open := u.daemon.tmux.Describe(id); open {
+	for id := range changed {
+		if p, open := u.model.Describe(id); open {
 			update.Panes = append(update.Panes, p)
 		}
 	}
-	u.send(l, update)
+	u.send(l.conn, update)
 	for id := range bells {
 		l.conn.Send(wire.Frame{Kind: wire.KindBell, Stream: uint32(id)})
 	}
 }
 
 // sendAll gives a new link the whole state.
-func (u *updates) sendAll(l *link) {
+func (u *updates) sendAll(conn *wire.Conn) {
 	u.sending.Lock()
 	defer u.sending.Unlock()
-	u.send(l, u.daemon.tmux.Changes(true))
+	u.send(conn, u.model.Changes(true))
 }
 
-func (u *updates) send(l *link, update wire.Update) {
-	u.daemon.complete(update.Panes)
+func (u *updates) send(conn *wire.Conn, update wire.Update) {
+	for i := range update.Panes {
+		p := &update.Panes[i]
+		if t := u.panes.Get(p.ID); t != nil {
+			t.Describe(p)
+		}
+		clipLabels(p)
+	}
 	for i := range update.Windows {
-		w := &update.Windows[i]
-		w.Name, w.Session = clip(w.Name), clip(w.Session)
+		clip(&update.Windows[i].Name, &update.Windows[i].Session)
 	}
 	// Panes go first, so that no layout names one that the proxy has not heard of.
 	for len(update.Panes) > updateBatch {
-		l.conn.Send(wire.Message(wire.KindUpdate, 0, wire.Update{Panes: update.Panes[:updateBatch]}))
+		conn.Send(wire.Message(wire.KindUpdate, 0, wire.Update{Panes: update.Panes[:updateBatch]}))
 		update.Panes = update.Panes[updateBatch:]
 	}
 	if len(update.Panes) > 0 || len(update.Windows) > 0 || update.Focus != nil {
-		l.conn.Send(wire.Message(wire.KindUpdate, 0, update))
+		conn.Send(wire.Message(wire.KindUpdate, 0, update))
 	}
 }
 
-// complete adds what their terminals know to panes from the model.
-func (d *daemon) complete(panes []wire.Pane) {
-	for i := range panes {
-		p := &panes[i]
-		if t := d.terminal(p.ID); t != nil {
-			t.describe(p)
-		}
-		for _, text := range []*string{&p.Title, &p.Command, &p.BorderStyle, &p.ActiveBorderStyle, &p.WindowStyle} {
-			*text = clip(*text)
-		}
-	}
+func clipLabels(p *wire.Pane) {
+	clip(&p.Title, &p.Command, &p.BorderStyle, &p.ActiveBorderStyle, &p.WindowStyle)
 }
 
-func clip(text string) string { return text[:min(len(text), maxLabel)] }
-
-// status describes the workspace for `tethermux ls`.
-func (d *daemon) status() wire.Status {
-	status := wire.Status{Name: d.name, Daemon: d.id, Started: d.started.Unix()}
-	var open []relay.SurfaceID
-	d.mu.Lock()
-	status.Attached = d.link != nil
-	for id, s := range d.surfaces {
-		if s.retired == 0 {
-			open = append(open, id)
-			if s.quarantined {
-				status.Quarantined = append(status.Quarantined, id)
-			}
-		}
+func clip(labels ...*string) {
+	for _, label := range labels {
+		*label = (*label)[:min(len(*label), maxLabel)]
 	}
-	d.mu.Unlock()
-	slices.Sort(open)
-	slices.Sort(status.Quarantined)
-	for _, id := range open {
-		if p, ok := d.tmux.Describe(id); ok {
-			status.Panes = append(status.Panes, p)
-		}
-	}
-	d.complete(status.Panes)
-	for i, p := range status.Panes {
-		if t := d.terminal(p.ID); t != nil {
-			command, _ := t.Foreground()
-			status.Panes[i].Command = clip(command)
-		}
-	}
-	return status
 }

@@ -1,4 +1,4 @@
-// Package ledger keeps the ledger of what a workspace was granted, and decides requests against it.
+// Package ledger lists what a workspace was granted, and decides requests against it.
 // The proxy has the ledger that counts; the daemon has a copy, for when the link is down.
 package ledger
 
@@ -26,8 +26,8 @@ func NewLedger(base planner.Snapshot) *Ledger {
 	}
 }
 
-// Decide authorizes and plans a call, and changes nothing. A new surface gets
-// the proposed id unless that would go back on an id already given out.
+// Decide authorizes and plans a call, and changes nothing. A new pane gets
+// the proposed id unless that would reuse an id.
 func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.SurfaceID) (planner.Plan, *relay.Error) {
 	if denial := authz.Check(policy, l.owner, call); denial != nil {
 		return planner.Plan{}, denial
@@ -38,8 +38,8 @@ func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.Sur
 	return planner.Make(snapshot, call.Request)
 }
 
-// Commit enters an allowed plan. It returns the way back, for a verdict that never arrives.
-// A surface that may close is held, and counts against the limit, until it is released.
+// Commit enters an allowed plan. It returns a function that undoes that, for a verdict that never arrives.
+// A pane that may close is held, and counts against the limit, until it is released.
 func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func()) {
 	before, held := l.Holding(plan.Surface)
 	next := l.base.NextSurface
@@ -64,38 +64,38 @@ func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func())
 	}
 }
 
-// Hold enters a surface that was granted before this ledger was made.
+// Hold enters a pane that was granted before this ledger was made.
 func (l *Ledger) Hold(h wire.Holding) {
 	l.owner.Surfaces[h.Surface] = h.Maker
 	l.runs[h.Surface] = h.Run
 	l.base.NextSurface = max(l.base.NextSurface, h.Surface+1)
 }
 
-// Release gives a surface up for good.
+// Release gives a pane up for good.
 func (l *Ledger) Release(id relay.SurfaceID) {
 	l.owner.Release(id)
 	delete(l.runs, id)
 }
 
-// Holding returns the entry of a surface that is held.
+// Holding returns the entry of a pane that is held.
 func (l *Ledger) Holding(id relay.SurfaceID) (wire.Holding, bool) {
 	maker, ok := l.owner.Surfaces[id]
 	return wire.Holding{Surface: id, Maker: maker, Run: l.runs[id]}, ok
 }
 
-// Holds reports whether the workspace owns a surface now.
+// Holds reports whether the workspace owns a pane now.
 func (l *Ledger) Holds(id relay.SurfaceID) bool {
 	_, ok := l.runs[id]
 	return ok
 }
 
-// Len is the number of surfaces held.
+// Len is the number of panes held.
 func (l *Ledger) Len() int { return len(l.runs) }
 
-// Next is the id that a new surface would get.
+// Next is the id that a new pane would get.
 func (l *Ledger) Next() relay.SurfaceID { return l.base.NextSurface }
 
-// Bridge returns the command that shows a held surface.
+// Bridge returns the command that shows a held pane.
 func (l *Ledger) Bridge(id relay.SurfaceID) (*planner.Bridge, error) {
 	return planner.NewBridge(l.base, id, l.runs[id])
 }

@@ -45,6 +45,8 @@ type Hello struct {
 	Term   string `json:"term,omitempty"`
 	Size   Size   `json:"size"`
 	Viewer bool   `json:"viewer,omitempty"`
+	// Debug turns the daemon's debug log on, until a later link comes without it.
+	Debug bool `json:"debug,omitempty"`
 }
 
 // Rules are what the daemon follows until a later link brings others.

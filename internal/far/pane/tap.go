@@ -1,4 +1,4 @@
-package daemon
+package pane
 
 import (
 	"bytes"
@@ -27,7 +27,8 @@ func newTap() *tap {
 func (t *tap) write(data []byte) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.ended = t.ended || t.buf.Len() > maxTapped; !t.ended {
+	t.ended = t.ended || t.buf.Len() > maxTapped
+	if !t.ended {
 		t.buf.Write(data)
 	}
 	t.changed.Signal()

@@ -1,4 +1,4 @@
-package daemon
+package pane
 
 import (
 	"fmt"
@@ -11,8 +11,8 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// pseudo is an open pseudo-terminal.
-type pseudo struct {
+// ptyPair is an open pseudo-terminal.
+type ptyPair struct {
 	master *os.File
 	raw    syscall.RawConn
 	// slave stays open, so that a program may close and reopen its terminal, and to see what it has not read.
@@ -21,21 +21,22 @@ type pseudo struct {
 	input *input
 }
 
-func openPseudo(size wire.Size) (*pseudo, error) {
+func openPTY(cols, rows int) (*ptyPair, error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
 	defer master.Close()
-	p := &pseudo{slave: slave, name: slave.Name()}
+	p := &ptyPair{slave: slave, name: slave.Name()}
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		slave.Close()
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
+	p.input = &input{pty: p}
 	p.master = wire.Pollable(fd, "pty")
 	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
-	p.resize(size.Cols, size.Rows)
+	p.resize(cols, rows)
 	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
 		modes.Iflag |= unix.IUTF8
 		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, modes) // it only affects erasing
@@ -43,14 +44,14 @@ func openPseudo(size wire.Size) (*pseudo, error) {
 	return p, nil
 }
 
-func (p *pseudo) resize(cols, rows int) {
+func (p *ptyPair) resize(cols, rows int) {
 	_ = p.raw.Control(func(fd uintptr) { // fails only once the run has ended
 		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(cols), Row: uint16(rows)})
 	})
 }
 
 // foreground returns the process group that has the terminal, or 0.
-func (p *pseudo) foreground() (group int) {
+func (p *ptyPair) foreground() (group int) {
 	_ = p.raw.Control(func(fd uintptr) { group, _ = unix.IoctlGetInt(int(fd), unix.TIOCGPGRP) })
 	return group
 }
@@ -62,27 +63,29 @@ type discipline struct {
 	unread    int
 }
 
-func (p *pseudo) discipline() (d discipline, err error) {
+func (p *ptyPair) discipline() (d discipline, err error) {
 	raw, err := p.slave.SyscallConn()
 	if err != nil {
 		return d, err
 	}
 	var modes *unix.Termios
-	if closed := raw.Control(func(fd uintptr) {
+	closed := raw.Control(func(fd uintptr) {
 		// Polling makes the kernel take in what was just written, so that it is counted.
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 		d.unread, _ = unix.IoctlGetInt(int(fd), countUnread)
 		modes, err = unix.IoctlGetTermios(int(fd), getTermios)
-	}); closed != nil {
+	})
+	if closed != nil {
 		return d, closed
 	}
 	if err == nil {
-		d.canonical, d.eof = modes.Lflag&unix.ICANON != 0, modes.Cc[unix.VEOF]
+		d.canonical = modes.Lflag&unix.ICANON != 0
+		d.eof = modes.Cc[unix.VEOF]
 	}
 	return d, err
 }
 
-func (p *pseudo) close() {
+func (p *ptyPair) close() {
 	p.master.Close()
 	p.slave.Close()
 }

@@ -1,4 +1,4 @@
-package daemon
+package pane
 
 import "golang.org/x/sys/unix"
 

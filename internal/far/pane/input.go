@@ -1,4 +1,4 @@
-package daemon
+package pane
 
 import (
 	"bytes"
@@ -32,7 +32,7 @@ const (
 	typed   source = true  // from a tmux call: never cut by the line limit
 )
 
-type parcel struct {
+type queuedInput struct {
 	data  []byte
 	from  source
 	taken func(n int)
@@ -40,12 +40,12 @@ type parcel struct {
 
 // input writes to a PTY in order, and never blocks its callers.
 type input struct {
-	pty *pseudo
+	pty *ptyPair
 	// editorBy is the time until which a line editor is expected.
 	editorBy time.Time
 
 	mu     sync.Mutex
-	queue  []parcel
+	queue  []queuedInput
 	unread int
 	// column counts the bytes since the last line end. While the queue is not empty, only its writer uses it.
 	column int
@@ -61,13 +61,15 @@ func (in *input) write(data []byte, from source, taken func(n int)) error {
 	if len(in.queue) == 0 && (from == pressed || in.fitting(data) == len(data)) {
 		n := rawio.TryWrite(in.pty.raw, data)
 		in.advance(data[:n])
-		if data = data[n:]; taken != nil {
+		data = data[n:]
+		if taken != nil {
 			taken(n)
 		}
 	}
 	if len(data) > 0 {
 		in.unread += len(data)
-		if in.queue = append(in.queue, parcel{bytes.Clone(data), from, taken}); len(in.queue) == 1 {
+		in.queue = append(in.queue, queuedInput{bytes.Clone(data), from, taken})
+		if len(in.queue) == 1 {
 			go in.drain()
 		}
 	}
@@ -85,12 +87,13 @@ func (in *input) drain() {
 			p.taken(len(p.data))
 		}
 		in.mu.Lock()
-		in.queue[0] = parcel{}
-		in.queue, in.unread = in.queue[1:], in.unread-len(p.data)
+		in.queue[0] = queuedInput{}
+		in.queue = in.queue[1:]
+		in.unread -= len(p.data)
 	}
 }
 
-func (in *input) deliver(p parcel) error {
+func (in *input) deliver(p queuedInput) error {
 	for data := p.data; ; {
 		n := len(data)
 		if p.from == typed {

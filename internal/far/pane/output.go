@@ -1,4 +1,4 @@
-package daemon
+package pane
 
 import (
 	"errors"
@@ -21,18 +21,20 @@ const (
 // readBuffers are shared, so that an idle pane holds none.
 var readBuffers = sync.Pool{New: func() any { return new([wire.MaxChunk]byte) }}
 
-// pump reads a run's PTY as fast as its viewers take the bytes.
-func (t *terminal) pump(r *run) {
+// readOutput reads a run's PTY as fast as its views take the bytes.
+func (t *Terminal) readOutput(r *run) {
 	var wait time.Duration
 	var failure error
-	step := func(fd uintptr) bool {
+	step := func(fd uintptr) (done bool) {
 		t.mu.Lock()
-		defer t.mu.Unlock()
+		defer t.recoverAndUnlock()
+		done = true // after a panic, read again without waiting
+		failure = nil
 		var limit int
-		if limit, wait = t.allowance(); limit == 0 {
-			return true
+		limit, wait = t.allowanceLocked()
+		if limit > 0 {
+			_, failure = t.readLocked(r, fd, limit)
 		}
-		_, failure = t.read(r, fd, limit)
 		return !errors.Is(failure, syscall.EAGAIN)
 	}
 	for r.pty.raw.Read(step) == nil {
@@ -46,13 +48,13 @@ func (t *terminal) pump(r *run) {
 		select {
 		case <-r.credited:
 		case <-timer.C:
-		case <-r.over:
+		case <-r.hungUp:
 		}
 		timer.Stop()
 	}
 }
 
-func (t *terminal) wakePump() {
+func (t *Terminal) wakeReaderLocked() {
 	if t.run != nil {
 		select {
 		case t.run.credited <- struct{}{}:
@@ -61,8 +63,8 @@ func (t *terminal) wakePump() {
 	}
 }
 
-// read takes one batch from the PTY. It runs under the lock, which keeps batches in order.
-func (t *terminal) read(r *run, fd uintptr, limit int) (int, error) {
+// readLocked takes one batch from the PTY. The lock keeps batches in order.
+func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
 	if t.run != r || t.closed {
 		return 0, syscall.EIO
 	}
@@ -77,14 +79,15 @@ func (t *terminal) read(r *run, fd uintptr, limit int) (int, error) {
 			}
 			return 0, err
 		}
-		if total += max(n, 0); n <= 0 || total < floodRead {
+		total += max(n, 0)
+		if n <= 0 || total < floodRead {
 			break
 		}
 	}
 	data := buf[:total]
 	t.activity = time.Now()
-	t.show(data)
-	t.daemon.tidier.output(total)
+	t.showLocked(data)
+	t.trimmer.output(total)
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {
 		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them
@@ -92,17 +95,17 @@ func (t *terminal) read(r *run, fd uintptr, limit int) (int, error) {
 	return total, nil
 }
 
-// drain reads the last words of a process that has exited, whatever the viewers' credit.
-func (r *run) drain(t *terminal) {
+// readLastOutput reads what a process wrote before it exited, whatever the views' credit.
+func (t *Terminal) readLastOutput(r *run) {
 	if r.pty == nil {
 		r.piped.drain()
 		return
 	}
 	_ = r.pty.raw.Control(func(fd uintptr) { // fails only if the pane has closed
 		t.mu.Lock()
-		defer t.mu.Unlock()
+		defer t.recoverAndUnlock()
 		for total := 0; total < maxDrain; {
-			n, err := t.read(r, fd, wire.MaxChunk)
+			n, err := t.readLocked(r, fd, wire.MaxChunk)
 			if err != nil {
 				return
 			}

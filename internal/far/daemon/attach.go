@@ -1,0 +1,142 @@
+package daemon
+
+import (
+	"errors"
+	"io"
+
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/wire"
+)
+
+// onAdopt serves the link that a link process offers. If the workspace is ending,
+// it says nothing, and that process tries again.
+func (d *Daemon) onAdopt(c client, f wire.Frame) {
+	l, offer, err := takeLink(c.socket, f)
+	if err != nil {
+		return
+	}
+	defer l.conn.Close(0)
+	refusal, err := d.acceptLink(c.socket, l, offer)
+	switch {
+	case errors.Is(err, errEnding):
+		<-d.ended
+	case err != nil:
+		d.log.debugf("a link process had given up: %v", err)
+	case refusal != nil:
+		d.log.debugf("refused a link: %s", refusal.Reason)
+		l.refuse(*refusal)
+	default:
+		d.serveLink(l, &offer.Hello)
+	}
+}
+
+var errEnding = errors.New("the workspace is ending")
+
+// acceptLink tells the link process that its offer is taken, and attaches the link unless there is a reason not to.
+func (d *Daemon) acceptLink(process io.Writer, l *link, offer linkOffer) (*wire.Refusal, error) {
+	d.attaching.Lock()
+	defer d.attaching.Unlock()
+	if d.ending {
+		return nil, errEnding
+	}
+	// An offer that waited while the daemon was stuck must not fence a link that is alive.
+	if err := wire.WriteFrame(process, wire.Frame{Kind: wire.KindDone}); err != nil {
+		return nil, err
+	}
+	refusal := d.refusalFor(offer.Hello)
+	if refusal == nil {
+		d.attachLink(l, offer, false)
+	}
+	return refusal, nil
+}
+
+func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
+	switch _, proxy := d.uplink.state(); {
+	case hello.Daemon != "" && hello.Daemon != d.id:
+		return &wire.Refusal{Reason: wire.ReasonGone}
+	case hello.Daemon != "" && hello.Proxy != proxy:
+		return &wire.Refusal{Reason: wire.ReasonElsewhere}
+	case hello.Launch != nil && hello.Launch.Exclusive:
+		return &wire.Refusal{Reason: wire.ReasonRunning}
+	case d.headless != nil && hello.Proxy != proxy:
+		return &wire.Refusal{Reason: wire.ReasonFailed, Message: "the workspace is headless, and belongs to the command that started it", Hint: "choose another --name"}
+	}
+	return nil
+}
+
+func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
+	redactor, err := redact.New(offer.Rules.Redact)
+	if err != nil {
+		offer.Warnings = append(offer.Warnings, "the host's journal is redacted without your [audit] patterns: "+err.Error())
+	}
+	d.log.configure(offer.Debug, redactor)
+	d.log.debugf("attached a link of proxy %s", offer.Proxy)
+	d.admitter.attach(l, offer, created, redactor)
+}
+
+// linkAttached and linkDetached are called under the uplink's lock.
+func (d *Daemon) linkAttached(conn *wire.Conn) {
+	if d.headless != nil {
+		d.headless.Attach(conn)
+	}
+}
+
+func (d *Daemon) linkDetached(conn *wire.Conn) {
+	d.journal.Detach(conn)
+	if d.headless != nil {
+		d.headless.Detach()
+	}
+}
+
+// serveLink reads a link until it ends. With a hello, it first brings the proxy up to date.
+func (d *Daemon) serveLink(l *link, hello *wire.Hello) {
+	defer d.endLink(l)
+	defer d.log.recoverFrom("dropped the link")
+	if hello != nil {
+		d.catchUp(l, *hello)
+	}
+	d.readLink(l)
+}
+
+func (d *Daemon) catchUp(l *link, hello wire.Hello) {
+	var viewer *shimapi.Client
+	if hello.Viewer {
+		viewer = &shimapi.Client{TTY: "tethermux", Term: hello.Term, Cols: hello.Size.Cols, Rows: hello.Size.Rows}
+	}
+	d.setViewer(l, viewer)
+	d.updates.sendAll(l.conn)
+	l.conn.Send(wire.Frame{Kind: wire.KindCaughtUp})
+	l.conn.Watch(wire.DeadAfter)
+}
+
+func (d *Daemon) readLink(l *link) {
+	for {
+		f, err := l.conn.Recv()
+		// A fenced link is read on, which lets it take its refusal.
+		if handle := linkHandlers[f.Kind]; err == nil && handle != nil && !l.isFenced() {
+			err = handle(d, l, f)
+		}
+		if err != nil {
+			d.log.debugf("a link ended: %v", err)
+			return
+		}
+		l.views.attachWaiting()
+	}
+}
+
+func (d *Daemon) endLink(l *link) {
+	l.views.closeAll()
+	d.uplink.drop(l)
+	l.conn.Close(0)
+	d.setViewer(nil, nil)
+}
+
+// setViewer tells the shim of the viewer, if l is still the current link or, for nil, if there is still none.
+func (d *Daemon) setViewer(l *link, viewer *shimapi.Client) {
+	d.viewing.Lock()
+	defer d.viewing.Unlock()
+	if d.uplink.current() == l {
+		d.tmux.SetViewer(viewer)
+	}
+}

@@ -1,0 +1,299 @@
+// Package journal numbers a daemon's entries, and keeps those that no proxy has acknowledged:
+// in memory while there is a link, and otherwise redacted in a file.
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/syncutil"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// maxSize is the size at which a journal takes no more, and changes are refused.
+	maxSize = 128 << 20
+	// maxArgv is the size from which an entry's argv is cut.
+	maxArgv = 256 << 10
+	// writeTimeout is how long Sync waits for the disk.
+	writeTimeout = 5 * time.Second
+)
+
+var (
+	errFull    = errors.New("it is full")
+	errStalled = errors.New("the journal's disk does not answer")
+	errBacklog = errors.New("the proxy acknowledges nothing")
+)
+
+// Link is where entries go while a proxy is attached. Neither method blocks.
+type Link interface {
+	Send(frames ...wire.Frame)
+	Fail(err error)
+}
+
+// Journal is safe for concurrent use. Only Sync, Load and Close wait for the disk.
+type Journal struct {
+	// disk guards file, and is taken before mu.
+	disk sync.Mutex
+	file file
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	link     Link
+	redactor *redact.Redactor
+	// detached is set from the end of a link until the next, and not before the first.
+	detached bool
+	memory   []wire.Entry
+	bytes    int
+	// last is the number of the last entry, and stored that of the last in the file, or 0.
+	last, acknowledged, stored uint64
+	// dirty is set while the writer has more to do, and writing while it runs.
+	dirty, writing bool
+	// writes counts the writer's tries, and failure is the result of the last.
+	writes  int
+	failure error
+}
+
+// New returns an empty journal. Header returns the first frame of its file; it is called
+// with no lock held but that of Load.
+func New(path string, header func() wire.Frame) *Journal {
+	j := &Journal{file: file{path: path, header: header}}
+	j.changed.L = &j.mu
+	return j
+}
+
+// Number gives an entry the next number, and does not keep it.
+func (j *Journal) Number(e wire.Entry) wire.Entry {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.numberLocked(e)
+}
+
+func (j *Journal) numberLocked(e wire.Entry) wire.Entry {
+	j.last++
+	e.Number = j.last
+	e.Made = time.Now()
+	if size(e)-len(e.Line)+len(e.Argv) > maxArgv {
+		e.Argv = j.redactor.Argv(e.Argv)
+		e.Detail = j.redactor.Text(e.Detail)
+	}
+	return e
+}
+
+// Append numbers an entry, and sends it or has it written.
+func (j *Journal) Append(e wire.Entry) (number uint64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e = j.numberLocked(e)
+	if j.failure != nil && j.bytes > maxSize {
+		return e.Number // Sync fails, so no change is made that this would have told of
+	}
+	j.memory = append(j.memory, e)
+	j.bytes += size(e)
+	if j.link == nil {
+		j.wakeWriterLocked()
+		return e.Number
+	}
+	j.link.Send(e.Frame())
+	if j.bytes > 2*maxSize {
+		j.link.Fail(errBacklog)
+	}
+	return e.Number
+}
+
+// Sync waits until every entry so far has been sent or written, or returns why not.
+func (j *Journal) Sync() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	number, writes := j.last, j.writes
+	safe := func() bool { return !j.detached || len(j.memory) == 0 || j.memory[0].Number > number }
+	failed := func() bool { return j.writes > writes && j.failure != nil }
+	if safe() {
+		return nil
+	}
+	j.wakeWriterLocked()
+	syncutil.WaitFor(&j.changed, writeTimeout, func() bool { return safe() || failed() })
+	switch {
+	case safe():
+		return nil
+	case failed():
+		return j.failure
+	}
+	return errStalled
+}
+
+// Load brings the file's entries back into memory, and calls attach while nothing can be written.
+// The file stays until they are acknowledged.
+func (j *Journal) Load(attach func()) {
+	j.disk.Lock()
+	defer j.disk.Unlock()
+	entries := j.file.load()
+	j.mu.Lock()
+	j.replaceLocked(0, entries)
+	j.mu.Unlock()
+	attach()
+}
+
+// Attach sends the welcome, every entry that is not acknowledged, and from then on each new one.
+// It must be called from within Load.
+func (j *Journal) Attach(link Link, welcome wire.Frame, redactor *redact.Redactor) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.link = link
+	j.redactor = redactor
+	j.detached = false
+	j.failure = nil
+	frames := []wire.Frame{welcome}
+	for _, e := range j.memory {
+		frames = append(frames, e.Frame())
+	}
+	link.Send(frames...)
+	j.changed.Broadcast()
+}
+
+// Detach turns to the file, if link is the attached one.
+func (j *Journal) Detach(link Link) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.link == link {
+		j.link = nil
+		j.detached = true
+		j.wakeWriterLocked()
+		j.changed.Broadcast()
+	}
+}
+
+// Acknowledge forgets the entries up to a number, and returns the highest that has been acknowledged.
+func (j *Journal) Acknowledge(number uint64) uint64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.acknowledged = max(j.acknowledged, min(number, j.last))
+	j.replaceLocked(j.acknowledged, nil)
+	if j.stored != 0 && j.stored <= j.acknowledged {
+		j.wakeWriterLocked()
+	}
+	j.changed.Broadcast()
+	return j.acknowledged
+}
+
+// WaitAcknowledged waits at most so long for every entry to be acknowledged or the link to end,
+// and reports whether either happened.
+func (j *Journal) WaitAcknowledged(limit time.Duration) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	done := func() bool { return j.link == nil || len(j.memory) == 0 }
+	syncutil.WaitFor(&j.changed, limit, done)
+	return done()
+}
+
+// Close writes what is left.
+func (j *Journal) Close() {
+	j.write()
+	j.disk.Lock()
+	defer j.disk.Unlock()
+	j.file.close()
+}
+
+// replaceLocked puts entries in place of those in memory up to a number.
+func (j *Journal) replaceLocked(number uint64, entries []wire.Entry) {
+	for len(j.memory) > 0 && j.memory[0].Number <= number {
+		j.bytes -= size(j.memory[0])
+		j.memory[0] = wire.Entry{}
+		j.memory = j.memory[1:]
+	}
+	entries = slices.DeleteFunc(entries, func(e wire.Entry) bool { return e.Number <= j.acknowledged })
+	for _, e := range entries {
+		j.bytes += size(e)
+	}
+	j.memory = slices.Insert(j.memory, 0, entries...)
+}
+
+func (j *Journal) wakeWriterLocked() {
+	j.dirty = true
+	if !j.writing {
+		j.writing = true
+		go j.writeWhileDirty()
+	}
+}
+
+func (j *Journal) writeWhileDirty() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for j.dirty {
+		j.dirty = false
+		j.mu.Unlock()
+		j.write()
+		j.mu.Lock()
+	}
+	j.writing = false
+}
+
+// write removes a file that has been acknowledged and, with no link, moves the entries in memory to the file.
+func (j *Journal) write() {
+	j.disk.Lock()
+	defer j.disk.Unlock()
+	var entries []wire.Entry
+	j.mu.Lock()
+	redactor := j.redactor
+	obsolete := j.stored != 0 && j.stored <= j.acknowledged
+	if obsolete {
+		j.stored = 0
+	}
+	if j.detached {
+		entries = slices.Clone(j.memory)
+	}
+	j.mu.Unlock()
+	if obsolete {
+		j.file.remove()
+	}
+	if len(entries) == 0 {
+		return
+	}
+	for i, e := range entries {
+		entries[i] = redacted(e, redactor)
+	}
+	err := j.file.append(entries)
+	last := entries[len(entries)-1].Number
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	defer j.changed.Broadcast()
+	j.writes++
+	if err != nil {
+		j.failure = fmt.Errorf("the journal %s cannot be written: %w", j.file.path, err)
+		j.replaceLocked(last, entries)
+		return
+	}
+	j.failure = nil
+	j.stored = last
+	j.replaceLocked(last, nil)
+}
+
+// size is about how much memory an entry takes.
+func size(e wire.Entry) int {
+	n := 200 + len(e.Line) + len(e.Detail)
+	for _, word := range e.Argv {
+		n += len(word)
+	}
+	return n
+}
+
+// redacted gives an entry the form in which it may be stored, which its Time marks.
+func redacted(e wire.Entry, redactor *redact.Redactor) wire.Entry {
+	if !e.Time.IsZero() {
+		return e
+	}
+	e.Time = e.Made.UTC()
+	e.Argv = redactor.Argv(e.Argv)
+	e.Detail = redactor.Text(e.Detail)
+	e.RequestID = redactor.Text(e.RequestID)
+	if len(e.Line) > 0 {
+		e.Line = relay.Encode(redactor.Request(relay.Decode(e.Line)))
+	}
+	return e
+}

@@ -1,0 +1,134 @@
+// Package pane holds the terminals of a workspace: their screens, PTYs, processes and views.
+package pane
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"tethermux/internal/far/proc"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/screen"
+	"tethermux/relay"
+)
+
+var errEnding = errors.New("the workspace is ending")
+
+// Events are how a Set reports. Every field must be set.
+type Events struct {
+	// These may be called under a terminal's lock, and must not block.
+	// Changed is a new run or a title from a command, and Titled a title from the program.
+	Changed, Titled, Bell func(id relay.SurfaceID)
+	// Panicked is called from the deferred function that recovered.
+	Panicked func(what string, value any)
+
+	// Exited says that a pane's current process has ended by itself. It may block.
+	Exited func(id relay.SurfaceID, run relay.Run, exit shimapi.Exit)
+	// Closed says that a terminal has closed, and whether it ever had a process.
+	Closed func(id relay.SurfaceID, ran bool, status int)
+}
+
+// Set is the open terminals. Its lock is never held together with a terminal's.
+type Set struct {
+	*common
+
+	mu        sync.Mutex
+	terminals map[relay.SurfaceID]*Terminal
+	traits    screen.Traits
+}
+
+// common is what the terminals of a set share.
+type common struct {
+	spawner  *proc.Spawner
+	events   Events
+	headless *Headless // nil unless the lead runs on pipes
+	trimmer  heapTrimmer
+	runs     runCount
+	// reading is closed once output may be read.
+	reading chan struct{}
+}
+
+// NewSet returns an empty set. If headless is not nil, the lead's first process runs on it.
+func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
+	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
+	s.common = &common{spawner: spawner, events: events, headless: headless, reading: make(chan struct{})}
+	s.runs.none.L = &s.runs.mu
+	s.events.Closed = func(id relay.SurfaceID, ran bool, status int) {
+		s.mu.Lock()
+		delete(s.terminals, id)
+		s.mu.Unlock()
+		events.Closed(id, ran, status)
+	}
+	return s
+}
+
+// Open adds an empty terminal, which stays until it is closed.
+func (s *Set) Open(id relay.SurfaceID, cols, rows, historyLimit int) *Terminal {
+	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: screen.New(cols, rows, historyLimit)}
+	t.life, t.endLife = context.WithCancelCause(context.Background())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.traits = s.traits
+	t.screen.SetTraits(s.traits)
+	s.terminals[id] = t
+	return t
+}
+
+// Get returns an open terminal, or nil.
+func (s *Set) Get(id relay.SurfaceID) *Terminal {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.terminals[id]
+}
+
+// SetTraits tells every screen, now and later, what the user's terminal is like.
+func (s *Set) SetTraits(traits screen.Traits) {
+	s.mu.Lock()
+	s.traits = traits
+	open := slices.Collect(maps.Values(s.terminals))
+	s.mu.Unlock()
+	for _, t := range open {
+		t.setTraits(traits)
+	}
+}
+
+// StartReading lets output be read and exits be reported. Until then the first view can be
+// attached with nothing missed.
+func (s *Set) StartReading() { close(s.reading) }
+
+// Wait blocks until no process is left or starting. From then on none can start.
+func (s *Set) Wait() {
+	s.runs.mu.Lock()
+	defer s.runs.mu.Unlock()
+	for s.runs.n > 0 {
+		s.runs.none.Wait()
+	}
+	s.runs.closed = true
+}
+
+// runCount counts the runs that are starting, running or having their exit reported.
+type runCount struct {
+	mu     sync.Mutex
+	none   sync.Cond
+	n      int
+	closed bool
+}
+
+func (c *runCount) add() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return errEnding
+	}
+	c.n++
+	return nil
+}
+
+func (c *runCount) done() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.n--
+	c.none.Broadcast()
+}

@@ -1,0 +1,285 @@
+package pane
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// maxCells bounds each side of a terminal, as tmux does.
+	maxCells = 10000
+	// hangUpStatus is the status of a pane that was closed while its process ran.
+	hangUpStatus = 128 + int(syscall.SIGHUP)
+)
+
+// Terminal is one pane's screen, views and current run. Only Start blocks.
+type Terminal struct {
+	*common
+	id           relay.SurfaceID
+	historyLimit int
+	// life ends when the terminal is closed.
+	life    context.Context
+	endLife context.CancelCauseFunc
+
+	mu     sync.Mutex
+	screen *screen.Screen
+	traits screen.Traits
+	run    *run // nil before the first start
+	// views are in the order in which they last gave a size.
+	views []*View
+	taps  []*tap
+	// fitted is set once a view has given the size.
+	fitted         bool
+	activity, bell time.Time
+	closed         bool
+}
+
+// recoverAndUnlock is deferred by whatever changes or paints the screen. After a panic the screen
+// may be in any state, so an empty one takes its place. The process goes on.
+func (t *Terminal) recoverAndUnlock() {
+	defer t.mu.Unlock()
+	value := recover()
+	if value == nil {
+		return
+	}
+	t.events.Panicked("cleared the screen of pane "+t.id.String(), value)
+	cols, rows := t.screen.Size()
+	t.screen = screen.New(cols, rows, t.historyLimit)
+	t.screen.SetTraits(t.traits)
+	for _, v := range t.views {
+		v.mark = 0
+	}
+	t.repaintLocked()
+}
+
+func (t *Terminal) repaintLocked() {
+	for _, v := range t.views {
+		if !v.behind {
+			v.repaint(t.screen)
+		}
+	}
+}
+
+// Done is closed when the terminal is.
+func (t *Terminal) Done() <-chan struct{} { return t.life.Done() }
+
+// Close implements shimapi.Terminal.
+func (t *Terminal) Close() {
+	if !t.closeViews() {
+		return
+	}
+	defer t.endLife(errClosed)
+	t.mu.Lock()
+	r := t.run
+	status := hangUpStatus
+	if r != nil && r.exited {
+		status = r.child.Exit.Status()
+	}
+	// What a command leaves behind when it exits by itself was meant to stay, as with nohup.
+	spare := r != nil && r.reportingExit
+	t.views = nil
+	t.mu.Unlock()
+	t.events.Closed(t.id, r != nil, status)
+	if r == nil {
+		return
+	}
+	if !spare {
+		t.spawner.End(r.child)
+	}
+	r.hangUp()
+}
+
+// closeViews marks the terminal as closed, ends its views and taps, and reports whether it was open.
+func (t *Terminal) closeViews() (wasOpen bool) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	wasOpen = !t.closed
+	t.closed = true
+	for _, tap := range t.taps {
+		tap.end()
+	}
+	t.taps = nil
+	for _, v := range t.views {
+		v.finish(t.screen)
+	}
+	return wasOpen
+}
+
+// Type implements shimapi.Terminal.
+func (t *Terminal) Type(text []byte) error {
+	if r := t.current(); r != nil && r.pty != nil {
+		return r.pty.input.write(text, typed, nil)
+	}
+	return errNoInput
+}
+
+// Press passes a viewer's keys on. It calls taken once they are written or dropped.
+func (t *Terminal) Press(keys []byte, taken func(n int)) {
+	err := errNoInput
+	if r := t.current(); r != nil && r.pty != nil {
+		err = r.pty.input.write(keys, pressed, taken)
+	}
+	if err != nil {
+		taken(len(keys))
+	}
+}
+
+func (t *Terminal) current() *run {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.run
+}
+
+// Print implements shimapi.Terminal.
+func (t *Terminal) Print(output []byte) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	for data := range slices.Chunk(output, wire.MaxChunk) {
+		t.showLocked(data)
+	}
+	t.screen.TakeReplies() // nobody asked
+}
+
+// showLocked gives at most wire.MaxChunk bytes to the screen and its views.
+func (t *Terminal) showLocked(data []byte) {
+	t.screen.Write(data)
+	c := chunk{data, t.screen.Mark()}
+	for _, v := range t.views {
+		v.offer(c)
+	}
+	events := t.screen.TakeEvents()
+	if events.Title {
+		t.events.Titled(t.id)
+	}
+	if events.Bell {
+		t.bell = time.Now()
+		t.events.Bell(t.id)
+	}
+}
+
+// Resize implements shimapi.Terminal.
+func (t *Terminal) Resize(cols, rows int) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	if !t.fitted {
+		t.resizeLocked(cols, rows)
+	}
+}
+
+func (t *Terminal) size() (cols, rows int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.screen.Size()
+}
+
+func (t *Terminal) setTraits(traits screen.Traits) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	t.traits = traits
+	t.screen.SetTraits(traits)
+}
+
+func (t *Terminal) resizeLocked(cols, rows int) {
+	cols = min(max(cols, 1), maxCells)
+	rows = min(max(rows, 1), maxCells)
+	if oldCols, oldRows := t.screen.Size(); oldCols == cols && oldRows == rows {
+		return
+	}
+	t.screen.Resize(cols, rows)
+	if t.run != nil {
+		t.run.resize(cols, rows)
+	}
+	for _, v := range t.views {
+		if v.behind || v.size.Cols == 0 {
+			continue
+		}
+		if len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too
+			v.mark = t.screen.Mark()
+		}
+		// What the viewer got since its size changed was drawn for the old one.
+		v.repaint(t.screen)
+	}
+}
+
+// SetTitle implements shimapi.Terminal.
+func (t *Terminal) SetTitle(title string) {
+	t.Inspect(func(s *screen.Screen) { s.SetTitle(title) })
+	t.events.Changed(t.id)
+}
+
+// Inspect implements shimapi.Terminal.
+func (t *Terminal) Inspect(f func(*screen.Screen)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f(t.screen)
+}
+
+// Tap implements shimapi.Terminal.
+func (t *Terminal) Tap() io.ReadCloser {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tap := newTap()
+	if t.closed {
+		tap.end()
+	}
+	t.taps = append(t.taps, tap)
+	return tap
+}
+
+// Info implements shimapi.Terminal.
+func (t *Terminal) Info() shimapi.TerminalInfo {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	info := shimapi.TerminalInfo{Activity: t.activity, Bell: t.bell}
+	if t.run != nil {
+		info.PID = t.run.child.PID
+		if t.run.pty != nil {
+			info.TTY = t.run.pty.name
+		}
+	}
+	return info
+}
+
+// Foreground implements shimapi.Terminal.
+func (t *Terminal) Foreground() (command, dir string) {
+	r := t.current()
+	if r == nil {
+		return "", ""
+	}
+	if !r.child.Exited() {
+		command, dir = procinfo.Describe(r.foreground())
+		if command == "" {
+			command, dir = procinfo.Describe(r.child.PID) // the group's leader has exited
+		}
+	}
+	if command == "" {
+		command = r.command
+	}
+	return command, dir
+}
+
+// Describe fills in what the model does not know of a pane.
+func (t *Terminal) Describe(p *wire.Pane) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p.Title = t.screen.Title()
+	p.Active = t.activity.Unix()
+	if r := t.run; r != nil {
+		p.Command = r.command
+		p.Started = r.started.Unix()
+		p.Dead = r.exited
+		if r.exited {
+			p.Status = r.child.Exit.Status()
+		}
+	}
+}

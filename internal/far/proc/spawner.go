@@ -1,0 +1,48 @@
+package proc
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"tethermux/internal/far/login"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
+	"tethermux/internal/shared/launch"
+	"tethermux/relay"
+)
+
+// Spawner starts processes in the environment of one workspace. Its fields do not change.
+type Spawner struct {
+	*Children
+	Shells    *login.Shells
+	Workspace relay.WorkspaceID
+	// Socket and Term are the values for $TMUX and $TERM.
+	Socket, Term string
+}
+
+// Resolve works out the argv and environment of a pane's process, or of a job for NoSurface.
+// It searches PATH, and so may block.
+func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Program, err error) {
+	p.Dir = cmp.Or(process.Dir, "/")
+	pane := "TMUX_PANE"
+	if id != relay.NoSurface {
+		pane += "=" + id.String()
+	}
+	p.Env = s.Shells.Env(environ.Merge(
+		launch.Scrub(process.Inherited),
+		[]string{"TERM=" + s.Term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
+		process.Env,
+		[]string{
+			fmt.Sprintf("TMUX=%s,%d,%d", s.Socket, os.Getpid(), process.Session), pane,
+			"TETHERMUX_WORKSPACE_ID=" + string(s.Workspace), "PWD=" + p.Dir,
+		},
+	))
+	if process.Exec && len(process.Command) > 0 {
+		p.Argv = process.Command
+		p.Path, err = environ.LookPath(p.Argv[0], p.Env)
+	} else {
+		p.Path, p.Argv, p.Env, err = login.Command(process.Command, process.Shell, p.Env)
+	}
+	return p, err
+}
