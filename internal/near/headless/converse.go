@@ -25,6 +25,8 @@ type Process struct {
 type User struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Prompt, if not empty, is a turn that comes before those on Stdin.
+	Prompt string
 	// Interrupts has a value for each Ctrl-C.
 	Interrupts <-chan os.Signal
 }
@@ -36,10 +38,13 @@ type User struct {
 func Converse(p Process, u User) (status int, err error) {
 	done := make(chan struct{})
 	defer close(done)
-	c := conversation{process: p, stderr: &lockedWriter{w: u.Stderr}}
+	c := conversation{process: p, stderr: &lockedWriter{w: u.Stderr}, sentIDs: map[string]bool{}}
+	if u.Prompt != "" {
+		c.take(textTurn([]byte(u.Prompt)))
+	}
 	inputs := make(chan input)
 	outbox := make(chan []byte)
-	results := make(chan struct{})
+	events := make(chan header)
 	failures := make(chan error, 2)
 	go func() {
 		defer close(inputs)
@@ -57,9 +62,9 @@ func Converse(p Process, u User) (status int, err error) {
 	go func() {
 		var stderr sync.WaitGroup
 		stderr.Go(func() { copyText(c.stderr, p.Stderr) })
-		err := copyEvents(u.Stdout, p.Stdout, func() {
+		err := copyEvents(u.Stdout, p.Stdout, func(h header) {
 			select {
-			case results <- struct{}{}:
+			case events <- h:
 			case <-done:
 			}
 		})
@@ -76,7 +81,7 @@ func Converse(p Process, u User) (status int, err error) {
 	for {
 		c.advance()
 		var read <-chan input
-		if c.next == nil && !c.ended && len(c.queue) == 0 {
+		if c.wantsInput() {
 			read = inputs
 		}
 		var write chan<- []byte
@@ -89,11 +94,14 @@ func Converse(p Process, u User) (status int, err error) {
 		case in, ok := <-read:
 			c.ended = !ok
 			if ok {
-				c.next = &in
+				c.take(in)
 			}
 		case write <- head:
 			c.queue = c.queue[1:]
-		case <-results:
+		case h := <-events:
+			c.observe(h)
+		case <-c.silence:
+			c.warn("claude ignored a message, probably because the conversation has its uuid already")
 			c.finishTurn()
 		case <-u.Interrupts:
 			if c.stopped {
@@ -114,67 +122,6 @@ func Converse(p Process, u User) (status int, err error) {
 
 // ErrAbandoned means that the user pressed Ctrl-C again while the process was being stopped.
 var ErrAbandoned = errors.New("gave up waiting for claude to stop")
-
-// conversation is the state of the turns. Only Converse's own goroutine touches it.
-type conversation struct {
-	process     Process
-	stderr      io.Writer
-	next        *input   // read, and waiting for its turn
-	queue       [][]byte // to write; nil closes stdin
-	ended       bool     // the user's stdin has ended
-	closed      bool     // the process's stdin is closed, or will be
-	busy        bool     // a result is due
-	interrupted bool     // this turn was interrupted
-	stopNext    bool     // the next Ctrl-C stops the process
-	stopped     bool
-	interrupts  int
-}
-
-func (c *conversation) advance() {
-	switch {
-	case c.stopped:
-	case c.next != nil && (!c.busy || c.next.kind == control):
-		c.queue = append(c.queue, c.next.line)
-		c.busy = c.busy || c.next.kind == turn
-		c.next = nil
-	case c.ended && !c.busy && !c.closed:
-		c.queue = append(c.queue, nil)
-		c.closed = true
-	}
-}
-
-// finishTurn forgets an earlier Ctrl-C once a whole turn has run undisturbed.
-func (c *conversation) finishTurn() {
-	if c.busy && !c.interrupted {
-		c.stopNext = false
-	}
-	c.busy = false
-	c.interrupted = false
-}
-
-func (c *conversation) interrupt() {
-	switch {
-	case c.stopNext:
-		c.stop()
-	case c.busy:
-		c.interrupts++
-		c.queue = append(c.queue, interruptLine(c.interrupts))
-		c.stopNext = true
-		c.interrupted = true
-		_, _ = io.WriteString(c.stderr, "tethermux: interrupting the turn; Ctrl-C again stops claude\n")
-	default:
-		c.stopNext = true
-		_, _ = io.WriteString(c.stderr, "tethermux: no turn is running; Ctrl-C again stops claude\n")
-	}
-}
-
-func (c *conversation) stop() {
-	if !c.stopped {
-		c.stopped = true
-		c.queue = nil
-		c.process.Stop()
-	}
-}
 
 // writeLines ignores write errors: a process that has stopped reading is about to tell why by its exit.
 func writeLines(stdin io.WriteCloser, lines <-chan []byte, done <-chan struct{}) {

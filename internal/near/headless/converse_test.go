@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,6 +35,11 @@ type harness struct {
 
 func converse(t *testing.T, script func(*testing.T, *harness)) {
 	t.Helper()
+	converseAfter(t, "", script)
+}
+
+func converseAfter(t *testing.T, prompt string, script func(*testing.T, *harness)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		userIn, typed := io.Pipe()
 		processOut, events := io.Pipe()
@@ -49,7 +55,7 @@ func converse(t *testing.T, script func(*testing.T, *harness)) {
 		go func() {
 			c.status, c.err = Converse(
 				Process{stdin, processOut, strings.NewReader("é\x1b]52;c;?\n"), func() { c.stops++ }, func() (int, error) { return 7, nil }},
-				User{userIn, &c.stdout, &c.stderr, c.interrupts})
+				User{userIn, &c.stdout, &c.stderr, prompt, c.interrupts})
 			c.done = true
 		}()
 		defer func() { _, _ = typed.Close(), events.Close() }()
@@ -108,6 +114,42 @@ func TestControlLinesPassDuringATurn(t *testing.T) {
 	converse(t, func(t *testing.T, c *harness) {
 		const answer = `{"type":"control_response"}`
 		assert.Equal(t, []string{answer, turnLine("a"), answer}, c.user(answer+"\na\n"+answer+"\n"))
+	})
+}
+
+func TestAnAnswerPassesAWaitingPrompt(t *testing.T) {
+	converse(t, func(t *testing.T, c *harness) {
+		const answer = `{"type":"control_response","response":{"request_id":"1"}}`
+		c.user("a\nb\nc\n")
+		c.emit(`{"type":"control_request","request_id":"1"}`)
+		assert.Equal(t, []string{answer}, c.user(answer+"\n"))
+		require.NoError(t, c.typed.Close())
+		assert.Empty(t, c.received())
+		refused := c.emit(`{"type":"control_request","request_id":"2"}`)
+		require.Len(t, refused, 1, "nobody is left to answer")
+		assert.Contains(t, refused[0], `"subtype":"error","request_id":"2"`)
+		assert.Equal(t, []string{turnLine("b")}, c.emit(result))
+	})
+}
+
+func TestThePromptIsTheFirstTurn(t *testing.T) {
+	converseAfter(t, "{}\nmore", func(t *testing.T, c *harness) {
+		assert.Equal(t, []string{turnLine(`{}\nmore`)}, c.user("b\n"))
+		assert.Equal(t, []string{turnLine("b")}, c.emit(result))
+	})
+}
+
+func TestAMessageThatGetsNoResultHoldsNothingUp(t *testing.T) {
+	converse(t, func(t *testing.T, c *harness) {
+		const first, resumed = `{"type":"user","uuid":"1"}`, `{"type":"user","uuid":"2"}`
+		c.user(first + "\n" + first + "\n" + resumed + "\nlast\n")
+		c.emit(`{"type":"system"}`)
+		time.Sleep(10 * ignoredAfter)
+		assert.Empty(t, c.received(), "a turn that has begun may take any time")
+		assert.Equal(t, []string{first, resumed}, c.emit(result))
+		time.Sleep(ignoredAfter)
+		assert.Equal(t, []string{turnLine("last")}, c.received())
+		assert.Equal(t, 2, strings.Count(c.stderr.String(), "uuid"))
 	})
 }
 
@@ -173,7 +215,7 @@ func FuzzEventsAreInertObjects(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var out strings.Builder
-		require.NoError(t, copyEvents(&out, strings.NewReader(text+"\n"), func() {}))
+		require.NoError(t, copyEvents(&out, strings.NewReader(text+"\n"), func(header) {}))
 		assert.Equal(t, strings.Count(text, "\n")+1, strings.Count(out.String(), "\n"))
 		for line := range strings.Lines(out.String()) {
 			var object map[string]json.RawMessage

@@ -26,6 +26,18 @@ const (
 type input struct {
 	line []byte
 	kind inputKind
+	// uuid is a turn's own id, and answers the request that a control line answers. Either may be empty.
+	uuid, answers string
+}
+
+// header is what the conversation needs of an event or an input.
+type header struct {
+	Type      string `json:"type"`
+	UUID      string `json:"uuid"`
+	RequestID string `json:"request_id"`
+	Response  struct {
+		RequestID string `json:"request_id"`
+	} `json:"response"`
 }
 
 func readInputs(r io.Reader, inputs chan<- input, done <-chan struct{}) error {
@@ -46,34 +58,46 @@ func readInputs(r io.Reader, inputs chan<- input, done <-chan struct{}) error {
 }
 
 func parseInput(line []byte) input {
-	switch kind, ok := objectType(line); {
-	case !ok:
-		return input{fmt.Appendf(nil, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", quote(line)), turn}
-	case kind == "user":
-		return input{append(line, '\n'), turn}
-	case strings.HasPrefix(kind, "control_"):
-		return input{append(line, '\n'), control}
+	h, ok := parseHeader(line)
+	if !ok {
+		return textTurn(line)
 	}
-	return input{append(line, '\n'), other}
+	in := input{line: append(line, '\n'), kind: other}
+	switch {
+	case h.Type == "user":
+		in.kind = turn
+		in.uuid = h.UUID
+	case strings.HasPrefix(h.Type, "control_"):
+		in.kind = control
+		in.answers = h.Response.RequestID
+	}
+	return in
+}
+
+func textTurn(text []byte) input {
+	return input{line: fmt.Appendf(nil, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", quote(text)), kind: turn}
+}
+
+func refusalLine(requestID string) []byte {
+	const format = `{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"stdin has ended, so nobody can answer"}}`
+	return fmt.Appendf(nil, format+"\n", quote([]byte(requestID)))
 }
 
 func interruptLine(n int) []byte {
 	return fmt.Appendf(nil, `{"type":"control_request","request_id":"tethermux-%d","request":{"subtype":"interrupt"}}`+"\n", n)
 }
 
-// copyEvents writes one JSON object for each line, and calls result after each that ends a turn.
-func copyEvents(w io.Writer, r io.Reader, result func()) error {
+// copyEvents writes one JSON object for each line, and calls seen after each.
+func copyEvents(w io.Writer, r io.Reader, seen func(header)) error {
 	lines := bufio.NewReaderSize(r, 64<<10)
 	for {
 		line, err := readLine(lines, maxEvent)
 		if len(line) > 0 {
-			event, kind := parseEvent(trimNewline(line))
+			event, h := parseEvent(trimNewline(line))
 			if _, err := w.Write(append(event, '\n')); err != nil {
 				return err
 			}
-			if kind == "result" {
-				result()
-			}
+			seen(h)
 		}
 		if err != nil {
 			return unlessEOF(err)
@@ -92,12 +116,12 @@ func readLine(r *bufio.Reader, limit int) (line []byte, err error) {
 	return line, nil
 }
 
-func parseEvent(line []byte) (event []byte, kind string) {
-	kind, ok := objectType(line)
+func parseEvent(line []byte) ([]byte, header) {
+	h, ok := parseHeader(line)
 	if !ok {
 		line = fmt.Appendf(nil, `{"type":"raw","text":%s}`, quote(line))
 	}
-	return escapeControls(line), kind
+	return escapeControls(line), h
 }
 
 // escapeControls escapes the bytes that JSON allows and a terminal could act on.
@@ -116,16 +140,14 @@ func escapeControls(event []byte) []byte {
 	return out
 }
 
-// objectType reports whether a line is one JSON object, and its "type" if that is a string.
-func objectType(line []byte) (kind string, ok bool) {
+// parseHeader reports whether a line is one JSON object. Keys of an unexpected type stay empty.
+func parseHeader(line []byte) (h header, ok bool) {
 	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
-		return "", false
+		return h, false
 	}
-	var object struct {
-		Type string `json:"type"`
-	}
-	_, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(line, &object))
-	return object.Type, !broken
+	err := json.Unmarshal(line, &h)
+	_, broken := errors.AsType[*json.SyntaxError](err)
+	return h, !broken
 }
 
 // copyText passes on the far stderr without the control characters that would drive a terminal.
