@@ -24,20 +24,26 @@ const apiKey = "ANTHROPIC_API_KEY"
 
 // Claude returns the launch of a Claude Code team lead.
 func Claude(o ClaudeOptions) Spec {
+	var prompt string
+	if o.Headless && !isSubcommand(o.Args) {
+		// With stream-JSON input, Claude Code ignores a prompt among its arguments.
+		o.Args, prompt = splitPrompt(o.Args)
+	}
 	spec := Spec{
 		Dir:      o.Dir,
 		Program:  cmp.Or(o.Program, "claude"),
 		Args:     claudeArgs(o),
 		Unset:    slices.Clone(o.UnsetEnv),
 		Set:      slices.Clone(o.Env),
-		Defaults: []string{"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1", "CLAUDE_CODE_TMUX_TRUECOLOR=1"},
+		Defaults: []string{"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1", "CLAUDE_CODE_TMUX_TRUECOLOR=1", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"},
 		Search: []string{
 			"~/.local/bin", "~/.claude/local", "~/.npm-global/bin", "~/.bun/bin", "~/.volta/bin",
 			"~/.local/share/pnpm", "~/Library/pnpm", "~/.nvm/versions/node/*/bin",
 			"~/.local/share/fnm/node-versions/*/installation/bin", "~/.local/share/mise/shims", "~/.asdf/shims", "~/bin",
 			"/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin",
 		},
-		Pipes: o.Headless,
+		Pipes:  o.Headless,
+		Prompt: prompt,
 	}
 	if o.NoAPIKey {
 		// The flag overrides the config file.
@@ -50,7 +56,7 @@ func Claude(o ClaudeOptions) Spec {
 // claudeArgs puts our flags before the user's words, where neither a "--" nor a flag that takes
 // any number of values can take them as values.
 func claudeArgs(o ClaudeOptions) []string {
-	if len(o.Args) > 0 && o.Args[0] == "attach" {
+	if isSubcommand(o.Args) {
 		return slices.Clone(o.Args)
 	}
 	given := slices.Concat(o.ConfigArgs, o.Args)

@@ -21,4 +21,6 @@ type Spec struct {
 	Search []string `json:"search,omitempty"`
 	// Pipes gives the process pipes, and no terminal.
 	Pipes bool `json:"pipes,omitempty"`
+	// Prompt is the first turn on those pipes. It stays on near until it is sent as one.
+	Prompt string `json:"-"`
 }
