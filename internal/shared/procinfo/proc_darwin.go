@@ -2,6 +2,7 @@ package procinfo
 
 import (
 	"bytes"
+	"fmt"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,24 @@ func Parent(pid int) int {
 		return 0
 	}
 	return int(info.Eproc.Ppid)
+}
+
+// Foreground returns the process group in the foreground of a process's terminal.
+func Foreground(pid int) int {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0
+	}
+	return int(info.Eproc.Tpgid)
+}
+
+// Terminal returns the path of a process's controlling pseudo-terminal, or "".
+func Terminal(pid int) string {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || info.Eproc.Tdev == -1 {
+		return ""
+	}
+	return fmt.Sprintf("/dev/ttys%03d", unix.Minor(uint64(info.Eproc.Tdev)))
 }
 
 // Describe returns a process's command name, as tmux shows it, and its working directory.

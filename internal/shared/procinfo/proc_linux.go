@@ -8,9 +8,10 @@ import (
 )
 
 type procStat struct {
-	name   string
-	zombie bool
-	parent int
+	name       string
+	zombie     bool
+	parent     int
+	foreground int
 }
 
 func readStat(pid int) (procStat, bool) {
@@ -21,7 +22,12 @@ func readStat(pid int) (procStat, bool) {
 	if err != nil || open < 0 || end < open {
 		return procStat{}, false
 	}
-	const state, parent, threads = 0, 1, 17
+	const (
+		state      = 0
+		parent     = 1
+		foreground = 5
+		threads    = 17
+	)
 	fields := strings.Fields(string(data[end+1:]))
 	if len(fields) <= threads {
 		return procStat{}, false
@@ -29,6 +35,7 @@ func readStat(pid int) (procStat, bool) {
 	// A process whose first thread has ended looks like a zombie while the others run.
 	stat := procStat{name: string(data[open+1 : end]), zombie: fields[state] == "Z" && fields[threads] == "1"}
 	stat.parent, _ = strconv.Atoi(fields[parent])
+	stat.foreground, _ = strconv.Atoi(fields[foreground])
 	return stat, true
 }
 
@@ -36,6 +43,18 @@ func readStat(pid int) (procStat, bool) {
 func Parent(pid int) int {
 	stat, _ := readStat(pid)
 	return stat.parent
+}
+
+// Foreground returns the process group in the foreground of a process's terminal.
+func Foreground(pid int) int {
+	stat, _ := readStat(pid)
+	return stat.foreground
+}
+
+// Terminal returns the path of the terminal that a process reads, or "".
+func Terminal(pid int) string {
+	path, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/0")
+	return path
 }
 
 // Describe returns a process's command name, as tmux shows it, and its working directory.
