@@ -100,7 +100,7 @@ func (c *call) gate(pane *workspace.Pane, params relay.Params, apply func(shimap
 		return err
 	}
 	return c.script.carryOut(grant, func() error {
-		if !c.script.hasTurn && c.target.check() != nil { // a change has overtaken this read
+		if !c.script.hasTurn && c.check() != nil { // a change has overtaken this read
 			if err := c.resolve(&c.target, 't', c.cmd.target); err != nil {
 				return err
 			}

@@ -132,7 +132,7 @@ func compareScripts(t *testing.T, topic string) {
 			}
 			require.NotEmpty(t, want)
 			answers = answers + "\n## " + name + "\n" + want
-			ran = ran + 1
+			ran++
 			require.Equal(t, want, transcript(t, shim, scripts[name]))
 		})
 	}

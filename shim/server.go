@@ -104,9 +104,9 @@ func clampSize(n int) int { return max(1, min(n, workspace.MaxSize)) }
 // Run carries out one run of the `tmux` program and returns its exit status.
 func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	sc := s.newScript(ctx, inv)
-	sc.run(func() error { return sc.commandLine(inv.Argv) })
+	_ = sc.run(func() error { return sc.commandLine(inv.Argv) }) // the client has been told
 	if sc.attached != nil {
-		sc.run(sc.show)
+		_ = sc.run(sc.show) // the client has been told
 	}
 	return sc.status
 }

@@ -144,7 +144,7 @@ func (kb Keyboard) function(key keyname.Key, number int, final byte) string {
 // extended writes CSI code ; modifiers u, in which a control character is Ctrl and its letter again.
 func extended(key keyname.Key) string {
 	if key.Char < ' ' && !strings.ContainsRune("\t\r\x1b", key.Char) {
-		key.Char = key.Char + '@'
+		key.Char += '@'
 		key.Ctrl = true
 	}
 	return fmt.Sprintf("%s[%d;%du", escape, key.Char, modifiers(key))

@@ -82,7 +82,7 @@ func (s *scanner) scan() token {
 		return token{}
 	}
 	if s.lineEnd {
-		s.line = s.line + 1
+		s.line++
 		s.lineEnd = false
 	}
 	t := s.token()
