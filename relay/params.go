@@ -110,44 +110,19 @@ type List struct{}
 // ReadText reads the selected pane's screen.
 type ReadText struct{}
 
-// Method implements Params.
-func (Split) Method() Method { return MethodSplit }
+// Each type names its method, and so implements Params.
 
-// Method implements Params.
-func (Create) Method() Method { return MethodCreate }
-
-// Method implements Params.
-func (Respawn) Method() Method { return MethodRespawn }
-
-// Method implements Params.
-func (Close) Method() Method { return MethodClose }
-
-// Method implements Params.
+func (Split) Method() Method    { return MethodSplit }
+func (Create) Method() Method   { return MethodCreate }
+func (Respawn) Method() Method  { return MethodRespawn }
+func (Close) Method() Method    { return MethodClose }
 func (SendText) Method() Method { return MethodSendText }
-
-// Method implements Params.
-func (Focus) Method() Method { return MethodFocus }
-
-// Method implements Params.
-func (Resize) Method() Method { return MethodResize }
-
-// Method implements Params.
-func (Rename) Method() Method { return MethodRename }
-
-// Method implements Params.
-func (Move) Method() Method { return MethodMove }
-
-// Method implements Params.
+func (Focus) Method() Method    { return MethodFocus }
+func (Resize) Method() Method   { return MethodResize }
+func (Rename) Method() Method   { return MethodRename }
+func (Move) Method() Method     { return MethodMove }
 func (Equalize) Method() Method { return MethodEqualize }
-
-// Method implements Params.
 func (RunShell) Method() Method { return MethodRunShell }
-
-// Method implements Params.
-func (Detach) Method() Method { return MethodDetach }
-
-// Method implements Params.
-func (List) Method() Method { return MethodList }
-
-// Method implements Params.
+func (Detach) Method() Method   { return MethodDetach }
+func (List) Method() Method     { return MethodList }
 func (ReadText) Method() Method { return MethodReadText }
