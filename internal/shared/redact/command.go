@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ func (s *scanner) scan(text string) []span {
 	if s.readLimit < 0 {
 		return []span{{end: len(text)}}
 	}
-	spans := s.matches(plainSecrets(text), text)
+	spans := s.matches(phraseSecrets(plainSecrets(text), text), text)
 	lexer := newLexer(text)
 	for words := lexer.command(nil); len(words) > 0; words = lexer.command(words[:0]) {
 		s.command(words, false)
@@ -60,6 +61,8 @@ type context struct {
 	named bool
 	// passwordFlag is the short flag with which the program takes a password.
 	passwordFlag string
+	// program is the last word that named one with rules of its own.
+	program string
 }
 
 // command marks the secrets in the words of one command, or of a list of tmux commands.
@@ -92,8 +95,14 @@ func (c *context) mark(w *word) {
 	switch {
 	case c.valueNext && w.text != ";" && (c.setting || !strings.HasPrefix(w.text, "--")):
 		w.hide(0)
-	case c.previous == "-u" || c.previous == "--user" || c.previous == "--proxy-user":
+	case c.takesLogin(c.previous):
 		w.hidePassword(0)
+	case c.program == "curl" && strings.HasPrefix(w.text, "-u"):
+		w.hidePassword(len("-u"))
+	case c.previous == "-H" || c.previous == "--header":
+		if header, value, _ := strings.Cut(w.text, ":"); isName(header) && secretName(header) {
+			w.hide(len(w.text) - len(strings.TrimLeft(value, " ")))
+		}
 	case c.passwordFlag != "" && strings.HasPrefix(w.text, c.passwordFlag):
 		w.hide(len(c.passwordFlag))
 	case c.setting && isProxy(c.previous), c.previous == "--proxy":
@@ -102,13 +111,28 @@ func (c *context) mark(w *word) {
 	if !assigns || !isName(name) || c.isScript(w, name) {
 		return
 	}
-	if name == "--user" || name == "--proxy-user" {
+	if c.takesLogin(name) {
 		w.hidePassword(len(name) + 1)
 	}
 	// tmux takes -eNAME=value.
 	if glued, ok := strings.CutPrefix(name, "-e"); secretName(name) || ok && secretName(glued) {
 		w.hide(len(name) + 1)
 	}
+}
+
+// takesLogin reports whether a flag's value is user:password.
+func (c *context) takesLogin(flag string) bool {
+	switch c.program {
+	case "docker", "podman", "rsync":
+		return false
+	case "curl":
+		if len(flag) > 1 && flag[0] == '-' && flag[1] != '-' && strings.HasSuffix(strings.ToLower(flag), "u") {
+			return true
+		}
+	case "http", "https":
+		return flag == "-a"
+	}
+	return flag == "-u" || flag == "--user" || flag == "--proxy-user"
 }
 
 // hidePassword hides the password of a user:password that starts at an offset. A uid:gid has none.
@@ -135,8 +159,11 @@ func (c *context) advance(text string) {
 	flag := strings.HasPrefix(text, "-")
 	switch {
 	case c.valueNext && c.setting && text == "--":
+	case c.program == "grep" || c.program == "rg":
+		c.valueNext = false
 	case flag && isName(text):
-		c.valueNext = text == c.passwordFlag || secretName(text) && !strings.HasPrefix(text, "--no-")
+		// After a bare -p, mysql asks for the password.
+		c.valueNext = text == c.passwordFlag && !strings.HasPrefix(c.program, "mysql") || secretName(text) && !isSwitch(text)
 	case c.setting && c.previous != "-t" && !c.valueNext:
 		name := text[strings.LastIndexAny(text, "@:")+1:]
 		c.valueNext = isName(name) && secretName(name)
@@ -147,28 +174,58 @@ func (c *context) advance(text string) {
 	if c.passwordFlag != "" && strings.HasPrefix(text, c.passwordFlag) {
 		c.passwordFlag = ""
 	}
+	previous := c.previous
 	c.previous = text
 
-	switch program := text[strings.LastIndexByte(text, '/')+1:]; program {
+	program := text[strings.LastIndexByte(text, '/')+1:]
+	if flag, known := passwordFlag(program); known && c.program != "grep" && c.program != "rg" {
+		c.program = program
+		c.passwordFlag = flag
+	}
+	switch program {
 	case "tmux":
 		c.tmux = true
 	case "env", "export", "sudo":
 		c.tmux = false
-	case "mysql", "mysqldump", "mysqladmin", "mariadb", "sshpass", "mongosh", "login":
-		c.passwordFlag = "-p"
-	case "redis-cli":
-		c.passwordFlag = "-a"
 	case "set", "setw", "setenv", "config":
-		c.setting = true
+		c.setting = previous != "secret"
 	default:
 		c.setting = c.setting || strings.HasPrefix(text, "set-")
 	}
 }
 
+// passwordFlag returns the short flag with which a program takes a password, and whether the program has rules of its own.
+func passwordFlag(program string) (flag string, known bool) {
+	switch program {
+	case "mysql", "mysqldump", "mysqladmin", "mariadb", "sshpass", "mongo", "mongosh", "mongodump", "login", "twine", "7z":
+		return "-p", true
+	case "zip", "unzip", "sqlcmd", "mosquitto_pub", "mosquitto_sub", "ipmitool":
+		return "-P", true
+	case "ldapsearch", "ldapadd", "ldapmodify", "add-generic-password":
+		return "-w", true
+	case "redis-cli":
+		return "-a", true
+	case "ssh-keygen":
+		return "-N", true
+	case "enc":
+		return "-k", true
+	case "curl", "http", "https", "docker", "podman", "rsync", "grep", "rg":
+		return "", true
+	}
+	return "", false
+}
+
+// isSwitch reports whether a flag with a secret's name takes no value.
+func isSwitch(flag string) bool {
+	verb, _, _ := strings.Cut(strings.TrimLeft(flag, "-"), "-")
+	return slices.Contains([]string{"no", "with", "ask", "show", "skip", "use", "gen", "generate", "list", "recv", "import", "export"}, verb)
+}
+
 // typed marks the arguments of send-keys or set-buffer, and returns how many there are.
 func (s *scanner) typed(words []word, keys bool) int {
 	for i, w := range words {
-		if strings.HasSuffix(w.text, ";") && !strings.HasSuffix(w.text, `\;`) {
+		// A typed "\;" reaches us as ";", so under typedLength no word is trusted to end the text.
+		if w.text == ";" && !s.typedLength {
 			words = words[:i+1]
 			break
 		}

@@ -16,6 +16,8 @@ type word struct {
 	start int
 	// nested is set if text has yet to be scanned in its own right.
 	nested bool
+	// substitutes is set if it has an unquoted $(...), which text has as (...).
+	substitutes bool
 	// bare is how many of its first bytes were written without quoting.
 	bare int
 	// secrets are offsets in text.
@@ -23,8 +25,8 @@ type word struct {
 }
 
 func (w *word) hide(from int) {
-	if from < len(w.text) {
-		w.secrets = append(w.secrets, span{start: from, end: len(w.text)})
+	if !w.substitutes || !isSubstitution("$"+w.text[from:]) {
+		w.secrets = appendValue(w.secrets, w.text, from, len(w.text))
 	}
 }
 
@@ -78,8 +80,8 @@ func (l *lexer) command(words []word) []word {
 			return words
 		case l.endsWord(c):
 			l.at++
-		case l.ahead("\\\n"):
-			l.at += 2
+		case l.continuation() > 0:
+			l.at += l.continuation()
 		default:
 			words = append(words, l.word())
 		}
@@ -93,7 +95,7 @@ func (l *lexer) word() word {
 		if c := l.source[l.at]; c == '\'' || c == '"' || c == '\\' || c == '`' || c == '$' && (l.ahead("$(") || l.ahead("$'")) {
 			bare := l.at - start
 			l.decode(start)
-			return word{text: string(l.decoded), start: start, nested: true, bare: bare}
+			return word{text: string(l.decoded), start: start, nested: true, bare: bare, substitutes: c == '`' || strings.HasPrefix(l.source[start+bare:], "$(")}
 		}
 	}
 	return word{text: l.source[start:l.at], start: start, bare: l.at - start}
@@ -116,6 +118,16 @@ func (l *lexer) locate(spans []span, w word) []span {
 }
 
 func (l *lexer) ahead(text string) bool { return strings.HasPrefix(l.source[l.at:], text) }
+
+// continuation returns the length of a backslash and line end that come next, or 0. Enter types a carriage return.
+func (l *lexer) continuation() int {
+	for _, end := range [...]string{"\\\r\n", "\\\n", "\\\r"} {
+		if l.ahead(end) {
+			return len(end)
+		}
+	}
+	return 0
+}
 
 // emit takes width bytes of the source to mean c.
 func (l *lexer) emit(c byte, width int) {
@@ -142,8 +154,8 @@ func (l *lexer) decode(start int) {
 			l.quoted('\'', l.cEscape)
 		case c == '`' || l.ahead("$("):
 			l.substitution()
-		case l.ahead("\\\n"):
-			l.at += 2
+		case l.continuation() > 0:
+			l.at += l.continuation()
 		case c == '\\' && l.at+1 < len(l.source):
 			l.emit(l.source[l.at+1], 2)
 		case c == '\\':
@@ -173,8 +185,8 @@ func (l *lexer) doubleQuotedEscape(next byte) {
 	switch next {
 	case '"', '\\', '$', '`':
 		l.emit(next, 2)
-	case '\n':
-		l.at += 2
+	case '\n', '\r':
+		l.at += l.continuation()
 	default:
 		l.emit('\\', 1)
 	}

@@ -58,6 +58,11 @@ func secretName(name string) bool {
 			secret = secret || !counts
 		case "keys":
 			secret = secret || previous == "api" || previous == "access" || previous == "private"
+		case "key":
+			secret = secret || !publicKind(previous)
+		case "url", "uri":
+			// A webhook's address is its secret; that of a token service is not.
+			secret = secret && previous != "token" && previous != "auth" && previous != "oauth"
 		default:
 			secret = secret || secretPart(part)
 		}
@@ -69,7 +74,7 @@ func secretPart(part string) bool {
 	switch part {
 	case "pw", "pwd", "auth", "oauth", "pat", "dsn", "jwt", "otp", "pin", "sig", "signature", "creds", "headers", "psk":
 		return true
-	case "bypass", "compass", "monkey", "hotkey", "turkey", "tokenizer", "tokenizers":
+	case "bypass", "compass", "monkey", "hotkey", "turkey", "tokenizer", "tokenizers", "pubkey", "hostkey", "secretary", "secretsmanager":
 		return false
 	}
 	for _, stem := range [...]string{"passw", "passphrase", "passcode", "secret", "token", "credential", "apikey", "authorization", "cookie", "bearer", "webhook"} {
@@ -80,10 +85,21 @@ func secretPart(part string) bool {
 	return strings.HasSuffix(part, "key") || strings.HasSuffix(part, "pass")
 }
 
+// publicKind reports whether the word before "key" makes it one that is no secret.
+func publicKind(word string) bool {
+	switch word {
+	case "public", "pub", "host", "foreign", "sort", "partition", "cache", "idempotency", "routing", "object", "project", "detach":
+		return true
+	}
+	return false
+}
+
 // describes reports whether a name's last part makes it tell about a secret, as in TOKEN_FILE.
 func describes(last string) bool {
 	switch last {
-	case "file", "path", "dir", "sock", "helper", "stdin", "type", "mode", "name", "table", "ttl", "ms", "limit", "count", "askpass":
+	case "file", "path", "dir", "sock", "helper", "stdin", "type", "mode", "name", "table", "ttl", "ms", "limit", "count", "askpass",
+		"checking", "authentication", "authentications", "algorithms", "alias", "prompts", "provider", "method", "enabled", "length", "size",
+		"expiry", "timeout", "user", "username", "host", "port", "endpoint", "domain", "region", "scope", "format", "command", "arn":
 		return true
 	}
 	return false
@@ -103,6 +119,8 @@ var tokenShapes = [...]tokenShape{
 	{"AKIA", 16}, {"ASIA", 16}, {"ABSK", 32}, {"AIza", 30}, {"ya29.", 16},
 	{"npm_", 36}, {"pypi-", 32}, {"hf_", 30}, {"gsk_", 32}, {"xai-", 32},
 	{"dop_v1_", 16}, {"dckr_pat_", 16}, {"hvs.", 20}, {"tskey-", 16}, {"AGE-SECRET-KEY-", 16},
+	{"SG.", 40}, {"shpat_", 16}, {"lin_api_", 16}, {"sntrys_", 16}, {"glsa_", 16}, {"glrt-", 16}, {"GOCSPX-", 16}, {"sbp_", 32},
+	{"r8_", 32}, {"pplx-", 32}, {"nvapi-", 32}, {"figd_", 16}, {"ATATT", 32}, {"PMAK-", 32}, {"dp.st.", 16}, {"ntn_", 32},
 	{"eyJ", 24}, // a JSON Web Token
 }
 
@@ -121,7 +139,11 @@ func tokenLength(text string) int {
 		if shape.prefix == "ABSK" {
 			class = func(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
 		}
-		if end := run(text, len(shape.prefix), class); end-len(shape.prefix) >= shape.least {
+		end := run(text, len(shape.prefix), class)
+		// Lower-case words with separators between them are a name, such as a branch's.
+		rest := text[len(shape.prefix):end]
+		words := shape.least >= 20 && strings.ContainsAny(rest, "-_") && run(rest, 0, func(c byte) bool { return isLower(c) || !isAlnum(c) }) == len(rest)
+		if len(rest) >= shape.least && !words {
 			return end
 		}
 	}

@@ -6,8 +6,14 @@ import "strings"
 // tokens, private keys, passwords in URLs, and values after a name and "=" or ":".
 func plainSecrets(text string) []span {
 	var spans []span
+	// A value that starts inside quotes ends with them, so that it takes no later command with it.
+	quoteEnd := -1
 	for i := 0; i < len(text); i++ {
 		found := len(spans)
+		within := text
+		if i < quoteEnd {
+			within = text[:quoteEnd]
+		}
 		switch c := text[i]; {
 		case isAlnum(c):
 			if n := tokenLength(text[i:]); n > 0 {
@@ -15,14 +21,16 @@ func plainSecrets(text string) []span {
 			} else {
 				i = run(text, i, isAlnum) - 1
 			}
-		case c == '\\' && i+1 < len(text) && isLower(text[i+1]):
+		case c == '\\' && i+1 < len(text) && (isLower(text[i+1]) || isQuote(text[i+1])):
 			i++ // a token may follow \n
+		case isQuote(c) && i > quoteEnd && (i == 0 || !isAlnum(text[i-1])):
+			quoteEnd = closingQuote(text, i)
 		case c == ':' && strings.HasPrefix(text[i:], "://"):
 			spans = userinfo(spans, text, i+len("://"))
-		case c == ':' || c == '=':
-			spans = pair(spans, text, i)
+		case c == ':' || c == '=' || c == ',':
+			spans = pair(spans, within, i)
 		case c == '-' && strings.HasPrefix(text[i:], pemBegin):
-			spans = privateKey(spans, text, i)
+			spans = privateKey(spans, within, i)
 		}
 		if len(spans) > found {
 			i = spans[found].end - 1
@@ -38,10 +46,14 @@ func privateKey(spans []span, text string, at int) []span {
 	if !strings.Contains(prefix(text[at:], longestLabel), "PRIVATE KEY") {
 		return spans
 	}
-	end := len(text)
-	if n := strings.Index(text[at:], "-----END "); n >= 0 {
-		end = run(text, at+n+len("-----"), func(c byte) bool { return isUpper(c) || c == ' ' })
-		end = run(text, end, func(c byte) bool { return c == '-' })
+	isDash := func(c byte) bool { return c == '-' }
+	isLabel := func(c byte) bool { return isUpper(c) || c == ' ' }
+	body := run(text, run(text, at+len(pemBegin), isLabel), isDash)
+	end := run(text, body, func(c byte) bool { return isAlnum(c) || isSpace(c) || strings.IndexByte(`+/=\:,-.`, c) >= 0 })
+	if n := strings.Index(text[body:end], "-----END "); n >= 0 {
+		end = run(text, run(text, body+n+len("-----"), isLabel), isDash)
+	} else if strings.TrimSpace(text[body:end]) == "" {
+		return spans
 	}
 	return append(spans, span{start: at, end: end})
 }
@@ -82,10 +94,7 @@ func userinfo(spans []span, text string, at int) []span {
 	if rest[end-1] == '\\' {
 		end--
 	}
-	if end <= start {
-		return spans
-	}
-	return append(spans, span{start: at + start, end: at + end})
+	return appendValue(spans, text, at+start, at+end)
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -96,6 +105,9 @@ func isQuote(c byte) bool { return c == '"' || c == '\'' }
 func nameBefore(text string, separator int) (name string, quoted bool) {
 	end := separator
 	for end > 0 && isBlank(text[end-1]) {
+		end--
+	}
+	if end > 1 && text[end-1] == ']' && isQuote(text[end-2]) {
 		end--
 	}
 	quoted = end > 0 && isQuote(text[end-1])
@@ -109,32 +121,20 @@ func nameBefore(text string, separator int) (name string, quoted bool) {
 	return text[start:end], quoted
 }
 
-// pair finds the secret in name=value, name: value or "name": value.
+// pair finds the secret in name=value, name: value, "name": value, name => value or ("name", "value").
 func pair(spans []span, text string, separator int) []span {
 	name, quoted := nameBefore(text, separator)
-	start := separator + 1
-	colon := text[separator] == ':'
-	switch {
-	case name == "" || start == len(text):
-		return spans
-	case !colon && isProxy(name):
-		return userinfo(spans, text, start)
-	case !secretName(name):
-		return spans
-	case quoted && colon:
-		start = run(text, start, isSpace)
-	case colon && !isBlank(text[start]) && !isHeader(name):
-		return spans // a tmux target, an image's tag, a user in a URL
-	case colon || isBlank(text[separator-1]):
-		start = run(text, start, isBlank)
+	if name != "" && text[separator] == '=' && isProxy(name) {
+		return userinfo(spans, text, separator+1)
 	}
+	if name == "" || !secretName(name) {
+		return spans
+	}
+	start := valueStart(text, separator, name, quoted)
 	if start == len(text) {
 		return spans
 	}
-
-	if strings.HasPrefix(text[start:], "$'") {
-		start++
-	}
+	colon := text[separator] == ':'
 	var end int
 	switch c := text[start]; {
 	case isQuote(c):
@@ -144,29 +144,74 @@ func pair(spans []span, text string, separator int) []span {
 		if !quoted && start < len(text) && isSpace(text[start]) {
 			return spans
 		}
+	case c == '`', c == '(' && !colon, strings.HasPrefix(text[start:], "$("), strings.HasPrefix(text[start:], "${{"):
+		return spans // a command or a template, which is judged as a word
 	case c == '{' || c == '[':
 		end = closingBracket(text, start)
-	case colon && quoted:
-		end = run(text, start, func(c byte) bool { return c > ' ' && c != ',' && c != '}' && c != ']' })
-		if literal := text[start:end]; literal == "true" || literal == "false" || literal == "null" {
+		if strings.Trim(text[start:end], "{}[] ") == "" {
 			return spans
 		}
+	case colon && quoted:
+		end = run(text, start, func(c byte) bool { return c > ' ' && c != ',' && c != '}' && c != ']' })
 	case colon && isHeader(name):
 		end = run(text, start, func(c byte) bool { return c >= ' ' && !isQuote(c) })
+		if n := strings.Index(text[start:end], " &&"); n >= 0 {
+			end = start + n
+		}
 	default:
-		end = run(text, start, func(c byte) bool { return c > ' ' && !isQuote(c) && strings.IndexByte(`&;|)\`, c) < 0 })
+		end = run(text, start, func(c byte) bool {
+			return c > ' ' && !isQuote(c) && strings.IndexByte(`&;|)\`, c) < 0 && (!colon || c != '}')
+		})
+		if start > separator+1 && isCodeOrProse(text, name, start, end) {
+			return spans
+		}
 	}
-	if start >= end {
-		return spans
+	return appendValue(spans, text, start, end)
+}
+
+// valueStart returns where the value after a secret's name starts, or the length of text if there is none.
+func valueStart(text string, separator int, name string, quoted bool) int {
+	start := separator + 1
+	rest := text[separator:]
+	switch {
+	case start == len(text), strings.HasPrefix(rest, "::"):
+		return len(text)
+	case rest[0] == ',', strings.HasPrefix(rest, "=="):
+		// Only a literal counts: in a comparison, or as a call's second argument.
+		start = run(text, start, func(c byte) bool { return c == '=' || isBlank(c) })
+		call := quoted && strings.HasSuffix(text[:max(0, separator-len(name)-2)], "(")
+		if start == len(text) || !isQuote(text[start]) || rest[0] == ',' && !call {
+			return len(text)
+		}
+	case strings.HasPrefix(rest, "=>"), strings.HasPrefix(rest, ":="):
+		start = run(text, start+1, isBlank)
+	case rest[0] == ':' && quoted:
+		start = run(text, start, isSpace)
+	case rest[0] == ':' && !isBlank(rest[1]) && !isQuote(rest[1]) && !isHeader(name) && !strings.EqualFold(name, "password"):
+		return len(text) // a tmux target, an image's tag, a user in a URL
+	case rest[0] == ':' || isBlank(text[separator-1]):
+		start = run(text, start, isBlank)
 	}
-	return append(spans, span{start: start, end: end})
+	if strings.HasPrefix(text[start:], "$'") {
+		start++
+	}
+	return start
+}
+
+// isCodeOrProse tells `token = next()` and "auth: fix the login" from a name, a blank and a secret.
+func isCodeOrProse(text, name string, start, end int) bool {
+	if call := run(text, start, isNameByte); call > start && call < end && (text[call] == '(' || text[call] == '[') {
+		return true
+	}
+	sentence := run(text, start, isLower) == end && end+1 < len(text) && text[end] == ' ' && isAlnum(text[end+1])
+	return sentence && !strings.Contains(strings.ToLower(name), "pass")
 }
 
 // isHeader reports whether a secret's name is an HTTP header's, whose value may hold spaces.
 func isHeader(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie") ||
-		strings.HasSuffix(name, "api-key") || name == "private-token" ||
+		strings.HasSuffix(name, "api-key") || name == "apikey" || name == "api_key" || name == "private-token" ||
 		strings.HasPrefix(name, "x-") && name != "x-access-token"
 }
 

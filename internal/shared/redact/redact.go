@@ -142,7 +142,7 @@ func (r *Redactor) env(env map[string]string) map[string]string {
 		}
 		value := env[name]
 		switch {
-		case value != "" && secretName(name):
+		case value != "" && secretName(name) && !harmless(value):
 			value = Mask
 		case isProxy(name):
 			value = b.text(apply(value, userinfo(nil, value, 0)))

@@ -48,8 +48,8 @@ var texts = []string{
 	`PGPASSWORD="«a \" b»" psql`,
 	`SECRET=«a\ b» run`,
 	`API_KEY=$'«a\'b c»' run`,
-	`TOKEN=«$(cat a b)» run`,
-	"TOKEN=«`cat a b`» run",
+	`TOKEN=$(cat a b) KEY=«$(echo a b)» run`,
+	"TOKEN=`cat a b` KEY=«`echo a b`» run",
 	`echo $(run --password «a») done`,
 	`env 'PASSWORD=«a b»' run`,
 	`docker run -e "PASSWORD=«a b»" image`,
@@ -148,8 +148,9 @@ func TestTypedLength(t *testing.T) {
 	assert.Equal(t, relay.SendText{Text: "[length=8]"}, typed)
 	assert.Equal(t, typed, r.Params(typed))
 
-	argv := r.Argv([]string{"send-keys", "-lt", "%1", "hunter2", "Enter", ";", "set-buffer", "-b", "b", "--", "-abc", ";", "kill-pane"})
-	assert.Equal(t, []string{"send-keys", "-lt", "%1", "[length=7]", "Enter", ";", "set-buffer", "-b", "b", "--", "[length=4]", ";", "kill-pane"}, argv)
+	argv := r.Argv([]string{"send-keys", "-lt", "%1", "hunter2", "Enter", ";", "cd /srv;", "abc"})
+	assert.Equal(t, []string{"send-keys", "-lt", "%1", "[length=7]", "Enter", ";", "[length=8]", "[length=3]"}, argv)
+	assert.Equal(t, []string{"set-buffer", "-b", "b", "--", "[length=4]"}, r.Argv([]string{"set-buffer", "-b", "b", "--", "-abc"}))
 	assert.Equal(t, argv, r.Argv(argv))
 
 	nested := r.Argv([]string{"if", "-F", "1", "send -t %1 'a b' hunter2 Enter"})
@@ -180,7 +181,7 @@ func TestRequestKeepsItsSelectorsAndShape(t *testing.T) {
 }
 
 // costly are texts whose repetition would make a careless scanner slow or deep.
-var costly = []string{"x", "x ", "$(", "`", `"`, `\`, "a://b:", "token:", `"key":{`, "send ", "send Space ", "-----BEGIN ", "eyJ-", "a= ", "proxy=a:"}
+var costly = []string{"x", "x ", "$(", "`", `"`, `\`, "a://b:", "token:", `"key":{`, "send ", "send Space ", "-----BEGIN ", "eyJ-", "a= ", "proxy=a:", "echo a|", "passwd <<", "'a' ", "key=[", "secret set "}
 
 func TestLargeInputIsCut(t *testing.T) {
 	var r *Redactor
