@@ -13,7 +13,7 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// Attach lends this process's terminal to the proxy at socket, and returns
+// Attach passes this process's terminal to the proxy at socket, and returns
 // the pane's exit status when it has closed, or 0 when it is only detached.
 func Attach(socket string, checkIn wire.CheckIn) (int, error) {
 	signals := make(chan os.Signal, 1)

@@ -19,30 +19,30 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-// guest is a real bridge process whose proxy is the test.
-type guest struct {
+// process is a real bridge process whose proxy is the test.
+type process struct {
 	*rig
 	cmd    *exec.Cmd
 	stderr strings.Builder
 	socket *wire.Socket
 }
 
-func checkIn(t *testing.T, e *emulator) *guest {
+func checkIn(t *testing.T, e *emulator) *process {
 	binary := testrig.Binary(t)
 	path := filepath.Join(testrig.ShortDir(t), "p")
 	listener, err := sock.Listen(path)
 	require.NoError(t, err)
 	defer listener.Close()
-	g := &guest{cmd: exec.CommandContext(t.Context(), binary, "ssh-pty-attach", "--socket", path, "--workspace", "w", "--surface", "%3")}
+	g := &process{cmd: exec.CommandContext(t.Context(), binary, "ssh-pty-attach", "--socket", path, "--workspace", "w", "--pane", "%3")}
 	g.cmd.Env, g.cmd.Stdin, g.cmd.Stdout, g.cmd.Stderr = []string{}, e.tty, e.tty, &g.stderr
 	g.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, g.cmd.Start())
 
-	require.NoError(t, listener.SetDeadline(time.Now().Add(patience)))
+	require.NoError(t, listener.SetDeadline(time.Now().Add(timeout)))
 	conn, err := listener.AcceptUnix()
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
-	require.NoError(t, conn.SetDeadline(time.Now().Add(patience)))
+	require.NoError(t, conn.SetDeadline(time.Now().Add(timeout)))
 	g.socket = &wire.Socket{UnixConn: conn}
 	f, err := wire.ReadFrame(g.socket, nil)
 	require.NoError(t, err)
@@ -57,21 +57,21 @@ func checkIn(t *testing.T, e *emulator) *guest {
 	return g
 }
 
-func (g *guest) exitsOn(f wire.Frame) int {
+func (g *process) exitsOn(f wire.Frame) int {
 	require.NoError(g.t, wire.WriteFrame(g.socket, f))
 	return g.status()
 }
 
-func (g *guest) status() int {
+func (g *process) status() int {
 	_ = g.cmd.Wait() // the status tells
 	return g.cmd.ProcessState.ExitCode()
 }
 
-func TestABridgeLendsItsTerminalAndExitsWithThePanesStatus(t *testing.T) {
+func TestABridgePassesItsTerminalAndExitsWithThePanesStatus(t *testing.T) {
 	e := newEmulator(t)
 	e.run()
 	g := checkIn(t, e)
-	g.Sit()
+	g.Acquire()
 	g.watch(3)
 	g.show("hello")
 	assert.Equal(t, []string{"hello"}, e.lines(0))
@@ -105,7 +105,7 @@ func TestABridgeWhoseProxyDiesRestoresTheTerminal(t *testing.T) {
 	e.run()
 	cooked := e.termios()
 	g := checkIn(t, e)
-	g.Sit()
+	g.Acquire()
 	g.watch(3)
 	g.show(everyMode + "\x1b[?6l") // origin mode does nothing once the region is gone
 	g.socket.Close()

@@ -8,55 +8,55 @@ import (
 
 const (
 	// traitsQuery asks for the colours and the kitty key protocol. Every terminal answers its last part.
-	traitsQuery = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[c"
-	answerWait  = 200 * time.Millisecond
+	traitsQuery   = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[c"
+	traitsTimeout = 200 * time.Millisecond
 )
 
 // Probe asks the terminal for its traits, which go to Options.Traits when they come.
-func (s *Seat) Probe() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.terminal.HasKeyboard() && s.terminal.HasScreen() {
-		s.asked = time.Now()
-		s.say(traitsQuery)
+func (v *View) Probe() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.terminal.HasKeyboard() && v.terminal.HasScreen() {
+		v.asked = time.Now()
+		v.writeOwnLocked(traitsQuery)
 	}
 }
 
 // read takes what the terminal sends.
-func (s *Seat) read(data []byte) {
-	if !s.terminal.HasKeyboard() {
-		s.forward(data)
+func (v *View) read(data []byte) {
+	if !v.terminal.HasKeyboard() {
+		v.forward(data)
 		return
 	}
-	s.mu.Lock()
-	s.keys.probing = !s.asked.IsZero()
-	s.mu.Unlock()
-	s.keys.scan(data, s)
+	v.mu.Lock()
+	v.keys.probing = !v.asked.IsZero()
+	v.mu.Unlock()
+	v.keys.scan(data, v)
 }
 
-// forward sends input to the pane. Keys are dropped while there is no view; a pipe waits for one.
-func (s *Seat) forward(data []byte) {
-	s.mu.Lock()
-	for !s.away && (s.link == nil && !s.terminal.HasKeyboard() || s.link != nil && s.inFlight >= wire.InputWindow) {
-		s.changed.Wait()
+// forward sends input to the pane. Keys are dropped while no pane is watched; a pipe waits for one.
+func (v *View) forward(data []byte) {
+	v.mu.Lock()
+	for !v.released && (v.link == nil && !v.terminal.HasKeyboard() || v.link != nil && v.inFlight >= wire.InputWindow) {
+		v.changed.Wait()
 	}
-	link := s.link
+	link := v.link
 	if link != nil {
-		s.inFlight += len(data)
-		link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: s.stream, Payload: data})
+		v.inFlight += len(data)
+		link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})
 	}
-	s.mu.Unlock()
+	v.mu.Unlock()
 	if link == nil {
-		s.options.Dropped()
+		v.options.Dropped()
 	}
 }
 
-func (s *Seat) command(key rune) bool { return s.options.Command(key) }
+func (v *View) command(key rune) bool { return v.options.Command(key) }
 
-func (s *Seat) answered() {
-	s.mu.Lock()
-	s.asked = time.Time{}
-	s.changed.Broadcast()
-	s.mu.Unlock()
-	s.options.Traits(s.keys.traits)
+func (v *View) answered() {
+	v.mu.Lock()
+	v.asked = time.Time{}
+	v.changed.Broadcast()
+	v.mu.Unlock()
+	v.options.Traits(v.keys.traits)
 }

@@ -31,7 +31,7 @@ type listener interface {
 	answered()
 }
 
-// keyboard picks the seat's commands, and the answers to its own queries, out of a terminal's input.
+// keyboard picks the view's commands, and the answers to its own queries, out of a terminal's input.
 type keyboard struct {
 	prefix  byte
 	probing bool
@@ -75,9 +75,11 @@ func (k *keyboard) scan(data []byte, to listener) {
 			out = append(out, token...)
 		case kind == idle:
 		case key == rune(k.prefix):
-			out, k.armed = append(out, token...), nil
+			out = append(out, token...)
+			k.armed = nil
 		default:
-			if flush(); !to.command(key) {
+			flush()
+			if !to.command(key) {
 				out = append(k.armed, token...)
 			}
 			k.armed = nil
@@ -96,7 +98,8 @@ func (k *keyboard) tokenLength(data []byte) int {
 	case len(data) < 3 || data[0] != esc:
 		return 1
 	case data[1] == '[':
-		if end = slices.IndexFunc(head[2:], func(b byte) bool { return b < 0x20 || b >= 0x40 }); end >= 0 {
+		end = slices.IndexFunc(head[2:], func(b byte) bool { return b < 0x20 || b >= 0x40 })
+		if end >= 0 {
 			end += 3
 			if head[end-1] < 0x20 {
 				end--

@@ -64,7 +64,7 @@ func TestTheDetachKeyIsKnownInEveryEncoding(t *testing.T) {
 				assert.Equal(t, "a<d>z", scan(&keyboard{prefix: prefix}, reads...), "%q", reads)
 			}
 
-			r, e := seated(t)
+			r, e := watching(t)
 			e.press("a" + strings.Join(keys, "") + "z")
 			assert.Equal(t, 'd', receive(t, r.commands))
 			assert.Equal(t, "az", r.input(2))
@@ -104,7 +104,7 @@ func TestPastedTextIsNoCommand(t *testing.T) {
 		assert.Equal(t, want+"<d>", scan(&keyboard{prefix: prefix}, reads...), "%q", reads)
 	}
 
-	r, e := seated(t)
+	r, e := watching(t)
 	long := "\x1b[200~" + strings.Repeat("one line\r\x1dd\x03\x13é", 5000) + "\x1b[201~"
 	e.press(long)
 	assert.True(t, long == r.input(len(long)), "every byte arrives as it is")
@@ -136,7 +136,7 @@ func TestAnswersArePickedOutOfWhatIsTyped(t *testing.T) {
 }
 
 func TestAProbeLearnsTheTerminalsTraits(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	want := screen.Traits{Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", Cursor: "rgb:7777/8888/9999", KittyKeys: true}
 	e.screen.SetTraits(want)
 	r.Probe()
@@ -147,7 +147,7 @@ func TestAProbeLearnsTheTerminalsTraits(t *testing.T) {
 }
 
 func TestATerminalThatNeverAnswersStillTypes(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.Probe()
 	e.press("a\x1b[A\x1dd")
 	assert.Equal(t, 'd', receive(t, r.commands))

@@ -22,66 +22,71 @@ const (
 	maxUnwritten = 32 << 20
 	// pipeChunk keeps credit flowing while a pipe is read slowly.
 	pipeChunk = 8 << 10
-	// keptQueue is the largest buffer that an idle seat holds on to.
+	// keptQueue is the largest buffer that an idle view holds on to.
 	keptQueue = 256 << 10
-	// lastWrite is how long a terminal that takes nothing may hold up the way out.
-	lastWrite = 2 * time.Second
+	// releaseTimeout is how long a terminal that takes nothing may delay Release.
+	releaseTimeout = 2 * time.Second
 )
 
-// push writes the queue, to which so many bytes were added. What the terminal takes at once needs no other goroutine.
-func (s *Seat) push(added int) {
-	s.unwritten += added
+// writeQueueLocked writes the queue, to which so many bytes were added. What the terminal takes at once needs no other goroutine.
+func (v *View) writeQueueLocked(added int) {
+	v.unwritten += added
 	switch {
-	case s.broken:
-		s.queue, s.unwritten = s.queue[:0], 0
-	case s.writing:
-		s.wrote(0)
+	case v.broken:
+		v.queue, v.unwritten = v.queue[:0], 0
+	case v.writing:
+		v.wroteLocked(0)
 	default:
 		n := 0
-		if len(s.queue) > 0 {
-			n = rawio.TryWrite(s.terminal.out.raw, s.queue)
+		if len(v.queue) > 0 {
+			n = rawio.TryWrite(v.terminal.out.raw, v.queue)
 		}
-		s.wrote(n)
-		if batch := s.queue; n < len(batch) {
-			s.queue, s.spare, s.writing = s.spare, nil, true
-			go s.drain(batch, n)
+		v.wroteLocked(n)
+		if batch := v.queue; n < len(batch) {
+			v.queue, v.spare = v.spare, nil
+			v.writing = true
+			go v.drain(batch, n)
 		}
-		s.queue = s.queue[:0]
+		v.queue = v.queue[:0]
 	}
 }
 
-func (s *Seat) wrote(n int) {
-	s.unwritten -= n
-	if s.link == nil {
+func (v *View) wroteLocked(n int) {
+	v.unwritten -= n
+	if v.link == nil {
 		return
 	}
-	if grant := s.window.took(n, s.unwritten, time.Now(), s.link.RTT()); grant > 0 {
-		s.link.Conn.SendNumber(wire.KindCredit, s.stream, uint64(grant), nil)
+	grant := v.window.took(n, v.unwritten, time.Now(), v.link.RTT())
+	if grant > 0 {
+		v.link.Conn.SendNumber(wire.KindCredit, v.stream, uint64(grant), nil)
 	}
 }
 
-func (s *Seat) drain(batch []byte, at int) {
+func (v *View) drain(batch []byte, at int) {
 	for {
-		n, err := s.terminal.out.writeSome(batch[at:])
-		s.mu.Lock()
-		s.wrote(n)
-		if at += n; at == len(batch) {
-			if cap(batch) > keptQueue && len(s.queue) == 0 {
+		n, err := v.terminal.out.writeSome(batch[at:])
+		v.mu.Lock()
+		v.wroteLocked(n)
+		at += n
+		if at == len(batch) {
+			if cap(batch) > keptQueue && len(v.queue) == 0 {
 				batch = nil
 			}
-			batch, s.queue, at = s.queue, batch[:0], 0
+			batch, v.queue = v.queue, batch[:0]
+			at = 0
 		}
 		done := len(batch) == 0 || err != nil
 		if done {
-			s.writing, s.broken = false, err != nil
+			v.writing = false
+			v.broken = err != nil
 			if cap(batch) <= keptQueue {
-				s.spare = batch[:0]
+				v.spare = batch[:0]
 			}
 		}
-		s.changed.Broadcast()
-		s.mu.Unlock()
+		v.changed.Broadcast()
+		v.mu.Unlock()
 		if err != nil && !errors.Is(err, os.ErrClosed) {
-			s.options.Lost()
+			v.options.Lost()
 		}
 		if done {
 			return
@@ -106,26 +111,26 @@ func (e end) writeSome(p []byte) (n int, err error) {
 	return max(n, 0), err
 }
 
-// say writes bytes of our own, if there is a screen to see them on.
-func (s *Seat) say(text string) {
-	if s.terminal.HasScreen() && !s.away && s.unwritten < maxWindow*2 {
-		s.queue = append(s.queue, text...)
-		s.push(len(text))
+// writeOwnLocked writes bytes of our own, if there is a screen to see them on.
+func (v *View) writeOwnLocked(text string) {
+	if v.terminal.HasScreen() && !v.released && v.unwritten < maxWindow*2 {
+		v.queue = append(v.queue, text...)
+		v.writeQueueLocked(len(text))
 	}
 }
 
 // Banner covers the top rows with lines of text, until the next painting.
-func (s *Seat) Banner(lines ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	size := s.terminal.Size()
+func (v *View) Banner(lines ...string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	size := v.terminal.Size()
 	// Synchronized output, origin mode and line drawing would each hide or garble it.
 	text := "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f"
 	for row, line := range lines[:min(len(lines), max(size.Rows, 1))] {
 		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[7m%s", row+1, fit(" "+fault.Text(line), max(size.Cols, 20)-1))
 	}
-	s.say(text + "\x1b[0m\x1b8")
-	s.bannered = true
+	v.writeOwnLocked(text + "\x1b[0m\x1b8")
+	v.bannered = true
 }
 
 // fit cuts or pads text to a width in cells.
@@ -134,7 +139,8 @@ func fit(text string, cells int) string {
 	for state := -1; text != ""; {
 		var cluster string
 		var width int
-		if cluster, text, width, state = uniseg.FirstGraphemeClusterInString(text, state); width > cells {
+		cluster, text, width, state = uniseg.FirstGraphemeClusterInString(text, state)
+		if width > cells {
 			break
 		}
 		line.WriteString(cluster)
@@ -144,47 +150,48 @@ func fit(text string, cells int) string {
 }
 
 // Alert rings the terminal's bell.
-func (s *Seat) Alert() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.say("\a")
+func (v *View) Alert() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.writeOwnLocked("\a")
 }
 
 // Pass sends the terminal a sequence that is not part of the pane's output, if the filter allows it.
-func (s *Seat) Pass(sequence string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.say(string(s.newFilter().Append(nil, []byte(sequence))))
+func (v *View) Pass(sequence string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.writeOwnLocked(string(v.newFilter().Append(nil, []byte(sequence))))
 }
 
-// Leave undoes the modes that the pane set, and gives the terminal back until the next Sit.
-// If patient, it waits for a pipe's reader however long that takes.
-func (s *Seat) Leave(patient bool) {
-	s.Unwatch()
-	s.mu.Lock()
-	s.filter.Reset()
-	if s.bannered {
-		s.say("\x1b7\x1b[H\x1b[2K\x1b8")
+// Release undoes the modes that the pane set, and gives the terminal back until the next Acquire.
+// With waitForPipe, it waits for a pipe's reader however long that takes.
+func (v *View) Release(waitForPipe bool) {
+	v.Unwatch()
+	v.mu.Lock()
+	v.filter.Reset()
+	if v.bannered {
+		v.writeOwnLocked("\x1b7\x1b[H\x1b[2K\x1b8")
 	}
-	s.say(string(s.filter.Cleanup()))
-	s.bannered, s.away = false, true
-	s.changed.Broadcast()
-	for before := -1; s.writing && (s.unwritten != before || patient && !s.terminal.HasScreen()); {
-		before = s.unwritten
-		syncutil.WaitFor(&s.changed, lastWrite, func() bool { return !s.writing })
+	v.writeOwnLocked(string(v.filter.Cleanup()))
+	v.bannered = false
+	v.released = true
+	v.changed.Broadcast()
+	for before := -1; v.writing && (v.unwritten != before || waitForPipe && !v.terminal.HasScreen()); {
+		before = v.unwritten
+		syncutil.WaitFor(&v.changed, releaseTimeout, func() bool { return !v.writing })
 	}
 	// Answers that came after the terminal was given back would be typed into the user's shell.
-	if time.Since(s.asked) < time.Second {
-		syncutil.WaitFor(&s.changed, answerWait, func() bool { return s.asked.IsZero() })
+	if time.Since(v.asked) < time.Second {
+		syncutil.WaitFor(&v.changed, traitsTimeout, func() bool { return v.asked.IsZero() })
 	}
-	s.mu.Unlock()
-	s.terminal.Release()
+	v.mu.Unlock()
+	v.terminal.Release()
 }
 
-// Wipe blanks a screen that the seat is about to leave for good, as its content will show elsewhere.
-func (s *Seat) Wipe() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.say(string(s.filter.Cleanup()) + screen.Clear)
-	clear(s.marks)
+// Blank blanks a screen that the view is about to release for good, as its content will show elsewhere.
+func (v *View) Blank() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.writeOwnLocked(string(v.filter.Cleanup()) + screen.Clear)
+	clear(v.marks)
 }

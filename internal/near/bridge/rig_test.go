@@ -21,14 +21,14 @@ import (
 )
 
 const (
-	patience   = 30 * time.Second
+	timeout    = 30 * time.Second
 	cols, rows = 40, 6
 	prefix     = 0x1d
 )
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(time.Millisecond) {
 		require.False(t, time.Now().After(deadline), "still waiting for %s", what)
 	}
 }
@@ -38,7 +38,7 @@ func receive[T any](t *testing.T, from <-chan T) T {
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		require.FailNow(t, "nothing came")
 		panic("unreachable")
 	}
@@ -121,9 +121,9 @@ func (e *emulator) termios() *term.State {
 	return state
 }
 
-// rig is a seat whose host is the test.
+// rig is a view whose host is the test.
 type rig struct {
-	*Seat
+	*View
 	t    *testing.T
 	link *Link
 	far  net.Conn
@@ -138,12 +138,12 @@ func newRig(t *testing.T, in, out int, lead bool) *rig {
 	terminal, err := OpenTerminal(in, out)
 	require.NoError(t, err)
 	near, far := net.Pipe()
-	require.NoError(t, far.SetDeadline(time.Now().Add(2*patience)))
+	require.NoError(t, far.SetDeadline(time.Now().Add(2*timeout)))
 	r := &rig{
 		t: t, link: &Link{Conn: wire.NewConn(near)}, far: far,
 		commands: make(chan rune, 9), traits: make(chan screen.Traits, 9), dropped: make(chan struct{}, 9), lost: make(chan struct{}, 9),
 	}
-	r.Seat = NewSeat(terminal, Options{
+	r.View = NewView(terminal, Options{
 		Lead: lead, Prefix: prefix,
 		Command: func(key rune) bool {
 			r.commands <- key
@@ -161,12 +161,12 @@ func newRig(t *testing.T, in, out int, lead bool) *rig {
 	return r
 }
 
-// seated returns a seat that shows a pane on a terminal, which draws.
-func seated(t *testing.T) (*rig, *emulator) {
+// watching returns a view that shows a pane on a terminal, which draws.
+func watching(t *testing.T) (*rig, *emulator) {
 	e := newEmulator(t)
 	e.run()
 	r := newRig(t, e.fd, e.fd, false)
-	r.Sit()
+	r.Acquire()
 	r.watch(1)
 	return r, e
 }
@@ -193,7 +193,7 @@ func (r *rig) show(text string) {
 	})
 }
 
-// sent returns the frames of a kind that the seat has sent since the last call.
+// sent returns the frames of a kind that the view has sent since the last call.
 func (r *rig) sent(kind wire.Kind) (frames []wire.Frame) {
 	r.t.Helper()
 	r.link.Conn.Send(wire.Frame{Kind: wire.KindPing})

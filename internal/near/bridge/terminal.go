@@ -1,6 +1,6 @@
-// Package bridge joins one local terminal to one surface.
+// Package bridge joins one local terminal to one pane.
 //
-// The process in a viewer's pane only lends its terminal to the proxy, which reads and
+// The process in a viewer's pane only passes its terminal to the proxy, which reads and
 // writes it directly, so that no keystroke pays for a trip through another process.
 package bridge
 
@@ -125,7 +125,8 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 		var err error
 		for err == nil {
 			var n int
-			if n, err = t.in.read(buf); n > 0 {
+			n, err = t.in.read(buf)
+			if n > 0 {
 				keys(buf[:n])
 			}
 		}
@@ -136,7 +137,7 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 	}()
 }
 
-// Release stops reading a terminal and restores its modes. A pipe is read on, since that cannot be called off.
+// Release stops reading a terminal and restores its modes. A pipe is read on, since that cannot be interrupted.
 func (t *Terminal) Release() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -15,8 +15,8 @@ import (
 	"tethermux/relay"
 )
 
-// patience covers a proxy that has to find out first that its link is dead.
-const patience = wire.DeadAfter + 7*time.Second
+// orderTimeout covers a proxy that has to find out first that its link is dead.
+const orderTimeout = wire.DeadAfter + 7*time.Second
 
 var (
 	// ErrNoProxy means that no proxy of that name runs on this machine.
@@ -34,7 +34,7 @@ func Path(name string) (string, error) {
 	return filepath.Join(dir, "p-"+hex.EncodeToString(sum[:8])), err
 }
 
-// ask sends one frame, and returns the answer once the proxy has let go.
+// ask sends one frame, and returns the answer once the proxy has closed the connection.
 func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, error) {
 	path, err := Path(name)
 	if err != nil {
@@ -79,17 +79,17 @@ func Status(name string) (wire.Status, error) {
 
 // Show has the proxy show a pane again.
 func Show(name string, id relay.SurfaceID) error {
-	_, err := ask(name, wire.Frame{Kind: wire.KindShow, Stream: uint32(id)}, patience)
+	_, err := ask(name, wire.Frame{Kind: wire.KindShow, Stream: uint32(id)}, orderTimeout)
 	return err
 }
 
 // Kill ends a pane or, with NoSurface, the workspace.
 func Kill(name string, id relay.SurfaceID) error {
-	_, err := ask(name, wire.Message(wire.KindKill, 0, wire.Kill{Surface: id}), patience)
+	_, err := ask(name, wire.Message(wire.KindKill, 0, wire.Kill{Surface: id}), orderTimeout)
 	return err
 }
 
-// Evict has the proxy close its log and its socket, and leave.
+// Evict has the proxy close its log and its socket, and exit.
 func Evict(name string) error {
 	_, err := ask(name, wire.Frame{Kind: wire.KindEvict}, 2*time.Second)
 	return err

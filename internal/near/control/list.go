@@ -10,8 +10,8 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// listWait leaves the host time to ask each of its daemons.
-const listWait = 30 * time.Second
+// listTimeout leaves the host time to ask each of its daemons.
+const listTimeout = 30 * time.Second
 
 // List asks a host for the workspaces that run on it. All of the answer is the host's own words.
 func List(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) ([]wire.Status, error) {
@@ -20,7 +20,7 @@ func List(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, e
 		return nil, err
 	}
 	defer stream.Close()
-	ctx, cancel := context.WithTimeout(ctx, listWait)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 	hello := wire.Message(wire.KindHello, 0, wire.Hello{Version: wire.Version, Intent: wire.IntentList})

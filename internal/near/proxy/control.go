@@ -142,7 +142,7 @@ func (p *proxy) admit(guest *place, checkIn wire.CheckIn) error {
 	pane.guest = guest
 	p.driver.CheckedIn(pane.ID, checkIn.Env)
 	p.keeper.note(audit.Attach, pane.ID, "")
-	guest.seat.Sit()
+	guest.seat.Acquire()
 	p.entitle(pane)
 	if p.watch(guest); p.link == nil {
 		guest.seat.Banner(p.outageLine())

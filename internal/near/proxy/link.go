@@ -159,7 +159,7 @@ func (p *proxy) adopt(l *hostLink, hello wire.Hello, welcome wire.Welcome, g gre
 	}
 	if first {
 		if p.own != nil {
-			p.own.seat.Sit()
+			p.own.seat.Acquire()
 			p.own.seat.Probe()
 		}
 		close(p.welcomed)

@@ -15,7 +15,7 @@ import (
 
 // place is a local terminal that shows a surface: the proxy's own, or that of a guest, which is a bridge.
 type place struct {
-	seat *bridge.Seat
+	seat *bridge.View
 	// The proxy's lock guards surface and stream.
 	surface relay.SurfaceID
 	stream  uint32
@@ -39,7 +39,7 @@ func (pl *place) leave() {
 	pl.turn.Lock()
 	defer pl.turn.Unlock()
 	if !pl.vacated {
-		pl.seat.Leave(false)
+		pl.seat.Release(false)
 	}
 }
 
@@ -47,7 +47,7 @@ func (pl *place) sit() {
 	pl.turn.Lock()
 	defer pl.turn.Unlock()
 	if !pl.vacated {
-		pl.seat.Sit()
+		pl.seat.Acquire()
 	}
 }
 
@@ -56,7 +56,7 @@ func (pl *place) vacate(patient bool) {
 	pl.turn.Lock()
 	defer pl.turn.Unlock()
 	pl.vacated = true
-	pl.seat.Leave(patient)
+	pl.seat.Release(patient)
 	pl.seat.Terminal().Close()
 }
 
@@ -67,7 +67,7 @@ func (p *proxy) newPlace(in, out int, id relay.SurfaceID, options bridge.Options
 	}
 	options.Clipboard, options.Prefix = p.Settings.Policy.Clipboard == authz.ClipboardWrite, p.Settings.Viewer.DetachKey
 	options.Command, options.Dropped, options.Traits = p.command, p.keyDropped, p.learn
-	return &place{seat: bridge.NewSeat(terminal, options), surface: id, dismissed: make(chan int, 1)}, nil
+	return &place{seat: bridge.NewView(terminal, options), surface: id, dismissed: make(chan int, 1)}, nil
 }
 
 // furnish sets up the proxy's own terminal and the viewer. Neither is touched before the host has answered.
@@ -136,7 +136,7 @@ func (p *proxy) enclose() {
 	p.enclosed, p.wasEnclosed = true, true
 	p.unwatch(p.own)
 	p.workers.Go(func() {
-		p.own.seat.Wipe()
+		p.own.seat.Blank()
 		p.own.leave()
 		err := enclosure.Enter(p.ctx, lead.Argv())
 		p.mu.Lock()

@@ -34,9 +34,9 @@ func TestLeavingRestoresTheTerminal(t *testing.T) {
 	e.run()
 	cooked := e.termios()
 	r := newRig(t, e.fd, e.fd, true)
-	assert.Equal(t, cooked, e.termios(), "untouched before Sit")
+	assert.Equal(t, cooked, e.termios(), "untouched before Acquire")
 	for range 2 {
-		r.Sit()
+		r.Acquire()
 		assert.NotEqual(t, cooked, e.termios())
 		flags, err := unix.FcntlInt(uintptr(e.fd), unix.F_GETFL, 0)
 		require.NoError(t, err)
@@ -46,7 +46,7 @@ func TestLeavingRestoresTheTerminal(t *testing.T) {
 		r.show(everyMode + "\x1b]0;never ends")
 		s, _ := e.drawn()
 		require.Equal(t, 1, s.Modes().KittyKeys)
-		r.Leave(false)
+		r.Release(false)
 		assert.Equal(t, cooked, e.termios())
 		assertAtRest(t, e)
 		assert.Len(t, r.sent(wire.KindShut), 1)
@@ -65,7 +65,7 @@ func TestARepaintingStartsFromRest(t *testing.T) {
 		"a restart":  func(r *rig) { require.NoError(t, r.Handle(wire.Frame{Kind: wire.KindRestart, Stream: r.view})) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, e := seated(t)
+			r, e := watching(t)
 			r.show("old" + everyMode + "\x1b]0;never ends")
 			restart(r)
 			r.show("new")
@@ -79,7 +79,7 @@ func TestTheUsersScreenGoesToTheScrollbackOnce(t *testing.T) {
 	e := newEmulator(t)
 	e.run()
 	r := newRig(t, e.fd, e.fd, true)
-	r.Sit()
+	r.Acquire()
 	r.watch(1)
 	_, err := e.tty.WriteString("$ tethermux\r\n")
 	require.NoError(t, err)
@@ -96,7 +96,7 @@ func TestTheUsersScreenGoesToTheScrollbackOnce(t *testing.T) {
 }
 
 func TestOutputIsFilteredAcrossFrames(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	for _, b := range []byte("a\x1b]52;c;?\a\x1b]52;c;eA==\a\x1b[6n\x1bP@kitty-cmd{}\x1b\\\x1b[31mé") {
 		r.show(string([]byte{b}))
 	}
@@ -107,7 +107,7 @@ func TestOutputIsFilteredAcrossFrames(t *testing.T) {
 }
 
 func TestFramesOfAnEarlierViewAreDropped(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.watch(2)
 	r.view--
 	r.show("stale")
@@ -119,7 +119,7 @@ func TestFramesOfAnEarlierViewAreDropped(t *testing.T) {
 }
 
 func TestABannerCoversTheTopUntilTheNextPainting(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.show("one\r\ntwo\r\nthree\x1b[3;5r\x1b[?6;2026h\x1b(0\x1b[2;7H\x1b[3")
 	r.Banner("down \x1b[2J\r\n", strings.Repeat("界", 30))
 	assert.Equal(t, []string{" down \ufffd[2J\ufffd", " " + strings.Repeat("界", 19), "three"}, e.lines(0))
@@ -134,16 +134,16 @@ func TestABannerCoversTheTopUntilTheNextPainting(t *testing.T) {
 }
 
 func TestLeavingTakesTheBannerAway(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.show("one\r\ntwo")
 	r.Banner("disconnected")
-	r.Leave(false)
+	r.Release(false)
 	r.Banner("too late")
 	assert.Equal(t, []string{"", "two"}, e.lines(0))
 }
 
 func TestKeysAreDroppedWhileThereIsNoView(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.Unwatch()
 	e.press("x\x1dd")
 	receive(t, r.dropped)
@@ -154,7 +154,7 @@ func TestKeysAreDroppedWhileThereIsNoView(t *testing.T) {
 }
 
 func TestInputWaitsForCredit(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	typed := strings.Repeat("0123456789abcdef", (wire.InputWindow+64<<10)/16)
 	go func() { _, _ = e.master.WriteString(typed) }()
 	got := r.input(wire.InputWindow)
@@ -165,7 +165,7 @@ func TestInputWaitsForCredit(t *testing.T) {
 }
 
 func TestTheHostIsToldOfANewSize(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	request := r.Request(r.link, 1)
 	assert.Equal(t, wire.Size{Cols: cols, Rows: rows}, request.Size)
 	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 90, Rows: 30}))
@@ -178,7 +178,7 @@ func TestTheHostIsToldOfANewSize(t *testing.T) {
 func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
 	e := newEmulator(t)
 	r := newRig(t, e.fd, e.fd, false)
-	r.Sit()
+	r.Acquire()
 	var sent strings.Builder
 	spend := func(credit int) {
 		chunk := strings.Repeat(string(rune('a'+sent.Len()%23)), credit)
@@ -204,7 +204,7 @@ func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
 }
 
 func TestOutputThatIsFilteredAwayEarnsCredit(t *testing.T) {
-	r, _ := seated(t)
+	r, _ := watching(t)
 	r.show("\x1bP")
 	r.show(strings.Repeat("x", minWindow-2))
 	assert.GreaterOrEqual(t, r.granted(), minWindow/2)
@@ -215,7 +215,7 @@ func TestOutputBeyondCreditIsAProtocolError(t *testing.T) {
 		for beyond, want := range []error{nil, wire.ErrProtocol} {
 			e := newEmulator(t)
 			r := newRig(t, e.fd, e.fd, lead)
-			r.Sit()
+			r.Acquire()
 			assert.ErrorIs(t, r.number(wire.KindOutput, 0, strings.Repeat("x", r.watch(1).Credit+overdraft+beyond)), want)
 		}
 	}
@@ -224,7 +224,7 @@ func TestOutputBeyondCreditIsAProtocolError(t *testing.T) {
 func TestFreshViewsCannotPileOutputUp(t *testing.T) {
 	e := newEmulator(t)
 	r := newRig(t, e.fd, e.fd, true)
-	r.Sit()
+	r.Acquire()
 	chunk := strings.Repeat("x", wire.Overdraft)
 	var err error
 	for sent := 0; err == nil; sent += len(chunk) {
@@ -239,12 +239,12 @@ func TestAStalledTerminalCanBeLeft(t *testing.T) {
 	e := newEmulator(t)
 	cooked := e.termios()
 	r := newRig(t, e.fd, e.fd, true)
-	r.Sit()
+	r.Acquire()
 	r.watch(1)
 	require.NoError(t, r.number(wire.KindOutput, 0, strings.Repeat("x", 1<<20)))
 	left := make(chan struct{})
 	go func() {
-		r.Leave(true)
+		r.Release(true)
 		close(left)
 	}()
 	receive(t, left)
@@ -252,12 +252,12 @@ func TestAStalledTerminalCanBeLeft(t *testing.T) {
 }
 
 func TestAHangUpIsReported(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	e.master.Close()
 	receive(t, r.lost)
 	r.show("for nobody")
 	assert.Empty(t, r.granted())
-	r.Leave(false)
+	r.Release(false)
 }
 
 func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
@@ -269,7 +269,7 @@ func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
 	r := newRig(t, int(in.Fd()), int(out.Fd()), true)
 	in.Close()
 	out.Close()
-	r.Sit()
+	r.Acquire()
 	r.Probe()
 	_, err = typist.WriteString("early\x1dd")
 	require.NoError(t, err)
@@ -281,7 +281,7 @@ func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
 	text := "\x1b[?25l" + strings.Repeat("x", 1<<20)
 	require.NoError(t, r.number(wire.KindOutput, 0, text))
 	go func() {
-		r.Leave(true)
+		r.Release(true)
 		r.Terminal().Close()
 	}()
 	got, err := io.ReadAll(reader)
@@ -305,20 +305,20 @@ func TestTheWindowFollowsTheTerminalsPace(t *testing.T) {
 	}
 	assert.Equal(t, maxWindow, w.size)
 	trip(100)
-	assert.Equal(t, floor(rtt), w.size)
+	assert.Equal(t, minCredit(rtt), w.size)
 }
 
-func TestASlowTerminalIsNudgedButAStalledOneIsNot(t *testing.T) {
+func TestASlowTerminalGetsCreditButAStalledOneIsNot(t *testing.T) {
 	now := time.Now()
 	w := newWindow(now, 0)
 	w.credit = 0
-	assert.Zero(t, w.took(1, minWindow, now.Add(nudge/2), 0))
-	assert.Zero(t, w.took(0, minWindow, now.Add(nudge), 0))
-	assert.Positive(t, w.took(1, minWindow, now.Add(nudge), 0))
+	assert.Zero(t, w.took(1, minWindow, now.Add(keepAliveAfter/2), 0))
+	assert.Zero(t, w.took(0, minWindow, now.Add(keepAliveAfter), 0))
+	assert.Positive(t, w.took(1, minWindow, now.Add(keepAliveAfter), 0))
 }
 
 func TestAScrollRegionDoesNotSqueezeABanner(t *testing.T) {
-	r, e := seated(t)
+	r, e := watching(t)
 	r.show("\x1b[1;2r")
 	r.Banner(strings.Split("abcdefgh", "")...)
 	assert.Equal(t, []string{" a", " b", " c", " d", " e", " f"}, e.lines(0))

@@ -1,0 +1,205 @@
+package bridge
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tethermux/internal/shared/filter"
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// Link is the connection that a view runs on.
+type Link struct {
+	Conn *wire.Conn
+	rtt  atomic.Int64
+}
+
+// RTT is the shortest round trip seen so far.
+func (l *Link) RTT() time.Duration { return time.Duration(l.rtt.Load()) }
+
+// Measured notes one round trip.
+func (l *Link) Measured(rtt time.Duration) {
+	if known := l.RTT(); rtt > 0 && (known == 0 || rtt < known) {
+		l.rtt.Store(int64(rtt))
+	}
+}
+
+// Options say how a view behaves. The functions are called with no lock held, and must not wait for the view.
+type Options struct {
+	// Lead is set for the proxy's own terminal.
+	Lead      bool
+	Clipboard bool
+	// Prefix is the control byte that starts a command. Command reports whether it knew the key after it.
+	Prefix  byte
+	Command func(key rune) bool
+	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
+	Dropped, Lost func()
+	Traits        func(screen.Traits)
+}
+
+// View shows one pane at a time on a terminal. Only Release waits for the terminal.
+type View struct {
+	terminal *Terminal
+	options  Options
+	// keys belongs to the terminal's reader.
+	keys keyboard
+
+	mu      sync.Mutex
+	changed sync.Cond
+	filter  *filter.Filter
+	// link is nil while no pane is watched.
+	link   *Link
+	stream uint32
+	pane   relay.SurfaceID
+	// marks says how much of each pane's history the terminal has.
+	marks  map[relay.SurfaceID]screen.Mark
+	window window
+	// opening is written before a view's first output.
+	opening  string
+	inFlight int
+	bannered bool
+	// released is set while the terminal is not the view's to use.
+	released bool
+	// asked is when the terminal was asked for its traits, until it has answered.
+	asked time.Time
+
+	queue, spare []byte
+	unwritten    int
+	writing      bool
+	broken       bool
+}
+
+// NewView returns a view that leaves the terminal alone until Acquire.
+func NewView(terminal *Terminal, options Options) *View {
+	v := &View{
+		terminal: terminal, options: options, pane: relay.NoSurface, released: true,
+		marks: map[relay.SurfaceID]screen.Mark{}, keys: keyboard{prefix: options.Prefix},
+	}
+	v.changed.L = &v.mu
+	v.filter = v.newFilter()
+	return v
+}
+
+func (v *View) newFilter() *filter.Filter {
+	return filter.New(filter.Options{Clipboard: v.options.Clipboard})
+}
+
+// Terminal returns the view's terminal.
+func (v *View) Terminal() *Terminal { return v.terminal }
+
+// Acquire takes the terminal over.
+func (v *View) Acquire() {
+	v.mu.Lock()
+	v.released = false
+	v.mu.Unlock()
+	v.terminal.Take(v.read, v.options.Lost)
+}
+
+// Request returns what to ask the host for, to view a pane.
+func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
+}
+
+// Watch starts to show the stream that was opened with a request.
+func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if _, seen := v.marks[request.Surface]; !seen && v.opening == "" && v.options.Lead {
+		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
+		v.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
+	}
+	v.opening += screen.Clear
+	v.marks[request.Surface] = request.Since
+	v.link, v.stream = link, stream
+	v.pane = request.Surface
+	v.inFlight = 0
+	v.window = newWindow(time.Now(), link.RTT())
+	v.window.credit = request.Credit
+	v.changed.Broadcast()
+	if size := v.terminal.Size(); size != request.Size {
+		link.Conn.Send(wire.Message(wire.KindResize, stream, size))
+	}
+}
+
+// Unwatch ends the stream. The terminal keeps what it shows.
+func (v *View) Unwatch() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.link != nil {
+		v.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: v.stream})
+	}
+	v.link = nil
+	v.changed.Broadcast()
+}
+
+// Forget drops what is kept for a pane that has closed.
+func (v *View) Forget(id relay.SurfaceID) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	delete(v.marks, id)
+}
+
+// Resized tells the host the terminal's size.
+func (v *View) Resized() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.link != nil {
+		v.link.Conn.Send(wire.Message(wire.KindResize, v.stream, v.terminal.Size()))
+	}
+}
+
+// Handle takes a frame of the view.
+func (v *View) Handle(f wire.Frame) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.link == nil || f.Stream != v.stream {
+		return nil
+	}
+	if f.Kind == wire.KindRestart {
+		if v.opening == "" {
+			v.opening = screen.Clear
+		}
+		return nil
+	}
+	n, data, err := f.Number()
+	switch {
+	case err != nil:
+		return err
+	case f.Kind == wire.KindCredit:
+		v.inFlight -= int(min(n, uint64(v.inFlight)))
+		v.changed.Broadcast()
+		return nil
+	}
+	v.window.credit -= len(data)
+	if v.window.credit < -v.overdraft() || v.unwritten > maxUnwritten {
+		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
+	}
+	had := len(v.queue)
+	if v.opening != "" {
+		v.filter.Reset()
+		undo := v.filter.Cleanup()
+		if v.terminal.HasScreen() {
+			v.queue = append(append(v.queue, undo...), v.opening...)
+		}
+		v.opening = ""
+		v.bannered = false
+	}
+	v.marks[v.pane] = screen.Mark(n)
+	v.queue = v.filter.Append(v.queue, data)
+	v.writeQueueLocked(len(v.queue) - had)
+	return nil
+}
+
+func (v *View) overdraft() int {
+	if v.options.Lead {
+		return wire.Overdraft + wire.MaxChunk
+	}
+	return wire.MaxChunk
+}
