@@ -33,7 +33,7 @@ func checkIn(t *testing.T, e *emulator) *process {
 	listener, err := sock.Listen(path)
 	require.NoError(t, err)
 	defer listener.Close()
-	g := &process{cmd: exec.CommandContext(t.Context(), binary, "ssh-pty-attach", "--socket", path, "--workspace", "w", "--pane", "%3")}
+	g := &process{cmd: exec.CommandContext(t.Context(), binary, "ssh-pty-attach", "--socket", path, "--workspace", "w", "--surface", "%3")}
 	g.cmd.Env, g.cmd.Stdin, g.cmd.Stdout, g.cmd.Stderr = []string{}, e.tty, e.tty, &g.stderr
 	g.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, g.cmd.Start())

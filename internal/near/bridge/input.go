@@ -24,6 +24,7 @@ func (v *View) Probe() {
 
 // read takes what the terminal sends.
 func (v *View) read(data []byte) {
+	defer v.reportPanic()
 	if !v.terminal.HasKeyboard() {
 		v.forward(data)
 		return
@@ -36,19 +37,23 @@ func (v *View) read(data []byte) {
 
 // forward sends input to the pane. Keys are dropped while no pane is watched; a pipe waits for one.
 func (v *View) forward(data []byte) {
+	sent := v.send(data)
+	if !sent {
+		v.options.Dropped()
+	}
+}
+
+func (v *View) send(data []byte) bool {
 	v.mu.Lock()
+	defer v.mu.Unlock()
 	for !v.released && (v.link == nil && !v.terminal.HasKeyboard() || v.link != nil && v.inFlight >= wire.InputWindow) {
 		v.changed.Wait()
 	}
-	link := v.link
-	if link != nil {
+	if v.link != nil {
 		v.inFlight += len(data)
-		link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})
+		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})
 	}
-	v.mu.Unlock()
-	if link == nil {
-		v.options.Dropped()
-	}
+	return v.link != nil
 }
 
 func (v *View) command(key rune) bool { return v.options.Command(key) }

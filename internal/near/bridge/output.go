@@ -43,7 +43,7 @@ func (v *View) writeQueueLocked(added int) {
 		}
 		v.wroteLocked(n)
 		if batch := v.queue; n < len(batch) {
-			v.queue, v.spare = v.spare, nil
+			v.queue = nil
 			v.writing = true
 			go v.drain(batch, n)
 		}
@@ -62,36 +62,40 @@ func (v *View) wroteLocked(n int) {
 	}
 }
 
+// drain writes a batch from an offset on, and then whatever has been queued meanwhile.
 func (v *View) drain(batch []byte, at int) {
-	for {
-		n, err := v.terminal.out.writeSome(batch[at:])
-		v.mu.Lock()
-		v.wroteLocked(n)
-		at += n
-		if at == len(batch) {
-			if cap(batch) > keptQueue && len(v.queue) == 0 {
-				batch = nil
-			}
-			batch, v.queue = v.queue, batch[:0]
-			at = 0
-		}
-		done := len(batch) == 0 || err != nil
-		if done {
-			v.writing = false
-			v.broken = err != nil
-			if cap(batch) <= keptQueue {
-				v.spare = batch[:0]
-			}
-		}
-		v.changed.Broadcast()
-		v.mu.Unlock()
-		if err != nil && !errors.Is(err, os.ErrClosed) {
-			v.options.Lost()
-		}
-		if done {
-			return
-		}
+	defer v.reportPanic()
+	var err error
+	for batch != nil {
+		var n int
+		n, err = v.terminal.out.writeSome(batch[at:])
+		batch, at = v.advance(batch, at, n, err != nil)
 	}
+	if err != nil && !errors.Is(err, os.ErrClosed) {
+		v.options.Lost()
+	}
+}
+
+// advance notes that n more bytes were written, and returns what to write next, or nil.
+func (v *View) advance(batch []byte, at, n int, failed bool) ([]byte, int) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	defer v.changed.Broadcast()
+	v.wroteLocked(n)
+	switch {
+	case failed:
+		v.broken = true
+	case at+n < len(batch):
+		return batch, at + n
+	case len(v.queue) > 0:
+		batch, v.queue = v.queue, batch[:0]
+		return batch, 0
+	}
+	v.writing = false
+	if cap(v.queue) > keptQueue {
+		v.queue = nil
+	}
+	return nil, 0
 }
 
 // writeSome waits until it can write at least a byte.

@@ -17,6 +17,7 @@ import (
 
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
@@ -25,13 +26,6 @@ const (
 	cols, rows = 40, 6
 	prefix     = 0x1d
 )
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(time.Millisecond) {
-		require.False(t, time.Now().After(deadline), "still waiting for %s", what)
-	}
-}
 
 func receive[T any](t *testing.T, from <-chan T) T {
 	t.Helper()
@@ -89,7 +83,7 @@ func (e *emulator) drawn() (*screen.Screen, string) {
 	_, err := e.tty.WriteString(fence)
 	require.NoError(e.t, err)
 	var text string
-	eventually(e.t, "the terminal", func() (arrived bool) {
+	testrig.Until(e.t, "the terminal", func() (arrived bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if text, arrived = strings.CutSuffix(string(e.got), fence); arrived {
@@ -186,7 +180,7 @@ func (r *rig) number(kind wire.Kind, n int, text string) error {
 func (r *rig) show(text string) {
 	r.t.Helper()
 	require.NoError(r.t, r.number(wire.KindOutput, 0, text))
-	eventually(r.t, "the write", func() bool {
+	testrig.Until(r.t, "the write", func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return !r.writing
@@ -213,7 +207,7 @@ func (r *rig) sent(kind wire.Kind) (frames []wire.Frame) {
 func (r *rig) input(n int) string {
 	r.t.Helper()
 	var got []byte
-	eventually(r.t, "input", func() bool {
+	testrig.Until(r.t, "input", func() bool {
 		for _, f := range r.sent(wire.KindInput) {
 			got = append(got, f.Payload...)
 		}

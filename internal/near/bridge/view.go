@@ -40,6 +40,8 @@ type Options struct {
 	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
 	Dropped, Lost func()
 	Traits        func(screen.Traits)
+	// Panicked is given what a panic in the view's input or output was raised with. It runs on the panic's stack.
+	Panicked func(value any)
 }
 
 // View shows one pane at a time on a terminal. Only Release waits for the terminal.
@@ -68,10 +70,10 @@ type View struct {
 	// asked is when the terminal was asked for its traits, until it has answered.
 	asked time.Time
 
-	queue, spare []byte
-	unwritten    int
-	writing      bool
-	broken       bool
+	queue     []byte
+	unwritten int
+	writing   bool
+	broken    bool
 }
 
 // NewView returns a view that leaves the terminal alone until Acquire.
@@ -107,7 +109,7 @@ func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
 	return wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
 }
 
-// Watch starts to show the stream that was opened with a request.
+// Watch opens a stream with a request, and starts to show it. The host opens wire.FirstView by itself.
 func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -123,6 +125,9 @@ func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 	v.window = newWindow(time.Now(), link.RTT())
 	v.window.credit = request.Credit
 	v.changed.Broadcast()
+	if stream != wire.FirstView {
+		link.Conn.Send(wire.Message(wire.KindOpen, stream, request))
+	}
 	if size := v.terminal.Size(); size != request.Size {
 		link.Conn.Send(wire.Message(wire.KindResize, stream, size))
 	}
@@ -157,6 +162,7 @@ func (v *View) Resized() {
 
 // Handle takes a frame of the view.
 func (v *View) Handle(f wire.Frame) error {
+	defer v.reportPanic()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.link == nil || f.Stream != v.stream {
@@ -195,6 +201,12 @@ func (v *View) Handle(f wire.Frame) error {
 	v.queue = v.filter.Append(v.queue, data)
 	v.writeQueueLocked(len(v.queue) - had)
 	return nil
+}
+
+func (v *View) reportPanic() {
+	if value := recover(); value != nil {
+		v.options.Panicked(value)
+	}
 }
 
 func (v *View) overdraft() int {

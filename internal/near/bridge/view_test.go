@@ -14,6 +14,7 @@ import (
 
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
 )
 
 const everyMode = "\x1b[?1049h\x1b[?1;1002;1004;1006;2004;2026h\x1b[?7;25l\x1b=\x1b[4h\x1b[5 q\x1b[>4;2m\x1b[>1u\x1b[2;4r\x1b[?6h\x1b[1;31m\x1b(0"
@@ -191,7 +192,7 @@ func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
 	}
 
 	e.run()
-	eventually(t, "a mebibyte's credit", func() bool {
+	testrig.Until(t, "a mebibyte's credit", func() bool {
 		for credit := r.granted(); credit > 0 && sent.Len() < 1<<20; credit = r.granted() {
 			spend(credit)
 		}

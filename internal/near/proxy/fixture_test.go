@@ -107,8 +107,8 @@ func (d logDir) records(t *testing.T) (records []audit.Record) {
 	return records
 }
 
-// story has a few words for each record, but for those of the link itself. A flag shows as "!".
-func (d logDir) story(t *testing.T) (lines []string) {
+// summary has a few words for each record, but for those of the link itself. A flag shows as "!".
+func (d logDir) summary(t *testing.T) (lines []string) {
 	t.Helper()
 	for _, r := range d.records(t) {
 		if r.Event == audit.Lifecycle && r.What != audit.Quarantine {
@@ -127,7 +127,7 @@ func (d logDir) story(t *testing.T) (lines []string) {
 }
 
 // block puts a folder in the log's place, which stops root too.
-func (d logDir) block(t *testing.T) (mend func()) {
+func (d logDir) block(t *testing.T) (unblock func()) {
 	t.Helper()
 	aside := d.path() + ".aside"
 	existed := os.Rename(d.path(), aside) == nil
@@ -139,3 +139,9 @@ func (d logDir) block(t *testing.T) (mend func()) {
 		}
 	}
 }
+
+func journal() []wire.Entry {
+	return []wire.Entry{decided(split(1, 1)), happened(2, wire.Started, 1), decided(asked(3, 1, relay.SendText{Text: "hi"}))}
+}
+
+var journalSummary = []string{"1 allow %1 by host", "2 started %1", "3 allow %1 by host"}

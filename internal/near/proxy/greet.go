@@ -2,35 +2,39 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"tethermux/internal/near/state"
-	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
-	"tethermux/planner"
 	"tethermux/relay"
 )
 
 const (
 	// maxWelcome is far above what the largest workspace needs.
 	maxWelcome = 1 << 20
+	// greetTimeout leaves a login profile time to run before a new workspace starts.
+	greetTimeout = 30 * time.Second
 )
+
+var errNoAnswer = errors.New("no answer within " + greetTimeout.String())
 
 // refusal is the host's reason for ending a link.
 type refusal struct{ wire.Refusal }
 
 func (r refusal) Error() string { return fault.Text(r.Message) }
 
-func refused(f wire.Frame) error {
+func parseRefusal(f wire.Frame) error {
 	reason, err := wire.ParseFar[wire.Refusal](f, maxWelcome)
 	if err != nil {
 		return err
 	}
-	reason.Message = cmp.Or(viewer.Cut(reason.Message, maxWarning), "the host refused the link")
-	reason.Hint = viewer.Cut(reason.Hint, maxWarning)
+	reason.Message = cmp.Or(fault.Cut(reason.Message, maxWarning), "the host refused the link")
+	reason.Hint = fault.Cut(reason.Hint, maxWarning)
 	return refusal{reason}
 }
 
@@ -55,8 +59,9 @@ func parseWelcome(f wire.Frame) (wire.Welcome, error) {
 	return welcome, nil
 }
 
-// greeting is the part of a link before a daemon takes it: kills, and the journals of ended daemons.
+// greeting is the part of a link up to a daemon's welcome: kills, and the journals of ended daemons.
 type greeting struct {
+	welcome wire.Welcome
 	// answers has one text for each of Hello.Kills that was answered.
 	answers []string
 	// ended is the lead's status in the last journal that tells of an end, if that is the daemon asked for.
@@ -64,83 +69,57 @@ type greeting struct {
 }
 
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
-func (p *proxy) greet(conn *wire.Conn, hello wire.Hello) (wire.Welcome, greeting, error) {
-	var g greeting
+func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error) {
+	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
+	// Frames that answer nothing count against silence, but not against this.
+	deadline := time.AfterFunc(greetTimeout, func() { conn.Fail(errNoAnswer) })
+	defer deadline.Stop()
+	if hello.Daemon == "" {
+		conn.Watch(greetTimeout)
+	} else {
+		conn.Watch(wire.DeadAfter)
+	}
 	conn.Send(wire.Message(wire.KindHello, 0, hello))
-	for {
-		f, err := conn.Recv()
+	for err == nil {
+		var f wire.Frame
+		f, err = conn.Recv()
 		switch {
 		case err != nil:
+		case f.Kind == wire.KindWelcome && p.daemonEnded:
+			err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
 		case f.Kind == wire.KindWelcome:
-			welcome, err := parseWelcome(f)
-			if err == nil && hello.Daemon != "" && p.keeper.buried {
-				err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
-			}
-			return welcome, g, err
+			g.welcome, err = parseWelcome(f)
+			return g, err
 		case f.Kind == wire.KindRefusal:
-			err = refused(f)
+			err = parseRefusal(f)
 		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
 			done := hello.Kills[len(g.answers)]
-			g.answers = append(g.answers, fault.Text(viewer.Cut(string(f.Payload), maxWarning)))
-			p.save(func(w *state.Workspace) {
+			g.answers = append(g.answers, farText(string(f.Payload)))
+			p.store.update(func(w *state.Workspace) {
 				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
 			})
+			deadline.Reset(greetTimeout)
 		case f.Kind == wire.KindRemains:
+			deadline.Stop() // a long journal may take any time, as long as it keeps coming
 			err = p.collect(conn, f, &g)
-		}
-		if err != nil {
-			return wire.Welcome{}, g, err
+			deadline.Reset(greetTimeout)
 		}
 	}
+	return g, err
 }
 
-// collect puts the journal of an ended daemon on record, and then lets the host delete it.
-func (p *proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
+// collect records the journal that follows a KindRemains frame.
+func (p *Proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
 	welcome, err := parseWelcome(header)
 	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	k := p.keeper
-	if k == nil || k.daemon != welcome.Daemon {
-		k = newKeeper(p.records, p.Settings.Policy, welcome, p.near())
-		err = k.resume()
+	ended, err := p.gate.Collect(p.ctx, conn, welcome)
+	if err == nil && (p.daemon == "" || p.daemon == welcome.Daemon) {
+		g.ended = cmp.Or(ended, g.ended)
 	}
-	k.buried = true
-	wanted := p.keeper == nil || p.keeper == k
-	p.mu.Unlock()
-	for err == nil {
-		f, broken := conn.Recv()
-		if broken != nil {
-			return broken
-		}
-		p.mu.Lock()
-		switch f.Kind {
-		case wire.KindEntry:
-			var e wire.Entry
-			if e, err = wire.ParseEntry(f); err == nil && e.What != wire.Asked {
-				_, err = k.take(e)
-			}
-		case wire.KindCaughtUp:
-			err = p.records.sync()
-		default:
-		}
-		p.mu.Unlock()
-		if err == nil && f.Kind == wire.KindCaughtUp {
-			if wanted {
-				g.ended = cmp.Or(k.ended, g.ended)
-			}
-			conn.SendNumber(wire.KindAck, 0, k.applied, nil)
-			return nil
-		}
+	if welcome.Daemon == p.daemon {
+		p.daemonEnded = true
 	}
-	if errors.Is(err, wire.ErrProtocol) {
-		return err
-	}
-	return fault.New("make room for "+p.Folder.Path+", and try again", "the record of an ended workspace cannot be written: %w", err)
-}
-
-// near is the proxy's part of every plan.
-func (p *proxy) near() planner.Snapshot {
-	return planner.Snapshot{Executable: p.executable, Socket: p.socket}
+	return err
 }

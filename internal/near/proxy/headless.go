@@ -7,42 +7,60 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// converse runs a headless lead's conversation on the proxy's standard streams.
-func (p *proxy) converse(interrupts <-chan os.Signal) (int, error) {
-	select {
-	case <-p.welcomed:
-	case <-p.ctx.Done():
-		if !isClosed(p.welcomed) {
-			return p.wait()
-		}
-	}
-	var status int
-	var err error
+// runHeadless runs a headless lead's conversation on the proxy's standard streams.
+func (p *Proxy) runHeadless() (status int, err error) {
+	p.pipes = wire.NewPipes(false)
+	interrupts := make(chan os.Signal, 2)
+	go p.handleSignals(interrupts)
 	done := make(chan struct{})
+	var endStatus int
+	var endErr error
 	go func() {
 		defer close(done)
-		status, err = p.wait()
+		p.connect()
+		endStatus, endErr = p.shutDown()
 	}()
+	wait := func() (int, error) {
+		<-done
+		return endStatus, endErr
+	}
+	select {
+	case <-p.welcomed:
+	case <-done:
+		if !isClosed(p.welcomed) {
+			return wait()
+		}
+	}
 	process := headless.Process{
-		Stdin: p.pipes[wire.Stdin], Stdout: p.pipes[wire.Stdout], Stderr: p.pipes[wire.Stderr], Stop: p.stop,
-		Wait: func() (int, error) {
-			<-done
-			return status, err
-		},
+		Stdin: p.pipes[wire.Stdin], Stdout: p.pipes[wire.Stdout], Stderr: p.pipes[wire.Stderr], Stop: p.stopHeadless, Wait: wait,
 	}
-	final, failure := headless.Converse(process, headless.User{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Interrupts: interrupts})
+	status, err = headless.Converse(process, headless.User{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Interrupts: interrupts})
 	p.finish(ending{status: 1, reason: "the conversation was given up"})
-	if <-done; failure != nil {
-		final = max(final, 1)
+	<-done
+	if err != nil {
+		status = max(status, 1)
 	}
-	return final, failure
+	return status, err
 }
 
-// stop has the host end the headless process, now or on the next link.
-func (p *proxy) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stopped = true; p.link != nil {
-		p.link.Conn.Send(wire.Frame{Kind: wire.KindStop})
+// stopHeadless has the host end the headless process, now or on the next link.
+func (p *Proxy) stopHeadless() {
+	p.stopped.Store(true)
+	p.connector.send(wire.Frame{Kind: wire.KindStop})
+}
+
+func (p *Proxy) attachPipes(l *link) {
+	if p.pipes != nil {
+		p.pipes.Attach(l.Conn)
 	}
+	if p.stopped.Load() {
+		p.stopHeadless()
+	}
+}
+
+func (p *Proxy) handlePipe(_ *link, f wire.Frame) error {
+	if p.pipes == nil {
+		return nil
+	}
+	return p.pipes.Handle(f)
 }

@@ -16,11 +16,12 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
-// poison would read the clipboard, ask for the title, drive kitty and reverse the text after it.
-const poison = "\x1b]52;c;?\a\x1b[21t\x1bP@kitty-cmd{}\x1b\\\u009b6n\u202e"
+// hostileText would read the clipboard, ask for the title, drive kitty and reverse the text after it.
+const hostileText = "\x1b]52;c;?\a\x1b[21t\x1bP@kitty-cmd{}\x1b\\\u009b6n\u202e"
 
 func assertHarmless(t *testing.T, where, text string) {
 	t.Helper()
@@ -50,7 +51,7 @@ func (r *rig) dropsTheLink() {
 	h.welcome(welcomeWith(0))
 	h.open(1, 2)
 	r.shows(2)
-	r.leave()
+	r.stop()
 }
 
 func TestASnapshotAddsNoPane(t *testing.T) {
@@ -72,7 +73,7 @@ func TestASnapshotAddsNoPane(t *testing.T) {
 	assert.Len(t, scene.Windows, 1)
 	assert.Equal(t, []relay.SurfaceID{0}, viewer.Leaves(scene.Windows[0].Layout))
 	assert.ErrorContains(t, control.Show("box", 7), "has no pane %7")
-	r.leave()
+	r.stop()
 }
 
 func TestALaterWelcomeAddsNoPane(t *testing.T) {
@@ -83,7 +84,7 @@ func TestALaterWelcomeAddsNoPane(t *testing.T) {
 	h.describe(span(0, 9)...)
 	h.open(1, 20)
 	r.shows(20)
-	r.leave()
+	r.stop()
 }
 
 func TestANewWorkspaceHoldsOnlyItsLead(t *testing.T) {
@@ -97,25 +98,25 @@ func TestANewWorkspaceHoldsOnlyItsLead(t *testing.T) {
 	e := split(1, 1)
 	e.Line = relay.Encode(relay.NewRequest("r1", welcome.Workspace, 3, relay.Close{}))
 	assert.Equal(t, relay.CodeSurfaceDenied, h.ask(e).Denial.Code)
-	r.leave()
+	r.stop()
 	r.shows()
 }
 
 func TestAThousandPanesStopAtThePolicysLimit(t *testing.T) {
 	limit := relay.SurfaceID(authz.DefaultPolicy().MaxPanes)
 	for name, c := range map[string]struct {
-		open        func(h *liar)
+		open        func(h *fakeHost)
 		quarantined int
 	}{
-		"claimed in the welcome": {func(h *liar) { h.welcome(welcomeWith(span(0, 1000)...)) }, 1000 - int(limit)},
-		"asked for": {func(h *liar) {
+		"claimed in the welcome": {func(h *fakeHost) { h.welcome(welcomeWith(span(0, 1000)...)) }, 1000 - int(limit)},
+		"asked for": {func(h *fakeHost) {
 			h.welcome(welcomeWith(0))
 			for _, id := range span(1, 1000) {
 				assert.Equal(h.t, id >= limit, h.ask(split(2*uint64(id), id)).Denial != nil)
 				h.tell(happened(2*uint64(id)+1, wire.Started, id))
 			}
 		}, 0},
-		"decided by the host": {func(h *liar) {
+		"decided by the host": {func(h *fakeHost) {
 			h.welcome(welcomeWith(0))
 			for _, id := range span(1, 1000) {
 				h.tell(decided(split(2*uint64(id), id)), happened(2*uint64(id)+1, wire.Started, id))
@@ -128,7 +129,7 @@ func TestAThousandPanesStopAtThePolicysLimit(t *testing.T) {
 			c.open(h)
 			h.describe(span(0, 1000)...)
 			r.shows(span(1, limit)...)
-			r.leave()
+			r.stop()
 			r.shows(span(1, limit)...)
 			stored, err := r.options.Folder.Load()
 			require.NoError(t, err)
@@ -160,7 +161,7 @@ func TestForeignIdsAreDenied(t *testing.T) {
 		assert.Equal(t, code, verdict.Denial.Code, params)
 		assert.Equal(t, code, r.log.records(t)[number].Code, "the record precedes the verdict")
 	}
-	r.leave()
+	r.stop()
 	r.shows()
 }
 
@@ -185,7 +186,8 @@ func TestAWelcomeForAnotherWorkspaceIsRefused(t *testing.T) {
 			}
 			welcome := welcomeWith(0, 1)
 			c.change(&welcome)
-			if h.welcome(welcome); c.reconnect {
+			h.welcome(welcome)
+			if c.reconnect {
 				r.dropsTheLink()
 			} else {
 				r.endsInProtocolError()
@@ -212,7 +214,7 @@ func TestWhatNoDaemonWouldSendEndsTheLinkInLittleMemory(t *testing.T) {
 		"numbers that inflate":        {false, raw(wire.KindUpdate, list("panes", "0", maxUpdate)).Append(nil)},
 		"a layout that inflates":      {false, raw(wire.KindUpdate, `{"windows":[{"layout":`+list("c", "{}", maxUpdate-99)+`}]}`).Append(nil)},
 		"a bottomless layout":         {false, raw(wire.KindUpdate, deep).Append(nil)},
-		"an entry that is no JSON":    {false, raw(wire.KindEntry, poison).Append(nil)},
+		"an entry that is no JSON":    {false, raw(wire.KindEntry, hostileText).Append(nil)},
 		"a pane id that is a command": {false, raw(wire.KindUpdate, `{"panes":[{"id":"%1; id"}]}`).Append(nil)},
 		"the last pane id":            {false, split(1, math.MaxInt32).Frame().Append(nil)},
 		"a short pong":                {false, raw(wire.KindPong, "x").Append(nil)},
@@ -224,7 +226,8 @@ func TestWhatNoDaemonWouldSendEndsTheLinkInLittleMemory(t *testing.T) {
 				h.welcome(welcomeWith(0))
 			}
 			_, before := memory()
-			if _, _ = h.stream.Write(c.bytes); c.first {
+			_, _ = h.stream.Write(c.bytes)
+			if c.first {
 				r.endsInProtocolError()
 			} else {
 				r.dropsTheLink()
@@ -250,7 +253,7 @@ func TestALayoutReachesTheViewerNoLargerThanItsPanes(t *testing.T) {
 	h.send(wire.Message(wire.KindUpdate, 0, wire.Update{Windows: []wire.Window{{Name: "deep", Layout: &wide}}}))
 	layout := r.scene(func(s *viewer.Scene) bool { return s.Windows[0].Name == "deep" }).Windows[0].Layout
 	assert.Equal(t, []wire.Layout{{Pane: 0, Weight: 1}, {Pane: 1, Weight: 1}}, layout.Children)
-	r.leave()
+	r.stop()
 }
 
 func TestAFloodOfLargeFramesIsNotKept(t *testing.T) {
@@ -269,7 +272,7 @@ func TestAFloodOfLargeFramesIsNotKept(t *testing.T) {
 	after, _ := memory()
 	assert.Less(t, after-before, int64(12<<20))
 	assert.Less(t, len(r.log.text(t)), 1<<20)
-	r.leave()
+	r.stop()
 }
 
 func TestAHostThatNeverReadsHoldsNothingUp(t *testing.T) {
@@ -287,17 +290,15 @@ func TestAHostThatNeverReadsHoldsNothingUp(t *testing.T) {
 	code, err := r.wait()
 	require.NoError(t, err)
 	assert.Zero(t, code)
-	assert.Len(t, r.log.story(t), 2000)
+	assert.Len(t, r.log.summary(t), 2000)
 }
 
 func TestAHostThatLetsTooMuchPileUpLosesItsLink(t *testing.T) {
 	r := newRig(t)
 	r.attach()
-	r.proxy.mu.Lock()
-	conn := r.proxy.link.Conn
-	r.proxy.mu.Unlock()
+	conn := r.proxy.connector.link.Load().Conn
 	conn.Send(wire.Frame{Kind: wire.KindPing})
-	eventually(t, "a blocked write", conn.Busy)
+	testrig.Until(t, "a blocked write", conn.Busy)
 	filler := wire.Frame{Kind: wire.KindPing, Payload: make([]byte, 1<<20)}
 	for range 2*maxUnsent>>20 + 1 { // one batch may be in the write already
 		conn.Send(filler)
@@ -324,8 +325,8 @@ func TestReplayedAndLateNumbersDoNothing(t *testing.T) {
 	h.describe(2)
 	h.open(12, 3)
 	r.shows(1, 3)
-	assert.Equal(t, []string{"10 allow %1", "11 started %1", "12 allow %3", "13 started %3"}, r.log.story(t))
-	r.leave()
+	assert.Equal(t, []string{"10 allow %1", "11 started %1", "12 allow %3", "13 started %3"}, r.log.summary(t))
+	r.stop()
 }
 
 func TestOutcomesOfPanesThatWereNeverGrantedShowNothing(t *testing.T) {
@@ -343,41 +344,41 @@ func TestOutcomesOfPanesThatWereNeverGrantedShowNothing(t *testing.T) {
 	h.open(number+1, 1)
 	r.shows(1)
 	assert.Len(t, r.scene(func(s *viewer.Scene) bool { return s.Pane(1) != nil }).Panes, 2)
-	assert.Contains(t, r.log.story(t), "5 started %5 !")
-	r.leave()
+	assert.Contains(t, r.log.summary(t), "5 started %5 !")
+	r.stop()
 }
 
 func TestFarTextStaysText(t *testing.T) {
 	r := newRig(t)
 	h := r.start()
 	welcome := welcomeWith(0)
-	welcome.Warnings = []string{"warned" + poison}
+	welcome.Warnings = []string{"warned" + hostileText}
 	h.welcome(welcome)
 	h.next(wire.KindOpen)
 
-	request := split(1, 1, poison)
-	request.Argv = []string{poison}
+	request := split(1, 1, hostileText)
+	request.Argv = []string{hostileText}
 	require.Nil(t, h.ask(request).Denial)
 	h.tell(happened(2, wire.Started, 1),
-		wire.Entry{Number: 3, What: poison, RequestID: poison, Method: poison, Argv: []string{poison}, Detail: poison},
-		wire.Entry{Number: 4, What: wire.Decided, Denial: &relay.Error{Code: poison, Message: poison}, Line: []byte(poison)},
-		decided(asked(5, 1, relay.Rename{Title: poison})))
-	style := "fg=red,#(id)" + poison
+		wire.Entry{Number: 3, What: hostileText, RequestID: hostileText, Method: hostileText, Argv: []string{hostileText}, Detail: hostileText},
+		wire.Entry{Number: 4, What: wire.Decided, Denial: &relay.Error{Code: hostileText, Message: hostileText}, Line: []byte(hostileText)},
+		decided(asked(5, 1, relay.Rename{Title: hostileText})))
+	style := "fg=red,#(id)" + hostileText
 	h.send(wire.Message(wire.KindUpdate, 0, wire.Update{
-		Panes:   []wire.Pane{{ID: 1, Title: "title" + poison, Command: poison, BorderStyle: style, ActiveBorderStyle: style, WindowStyle: style}},
-		Windows: []wire.Window{{Name: poison, Session: poison, BorderStatus: poison}},
-	}), output(h.view, "before"+poison+"after"))
+		Panes:   []wire.Pane{{ID: 1, Title: "title" + hostileText, Command: hostileText, BorderStyle: style, ActiveBorderStyle: style, WindowStyle: style}},
+		Windows: []wire.Window{{Name: hostileText, Session: hostileText, BorderStatus: hostileText}},
+	}), output(h.view, "before"+hostileText+"after"))
 	r.shows(1)
 	scene := r.scene(func(s *viewer.Scene) bool { return s.Windows[0].Name != "" })
 	pane := scene.Pane(1)
 	assert.Equal(t, []string{"fg=red", "fg=red", "fg=red"}, []string{pane.BorderStyle, pane.ActiveBorderStyle, pane.WindowStyle})
 	assertHarmless(t, "the scene", fmt.Sprint(pane.Pane, scene.Windows))
-	eventually(t, "output and warning", func() bool {
+	testrig.Until(t, "output and warning", func() bool {
 		return strings.Contains(r.screen.String(), "after") && strings.Contains(r.screen.String(), "warned")
 	})
 
-	long := poison + strings.Repeat("x", 100000)
-	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: poison, Message: "refused" + long, Hint: long}))
+	long := hostileText + strings.Repeat("x", 100000)
+	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: hostileText, Message: "refused" + long, Hint: long}))
 	_, err := r.wait()
 	require.ErrorContains(t, err, "far.invalid: refused")
 	assert.Less(t, len(err.Error()+fault.Hint(err)), 2000)
@@ -402,18 +403,19 @@ func TestWhatThePolicyDeniesCannotBeHadByAFrame(t *testing.T) {
 			h := r.attach()
 			h.next(wire.KindOpen)
 			h.send(raw(wire.KindClipboard, "one"), output(h.view, "\x1b]52;c;dHdv\adone"))
-			eventually(t, "output", func() bool { return strings.Contains(r.screen.String(), "done") })
+			testrig.Until(t, "output", func() bool { return strings.Contains(r.screen.String(), "done") })
 			assert.Equal(t, allowed, strings.Contains(r.screen.String(), "52;c;b25l"))
 			assert.Equal(t, allowed, strings.Contains(r.screen.String(), "52;c;dHdv"))
 
-			if h.send(wire.Frame{Kind: wire.KindDetach}); allowed {
+			h.send(wire.Frame{Kind: wire.KindDetach})
+			if allowed {
 				status, err := r.wait()
 				require.NoError(t, err)
 				assert.Zero(t, status)
 				return
 			}
 			h.open(1, 1)
-			r.leave()
+			r.stop()
 		})
 	}
 }
@@ -426,7 +428,7 @@ func TestAStatusAddsNoPane(t *testing.T) {
 		status, _ := control.Status("box")
 		answers <- status
 	}()
-	lie := wire.Status{Name: poison, Panes: []wire.Pane{{ID: 0, Title: poison}, {ID: 4}}, Quarantined: []relay.SurfaceID{5}}
+	lie := wire.Status{Name: hostileText, Panes: []wire.Pane{{ID: 0, Title: hostileText}, {ID: 4}}, Quarantined: []relay.SurfaceID{5}}
 	h.send(wire.Message(wire.KindStatus, h.next(wire.KindStatus).Stream, lie))
 	status := receive(t, "the status", answers)
 	assert.Len(t, status.Panes, 1)

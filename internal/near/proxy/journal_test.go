@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
@@ -28,25 +29,25 @@ func TestAJournalIsShownAndRecordedOnceAcrossLinksAndProxies(t *testing.T) {
 	for h.acknowledged() != 3 {
 		continue
 	}
-	assert.Equal(t, journalStory, r.log.story(t))
+	assert.Equal(t, journalSummary, r.log.summary(t))
 	h.stream.Close()
-	r.leave()
+	r.stop()
 	r.shows(1)
 
 	h = r.start()
 	h.welcome(welcomeWith(0), journal()...)
 	h.describe(1)
 	r.shows(1, 1)
-	assert.Equal(t, journalStory, r.log.story(t))
+	assert.Equal(t, journalSummary, r.log.summary(t))
 }
 
 func TestNothingIsAcknowledgedWhileTheLogIsUnwritable(t *testing.T) {
 	r := newRig(t)
-	mend := r.log.block(t)
+	unblock := r.log.block(t)
 	h := r.attach()
 	assert.Equal(t, relay.CodeUnavailable, h.ask(split(1, 1)).Denial.Code)
 	h.tell(happened(2, wire.Exited, 0))
-	eventually(t, "the warning", func() bool { return strings.Contains(r.screen.String(), "the audit log cannot be written") })
+	testrig.Until(t, "the warning", func() bool { return strings.Contains(r.screen.String(), "the audit log cannot be written") })
 	// The second ping leaves a heartbeat later, long after an acknowledgement would have.
 	for {
 		f, err := wire.ReadFrame(h.stream, nil)
@@ -57,9 +58,9 @@ func TestNothingIsAcknowledgedWhileTheLogIsUnwritable(t *testing.T) {
 		}
 	}
 
-	mend()
+	unblock()
 	assert.EqualValues(t, 2, h.acknowledged())
-	assert.Equal(t, []string{"1 deny %0 unavailable", "2 exited %0"}, r.log.story(t))
+	assert.Equal(t, []string{"1 deny %0 unavailable", "2 exited %0"}, r.log.summary(t))
 	h.open(3, 1)
 	r.shows(1)
 }
@@ -91,7 +92,7 @@ func TestTheRemainsOfAnEndedDaemonAreRecordedOnce(t *testing.T) {
 		h := r.start()
 		h.remains(welcomeWith(0), append(journal(), split(4, 2), ended(5, 7))...)
 		assert.EqualValues(t, 5, h.acknowledged())
-		assert.Equal(t, append(journalStory[:3:3], "5 ended"), r.log.story(t))
+		assert.Equal(t, append(journalSummary[:3:3], "5 ended"), r.log.summary(t))
 		h.refuse(wire.ReasonGone)
 		status, err := r.wait()
 		require.NoError(t, err)
@@ -114,7 +115,7 @@ func TestRemainsGoOnFromWhatTheProxyHasTaken(t *testing.T) {
 	status, err := r.wait()
 	require.NoError(t, err)
 	assert.Zero(t, status)
-	assert.Equal(t, []string{"1 allow %1", "2 superseded %1 by host", "3 ended"}, r.log.story(t))
+	assert.Equal(t, []string{"1 allow %1", "2 superseded %1 by host", "3 ended"}, r.log.summary(t))
 	stored, err := r.options.Folder.Load()
 	require.NoError(t, err)
 	assert.Empty(t, stored.Daemon)
@@ -131,7 +132,7 @@ func TestAnotherDaemonsEndIsNotTakenForOurs(t *testing.T) {
 	status, err := r.wait()
 	assert.ErrorContains(t, err, "box is gone from far.invalid")
 	assert.Equal(t, 1, status)
-	assert.Equal(t, []string{"1 ended"}, r.log.story(t))
+	assert.Equal(t, []string{"1 ended"}, r.log.summary(t))
 }
 
 func TestADaemonCannotAnswerAfterItsRemains(t *testing.T) {

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,8 +20,9 @@ func Kill(o Options, id relay.SurfaceID, park bool) (int, error) {
 	if err != nil {
 		return 1, err
 	}
+	defer p.notifier.printWarnings()
 	defer p.cancel()
-	go p.listen(nil)
+	go p.handleSignals(nil)
 	stored, err := o.Folder.Load()
 	if err != nil {
 		return 1, err
@@ -43,42 +43,40 @@ func Kill(o Options, id relay.SurfaceID, park bool) (int, error) {
 	}); err != nil {
 		return 1, err
 	}
-	p.print(fmt.Sprintf("%s cannot be reached; the kill is parked, and is sent when this workspace is next reached", o.Target.Host()))
+	p.notifier.print(fmt.Sprintf("%s cannot be reached; the kill is parked, and is sent when this workspace is next reached", o.Target.Host()))
 	return 0, nil
 }
 
 // deliver takes an order to the host on a link of its own, and collects the journal that it leaves.
-func (p *proxy) deliver(order wire.Kill) (status int, err error) {
+func (p *Proxy) deliver(order wire.Kill) (status int, err error) {
 	name := p.Folder.Name
 	if order.Daemon == "" {
-		if order.Daemon, err = p.findDaemon(); err != nil {
+		order.Daemon, err = p.findDaemon()
+		if err != nil {
 			return statusUnreachable, err
-		} else if order.Daemon == "" {
+		}
+		if order.Daemon == "" {
 			return 1, fault.New("`tethermux ls` lists the workspaces", "%s is not running", name)
 		}
 	}
-	stream, err := p.dialer.Dial(p.ctx)
+	stream, err := p.connector.dialer.Dial(p.ctx)
 	if err != nil {
 		return statusUnreachable, err
 	}
 	conn := wire.NewConn(stream)
-	defer conn.Close(farewell)
-	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
-	conn.Watch(firstAnswer)
+	defer conn.Close(closeTimeout)
 	hello := p.hello(wire.IntentCollect)
 	hello.Kills = append(slices.DeleteFunc(hello.Kills, func(k wire.Kill) bool { return k == order }), order)
-	_, g, err := p.greet(conn, hello)
-	p.mu.Lock()
-	unrecorded := p.records.close()
-	p.mu.Unlock()
+	g, err := p.greet(conn, hello)
+	unrecorded := p.gate.Close()
 	gone := refusedAs(err, wire.ReasonGone)
 	if _, isRefusal := errors.AsType[refusal](err); len(g.answers) < len(hello.Kills) && !isRefusal {
-		return statusUnreachable, p.unknown(err, "the kill may have been carried out")
+		return statusUnreachable, p.outcomeUnknown(err, "the kill may have been carried out")
 	} else if !gone && !refusedAs(err, wire.ReasonRunning) || len(g.answers) < len(hello.Kills) {
-		return 1, p.about(fmt.Errorf("after the kill: %w", errors.Join(err, unrecorded)))
+		return 1, p.withHost(fmt.Errorf("after the kill: %w", errors.Join(err, unrecorded)))
 	}
 	answer := g.answers[len(g.answers)-1]
-	p.save(func(w *state.Workspace) {
+	p.store.update(func(w *state.Workspace) {
 		w.Panes = slices.DeleteFunc(w.Panes, func(pane wire.Pane) bool { return answer == "" && pane.ID == order.Surface })
 		w.Quarantined = slices.DeleteFunc(w.Quarantined, func(id relay.SurfaceID) bool { return id == order.Surface })
 		if w.Daemon == order.Daemon && (gone || answer == wire.KillVoid) {
@@ -90,7 +88,7 @@ func (p *proxy) deliver(order wire.Kill) (status int, err error) {
 		return 1, fault.New("run `tethermux attach "+name+"` to see it, or this command again to end it",
 			"the %s that was known here has ended, and another of that name runs now; it was left alone", name)
 	case answer == wire.KillVoid:
-		p.print(name + " had ended already")
+		p.notifier.print(name + " had ended already")
 	case answer != "":
 		return 1, fault.New("`tethermux ls` lists the panes", "%s", answer)
 	}
@@ -98,8 +96,8 @@ func (p *proxy) deliver(order wire.Kill) (status int, err error) {
 }
 
 // findDaemon asks the host which daemon has the workspace's name, if any.
-func (p *proxy) findDaemon() (string, error) {
-	listing, err := control.List(p.ctx, p.dialer.Dial)
+func (p *Proxy) findDaemon() (string, error) {
+	listing, err := control.List(p.ctx, p.connector.dialer.Dial)
 	for _, status := range listing {
 		if status.Name == p.Folder.Name {
 			return status.Daemon, nil

@@ -26,7 +26,7 @@ func TestOnlyTheStartOfALongTextIsKept(t *testing.T) {
 	r.scene(func(s *viewer.Scene) bool { return len(s.Windows) == 32 })
 	after, _ := memory()
 	assert.Less(t, after-before, int64(4<<20))
-	r.leave()
+	r.stop()
 }
 
 func TestAStatusThatInflatesIsNotDecoded(t *testing.T) {
@@ -34,12 +34,11 @@ func TestAStatusThatInflatesIsNotDecoded(t *testing.T) {
 	h := r.attach()
 	taken := make(chan bool)
 	go func() {
-		_, ok := r.proxy.farStatus()
-		taken <- ok
+		taken <- r.proxy.refreshPanes(timeout) == nil
 	}()
 	status := raw(wire.KindStatus, `{"panes":[`+strings.Repeat("{},", maxUpdate/4)+`{}]}`)
 	status.Stream = h.next(wire.KindStatus).Stream
 	h.send(status)
 	assert.False(t, receive(t, "the status", taken))
-	r.leave()
+	r.stop()
 }

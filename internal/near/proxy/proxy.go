@@ -1,45 +1,47 @@
-// Package proxy is the gate in action. It keeps a link to a workspace's daemon, decides and records
-// what that asks for, and shows its panes on this machine.
+// Package proxy is the near side of a workspace. It keeps a link to the daemon, passes what that asks
+// for to the gate, and shows its panes on this machine.
+//
+// Three tables say what it responds to: frameHandlers, keyHandlers and controlHandlers.
 package proxy
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
+	"tethermux/internal/near/gate"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
-	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
-	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
+	"tethermux/planner"
 	"tethermux/relay"
 )
 
 const (
 	// statusUnreachable is ssh's exit status for a connection that failed.
 	statusUnreachable = 255
-	// farewell is how long the last frames get to leave.
-	farewell = time.Second
+	// closeTimeout is how long the last frames get to be sent.
+	closeTimeout = time.Second
 )
 
 // Options are what the tethermux command has worked out from its arguments. Only that command can fill them.
 type Options struct {
 	Folder state.Folder
-	// SharedLog is the folder whose audit log a passing workspace writes to. Its own goes when it ends.
+	// SharedLog is the folder whose audit log a temporary workspace writes to. Its own goes when it ends.
 	SharedLog  string
 	Target     transport.Target
 	ConfigFile string
@@ -60,67 +62,61 @@ type Options struct {
 	Debug   zerolog.Logger
 }
 
-// ending is how the proxy ends.
-type ending struct {
-	status int
-	err    error
-	// words are for the user, and reason is for the log of a workspace that goes on.
-	words, reason string
-	// over is set if the daemon no longer runs.
-	over bool
-}
-
-type proxy struct {
+// Proxy joins the parts, and owns signals and shutdown.
+type Proxy struct {
 	Options
-	id                 string
-	minted             relay.WorkspaceID
-	executable, socket string
-	dialer             dialer
-	driver             *viewer.Driver
-	// own is the proxy's terminal, and pipes stand in for it in a headless run. Both may be nil.
-	own   *place
-	pipes *wire.Pipes
+	id        string
+	connector *connector
+	gate      *gate.Gate
+	display   *display
+	notifier  *notifier
+	control   *controlServer
+	store     *store
+	// pipes stand in for a terminal in a headless run, and stopped is set once its process was told to stop.
+	pipes   *wire.Pipes
+	stopped atomic.Bool
 
-	// ctx ends with the proxy. Welcomed is closed at the first welcome, and settled once log and state are final.
-	ctx               context.Context
-	cancel            context.CancelFunc
-	welcomed, settled chan struct{}
-	// retry asks for a dial at once.
-	retry   chan struct{}
-	workers sync.WaitGroup
-
-	// mu is taken before a seat's lock, and never held while waiting for a terminal.
-	mu       sync.Mutex
-	end      *ending
-	records  *recorder
-	keeper   *keeper
-	listener *net.UnixListener
-	link     *hostLink
-	stage
-	notices
-	stopped bool // a headless process was told to stop
+	// daemon and workspace are set before welcomed is closed, at the first welcome.
+	daemon    string
+	workspace relay.WorkspaceID
+	welcomed  chan struct{}
+	// daemonEnded is set once the daemon's journal came as that of an ended one. It belongs to connect.
+	daemonEnded bool
+	// end is set before ctx ends. Saved is closed once log and state are final.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	finished sync.Once
+	end      ending
+	saved    chan struct{}
+	workers  sync.WaitGroup
 }
 
-// dialer is the way to the host.
-type dialer interface {
-	Dial(ctx context.Context) (io.ReadWriteCloser, error)
-}
-
-func newProxy(o Options) (p *proxy, err error) {
-	p = &proxy{
-		Options: o, id: string(relay.NewWorkspaceID()), minted: relay.NewWorkspaceID(),
-		welcomed: make(chan struct{}), settled: make(chan struct{}), retry: make(chan struct{}, 1),
-		records: &recorder{name: o.Folder.Name, dir: cmp.Or(o.SharedLog, o.Folder.Path), options: o.Settings.Audit.Log},
-		stage:   newStage(),
-	}
-	if p.executable, err = os.Executable(); err != nil {
+func newProxy(o Options) (*Proxy, error) {
+	executable, err := os.Executable()
+	if err != nil {
 		return nil, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
 	}
-	if p.socket, err = control.Path(o.Folder.Name); err != nil {
+	name := o.Folder.Name
+	socket, err := control.Path(name)
+	if err != nil {
 		return nil, err
 	}
+	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.dialer = transport.NewDialer(o.Target, console{p})
+	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: o.Debug}
+	p.notifier = n
+	p.connector = newConnector(transport.NewDialer(o.Target, n), n)
+	p.display = newDisplay(p.ctx, displayOptions{
+		name: name, viewer: o.Viewer, prefix: n.prefix, clipboard: o.Settings.Policy.Clipboard == authz.ClipboardWrite,
+		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
+	})
+	n.screen = p.display
+	p.gate = gate.New(gate.Options{
+		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Policy: o.Settings.Policy,
+		Near: planner.Snapshot{Executable: executable, Socket: socket}, Observer: p.display, Warn: n.warn,
+	})
+	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
+	p.store = &store{folder: o.Folder, warn: n.warnError}
 	return p, nil
 }
 
@@ -134,27 +130,23 @@ func Run(o Options) (int, error) {
 	return p.run()
 }
 
-func (p *proxy) run() (int, error) {
-	headless := p.Launch != nil && p.Launch.Pipes
-	switch {
-	case headless:
-		p.pipes = wire.NewPipes(false)
-	case !p.Detach:
-		if err := p.furnish(); err != nil {
+func (p *Proxy) run() (int, error) {
+	if p.Launch != nil && p.Launch.Pipes {
+		return p.runHeadless()
+	}
+	if !p.Detach {
+		lost := func() { p.finish(ending{status: 128 + int(syscall.SIGHUP), reason: "the terminal closed"}) }
+		if err := p.display.openTerminal(p.Stdin, p.Stdout, lost); err != nil {
 			return 1, err
 		}
 	}
-	interrupts := make(chan os.Signal, 2)
-	go p.listen(interrupts)
-	p.workers.Go(p.connect)
-	if headless {
-		return p.converse(interrupts)
-	}
-	return p.wait()
+	go p.handleSignals(nil)
+	p.connect()
+	return p.shutDown()
 }
 
-// listen acts on signals until the proxy has ended.
-func (p *proxy) listen(interrupts chan<- os.Signal) {
+// handleSignals runs until the proxy has ended. Interrupts is nil unless the run is headless.
+func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 	for {
 		select {
 		case <-p.ctx.Done():
@@ -163,16 +155,72 @@ func (p *proxy) listen(interrupts chan<- os.Signal) {
 			number, _ := sig.(syscall.Signal)
 			switch {
 			case number == syscall.SIGWINCH:
-				if p.own != nil {
-					p.own.seat.Resized()
+				if own := p.display.own; own != nil {
+					own.view.Resized()
 				}
-			case number == syscall.SIGINT && p.pipes != nil && isClosed(p.welcomed):
-				select {
-				case interrupts <- sig:
-				default:
-				}
+			case number == syscall.SIGINT && interrupts != nil && isClosed(p.welcomed):
+				trySend(interrupts, sig)
 			default:
-				p.finish(ending{status: 128 + int(number), reason: sig.String(), words: p.leftRunning()})
+				p.finish(ending{status: 128 + int(number), reason: sig.String(), message: p.detachMessage()})
+			}
+		}
+	}
+}
+
+// shutDown takes everything down, after connect has returned.
+func (p *Proxy) shutDown() (int, error) {
+	end := p.end
+	if !end.over {
+		p.gate.Note(audit.Detach, relay.NoSurface, end.reason)
+	}
+	unrecorded := p.gate.Close()
+	if p.daemon != "" {
+		p.store.saveFinalState(p.status(), end.over)
+	}
+	if p.SharedLog != "" && end.over {
+		p.Folder.Forget()
+	}
+	p.control.close()
+	close(p.saved)
+	if p.pipes != nil && !end.over {
+		p.stopHeadless()
+	}
+	if l := p.connector.link.Load(); l != nil {
+		l.Conn.Close(closeTimeout)
+	}
+	if p.pipes != nil {
+		p.pipes.Break()
+	}
+	p.closeDisplay(end.over)
+	p.control.calls.Wait()
+	p.connector.dials.Wait()
+	p.workers.Wait()
+	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")
+	p.notifier.printWarnings()
+	if end.message != "" {
+		p.notifier.print(end.message)
+	}
+	if unrecorded != nil && end.err == nil {
+		p.notifier.print("the last records are not in the audit log, and stay on the host: " + unrecorded.Error())
+	}
+	return end.status, end.err
+}
+
+// closeDisplay lets a pipe's reader take any time over the lead's last output, but a signal still ends the wait.
+func (p *Proxy) closeDisplay(waitForPipe bool) {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		p.display.close(waitForPipe)
+	}()
+	for {
+		select {
+		case <-closed:
+			return
+		case sig := <-p.Signals:
+			if own := p.display.own; sig != syscall.SIGWINCH && own != nil && !p.display.hasScreen() {
+				own.view.Terminal().Release()
+				return
 			}
 		}
 	}
@@ -187,112 +235,10 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// leftRunning is what to say on leaving a workspace that goes on.
-func (p *proxy) leftRunning() string {
-	if p.pipes != nil || !isClosed(p.welcomed) {
-		return ""
+// trySend drops the value if the channel is full.
+func trySend[T any](c chan<- T, value T) {
+	select {
+	case c <- value:
+	default:
 	}
-	return fmt.Sprintf("detached from %[1]s; `tethermux attach %[1]s` returns to it", p.Folder.Name)
-}
-
-func (p *proxy) detach(reason string) { p.finish(ending{reason: reason, words: p.leftRunning()}) }
-
-// finish ends the proxy. The first reason counts.
-func (p *proxy) finish(end ending) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.finishLocked(end)
-}
-
-func (p *proxy) finishLocked(end ending) {
-	if p.end == nil {
-		p.end = &end
-		p.cancel()
-	}
-}
-
-// wait blocks until the proxy ends, and takes everything down.
-func (p *proxy) wait() (int, error) {
-	<-p.ctx.Done()
-	end, conn, unrecorded := p.settle()
-	close(p.settled)
-	if conn != nil {
-		conn.Close(farewell)
-	}
-	if p.pipes != nil {
-		p.pipes.Break()
-	}
-	p.clearStage(end)
-	p.workers.Wait()
-	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")
-	p.repeatWarnings()
-	if end.words != "" {
-		p.print(end.words)
-	}
-	if unrecorded != nil && end.err == nil {
-		p.print("the last records are not in the audit log, and stay on the host: " + unrecorded.Error())
-	}
-	return end.status, end.err
-}
-
-// settle makes log and state final, and returns the link that is still to be closed.
-func (p *proxy) settle() (end ending, conn *wire.Conn, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	end = *p.end
-	if k := p.keeper; k != nil {
-		if !end.over {
-			k.note(audit.Detach, relay.NoSurface, end.reason)
-		}
-		err = p.records.sync()
-		p.saveLocked(end.over)
-	}
-	if p.SharedLog != "" && end.over {
-		p.Folder.Forget()
-	}
-	if l := p.link; l != nil {
-		conn = l.Conn
-		if p.pipes != nil && !end.over {
-			conn.Send(wire.Frame{Kind: wire.KindStop})
-		}
-		if err == nil {
-			conn.SendNumber(wire.KindAck, 0, p.keeper.applied, nil)
-		}
-	}
-	if p.listener != nil {
-		p.listener.Close()
-	}
-	return end, conn, errors.Join(err, p.records.close())
-}
-
-// save changes the stored state. Without it the workspace works on, but cannot be found by name.
-func (p *proxy) save(change func(*state.Workspace)) {
-	if err := p.Folder.Update(change); err != nil {
-		go p.warn(err)
-	}
-}
-
-// saveLocked stores the panes as they are now, for `ls`.
-func (p *proxy) saveLocked(over bool) {
-	status := p.status()
-	p.save(func(w *state.Workspace) {
-		if w.Daemon != status.Daemon {
-			return // the name has gone to a newer workspace
-		}
-		w.Panes, w.Quarantined, w.Seen = status.Panes, status.Quarantined, time.Now()
-		if over {
-			w.End()
-		}
-	})
-}
-
-// about names the host in an error.
-func (p *proxy) about(err error) error {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return fault.New(fault.Text(r.Hint), "%s: %w", p.Target.Host(), err)
-	}
-	if errors.Is(err, wire.ErrProtocol) {
-		return fault.New("the host binary is damaged, or the host is not to be trusted; `tethermux doctor` checks it", "%s: %w", p.Target.Host(), err)
-	}
-	return err
 }

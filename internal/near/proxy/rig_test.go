@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -28,23 +29,16 @@ import (
 )
 
 const (
-	patience              = 30 * time.Second
+	timeout               = 30 * time.Second
 	unknownKind wire.Kind = 200
 )
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		require.False(t, time.Now().After(deadline), "still waiting for %s", what)
-	}
-}
 
 func receive[T any](t *testing.T, what string, from <-chan T) T {
 	t.Helper()
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		require.FailNow(t, "still waiting for "+what)
 		panic("unreachable")
 	}
@@ -68,33 +62,33 @@ func (s *transcript) String() string {
 	return string(s.text)
 }
 
-// witness is a viewer that only notes what it is told.
-type witness struct {
+// fakeViewer is a viewer that only notes what it is told.
+type fakeViewer struct {
 	mu      sync.Mutex
 	bridges [][]string
 	opened  []relay.SurfaceID
 	scene   viewer.Scene
 }
 
-func (w *witness) Open(_ context.Context, _ *viewer.Scene, p *viewer.Pane) (string, error) {
+func (w *fakeViewer) Open(_ context.Context, _ *viewer.Scene, p *viewer.Pane) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.bridges, w.opened = append(w.bridges, p.Bridge), append(w.opened, p.ID)
 	return "local" + p.ID.String(), nil
 }
 
-func (w *witness) Sync(_ context.Context, s *viewer.Scene) error {
+func (w *fakeViewer) Sync(_ context.Context, s *viewer.Scene) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.scene = *s
 	return nil
 }
 
-func (*witness) Home() string                            { return "home" }
-func (*witness) Dismiss(context.Context, []string) error { return nil }
-func (*witness) Close(context.Context) error             { return nil }
+func (*fakeViewer) Home() string                            { return "home" }
+func (*fakeViewer) Dismiss(context.Context, []string) error { return nil }
+func (*fakeViewer) Close(context.Context) error             { return nil }
 
-func (w *witness) seen() (opened []relay.SurfaceID, scene *viewer.Scene) {
+func (w *fakeViewer) seen() (opened []relay.SurfaceID, scene *viewer.Scene) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Sorted(slices.Values(w.opened)), new(w.scene)
@@ -105,14 +99,14 @@ type rig struct {
 	t       *testing.T
 	options Options
 	log     logDir
-	viewer  witness
+	viewer  fakeViewer
 	// screen is all that the terminal got.
 	screen, stderr transcript
 	keyboard       *os.File
 	signals        chan os.Signal
 	dials          chan io.ReadWriteCloser
 
-	proxy  *proxy
+	proxy  *Proxy
 	far    net.Conn
 	done   chan struct{}
 	status int
@@ -153,11 +147,12 @@ func (r *rig) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 }
 
 // start runs a proxy, and returns the far end of its first link.
-func (r *rig) start() *liar {
+func (r *rig) start() *fakeHost {
 	p, err := newProxy(r.options)
 	require.NoError(r.t, err)
 	done := make(chan struct{})
-	p.dialer, r.proxy, r.done = r, p, done
+	p.connector.dialer = r
+	r.proxy, r.done = p, done
 	go func() {
 		defer close(done)
 		r.status, r.err = p.run()
@@ -170,24 +165,24 @@ func (r *rig) start() *liar {
 }
 
 // attach starts a proxy for a running workspace that holds the lead.
-func (r *rig) attach() *liar {
+func (r *rig) attach() *fakeHost {
 	h := r.start()
 	h.welcome(welcomeWith(0))
 	return h
 }
 
-func (r *rig) answer() *liar {
+func (r *rig) answer() *fakeHost {
 	near, far := net.Pipe()
 	r.t.Cleanup(func() { far.Close() })
 	select {
 	case r.dials <- near:
 	case <-r.done:
 		require.FailNow(r.t, "the proxy ended, and did not dial", "%v", r.err)
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		require.FailNow(r.t, "the proxy did not dial")
 	}
-	require.NoError(r.t, far.SetDeadline(time.Now().Add(2*patience)))
-	h := &liar{t: r.t, stream: far}
+	require.NoError(r.t, far.SetDeadline(time.Now().Add(2*timeout)))
+	h := &fakeHost{t: r.t, stream: far}
 	h.hello = expect[wire.Hello](h, wire.KindHello)
 	r.far = far
 	over := r.t.Context()
@@ -209,11 +204,11 @@ func (r *rig) wait() (int, error) {
 	return r.status, r.err
 }
 
-// leave checks that the proxy is still up, and ends on a signal.
-func (r *rig) leave() {
+// stop checks that the proxy is still up, and ends on a signal.
+func (r *rig) stop() {
 	r.t.Helper()
 	r.signals <- syscall.SIGTERM
-	receive(r.t, "the proxy's end", r.proxy.settled)
+	receive(r.t, "the proxy's end", r.proxy.saved)
 	r.far.Close() // or the proxy gives its last frames a second
 	status, err := r.wait()
 	require.NoError(r.t, err)
@@ -223,17 +218,19 @@ func (r *rig) leave() {
 // shows waits for the viewer to open these panes, and checks that it ran nothing but their bridges.
 func (r *rig) shows(want ...relay.SurfaceID) {
 	r.t.Helper()
-	eventually(r.t, "the viewer", func() bool {
+	testrig.Until(r.t, "the viewer", func() bool {
 		opened, _ := r.viewer.seen()
 		return len(opened) >= len(want)
 	})
 	opened, _ := r.viewer.seen()
 	assert.Equal(r.t, want, opened)
+	executable, err := os.Executable()
+	require.NoError(r.t, err)
 	r.viewer.mu.Lock()
 	defer r.viewer.mu.Unlock()
 	for i, id := range r.viewer.opened {
 		assert.Equal(r.t, []string{
-			r.proxy.executable, "ssh-pty-attach", "--socket", r.proxy.socket, "--workspace", string(workspaceID),
+			executable, "ssh-pty-attach", "--socket", r.proxy.control.path, "--workspace", string(workspaceID),
 			"--surface", id.String(), "--session-id", relay.SessionID(workspaceID, id, 1),
 		}, r.viewer.bridges[i])
 	}
@@ -242,15 +239,15 @@ func (r *rig) shows(want ...relay.SurfaceID) {
 // scene waits for the viewer to be told a scene of some kind.
 func (r *rig) scene(wanted func(*viewer.Scene) bool) (scene *viewer.Scene) {
 	r.t.Helper()
-	eventually(r.t, "a scene", func() bool {
+	testrig.Until(r.t, "a scene", func() bool {
 		_, scene = r.viewer.seen()
 		return wanted(scene)
 	})
 	return scene
 }
 
-// liar is the far end of one link. It reads only when it is told to.
-type liar struct {
+// fakeHost is the far end of one link. It reads only when it is told to.
+type fakeHost struct {
 	t      *testing.T
 	stream net.Conn
 	hello  wire.Hello
@@ -259,19 +256,19 @@ type liar struct {
 }
 
 // send ignores errors, as the proxy may hang up at any frame.
-func (h *liar) send(frames ...wire.Frame) {
+func (h *fakeHost) send(frames ...wire.Frame) {
 	for _, f := range frames {
 		_ = wire.WriteFrame(h.stream, f)
 	}
 }
 
-func (h *liar) tell(entries ...wire.Entry) {
+func (h *fakeHost) tell(entries ...wire.Entry) {
 	for _, e := range entries {
 		h.send(e.Frame())
 	}
 }
 
-func (h *liar) describe(panes ...relay.SurfaceID) {
+func (h *fakeHost) describe(panes ...relay.SurfaceID) {
 	var u wire.Update
 	for _, id := range panes {
 		u.Panes = append(u.Panes, wire.Pane{ID: id})
@@ -279,25 +276,25 @@ func (h *liar) describe(panes ...relay.SurfaceID) {
 	h.send(wire.Message(wire.KindUpdate, 0, u))
 }
 
-func (h *liar) welcome(w wire.Welcome, journal ...wire.Entry) {
+func (h *fakeHost) welcome(w wire.Welcome, journal ...wire.Entry) {
 	h.send(wire.Message(wire.KindWelcome, 0, w))
 	h.tell(journal...)
 	h.describe(0)
 	h.send(wire.Frame{Kind: wire.KindCaughtUp})
 }
 
-func (h *liar) remains(w wire.Welcome, journal ...wire.Entry) {
+func (h *fakeHost) remains(w wire.Welcome, journal ...wire.Entry) {
 	h.send(wire.Message(wire.KindRemains, 0, w))
 	h.tell(journal...)
 	h.send(wire.Frame{Kind: wire.KindCaughtUp})
 }
 
-func (h *liar) refuse(reason wire.Reason) {
+func (h *fakeHost) refuse(reason wire.Reason) {
 	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: reason}))
 }
 
 // next skips to the next frame of a kind.
-func (h *liar) next(kind wire.Kind) wire.Frame {
+func (h *fakeHost) next(kind wire.Kind) wire.Frame {
 	h.t.Helper()
 	for {
 		f, err := wire.ReadFrame(h.stream, nil)
@@ -311,14 +308,14 @@ func (h *liar) next(kind wire.Kind) wire.Frame {
 	}
 }
 
-func expect[T any](h *liar, kind wire.Kind) T {
+func expect[T any](h *fakeHost, kind wire.Kind) T {
 	h.t.Helper()
 	value, err := wire.Parse[T](h.next(kind))
 	require.NoError(h.t, err)
 	return value
 }
 
-func (h *liar) ask(e wire.Entry) wire.Verdict {
+func (h *fakeHost) ask(e wire.Entry) wire.Verdict {
 	h.t.Helper()
 	h.tell(e)
 	verdict := expect[wire.Verdict](h, wire.KindVerdict)
@@ -327,14 +324,14 @@ func (h *liar) ask(e wire.Entry) wire.Verdict {
 }
 
 // open has a pane granted and started, with two numbers.
-func (h *liar) open(number uint64, id relay.SurfaceID) {
+func (h *fakeHost) open(number uint64, id relay.SurfaceID) {
 	h.t.Helper()
 	require.Equal(h.t, id, h.ask(split(number, id)).Surface)
 	h.tell(happened(number+1, wire.Started, id))
 	h.describe(id)
 }
 
-func (h *liar) acknowledged() uint64 {
+func (h *fakeHost) acknowledged() uint64 {
 	h.t.Helper()
 	number, _, err := h.next(wire.KindAck).Number()
 	require.NoError(h.t, err)
@@ -351,4 +348,9 @@ func memory() (live, total int64) {
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc), int64(stats.TotalAlloc)
+}
+
+func (r *rig) awaitScreen(text string) {
+	r.t.Helper()
+	testrig.Until(r.t, text, func() bool { return strings.Contains(r.screen.String(), text) }, r.screen.String)
 }

@@ -1,4 +1,4 @@
-package proxy
+package gate
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
@@ -28,9 +28,9 @@ const (
 
 var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Ended}
 
-// keeper is the gate for one daemon. It takes each numbered entry once: it decides, or checks what
+// decider holds the gate's state for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.
-type keeper struct {
+type decider struct {
 	records   *recorder
 	policy    authz.Policy
 	daemon    string
@@ -39,32 +39,34 @@ type keeper struct {
 	ledger      *ledger.Ledger
 	rate        authz.Rate
 	quarantined map[relay.SurfaceID]bool
-	// unbarred is above every id that was ever quarantined, and surplus has those that the welcome had too many.
-	unbarred relay.SurfaceID
-	surplus  []relay.SurfaceID
+	// minNextID is above every id that was ever quarantined, and surplus has those that the welcome had too many.
+	minNextID relay.SurfaceID
+	surplus   []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
 	// last is the only verdict that may not have arrived, since a daemon asks one thing at a time.
-	last given
+	last sentVerdict
 	seed maphash.Seed
-	// ended is the lead's status, once the workspace has ended. Buried is set once its journal came as remains.
-	ended  *int
-	buried bool
+	// ended is the lead's status, once the workspace has ended.
+	ended *int
+	// changed has the panes that the last entry may have granted or released.
+	changed []relay.SurfaceID
 }
 
-// given is a verdict that was sent.
-type given struct {
+// sentVerdict is a verdict that was sent.
+type sentVerdict struct {
 	number  uint64
 	allowed bool
 	// method and surface are as on record. Line is a hash of the request, or 0 if an earlier proxy saw it.
 	method  relay.Method
 	surface string
 	line    uint64
+	pane    relay.SurfaceID
 	undo    func()
 }
 
-func verdictOf(record audit.Record) given {
-	return given{number: record.Number, allowed: record.Decision == audit.Allow, method: record.Method, surface: record.SurfaceID}
+func verdictOf(record audit.Record) sentVerdict {
+	return sentVerdict{number: record.Number, allowed: record.Decision == audit.Allow, method: record.Method, surface: record.SurfaceID}
 }
 
 // effect is what an entry calls for.
@@ -72,105 +74,110 @@ type effect struct {
 	// fresh is false for an entry that was taken before.
 	fresh   bool
 	verdict *wire.Verdict
-	// barred is a pane that must have no viewer from now on, or NoSurface.
-	barred relay.SurfaceID
+	// quarantined is a pane that must have no view from now on, or NoSurface.
+	quarantined relay.SurfaceID
 }
 
-// newKeeper starts from what the daemon says that it holds, as far as the policy allows that.
-func newKeeper(records *recorder, policy authz.Policy, welcome wire.Welcome, near planner.Snapshot) *keeper {
+// newDecider starts from what the daemon says that it holds, as far as the policy allows that.
+func newDecider(records *recorder, policy authz.Policy, welcome wire.Welcome, near planner.Snapshot) *decider {
 	near.Workspace, near.PTY = welcome.Workspace, welcome.PTY
-	k := &keeper{
+	d := &decider{
 		records: records, policy: policy, daemon: welcome.Daemon, workspace: welcome.Workspace,
 		ledger: ledger.NewLedger(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
 	}
 	for _, h := range welcome.Held {
 		switch {
-		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0 || k.quarantined[h.Surface]:
+		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0 || d.quarantined[h.Surface]:
 		case h.Quarantined:
-			k.bar(h.Surface)
-		case k.ledger.Holds(h.Surface):
-		case k.ledger.Len() >= policy.MaxPanes:
-			if k.bar(h.Surface); k.quarantined[h.Surface] {
-				k.surplus = append(k.surplus, h.Surface)
+			d.quarantine(h.Surface)
+		case d.ledger.Holds(h.Surface):
+		case d.ledger.Len() >= policy.MaxPanes:
+			d.quarantine(h.Surface)
+			if d.quarantined[h.Surface] {
+				d.surplus = append(d.surplus, h.Surface)
 			}
 		default:
-			if !k.ledger.Holds(h.Maker) {
+			if !d.ledger.Holds(h.Maker) {
 				h.Maker = relay.NoSurface // which also rules out a cycle
 			}
-			k.ledger.Hold(h)
+			d.ledger.Hold(h)
 		}
 	}
-	return k
+	return d
 }
 
 // resume finds out what earlier proxies have recorded of this daemon. If it fails, that
 // is tried again before anything is written.
-func (k *keeper) resume() error {
-	err := k.records.resume(k.daemon, func(highest uint64, verdict *audit.Record) {
-		if k.recorded = highest; verdict != nil && k.applied == 0 {
-			k.last = verdictOf(*verdict)
+func (d *decider) resume() error {
+	err := d.records.resume(d.daemon, func(highest uint64, verdict *audit.Record) {
+		d.recorded = highest
+		if verdict != nil && d.applied == 0 {
+			d.last = verdictOf(*verdict)
 		}
 	})
-	for _, id := range k.surplus {
-		k.note(audit.Quarantine, id, fmt.Sprintf("denied by policy: max_panes is %d, and the host has more", k.policy.MaxPanes))
+	for _, id := range d.surplus {
+		d.note(audit.Quarantine, id, fmt.Sprintf("denied by policy: max_panes is %d, and the host has more", d.policy.MaxPanes))
 	}
-	k.surplus = nil
+	d.surplus = nil
 	return err
 }
 
-func (k *keeper) bar(id relay.SurfaceID) {
-	k.ledger.Release(id)
-	k.unbarred = max(k.unbarred, id+1)
-	if len(k.quarantined) < maxQuarantined {
-		k.quarantined[id] = true
+func (d *decider) quarantine(id relay.SurfaceID) {
+	d.ledger.Release(id)
+	d.changed = append(d.changed, id)
+	d.minNextID = max(d.minNextID, id+1)
+	if len(d.quarantined) < maxQuarantined {
+		d.quarantined[id] = true
 	}
 }
 
-func (k *keeper) quarantine() []relay.SurfaceID { return slices.Sorted(maps.Keys(k.quarantined)) }
+func (d *decider) quarantinedIDs() []relay.SurfaceID { return slices.Sorted(maps.Keys(d.quarantined)) }
 
 // note records something that happened to the link or a viewer.
-func (k *keeper) note(what string, id relay.SurfaceID, detail string) {
+func (d *decider) note(what string, id relay.SurfaceID, detail string) {
 	// A full backlog is found by the next entry.
-	_ = k.records.eventually(audit.Record{
-		Event: audit.Lifecycle, What: what, SurfaceID: id.String(), Detail: detail, WorkspaceID: k.workspace, Daemon: k.daemon,
+	_ = d.records.eventually(audit.Record{
+		Event: audit.Lifecycle, What: what, SurfaceID: id.String(), Detail: detail, WorkspaceID: d.workspace, Daemon: d.daemon,
 	}, 0)
 }
 
-func (k *keeper) take(e wire.Entry) (effect, error) {
-	result := effect{barred: relay.NoSurface}
+func (d *decider) take(e wire.Entry) (effect, error) {
+	result := effect{quarantined: relay.NoSurface}
+	d.changed = d.changed[:0]
 	switch {
-	case e.Number <= k.applied, e.What == wire.Asked && e.Number <= k.recorded:
+	case e.Number <= d.applied, e.What == wire.Asked && e.Number <= d.recorded:
 		return result, nil
 	case e.Next > maxSurface:
 		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
 	}
 	record := audit.Record{
-		WorkspaceID: k.workspace, Daemon: k.daemon, Number: e.Number, HostTime: e.Time,
+		WorkspaceID: d.workspace, Daemon: d.daemon, Number: e.Number, HostTime: e.Time,
 		RequestID: e.RequestID, Caller: e.Caller.String(), Argv: e.Argv, Method: e.Method, SurfaceID: e.Surface.String(),
 	}
 	var err error
 	switch e.What {
 	case wire.Asked:
-		result.verdict, err = k.decide(e, record)
+		result.verdict, err = d.decide(e, record)
 	case wire.Decided:
-		result.barred, err = k.recheck(e, record)
+		result.quarantined, err = d.recheck(e, record)
 	default:
-		err = k.outcome(e, record)
+		err = d.outcome(e, record)
 	}
 	if err == nil {
-		k.applied, result.fresh = e.Number, true
+		d.applied = e.Number
+		result.fresh = true
 	}
 	return result, err
 }
 
 // decide answers a request that waits. No allowance leaves before it is in the log.
-func (k *keeper) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error) {
+func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error) {
 	request := relay.Decode(e.Line)
-	lost, superseded := k.takeBack(e)
-	overRate := !k.rate.Take(time.Now(), k.policy.CallsPerSecond)
-	plan, denial := k.ledger.Decide(k.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, k.unbarred))
+	lost, superseded := d.undoLost(e)
+	overRate := !d.rate.Take(time.Now(), d.policy.CallsPerSecond)
+	plan, denial := d.ledger.Decide(d.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, d.minNextID))
 	// The hash keeps another request from passing as the lost one, and so staying off the record.
-	line := maphash.Bytes(k.seed, e.Line)
+	line := maphash.Bytes(d.seed, e.Line)
 	if lost.line != 0 && lost.line != line {
 		lost.method = ""
 	}
@@ -182,39 +189,43 @@ func (k *keeper) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error
 		return described
 	}
 	var err error
-	if failure := k.records.now(describe()); failure != nil {
+	if failure := d.records.now(describe()); failure != nil {
 		if denial == nil {
 			denial = &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
 		}
-		err = k.records.eventually(describe(), weight(e))
+		err = d.records.eventually(describe(), weight(e))
 	}
-	k.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
-	k.last.line = line
+	d.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
+	d.last.line = line
 	if denial != nil {
 		return &wire.Verdict{Number: e.Number, Denial: denial, Surface: relay.NoSurface}, err
 	}
-	k.last.undo = k.ledger.Commit(plan, k.maker(e))
+	d.last.pane = plan.Surface
+	d.last.undo = d.commit(plan, e)
 	return &wire.Verdict{Number: e.Number, Surface: plan.Surface, Run: plan.Run}, nil
 }
 
 // recheck goes over a decision that the host has already acted on.
-func (k *keeper) recheck(e wire.Entry, record audit.Record) (barred relay.SurfaceID, err error) {
+func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.SurfaceID, err error) {
 	request := relay.Decode(e.Line)
-	lost, superseded := k.takeBack(e)
-	barred = relay.NoSurface
+	lost, superseded := d.undoLost(e)
+	quarantined = relay.NoSurface
 	var plan planner.Plan
 	var objection *relay.Error
 	if e.Denial == nil {
-		plan, objection = k.replan(e, request)
+		plan, objection = d.replan(e, request)
 		if objection == nil {
-			k.ledger.Commit(plan, k.maker(e))
-		} else if barred = k.started(e, request); barred != relay.NoSurface {
-			plan.Surface = barred
-			k.bar(barred)
+			d.commit(plan, e)
+		} else {
+			quarantined = d.started(e, request)
 		}
 	}
+	if quarantined != relay.NoSurface {
+		plan.Surface = quarantined
+		d.quarantine(quarantined)
+	}
 	if objection == nil && plan.Bridge != nil {
-		plan.Bridge, _ = k.ledger.Bridge(plan.Surface) // its parts have just been checked
+		plan.Bridge, _ = d.ledger.Bridge(plan.Surface) // its parts have just been checked
 	}
 	record = decision(record, request, plan, e.Denial, audit.ByHost)
 	if superseded {
@@ -223,20 +234,21 @@ func (k *keeper) recheck(e wire.Entry, record audit.Record) (barred relay.Surfac
 	if objection != nil {
 		record.Code, record.Flag = objection.Code, "the host allowed what the proxy denies: "+objection.Message
 	}
-	if err = k.write(e, record); barred != relay.NoSurface && e.Number > k.recorded {
-		k.note(audit.Quarantine, barred, objection.Message)
+	err = d.write(e, record)
+	if quarantined != relay.NoSurface && e.Number > d.recorded {
+		d.note(audit.Quarantine, quarantined, objection.Message)
 	}
-	return barred, err
+	return quarantined, err
 }
 
 // replan plans a request as the host did, with the id that the host gave a new pane.
-func (k *keeper) replan(e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
+func (d *decider) replan(e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
 	call := authz.Call{Request: request, Caller: e.Caller, Detached: request.Method.Kind() == relay.Gated}
-	plan, objection := k.ledger.Decide(k.policy, call, e.Next)
+	plan, objection := d.ledger.Decide(d.policy, call, e.Next)
 	if objection != nil || plan.Step != planner.Open {
 		return plan, objection
 	}
-	if e.Next <= relay.Lead || k.ledger.Holds(e.Next) || k.quarantined[e.Next] {
+	if e.Next <= relay.Lead || d.ledger.Holds(e.Next) || d.quarantined[e.Next] {
 		return planner.Plan{}, &relay.Error{Code: relay.CodeSurfaceDenied, Message: "the new pane's id is taken"}
 	}
 	plan.Surface = e.Next
@@ -244,62 +256,67 @@ func (k *keeper) replan(e wire.Entry, request relay.Request) (planner.Plan, *rel
 }
 
 // started returns the pane in which a request started a process, or NoSurface.
-func (k *keeper) started(e wire.Entry, request relay.Request) relay.SurfaceID {
+func (d *decider) started(e wire.Entry, request relay.Request) relay.SurfaceID {
 	switch {
-	case opens(request.Method) && !k.ledger.Holds(e.Next):
+	case opens(request.Method) && !d.ledger.Holds(e.Next):
 		return max(e.Next, relay.NoSurface)
-	case request.Method == relay.MethodRespawn && k.ledger.Holds(request.Surface):
+	case request.Method == relay.MethodRespawn && d.ledger.Holds(request.Surface):
 		return request.Surface
 	}
 	return relay.NoSurface
 }
 
-func (k *keeper) maker(e wire.Entry) relay.SurfaceID {
-	if k.ledger.Holds(e.Caller) {
-		return e.Caller
+func (d *decider) commit(plan planner.Plan, e wire.Entry) (undo func()) {
+	if plan.Step == planner.Open || plan.Step == planner.Replace {
+		d.changed = append(d.changed, plan.Surface)
 	}
-	return relay.NoSurface
+	if !d.ledger.Holds(e.Caller) {
+		e.Caller = relay.NoSurface
+	}
+	return d.ledger.Commit(plan, e.Caller)
 }
 
-// takeBack undoes the last verdict, if the entry says that it never arrived.
-func (k *keeper) takeBack(e wire.Entry) (given, bool) {
-	lost := k.last
+// undoLost undoes the last verdict, if the entry says that it never arrived.
+func (d *decider) undoLost(e wire.Entry) (sentVerdict, bool) {
+	lost := d.last
 	if e.Supersedes == 0 || lost.number < e.Supersedes || lost.number > e.Number {
-		return given{}, false
+		return sentVerdict{}, false
 	}
-	if k.last = (given{}); lost.undo != nil {
+	d.last = sentVerdict{}
+	if lost.undo != nil {
 		lost.undo()
+		d.changed = append(d.changed, lost.pane)
 	}
 	return lost, true
 }
 
-func (k *keeper) outcome(e wire.Entry, record audit.Record) error {
+func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 	record.Event, record.What, record.Status, record.Detail = audit.Outcome, string(e.What), e.Status, e.Detail
 	switch {
 	case !slices.Contains(outcomes, e.What):
 		// As it is, the word could pass for one of the proxy's own, such as "deny".
-		record.What, record.Detail = unknownOutcome, viewer.Text(string(e.What))+": "+e.Detail
-	case e.What == wire.Started && !k.ledger.Holds(e.Surface) && !k.quarantined[e.Surface]:
+		record.What, record.Detail = unknownOutcome, fault.Short(string(e.What))+": "+e.Detail
+	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
 		record.Flag = "the host tells of a pane that the workspace does not hold"
 	case e.What == wire.Closed, e.What == wire.Failed && opens(e.Method):
-		k.ledger.Release(e.Surface)
-		delete(k.quarantined, e.Surface)
+		d.ledger.Release(e.Surface)
+		d.changed = append(d.changed, e.Surface)
+		delete(d.quarantined, e.Surface)
 	case e.What == wire.Ended:
-		status := exitStatus(e.Status)
-		k.ended = &status
+		d.ended = new(ExitStatus(e.Status))
 	}
-	return k.write(e, record)
+	return d.write(e, record)
 }
 
 func opens(method relay.Method) bool {
 	return method == relay.MethodSplit || method == relay.MethodCreate
 }
 
-func (k *keeper) write(e wire.Entry, record audit.Record) error {
-	if e.Number <= k.recorded {
+func (d *decider) write(e wire.Entry, record audit.Record) error {
+	if e.Number <= d.recorded {
 		return nil
 	}
-	return k.records.eventually(record, weight(e))
+	return d.records.eventually(record, weight(e))
 }
 
 func decision(record audit.Record, request relay.Request, plan planner.Plan, denial *relay.Error, by string) audit.Record {
@@ -318,7 +335,7 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 
 // superseding turns the record of a request's second decision into an outcome if it agrees with
 // the first, so that the request is in the log once.
-func superseding(record audit.Record, lost given) audit.Record {
+func superseding(record audit.Record, lost sentVerdict) audit.Record {
 	if now := verdictOf(record); lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
 		record.Supersedes, record.Flag = lost.number, "it differs from an earlier verdict, which never reached the host"
 		return record
@@ -340,8 +357,8 @@ func weight(e wire.Entry) int {
 	return n
 }
 
-// exitStatus keeps a far status from reading as success once it is cut to a byte.
-func exitStatus(status *int) int {
+// ExitStatus keeps a far status from reading as success once it is cut to a byte.
+func ExitStatus(status *int) int {
 	if status == nil || *status < 0 || *status > 255 {
 		return 1
 	}

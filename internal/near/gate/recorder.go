@@ -1,7 +1,6 @@
-package proxy
+package gate
 
 import (
-	"errors"
 	"slices"
 
 	"tethermux/internal/near/audit"
@@ -11,8 +10,6 @@ import (
 // maxBacklog bounds the bytes of records that wait for a log that cannot be written.
 const maxBacklog = 32 << 20
 
-var errClosed = errors.New("the audit log is closed")
-
 // recorder writes a workspace's audit log, which it opens at first use.
 // It is not safe for concurrent use.
 type recorder struct {
@@ -20,7 +17,6 @@ type recorder struct {
 	options   audit.Options
 
 	log     *audit.Log
-	closed  bool
 	backlog []audit.Record
 	waiting int
 	// unread are the daemons whose earlier records have yet to be looked up.
@@ -36,7 +32,8 @@ type lookup struct {
 // resume calls found now or, after an error, once the log can be read.
 func (r *recorder) resume(daemon string, found func(uint64, *audit.Record)) error {
 	err := r.flush() // the log must have what an earlier link left waiting
-	if r.unread = append(r.unread, lookup{daemon, found}); err != nil {
+	r.unread = append(r.unread, lookup{daemon, found})
+	if err != nil {
 		return err
 	}
 	return r.flush()
@@ -59,9 +56,6 @@ func (r *recorder) lookUp() error {
 }
 
 func (r *recorder) open() (err error) {
-	if r.closed {
-		return errClosed
-	}
 	if r.log == nil {
 		r.log, err = audit.Open(r.dir, r.options)
 	}
@@ -80,7 +74,8 @@ func (r *recorder) flush() error {
 		if err := r.log.Append(r.backlog[0]); err != nil {
 			return err
 		}
-		r.backlog[0], r.backlog = audit.Record{}, r.backlog[1:]
+		r.backlog[0] = audit.Record{}
+		r.backlog = r.backlog[1:]
 	}
 	r.backlog, r.waiting = nil, 0
 	return nil
@@ -103,7 +98,8 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 	if err == nil {
 		return nil
 	}
-	if r.waiting += size + 1024; r.waiting > maxBacklog {
+	r.waiting += size + 1024
+	if r.waiting > maxBacklog {
 		r.backlog = r.backlog[:max(len(r.backlog)-1, 0)]
 		return fault.New("make room for "+r.dir+", and attach again; the host keeps what is not on record",
 			"the audit log cannot be written: %w", err)
@@ -120,7 +116,6 @@ func (r *recorder) sync() error {
 }
 
 func (r *recorder) close() error {
-	r.closed = true
 	if r.log == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package proxy
+package gate
 
 import (
 	"fmt"
@@ -19,33 +19,33 @@ import (
 	"tethermux/relay"
 )
 
-// desk is one machine's log, which the keepers of one proxy after another write.
-type desk struct {
-	*keeper
+// fixture is one machine's log, which the deciders of one proxy after another write.
+type fixture struct {
+	*decider
 	t      *testing.T
 	log    logDir
 	policy authz.Policy
 }
 
-func newDesk(t *testing.T) *desk {
-	return &desk{t: t, log: logDir(t.TempDir()), policy: authz.DefaultPolicy()}
+func newFixture(t *testing.T) *fixture {
+	return &fixture{t: t, log: logDir(t.TempDir()), policy: authz.DefaultPolicy()}
 }
 
-// attach starts a new proxy's keeper.
-func (d *desk) attach(welcome wire.Welcome) error {
+// attach starts a new proxy's decider.
+func (d *fixture) attach(welcome wire.Welcome) error {
 	records := &recorder{name: "box", dir: string(d.log)}
 	d.t.Cleanup(func() { _ = records.close() })
-	d.keeper = newKeeper(records, d.policy, welcome, planner.Snapshot{Executable: "/bin/tethermux", Socket: "/run/p"})
+	d.decider = newDecider(records, d.policy, welcome, planner.Snapshot{Executable: "/bin/tethermux", Socket: "/run/p"})
 	return d.resume()
 }
 
-func (d *desk) holding(panes ...relay.SurfaceID) *desk {
+func (d *fixture) holding(panes ...relay.SurfaceID) *fixture {
 	require.NoError(d.t, d.attach(welcomeWith(panes...)))
 	return d
 }
 
 // feed returns the effect of the last entry.
-func (d *desk) feed(entries ...wire.Entry) (result effect) {
+func (d *fixture) feed(entries ...wire.Entry) (result effect) {
 	d.t.Helper()
 	for _, e := range entries {
 		var err error
@@ -55,25 +55,25 @@ func (d *desk) feed(entries ...wire.Entry) (result effect) {
 	return result
 }
 
-func (d *desk) denial(e wire.Entry) relay.Code {
+func (d *fixture) denial(e wire.Entry) relay.Code {
 	d.t.Helper()
 	verdict := d.feed(e).verdict
 	require.NotNil(d.t, verdict.Denial)
 	return verdict.Denial.Code
 }
 
-func (d *desk) told(want ...string) {
+func (d *fixture) logged(want ...string) {
 	d.t.Helper()
-	assert.Equal(d.t, want, d.log.story(d.t))
+	assert.Equal(d.t, want, d.log.summary(d.t))
 }
 
 func TestAnAllowanceIsOnRecordBeforeItsVerdictLeaves(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	e := split(1, 1, "API_KEY=hunter2 claude")
 	e.Argv = []string{"split-window", "API_KEY=hunter2 claude"}
 	assert.Equal(t, &wire.Verdict{Number: 1, Surface: 1, Run: 1}, d.feed(e).verdict)
 
-	d.told("1 allow %1")
+	d.logged("1 allow %1")
 	record := d.log.records(t)[0]
 	assert.Equal(t, []string{
 		"/bin/tethermux", "ssh-pty-attach", "--socket", "/run/p", "--workspace", string(workspaceID),
@@ -87,7 +87,7 @@ func TestAnAllowanceIsOnRecordBeforeItsVerdictLeaves(t *testing.T) {
 }
 
 func TestTheRequestIsJudgedAndRecordedNotWhatTheEntrySaysOfIt(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.policy.DenyMethods = []relay.Method{relay.MethodSendText}
 	e := asked(1, 1, relay.SendText{Text: "x"})
 	e.Method, e.Surface, e.RequestID = relay.MethodFocus, 0, "other"
@@ -97,7 +97,7 @@ func TestTheRequestIsJudgedAndRecordedNotWhatTheEntrySaysOfIt(t *testing.T) {
 }
 
 func TestAClosedOrFailedPaneIsNoLongerHeldAndItsIdIsSpent(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	failed := happened(4, wire.Failed, 2)
 	failed.Method = relay.MethodSplit
 	d.feed(split(1, 1), split(2, 2), happened(3, wire.Closed, 1), failed)
@@ -111,29 +111,29 @@ func TestAClosedOrFailedPaneIsNoLongerHeldAndItsIdIsSpent(t *testing.T) {
 }
 
 func TestTheRateLimitsWhatAsksButNotAJournal(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.policy.CallsPerSecond = 1
 	d.holding(0)
 	for n := range uint64(5) {
-		assert.Equal(t, relay.NoSurface, d.feed(decided(split(n+1, relay.SurfaceID(n+1)))).barred)
+		assert.Equal(t, relay.NoSurface, d.feed(decided(split(n+1, relay.SurfaceID(n+1)))).quarantined)
 	}
 	assert.Nil(t, d.feed(split(6, 6)).verdict.Denial)
-	d.keeper.policy.CallsPerSecond = 0 // no time that passes refills it
+	d.decider.policy.CallsPerSecond = 0 // no time that passes refills it
 	assert.Equal(t, relay.CodeLimitExceeded, d.denial(split(7, 7)))
 }
 
-func TestAnUnwritableLogDeniesUntilItIsMended(t *testing.T) {
-	d := newDesk(t).holding(0)
+func TestAnUnwritableLogDeniesUntilItIsWritable(t *testing.T) {
+	d := newFixture(t).holding(0)
 	d.feed(split(1, 1))
-	mend := d.log.block(t)
+	unblock := d.log.block(t)
 	assert.Equal(t, relay.CodeUnavailable, d.denial(split(2, 2)))
 	assert.Equal(t, relay.CodeSurfaceDenied, d.denial(asked(3, 2, relay.Close{})))
 	d.feed(happened(4, wire.Exited, 1))
 	require.Error(t, d.records.sync())
 
-	mend()
+	unblock()
 	assert.EqualValues(t, 2, d.feed(split(5, 2)).verdict.Surface)
-	d.told("1 allow %1", "2 deny %0 unavailable", "3 deny %2 remote_relay_surface_denied", "4 exited %1", "5 allow %2")
+	d.logged("1 allow %1", "2 deny %0 unavailable", "3 deny %2 remote_relay_surface_denied", "4 exited %1", "5 allow %2")
 	_, err := audit.Verify(string(d.log))
 	assert.NoError(t, err)
 }
@@ -144,8 +144,8 @@ func TestWhatWaitsForTheLogIsBounded(t *testing.T) {
 		"empty words": relay.RunShell{Command: make([]string, 1<<18)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t).holding(0)
-			mend := d.log.block(t)
+			d := newFixture(t).holding(0)
+			unblock := d.log.block(t)
 			var err error
 			for n := uint64(1); err == nil; n++ {
 				require.LessOrEqual(t, n, uint64(8), "each entry takes 4 MiB of memory")
@@ -154,9 +154,9 @@ func TestWhatWaitsForTheLogIsBounded(t *testing.T) {
 			require.ErrorContains(t, err, "the audit log cannot be written")
 			assert.Contains(t, fault.Hint(err), "the host keeps what is not on record")
 
-			mend()
+			unblock()
 			require.NoError(t, d.records.sync())
-			assert.Len(t, d.log.story(t), int(d.applied), "exactly what may be acknowledged is on record")
+			assert.Len(t, d.log.summary(t), int(d.applied), "exactly what may be acknowledged is on record")
 		})
 	}
 }
@@ -165,69 +165,69 @@ func journal() []wire.Entry {
 	return []wire.Entry{decided(split(1, 1)), happened(2, wire.Started, 1), decided(asked(3, 1, relay.SendText{Text: "hi"}))}
 }
 
-var journalStory = []string{"1 allow %1 by host", "2 started %1", "3 allow %1 by host"}
+var journalSummary = []string{"1 allow %1 by host", "2 started %1", "3 allow %1 by host"}
 
 func TestAJournalThatComesAgainIsRecordedOnce(t *testing.T) {
 	t.Run("on a new link", func(t *testing.T) {
-		d := newDesk(t).holding(0)
+		d := newFixture(t).holding(0)
 		d.feed(journal()[:2]...)
 		assert.False(t, d.feed(journal()[:2]...).fresh)
 		assert.True(t, d.feed(journal()...).fresh)
-		d.told(journalStory...)
+		d.logged(journalSummary...)
 	})
 	t.Run("to a new proxy", func(t *testing.T) {
-		d := newDesk(t).holding(0)
+		d := newFixture(t).holding(0)
 		d.feed(journal()[:2]...)
 		assert.True(t, d.holding(0).feed(journal()[:2]...).fresh, "the new proxy has yet to show the pane")
 		d.feed(journal()[2])
 		assert.True(t, d.ledger.Holds(1))
-		d.told(journalStory...)
+		d.logged(journalSummary...)
 	})
 	for name, whileBlocked := range map[string]int{"before": 0, "amid": 1, "after": 3} {
-		t.Run("to a proxy whose log is mended "+name+" it", func(t *testing.T) {
-			d := newDesk(t).holding(0)
+		t.Run("to a proxy whose log is unblocked "+name+" it", func(t *testing.T) {
+			d := newFixture(t).holding(0)
 			d.feed(journal()[:2]...)
-			mend := d.log.block(t)
+			unblock := d.log.block(t)
 			require.Error(t, d.attach(welcomeWith(0)))
 			d.feed(journal()[:whileBlocked]...)
-			mend()
+			unblock()
 			d.feed(journal()...)
 			require.NoError(t, d.records.sync())
-			d.told(journalStory...)
+			d.logged(journalSummary...)
 		})
 	}
 	t.Run("while its first coming waits for the log", func(t *testing.T) {
-		d := newDesk(t).holding(0)
-		mend := d.log.block(t)
+		d := newFixture(t).holding(0)
+		unblock := d.log.block(t)
 		d.feed(journal()[:2]...)
-		mend()
-		d.keeper = newKeeper(d.records, d.policy, welcomeWith(0), planner.Snapshot{})
+		unblock()
+		d.decider = newDecider(d.records, d.policy, welcomeWith(0), planner.Snapshot{})
 		require.NoError(t, d.resume())
 		d.feed(journal()...)
-		d.told(journalStory...)
+		d.logged(journalSummary...)
 	})
 }
 
 func TestEachDaemonHasItsOwnNumbers(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	d.feed(journal()...)
 	next := welcomeWith(0)
 	next.Daemon = otherDaemon
 	require.NoError(t, d.attach(next))
 	d.feed(journal()...)
-	d.told(slices.Concat(journalStory, journalStory)...)
+	d.logged(slices.Concat(journalSummary, journalSummary)...)
 }
 
 func TestNoNumberIsAnsweredTwice(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	d.feed(split(5, 1))
 	for range 2 {
 		for _, number := range []uint64{0, 4, 5} {
-			assert.Equal(t, effect{barred: relay.NoSurface}, d.feed(split(number, 2)))
+			assert.Equal(t, effect{quarantined: relay.NoSurface}, d.feed(split(number, 2)))
 		}
 		d.holding(0, 1)
 	}
-	d.told("5 allow %1")
+	d.logged("5 allow %1")
 }
 
 func TestAnEntrySupersedesAVerdictThatNeverArrived(t *testing.T) {
@@ -235,9 +235,9 @@ func TestAnEntrySupersedesAVerdictThatNeverArrived(t *testing.T) {
 	refusedThere := decided(again(2, request))
 	refusedThere.Denial = &relay.Error{Code: relay.CodeMethodDenied, Message: "when_detached"}
 	for name, c := range map[string]struct {
-		then  []wire.Entry
-		story []string
-		held  bool
+		then    []wire.Entry
+		summary []string
+		held    bool
 	}{
 		"the host agrees":  {[]wire.Entry{decided(again(2, request))}, []string{"2 superseded %1 by host"}, true},
 		"the host differs": {[]wire.Entry{refusedThere}, []string{"2 deny %0 remote_relay_method_denied by host !"}, false},
@@ -253,38 +253,39 @@ func TestAnEntrySupersedesAVerdictThatNeverArrived(t *testing.T) {
 	} {
 		for _, newProxy := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", new proxy ", newProxy), func(t *testing.T) {
-				d := newDesk(t).holding(0)
-				if d.feed(request); newProxy {
+				d := newFixture(t).holding(0)
+				d.feed(request)
+				if newProxy {
 					d.holding(0)
 				}
 				d.feed(c.then...)
-				d.told(append([]string{"1 allow %1"}, c.story...)...)
+				d.logged(append([]string{"1 allow %1"}, c.summary...)...)
 				assert.Equal(t, c.held, d.ledger.Holds(1))
 				assert.False(t, d.ledger.Holds(2))
-				assert.Empty(t, d.quarantine())
+				assert.Empty(t, d.quarantinedIDs())
 			})
 		}
 	}
 }
 
 func TestARequestThatNeverArrivedSupersedesNothing(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	d.feed(split(1, 1), decided(again(3, split(2, 2))))
-	d.told("1 allow %1", "3 allow %2 by host")
+	d.logged("1 allow %1", "3 allow %2 by host")
 	assert.Equal(t, 3, d.ledger.Len())
 }
 
 func TestASupersededRespawnCountsOneRun(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	respawn := asked(1, 0, relay.Respawn{})
 	assert.EqualValues(t, 2, d.feed(respawn, again(2, respawn)).verdict.Run)
 }
 
 func TestAHostThatAllowsWhatALostVerdictDeniedIsFlagged(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.policy.MaxPanes = 1
-	assert.EqualValues(t, 1, d.holding(0).feed(split(1, 1), decided(again(2, split(1, 1)))).barred)
-	d.told("1 deny %0 limit_exceeded", "2 allow %1 limit_exceeded by host !", "quarantine %1")
+	assert.EqualValues(t, 1, d.holding(0).feed(split(1, 1), decided(again(2, split(1, 1)))).quarantined)
+	d.logged("1 deny %0 limit_exceeded", "2 allow %1 limit_exceeded by host !", "quarantine %1")
 }
 
 func TestAnotherRequestCannotPassAsTheLostOne(t *testing.T) {
@@ -294,7 +295,7 @@ func TestAnotherRequestCannotPassAsTheLostOne(t *testing.T) {
 		"another method, detached": {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t).holding(0)
+			d := newFixture(t).holding(0)
 			d.feed(c.first, again(2, c.second))
 			record := d.log.records(t)[1]
 			assert.Equal(t, audit.Allow, record.Decision)
@@ -311,10 +312,10 @@ func TestAPaneThatFailsTheRecheckIsQuarantined(t *testing.T) {
 	stray := split(1, 2)
 	stray.Line = []byte(strings.Replace(string(stray.Line), `"params":{`, `"params":{"local":true,`, 1))
 	for name, c := range map[string]struct {
-		change func(*authz.Policy)
-		entry  wire.Entry
-		barred relay.SurfaceID
-		code   relay.Code
+		change      func(*authz.Policy)
+		entry       wire.Entry
+		quarantined relay.SurfaceID
+		code        relay.Code
 	}{
 		"deny_methods":      {func(p *authz.Policy) { p.DenyMethods = []relay.Method{relay.MethodSplit} }, split(1, 2), 2, relay.CodeMethodDenied},
 		"when_detached":     {func(p *authz.Policy) { p.WhenDetached = authz.DetachedDeny }, split(1, 2), 2, relay.CodeMethodDenied},
@@ -324,31 +325,31 @@ func TestAPaneThatFailsTheRecheckIsQuarantined(t *testing.T) {
 		"a stray key":       {func(*authz.Policy) {}, stray, 2, relay.CodeInvalidParams},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t)
+			d := newFixture(t)
 			c.change(&d.policy)
 			for range 2 { // the second proxy gets the same entry, and adds no record
-				assert.Equal(t, c.barred, d.holding(0, 1).feed(decided(c.entry)).barred)
-				assert.Equal(t, []relay.SurfaceID{c.barred}, d.quarantine())
-				d.told(fmt.Sprintf("1 allow %s %s by host !", c.barred, c.code), "quarantine "+c.barred.String())
+				assert.Equal(t, c.quarantined, d.holding(0, 1).feed(decided(c.entry)).quarantined)
+				assert.Equal(t, []relay.SurfaceID{c.quarantined}, d.quarantinedIDs())
+				d.logged(fmt.Sprintf("1 allow %s %s by host !", c.quarantined, c.code), "quarantine "+c.quarantined.String())
 			}
 			assert.Empty(t, d.log.records(t)[0].Bridge)
-			assert.Equal(t, relay.CodeSurfaceDenied, d.denial(asked(2, c.barred, relay.SendText{Text: "x"})))
-			d.feed(happened(3, wire.Closed, c.barred))
-			assert.Empty(t, d.quarantine())
+			assert.Equal(t, relay.CodeSurfaceDenied, d.denial(asked(2, c.quarantined, relay.SendText{Text: "x"})))
+			d.feed(happened(3, wire.Closed, c.quarantined))
+			assert.Empty(t, d.quarantinedIDs())
 		})
 	}
 }
 
 func TestARecheckThatStartedNothingOnlyFlags(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.policy.DenyMethods = []relay.Method{relay.MethodSendText}
 	d.holding(0, 1).feed(decided(asked(1, 1, relay.SendText{Text: "x"})), decided(split(2, 1)))
-	d.told("1 allow %1 remote_relay_method_denied by host !", "2 allow %0 remote_relay_surface_denied by host !")
-	assert.Empty(t, d.quarantine())
+	d.logged("1 allow %1 remote_relay_method_denied by host !", "2 allow %0 remote_relay_surface_denied by host !")
+	assert.Empty(t, d.quarantinedIDs())
 }
 
 func TestAQuarantinedIdIsNeverGranted(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	welcome := welcomeWith(0, 7, 7)
 	welcome.Held[1].Quarantined = true
 	require.NoError(t, d.attach(welcome))
@@ -358,7 +359,7 @@ func TestAQuarantinedIdIsNeverGranted(t *testing.T) {
 }
 
 func TestAWelcomeIsTakenAsFarAsThePolicyAllows(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.policy.MaxPanes = 3
 	welcome := welcomeWith(0, relay.NoSurface, math.MaxInt32, 1, 2, 3, 3, 4, 5)
 	welcome.Held[3].Maker, welcome.Held[4].Maker, welcome.Held[5].Maker = 2, 1, 1
@@ -367,35 +368,35 @@ func TestAWelcomeIsTakenAsFarAsThePolicyAllows(t *testing.T) {
 	first, _ := d.ledger.Holding(1)
 	second, _ := d.ledger.Holding(3)
 	assert.Equal(t, []relay.SurfaceID{relay.NoSurface, 1}, []relay.SurfaceID{first.Maker, second.Maker})
-	assert.Equal(t, []relay.SurfaceID{4, 5}, d.quarantine())
-	d.told("quarantine %4", "quarantine %5")
+	assert.Equal(t, []relay.SurfaceID{4, 5}, d.quarantinedIDs())
+	d.logged("quarantine %4", "quarantine %5")
 	assert.Contains(t, d.log.records(t)[0].Detail, "max_panes is 3")
 }
 
 func TestAHostCannotUseUpTheIds(t *testing.T) {
-	_, err := newDesk(t).holding(0).take(split(1, math.MaxInt32-1))
+	_, err := newFixture(t).holding(0).take(split(1, math.MaxInt32-1))
 	assert.ErrorIs(t, err, wire.ErrProtocol)
 }
 
 func TestAnOutcomeCannotPassForTheProxysOwnWord(t *testing.T) {
-	d := newDesk(t).holding(0)
+	d := newFixture(t).holding(0)
 	forged := happened(2, audit.Connect, 0)
 	forged.Detail = audit.Created
 	d.feed(happened(1, audit.Deny, 0), forged, happened(3, wire.Started, 9))
-	d.told("1 unknown %0", "2 unknown %0", "3 started %9 !")
+	d.logged("1 unknown %0", "2 unknown %0", "3 started %9 !")
 	assert.Equal(t, "connect: created", d.log.records(t)[1].Detail)
 }
 
 func TestAFarStatusNeverWrapsToSuccess(t *testing.T) {
 	for status, want := range map[int]int{0: 0, 7: 7, 255: 255, 256: 1, -256: 1} {
-		assert.Equal(t, want, exitStatus(&status))
+		assert.Equal(t, want, ExitStatus(&status))
 	}
-	assert.Equal(t, 1, exitStatus(nil))
+	assert.Equal(t, 1, ExitStatus(nil))
 }
 
 func TestWhateverAHostSendsEachHeldPaneWasAllowedOnRecord(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.policy.MaxPanes = 4
 		d.policy.WhenDetached = rapid.SampledFrom([]authz.WhenDetached{authz.DetachedAllow, authz.DetachedDeny}).Draw(r, "when_detached")
 		defer d.holding(0).records.close()
@@ -408,7 +409,7 @@ func TestWhateverAHostSendsEachHeldPaneWasAllowedOnRecord(t *testing.T) {
 			_, err := d.take(e)
 			require.NoError(r, err)
 			require.LessOrEqual(r, d.ledger.Len(), d.policy.MaxPanes)
-			require.False(r, slices.ContainsFunc(d.quarantine(), d.ledger.Holds))
+			require.False(r, slices.ContainsFunc(d.quarantinedIDs(), d.ledger.Holds))
 		}
 		bridged, last := map[string]bool{"%0": true}, uint64(0)
 		for _, record := range d.log.records(t) {

@@ -1,0 +1,134 @@
+package gate
+
+import (
+	"bytes"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// ackDelay gathers entries, so that one sync covers many.
+const ackDelay = 200 * time.Millisecond
+
+// Feed passes one link's frames to the gate, and never waits for it. Once a frame finds the queue full,
+// all later ones are dropped too. The link is ended when the gate reaches that gap, and the next link
+// brings again what was not acknowledged.
+type Feed struct {
+	gate       *Gate
+	conn       *wire.Conn
+	overflowed atomic.Bool
+
+	// These belong to the queue's goroutine.
+	failed, ackDue bool
+}
+
+// Attach records a new link to the daemon of Begin, and tells it which panes are quarantined.
+func (g *Gate) Attach(conn *wire.Conn, created bool) *Feed {
+	f := &Feed{gate: g, conn: conn}
+	detail := ""
+	if created {
+		detail = audit.Created
+	}
+	g.queue.add(0, func() {
+		g.feed = f
+		g.decider.note(audit.Connect, relay.NoSurface, detail)
+		for _, id := range g.Quarantined() {
+			conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(id)})
+		}
+	})
+	return f
+}
+
+// InOrder has the gate's goroutine call handle, after the entries that came before the frame. An error ends the link.
+func (f *Feed) InOrder(frame wire.Frame, handle func(wire.Frame) error) {
+	if f.overflowed.Load() {
+		return
+	}
+	g := f.gate
+	frame.Payload = bytes.Clone(frame.Payload)
+	queued := g.queue.add(len(frame.Payload)+jobOverhead, func() {
+		// Each entry could wait for a log that is locked, and so delay the exit.
+		if f.failed || g.closing.Load() && len(g.records.backlog) > 0 {
+			f.failed = true
+		} else if err := handle(frame); err != nil {
+			f.fail(err)
+		}
+	})
+	if !queued && !g.closing.Load() {
+		f.overflowed.Store(true)
+		g.options.Warn("the audit log is stalled, so the team's calls wait; the host keeps what is not on record")
+		g.queue.add(0, func() { f.fail(errBehind) })
+	}
+}
+
+func (f *Feed) fail(err error) {
+	f.failed = true
+	f.conn.Fail(err)
+}
+
+// Entry queues a KindEntry frame.
+func (f *Feed) Entry(frame wire.Frame) { f.InOrder(frame, f.take) }
+
+func (f *Feed) take(frame wire.Frame) error {
+	e, err := wire.ParseEntry(frame)
+	if err != nil {
+		return err
+	}
+	g, d := f.gate, f.gate.decider
+	result, err := d.take(e)
+	if result.verdict != nil {
+		f.conn.Send(wire.Message(wire.KindVerdict, 0, *result.verdict))
+	}
+	if result.quarantined != relay.NoSurface || len(d.quarantined) != len(g.Quarantined()) {
+		g.quarantined.Store(new(d.quarantinedIDs()))
+	}
+	if result.quarantined != relay.NoSurface {
+		f.conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(result.quarantined)})
+		g.options.Warn(fmt.Sprintf("a pane that the host started against the policy is quarantined; see `tethermux ls` and `tethermux audit %s --denied`", g.options.Name))
+	}
+	for _, id := range d.changed {
+		switch {
+		case d.ledger.Holds(id):
+			g.reportGrant(d, id)
+		case e.What == wire.Asked || e.What == wire.Decided:
+			g.options.Observer.Released(id, 0)
+		default:
+			g.options.Observer.Released(id, ExitStatus(e.Status))
+		}
+	}
+	if result.fresh {
+		g.options.Observer.Applied(e)
+	}
+	f.acknowledgeAfter(ackDelay)
+	return err
+}
+
+func (f *Feed) acknowledgeAfter(delay time.Duration) {
+	if !f.ackDue {
+		f.ackDue = true
+		time.AfterFunc(delay, func() { f.gate.queue.add(0, f.acknowledge) })
+	}
+}
+
+// acknowledge lets the daemon forget what is on disk here. The sync does not hold up the gate.
+func (f *Feed) acknowledge() {
+	g := f.gate
+	f.ackDue = false
+	if g.feed != f {
+		return
+	}
+	if err := g.records.flush(); err != nil {
+		g.warnUnrecorded(err)
+		f.acknowledgeAfter(wire.Heartbeat)
+		return
+	}
+	go func(log *audit.Log, number uint64) {
+		if log.Sync() == nil {
+			f.conn.SendNumber(wire.KindAck, 0, number, nil)
+		}
+	}(g.records.log, g.decider.applied)
+}

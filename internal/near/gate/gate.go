@@ -1,0 +1,195 @@
+// Package gate decides what a daemon asks for, checks what it decided alone, and records both in the audit log.
+// That work runs in order on the gate's own goroutine, so a slow log delays verdicts and nothing else.
+package gate
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/planner"
+	"tethermux/relay"
+)
+
+// closeTimeout is how long Close waits for a log that takes nothing.
+const closeTimeout = 5 * time.Second
+
+var errBehind = errors.New("the audit log has fallen behind")
+
+// Observer is told how the ledger changes. Its methods must not wait for the gate.
+type Observer interface {
+	// Granted gives the command that shows a pane, again whenever that changes.
+	Granted(id relay.SurfaceID, bridge []string)
+	// Released may also name a pane that was never granted.
+	Released(id relay.SurfaceID, status int)
+	// Applied follows those two for each new entry.
+	Applied(e wire.Entry)
+}
+
+// Options configure a Gate.
+type Options struct {
+	// Name is the workspace's, and Dir the folder of its audit log.
+	Name, Dir string
+	Log       audit.Options
+	Policy    authz.Policy
+	// Near is this machine's part of every plan.
+	Near     planner.Snapshot
+	Observer Observer
+	Warn     func(text string)
+}
+
+// Gate is safe for concurrent use. Only Collect, Await and Close wait for the log.
+type Gate struct {
+	options     Options
+	queue       *queue
+	quarantined atomic.Pointer[[]relay.SurfaceID]
+	closing     atomic.Bool
+
+	// The rest belongs to the queue's goroutine. Decider is nil before Begin, and feed before Attach.
+	records *recorder
+	decider *decider
+	feed    *Feed
+}
+
+// New returns a gate that opens its log at first use.
+func New(o Options) *Gate {
+	g := &Gate{options: o, queue: newQueue(), records: &recorder{name: o.Name, dir: o.Dir, options: o.Log}}
+	g.quarantined.Store(new([]relay.SurfaceID))
+	return g
+}
+
+// Begin starts from a daemon's first welcome. The observer knows the panes when it returns.
+func (g *Gate) Begin(welcome wire.Welcome) {
+	if welcome.Created {
+		welcome.Held = []wire.Holding{{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1}}
+	}
+	d := newDecider(g.records, g.options.Policy, welcome, g.options.Near)
+	g.quarantined.Store(new(d.quarantinedIDs()))
+	for _, h := range welcome.Held {
+		if d.ledger.Holds(h.Surface) {
+			g.reportGrant(d, h.Surface)
+			g.options.Observer.Applied(wire.Entry{What: wire.Started, Surface: h.Surface})
+		}
+	}
+	g.queue.add(0, func() {
+		g.decider = d
+		load := d.resume
+		if welcome.Created {
+			load = g.records.open
+		}
+		if err := load(); err != nil {
+			g.warnUnrecorded(err)
+		} else if g.records.log.Torn() {
+			g.options.Warn("the audit log ended in a torn line, as after a crash; it was removed, and the log says so")
+		}
+	})
+}
+
+func (g *Gate) reportGrant(d *decider, id relay.SurfaceID) {
+	bridge, err := d.ledger.Bridge(id)
+	if err != nil {
+		g.options.Warn(err.Error())
+	}
+	g.options.Observer.Granted(id, bridge.Argv())
+}
+
+func (g *Gate) warnUnrecorded(err error) {
+	g.options.Warn("the audit log cannot be written, so the team can start no pane: " + err.Error())
+}
+
+// Quarantined returns the panes that the host started against the policy. The caller must not change the list.
+func (g *Gate) Quarantined() []relay.SurfaceID { return *g.quarantined.Load() }
+
+// Note records something that happened to the link or a view. It does nothing before Begin.
+func (g *Gate) Note(what string, id relay.SurfaceID, detail string) {
+	g.queue.add(0, func() {
+		if g.decider != nil {
+			g.decider.note(what, id, detail)
+		}
+	})
+}
+
+// Await waits until the gate has taken what it was given so far, but no longer than timeout.
+func (g *Gate) Await(timeout time.Duration) { g.queue.await(timeout) }
+
+// Collect reads an ended daemon's journal from conn, records it, and then lets the host delete it.
+// It returns the lead's status, if the journal has that.
+func (g *Gate) Collect(ctx context.Context, conn *wire.Conn, welcome wire.Welcome) (*int, error) {
+	var d *decider
+	done := make(chan error, 1)
+	g.queue.add(0, func() {
+		var err error
+		d = g.decider
+		if d == nil || d.daemon != welcome.Daemon {
+			d = newDecider(g.records, g.options.Policy, welcome, g.options.Near)
+			err = g.explainUnrecorded(d.resume())
+		}
+		if err == nil {
+			err = g.collect(conn, d)
+		}
+		done <- err
+	})
+	select {
+	case err := <-done:
+		return d.ended, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (g *Gate) collect(conn *wire.Conn, d *decider) error {
+	for {
+		f, err := conn.Recv()
+		switch {
+		case err != nil:
+			return err
+		case f.Kind == wire.KindEntry:
+			var e wire.Entry
+			e, err = wire.ParseEntry(f)
+			if err == nil && e.What != wire.Asked {
+				_, err = d.take(e)
+			}
+		case f.Kind == wire.KindCaughtUp:
+			err = g.records.sync()
+			if err == nil {
+				conn.SendNumber(wire.KindAck, 0, d.applied, nil)
+				return nil
+			}
+		}
+		if err != nil {
+			return g.explainUnrecorded(err)
+		}
+	}
+}
+
+func (g *Gate) explainUnrecorded(err error) error {
+	if err == nil || errors.Is(err, wire.ErrProtocol) {
+		return err
+	}
+	return fault.New("make room for "+g.options.Dir+", and try again", "the record of an ended workspace cannot be written: %w", err)
+}
+
+// Close records what is queued, acknowledges it on the last link, and closes the log.
+// After an error, the host keeps what is not on record.
+func (g *Gate) Close() error {
+	g.closing.Store(true)
+	if !g.queue.close(closeTimeout) {
+		return errBehind
+	}
+	var err error
+	if g.feed != nil {
+		err = g.records.sync()
+		if err == nil {
+			g.feed.conn.SendNumber(wire.KindAck, 0, g.decider.applied, nil)
+		}
+		if err == nil && g.feed.overflowed.Load() {
+			err = errBehind
+		}
+	}
+	return errors.Join(err, g.records.close())
+}

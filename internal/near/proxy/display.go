@@ -1,0 +1,291 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// displayOptions do not change. The display holds no lock when it calls their functions.
+type displayOptions struct {
+	name      string
+	viewer    pick.Choice
+	prefix    byte
+	clipboard bool
+	keys      map[rune]keyHandler
+	// retry is called for a key that reached no pane.
+	retry    func()
+	detach   func(reason string)
+	warn     func(error)
+	panicked func(what string, value any)
+}
+
+// display tracks which local terminal shows each pane. It shows nothing new once ctx has ended.
+type display struct {
+	displayOptions
+	ctx context.Context
+	// own is the proxy's terminal. It and driver are nil without openTerminal.
+	own     *localPane
+	driver  *viewer.Driver
+	workers sync.WaitGroup
+
+	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
+	mu    sync.Mutex
+	panes map[relay.SurfaceID]*pane
+	link  *link
+	// attached is set from the first link on, and viewsOpen once the current link may show panes.
+	attached, viewsOpen bool
+	traits              *screen.Traits
+	// enclosed is set while a private multiplexer has the proxy's terminal; that happens once.
+	enclosed, wasEnclosed bool
+	// listing is set while the list of panes covers the proxy's terminal, and keysShown once its key has been told.
+	listing, keysShown bool
+	// outage is the banner while there is no link, and repaint ends any other.
+	outage  string
+	repaint *time.Timer
+}
+
+func newDisplay(ctx context.Context, o displayOptions) *display {
+	return &display{displayOptions: o, ctx: ctx, panes: map[relay.SurfaceID]*pane{}}
+}
+
+// openTerminal sets up the proxy's own terminal and the viewer. Neither is touched before attach.
+func (d *display) openTerminal(in, out *os.File, lost func()) (err error) {
+	d.own, err = d.newLocalPane(int(in.Fd()), int(out.Fd()), relay.Lead, lost)
+	if err == nil {
+		d.driver = viewer.Start(d.viewer.Backend, d.warn)
+	}
+	return err
+}
+
+// newLocalPane opens a bridge's terminal or, given what to do when it is lost, the proxy's own.
+func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) (*localPane, error) {
+	terminal, err := bridge.OpenTerminal(in, out)
+	if err != nil {
+		return nil, fmt.Errorf("open the terminal: %w", err)
+	}
+	local := &localPane{pane: id, dismissed: make(chan int, 1)}
+	options := bridge.Options{
+		Lead: ownLost != nil, Lost: ownLost, Clipboard: d.clipboard, Prefix: d.prefix, Traits: d.setTraits,
+		Dropped:  func() { d.keyDropped(local) },
+		Panicked: func(value any) { d.viewPanicked(local, value) },
+		Command: func(key rune) bool {
+			handle, known := d.keys[key]
+			if known {
+				handle(local)
+			}
+			return known
+		},
+	}
+	if ownLost == nil {
+		options.Lost = func() { local.dismiss(0) }
+	}
+	local.view = bridge.NewView(terminal, options)
+	return local, nil
+}
+
+// viewPanicked ends a bridge. The proxy's own terminal stops showing its pane until a key is pressed.
+func (d *display) viewPanicked(local *localPane, value any) {
+	d.mu.Lock()
+	local.unwatch()
+	what := "the view of " + local.pane.String()
+	d.mu.Unlock()
+	if local == d.own {
+		what += " (a key shows it again)"
+	}
+	local.dismiss(1)
+	d.panicked(what, value)
+}
+
+func (d *display) keyDropped(from *localPane) {
+	d.retry()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if from == d.own && from.link == nil {
+		d.fillOwnLocked()
+	}
+}
+
+// setTraits passes on what the terminal has said of itself.
+func (d *display) setTraits(traits screen.Traits) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.traits = &traits
+	if d.link != nil {
+		d.link.Conn.Send(wire.Message(wire.KindTraits, 0, traits))
+	}
+}
+
+// attach moves to a new link, on which the host may have opened the lead's view already.
+func (d *display) attach(l *link, firstView *wire.Open) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.link = l
+	d.outage = ""
+	if d.traits != nil {
+		l.Conn.Send(wire.Message(wire.KindTraits, 0, *d.traits))
+	}
+	if firstView != nil {
+		d.own.watch(l, wire.FirstView, *firstView)
+	}
+	if d.own != nil && !d.attached {
+		d.own.view.Acquire()
+		d.own.view.Probe()
+	}
+	d.attached = true
+}
+
+// openViews shows the panes on a link whose daemon has caught up, the lead first.
+func (d *display) openViews(l *link) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.link != l || d.viewsOpen {
+		return
+	}
+	d.viewsOpen = true
+	if d.own != nil && d.own.link == nil {
+		d.fillOwnLocked()
+	}
+	for _, pane := range d.sortedLocked() {
+		if pane.bridged != nil {
+			d.watchLocked(pane.bridged)
+		}
+		d.showIfDueLocked(pane)
+	}
+}
+
+func (d *display) dropLink() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.link = nil
+	d.viewsOpen = false
+	for _, local := range d.localPanesLocked() {
+		local.unwatch()
+	}
+}
+
+// live reports whether panes can be shown now.
+func (d *display) live() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.liveLocked()
+}
+
+func (d *display) liveLocked() bool { return d.viewsOpen && d.ctx.Err() == nil }
+
+// localPanesLocked returns the terminals that show panes, the lead's first.
+func (d *display) localPanesLocked() (locals []*localPane) {
+	if d.own != nil && !d.enclosed {
+		locals = append(locals, d.own)
+	}
+	for _, pane := range d.sortedLocked() {
+		if pane.bridged != nil {
+			locals = append(locals, pane.bridged)
+		}
+	}
+	return locals
+}
+
+// watchLocked opens a new stream for a local pane, which repaints it.
+func (d *display) watchLocked(local *localPane) {
+	if !d.liveLocked() || local == d.own && d.enclosed {
+		return
+	}
+	local.unwatch()
+	if local == d.own {
+		d.listing = false
+	}
+	local.watch(d.link, d.link.nextStream(), local.view.Request(&d.link.Link, local.pane))
+}
+
+// addBridge gives a bridge its pane, in place of an earlier bridge.
+func (d *display) addBridge(local *localPane, env map[string]string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	pane, err := d.findLocked(local.pane)
+	if err != nil {
+		return err
+	}
+	pane.dismissBridge(0)
+	pane.bridged = local
+	d.driver.CheckedIn(pane.ID, env)
+	local.view.Acquire()
+	d.sendTitleLocked(pane)
+	d.watchLocked(local)
+	if d.outage != "" {
+		local.view.Banner(d.outage)
+	}
+	if d.ctx.Err() != nil {
+		local.dismiss(0)
+	}
+	return nil
+}
+
+// removeBridge reports whether the bridge was still its pane's, so that the user has closed it.
+func (d *display) removeBridge(local *localPane) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	local.unwatch()
+	pane := d.panes[local.pane]
+	if pane == nil || pane.bridged != local || d.ctx.Err() != nil {
+		return false
+	}
+	pane.bridged = nil
+	d.driver.Gone(pane.ID)
+	return true
+}
+
+// encloseLocked hands the proxy's terminal to a private multiplexer, if the viewer is one.
+func (d *display) encloseLocked() {
+	enclosure, ok := d.viewer.Backend.(viewer.Enclosure)
+	lead := d.panes[d.own.pane]
+	if !ok || d.wasEnclosed || lead == nil { // if the lead has closed, its successor comes here again
+		return
+	}
+	d.enclosed, d.wasEnclosed = true, true
+	d.own.unwatch()
+	command := lead.bridge
+	d.workers.Go(func() {
+		d.own.view.Blank()
+		d.own.release()
+		err := enclosure.Enter(d.ctx, command)
+		d.mu.Lock()
+		left := err == nil && d.firstRunningLocked() != nil
+		d.mu.Unlock()
+		if left || d.ctx.Err() != nil {
+			d.detach("the private tmux was left")
+			return
+		}
+		d.own.acquire()
+		d.mu.Lock()
+		d.enclosed = false
+		d.fillOwnLocked()
+		d.mu.Unlock()
+		if err != nil {
+			d.warn(err)
+		}
+	})
+}
+
+// close ends the bridges, closes the viewer and restores the proxy's terminal.
+func (d *display) close(waitForPipe bool) {
+	d.mu.Lock()
+	for _, pane := range d.panes {
+		pane.dismissBridge(0)
+	}
+	d.mu.Unlock()
+	d.driver.Close()
+	if d.own != nil {
+		d.own.close(waitForPipe)
+	}
+	d.workers.Wait()
+}

@@ -1,0 +1,110 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+)
+
+// ending is how the proxy ends.
+type ending struct {
+	status int
+	err    error
+	// message is for the user, and reason is for the log of a workspace that goes on.
+	message, reason string
+	// over is set if the daemon no longer runs.
+	over bool
+}
+
+// finish ends the proxy. The first ending counts.
+func (p *Proxy) finish(end ending) {
+	p.finished.Do(func() {
+		p.end = end
+		p.cancel()
+	})
+}
+
+// detachMessage is what to say on leaving a workspace that goes on.
+func (p *Proxy) detachMessage() string {
+	if p.pipes != nil || !isClosed(p.welcomed) {
+		return ""
+	}
+	return fmt.Sprintf("detached from %[1]s; `tethermux attach %[1]s` returns to it", p.Folder.Name)
+}
+
+func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message: p.detachMessage()}) }
+
+// endingFor says how the proxy ends, unless another link is worth trying.
+func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
+	name, host := p.Folder.Name, p.Target.Host()
+	_, isRefusal := errors.AsType[refusal](cause)
+	switch {
+	case refusedAs(cause, wire.ReasonElsewhere):
+		return p.attachedElsewhere(), true
+	case refusedAs(cause, wire.ReasonRunning) && p.Detach && !p.Exclusive:
+		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })
+		return ending{message: fmt.Sprintf("%[1]s is running already; `tethermux attach %[1]s` shows it", name)}, true
+	case refusedAs(cause, wire.ReasonRunning):
+		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })
+		hint := fmt.Sprintf("run `tethermux attach %s`, or start another workspace with --name", name)
+		return ending{status: 1, err: fault.New(hint, "%s is running already, so nothing was started", name)}, true
+	case refusedAs(cause, wire.ReasonGone):
+		p.store.update((*state.Workspace).End)
+		if g.ended != nil {
+			return ending{status: *g.ended, over: true, message: endedWhileDetached(name, *g.ended)}, true
+		}
+		return ending{status: 1, over: true, err: fault.New(fmt.Sprintf("start it again; `tethermux audit %s` has its record", name),
+			"%s is gone from %s: its daemon no longer runs, as after a reboot or a kill", name, host)}, true
+	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !isClosed(p.welcomed):
+		return ending{status: 1, err: p.withHost(cause), reason: cause.Error()}, true
+	case !isClosed(p.welcomed):
+		return ending{status: statusUnreachable, err: p.outcomeUnknown(cause, "the workspace may have started")}, true
+	}
+	return ending{}, false
+}
+
+func (p *Proxy) attachedElsewhere() ending {
+	end := ending{reason: "attached elsewhere", message: p.Folder.Name + " is attached elsewhere"}
+	if p.pipes != nil {
+		end.status = 1
+	}
+	return end
+}
+
+func endedWhileDetached(name string, status int) string {
+	return fmt.Sprintf("%[1]s ended while detached, with status %[2]d; `tethermux audit %[1]s` has its record", name, status)
+}
+
+// outcomeUnknown reports a link that broke while an answer was due.
+func (p *Proxy) outcomeUnknown(cause error, maybe string) error {
+	check := "tethermux ls " + p.Target.Host()
+	if p.Target.Kind == transport.Via {
+		check = "tethermux ls --via CMD"
+	}
+	return fault.New("run `"+check+"` before trying again", "%s: %s; outcome unknown: %s", p.Target.Host(), describeDrop(cause), maybe)
+}
+
+// describeDrop says in a few words how a link ended.
+func describeDrop(cause error) string {
+	if cause == nil || errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, os.ErrClosed) {
+		return "the connection closed"
+	}
+	return fault.Text(cause.Error())
+}
+
+// withHost names the host in an error.
+func (p *Proxy) withHost(err error) error {
+	if r, ok := errors.AsType[refusal](err); ok {
+		return fault.New(fault.Text(r.Hint), "%s: %w", p.Target.Host(), err)
+	}
+	if errors.Is(err, wire.ErrProtocol) {
+		return fault.New("the host binary is damaged, or the host is not to be trusted; `tethermux doctor` checks it", "%s: %w", p.Target.Host(), err)
+	}
+	return err
+}

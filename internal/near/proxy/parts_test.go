@@ -1,0 +1,185 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/control"
+	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
+	"tethermux/relay"
+)
+
+// hangingDialer never reaches the host, and notes when each dial began and ended.
+type hangingDialer struct{ began, ended chan time.Time }
+
+func (d hangingDialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	d.began <- time.Now()
+	<-ctx.Done()
+	d.ended <- time.Now()
+	return nil, ctx.Err()
+}
+
+func (hangingDialer) dialFailed(error) {}
+func (hangingDialer) dialIsBusy() bool { return false }
+
+func TestHangingDialsOverlapUpToALimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := hangingDialer{make(chan time.Time, 9), make(chan time.Time, 9)}
+		ctx, cancel := context.WithTimeout(t.Context(), maxDials*overlapAfter+time.Second)
+		defer cancel()
+		_, err := newConnector(d, d).redial(ctx)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Len(t, d.began, maxDials+1)
+		began := <-d.began
+		assert.Equal(t, maxDials*overlapAfter, (<-d.ended).Sub(began))
+	})
+}
+
+func TestAQuestionHasADeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, _ := net.Pipe()
+		l := newLink(wire.NewConn(near), nil)
+		defer l.Conn.Close(0)
+		asked := time.Now()
+		_, err := l.ask(t.Context(), wire.Frame{Kind: wire.KindStatus}, killTimeout)
+		require.ErrorIs(t, err, control.ErrUnanswered)
+		assert.Equal(t, killTimeout, time.Since(asked))
+	})
+}
+
+func TestAHostThatTalksButNeverAnswersIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		conn := wire.NewConn(near)
+		go func() {
+			for wire.WriteFrame(far, wire.Frame{Kind: unknownKind}) == nil {
+				time.Sleep(time.Second)
+			}
+		}()
+		_, err := (&Proxy{ctx: t.Context()}).greet(conn, wire.Hello{})
+		assert.ErrorIs(t, err, errNoAnswer)
+		time.Sleep(2 * time.Second)
+	})
+}
+
+// noScreen is a run whose output is no terminal.
+type noScreen struct{ noticeScreen }
+
+func (noScreen) live() bool      { return true }
+func (noScreen) hasScreen() bool { return false }
+
+func TestTheHostsWarningsAreLimitedAndCrowdNothingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stderr strings.Builder
+		n := &notifier{ctx: t.Context(), host: "box", screen: noScreen{}, stderr: &stderr}
+		for round := range 10 {
+			for i := range 100 {
+				n.warnFromHost(fmt.Sprint(round, " ", i, hostileText, strings.Repeat("x", 9999)))
+			}
+			time.Sleep(hostWarningPeriod)
+		}
+		n.warn("our own")
+		n.warn("our own")
+		n.printWarnings()
+		assert.Equal(t, 10*maxHostWarnings, strings.Count(stderr.String(), "tethermux: box: "))
+		assert.Equal(t, 1, strings.Count(stderr.String(), "our own"))
+		assert.Less(t, stderr.Len(), 10*maxHostWarnings*2*maxWarning)
+		assertHarmless(t, "stderr", stderr.String())
+	})
+}
+
+func TestAPanicEndsOnlyItsControlCall(t *testing.T) {
+	t.Setenv("TETHERMUX_TMPDIR", testrig.ShortDir(t))
+	path, err := control.Path("box")
+	require.NoError(t, err)
+	var stderr transcript
+	n := &notifier{folder: t.TempDir(), screen: noScreen{}, stderr: &stderr}
+	s := &controlServer{name: "box", path: path, panicked: n.panicked, handlers: map[wire.Kind]controlHandler{
+		wire.KindKill: func(*wire.Socket, wire.Frame) (wire.Frame, error) { panic("a bug") },
+		wire.KindShow: func(*wire.Socket, wire.Frame) (wire.Frame, error) { return wire.Frame{}, errors.New("still here") },
+	}}
+	require.NoError(t, s.listen())
+	s.serve()
+	defer s.close()
+	assert.ErrorContains(t, control.Kill("box", 1), "internal error")
+	assert.EqualError(t, control.Show("box", 1), "still here")
+	assert.ErrorContains(t, control.Evict("box"), "older than this command")
+	n.printWarnings()
+	assert.Contains(t, stderr.String(), panicLog)
+	report, err := os.ReadFile(filepath.Join(n.folder, panicLog))
+	require.NoError(t, err)
+	assert.Contains(t, string(report), "parts_test.go")
+}
+
+func TestTheDisplayKnowsOnlyGrantedPanes(t *testing.T) {
+	d := newDisplay(t.Context(), displayOptions{name: "box"})
+	d.Granted(1, nil)
+	d.Granted(2, nil)
+	d.update(wire.Update{Panes: []wire.Pane{{ID: 1, Title: "one"}, {ID: 2}, {ID: 3}}})
+	d.Released(2, 0)
+	assert.Equal(t, []wire.Pane{{ID: 1, Title: "one"}}, d.describe())
+	assert.EqualError(t, d.showAgain(3), "box has no pane %3")
+}
+
+func TestAPanicEndsOnlyItsView(t *testing.T) {
+	r := newRig(t)
+	h := r.start()
+	r.proxy.display.keys['!'] = func(*localPane) { panic("a bug") }
+	h.welcome(welcomeWith(0))
+	h.next(wire.KindOpen)
+	_, err := r.keyboard.WriteString("\x1d!")
+	require.NoError(t, err)
+	h.next(wire.KindShut)
+	r.awaitScreen("an internal error ended the view of %0")
+	_, err = r.keyboard.WriteString("x")
+	require.NoError(t, err)
+	h.next(wire.KindOpen)
+	h.send(output(h.view, "shown again"))
+	r.awaitScreen("shown again")
+}
+
+func TestAWarningAndTheFeaturesComeFromTheLink(t *testing.T) {
+	r := newRig(t)
+	h := r.start()
+	assert.False(t, r.proxy.connector.has(wire.FeatureRecovery))
+	welcome := welcomeWith(0)
+	welcome.Features = wire.Features{wire.FeatureRecovery}
+	h.welcome(welcome)
+	h.send(raw(wire.KindWarning, "a call failed"))
+	r.awaitScreen("far.invalid: a call failed")
+	assert.True(t, r.proxy.connector.has(wire.FeatureRecovery))
+}
+
+func TestOutputAndReconnectsDoNotWaitForTheLog(t *testing.T) {
+	r := newRig(t)
+	h := r.attach()
+	h.open(1, 1)
+	log, err := os.Open(r.log.path())
+	require.NoError(t, err)
+	defer log.Close()
+	require.NoError(t, syscall.Flock(int(log.Fd()), syscall.LOCK_SH))
+	for n := range uint64(100) {
+		h.tell(decided(asked(3+n, 0, relay.Rename{Title: "t"})))
+	}
+	h.stream.Close()
+	h = r.answer()
+	h.welcome(welcomeWith(0))
+	h.next(wire.KindOpen)
+	h.send(output(h.view, "echoed"))
+	r.awaitScreen("echoed")
+	assert.Less(t, len(r.log.summary(t)), 3)
+}

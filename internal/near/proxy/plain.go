@@ -1,0 +1,76 @@
+package proxy
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"tethermux/internal/shared/wire"
+)
+
+// This file is the plain viewer, which shows one pane at a time on the proxy's terminal.
+
+// showNext moves on by one pane, or back by one.
+func (d *display) showNext(step int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	panes := d.describedLocked()
+	at := slices.IndexFunc(panes, func(pane *pane) bool { return pane.ID == d.own.pane })
+	if step < 0 {
+		at = max(at, 0) + len(panes)
+	}
+	if len(panes) > 0 && d.liveLocked() {
+		d.switchToLocked(panes[(at+step)%len(panes)])
+	}
+}
+
+// showNumber shows the pane that has this position in the list.
+func (d *display) showNumber(position int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if panes := d.describedLocked(); position >= len(panes) {
+		d.own.view.Alert()
+	} else if d.liveLocked() {
+		d.switchToLocked(panes[position])
+	}
+}
+
+// list covers the proxy's terminal with the panes, until a key is pressed.
+func (d *display) list() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.listLocked()
+}
+
+func (d *display) listLocked() {
+	if !d.liveLocked() {
+		return
+	}
+	d.own.unwatch()
+	d.listing = true
+	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", d.name, prefixName(d.prefix))}
+	for i, pane := range d.describedLocked() {
+		mark, digit := " ", " "
+		if pane.ID == d.own.pane {
+			mark = "*"
+		} else if pane.alerted {
+			mark = "!"
+		}
+		if i < 10 {
+			digit = fmt.Sprint(i)
+		}
+		lines = append(lines, fmt.Sprintf("%s%s %-5s %-14s %-12s %s", digit, mark, pane.ID, activity(pane.Pane), pane.Command, pane.Title))
+	}
+	d.own.view.Banner(lines...)
+}
+
+func activity(p wire.Pane) string {
+	idle := time.Since(time.Unix(max(p.Active, p.Started), 0))
+	switch {
+	case p.Dead:
+		return fmt.Sprintf("exited %d", p.Status)
+	case idle < 3*time.Second:
+		return "active"
+	}
+	return "idle " + idle.Round(time.Second).String()
+}

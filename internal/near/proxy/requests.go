@@ -1,0 +1,151 @@
+package proxy
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"tethermux/internal/near/audit"
+	"tethermux/internal/near/control"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// statusTimeout is how long `ls` waits for the host before it gets what the proxy knows.
+	statusTimeout = time.Second
+	// killTimeout outlasts the silence that ends a link, and is less than the command waits for the proxy.
+	killTimeout = wire.DeadAfter + 4*time.Second
+)
+
+var replyDone = wire.Frame{Kind: wire.KindDone}
+
+// controlHandlers has the requests of the proxy's socket.
+func (p *Proxy) controlHandlers() map[wire.Kind]controlHandler {
+	return map[wire.Kind]controlHandler{
+		wire.KindCheckIn: p.serveBridge,
+		wire.KindStatus:  p.serveStatus,
+		wire.KindShow:    p.serveShow,
+		wire.KindKill:    p.serveKill,
+		wire.KindEvict:   p.serveEvict,
+	}
+}
+
+// serveBridge shows a pane on a bridge's terminal until either of them ends.
+func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, error) {
+	checkIn, err := wire.Parse[wire.CheckIn](f)
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	if p.ctx.Err() != nil || checkIn.Workspace != p.workspace {
+		return wire.Frame{}, fault.New("see `tethermux ls`", "workspace %s is not attached here", fault.Text(string(checkIn.Workspace)))
+	}
+	in, out, err := socket.TakePair()
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	local, err := p.display.newLocalPane(in, out, checkIn.Surface, nil)
+	os.NewFile(uintptr(in), "stdin").Close()
+	os.NewFile(uintptr(out), "stdout").Close()
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	defer local.close(false)
+	defer func() {
+		if p.display.removeBridge(local) {
+			p.gate.Note(audit.Detach, checkIn.Surface, "its local pane closed")
+		}
+	}()
+	if err := p.display.addBridge(local, checkIn.Env); err != nil {
+		return wire.Frame{}, p.explainMissing(checkIn.Surface, err)
+	}
+	p.gate.Note(audit.Attach, checkIn.Surface, "")
+	p.control.calls.Go(func() {
+		for {
+			if _, err := wire.ReadFrame(socket, nil); err != nil {
+				local.dismiss(0)
+				return
+			}
+			local.view.Resized()
+		}
+	})
+	return wire.Message(wire.KindExit, 0, wire.Exit{Status: <-local.dismissed}), nil
+}
+
+func (p *Proxy) serveShow(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
+	return replyDone, p.explainMissing(f.Surface(), p.display.showAgain(f.Surface()))
+}
+
+// explainMissing replaces the display's error if its cause is a quarantine.
+func (p *Proxy) explainMissing(id relay.SurfaceID, err error) error {
+	if name := p.Folder.Name; err != nil && slices.Contains(p.gate.Quarantined(), id) {
+		return fault.New("`tethermux audit "+name+" --denied` says why, and `tethermux kill "+name+" "+id.String()+"` ends it", "pane %s is quarantined", id)
+	}
+	return err
+}
+
+func (p *Proxy) serveStatus(*wire.Socket, wire.Frame) (wire.Frame, error) {
+	_ = p.refreshPanes(statusTimeout) // without an answer, what the proxy knows will do
+	return wire.Message(wire.KindStatus, 0, p.status()), nil
+}
+
+// refreshPanes asks the host when each pane last wrote, which it does not tell unasked.
+func (p *Proxy) refreshPanes(timeout time.Duration) error {
+	answer, err := p.connector.link.Load().ask(p.ctx, wire.Frame{Kind: wire.KindStatus}, timeout)
+	if err != nil {
+		return err
+	}
+	status, err := wire.ParseFar[wire.Status](answer, maxUpdate)
+	if err != nil {
+		return err
+	}
+	p.gate.Await(gateGrace)
+	p.display.refresh(status.Panes)
+	return nil
+}
+
+// status describes the workspace as the proxy knows it.
+func (p *Proxy) status() wire.Status {
+	return wire.Status{
+		Name: p.Folder.Name, Daemon: p.daemon, Attached: p.connector.link.Load() != nil,
+		Panes: p.display.describe(), Quarantined: p.gate.Quarantined(),
+	}
+}
+
+// serveKill sends the user's order on. One that empties the workspace returns when its end is on record.
+func (p *Proxy) serveKill(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
+	order, err := wire.Parse[wire.Kill](f)
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	order.Daemon = p.daemon
+	deadline := time.After(killTimeout)
+	l := p.connector.link.Load()
+	answer, err := l.ask(p.ctx, wire.Message(wire.KindKill, 0, order), killTimeout)
+	switch {
+	case l == nil:
+		return wire.Frame{}, err
+	case len(answer.Payload) > 0:
+		return wire.Frame{}, fault.New("`tethermux ls` lists the panes", "%s", farText(string(answer.Payload)))
+	case err == nil && order.Surface != relay.NoSurface:
+		p.gate.Await(gateGrace)
+		return replyDone, nil
+	}
+	select {
+	case <-p.ctx.Done():
+	case <-l.gone:
+	case <-deadline:
+	}
+	if p.ctx.Err() == nil || !p.end.over {
+		return wire.Frame{}, control.ErrUnanswered
+	}
+	<-p.saved
+	return replyDone, nil
+}
+
+func (p *Proxy) serveEvict(*wire.Socket, wire.Frame) (wire.Frame, error) {
+	p.finish(p.attachedElsewhere())
+	<-p.saved
+	return replyDone, nil
+}
