@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/state"
@@ -61,6 +63,7 @@ func (p *Proxy) hello(intent wire.Intent) wire.Hello {
 		Version: wire.Version, Intent: intent, Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
 		Rules:  wire.Rules{Policy: p.Settings.Policy, Redact: p.Settings.Audit.Redact, Reads: p.Settings.Audit.Reads},
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
+		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
 	}
 	if stored, err := p.Folder.Load(); err == nil {
 		hello.Kills = stored.Parked
