@@ -2,9 +2,9 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +13,7 @@ import (
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/filter"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -44,10 +45,7 @@ type console struct {
 
 // Describe implements shimapi.Console.
 func (c *console) Describe() shimapi.Client {
-	tty, err := os.Readlink("/proc/" + strconv.Itoa(c.pid) + "/fd/0")
-	if err != nil {
-		tty = "client-" + strconv.Itoa(c.pid)
-	}
+	tty := cmp.Or(procinfo.Terminal(c.pid), "client-"+strconv.Itoa(c.pid))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return shimapi.Client{TTY: tty, Term: environ.Get(c.env, "TERM"), Cols: c.size.Cols, Rows: c.size.Rows}

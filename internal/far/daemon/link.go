@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/far/login"
 	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/wire"
 )
@@ -18,6 +19,8 @@ const closeTimeout = 2 * time.Second
 type linkOffer struct {
 	wire.Hello
 	Warnings []string `json:"warnings,omitempty"`
+	// Limits are the profile's, for a new workspace.
+	Limits login.Limits `json:"limits,omitzero"`
 }
 
 // stdio is the stream of a link: the descriptors that sshd, or another pipe, gave the link process.

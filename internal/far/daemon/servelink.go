@@ -13,6 +13,7 @@ import (
 	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -64,7 +65,11 @@ func refusalOf(err error) wire.Refusal {
 func route(hello wire.Hello) error {
 	switch hello.Intent {
 	case wire.IntentProbe:
-		return reply(wire.Message(wire.KindChecks, 0, login.Checks(context.Background(), binDir(), hello.Term, hello.Claude)))
+		claude := launch.Claude(launch.ClaudeOptions{Program: hello.Claude})
+		if hello.Launch != nil {
+			claude = hello.Launch.Spec
+		}
+		return reply(wire.Message(wire.KindChecks, 0, login.Checks(context.Background(), binDir(), hello.Term, claude)))
 	case wire.IntentList:
 		return list()
 	case wire.IntentAttach, wire.IntentCollect:

@@ -19,20 +19,22 @@ const agentVariable = "SSH_AUTH_SOCK"
 
 // startDaemon starts a daemon for a new workspace, and reports whether it took the connection.
 func startDaemon(hello wire.Hello, socket string) (bool, error) {
+	offer := linkOffer{Hello: hello}
+	if err := login.LeaveLoginNamespace(); err != nil {
+		offer.Warnings = append(offer.Warnings, err.Error())
+	}
 	// The daemon starts up while the user's profile runs.
 	conn, process, err := spawnDaemon()
 	if err != nil {
 		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
-	offer := linkOffer{Hello: hello}
-	env, warning := login.Login(context.Background())
-	if warning != nil {
-		offer.Warnings = append(offer.Warnings, warning.Error())
-	}
+	profile := login.ReadProfile(context.Background(), binDir(), hello.Term, hello.Launch.Spec)
+	offer.Limits = profile.Limits
+	offer.Warnings = append(offer.Warnings, profile.Messages()...)
 	if warning := login.LogoutWarning(); warning != "" {
 		offer.Warnings = append(offer.Warnings, warning)
 	}
-	lead, err := hello.Launch.Spec.Resolve(env)
+	lead, err := login.Resolve(hello.Launch.Spec, profile.Env)
 	if err == nil {
 		// An agent that the profile chose is left alone.
 		if environ.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {

@@ -110,7 +110,8 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features}
 	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, journalPath(stateDir, d.name, d.id))
 	d.journal = d.admitter.journal
-	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env)}
+	children.Limits = offer.Limits
+	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
 	if offer.Launch.Spec.Pipes {
 		d.headless = pane.NewHeadless(children)
 	}

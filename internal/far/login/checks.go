@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -17,15 +18,17 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// Checks examines the host for `tethermux doctor`. binDir holds the shim, and term is the near
-// terminal's type and claude the configured program, if there are any. Like Login, it must
+// slowProfile is how long a profile may take before doctor mentions it.
+const slowProfile = 2 * time.Second
+
+// Checks examines the host for `tethermux doctor`. binDir holds the shim, term is the near
+// terminal's type, and claude is how Claude Code would be launched. Like ReadProfile, it must
 // not run beside a wait4(-1).
-func Checks(ctx context.Context, binDir, term, claude string) []wire.Check {
+func Checks(ctx context.Context, binDir, term string, claude launch.Spec) []wire.Check {
 	start := time.Now()
-	env, err := Login(ctx)
-	shell := checkLogin(environ.Get(env, "SHELL"), time.Since(start), err)
-	return []wire.Check{
-		shell,
+	profile := ReadProfile(ctx, binDir, term, claude)
+	env := profile.Env
+	return slices.Concat(checkProfile(profile, time.Since(start)), []wire.Check{
 		checkShim(binDir, env),
 		checkSockets(),
 		checkState(),
@@ -33,9 +36,8 @@ func Checks(ctx context.Context, binDir, term, claude string) []wire.Check {
 		checkTerm(term, env),
 		checkAgent(os.Getenv("SSH_AUTH_SOCK")),
 		checkLogout(),
-		checkClaude(launch.Claude(launch.ClaudeOptions{Program: claude}), env),
 		checkTmux(env),
-	}
+	}, checkClaude(claude, env))
 }
 
 func passed(name, format string, args ...any) wire.Check {
@@ -46,17 +48,18 @@ func problem(name string, level wire.Level, err error) wire.Check {
 	return wire.Check{Name: name, Level: level, Detail: err.Error(), Fix: fault.Hint(err)}
 }
 
-func checkLogin(shell string, took time.Duration, err error) wire.Check {
+func checkProfile(profile Profile, took time.Duration) []wire.Check {
 	const name = "login shell"
-	if err != nil {
-		return problem(name, wire.CheckWarn, err)
+	shell := environ.Get(profile.Env, "SHELL")
+	checks := []wire.Check{passed(name, "%s on %s/%s, logs in within %s", shell, runtime.GOOS, runtime.GOARCH, took.Round(time.Millisecond))}
+	if took > slowProfile {
+		checks[0].Level = wire.CheckWarn
+		checks[0].Fix = "have the profile skip slow steps when $" + probeVariable + " is set"
 	}
-	check := passed(name, "%s on %s/%s, logs in within %s", shell, runtime.GOOS, runtime.GOARCH, took.Round(time.Millisecond))
-	if took > plainShellDelay {
-		check.Level = wire.CheckWarn
-		check.Fix = "have the profile skip slow steps when $" + probeVariable + " is set"
+	for _, warning := range profile.Warnings {
+		checks = append(checks, problem("profile", wire.CheckWarn, warning))
 	}
-	return check
+	return checks
 }
 
 func checkShim(binDir string, env []string) wire.Check {
@@ -139,15 +142,15 @@ func checkLogout() wire.Check {
 	return passed("logout", "logind will not end the workspace")
 }
 
-func checkClaude(spec launch.Spec, env []string) wire.Check {
-	launch, err := spec.Resolve(env)
+func checkClaude(spec launch.Spec, env []string) []wire.Check {
+	lead, err := Resolve(spec, env)
 	if errors.Is(err, environ.ErrNotFound) {
 		err = fault.New(fault.Hint(err), "not found; only `tethermux claude` needs it")
 	}
 	if err != nil {
-		return problem("claude", wire.CheckWarn, err)
+		return []wire.Check{problem("claude", wire.CheckWarn, err)}
 	}
-	return passed("claude", "%s", launch.Argv[0])
+	return []wire.Check{passed("claude", "%s", lead.Argv[0]), checkSignIn(lead.Env)}
 }
 
 func checkTmux(env []string) wire.Check {

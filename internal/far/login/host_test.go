@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -88,7 +89,7 @@ func TestChecks(t *testing.T) {
 	home := logInAs(t, "dash", map[string]string{".shinit": "PATH=$HOME/bin", "bin/claude": "", "shim/tmux": ""})
 	run := func() map[string]wire.Check {
 		byName := map[string]wire.Check{}
-		for _, check := range Checks(t.Context(), home+"/shim", "xterm-kitty", "") {
+		for _, check := range Checks(t.Context(), home+"/shim", "xterm-kitty", launch.Claude(launch.ClaudeOptions{})) {
 			assert.Equal(t, check.Level != wire.CheckOK, check.Fix != "", "%+v", check)
 			byName[check.Name] = check
 		}
@@ -96,6 +97,7 @@ func TestChecks(t *testing.T) {
 	}
 	good := run()
 	assert.Equal(t, home+"/bin/claude", good["claude"].Detail)
+	assert.Contains(t, good["sign-in"].Detail, "not signed in")
 	for _, check := range good {
 		assert.NotEqual(t, wire.CheckFail, check.Level, "%+v", check)
 	}
@@ -115,4 +117,24 @@ func TestAgentCheck(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	assert.Equal(t, wire.CheckOK, checkAgent(path).Level)
+}
+
+func TestSignInIsFoundWhereClaudeCodeKeepsIt(t *testing.T) {
+	for file, c := range map[string]struct {
+		text string
+		want bool
+	}{
+		".claude/.credentials.json": {`{"claudeAiOauth":{"accessToken":"t"}}`, true},
+		".claude/settings.json":     {`{"env":{"CLAUDE_CODE_USE_BEDROCK":"1"}}`, true},
+		".claude.json":              {`{"primaryApiKey":"k"}`, true},
+		"./.claude/settings.json":   {`{"env":{"ANTHROPIC_API_KEY":""},"theme":"dark"}`, false},
+		"work/.credentials.json":    {`{"claudeAiOauth":{"accessToken":"t"}}`, false},
+	} {
+		home := t.TempDir()
+		writeFiles(t, home, map[string]string{file: c.text})
+		assert.Equal(t, c.want, findSignIn([]string{"HOME=" + home}) != "", file)
+		assert.Equal(t, strings.HasPrefix(file, "work"), findSignIn([]string{"HOME=" + home, "CLAUDE_CONFIG_DIR=" + home + "/work"}) != "", file)
+	}
+	assert.Equal(t, "$CLAUDE_CODE_OAUTH_TOKEN", findSignIn([]string{"CLAUDE_CODE_OAUTH_TOKEN=t"}))
+	assert.Contains(t, signInCheck("", "darwin", true).Detail, "cannot read the keychain")
 }

@@ -27,7 +27,8 @@ const (
 	bashHook  = "${" + binVariable + "}/shell/script.bash"
 	loginHook = "${" + binVariable + "}/shell/login.sh"
 	// promptHook serves an interactive bash that the user starts in a pane.
-	promptHook = `PATH=${TETHERMUX_BIN:+$TETHERMUX_BIN:}${PATH#"${TETHERMUX_BIN-}":}`
+	// shell/login.sh has the same text.
+	promptHook = `[ -z "${TETHERMUX_BIN-}" ] || . "$TETHERMUX_BIN/shell/prompt.sh"`
 	// defaultDataDirs is what an unset XDG_DATA_DIRS means.
 	defaultDataDirs = "/usr/local/share:/usr/share"
 )
@@ -53,7 +54,7 @@ func NewShells(binDir string) (*Shells, error) {
 			"a profile that resets PATH will hide the tmux shim: %w", err)
 	}
 	home := currentAccount().home
-	// Installers append to $ZDOTDIR/.zshrc, and mean the user's.
+	// An installer that an agent runs appends to $ZDOTDIR/.zshrc, and means the user's.
 	for _, name := range []string{".zshrc", ".zprofile", ".zlogin"} {
 		_ = os.Symlink(filepath.Join(home, name), filepath.Join(binDir, "shell/zsh", name))
 	}

@@ -132,6 +132,9 @@ func TestShimIsFirstOnPathInLoginShells(t *testing.T) {
 func TestShimIsFirstOnPathInShellsStartedFromAPrompt(t *testing.T) {
 	for _, outer := range []string{"bash", "zsh", "fish"} {
 		for _, inner := range []string{"bash", "zsh", "fish"} {
+			if inner == "zsh" && outer != "zsh" {
+				continue // only ZDOTDIR could reach it
+			}
 			t.Run(outer+"/"+inner, func(t *testing.T) {
 				_, env := newPane(t, nil)
 				ask, path := loginPane(t, outer, env), testrig.Tool(t, inner)
@@ -157,6 +160,19 @@ func TestShimIsFirstOnPathInShellsStartedByAProgram(t *testing.T) {
 	}
 }
 
+func TestOurZDOTDIRIsNotVisibleAtAPrompt(t *testing.T) {
+	for shell := range readAtLogin {
+		t.Run(shell, func(t *testing.T) {
+			_, env := newPane(t, nil)
+			ask := loginPane(t, shell, env)
+			if shell == "zsh" {
+				ask("zsh -l -c 'tmux nested'", "|nested>")
+			}
+			ask(`sh -c 'tmux ${ZDOTDIR-unset}'`, "|unset>")
+		})
+	}
+}
+
 func TestBashIsStillTheUsersLoginShell(t *testing.T) {
 	_, env := newPane(t, map[string]string{".bashrc": `PROMPT_COMMAND='n=$((n+1));'`})
 	ask := loginPane(t, "bash", env)
@@ -176,7 +192,9 @@ func TestUsersOwnHooksStillRun(t *testing.T) {
 	})
 	t.Run("installers reach the real zshrc", func(t *testing.T) {
 		home, env := newPane(t, nil)
-		loginPane(t, "zsh", env)(`sh -c 'echo added >> "${ZDOTDIR:-$HOME}/.zshrc"'; tmux ls`, "|ls>")
+		installer := exec.Command("/bin/sh", "-c", `echo added >> "${ZDOTDIR:-$HOME}/.zshrc"`)
+		installer.Env = env
+		require.NoError(t, installer.Run())
 		text, err := os.ReadFile(filepath.Join(home, ".zshrc"))
 		require.NoError(t, err)
 		assert.Contains(t, string(text), "added")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/far/login"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
 	"tethermux/relay"
@@ -101,6 +102,7 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, err)
 	}
+	p.Env = login.WithTerminal(p.Env, r.pty.name)
 	tty := r.pty.slave.Fd()
 	r.child, err = t.spawner.Start(t.life, p, t.id, [3]uintptr{tty, tty, tty}, true)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/relay"
@@ -43,6 +44,9 @@ func (c *Child) Exited() bool {
 // Children forks, reaps and ends processes. One thread waits for all of them, where os/exec
 // would take one each, so a program may have only one Children and no other child.
 type Children struct {
+	// Limits apply to every child. They are set before the first.
+	Limits login.Limits
+
 	// forking is shared from a fork until its child is in running.
 	forking sync.RWMutex
 

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/far/login"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -22,6 +24,8 @@ const (
 	// HelperCommand is the argument with which this program must call Helper.
 	HelperCommand = "exec"
 	helperFD      = 3
+	// limitsVariable is in the helper's own environment, which the program does not inherit.
+	limitsVariable = "TETHERMUX_LIMITS"
 )
 
 var errNoHelper = errors.New("the host is out of processes or memory")
@@ -71,8 +75,9 @@ func (cs *Children) forkHelper(pane relay.SurfaceID, stdio [3]uintptr, tty bool)
 	}
 	defer syscall.Close(pair[1])
 	socket := wire.Pollable(pair[0], "helper")
+	limits, _ := json.Marshal(cs.Limits) // it is only numbers
 	c, err := cs.fork(Self(), []string{"tethermux-host", HelperCommand}, &syscall.ProcAttr{
-		Env:   []string{"GOMAXPROCS=1"},
+		Env:   []string{"GOMAXPROCS=1", limitsVariable + "=" + string(limits)},
 		Files: append(stdio[:], uintptr(pair[1])),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: tty},
 	}, pane)
@@ -124,6 +129,9 @@ func execute(p Program) error {
 	if err := syscall.Chdir(p.Dir); err != nil {
 		return fmt.Errorf("can't start in %s: %w", p.Dir, err)
 	}
+	var limits login.Limits
+	_ = json.Unmarshal([]byte(os.Getenv(limitsVariable)), &limits) // forkHelper wrote it
+	limits.Apply()
 	err := syscall.Exec(p.Path, p.Argv, p.Env)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
 		err = syscall.Exec("/bin/sh", slices.Concat([]string{"sh", p.Path}, p.Argv[1:]), p.Env)

@@ -8,7 +8,6 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
-	"tethermux/internal/shared/launch"
 	"tethermux/relay"
 )
 
@@ -19,6 +18,8 @@ type Spawner struct {
 	Workspace relay.WorkspaceID
 	// Socket and Term are the values for $TMUX and $TERM.
 	Socket, Term string
+	// Env is what the lead started with.
+	Env []string
 }
 
 // Resolve works out the argv and environment of a pane's process, or of a job for NoSurface.
@@ -30,7 +31,7 @@ func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Progra
 		pane += "=" + id.String()
 	}
 	p.Env = s.Shells.Env(environ.Merge(
-		launch.Scrub(process.Inherited),
+		login.Scrub(process.Inherited, s.Env),
 		[]string{"TERM=" + s.Term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
 		process.Env,
 		[]string{

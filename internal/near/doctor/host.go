@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
 )
 
@@ -32,7 +33,7 @@ func checkHost(ctx context.Context, r *report, o Options) {
 	route := dialer.Route()
 	r.add(checkRoute(route), checkInstall(route))
 	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
-	checks, err := probe(ctx, stream, settings.Agent.Program)
+	checks, err := probe(ctx, stream, settings.Agent)
 	if err != nil {
 		r.add(failed("host checks", fault.New("check that the far profile ends by itself, and that --host-binary, if given, is of this release",
 			"the host did not report: %w", err)))
@@ -57,11 +58,13 @@ func checkInstall(route transport.Route) wire.Check {
 	return passed("host binary", fmt.Sprintf("%s, %s in %s", route.Platform, verb, route.Dir))
 }
 
-func probe(ctx context.Context, stream io.ReadWriteCloser, claude string) ([]wire.Check, error) {
+func probe(ctx context.Context, stream io.ReadWriteCloser, agent config.Agent) ([]wire.Check, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM"), Claude: claude}
+	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM"), Claude: agent.Program}
+	claude := launch.ClaudeOptions{Program: agent.Program, Env: agent.Env, UnsetEnv: agent.UnsetEnv}
+	hello.Launch = &wire.Launch{Spec: launch.Claude(claude)}
 	checks, err := wire.Ask[[]wire.Check](stream, wire.Message(wire.KindHello, 0, hello), wire.KindChecks)
 	switch {
 	case err != nil && ctx.Err() != nil:

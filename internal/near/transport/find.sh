@@ -41,6 +41,8 @@ tm_find() {
 		[ -f "$tm_dir/.verified" ] && [ ! "$tm_bin" -nt "$tm_dir/.verified" ] && tm_start
 }
 
+# A .bashrc that execs zsh leaves this script to zsh.
+[ -z "${ZSH_VERSION-}" ] || emulate -R sh
 set +eu
 # Output may be a terminal, as under `srun --unbuffered`; the near side sees if it alters newlines.
 if [ -t 0 ]; then

@@ -1,7 +1,7 @@
 # A pane's bash or POSIX shell reads this in place of its own login files.
 if [ -n "${TETHERMUX_ENV-}" ]; then ENV=$TETHERMUX_ENV; else unset ENV; fi
 unset TETHERMUX_ENV
-_tethermux_prompt='PATH=${TETHERMUX_BIN:+$TETHERMUX_BIN:}${PATH#"${TETHERMUX_BIN-}":}'
+_tethermux_prompt='[ -z "${TETHERMUX_BIN-}" ] || . "$TETHERMUX_BIN/shell/prompt.sh"'
 
 case ${0##*/} in
 *bash*)
@@ -20,6 +20,13 @@ case ${0##*/} in
 		. ~/.profile
 	fi
 
+	if [ -n "${TETHERMUX_REPORT-}" ]; then
+		# Tools such as direnv and mise act just before a prompt.
+		[ "$PWD" = "$TETHERMUX_REPORT_DIR" ] || cd "$TETHERMUX_REPORT_DIR"
+		eval 'for _tethermux_each in ${PROMPT_COMMAND[@]+"${PROMPT_COMMAND[@]}"}; do eval "$_tethermux_each"; done'
+		set -m
+		/usr/bin/env -0 | /bin/sh -c "$TETHERMUX_REPORT" "is $(type -t claude)"
+	fi
 	if [ "${BASH_ENV-}" != "$_tethermux_hook" ]; then
 		export TETHERMUX_BASH_ENV="${BASH_ENV-}" BASH_ENV="$_tethermux_hook"
 	fi
@@ -40,6 +47,10 @@ $_tethermux_prompt"
 	*) _tethermux_hook=${ENV-$HOME/.kshrc} ;;
 	esac
 	[ ! -r "$_tethermux_hook" ] || . "$_tethermux_hook"
+	if [ -n "${TETHERMUX_REPORT-}" ]; then
+		[ "$PWD" = "$TETHERMUX_REPORT_DIR" ] || cd "$TETHERMUX_REPORT_DIR"
+		/usr/bin/env -0 | /bin/sh -c "$TETHERMUX_REPORT" "$(command -V claude 2>/dev/null)"
+	fi
 	;;
 esac
 

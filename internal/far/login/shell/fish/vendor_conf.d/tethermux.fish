@@ -9,3 +9,22 @@ function __tethermux_path --on-variable PATH
     end
 end
 __tethermux_path
+
+# Installers write to ZDOTDIR, so at a prompt it is the user's own.
+function __tethermux_zdotdir --on-event fish_prompt
+    if test "$ZDOTDIR" = "$TETHERMUX_BIN/shell/zsh"
+        set -e ZDOTDIR
+        test -z "$TETHERMUX_ZDOTDIR"; or set -gx ZDOTDIR $TETHERMUX_ZDOTDIR
+    end
+end
+
+if set -q TETHERMUX_REPORT
+    # Tools such as direnv and mise act on this event too, and theirs come after this handler.
+    function __tethermux_report --on-event fish_prompt
+        functions -e __tethermux_report
+        test "$PWD" = "$TETHERMUX_REPORT_DIR"; or cd $TETHERMUX_REPORT_DIR
+        emit fish_prompt
+        set -l kind (type -t claude 2>/dev/null)
+        /usr/bin/env -0 | /bin/sh -c "$TETHERMUX_REPORT" "is $kind"
+    end
+end

@@ -1,4 +1,4 @@
-package launch
+package login
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
 )
 
 // Launch is a Spec as it applies to this host.
@@ -24,23 +25,34 @@ type Launch struct {
 
 // Scrub returns env without the variables that describe one Claude Code process, and would
 // make another take itself for that one's child. They go by name: others with the same prefix
-// hold the user's configuration and login.
-func Scrub(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		switch name, _, _ := strings.Cut(entry, "="); name {
-		case "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "AI_AGENT",
-			"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
-			"CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN":
-			return true
+// hold the user's configuration and login. Settings that Claude Code forces on its own
+// commands get back the value that they have in workspace.
+func Scrub(env, workspace []string) []string {
+	changes := []string{
+		"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "AI_AGENT",
+		"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+		"CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+		"CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+	}
+	insideClaude := environ.Get(env, "CLAUDECODE") != "" || environ.Get(env, "CLAUDE_CODE_ENTRYPOINT") != ""
+	for _, forced := range []string{"GIT_EDITOR=true", "COREPACK_ENABLE_AUTO_PIN=0", "NoDefaultCurrentDirectoryInExePath=1"} {
+		if !insideClaude || !slices.Contains(env, forced) {
+			continue
 		}
-		return false
-	})
+		change, _, _ := strings.Cut(forced, "=")
+		if own, set := environ.Lookup(workspace, change); set {
+			change += "=" + own
+		}
+		changes = append(changes, change)
+	}
+	return environ.Merge(env, changes)
 }
 
 // Resolve finds the directory and the program, given the far login environment. It starts nothing.
-func (s Spec) Resolve(login []string) (Launch, error) {
+func Resolve(s launch.Spec, login []string) (Launch, error) {
 	home := environ.Get(login, "HOME")
-	dir, err := s.directory(home)
+	dir, err := directory(s, home)
 	if err != nil {
 		return Launch{}, err
 	}
@@ -51,26 +63,28 @@ func (s Spec) Resolve(login []string) (Launch, error) {
 		}
 		set[i] = entry
 	}
-	launch := Launch{Dir: dir, Env: environ.Merge(s.Defaults, Scrub(login), s.Unset, set, []string{"PWD=" + dir})}
+	lead := Launch{Dir: dir, Env: environ.Merge(s.Defaults, Scrub(login, nil), s.Unset, set, []string{"PWD=" + dir})}
 	if s.Program == "" {
-		return launch, nil
+		return lead, nil
 	}
-	path, err := environ.LookPath(expandHome(s.Program, home), launch.Env)
+	path, err := environ.LookPath(expandHome(s.Program, home), lead.Env)
 	if errors.Is(err, environ.ErrNotFound) {
-		if found := s.search(home); found != "" {
+		if found := search(s, home); found != "" {
 			// A program that a version manager installed needs the interpreter beside it.
-			dirs := append(environ.Path(launch.Env), filepath.Dir(found))
-			path, err, launch.Env = found, nil, environ.Merge(launch.Env, []string{"PATH=" + strings.Join(dirs, ":")})
+			dirs := append(environ.Path(lead.Env), filepath.Dir(found))
+			path = found
+			err = nil
+			lead.Env = environ.Merge(lead.Env, []string{"PATH=" + strings.Join(dirs, ":")})
 		}
 	}
 	if err != nil {
-		return Launch{}, fault.New(s.programHint(err), "%w", err)
+		return Launch{}, fault.New(programHint(s, err), "%w", err)
 	}
-	launch.Argv = append([]string{path}, s.Args...)
-	return launch, nil
+	lead.Argv = append([]string{path}, s.Args...)
+	return lead, nil
 }
 
-func (s Spec) directory(home string) (string, error) {
+func directory(s launch.Spec, home string) (string, error) {
 	dir := expandHome(s.Dir, home)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join("/", home, dir)
@@ -96,7 +110,7 @@ func (s Spec) directory(home string) (string, error) {
 }
 
 // search takes the first pattern that finds the program, and of its matches the newest.
-func (s Spec) search(home string) string {
+func search(s launch.Spec, home string) string {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 	for _, pattern := range s.Search {
 		matches, _ := filepath.Glob(filepath.Join(expandHome(pattern, literal.Replace(home)), literal.Replace(s.Program)))
@@ -105,7 +119,8 @@ func (s Spec) search(home string) string {
 		for _, path := range matches {
 			info, err := os.Lstat(path)
 			if err == nil && environ.Executable(path) == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
-				newest, found = info, path
+				newest = info
+				found = path
 			}
 		}
 		if found != "" {
@@ -115,7 +130,7 @@ func (s Spec) search(home string) string {
 	return ""
 }
 
-func (s Spec) programHint(err error) string {
+func programHint(s launch.Spec, err error) string {
 	switch {
 	case errors.Is(err, environ.ErrNotExecutable):
 		return "make it executable with chmod +x, on a file system that is not mounted noexec"
