@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,15 +16,26 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-var errNoTerminal = errors.New("there is no terminal to ask on")
+var errNoTerminal error = personError{errors.New("there is no terminal to ask on")}
+
+var (
+	// codePrompt finds the words with which a host asks for a one-time code.
+	codePrompt = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b(one.?time|[th]?otp|oath|token|(pass)?code|yubikey|securid|[2m]fa)\b`)
+	})
+	// codeAnswer finds a code, alone or after a password: six digits, or what a YubiKey types.
+	codeAnswer = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d{6}|[b-ln-v]{32})$`) })
+)
 
 // asker puts questions to the user, one at a time, and keeps in memory the reusable answers.
 type asker struct {
 	console  Console
 	headless atomic.Bool // the first attempt found no terminal
 
-	turn    chan struct{} // held while a question is open; guards answers
+	turn    chan struct{} // held while a question is open; guards the maps
 	answers map[string]string
+	// changing has the keys whose remembered answer was refused, which may be one-time codes after all.
+	changing map[string]bool
 
 	mu       sync.Mutex
 	borrows  int
@@ -32,7 +44,7 @@ type asker struct {
 }
 
 func newAsker(console Console) *asker {
-	return &asker{console: console, turn: make(chan struct{}, 1), answers: map[string]string{}}
+	return &asker{console: console, turn: make(chan struct{}, 1), answers: map[string]string{}, changing: map[string]bool{}}
 }
 
 func (k *asker) notice(line string) {
@@ -71,36 +83,49 @@ type question struct {
 	echo bool
 	// key, if set, is what the answer is remembered under.
 	key string
+	// near is set if the answer stays on this machine.
+	near bool
 }
 
 // reusable reports whether a prompt asks for something that will be the same next time. A one-time
 // code sent again would count as a failed login.
 func reusable(prompt string) bool {
 	prompt = strings.ToLower(prompt)
-	if strings.HasPrefix(prompt, "enter passphrase for") || strings.HasPrefix(prompt, "the authenticity of host") ||
-		strings.HasSuffix(prompt, "'s password: ") {
+	if askedByNear(prompt) || strings.HasSuffix(prompt, "'s password: ") && prompt[0] != '(' {
 		return true
 	}
 	if _, rest, ok := strings.Cut(prompt, ") "); ok && prompt[0] == '(' {
 		prompt = rest // ssh puts (user@host) before a server's own prompt
 	}
-	return strings.TrimRight(prompt, ": ") == "password" || strings.HasPrefix(prompt, "password for ")
+	return strings.TrimRight(prompt, ": ") == "password" || strings.HasPrefix(prompt, "password for ") && !codePrompt().MatchString(prompt)
+}
+
+// askedByNear reports whether a prompt is about a key file or a host key, so that its answer never reaches the host.
+func askedByNear(prompt string) bool {
+	prompt = strings.ToLower(prompt)
+	return strings.HasPrefix(prompt, "enter passphrase for") || strings.HasPrefix(prompt, "the authenticity of host") ||
+		strings.HasPrefix(prompt, "please type 'yes'")
 }
 
 // questions asks for one login. Being asked the same thing twice in it means that the answer
 // was wrong.
 type questions struct {
 	*asker
-	watchdog *watchdog
-	given    map[string]bool // guarded by turn
+	attempt *attempt
+	// given has the keys that were answered, true if from memory. The asker's turn guards it.
+	given map[string]bool
 }
 
 func (a *attempt) newQuestions() *questions {
-	return &questions{asker: a.asker, watchdog: a.watchdog, given: map[string]bool{}}
+	return &questions{asker: a.asker, attempt: a, given: map[string]bool{}}
 }
 
 func (v *questions) ask(ctx context.Context, q question) (string, error) {
-	defer v.watchdog.pause()()
+	defer v.attempt.watchdog.pause()()
+	v.attempt.prompted.Store(true)
+	if !q.near {
+		v.attempt.attended.Store(true)
+	}
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
@@ -110,15 +135,17 @@ func (v *questions) ask(ctx context.Context, q question) (string, error) {
 	if q.key == "" {
 		return v.prompt(ctx, q)
 	}
-	if answer, ok := v.answers[q.key]; ok && !v.given[q.key] {
+	replayed, repeated := v.given[q.key]
+	if answer, ok := v.answers[q.key]; ok && !repeated {
 		v.given[q.key] = true
 		return answer, nil
 	}
 	delete(v.answers, q.key)
+	v.given[q.key] = false
+	v.changing[q.key] = v.changing[q.key] || replayed
 	answer, err := v.prompt(ctx, q)
-	if err == nil {
+	if err == nil && (q.near || !v.changing[q.key] && !codeAnswer().MatchString(answer)) {
 		v.answers[q.key] = answer
-		v.given[q.key] = true
 	}
 	return answer, err
 }

@@ -79,8 +79,9 @@ func (a *attempt) serveAskpass(ctx context.Context, cmd *exec.Cmd) *askpassServe
 			a.loggedIn = append(a.loggedIn, giveBack)
 		}
 	}
-	if require := os.Getenv("SSH_ASKPASS_REQUIRE"); os.Getenv("SSH_ASKPASS") != "" &&
-		(require == "force" || require == "prefer" || a.asker.headless.Load()) {
+	if a.unattended() {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that it has no terminal to open
+	} else if prefersOwnAskpass() || os.Getenv("SSH_ASKPASS") != "" && a.asker.headless.Load() {
 		return p // ssh would use the user's own program
 	}
 	// Without the socket, ssh still has the terminal.
@@ -89,6 +90,11 @@ func (a *attempt) serveAskpass(ctx context.Context, cmd *exec.Cmd) *askpassServe
 		a.loggedIn = append(a.loggedIn, stop)
 	}
 	return p
+}
+
+func prefersOwnAskpass() bool {
+	require := os.Getenv("SSH_ASKPASS_REQUIRE")
+	return os.Getenv("SSH_ASKPASS") != "" && (require == "force" || require == "prefer")
 }
 
 func (p *askpassServer) listen(ctx context.Context) (program string, stop func(), err error) {
@@ -140,12 +146,14 @@ func (p *askpassServer) serve(ctx context.Context, conn net.Conn) {
 		return
 	}
 	if request.Style == "none" { // such as "Confirm user presence for key"
+		p.questions.attempt.attended.Store(true)
 		p.questions.notice(quote(request.Text))
 		_, _ = io.WriteString(conn, noAnswer)
 		return
 	}
 	q := question{text: request.Text, echo: request.Style == "confirm" || strings.Contains(request.Text, "(yes/no") ||
 		strings.HasPrefix(request.Text, "Please type 'yes'")}
+	q.near = askedByNear(q.text)
 	if reusable(q.text) {
 		q.key = q.text
 	}

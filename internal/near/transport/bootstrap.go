@@ -70,6 +70,8 @@ func (b *bootstrap) run() error {
 	if err != nil {
 		return b.pipe.exitError()
 	}
+	b.shellAnswered = true
+	b.hostAnswered() // an upload, too, should run alone
 	b.watchdog.allow(stepTimeout)
 	if word == "need" {
 		filter, uname, _ := strings.Cut(rest, " ")

@@ -29,7 +29,7 @@ type hop struct {
 	label string // how errors name it; empty for the last
 }
 
-// openBuiltin connects with x/crypto/ssh. Unless it is the only client, it asks the user nothing.
+// openBuiltin connects with x/crypto/ssh. Unless it is the only client, it leaves to ssh what ssh does better.
 func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, onlyClient bool) (pipe, error) {
 	a.route.Transport = string(Builtin)
 	hops, err := a.hopsTo(ctx, program, hop{config: c}, 0)
@@ -41,6 +41,21 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 			return nil, err
 		}
 	}
+	questions := a.newQuestions()
+	var logins []*login
+	for _, h := range hops {
+		l := a.newLogin(h.config, questions, onlyClient)
+		defer l.close()
+		logins = append(logins, l)
+		if !a.first || onlyClient {
+			continue
+		}
+		// This is decided before connecting, since sshd holds a login that is given up against the address.
+		l.loadKeys(ctx)
+		if l.usableKeys == 0 || l.personKeys > 0 {
+			return nil, needsOpenSSH{errKeysUnattended, "a key needs a passphrase or a touch, or there is none"}
+		}
+	}
 	a.watchdog.allow(hops[0].connectTimeout())
 	base, err := a.dialFirst(ctx, hops[0].config)
 	if err != nil {
@@ -48,9 +63,8 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 	}
 	// Every later hop runs inside this connection, so closing it ends them all, at once.
 	defer context.AfterFunc(ctx, func() { _ = base.Close() })()
-	questions := a.newQuestions()
 	var client *ssh.Client
-	for _, h := range hops {
+	for i, h := range hops {
 		conn := base
 		if client != nil {
 			a.watchdog.allow(h.connectTimeout())
@@ -61,8 +75,7 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 				break
 			}
 		}
-		l := &login{attempt: a, config: h.config, questions: questions, interactive: onlyClient && !h.on("batchmode", false)}
-		client, err = l.run(ctx, conn)
+		client, err = logins[i].run(ctx, conn)
 		if err != nil {
 			err = h.wrap(err)
 			break
@@ -107,7 +120,7 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 		if i > 0 {
 			target.Options = append(target.Options, "ProxyCommand=none")
 		}
-		c, err := resolve(ctx, program, target)
+		c, err := resolveWith(ctx, program, target, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -124,16 +137,19 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	if command := c.get("proxycommand"); command != "" {
 		a.watchdog.allow(personTimeout)
+		command, log := a.watchCommand(command)
 		cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+c.tokens(command))
 		a.serveAskpass(ctx, cmd)
-		proxy, err := startChild(cmd, a.stderr, nil)
+		proxy, err := startChild(cmd, log, nil)
 		if err != nil {
 			return nil, fault.New("check $SHELL", "cannot run the ProxyCommand: %w", err)
 		}
 		return proxy, nil
 	}
 	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[c.get("addressfamily")]
-	conn, err := new(net.Dialer).DialContext(ctx, network, c.address())
+	// The probes tell a network that has gone from a host that waits for a phone.
+	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 3 * time.Second, Count: 4}}
+	conn, err := dialer.DialContext(ctx, network, c.address())
 	if err == nil {
 		return quickAck(conn), nil
 	}
@@ -141,7 +157,7 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 		// Without cgo, Go does not see names that come from NSS modules such as mDNS.
 		return nil, needsOpenSSH{fault.New(hintUnreachable, "cannot resolve %s: %s", dns.Name, dns.Err), "only ssh resolves the name"}
 	}
-	return nil, fault.New(hintUnreachable, "cannot connect to %s: %s", c.address(), reason(err.Error()))
+	return nil, unreachable("cannot connect to " + c.address() + ": " + reason(err.Error()))
 }
 
 // trackedConn is a connection that knows whether it has failed. x/crypto/ssh does not tell one

@@ -32,20 +32,24 @@ func (a *attempt) openLocal() (pipe, error) {
 func (a *attempt) openVia(ctx context.Context) (pipe, error) {
 	a.route.Transport = string(Via)
 	const hint = "give a command that runs its arguments on the host, such as 'docker exec -i box'"
-	words, err := shell.Fields(a.target.Dest, os.Getenv)
+	if a.unattended() && a.target.Attended {
+		return nil, errAttendedHost
+	}
+	// A first run has no limit: a scheduler may queue it for hours.
+	if !a.first {
+		a.watchdog.allow(stepTimeout)
+	}
+	command, log := a.watchCommand(a.target.Dest)
+	words, err := shell.Fields(command, os.Getenv)
 	if err != nil {
 		return nil, permanent(hint+"; put pipes and lists in a script", "cannot split %q into words: %w", a.target.Dest, err)
 	}
 	if len(words) == 0 {
 		return nil, permanent(hint, "the command is empty")
 	}
-	// A first run has no limit: a scheduler may queue it for hours.
-	if !a.first {
-		a.watchdog.allow(stepTimeout)
-	}
 	cmd := exec.Command(words[0], append(words[1:], "sh")...)
 	prompts := a.serveAskpass(ctx, cmd)
-	c, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {
+	c, err := startChild(cmd, log, func(state *os.ProcessState) error {
 		if err := prompts.failure(); err != nil {
 			return err
 		}

@@ -50,6 +50,18 @@ func (c *config) connectTimeout() time.Duration {
 	return cmp.Or(time.Duration(c.number("connecttimeout", 0))*time.Second, defaultConnectTimeout)
 }
 
+// localForwards joins the two halves of each LocalForward with a colon.
+func (c *config) localForwards() []string {
+	if c.on("clearallforwardings", false) {
+		return nil
+	}
+	var specs []string
+	for _, value := range c.values["localforward"] {
+		specs = append(specs, strings.Replace(value, " ", ":", 1))
+	}
+	return specs
+}
+
 // paths returns the files that a repeatable option names.
 func (c *config) paths(key string) []string {
 	var paths []string
@@ -61,10 +73,14 @@ func (c *config) paths(key string) []string {
 	return paths
 }
 
-// expand replaces a leading ~, ${VARIABLE} and ssh's % tokens in a path.
+// expand replaces a leading ~ or ~user, ${VARIABLE} and ssh's % tokens in a path.
 func (c *config) expand(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
+	if start, _, _ := strings.Cut(path, "/"); start == "~" {
 		path = "%d" + path[1:]
+	} else if name, ok := strings.CutPrefix(start, "~"); ok {
+		if account, err := user.Lookup(name); err == nil {
+			path = account.HomeDir + path[len(start):]
+		}
 	}
 	if strings.Contains(path, "${") {
 		path = os.ExpandEnv(path)
@@ -95,11 +111,25 @@ func localUser() string {
 }
 
 // resolve has ssh work out the settings, as only it reads every ssh_config exactly as it does.
+// It is told the far command, on which Match can depend.
 func resolve(ctx context.Context, program string, target Target) (*config, error) {
+	c, err := resolveWith(ctx, program, target, []string{farCommand})
+	if err == nil || !strings.Contains(err.Error(), "command-line and remote command") {
+		return c, err
+	}
+	target.Options = slices.Concat([]string{"RemoteCommand=none"}, target.Options)
+	c, err = resolveWith(ctx, program, target, []string{farCommand})
+	if err == nil {
+		c.values["remotecommand"] = []string{"set"}
+	}
+	return c, err
+}
+
+func resolveWith(ctx context.Context, program string, target Target, command []string) (*config, error) {
 	if program == "" {
 		return parseConfig(ctx, target)
 	}
-	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"-G", "-T"}, target.sshArgs())...)
+	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"-G", "-T"}, target.sshArgs(), command)...)
 	var stderr stderrTail
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = exitTimeout

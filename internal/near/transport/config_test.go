@@ -2,6 +2,7 @@ package transport
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -117,4 +118,35 @@ func TestTargets(t *testing.T) {
 		bad.Kind = SSH
 		assert.Error(t, bad.check(), "%+v", bad)
 	}
+}
+
+// Debian 12's ssh is older than some of these, so the values are those that OpenSSH 10.5 prints.
+func TestParserReadsWhatNewSSHReads(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("WHO", "deploy")
+	writeFile(t, dir+"/d/.hidden", "Port 1\n")
+	writeFile(t, dir+"/d/folder/x", "Port 2\n")
+	writeFile(t, dir+"/d/real", "Port 3\n")
+	for text, want := range map[string]string{
+		"Include " + dir + "/d/*":                               "port 3",
+		"Include " + dir + "/d/.h*":                             "port 1",
+		"Match host=BOX exec=\"exit 0\"\nPort 4":                "port 4",
+		"Match sessiontype shell\nPort 5":                       "port 22",
+		"ConnectTimeout 1m30":                                   "connecttimeout 90",
+		"ProxyJump none\nProxyCommand nc":                       "proxycommand nc",
+		"HostName fe80::1%%eth0":                                "hostname fe80::1%eth0",
+		"HostName a%%h\nMatch final\nPort 6":                    "hostname a%h",
+		"User ${WHO}":                                           "user deploy",
+		"Match canonical\nPort 7":                               "port 22",
+		"CanonicalizeHostname yes\nMatch canonical all\nPort 7": "port 7",
+	} {
+		target := Target{Kind: SSH, Dest: "box", ConfigFile: writeFile(t, dir+"/config", text)}
+		c, err := resolve(t.Context(), "", target)
+		require.NoError(t, err, text)
+		key, _, _ := strings.Cut(want, " ")
+		assert.Equal(t, want, key+" "+c.get(key), text)
+	}
+	root, err := user.Lookup("root")
+	require.NoError(t, err)
+	assert.Equal(t, root.HomeDir+"/key", new(config).expand("~root/key"))
 }

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -32,6 +34,9 @@ func parseConfig(ctx context.Context, target Target) (*config, error) {
 	p.values["hostname"] = []string{strings.ToLower(p.hostname())}
 	p.set("user", localUser())
 	p.set("port", "22")
+	if target.destination().user == "" {
+		p.values["user"] = []string{p.expand(p.get("user"))}
+	}
 	p.set("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 	p.set("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
 	if len(p.values["identityfile"]) == 0 {
@@ -55,16 +60,37 @@ func (p *configParser) parse(ctx context.Context, target Target) error {
 			return fmt.Errorf("-o %s: %w", option, err)
 		}
 	}
-	if err := p.readFiles(ctx, target.ConfigFile); err != nil || !p.wantFinal {
+	if err := p.readFiles(ctx, target.ConfigFile); err != nil {
 		return err
 	}
+	if !p.wantFinal && !p.on("canonicalizehostname", false) {
+		return nil
+	}
+	p.values["hostname"] = []string{p.canonical(ctx, strings.ToLower(p.hostname()))}
 	p.final = true
-	p.values["hostname"] = []string{p.hostname()}
 	return p.readFiles(ctx, target.ConfigFile)
 }
 
 func (p *configParser) hostname() string {
-	return strings.ReplaceAll(cmp.Or(p.get("hostname"), p.alias), "%h", p.alias)
+	if p.final {
+		return p.get("hostname")
+	}
+	return strings.NewReplacer("%%", "%", "%h", p.alias).Replace(cmp.Or(p.get("hostname"), p.alias))
+}
+
+// canonical adds the first of CanonicalDomains under which the name resolves.
+func (p *configParser) canonical(ctx context.Context, name string) string {
+	proxied := p.get("proxycommand") != "" || p.get("proxyjump") != ""
+	if !p.on("canonicalizehostname", false) || proxied && p.get("canonicalizehostname") != "always" ||
+		net.ParseIP(name) != nil || strings.Count(name, ".") > p.number("canonicalizemaxdots", 1) {
+		return name
+	}
+	for _, domain := range p.values["canonicaldomains"] {
+		if _, err := net.DefaultResolver.LookupHost(ctx, name+"."+domain+"."); err == nil {
+			return name + "." + domain
+		}
+	}
+	return name
 }
 
 func (p *configParser) readFiles(ctx context.Context, chosen string) error {
@@ -126,6 +152,9 @@ func (p *configParser) include(ctx context.Context, patterns []string, base stri
 			return err
 		}
 		for _, path := range paths {
+			if info, err := os.Stat(path); err != nil || info.IsDir() || hiddenFrom(pattern, path) {
+				continue
+			}
 			if err := p.read(ctx, path, base, depth+1); err != nil {
 				return err
 			}
@@ -134,9 +163,23 @@ func (p *configParser) include(ctx context.Context, patterns []string, base stri
 	return nil
 }
 
+// hiddenFrom reports whether a wildcard matched the dot that starts a name, which in glob(3) it cannot.
+func hiddenFrom(pattern, match string) bool {
+	wanted := strings.Split(filepath.Clean(pattern), "/")
+	for i, name := range strings.Split(filepath.Clean(match), "/") {
+		if strings.HasPrefix(name, ".") && i < len(wanted) && !strings.HasPrefix(wanted[i], ".") {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *configParser) match(ctx context.Context, words []string) (bool, error) {
 	all := true
 	for len(words) > 0 {
+		if name, value, joined := strings.Cut(words[0], "="); joined {
+			words = slices.Concat([]string{name, value}, words[1:])
+		}
 		criterion, negated := strings.CutPrefix(strings.ToLower(words[0]), "!")
 		words = words[1:]
 		var holds bool
@@ -153,11 +196,15 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 			words = words[1:]
 		default:
 			subject, ok := map[string]string{
-				"host": p.hostname(), "originalhost": p.alias, "tagged": p.get("tag"),
+				"host": strings.ToLower(p.hostname()), "originalhost": strings.ToLower(p.alias), "tagged": p.get("tag"),
+				"sessiontype": "exec", "command": farCommand,
 				"user": cmp.Or(p.get("user"), localUser()), "localuser": localUser(),
 			}[criterion]
 			if !ok {
 				return false, fmt.Errorf("matching by %s needs OpenSSH to be installed", criterion)
+			}
+			if strings.HasSuffix(criterion, "host") {
+				words[0] = strings.ToLower(words[0])
 			}
 			holds = matchList(strings.Split(words[0], ","), subject)
 			words = words[1:]
@@ -181,6 +228,14 @@ func (p *configParser) option(key, rest string) error {
 		return fmt.Errorf("%s lacks its value", key)
 	case key == "proxycommand":
 		words = []string{rest}
+	case key == "localforward":
+		words = []string{strings.Join(words, " ")}
+	case key == "connecttimeout" && words[0] != "none":
+		seconds, err := parseSeconds(words[0])
+		if err != nil {
+			return err
+		}
+		words = []string{strconv.Itoa(seconds)}
 	case key == "challengeresponseauthentication":
 		key = "kbdinteractiveauthentication"
 	case key == "pubkeyacceptedkeytypes":
@@ -190,11 +245,29 @@ func (p *configParser) option(key, rest string) error {
 	return nil
 }
 
+// parseSeconds reads ssh's time format, such as 90 or 1m30s.
+func parseSeconds(text string) (int, error) {
+	units := map[rune]int{'s': 1, 'm': 60, 'h': 60 * 60, 'd': 24 * 60 * 60, 'w': 7 * 24 * 60 * 60}
+	var total, number int
+	for _, c := range strings.ToLower(text) {
+		switch {
+		case c >= '0' && c <= '9' && number < 1e8:
+			number = number*10 + int(c-'0')
+		case units[c] > 0:
+			total += number * units[c]
+			number = 0
+		default:
+			return 0, fmt.Errorf("%q is not a time", text)
+		}
+	}
+	return total + number, nil
+}
+
 // set keeps an option's first value, but for the few that add up.
 func (p *configParser) set(key string, values ...string) {
 	switch {
 	case len(values) == 0 || values[0] == "":
-	case key == "identityfile" || key == "certificatefile" || key == "sendenv":
+	case key == "identityfile" || key == "certificatefile" || key == "sendenv" || key == "localforward":
 		for _, value := range values {
 			if pattern, ok := strings.CutPrefix(value, "-"); ok && key == "sendenv" {
 				p.values[key] = slices.DeleteFunc(p.values[key], func(name string) bool { return wildcard(pattern, name) })
@@ -202,7 +275,7 @@ func (p *configParser) set(key string, values ...string) {
 				p.values[key] = append(p.values[key], value)
 			}
 		}
-	case key == "proxyjump" && p.values["proxycommand"] != nil, key == "proxycommand" && p.values["proxyjump"] != nil:
+	case key == "proxyjump" && p.values["proxycommand"] != nil, key == "proxycommand" && p.get("proxyjump") != "":
 	case p.values[key] == nil:
 		p.values[key] = values
 	}

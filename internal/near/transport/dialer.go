@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/internal/near/hostbin"
@@ -30,10 +31,16 @@ type Route struct {
 	Platform  hostbin.Platform
 	Dir       string // the far folder of the host binary
 	Uploaded  bool
+	// Attended is for Target.Attended.
+	Attended bool
+	// Warning, if not nil, names a setting that was skipped although it changes where the user ends up.
+	Warning error
+	// Forwards are the ssh config's LocalForward lines, as for -L.
+	Forwards []string
 }
 
 // Dialer connects to one target, any number of times. It keeps what the user has answered in memory,
-// so that a reconnect asks nothing twice. Dials may overlap.
+// so that a reconnect asks nothing twice. Dials may overlap until a host answers one; see LoginAge.
 type Dialer struct {
 	target   Target
 	asker    *asker
@@ -43,12 +50,18 @@ type Dialer struct {
 	mu      sync.Mutex
 	route   Route // of the last success
 	stalled bool  // the last attempt got no answer
+	running map[*attempt]bool
+	// loggingIn is the attempt that a host has answered. No other runs beside it.
+	loggingIn  *attempt
+	unanswered int // logins since the last success
 }
 
-// NewDialer returns a Dialer. With a nil console, whatever needs a prompt fails.
+// NewDialer returns a Dialer. With a nil console it never prompts, nor has an agent, an askpass
+// program or a second factor do so where that can be known; it fails with ErrNeedsPerson.
 func NewDialer(target Target, console Console) *Dialer {
 	return &Dialer{
 		target:   target,
+		running:  map[*attempt]bool{},
 		asker:    newAsker(console),
 		binaries: sync.OnceValues(func() (hostbin.Set, error) { return hostbin.Available(target.HostBinary) }),
 	}
@@ -95,6 +108,14 @@ type attempt struct {
 	abort     func(cause error)
 	// loggedIn is run once the far sh has answered, or the attempt has failed.
 	loggedIn []func()
+
+	answered      time.Time // when the host did; the Dialer's lock guards it
+	shellAnswered bool
+	masterOnly    bool // only a running ControlMaster may be used
+	hasAgent      bool
+	atAgent       atomic.Bool // the SSH agent has been asked, and has not answered
+	prompted      atomic.Bool // the user was asked something
+	attended      atomic.Bool // the login waited for a person, and the next is likely to
 }
 
 func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteCloser, error) {
@@ -107,30 +128,45 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	d.mu.Lock()
-	a := &attempt{Dialer: d, first: d.route.Transport == "", stalled: d.stalled, reinstall: reinstall, stderr: new(stderrTail), abort: cancel}
-	d.mu.Unlock()
+	a := &attempt{Dialer: d, reinstall: reinstall, stderr: new(stderrTail), abort: cancel}
 	a.watchdog = &watchdog{expire: func(waited time.Duration) { cancel(a.timeoutError(waited)) }}
-	defer a.watchdog.allow(0)
+	defer a.watchdog.stop()
+	d.mu.Lock()
+	a.first = d.route.Transport == ""
+	a.stalled = d.stalled
+	d.running[a] = true
+	d.mu.Unlock()
 
 	stream, err := a.run(ctx, binaries)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	delete(d.running, a)
+	if d.loggingIn == a {
+		d.loggingIn = nil
+	}
 	d.stalled = err != nil && ctx.Err() != nil
-	if d.stalled {
-		return nil, context.Cause(ctx)
-	}
-	if err == nil {
+	switch {
+	case err == nil:
 		d.route = a.route
+		d.unanswered = 0
+		return stream, nil
+	case parent.Err() != nil:
+		return nil, context.Cause(ctx)
+	default:
+		return nil, a.classifyLocked(cmp.Or(context.Cause(ctx), err))
 	}
-	return stream, err
 }
 
 func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCloser, error) {
 	defer a.finishLogin()
-	if a.first {
-		a.loggedIn = append(a.loggedIn, a.stderr.showAfter(slowLogin, a.asker.notice))
-	}
+	began := time.Now()
+	a.loggedIn = append(a.loggedIn, a.stderr.showAfter(slowLogin, a.asker.notice), func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		// Time spent on a passphrase says nothing of the next login, which may find the key in an agent.
+		slow := time.Since(cmp.Or(a.answered, began)) > personDelay && !a.prompted.Load()
+		a.route.Attended = a.target.Kind != Local && (a.attended.Load() || slow)
+	})
 	p, err := a.open(ctx)
 	if err != nil {
 		return nil, err
@@ -163,5 +199,8 @@ func (a *attempt) open(ctx context.Context) (pipe, error) {
 }
 
 func (a *attempt) timeoutError(waited time.Duration) error {
+	if a.atAgent.Load() {
+		return needsPerson("unlock it, or approve its request", "your SSH agent did not answer within %s", waited)
+	}
 	return fault.New(hintUnreachable, "no answer within %s%s", waited, a.stderr.suffix())
 }

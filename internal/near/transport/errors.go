@@ -2,6 +2,8 @@ package transport
 
 import (
 	"errors"
+	"runtime"
+	"strings"
 
 	"tethermux/internal/shared/fault"
 )
@@ -28,11 +30,25 @@ const (
 	hintConfig      = "correct the flag or the line of ssh_config"
 )
 
-func unreachable(why string) error { return fault.New(hintUnreachable, "%s", why) }
+func unreachable(why string) error { return fault.New(unreachableHint(runtime.GOOS, why), "%s", why) }
+
+func unreachableHint(goos, why string) string {
+	if goos == "darwin" && strings.Contains(strings.ToLower(why), "no route to host") {
+		return "for a host on your own network, allow your terminal under System Settings > Privacy & Security > Local Network; otherwise " + hintUnreachable
+	}
+	return hintUnreachable
+}
+
+// refusedError is a login that the host turned down.
+type refusedError struct{ error }
+
+func (e refusedError) Unwrap() error { return e.error }
+
+var errNoShell = errors.New("the host did not run sh")
 
 func noShell(stderr *stderrTail) error {
 	return fault.New("check that `ssh HOST sh` gives a shell: a forced command, or a profile that exits or reads its input, prevents it",
-		"the host did not run sh%s", stderr.suffix())
+		"%w%s", errNoShell, stderr.suffix())
 }
 
 func changedKey(where, name string) error {

@@ -122,7 +122,8 @@ func (l *login) hostKeyCallback(ctx context.Context, known *knownHost) ssh.HostK
 			}
 			return nil
 		}
-		l.watchdog.allow(stepTimeout)
+		l.hostAnswered()
+		l.watchdog.allow(personTimeout)
 		err := l.checkHostKey(ctx, known, key)
 		if err == nil {
 			accepted = key
@@ -182,11 +183,11 @@ func rsaBits(key ssh.PublicKey) int {
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) error {
-	if !l.interactive {
+	if l.batch || !l.onlyClient && !l.unattended() {
 		return needsOpenSSH{errUnknownKey, "the host is not known"}
 	}
 	fingerprint := ssh.FingerprintSHA256(key)
-	q := question{echo: true, key: name + " " + fingerprint, text: fmt.Sprintf(
+	q := question{echo: true, near: true, key: name + " " + fingerprint, text: fmt.Sprintf(
 		"%s is not a known host. Its %s host key has the fingerprint\n%s\nTrust it and connect (yes/no/[fingerprint])? ", name, key.Type(), fingerprint)}
 	for {
 		answer, err := l.questions.ask(ctx, q)

@@ -16,12 +16,16 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
-const certSuffix = "-cert-v01@openssh.com"
+const (
+	certSuffix   = "-cert-v01@openssh.com"
+	agentRefused = "your SSH agent refused to sign"
+)
 
 // identity is a key that could log in.
 type identity struct {
-	public ssh.PublicKey // nil for an encrypted PEM key with no .pub file
-	path   string
+	public      ssh.PublicKey // nil for an encrypted PEM key with no .pub file
+	path        string
+	needsPerson bool // for a passphrase or a touch
 	// open returns the signer, after asking for a passphrase if it must.
 	open func() (ssh.Signer, error)
 }
@@ -30,58 +34,95 @@ func sameKey(a, b ssh.PublicKey) bool {
 	return a != nil && b != nil && bytes.Equal(a.Marshal(), b.Marshal())
 }
 
-// keyOffers lists the keys in ssh's order: named ones that the agent holds, the agent's others,
+// loadKeys lists the keys in ssh's order: named ones that the agent holds, the agent's others,
 // and then files. A key's certificates come before it.
-func (l *login) keyOffers(ctx context.Context) (offers []offer, closeAgent func()) {
-	if !l.config.on("pubkeyauthentication", true) {
-		return nil, func() {}
+func (l *login) loadKeys(ctx context.Context) {
+	if l.keysLoaded || !l.config.on("pubkeyauthentication", true) {
+		return
 	}
+	l.keysLoaded = true
 	for _, path := range l.target.Identities { // ssh -G leaves these out
 		if _, err := os.Stat(l.config.expand(path)); err != nil {
 			l.note("there is no key %s", path)
 		}
 	}
-	held, closeAgent := agentKeys(ctx, agentSocket(l.config))
+	held := l.agentKeys(ctx)
 	var first, last []identity
 	for _, path := range l.config.paths("identityfile") {
 		id := l.readIdentity(ctx, path)
 		i := slices.IndexFunc(held, func(other identity) bool { return sameKey(other.public, id.public) })
 		if i >= 0 {
 			id.open = held[i].open
+			id.needsPerson = held[i].needsPerson
 			first = append(first, id)
 			held = slices.Delete(held, i, i+1)
 		} else if id.open != nil {
 			last = append(last, id)
+		} else if id.needsPerson {
+			l.personKeys++
 		}
 	}
 	all := slices.Concat(first, held, last)
 	for i, id := range all {
 		for _, path := range append(l.config.paths("certificatefile"), id.path+"-cert.pub") {
 			if cert, ok := readPublicKey(path).(*ssh.Certificate); ok && sameKey(cert.Key, id.public) {
-				offers = append(offers, l.offerKey(identity{public: cert, open: id.open}))
+				l.addKey(identity{public: cert, open: id.open, needsPerson: id.needsPerson})
 			}
 		}
 		if named := i < len(first) || i >= len(first)+len(held); named || !l.config.on("identitiesonly", false) {
-			offers = append(offers, l.offerKey(id))
+			l.addKey(id)
 		}
 	}
-	return offers, closeAgent
 }
 
-func agentKeys(ctx context.Context, socket string) (held []identity, closeAgent func()) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+func (l *login) addKey(id identity) {
+	if id.needsPerson {
+		l.personKeys++
+	} else {
+		l.usableKeys++
+	}
+	if id.needsPerson && l.unattended() {
+		l.noTerminal = errKeysUnattended
+		return
+	}
+	l.keys = append(l.keys, l.offerKey(id))
+}
+
+func (l *login) agentKeys(ctx context.Context) (held []identity) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", agentSocket(l.config))
 	if err != nil {
-		return nil, func() {}
+		return nil
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	signers, _ := agent.NewClient(conn).Signers() // an agent that fails has no keys to give
-	for _, signer := range signers {
-		held = append(held, identity{public: signer.PublicKey(), open: func() (ssh.Signer, error) { return signer, nil }})
-	}
-	return held, func() {
+	l.closeAgent = func() {
 		stop()
 		_ = conn.Close()
 	}
+	defer l.awaitAgent("list its keys")()
+	signers, _ := agent.NewClient(conn).Signers() // an agent that fails has no keys to give
+	if len(signers) == 0 {
+		l.note("your SSH agent lists no keys")
+	}
+	for _, signer := range signers {
+		open := func() (ssh.Signer, error) { return agentSigner{signer.(ssh.AlgorithmSigner), l}, nil }
+		held = append(held, identity{public: signer.PublicKey(), open: open, needsPerson: isSecurityKey(signer.PublicKey().Type())})
+	}
+	return held
+}
+
+// agentSigner signs with an agent's key, which may wait for an approval.
+type agentSigner struct {
+	ssh.AlgorithmSigner
+	login *login
+}
+
+func (s agentSigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	defer s.login.awaitAgent("sign")()
+	signature, err := s.AlgorithmSigner.SignWithAlgorithm(rand, data, algorithm)
+	if err != nil {
+		s.login.note(agentRefused)
+	}
+	return signature, err
 }
 
 func readPublicKey(path string) ssh.PublicKey {
@@ -105,6 +146,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 		if locked.PublicKey != nil {
 			id.public = locked.PublicKey
 		}
+		id.needsPerson = true
 		id.open = func() (ssh.Signer, error) { return l.unlock(ctx, path, data) }
 	} else if err == nil {
 		id.public = signer.PublicKey()
@@ -112,6 +154,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 	} else if public := readPublicKey(path); public != nil {
 		id.public = public
 	} else {
+		id.needsPerson = true // most likely the handle of a security key
 		l.note("the builtin client cannot use %s", path)
 	}
 	return id
@@ -120,7 +163,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 var errLocked = errors.New("the key stays locked")
 
 func (l *login) unlock(ctx context.Context, path string, data []byte) (ssh.Signer, error) {
-	if !l.interactive {
+	if l.batch {
 		l.note("%s needs a passphrase", path)
 		return nil, errLocked
 	}
@@ -128,7 +171,7 @@ func (l *login) unlock(ctx context.Context, path string, data []byte) (ssh.Signe
 	if signer, ok := l.unlocked.Load(string(data)); ok {
 		return signer.(ssh.Signer), nil
 	}
-	q := question{text: "Enter passphrase for key '" + path + "': "}
+	q := question{near: true, text: "Enter passphrase for key '" + path + "': "}
 	q.key = q.text
 	for range l.tries() {
 		passphrase, err := l.questions.ask(ctx, q)

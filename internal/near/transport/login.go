@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/cpu"
@@ -19,9 +21,16 @@ import (
 // login is the builtin client's handshake with one host.
 type login struct {
 	*attempt
-	config      *config
-	questions   *questions
-	interactive bool
+	config     *config
+	questions  *questions
+	batch      bool // BatchMode: nothing is asked
+	onlyClient bool // there is no ssh to fall back on
+
+	keys       []offer
+	keysLoaded bool
+	usableKeys int // sign with no prompt of ours
+	personKeys int // need a passphrase or a touch
+	closeAgent func()
 
 	conn       *trackedConn
 	offers     []offer // not tried yet
@@ -36,12 +45,24 @@ type offer struct {
 	auth   ssh.AuthMethod
 }
 
+func (a *attempt) newLogin(c *config, asks *questions, onlyClient bool) *login {
+	return &login{attempt: a, config: c, questions: asks, batch: c.on("batchmode", false), onlyClient: onlyClient}
+}
+
+func (l *login) close() {
+	if l.closeAgent != nil {
+		l.closeAgent()
+	}
+}
+
 func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 	l.conn = &trackedConn{Conn: conn}
 	known := readKnownHosts(l.config)
-	keys, closeAgent := l.keyOffers(ctx)
-	defer closeAgent()
-	l.offers = l.order(ctx, keys)
+	// The agent is not asked until the host has answered, as asking may bring up its window.
+	listOffers := sync.OnceFunc(func() {
+		l.loadKeys(ctx)
+		l.offers = l.order(ctx)
+	})
 
 	supported := ssh.SupportedAlgorithms()
 	insecure := ssh.InsecureAlgorithms()
@@ -58,9 +79,11 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 		User:              l.config.get("user"),
 		HostKeyAlgorithms: known.prefer(l.config.algorithms("hostkeyalgorithms", supported.HostKeys, insecure.HostKeys)),
 		HostKeyCallback:   l.hostKeyCallback(ctx, known),
-		AuthCallback:      l.nextOffer,
+		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+			listOffers()
+			return l.nextOffer(state)
+		},
 		BannerCallback: func(message string) error {
-			l.watchdog.allow(personTimeout) // it may be a URL to approve the login at
 			_, err := io.WriteString(l.stderr, message)
 			return err
 		},
@@ -100,7 +123,11 @@ func (l *login) failure(err error) error {
 
 func (l *login) refusal(detail string) error {
 	err := permanent(hintLogin, "the login as %s was refused: %s", l.config.get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
-	return needsOpenSSH{cmp.Or(l.noTerminal, err), "no key logs in without a prompt"}
+	err = cmp.Or[error](l.noTerminal, refusedError{err})
+	if !l.first { // ssh would only ask the agent a second time
+		return err
+	}
+	return needsOpenSSH{err, "the builtin client's keys were refused"}
 }
 
 // nextOffer picks what to try, one key or prompt at a time, so that one which fails here does not
@@ -113,18 +140,30 @@ func (l *login) nextOffer(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) 
 		return nil, io.ErrUnexpectedEOF
 	}
 	i := slices.IndexFunc(l.offers, func(o offer) bool { return slices.Contains(state.AllowedMethods, o.method) })
-	if i < 0 {
-		return nil, l.refusal("permission denied (" + quote(strings.Join(state.AllowedMethods, ",")) + ")")
+	methods := quote(strings.Join(state.AllowedMethods, ","))
+	keysSpent := i < 0 || l.offers[i].method != "publickey"
+	switch {
+	case keysSpent && !l.onlyClient && l.onlySSHCanUse(state.AllowedMethods):
+		return nil, needsOpenSSH{permanent(hintLogin, "permission denied (%s)", methods), "the host takes Kerberos or host-based logins"}
+	case i < 0 && l.unattended() && promptedMethod(methods):
+		return nil, cmp.Or(l.noTerminal, errAsksUnattended)
+	case i < 0:
+		return nil, l.refusal("permission denied (" + methods + ")")
 	}
 	auth := l.offers[i].auth
 	l.offers = slices.Delete(l.offers, i, i+1)
 	return auth, nil
 }
 
-func (l *login) order(ctx context.Context, keys []offer) []offer {
+func (l *login) onlySSHCanUse(methods []string) bool {
+	return slices.Contains(methods, "gssapi-with-mic") && l.config.on("gssapiauthentication", false) ||
+		slices.Contains(methods, "hostbased") && l.config.on("hostbasedauthentication", false)
+}
+
+func (l *login) order(ctx context.Context) []offer {
 	var offers []offer
 	prompted := func(method, option string, auth ssh.AuthMethod) {
-		if l.interactive && l.config.on(option, true) {
+		if !l.batch && !l.unattended() && l.config.on(option, true) {
 			offers = append(offers, slices.Repeat([]offer{{method, auth}}, l.tries())...)
 		}
 	}
@@ -132,7 +171,7 @@ func (l *login) order(ctx context.Context, keys []offer) []offer {
 	for method := range strings.SplitSeq(cmp.Or(l.config.get("preferredauthentications"), "publickey,keyboard-interactive,password"), ",") {
 		switch method {
 		case "publickey":
-			offers = append(offers, keys...)
+			offers = append(offers, l.keys...)
 		case "password":
 			prompted(method, "passwordauthentication", ssh.PasswordCallback(func() (string, error) {
 				return l.ask(ctx, question{text: account + "'s password: ", key: "password " + account + ":" + l.config.get("port")})
@@ -156,7 +195,7 @@ func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInter
 		for i, prompt := range prompts {
 			// The account is shown so that a host cannot pass its prompt off as one of this machine's.
 			q := question{text: "(" + account + ") " + strings.ReplaceAll(prompt, "\n", "\n("+account+") "), echo: echo[i]}
-			if reusable(q.text) {
+			if reusable(q.text) && !codePrompt().MatchString(preamble) {
 				q.key = l.config.get("port") + q.text
 			}
 			if i == 0 && preamble != "" {
@@ -177,6 +216,9 @@ func (l *login) ask(ctx context.Context, q question) (string, error) {
 	answer, err := l.questions.ask(ctx, q)
 	if errors.Is(err, errNoTerminal) {
 		err = cmp.Or(l.noTerminal, noTerminalError(q))
+		if os.Getenv("SSH_ASKPASS") != "" {
+			err = needsOpenSSH{err, "SSH_ASKPASS is set, and there is no terminal"}
+		}
 	}
 	if err != nil {
 		l.stop = err

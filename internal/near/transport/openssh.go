@@ -3,11 +3,13 @@ package transport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"tethermux/internal/shared/fault"
 )
@@ -36,6 +38,13 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	if level := c.get("loglevel"); level == "SILENT" || level == "QUIET" || level == "FATAL" {
 		args = append(args, "-o", "LogLevel=ERROR")
 	}
+	// A master that stays in the foreground would end with us, and so would every session that had joined it.
+	if c.on("controlmaster", false) && !c.on("controlpersist", false) {
+		args = append(args, "-o", "ControlMaster=no")
+	}
+	if a.unattended() {
+		args = append(args, unattendedArgs(c, a.masterOnly)...)
+	}
 	// A proxy may be waiting for the user, in a prompt or a browser.
 	if c.get("connecttimeout") == "" && c.get("proxycommand") == "" && c.get("proxyjump") == "" {
 		args = append(args, "-o", fmt.Sprintf("ConnectTimeout=%.0f", defaultConnectTimeout.Seconds()))
@@ -51,14 +60,39 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	default:
 		a.watchdog.allow(c.connectTimeout())
 	}
-	cmd := exec.Command(program, slices.Concat(args, a.target.sshArgs(), []string{farCommand})...)
+	proxy, log := a.watchCommand(c.get("proxycommand"))
+	if proxy != c.get("proxycommand") {
+		args = append(args, "-o", "ProxyCommand="+proxy)
+	}
+	if !a.first {
+		args = append(args, "-v")
+		// This tells a network that has gone from a host that waits for a phone.
+		if c.number("serveraliveinterval", 0) == 0 {
+			args = append(args, "-o", "ServerAliveInterval=10")
+		}
+	}
+	// A login through a master says nothing of what the next would need.
+	if c.get("controlpath") != "" && a.target.Attended {
+		a.attended.Store(true)
+	}
+	target := a.target
+	if a.masterOnly {
+		target.Jump = "" // ssh rejects -J beside a ProxyCommand
+	}
+	cmd := exec.Command(program, slices.Concat(args, target.sshArgs(), []string{farCommand})...)
 	prompts := a.serveAskpass(ctx, cmd)
-	child, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {
+	child, err := startChild(cmd, log, func(state *os.ProcessState) error {
 		if state != nil && state.ExitCode() != 255 {
 			return noShell(a.stderr)
 		}
 		err := sshFailure(a.stderr.String())
-		if Permanent(err) {
+		_, refused := errors.AsType[refusedError](err)
+		switch {
+		case a.masterOnly:
+			return a.unattendedError()
+		case refused && a.unattended() && promptedMethod(err.Error()):
+			return cmp.Or(prompts.failure(), errAsksUnattended)
+		case Permanent(err):
 			return cmp.Or(prompts.failure(), err)
 		}
 		return err
@@ -66,7 +100,25 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 	if err != nil {
 		return nil, fault.New("check your OpenSSH, or use --transport builtin", "cannot run ssh: %w", err)
 	}
+	// Close would leave ssh a moment in which to go on with the login.
+	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })
+	a.loggedIn = append(a.loggedIn, func() { stop() })
 	return child, nil
+}
+
+// unattendedArgs keep ssh from ways in that reach a person past its askpass program: a
+// keyboard-interactive login may call a phone, and a security key waits for a touch.
+func unattendedArgs(c *config, masterOnly bool) []string {
+	args := []string{"-o", "KbdInteractiveAuthentication=no"}
+	if masterOnly {
+		args = append(args, "-o", "ProxyCommand=false")
+	}
+	for _, option := range []string{"pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"} { // renamed in 8.5
+		if kept := strings.Join(slices.DeleteFunc(strings.Split(c.get(option), ","), isSecurityKey), ","); kept != "" {
+			args = append(args, "-o", option+"="+kept)
+		}
+	}
+	return args
 }
 
 // sshFailure turns what ssh printed before it exited 255 into one line.
@@ -94,12 +146,15 @@ func sshFailure(stderr string) error {
 		return errUnknownKey
 	}
 	if line := find("Permission denied (", "Too many authentication failures"); line != "" {
-		return permanent(hintLogin, "the login was refused: %s", line)
+		if find("agent refused operation") != "" {
+			line += "; " + agentRefused
+		}
+		return refusedError{permanent(hintLogin, "the login was refused: %s", line)}
 	}
 	if line := find("Unable to negotiate"); line != "" {
 		return permanent("allow one of the host's algorithms in ssh_config", "%s", line)
 	}
 	// When a proxy fails, its own line says why; ssh's says only that it closed.
 	cause := cmp.Or(find("ssh: ", "open failed: ", "not found"), all[len(all)-1])
-	return fault.New(hintUnreachable, "%s", strings.TrimPrefix(cause, "ssh: "))
+	return unreachable(strings.TrimPrefix(cause, "ssh: "))
 }

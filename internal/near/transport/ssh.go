@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+
+	"tethermux/internal/shared/fault"
 )
 
 // needsOpenSSH is a failure of the builtin client that the system ssh may not have.
@@ -28,11 +30,24 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.hasAgent = agentSocket(c) != ""
+	a.route.Forwards = c.localForwards()
+	if c.get("remotecommand") != "" {
+		a.route.Warning = fault.New("if it leads to another account, container or node, use `tethermux via 'ssh HOST COMMAND'`; -o RemoteCommand=none hides this",
+			"RemoteCommand in your ssh config is skipped, so the workspace runs in the login's own account")
+	}
+	onlyBuiltin := a.target.Transport == Builtin || program == ""
+	if a.unattended() && (a.target.Attended || !onlyBuiltin && a.keysNeedPerson(ctx, c)) {
+		if onlyBuiltin || c.get("controlpath") == "" {
+			return nil, a.unattendedError()
+		}
+		a.masterOnly = true
+	}
 	last := a.Route()
 	switch {
-	case a.target.Transport == Builtin || program == "":
+	case onlyBuiltin:
 		return a.openBuiltin(ctx, program, c, true)
-	case a.target.Transport == OpenSSH || last.Transport == string(OpenSSH):
+	case a.target.Transport == OpenSSH || last.Transport == string(OpenSSH) || a.masterOnly:
 		a.route.Reason = last.Reason
 		return a.openOpenSSH(ctx, program, c)
 	}
@@ -43,6 +58,22 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 		return a.openOpenSSH(ctx, program, c)
 	}
 	return p, err
+}
+
+// keysNeedPerson reports whether there are keys, and each needs a passphrase or a touch. Trying
+// would leave a failed login, and sshd blocks an address after a few.
+func (a *attempt) keysNeedPerson(ctx context.Context, c *config) bool {
+	l := a.newLogin(c, nil, false)
+	defer l.close()
+	l.loadKeys(ctx)
+	return l.usableKeys == 0 && l.personKeys > 0 && !sshCanLogInAlone(ctx, c)
+}
+
+func (a *attempt) unattendedError() error {
+	if a.target.Attended {
+		return errAttendedHost
+	}
+	return errKeysUnattended
 }
 
 // checkSupported fails if the settings ask for something that the builtin client lacks. If that is the
@@ -59,6 +90,7 @@ func checkSupported(c *config, onlyClient bool) error {
 		{"BindInterface", c.get("bindinterface") != "", true},
 		{"ProxyCommand", c.get("proxycommand") != "", false},
 		{"ControlPath", c.get("controlpath") != "", false},
+		{"SSH_ASKPASS_REQUIRE", prefersOwnAskpass(), false},
 		{"Compression", c.on("compression", false), false},
 		{"PKCS11Provider", c.get("pkcs11provider") != "", false},
 		{"GSSAPIDelegateCredentials", c.on("gssapidelegatecredentials", false), false},

@@ -50,6 +50,9 @@ type Target struct {
 	Transport    Transport `json:"transport,omitempty"`
 
 	HostBinary string `json:"host_binary,omitempty"`
+
+	// Attended is set if the last login waited for a person. A Dialer with no console then starts none.
+	Attended bool `json:"attended,omitempty"`
 }
 
 // Host is a short name for the target: the host as it was typed, "local", or for a pipe the last

@@ -34,6 +34,18 @@ func (w *watchdog) allow(limit time.Duration) {
 	w.restartLocked()
 }
 
+// allowMeanwhile sets a limit until resume is called, which starts the earlier one again.
+func (w *watchdog) allowMeanwhile(limit time.Duration) (resume func()) {
+	w.mu.Lock()
+	earlier := w.limit
+	w.mu.Unlock()
+	w.allow(limit)
+	return func() { w.allow(earlier) }
+}
+
+// stop ends the watchdog for good.
+func (w *watchdog) stop() { w.pause() }
+
 // pause stops the timer while the user is being asked.
 func (w *watchdog) pause() (resume func()) {
 	add := func(n int) {

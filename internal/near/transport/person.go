@@ -1,0 +1,130 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+)
+
+const (
+	// personDelay is how long a login takes before it is presumed to wait for a person.
+	personDelay = 5 * time.Second
+	// approvalDelay is more than an agent takes to sign without asking anybody.
+	approvalDelay = time.Second
+	// maxUnanswered is how many logins in a row may go unanswered before a person must ask for the
+	// next. Second-factor services lock an account after about ten.
+	maxUnanswered = 2
+
+	hintPerson = "attach from a terminal, or load a key with ssh-add"
+)
+
+// ErrNeedsPerson matches, with errors.Is, a Dial that can succeed only once a person answers or
+// unlocks something. It is also Permanent: dial again when they ask, never on a timer.
+var ErrNeedsPerson = errors.New("the login needs a person")
+
+var errOtherAttempt = errors.New("another attempt reached the host first")
+
+type personError struct{ error }
+
+func (e personError) Unwrap() error { return e.error }
+
+func (personError) Is(target error) bool { return target == ErrNeedsPerson }
+
+func needsPerson(hint, format string, args ...any) error {
+	return personError{permanent(hint, format, args...)}
+}
+
+// LoginAge is how long a Dial has been logging in to a host that has answered, or zero if none is.
+// Such a login may be waiting for a phone or a key touch, so no other should be started beside it.
+func (d *Dialer) LoginAge() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.loggingIn == nil {
+		return 0
+	}
+	return max(time.Since(d.loggingIn.answered), 1)
+}
+
+// hostAnswered makes this the only attempt, and gives it a person's time.
+func (a *attempt) hostAnswered() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case !a.running[a] || a.loggingIn == a:
+	case a.loggingIn != nil:
+		a.abort(errOtherAttempt)
+	default:
+		a.loggingIn = a
+		a.answered = time.Now()
+		a.watchdog.allow(personTimeout)
+		for other := range a.running {
+			if other != a {
+				delete(a.running, other)
+				other.abort(errOtherAttempt)
+			}
+		}
+	}
+}
+
+// classifyLocked says which failures of a reconnect need a person.
+func (a *attempt) classifyLocked(err error) error {
+	_, refused := errors.AsType[refusedError](err)
+	switch {
+	case a.first || errors.Is(err, ErrNeedsPerson):
+		return err
+	case refused && a.hasAgent: // it has logged in before, so it is probably locked
+		return needsPerson("unlock your SSH agent", "%w", err)
+	case Permanent(err) || a.answered.IsZero() || a.shellAnswered:
+		return err
+	case time.Since(a.answered) < personDelay && !errors.Is(err, errNoShell):
+		return err
+	}
+	a.unanswered++
+	if a.unanswered < maxUnanswered {
+		return err
+	}
+	return needsPerson("approve the next one", "%d logins in a row were not approved: %w", a.unanswered, err)
+}
+
+// unattended reports whether nobody may be asked anything.
+func (d *Dialer) unattended() bool { return d.asker.console == nil }
+
+var (
+	errAttendedHost   = needsPerson(hintPerson, "%w, as the last one did", ErrNeedsPerson)
+	errAsksUnattended = needsPerson(hintPerson, "the login asks for a password or a code, and %w", errNoTerminal)
+	errKeysUnattended = needsPerson(hintPerson, "each key needs a passphrase or a touch, and %w", errNoTerminal)
+)
+
+// promptedMethod reports whether a list of ways to log in has one that asks a person.
+func promptedMethod(methods string) bool {
+	return strings.Contains(methods, "password") || strings.Contains(methods, "keyboard-interactive")
+}
+
+func isSecurityKey(algorithm string) bool { return strings.Contains(algorithm, "sk-") }
+
+// sshCanLogInAlone reports whether ssh may have a way in that takes no key of ours and no prompt.
+func sshCanLogInAlone(ctx context.Context, c *config) bool {
+	return runtime.GOOS == "darwin" || // the keychain may hold the passphrase
+		c.on("hostbasedauthentication", false) ||
+		c.on("gssapiauthentication", false) && exec.CommandContext(ctx, "klist", "-s").Run() == nil
+}
+
+// awaitAgent gives the SSH agent a person's time, and says so if it is slow.
+func (a *attempt) awaitAgent(what string) (done func()) {
+	began := time.Now()
+	resume := a.watchdog.allowMeanwhile(personTimeout)
+	notice := time.AfterFunc(slowLogin, func() { a.asker.notice(fmt.Sprintf("waiting for your SSH agent to %s", what)) })
+	a.atAgent.Store(true)
+	return func() {
+		notice.Stop()
+		a.atAgent.Store(false)
+		resume()
+		if time.Since(began) > approvalDelay {
+			a.attended.Store(true)
+		}
+	}
+}
