@@ -155,6 +155,9 @@ func (f nearFlags) options(folder state.Folder, target transport.Target) (o prox
 func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 	headless := o.Launch != nil && o.Launch.Pipes
 	if o.Launch != nil {
+		if colours := os.Getenv("COLORTERM"); colours == "truecolor" || colours == "24bit" {
+			o.Launch.Defaults = append(o.Launch.Defaults, "COLORTERM=truecolor")
+		}
 		if err := resolveDir(o.Launch, o.Target); err != nil {
 			return err
 		}

@@ -145,6 +145,9 @@ func (d *Daemon) attachFirstLink(l *link, offer linkOffer) {
 	d.attachLink(l, offer, true)
 	if view := offer.Launch.View; view != nil {
 		d.onOpen(l, wire.FirstView, *view)
+		if lead := d.panes.Get(relay.Lead); lead != nil && view.Size.Cols > 0 {
+			lead.ExpectTraits()
+		}
 	}
 	d.catchUp(l, offer.Hello)
 	d.panes.StartReading()

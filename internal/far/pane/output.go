@@ -84,15 +84,20 @@ func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
 			break
 		}
 	}
-	data := buf[:total]
+	if !t.keepBackLocked(buf[:total]) {
+		t.takeOutputLocked(r, buf[:total])
+	}
+	return total, nil
+}
+
+func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 	t.activity = time.Now()
 	t.showLocked(data)
-	t.trimmer.output(total)
+	t.trimmer.output(len(data))
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {
 		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them
 	}
-	return total, nil
 }
 
 // readLastOutput reads what a process wrote before it exited, whatever the views' credit.
@@ -104,6 +109,7 @@ func (t *Terminal) readLastOutput(r *run) {
 	_ = r.pty.raw.Control(func(fd uintptr) { // fails only if the pane has closed
 		t.mu.Lock()
 		defer t.recoverAndUnlock()
+		t.stopExpectingLocked()
 		for total := 0; total < maxDrain; {
 			n, err := t.readLocked(r, fd, wire.MaxChunk)
 			if err != nil {

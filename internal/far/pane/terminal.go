@@ -34,7 +34,10 @@ type Terminal struct {
 	mu     sync.Mutex
 	screen *screen.Screen
 	traits screen.Traits
-	run    *run // nil before the first start
+	// keptBack is output that waits while expectsTraits is set.
+	expectsTraits bool
+	keptBack      []byte
+	run           *run // nil before the first start
 	// views are in the order in which they last gave a size.
 	views []*View
 	taps  []*tap
@@ -187,6 +190,7 @@ func (t *Terminal) setTraits(traits screen.Traits) {
 	defer t.recoverAndUnlock()
 	t.traits = traits
 	t.screen.SetTraits(traits)
+	t.stopExpectingLocked()
 }
 
 func (t *Terminal) resizeLocked(cols, rows int) {

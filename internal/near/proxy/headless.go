@@ -34,7 +34,7 @@ func (p *Proxy) runHeadless() (status int, err error) {
 	process := headless.Process{
 		Stdin: p.pipes[wire.Stdin], Stdout: p.pipes[wire.Stdout], Stderr: p.pipes[wire.Stderr], Stop: p.stopHeadless, Wait: wait,
 	}
-	status, err = headless.Converse(process, headless.User{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Interrupts: interrupts})
+	status, err = headless.Converse(process, headless.User{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Prompt: p.Launch.Prompt, Interrupts: interrupts})
 	p.finish(ending{status: 1, reason: "the conversation was given up"})
 	<-done
 	if err != nil {

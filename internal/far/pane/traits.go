@@ -1,0 +1,51 @@
+package pane
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"tethermux/internal/shared/wire"
+)
+
+// traitsTimeout is how long after the start a query waits for a terminal that has not described itself.
+const traitsTimeout = 1500 * time.Millisecond
+
+// ExpectTraits says that SetTraits is about to be called. Until then, output from a query that
+// needs them on is kept back, so that the lead's first question gets the real terminal's answer.
+func (t *Terminal) ExpectTraits() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.expectsTraits = true
+	time.AfterFunc(traitsTimeout, func() {
+		t.mu.Lock()
+		defer t.recoverAndUnlock()
+		t.stopExpectingLocked()
+	})
+}
+
+// keepBackLocked reports whether data has to wait for the traits.
+func (t *Terminal) keepBackLocked(data []byte) bool {
+	if len(t.keptBack)+len(data) > wire.MaxChunk {
+		t.stopExpectingLocked()
+	}
+	if !t.expectsTraits || len(t.keptBack) == 0 && !asksForTraits(data) {
+		return false
+	}
+	t.keptBack = append(t.keptBack, data...)
+	return true
+}
+
+func (t *Terminal) stopExpectingLocked() {
+	data := t.keptBack
+	t.keptBack = nil
+	t.expectsTraits = false
+	if len(data) > 0 && !t.closed {
+		t.takeOutputLocked(t.run, data)
+	}
+}
+
+func asksForTraits(data []byte) bool {
+	queries := []string{"\x1b]10;?", "\x1b]11;?", "\x1b]12;?", "\x1b[?996n", "\x1b[?u"}
+	return slices.ContainsFunc(queries, func(query string) bool { return bytes.Contains(data, []byte(query)) })
+}
