@@ -111,11 +111,15 @@ func (d *Daemon) catchUp(l *link, hello wire.Hello) {
 }
 
 func (d *Daemon) readLink(l *link) {
+	mux := wire.NewFarMux(l.conn, d.services())
+	defer mux.Close()
 	for {
 		f, err := l.conn.Recv()
 		// A fenced link is read on, which lets it take its refusal.
 		if handle := linkHandlers[f.Kind]; err == nil && handle != nil && !l.isFenced() {
 			err = handle(d, l, f)
+		} else if f.Kind.IsStream() && err == nil && !l.isFenced() {
+			err = mux.Handle(f)
 		}
 		if err != nil {
 			d.log.debugf("a link ended: %v", err)

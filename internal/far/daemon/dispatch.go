@@ -10,6 +10,11 @@ var features = wire.Features{
 	wire.FeatureRecovery,
 }
 
+// services serve the streams that near opens. They may block. Each one's feature is also in features.
+func (d *Daemon) services() wire.Services {
+	return wire.Services{}
+}
+
 // linkHandlers act on a link's frames; other kinds are skipped. They run on the goroutine that reads
 // the link and so must not block. The payload is valid until they return. An error ends the link.
 var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{

@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,12 @@ const (
 )
 
 func (d *display) hasScreen() bool { return d.own != nil && d.own.view.Terminal().HasScreen() }
+
+func (d *display) hasKeyboard() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.ContainsFunc(d.localPanesLocked(), func(local *localPane) bool { return local.view.Terminal().HasKeyboard() })
+}
 
 func (d *display) flashWarnings(warnings []string) {
 	var lines []string

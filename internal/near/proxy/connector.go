@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"sync"
@@ -20,16 +21,26 @@ const (
 	maxDials     = 3
 	// keyPause keeps a held key from starting a dial with each repeat.
 	keyPause = time.Second
+	// personPause is keyPause after a login that needed a person. Each try may be held against the address.
+	personPause = 3 * time.Second
+	// replaceAfter is the age from which a key press replaces a login that is waiting for an approval.
+	replaceAfter = 30 * time.Second
 )
+
+var errRetrying = errors.New("trying again")
 
 // dialer opens a stream to the host.
 type dialer interface {
 	Dial(ctx context.Context) (io.ReadWriteCloser, error)
+	// LoginAge is zero unless a dial is logging in to a host that has answered.
+	LoginAge() time.Duration
 }
 
 // dialProgress is the user's side of a redial.
 type dialProgress interface {
 	dialFailed(err error)
+	// askForKey says that the next dial waits for a key press. It reports false if there is no keyboard.
+	askForKey(err error) bool
 	// dialIsBusy reports a dial that waits for the user, or is sending the host binary, and so is not hanging.
 	dialIsBusy() bool
 }
@@ -54,6 +65,14 @@ func newConnector(d dialer, progress dialProgress) *connector {
 func (c *connector) has(feature wire.Feature) bool {
 	l := c.link.Load()
 	return l != nil && l.features.Has(feature)
+}
+
+// mux is for wire.OpenStream. It is nil while there is no link.
+func (c *connector) mux() *wire.Mux {
+	if l := c.link.Load(); l != nil {
+		return l.mux
+	}
+	return nil
 }
 
 // send drops the frame if there is no link.
@@ -96,29 +115,56 @@ func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
 		}
 		c.dials.Go(func() { c.attempt(attempt, results) })
 	}
+	cancelAll := func() {
+		for _, stop := range running {
+			stop()
+		}
+		running = nil
+	}
+	var needsKey bool
 	next := time.NewTimer(c.nextPause())
 	clock := time.NewTicker(time.Second)
-	var started time.Time
+	var notBefore time.Time // the earliest that a key starts a dial
 	for tick := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case result := <-results:
+			if errors.Is(result.err, transport.ErrNeedsPerson) && c.progress.askForKey(result.err) {
+				needsKey = true
+				notBefore = time.Now().Add(personPause)
+				cancelAll()
+				next.Stop()
+				continue
+			}
 			if result.err == nil || transport.Permanent(result.err) {
 				return result.stream, result.err
 			}
-			c.progress.dialFailed(result.err)
-			next.Reset(c.nextPause())
+			if !needsKey && c.dialer.LoginAge() == 0 {
+				c.progress.dialFailed(result.err)
+				next.Reset(c.nextPause())
+			}
 		case <-c.retry:
-			next.Reset(keyPause - time.Since(started))
+			if needsKey {
+				needsKey = false
+				c.progress.dialFailed(errRetrying)
+			}
+			if c.dialer.LoginAge() > replaceAfter && !c.progress.dialIsBusy() {
+				cancelAll()
+				notBefore = time.Now().Add(keyPause) // so that the login has ended
+			}
+			next.Reset(time.Until(notBefore))
 		case now := <-clock.C:
-			if slept(tick, now) > 0 {
+			if gap := slept(tick, now); gap > replaceAfter && !needsKey && c.dialer.LoginAge() > 0 && !c.progress.dialIsBusy() {
+				cancelAll() // the host has given that login up
+				next.Reset(keyPause)
+			} else if gap > 0 && !needsKey {
 				next.Reset(0)
 			}
 			tick = now
 		case <-next.C:
-			if !c.progress.dialIsBusy() {
-				started = time.Now()
+			if !c.progress.dialIsBusy() && c.dialer.LoginAge() == 0 {
+				notBefore = time.Now().Add(keyPause)
 				dial()
 			}
 			next.Reset(max(overlapAfter, c.backoff))

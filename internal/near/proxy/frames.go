@@ -16,7 +16,7 @@ const gateGrace = 500 * time.Millisecond
 // It runs on the link's reader, so every pane's output waits for it.
 type frameHandler func(l *link, f wire.Frame) error
 
-// frameHandlers has what a daemon may send. Other kinds are a later release's, and are skipped.
+// frameHandlers has what a daemon may send, besides the mux's frames. Other kinds are a later release's, and are skipped.
 func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 	return map[wire.Kind]frameHandler{
 		wire.KindOutput:    (*link).handleView,
@@ -56,10 +56,13 @@ func afterEntries(handle frameHandler) frameHandler {
 
 func (p *Proxy) readFrames(l *link) error {
 	handlers := p.frameHandlers()
+	defer l.mux.Close()
 	for {
 		f, err := l.Conn.Recv()
 		if handle := handlers[f.Kind]; err == nil && handle != nil {
 			err = handle(l, f)
+		} else if f.Kind.IsStream() && err == nil {
+			err = l.mux.Handle(f)
 		}
 		if err != nil {
 			return err

@@ -21,6 +21,7 @@ type link struct {
 	bridge.Link
 	// features is what the daemon listed. Ask features.Has before sending a frame that a released daemon would skip.
 	features wire.Features
+	mux      *wire.Mux
 	feed     *gate.Feed
 	started  time.Time
 	// gone is closed when the link's reader has stopped.
@@ -42,7 +43,7 @@ func (m *streamMap[T]) get(stream uint32) (T, bool) {
 }
 
 func newLink(conn *wire.Conn, features wire.Features) *link {
-	return &link{Link: bridge.Link{Conn: conn}, features: features, started: time.Now(), gone: make(chan struct{})}
+	return &link{Link: bridge.Link{Conn: conn}, features: features, mux: wire.NewNearMux(conn, features), started: time.Now(), gone: make(chan struct{})}
 }
 
 // nextStream returns a number for a view or a question.

@@ -33,6 +33,7 @@ const (
 type noticeScreen interface {
 	live() bool
 	hasScreen() bool
+	hasKeyboard() bool
 	flashWarnings(warnings []string)
 	showOutage(line string)
 	// releaseForPrompt's restore must be called, also after an error.
@@ -193,6 +194,19 @@ func (n *notifier) showOutageLocked(reason string) {
 func (n *notifier) dialFailed(err error) {
 	n.debug.Debug().Err(err).Msg("dial")
 	n.disconnected(describeDrop(err))
+}
+
+func (n *notifier) askForKey(err error) bool {
+	if !n.screen.hasKeyboard() {
+		return false
+	}
+	n.debug.Debug().Err(err).Msg("dial")
+	line := fmt.Sprintf("disconnected; %s, then press a key; %s d detaches (%s)", fault.Hint(err), prefixName(n.prefix), describeDrop(err))
+	if !n.screen.hasScreen() {
+		n.print(line)
+	}
+	n.screen.showOutage(line)
+	return true
 }
 
 func (n *notifier) dialIsBusy() bool {

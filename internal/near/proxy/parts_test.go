@@ -33,8 +33,10 @@ func (d hangingDialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	return nil, ctx.Err()
 }
 
-func (hangingDialer) dialFailed(error) {}
-func (hangingDialer) dialIsBusy() bool { return false }
+func (hangingDialer) LoginAge() time.Duration { return 0 }
+func (hangingDialer) askForKey(error) bool    { return false }
+func (hangingDialer) dialFailed(error)        {}
+func (hangingDialer) dialIsBusy() bool        { return false }
 
 func TestHangingDialsOverlapUpToALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
