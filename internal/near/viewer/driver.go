@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -40,36 +41,38 @@ type paneAlert struct {
 // Driver tells a Backend what to show, on its own time. Its methods are safe for concurrent use,
 // and only Close waits for the backend. A nil Driver does nothing.
 type Driver struct {
-	backend  Backend
-	mirror   Mirror // nil if the backend only opens panes
-	enclosed bool
-	warn     func(error)
-	warned   bool
+	backend   Backend
+	workspace string
+	mirror    Mirror // nil if the backend only opens panes
+	enclosed  bool
+	warn      func(error)
+	warned    bool
 
 	wake       chan struct{} // a title or an alert, which can wait
 	urgentWake chan struct{} // any other change
 	stop       context.CancelFunc
 	ended      chan struct{}
 
-	mu        sync.Mutex
-	panes     map[relay.SurfaceID]*entry
-	windows   map[wire.WindowID]wire.Window
-	lead      relay.SurfaceID
-	focus     relay.SurfaceID
-	dismissed []string
-	alerts    map[relay.SurfaceID]paneAlert
-	clipboard *string
+	mu         sync.Mutex
+	panes      map[relay.SurfaceID]*entry
+	windows    map[wire.WindowID]wire.Window
+	lead       relay.SurfaceID
+	focus      relay.SurfaceID
+	focusAsked bool
+	dismissed  []string
+	alerts     map[relay.SurfaceID]paneAlert
+	clipboard  *string
 }
 
 // Start returns a Driver for backend, or nil if that is nil. The first failure is passed to warn,
 // on the Driver's goroutine.
-func Start(backend Backend, warn func(error)) *Driver {
+func Start(backend Backend, workspace string, warn func(error)) *Driver {
 	if backend == nil {
 		return nil
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	d := &Driver{
-		backend: backend, warn: warn,
+		backend: backend, workspace: label(workspace), warn: warn,
 		wake: make(chan struct{}, 1), urgentWake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{}),
 		panes:   map[relay.SurfaceID]*entry{},
 		windows: map[wire.WindowID]wire.Window{},
@@ -123,6 +126,7 @@ func (d *Driver) Update(u wire.Update) {
 		}
 		e.Title = p.Title
 		e.Command = p.Command
+		e.Agent.Message = p.Agent.Message
 		d.signal(!e.described || e.Pane.Pane != p)
 		e.Pane.Pane = p
 		e.described = true
@@ -139,6 +143,7 @@ func (d *Driver) Update(u wire.Update) {
 	}
 	if u.Focus != nil {
 		d.focus = *u.Focus
+		d.focusAsked = false
 		d.signal(true)
 	}
 }
@@ -193,6 +198,39 @@ func (d *Driver) Alert(id relay.SurfaceID, alert Alert) {
 		d.alerts[id] = paneAlert{e.Pane, alert}
 		d.signal(false)
 	}
+}
+
+// AlertChange tells of a pane's new state. It reports false if the viewer has no notifications of its own.
+func (d *Driver) AlertChange(p wire.Pane) bool {
+	if d == nil {
+		return false
+	}
+	if _, ok := d.backend.(Notifier); !ok {
+		return false
+	}
+	d.change(func() {
+		// An exit and a bell are told by Alert, and would be told twice.
+		guessed := p.Agent.State == agentstate.Blocked && p.Agent.Kind == "" && p.Agent.Message == ""
+		if e := d.panes[p.ID]; e != nil && !guessed && !(e.Dead && e.Status != 0) && d.alerts[p.ID].kind != Failed {
+			d.alerts[p.ID] = paneAlert{Pane{Pane: cleanPane(p)}, Changed}
+		}
+	})
+	return true
+}
+
+// Focus goes to a pane at the user's own request. It reports false if the viewer cannot.
+func (d *Driver) Focus(id relay.SurfaceID) bool {
+	if d == nil || d.mirror == nil {
+		return false
+	}
+	if focuser, ok := d.backend.(Focuser); ok && !focuser.CanFocus() {
+		return false
+	}
+	d.change(func() {
+		d.focus = id
+		d.focusAsked = true
+	})
+	return true
 }
 
 // Clipboard hands text to the multiplexer. If it reports false the viewer has no clipboard of its

@@ -89,7 +89,7 @@ func driverTest(t *testing.T, name string, test func(*testing.T, *Driver, *recor
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := &recorder{}
-			d := Start(r, func(err error) {
+			d := Start(r, "w", func(err error) {
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				r.warnings = append(r.warnings, err)
@@ -218,7 +218,7 @@ func TestDriver(t *testing.T) {
 }
 
 func TestNilDriverDoesNothing(t *testing.T) {
-	d := Start(nil, nil)
+	d := Start(nil, "w", nil)
 	require.Nil(t, d)
 	show(d, 1)
 	d.Alert(1, Bell)

@@ -131,7 +131,7 @@ func (d *Driver) take() work {
 	}
 	d.dropEmptyWindowsLocked()
 	w := work{
-		scene:     &Scene{Windows: maps.Clone(d.windows), Lead: d.lead, Focus: relay.NoSurface},
+		scene:     &Scene{Workspace: d.workspace, Windows: maps.Clone(d.windows), Lead: d.lead, Focus: relay.NoSurface},
 		dismissed: d.dismissed, clipboard: d.clipboard, overdue: relay.NoSurface,
 	}
 	for id, e := range d.panes {
@@ -215,6 +215,7 @@ func (d *Driver) takeFocus(s *Scene) relay.SurfaceID {
 	p := s.Pane(id)
 	if p != nil && p.Local != "" {
 		d.focus = relay.NoSurface
+		s.FocusAsked = d.focusAsked
 		return id
 	}
 	if e == nil || p != nil && e.Local == "" && (e.state == open || e.state == stalled || e.launch > 0 && e.state == hidden) {

@@ -3,13 +3,16 @@ package viewer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
 // Scene is the workspace at one moment. Its text has passed fault.Label, and its styles Style.
 type Scene struct {
+	Workspace string
 	// Panes are in order of id, and include those that are not shown.
 	Panes   []*Pane
 	Windows map[wire.WindowID]wire.Window
@@ -17,6 +20,8 @@ type Scene struct {
 	Lead relay.SurfaceID
 	// Focus is a pane that the user was asked to look at since the last scene, or NoSurface.
 	Focus relay.SurfaceID
+	// FocusAsked is set if the user asked for Focus, which may then be taken from a pane of their own.
+	FocusAsked bool
 }
 
 // Pane is a pane and the local pane that shows it.
@@ -34,8 +39,16 @@ type Pane struct {
 // Withdrawn reports, during Open, whether the pane has since closed or is no longer asked for.
 func (p *Pane) Withdrawn() bool { return p.withdrawn != nil && p.withdrawn() }
 
-// Label is a name for the pane that is never empty.
-func (p *Pane) Label() string { return cmp.Or(p.Title, p.Command, p.ID.String()) }
+// ShortLabel is a name for the pane that is never empty.
+func (p *Pane) ShortLabel() string { return cmp.Or(p.Name, p.Title, p.Command, p.ID.String()) }
+
+// Label is ShortLabel with the agent's state, if that is known.
+func (p *Pane) Label() string {
+	if state := p.Agent.State.Known(); state != agentstate.Unknown {
+		return p.ShortLabel() + " [" + string(state) + "]"
+	}
+	return p.ShortLabel()
+}
 
 // Pane returns nil if there is no such pane.
 func (s *Scene) Pane(id relay.SurfaceID) *Pane {
@@ -57,14 +70,20 @@ func (s *Scene) Crowded(p *Pane) bool {
 	return layout != nil && !holds(layout, p.ID)
 }
 
-// TabName is the title for a window's tab. It names the session too, unless that is the lead's.
+// TabName is the title for a window's tab: the workspace's name, and for any window but the
+// lead's, its own too. It names the session as well, unless that is the lead's.
 func (s *Scene) TabName(id wire.WindowID) string {
 	w := s.Windows[id]
-	name := cmp.Or(w.Name, "tethermux")
-	if lead := s.Pane(s.Lead); lead != nil && w.Session != "" && w.Session != s.Windows[lead.Window].Session {
-		return w.Session + ":" + name
+	parts := []string{s.Workspace, "", w.Name}
+	switch lead := s.Pane(s.Lead); {
+	case lead == nil:
+	case lead.Window == id && s.Workspace != "":
+		return s.Workspace
+	case w.Session != s.Windows[lead.Window].Session:
+		parts[1] = w.Session
 	}
-	return name
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return cmp.Or(strings.Join(parts, ":"), "tethermux")
 }
 
 // Split says how to make room for a pane.

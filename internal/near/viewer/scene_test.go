@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -50,4 +51,18 @@ func TestPlace(t *testing.T) {
 	mate.Window = 1
 	_, ok = place(100, 40)
 	assert.False(t, ok, "another window")
+}
+
+func TestLabelHasTheNameAndTheState(t *testing.T) {
+	p := Pane{Pane: cleanPane(wire.Pane{Name: "#(mate)", Title: "✳ general-purpose", Agent: agentstate.Status{State: agentstate.Blocked}})}
+	assert.Equal(t, "♯(mate) [blocked]", p.Label())
+	p = Pane{Pane: cleanPane(wire.Pane{Command: "sh", Agent: agentstate.Status{State: "#(id)"}})}
+	assert.Equal(t, "sh", p.Label())
+}
+
+func TestTabsAreNamedAfterTheWorkspace(t *testing.T) {
+	s := &Scene{Workspace: "box-proj", Panes: []*Pane{{}}, Windows: map[wire.WindowID]wire.Window{
+		0: {Name: "claude", Session: "w"}, 1: {Name: "logs", Session: "w"}, 2: {Name: "x", Session: "swarm"},
+	}}
+	assert.Equal(t, []string{"box-proj", "box-proj:logs", "box-proj:swarm:x"}, []string{s.TabName(0), s.TabName(1), s.TabName(2)})
 }

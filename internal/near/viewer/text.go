@@ -6,18 +6,13 @@ import (
 	"strings"
 	"sync"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
 const maxStyleWords = 16
-
-// Text is fault.Short.
-func Text(text string) string { return fault.Short(text) }
-
-// Cut is fault.Cut.
-func Cut(text string, n int) string { return fault.Cut(text, n) }
 
 // label makes far text fit for any multiplexer to keep.
 func label(text string) string { return fault.Label(fault.Short(text)) }
@@ -44,6 +39,9 @@ func Style(style string) string {
 func cleanPane(p wire.Pane) wire.Pane {
 	p.Title = label(p.Title)
 	p.Command = label(p.Command)
+	p.Name = label(p.Name)
+	agent := p.Agent.Clean()
+	p.Agent = agentstate.Status{State: agent.State, Kind: agent.Kind, Message: label(agent.Message), Exited: agent.Exited}
 	p.BorderStyle = Style(p.BorderStyle)
 	p.ActiveBorderStyle = Style(p.ActiveBorderStyle)
 	p.WindowStyle = Style(p.WindowStyle)

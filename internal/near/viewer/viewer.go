@@ -47,6 +47,12 @@ type Untitled interface {
 	Untitled() bool
 }
 
+// Focuser is a Mirror that may be unable to move the focus.
+type Focuser interface {
+	// CanFocus may be called from any goroutine, and must not block.
+	CanFocus() bool
+}
+
 // Notifier is a Backend that can call for the user's attention.
 type Notifier interface {
 	Notify(ctx context.Context, p *Pane, alert Alert) error
@@ -73,6 +79,8 @@ type Alert int
 // The alerts.
 const (
 	Bell Alert = iota + 1
+	// Changed is a change of the state in the pane's Agent.
+	Changed
 	Failed
 )
 

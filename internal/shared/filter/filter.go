@@ -2,10 +2,14 @@
 //
 // Text, drawing, colours, web hyperlinks, titles, the bell, notifications and the input modes pass.
 // Nothing passes that makes a terminal answer, and nothing passes until it is complete, so the
-// terminal is never left inside a sequence.
+// terminal is never left inside a sequence. tmux passthrough is unwrapped, and filtered likewise.
 package filter
 
-import "tethermux/internal/shared/vt"
+import (
+	"bytes"
+
+	"tethermux/internal/shared/vt"
+)
 
 // maxClipboard is the largest OSC 52 that passes; tmux has the same limit.
 const maxClipboard = 1 << 20
@@ -13,6 +17,10 @@ const maxClipboard = 1 << 20
 // Options are the choices that policy makes.
 type Options struct {
 	Clipboard bool // OSC 52 writes pass
+	NoTitles  bool // the title is someone else's to set
+	// Notified and Copied, if set, are told of each notification and clipboard write that passes.
+	Notified func(sequence string)
+	Copied   func(text []byte)
 }
 
 // Filter filters one stream. It is not safe for concurrent use.
@@ -20,6 +28,8 @@ type Filter struct {
 	options Options
 	parser  vt.Parser
 	changed changes
+	// wrapped is set for the filter of what a passthrough holds.
+	wrapped bool
 }
 
 // New returns a filter for a stream that starts between sequences.
@@ -66,8 +76,25 @@ func (f *Filter) Append(dst, src []byte) []byte {
 			}
 		case vt.OSC:
 			dst = f.osc(dst, p.Data(), p.Raw())
+		case vt.DCS:
+			dst = f.unwrap(dst, p.Data())
 		}
 	}
+	return dst
+}
+
+// unwrap filters what a tmux passthrough holds. A sequence that is unfinished at its end is
+// dropped, as is a second wrapping.
+func (f *Filter) unwrap(dst, data []byte) []byte {
+	inside, ok := bytes.CutPrefix(data, []byte(vt.Passthrough))
+	if !ok || f.wrapped {
+		return dst
+	}
+	inner := New(f.options)
+	inner.wrapped = true
+	inner.changed = f.changed
+	dst = inner.Append(dst, bytes.ReplaceAll(inside, []byte("\x1b\x1b"), []byte("\x1b")))
+	f.changed = inner.changed
 	return dst
 }
 

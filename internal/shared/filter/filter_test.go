@@ -41,7 +41,7 @@ var dropped = []string{
 	"\x1b]52;c;?\a", "\x1b]052;c;?\a", "\x1b]52;c;aGk=;?\a", "\x1b]52;?\a", "\x1b]5522;type=read\a", "\x1b]5113;ac=send\a",
 	"\x1b]1337;File=:\a", "\x1b]7;file:///etc\a", "\x1b]50;?\a", "\x1b]9;7;calc\a", "\x1b]9;9;/\a", "\x1b]9;12\a", "\x1b]777;other\a",
 	"\x1b]99;p=?;\a", "\x1b]99;a=report;x\a", "\x1b]99;c=1;x\a", "\x1b]11;?\a", "\x1b]2;a\u009c\u009b6n\a", "\x1b]2;a\x9c\a",
-	"\x1bP@kitty-cmd{}\x1b\\", "\x1bPtmux;\x1b\x1b]0;x\a\x1b\\", "\x1bP1000p\x1b\\", "\x1b_Ga=q\x1b\\", "\x1bkname\x1b\\",
+	"\x1bP@kitty-cmd{}\x1b\\", "\x1bP1000p\x1b\\", "\x1b_Ga=q\x1b\\", "\x1bkname\x1b\\",
 	"\x9b", "\u009b", "\xc0\x9b", "\xe6\x9c",
 }
 
@@ -71,6 +71,38 @@ func TestRewritten(t *testing.T) {
 	check(t, "\x1b\x1b[c[6n", "[6n")
 }
 
+func wrap(inside string) string {
+	return "\x1bPtmux;" + strings.ReplaceAll(inside, "\x1b", "\x1b\x1b") + "\x1b\\"
+}
+
+func TestPassthroughIsUnwrappedAndFiltered(t *testing.T) {
+	for _, input := range allowed {
+		check(t, wrap(input), input)
+	}
+	for _, input := range dropped {
+		check(t, wrap(input), "")
+	}
+	check(t, wrap("\x1b]2;#(id)\a"), "\x1b]2;♯(id)\a")
+	check(t, wrap("\x1b[")+wrap("6n"), "6n")
+	check(t, wrap(wrap("\x1b]9;twice\a")), "")
+
+	f := New(Options{})
+	assert.Equal(t, "\x1b]9;4;3;\a", run(f, wrap("\x1b]52;c;aGk=\a\x1b]9;4;3;\a"), 5))
+	assert.Equal(t, "\x1b]9;4;0\x1b\\", string(f.Cleanup()))
+}
+
+func TestNotificationsAndCopiesAreReported(t *testing.T) {
+	var got []string
+	f := New(Options{
+		Clipboard: true, NoTitles: true,
+		Notified: func(sequence string) { got = append(got, sequence) },
+		Copied:   func(text []byte) { got = append(got, string(text)) },
+	})
+	run(f, "a\x1b]9;#{b}\a\x1b]9;4;1;5\a\x1b]9;7;calc\a\x1b]52;c;?\a"+wrap("\x1b]52;c;aGk=\a\x1b]777;notify;c;d\a"), 3)
+	assert.Equal(t, []string{"\x1b]9;♯{b}\a", "hi", "\x1b]777;notify;c;d\a"}, got)
+	assert.Empty(t, run(f, "\x1b]2;title\a", 3))
+}
+
 func TestClipboardFollowsThePolicy(t *testing.T) {
 	write := "\x1b]52;c;" + strings.Repeat("aGkh", 100000) + "\a"
 	assert.Len(t, run(New(Options{Clipboard: true}), write, 4096), len(write))
@@ -79,7 +111,7 @@ func TestClipboardFollowsThePolicy(t *testing.T) {
 
 func TestEndlessSequenceTakesNoMemory(t *testing.T) {
 	chunk := bytes.Repeat([]byte{'1'}, maxClipboard)
-	for _, start := range []string{"\x1b]52;c;", "\x1bP", "\x1b_", "\x1b["} {
+	for _, start := range []string{"\x1b]52;c;", "\x1bP", "\x1bPtmux;", "\x1b_", "\x1b["} {
 		f := New(Options{Clipboard: true})
 		f.Append(f.Append(nil, []byte(start)), chunk)
 		assert.Zero(t, testing.AllocsPerRun(2, func() { f.Append(nil, chunk) }), "%q", start)
@@ -110,6 +142,7 @@ func TestCleanup(t *testing.T) {
 func FuzzFilter(f *testing.F) {
 	for _, input := range slices.Concat(allowed, dropped) {
 		f.Add(input, uint8(0))
+		f.Add(wrap(input), uint8(0))
 	}
 	// What may come out, said a second way.
 	safe := regexp.MustCompile(`^(?:[^\x00-\x1f\x7f-\x9f]|[\x07-\x0f]` +

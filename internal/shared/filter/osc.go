@@ -2,6 +2,7 @@ package filter
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -20,7 +21,7 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 	number, rest := vt.Command(data)
 	switch number {
 	case 0, 1, 2:
-		if vt.IsText(rest) {
+		if vt.IsText(rest) && !f.options.NoTitles {
 			return f.appendOSC(dst, number, label(rest))
 		}
 	case 8:
@@ -36,6 +37,7 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		}
 	case 52:
 		if f.options.Clipboard && clipboardWrite(rest) {
+			f.reportCopy(rest)
 			return append(dst, raw...)
 		}
 	default:
@@ -78,6 +80,7 @@ func escapeHyperlink(data []byte) string {
 // notification appends an OSC 9, 99 or 777 that only shows text or progress.
 func (f *Filter) notification(dst []byte, number int, data []byte) []byte {
 	first, rest := vt.Field(data)
+	start := len(dst)
 	switch {
 	case number == 9 && string(first) == "4" && only(rest, "0123456789;"):
 		state, _ := vt.Field(rest)
@@ -85,12 +88,15 @@ func (f *Filter) notification(dst []byte, number int, data []byte) []byte {
 		return f.appendOSC(dst, number, string(data))
 	// ConEmu and its imitators read any other leading number as a command, and one of those runs a program.
 	case number == 9 && !only([]byte(label(first)), "0123456789+- "):
-		return f.appendOSC(dst, number, label(data))
+		dst = f.appendOSC(dst, number, label(data))
 	case number == 99 && quietKittyNotification(first):
-		return f.appendOSC(dst, number, label(first), label(rest))
+		dst = f.appendOSC(dst, number, label(first), label(rest))
 	case number == 777 && string(first) == "notify":
 		title, body := vt.Field(rest)
-		return f.appendOSC(dst, number, "notify", label(title), label(body))
+		dst = f.appendOSC(dst, number, "notify", label(title), label(body))
+	}
+	if len(dst) > start && f.options.Notified != nil {
+		f.options.Notified(string(dst[start:]))
 	}
 	return dst
 }
@@ -132,10 +138,20 @@ func quietKittyNotification(metadata []byte) bool {
 	return true
 }
 
+func (f *Filter) reportCopy(data []byte) {
+	if f.options.Copied == nil {
+		return
+	}
+	_, encoded := vt.Field(data)
+	if text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(encoded, "=")); err == nil && len(text) > 0 {
+		f.options.Copied(text)
+	}
+}
+
 func clipboardWrite(data []byte) bool {
-	const base64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 	selection, text, found := bytes.Cut(data, []byte{';'})
-	return found && only(selection, "cpqs01234567") && only(text, base64)
+	return found && only(selection, "cpqs01234567") && only(text, alphabet)
 }
 
 func only(data []byte, set string) bool { return len(bytes.TrimLeft(data, set)) == 0 }

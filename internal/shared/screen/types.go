@@ -9,6 +9,8 @@ type Events struct {
 // Traits are what is known of the real terminal, for answering queries.
 // Colours are "rgb:rrrr/gggg/bbbb", or empty if unknown.
 type Traits struct {
+	// Name is what the terminal calls itself, such as "ghostty 1.2.0".
+	Name       string `json:"name,omitempty"`
 	Foreground string `json:"foreground,omitempty"`
 	Background string `json:"background,omitempty"`
 	Cursor     string `json:"cursor,omitempty"`

@@ -5,7 +5,10 @@
 // except that a run of Text may come in pieces.
 package vt
 
-import "unicode/utf8"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // Kind is what Parser.Next found.
 type Kind uint8
@@ -243,8 +246,26 @@ func (p *Parser) continueString(src []byte) (Kind, int) {
 		p.state = ground
 	case b == bel && p.held[1] == ']':
 		return p.finishString("\a"), n + 1
+	default:
+		p.holdWrapped(b)
 	}
 	return None, n + 1
+}
+
+// Passthrough starts the data of a DCS in which a program wraps output that is meant for the
+// terminal outside tmux. Unlike other strings it keeps its controls, with each ESC doubled.
+const Passthrough = "tmux;"
+
+func (p *Parser) inPassthrough() bool { return bytes.HasPrefix(p.held[1:], []byte("P"+Passthrough)) }
+
+func (p *Parser) holdWrapped(controls ...byte) {
+	if !p.inPassthrough() {
+		return
+	}
+	p.tooLong = p.tooLong || len(p.held)+len(controls) > p.MaxString+2
+	if !p.tooLong {
+		p.held = append(p.held, controls...)
+	}
 }
 
 // endString takes the byte after an ESC in a string.
@@ -255,7 +276,8 @@ func (p *Parser) endString(b byte) (Kind, int) {
 	case b == esc && p.held[1] == 'P':
 		// tmux's passthrough doubles each ESC that it wraps; what is wrapped stays inside.
 		p.state = inString
-		p.tooLong = true
+		p.tooLong = p.tooLong || !p.inPassthrough()
+		p.holdWrapped(esc, esc)
 		return None, 1
 	}
 	p.begin(inEscape, esc)

@@ -55,7 +55,9 @@ var cases = []struct{ input, want string }{
 	{"\x1b]2;cut\x1b[mx", "<csi m []>x"},
 	{"\x1b]2;" + strings.Repeat("long", 9) + "\ax", "x"},
 	{"\x1bP$qm\x1b\\x", "<dcs $qm>x"},
-	{"\x1bPtmux;\x1b\x1b]0;a\a\x1b\x1b\\b\x1b\\x", "x"},
+	{"\x1bPtmux;\x1b\x1b]0;a\a\x1b\x1b\\b\x1b\\x", "<dcs tmux;\x1b\x1b]0;a\a\x1b\x1b\\b>x"},
+	{"\x1bPtmux;" + strings.Repeat("\x1b\x1b\a", 20) + "\x1b\\x", "x"},
+	{"\x1bPother\x1b\x1b]0;a\a\x1b\\x", "x"},
 	{"\x1b_G\aa\x1b\\\x1b^a\x1b\\\x1bXa\x1b\\\x1bkname\x1b\\x", "x"},
 }
 

@@ -118,7 +118,7 @@ func TestHerdrMirrorsAndNotifies(t *testing.T) {
 			return slices.ContainsFunc(d.Calls("notification.show"), func(p herdrtest.Params) bool { return p.Title == title })
 		})
 	}
-	r.far("split-window", "-d", "-h", "-l", "70%", `read -r _; printf '\a'; read -r _; exit 3`)
+	r.far("split-window", "-d", "-h", "-l", "70%", `printf '\033]7501;state=idle\a'; read -r _; printf '\a'; read -r _; exit 3`)
 	tab(`right 0\.(29|3)`)
 	r.far("resize-pane", "-t", "%0", "-x", "60%")
 	tab(`right 0\.(59|6)`)

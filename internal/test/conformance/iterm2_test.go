@@ -86,7 +86,7 @@ func TestITerm2GetsARealControlClient(t *testing.T) {
 		`; : >ended; read -r line; echo "the shell read [$line]"; exec cat`)
 	b := newBareTerminal(r, late, "sh", shell)
 	r.awaitLead()
-	r.far("split-window", "-d", `read -r _; printf '\033\\\033P1000p\n%%exit\n%%window-add @9\n'; `+echo("one"))
+	r.far("split-window", "-d", `read -r _; printf '\033\\\033P1000p\n%%exit\n%%window-add @9\n\033\\\n'; `+echo("one"))
 	b.await("\x1bP1000p")
 	b.send("refresh-client -C 160,40\n")
 	r.until("far takes the terminal's size", func() bool { return r.far("display-message", "-p", "-t", "%1", "#{pane_width}") == "160" })

@@ -33,7 +33,7 @@ func TestWezTermPlacesPanesAndKeepsTheFocus(t *testing.T) {
 	r.far("split-window", "-d", "-b", "-t", "%1", echo("two"))
 	shows("%2", "#{pane_width}+#{pane_top}", "168+0")
 	r.far("new-window", "-d", "-n", "logs", echo("three"))
-	shows("%3", "#{window_name}", "logs")
+	shows("%3", "#{window_name}", "w:logs")
 	shows("0:", "#{pane_id}", "%0")
 
 	r.far("select-pane", "-t", "%2")

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -95,7 +96,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (str
 	// There must be no tab id here: with one, herdr replaces that tab and ends its processes.
 	made, err := v.client.call(ctx, "layout.apply", params{
 		WorkspaceID: home.WorkspaceID, TabLabel: s.TabName(p.Window), Focus: new(false),
-		Root: &node{Type: "pane", Label: p.Label(), Command: p.Bridge},
+		Root: &node{Type: "pane", Label: p.ShortLabel(), Command: p.Bridge},
 	})
 	if err != nil {
 		return "", err
@@ -105,7 +106,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (str
 	}
 	local := made.Layout.Root.PaneID
 	v.put(local, paneInfo{PaneID: local, TabID: made.Layout.TabID, WorkspaceID: home.WorkspaceID})
-	v.sent[local] = &pane{window: p.Window, label: p.Label()}
+	v.sent[local] = &pane{window: p.Window, label: p.ShortLabel()}
 	v.tabs[made.Layout.TabID] = s.TabName(p.Window)
 	if beside {
 		// If it cannot be moved, as into a zoomed tab, it is still shown in its own.
@@ -179,12 +180,19 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) (err error) {
 // Notify implements viewer.Notifier.
 func (v *Viewer) Notify(ctx context.Context, p *viewer.Pane, alert viewer.Alert) error {
 	// herdr takes 80 characters of title.
-	name := fault.Cut(p.Label(), 50)
+	name := fault.Cut(p.ShortLabel(), 50)
 	notification := params{Title: name + " rang the bell", Body: "tethermux pane " + p.ID.String(), Sound: "request"}
 	if alert == viewer.Failed {
 		notification.Title = name + " failed"
 		if p.Dead {
 			notification.Body += fmt.Sprintf(" exited with status %d", p.Status)
+		}
+	}
+	if alert == viewer.Changed {
+		notification.Title = name + ": " + string(p.Agent.State)
+		notification.Body = cmp.Or(p.Agent.Message, notification.Body)
+		if p.Agent.State == agentstate.Done {
+			notification.Sound = "done"
 		}
 	}
 	_, err := v.client.call(ctx, "notification.show", notification)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/herdrtest"
 	"tethermux/relay"
@@ -158,13 +159,18 @@ func TestTitlesAndAgentsAreMirroredAndCloseRestores(t *testing.T) {
 	assert.Equal(t, "mine||unknown", sidebar(0), "a shell is no agent")
 	assert.Equal(t, "⠂ testing|claude|working", sidebar(1))
 	one.Title = "✳ tested"
-	assert.Equal(t, "✳ tested|claude|idle", sidebar(1))
+	assert.Equal(t, "✳ tested|claude|unknown", sidebar(1), "that title is the same all through a turn")
+	for state, want := range map[agentstate.State]string{"working": "working", "blocked": "blocked", "error": "blocked", "done": "idle"} {
+		one.Agent.State = state
+		assert.Equal(t, "✳ tested|claude|"+want, sidebar(1))
+	}
 	one.Command = "$(odd)"
 	one.Dead = true
 	one.Status = 3
 	assert.Equal(t, "✳ tested|remote|blocked", sidebar(1))
 	r.lead.Command = "claude"
 	r.lead.Title = "✳ lead"
+	r.lead.Agent.State = agentstate.Idle
 	assert.Equal(t, "✳ lead|claude|idle", sidebar(0))
 
 	require.NoError(t, r.v.Close(t.Context()))
@@ -177,9 +183,12 @@ func TestNotifications(t *testing.T) {
 	r := newRig(t)
 	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: wire.Pane{ID: 1, Title: "mate", Dead: true, Status: 3}}, viewer.Failed))
 	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: wire.Pane{ID: 2, Title: strings.Repeat("本", 200)}}, viewer.Bell))
+	blocked := wire.Pane{ID: 3, Name: "mate3", Agent: agentstate.Status{State: agentstate.Blocked, Message: "approve Bash"}}
+	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: blocked}, viewer.Changed))
 	assert.Equal(t, []args{
 		{Title: "mate failed", Body: "tethermux pane %1 exited with status 3"},
 		{Title: strings.Repeat("本", 50) + " rang the bell", Body: "tethermux pane %2"},
+		{Title: "mate3: blocked", Body: "approve Bash"},
 	}, r.herdr.Calls("notification.show"))
 }
 

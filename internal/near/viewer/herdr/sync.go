@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -67,11 +68,11 @@ func (v *Viewer) relocate(ctx context.Context, s *viewer.Scene, p *viewer.Pane) 
 }
 
 func (v *Viewer) syncPane(ctx context.Context, p *viewer.Pane) (err error) {
-	label := p.Label()
+	label := p.ShortLabel()
 	state := reportOf(p)
 	if p.Local == v.home {
-		label = p.Title
-		if isShell(p.Command) {
+		label = cmp.Or(p.Name, p.Title)
+		if isShell(p.Command) && p.Agent.State == "" {
 			state = report{}
 		}
 	}
@@ -147,9 +148,14 @@ func (v *Viewer) report(ctx context.Context, local string, next report) error {
 	return v.callPane(ctx, local, "pane.report_agent", params{Source: source, Agent: next.agent, State: next.state, Message: next.message})
 }
 
+var herdrStates = map[agentstate.State]string{
+	agentstate.Blocked: "blocked", agentstate.Error: "blocked", agentstate.Working: "working",
+	agentstate.Done: "idle", agentstate.Idle: "idle", agentstate.Unknown: "unknown",
+}
+
 var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`) })
 
-// reportOf reads an agent's state from its title, where a spinner of Braille dots means work.
+// reportOf puts an agent's state in herdr's words, which lack done and error.
 func reportOf(p *viewer.Pane) report {
 	r := report{agent: cmp.Or(agentName().FindString(p.Command), "remote"), state: "unknown"}
 	switch first, _ := utf8.DecodeRuneInString(p.Title); {
@@ -157,10 +163,10 @@ func reportOf(p *viewer.Pane) report {
 		r.state, r.message = "blocked", fmt.Sprintf("exited with status %d", p.Status)
 	case p.Dead:
 		r.state, r.message = "idle", "exited"
-	case unicode.Is(unicode.Braille, first):
+	case p.Agent.State != "":
+		r.state, r.message = herdrStates[p.Agent.State], p.Agent.Message
+	case unicode.Is(unicode.Braille, first): // a daemon of the first release sends only the title, with its spinner
 		r.state = "working"
-	case first == '✳':
-		r.state = "idle"
 	}
 	return r
 }

@@ -91,7 +91,8 @@ func (v *Viewer) Sync(ctx context.Context, s *viewer.Scene) error {
 	shown := s.Shown()
 	for _, p := range shown {
 		if p.Local != v.home && p.Label() != v.titles[p.Local] {
-			if err := v.send(ctx, "set-window-title", payload{Match: "id:" + p.Local, Title: p.Label(), Temporary: true}); err != nil {
+			// The program's own title must not replace a name or a state.
+			if err := v.send(ctx, "set-window-title", payload{Match: "id:" + p.Local, Title: p.Label(), Temporary: p.Label() == p.Title}); err != nil {
 				return err
 			}
 			v.titles[p.Local] = p.Label()

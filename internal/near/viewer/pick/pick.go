@@ -43,10 +43,32 @@ type Choice struct {
 	Plain   bool
 	// Description says which viewer it is, for a person.
 	Description string
+	// Clients lists the terminals outside the tmux that the panes are in. It is nil if there is no tmux.
+	Clients func(context.Context) []tmux.Client
 }
 
 // Choose starts nothing and changes nothing. It fails only for a kind that was asked for by name.
 func Choose(ctx context.Context, o Options) (Choice, error) {
+	choice, err := choose(ctx, o)
+	program, missing := findTmux()
+	if private, ok := choice.Backend.(*tmux.Private); ok {
+		choice.Clients = private.Clients
+	} else if missing == nil && os.Getenv("TMUX") != "" {
+		// The plain viewer and the others may be inside a tmux too.
+		choice.Clients = func(ctx context.Context) []tmux.Client {
+			return tmux.Clients(ctx, program, tmuxSocket(), os.Getenv("TMUX_PANE"))
+		}
+	}
+	return choice, err
+}
+
+// tmuxSocket reads $TMUX, which is "socket,pid,session". The path may hold commas.
+func tmuxSocket() string {
+	fields := strings.Split(os.Getenv("TMUX"), ",")
+	return strings.Join(fields[:max(len(fields)-2, 1)], ",")
+}
+
+func choose(ctx context.Context, o Options) (Choice, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	switch o.Kind {
@@ -137,9 +159,7 @@ func attachTmux(ctx context.Context) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	// $TMUX is "socket,pid,session", and the path may hold commas.
-	fields := strings.Split(os.Getenv("TMUX"), ",")
-	backend, err := tmux.Attach(ctx, program, strings.Join(fields[:max(len(fields)-2, 1)], ","), os.Getenv("TMUX_PANE"))
+	backend, err := tmux.Attach(ctx, program, tmuxSocket(), os.Getenv("TMUX_PANE"))
 	if err != nil {
 		return Choice{}, fault.New("unset TMUX to get a private tmux", "cannot use the tmux in $TMUX: %w", err)
 	}

@@ -1,17 +1,24 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 )
 
-// borderFormat stands in for the far side's, which could run a command here.
-const borderFormat = "#[bold]#{?pane_active,#[reverse],} #{pane_title} #[default]"
+// borderFormat stands in for the far side's, which could run a command here. The label is not the
+// pane's title, which its program can replace at any moment.
+const borderFormat = "#[bold]#{?#{@tethermux-blocked},#[fg=yellow],}#{?pane_active,#[reverse],} #{@tethermux-label} #[default]"
+
+// releasedBorderFormat is the one that the first release set.
+const releasedBorderFormat = "#[bold]#{?pane_active,#[reverse],} #{q/h:pane_title} #[default]"
 
 // tmux has one border style for a whole window, but expands it for each pane. So the window's
 // style reads a user option of the pane, and where there is none, the style that it replaced.
@@ -45,13 +52,13 @@ func (v *Viewer) override(ctx context.Context, c *change, o *overrides, t target
 	set := func(value string) command { return command{"set-option", t.scope, "-t", t.id, "--", name, value} }
 	if o.undo[name] == nil {
 		undo := command{"set-option", t.scope, "-u", "-t", t.id, name}
-		if !o.fresh {
+		if !o.fresh && !strings.HasPrefix(name, "@tethermux-") {
 			was, err := v.run(ctx, command{"show-options", t.scope, "-qv", "-t", t.id, name})
 			if err != nil {
 				return err
 			}
 			// What a killed tethermux left behind is not the user's.
-			if was != "" && !strings.Contains(name+was, "@tethermux-") && was != borderFormat+"\n" {
+			if was != "" && !strings.Contains(was, "@tethermux-") && was != releasedBorderFormat+"\n" {
 				undo = set(strings.TrimSuffix(was, "\n"))
 			}
 		}
@@ -75,10 +82,14 @@ func (o *overrides) restore() (batch []command) {
 // syncPane gives a pane its title and colours.
 func (v *Viewer) syncPane(ctx context.Context, c *change, s *viewer.Scene, p *viewer.Pane) error {
 	sent := v.panes[p.Local]
-	if p.Title != sent.title && (p.Title != "" || p.Local != v.home) {
-		c.add(func() { sent.title = p.Title }, setTitle(p.Local, fault.Label(p.Title)))
+	// With no title, the pane would keep tmux's default: the name of this machine.
+	if title := fault.Label(cmp.Or(p.Title, s.Workspace)); title != sent.title && (title != "" || p.Local != v.home) {
+		c.add(func() { sent.title = title }, setTitle(p.Local, title))
 	}
-	options := map[string]string{"window-style": p.WindowStyle}
+	options := map[string]string{"window-style": p.WindowStyle, "@tethermux-label": fault.Label(p.Label()), "@tethermux-blocked": ""}
+	if p.Agent.State == agentstate.Blocked {
+		options["@tethermux-blocked"] = "1"
+	}
 	for _, style := range borderStyles {
 		options[style.perPane] = style.of(p)
 	}
@@ -89,7 +100,7 @@ func (v *Viewer) syncPane(ctx context.Context, c *change, s *viewer.Scene, p *vi
 	// Before 3.3 this would set the format for the user's panes too.
 	if v.since(3, 3) {
 		options["pane-border-format"] = ""
-		if s.Windows[p.Window].BorderStatus != "" {
+		if s.Windows[p.Window].BorderStatus != "" || p.Name != "" || p.Agent.State != "" {
 			options["pane-border-format"] = borderFormat
 		}
 	}
@@ -102,7 +113,8 @@ func (v *Viewer) syncPane(ctx context.Context, c *change, s *viewer.Scene, p *vi
 }
 
 // syncBorders turns on what a window needs to show the titles and border colours of its panes.
-func (v *Viewer) syncBorders(ctx context.Context, c *change, id, borderStatus string, panes []*viewer.Pane) error {
+func (v *Viewer) syncBorders(ctx context.Context, c *change, at *localWindow, borderStatus string, panes []*viewer.Pane) error {
+	id := at.id
 	o := &v.windows[id].options
 	t := target{"-w", id}
 	for _, style := range borderStyles {
@@ -121,5 +133,32 @@ func (v *Viewer) syncBorders(ctx context.Context, c *change, id, borderStatus st
 			return err
 		}
 	}
+	// Agents side by side get borders for their states, even if the far side asks for none.
+	hasState := func(p *viewer.Pane) bool { return p.Agent.State != "" && !p.Agent.Exited }
+	if borderStatus == "" && len(panes) > 1 && slices.ContainsFunc(panes, hasState) {
+		borderStatus = at.borderStatus
+		if borderStatus == "off" {
+			borderStatus = "top"
+		}
+	}
+	if v.control {
+		borderStatus = "" // the terminal draws the titles
+	}
 	return v.override(ctx, c, o, t, "pane-border-status", borderStatus)
+}
+
+// nameUsersWindow names the window that tethermux was started in, unless the user has. It stays
+// a window with an automatic name, so one that they give it later outlasts tethermux.
+func (v *Viewer) nameUsersWindow(ctx context.Context, c *change, at *localWindow, name string) error {
+	w := v.windows[at.id]
+	if !at.autoNamed || name == w.name {
+		return nil
+	}
+	t := target{"-w", at.id}
+	// tmux would apply the format only after the pane's next output.
+	c.add(func() { w.name = name },
+		command{"rename-window", "-t", at.id, "--", name}, command{"set-option", "-wu", "-t", at.id, "automatic-rename"})
+	return errors.Join(
+		v.override(ctx, c, &w.options, t, "@tethermux-name", name),
+		v.override(ctx, c, &w.options, t, "automatic-rename-format", "#{@tethermux-name}"))
 }

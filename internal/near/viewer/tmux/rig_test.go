@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -90,5 +89,5 @@ func stack(weight int, children ...wire.Layout) wire.Layout {
 
 func (r *rig) until(what string, holds func() bool) {
 	r.Helper()
-	require.Eventually(r, holds, 30*time.Second, 20*time.Millisecond, what)
+	testrig.Until(r, what, holds)
 }

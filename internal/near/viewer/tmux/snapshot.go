@@ -22,6 +22,9 @@ type localWindow struct {
 	current bool
 	// attached is true if a client is attached to that session.
 	attached bool
+	// autoNamed is false once the window has been given a name.
+	autoNamed    bool
+	borderStatus string
 	// root is nil if the layout cannot be read. leaves then has the sizes that the panes report.
 	root   *cell
 	leaves []*cell
@@ -29,7 +32,7 @@ type localWindow struct {
 
 func (v *Viewer) snapshot(ctx context.Context) (*snapshot, error) {
 	out, err := v.run(ctx,
-		command{"list-windows", "-a", "-F", "#{window_id} #{session_id} #{window_active} #{session_attached} #{window_zoomed_flag} #{window_layout}"},
+		command{"list-windows", "-a", "-F", "#{window_id} #{session_id} #{window_active} #{session_attached} #{window_zoomed_flag} #{?automatic-rename,1,0} #{pane-border-status} #{window_layout}"},
 		command{"list-panes", "-a", "-F", "#{pane_id} #{window_id} #{pane_active} #{pane_width} #{pane_height}"})
 	if err != nil {
 		return nil, err
@@ -38,9 +41,12 @@ func (v *Viewer) snapshot(ctx context.Context) (*snapshot, error) {
 	// A window is listed once for each session that it is linked into.
 	for line := range strings.Lines(out) {
 		switch f := strings.Fields(line); {
-		case len(f) >= 5 && f[0][0] == '@':
-			w := &localWindow{id: f[0], session: f[1], current: f[2] == "1", attached: f[3] != "0", zoomed: f[4] == "1"}
-			w.root = parseLayout(strings.Join(f[5:], " "))
+		case len(f) >= 7 && f[0][0] == '@':
+			w := &localWindow{
+				id: f[0], session: f[1], current: f[2] == "1", attached: f[3] != "0", zoomed: f[4] == "1",
+				autoNamed: f[5] == "1", borderStatus: f[6],
+			}
+			w.root = parseLayout(strings.Join(f[7:], " "))
 			if w.root != nil {
 				w.leaves = w.root.leaves()
 			}

@@ -125,10 +125,12 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 	if name := tabName(s, w.far, w.overflow); w.made && name != w.name {
 		c.add(func() { w.name = name }, command{"rename-window", "-t", id, "--", name})
 	}
-	if v.control {
-		far.BorderStatus = "" // the terminal draws the titles
+	if !w.made && s.Workspace != "" {
+		if err := v.nameUsersWindow(ctx, c, at, tabName(s, w.far, false)); err != nil {
+			return err
+		}
 	}
-	if err := v.syncBorders(ctx, c, id, far.BorderStatus, panes); err != nil {
+	if err := v.syncBorders(ctx, c, at, far.BorderStatus, panes); err != nil {
 		return err
 	}
 	here := func(id relay.SurfaceID) bool { p := s.Pane(id); return p != nil && d.panes[p.Local] == at }
@@ -204,21 +206,21 @@ func zoom(at *localWindow, local string, ours map[string]*viewer.Pane) (batch []
 	return batch
 }
 
-// followFocus moves the focus among our panes. It never takes it from one of the user's, where they
-// may be typing something that the far side must not get.
+// followFocus moves the focus among our panes. Unless the user asked, it never takes it from one of
+// theirs, where they may be typing something that the far side must not get.
 func followFocus(c *change, d *snapshot, s *viewer.Scene, ours map[string]*viewer.Pane) {
 	p := s.Pane(s.Focus)
 	if p == nil || ours[p.Local] == nil {
 		return
 	}
 	at := d.panes[p.Local]
-	if ours[at.active] == nil {
+	if ours[at.active] == nil && !s.FocusAsked {
 		return
 	}
 	if at.active != p.Local {
 		c.batch = append(c.batch, command{"select-pane", "-t", p.Local})
 	}
-	if !at.current && ours[d.focused(at)] != nil {
+	if !at.current && (ours[d.focused(at)] != nil || s.FocusAsked) {
 		c.batch = append(c.batch, command{"select-window", "-t", at.session + ":" + at.id})
 	}
 }

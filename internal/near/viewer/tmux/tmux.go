@@ -51,7 +51,7 @@ type window struct {
 	far wire.WindowID
 	// overflow windows hold the panes for which the far window's own has no room.
 	overflow bool
-	// made is false for the user's window, whose name is theirs.
+	// made is false for the user's window.
 	made bool
 
 	name, layout, zoomed string

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -206,4 +207,46 @@ func TestFitGivesLayoutsThatTmuxAccepts(t *testing.T) {
 		require.Equal(t, layout+"\n", out)
 		require.Equal(t, layout, parseLayout(layout).String())
 	})
+}
+
+func TestBordersShowNamesAndStates(t *testing.T) {
+	r := newRig(t)
+	if !r.v.since(3, 3) {
+		t.Skip("this tmux has no border format for each pane")
+	}
+	r.scene.Workspace = "proj"
+	shell := r.open(wire.Pane{Command: "sh"})
+	r.sync()
+	assert.Equal(t, "proj off", r.show(shell.Local, "#{pane_title} #{pane-border-status}"))
+	assert.Equal(t, "proj", r.show("%0", "#{pane_title}"))
+
+	mate := r.open(wire.Pane{Name: "mate1", Title: "general-purpose", Agent: agentstate.Status{State: agentstate.Blocked}})
+	r.sync()
+	assert.Regexp(t, `^top .*yellow.* mate1 \[blocked\] `, r.show(mate.Local, "#{pane-border-status} #{E:pane-border-format}"))
+	mate.Agent.State = agentstate.Working
+	r.sync()
+	assert.Equal(t, "#[bold] mate1 [working] #[default]", r.show(mate.Local, "#{E:pane-border-format}"))
+}
+
+func TestUsersWindowIsNamedAfterTheWorkspaceUnlessTheyNameIt(t *testing.T) {
+	r := newRig(t)
+	r.scene.Workspace = "proj"
+	r.sync()
+	assert.Equal(t, "proj 1", r.show("%0", "#{window_name} #{automatic-rename}"))
+	r.tmux("rename-window", "theirs")
+	r.scene.Workspace = "other"
+	r.sync()
+	require.NoError(t, r.v.Close(t.Context()))
+	assert.Equal(t, "theirs", r.show("%0", "#{window_name}"))
+	assert.Equal(t, "automatic-rename off", r.tmux("show-options", "-w"))
+}
+
+func TestFocusThatTheUserAskedForLeavesTheirPane(t *testing.T) {
+	r := newRig(t)
+	other := r.open(wire.Pane{Window: 1})
+	r.tmux("split-window", "-t", other.Local, "cat")
+	r.scene.Focus = other.ID
+	r.scene.FocusAsked = true
+	r.sync()
+	assert.Equal(t, other.Local, r.show("0:", "#{pane_id}"))
 }

@@ -234,6 +234,9 @@ func (v *Viewer) Locate(id relay.SurfaceID, env map[string]string) string {
 // Untitled implements viewer.Untitled.
 func (v *Viewer) Untitled() bool { return !v.since(withPaneIDs) }
 
+// CanFocus implements viewer.Focuser.
+func (v *Viewer) CanFocus() bool { return v.since(withFocusByID) }
+
 // Home implements viewer.Mirror.
 func (v *Viewer) Home() string { return v.home }
 

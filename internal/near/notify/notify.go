@@ -1,0 +1,136 @@
+// Package notify gets notifications to the user's terminal. tmux drops the ones that a pane
+// prints, and passes wrapped ones only from a pane that is in view. So under tmux they are written
+// to the terminals of its clients.
+package notify
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"tethermux/internal/near/viewer/tmux"
+	"tethermux/internal/shared/alert"
+)
+
+const (
+	// A kitty notification is three sequences, so a burst is about six notifications.
+	relayBurst    = 18
+	relayInterval = time.Second
+	maxAlerts     = 8
+	// timeout bounds a call to tmux and a write to a terminal.
+	timeout = 2 * time.Second
+)
+
+// Options say how to reach the terminal.
+type Options struct {
+	// Clients lists the terminals of the tmux that shows the panes. It is nil if no tmux will.
+	Clients func(context.Context) []tmux.Client
+	// Pass writes to a terminal that shows a pane.
+	Pass func(sequence string)
+	// Name returns what that terminal calls itself.
+	Name func() string
+}
+
+// Terminal is the user's terminal. Only Run and OuterName wait.
+type Terminal struct {
+	options Options
+	limit   *rate.Limiter
+	relayed chan string
+	alerts  chan alert.Event
+}
+
+// New returns a Terminal that shows nothing until Run.
+func New(options Options) *Terminal {
+	return &Terminal{
+		options: options, limit: rate.NewLimiter(rate.Every(relayInterval), relayBurst),
+		relayed: make(chan string, relayBurst), alerts: make(chan alert.Event, maxAlerts),
+	}
+}
+
+// Alert shows an alert, unless too many wait.
+func (t *Terminal) Alert(e alert.Event) {
+	select {
+	case t.alerts <- e:
+	default:
+	}
+}
+
+// Relay takes a program's own notification past tmux. It must have passed the filter.
+func (t *Terminal) Relay(sequence string) {
+	if t.options.Clients == nil || !t.limit.Allow() {
+		return
+	}
+	select {
+	case t.relayed <- sequence:
+	default:
+	}
+}
+
+// Run shows notifications until ctx ends.
+func (t *Terminal) Run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case e := <-t.alerts:
+			t.show(ctx, e)
+		case batch := <-t.relayed:
+			for len(t.relayed) > 0 {
+				batch += <-t.relayed
+			}
+			for _, client := range t.clients(ctx) {
+				if !client.Control { // it gets the pane's output as it is
+					_ = write(client.TTY, batch) // a client that has just left needs none
+				}
+			}
+		}
+	}
+}
+
+func (t *Terminal) show(ctx context.Context, e alert.Event) {
+	name := t.options.Name()
+	shown := false
+	for _, client := range t.clients(ctx) {
+		if client.Control {
+			name = "iTerm2"
+			continue
+		}
+		err := write(client.TTY, sequence(client.Name, e))
+		shown = shown || err == nil
+	}
+	// With no client attached, this is a bell, for which tmux marks the window.
+	if !shown {
+		t.options.Pass(sequence(name, e))
+	}
+}
+
+// OuterName returns the name of the terminal outside tmux, or "" if none is known.
+func (t *Terminal) OuterName(ctx context.Context) string {
+	if clients := t.clients(ctx); len(clients) > 0 {
+		return clients[0].Name
+	}
+	return ""
+}
+
+func (t *Terminal) clients(ctx context.Context) []tmux.Client {
+	if t.options.Clients == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return t.options.Clients(ctx)
+}
+
+func write(tty, text string) error {
+	file, err := os.OpenFile(tty, os.O_WRONLY|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_ = file.SetWriteDeadline(time.Now().Add(timeout)) // without deadlines, a full terminal fails the write at once
+	_, err = file.WriteString(text)
+	return err
+}
