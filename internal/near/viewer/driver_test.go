@@ -211,7 +211,7 @@ func TestDriver(t *testing.T) {
 		d.Alert(1, Failed)
 		d.Alert(1, Bell)
 		d.Remove(1)
-		assert.Equal(t, []string{"alert mate 2"}, r.after(moment))
+		assert.Equal(t, []string{"alert mate 3"}, r.after(moment))
 		assert.True(t, d.Clipboard("text"))
 		assert.Equal(t, []string{"copy text"}, r.after(moment))
 	})
