@@ -35,7 +35,11 @@ func (s *Server) SetViewer(terminal *shimapi.Client) {
 			s.clients.add(viewer, session)
 		}
 	default:
+		resized := viewer.Cols != terminal.Cols || viewer.Rows != terminal.Rows
 		viewer.Client = *terminal
+		if !resized {
+			return
+		}
 	}
 	// Hooks need a turn, which the caller must not wait for.
 	_ = s.newScript(s.ctx, shimapi.Invocation{Caller: relay.Lead}).inBackground(func(sc *script) error { // fails only once closed or at the limit

@@ -156,7 +156,7 @@ func clientVariables() getters {
 		"client_session":      func(f *scope) string { return nameOf(f.client.session) },
 		"client_termfeatures": fixed(""),
 		"client_termname":     func(f *scope) string { return f.client.Term },
-		"client_termtype":     fixed(""),
+		"client_termtype":     func(f *scope) string { return f.client.TermType },
 		"client_tty":          func(f *scope) string { return f.client.name() },
 		"client_uid":          userID,
 		"client_user":         userName,

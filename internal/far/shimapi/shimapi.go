@@ -167,7 +167,9 @@ var ErrDetached = errors.New("detached")
 
 // Client describes a terminal that shows the workspace.
 type Client struct {
-	TTY        string
-	Term       string
+	TTY  string
+	Term string
+	// TermType is what the terminal calls itself.
+	TermType   string
 	Cols, Rows int
 }

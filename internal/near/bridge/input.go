@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// traitsQuery asks for the colours and the kitty key protocol. Every terminal answers its last part.
-	traitsQuery   = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[c"
+	// traitsQuery asks for the name, the colours and the kitty key protocol. Every terminal answers its last part.
+	traitsQuery   = "\x1b[>0q\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[c"
 	traitsTimeout = 200 * time.Millisecond
 )
 

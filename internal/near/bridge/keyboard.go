@@ -105,7 +105,7 @@ func (k *keyboard) tokenLength(data []byte) int {
 				end--
 			}
 		}
-	case k.probing && data[1] == ']' && data[2] == '1':
+	case k.probing && (data[1] == ']' && data[2] == '1' || data[1] == 'P' && data[2] == '>'):
 		end = slices.IndexFunc(head, func(b byte) bool { return b == '\a' || b == '\\' }) + 1
 	default:
 		return 1
@@ -176,6 +176,10 @@ func (k *keyboard) takeAnswer(token string, to listener) bool {
 	if strings.HasPrefix(token, "\x1b[?") && strings.HasSuffix(token, "c") {
 		k.probing = false
 		to.answered()
+		return true
+	}
+	if name, ok := strings.CutPrefix(token, "\x1bP>|"); ok {
+		k.traits.Name = strings.TrimRight(name, "\a\x1b\\")
 		return true
 	}
 	for i, colour := range []*string{&k.traits.Foreground, &k.traits.Background, &k.traits.Cursor} {

@@ -126,18 +126,18 @@ func TestInputWithoutThePrefixIsNeverChanged(t *testing.T) {
 }
 
 func TestAnswersArePickedOutOfWhatIsTyped(t *testing.T) {
-	answers := []string{"a", "\x1b]10;rgb:1111/2222/3333\x1b\\", "b", "\x1b]11;rgb:4444/5555/6666\a", "\x1b[?0u", "\x1b[?62;22c", "\x1b[?1u"}
+	answers := []string{"a", "\x1bP>|foot(1.2)\x1b\\", "\x1b]10;rgb:1111/2222/3333\x1b\\", "b", "\x1b]11;rgb:4444/5555/6666\a", "\x1b[?0u", "\x1b[?62;22c", "\x1b[?1u"}
 	for _, reads := range cuts(answers...) {
 		k := &keyboard{prefix: prefix, probing: true}
 		assert.Equal(t, "ab\x1b[?1u", strings.Replace(scan(k, reads...), "<answered>", "", 1), "%q", reads)
-		assert.Equal(t, screen.Traits{Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", KittyKeys: true}, k.traits)
+		assert.Equal(t, screen.Traits{Name: "foot(1.2)", Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", KittyKeys: true}, k.traits)
 		assert.False(t, k.probing)
 	}
 }
 
 func TestAProbeLearnsTheTerminalsTraits(t *testing.T) {
 	r, e := watching(t)
-	want := screen.Traits{Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", Cursor: "rgb:7777/8888/9999", KittyKeys: true}
+	want := screen.Traits{Name: "tmux 3.3a", Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", Cursor: "rgb:7777/8888/9999", KittyKeys: true}
 	e.screen.SetTraits(want)
 	r.Probe()
 	s, _ := e.drawn()

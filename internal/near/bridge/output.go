@@ -11,6 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/filter"
 	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
@@ -164,7 +165,8 @@ func (v *View) Alert() {
 func (v *View) Pass(sequence string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.writeOwnLocked(string(v.newFilter().Append(nil, []byte(sequence))))
+	allowed := filter.New(filter.Options{Clipboard: v.options.Clipboard})
+	v.writeOwnLocked(string(allowed.Append(nil, []byte(sequence))))
 }
 
 // Release undoes the modes that the pane set, and gives the terminal back until the next Acquire.

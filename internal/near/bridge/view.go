@@ -34,6 +34,10 @@ type Options struct {
 	// Lead is set for the proxy's own terminal.
 	Lead      bool
 	Clipboard bool
+	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
+	NoTitles bool
+	Notified func(sequence string)
+	Copied   func(text []byte)
 	// Prefix is the control byte that starts a command. Command reports whether it knew the key after it.
 	Prefix  byte
 	Command func(key rune) bool
@@ -83,12 +87,10 @@ func NewView(terminal *Terminal, options Options) *View {
 		marks: map[relay.SurfaceID]screen.Mark{}, keys: keyboard{prefix: options.Prefix},
 	}
 	v.changed.L = &v.mu
-	v.filter = v.newFilter()
+	v.filter = filter.New(filter.Options{
+		Clipboard: options.Clipboard, NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
+	})
 	return v
-}
-
-func (v *View) newFilter() *filter.Filter {
-	return filter.New(filter.Options{Clipboard: v.options.Clipboard})
 }
 
 // Terminal returns the view's terminal.

@@ -11,6 +11,7 @@ type keyHandler func(from *localPane)
 func (p *Proxy) keyHandlers() map[rune]keyHandler {
 	keys := map[rune]keyHandler{
 		'd': func(*localPane) { p.detach("the detach key") },
+		'w': func(from *localPane) { p.display.goToWanted(from) },
 	}
 	if p.Viewer.Plain {
 		keys['l'] = p.listPanes

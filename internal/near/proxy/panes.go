@@ -168,6 +168,8 @@ func (d *display) sendTitleLocked(pane *pane) {
 // clean keeps what `ls` and the list of panes show, as short lines of text.
 func clean(p wire.Pane) wire.Pane {
 	p.Title, p.Command = fault.Short(p.Title), fault.Short(p.Command)
+	p.Name = fault.Short(p.Name)
+	p.Agent = p.Agent.Clean()
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle, p.Direction = "", "", "", ""
 	return p
 }
@@ -275,6 +277,6 @@ func (d *display) copy(text []byte) {
 	}
 	copied := d.driver.Clipboard(string(text))
 	if !copied {
-		d.own.view.Pass("\x1b]52;c;" + base64.StdEncoding.EncodeToString(text) + "\a")
+		d.pass("\x1b]52;c;" + base64.StdEncoding.EncodeToString(text) + "\a")
 	}
 }

@@ -1,0 +1,87 @@
+package proxy
+
+import (
+	"fmt"
+	"strings"
+
+	"tethermux/internal/near/notify"
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/alert"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// This file brings the user to a pane that wants them: notifications, and the key that goes there.
+
+func (d *display) newNotifications() *notify.Terminal {
+	return notify.New(notify.Options{
+		Clients: d.viewer.Clients,
+		Pass:    d.pass,
+		Name: func() string {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			return d.terminalName
+		},
+	})
+}
+
+// pass writes a sequence, if the filter allows it, to the first terminal that shows a pane.
+func (d *display) pass(sequence string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if locals := d.localPanesLocked(); len(locals) > 0 {
+		locals[0].view.Pass(sequence)
+	}
+}
+
+// notifyTerminal shows an alert in the viewer, if that has notifications, or else in the terminal. It does not wait.
+func (d *display) notifyTerminal(e alert.Event) {
+	if d.own == nil {
+		return
+	}
+	shown := d.driver.AlertChange(wire.Pane{ID: e.Pane, Name: e.Name, Agent: agentstate.Status{State: e.State, Kind: e.Kind, Message: e.Message}})
+	if !shown {
+		d.notifications.Alert(e)
+	}
+}
+
+// programCopied repeats a program's clipboard write through the viewer, since the user's own tmux
+// ignores one from a pane unless set-clipboard is on.
+func (d *display) programCopied(text []byte) {
+	if _, private := d.viewer.Backend.(viewer.Enclosure); !private {
+		d.driver.Clipboard(string(text))
+	}
+}
+
+// outerName returns the name of the terminal that gets the notifications of a terminal with this name.
+func (d *display) outerName(name string) string {
+	if strings.HasPrefix(name, "tmux") {
+		name = d.notifications.OuterName(d.ctx)
+	}
+	return fault.Short(name)
+}
+
+// goToWanted goes to the pane in which an answer is wanted.
+func (d *display) goToWanted(from *localPane) {
+	panes := d.describe()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	id := wire.Wanted(panes, from.pane)
+	switch pane := d.panes[id]; {
+	case !d.liveLocked():
+	case id == relay.NoSurface || pane == nil:
+		d.flashOnLocked(from, hintDuration, "No pane is waiting for you")
+	case id == from.pane && !d.listing:
+		d.flashOnLocked(from, hintDuration, "No other pane is waiting for you")
+	case d.driver == nil:
+		d.switchToLocked(pane)
+	default:
+		d.showLocked(pane)
+		focused := d.driver.Focus(id)
+		if !focused {
+			d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", id, (&viewer.Pane{Pane: pane.Pane}).Label()))
+		}
+	}
+}
