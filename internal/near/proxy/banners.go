@@ -50,16 +50,20 @@ func wrap(text string, width int) (lines []string) {
 
 // flashLocked covers the top of the lead's terminal for a while.
 func (d *display) flashLocked(duration time.Duration, lines ...string) {
-	locals := d.localPanesLocked()
-	if len(locals) == 0 || !d.liveLocked() || d.listing {
+	if locals := d.localPanesLocked(); len(locals) > 0 {
+		d.flashOnLocked(locals[0], duration, lines...)
+	}
+}
+
+func (d *display) flashOnLocked(local *localPane, duration time.Duration, lines ...string) {
+	if !d.liveLocked() || d.listing {
 		return
 	}
-	local := locals[0]
 	local.view.Banner(lines...)
-	if d.repaint != nil {
-		d.repaint.Stop()
+	if local.repaint != nil {
+		local.repaint.Stop()
 	}
-	d.repaint = d.after(duration, func() {
+	local.repaint = d.after(duration, func() {
 		if local.link != nil {
 			d.watchLocked(local)
 		}

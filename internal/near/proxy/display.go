@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/screen"
@@ -33,10 +33,11 @@ type displayOptions struct {
 type display struct {
 	displayOptions
 	ctx context.Context
-	// own is the proxy's terminal. It and driver are nil without openTerminal.
-	own     *localPane
-	driver  *viewer.Driver
-	workers sync.WaitGroup
+	// own is the proxy's terminal. It, driver and notifications are nil without openTerminal.
+	own           *localPane
+	driver        *viewer.Driver
+	notifications *notify.Terminal
+	workers       sync.WaitGroup
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu    sync.Mutex
@@ -45,13 +46,14 @@ type display struct {
 	// attached is set from the first link on, and viewsOpen once the current link may show panes.
 	attached, viewsOpen bool
 	traits              *screen.Traits
+	// terminalName is what the proxy's terminal calls itself, even if it is a tmux pane.
+	terminalName string
 	// enclosed is set while a private multiplexer has the proxy's terminal; that happens once.
 	enclosed, wasEnclosed bool
 	// listing is set while the list of panes covers the proxy's terminal, and keysShown once its key has been told.
 	listing, keysShown bool
-	// outage is the banner while there is no link, and repaint ends any other.
-	outage  string
-	repaint *time.Timer
+	// outage is the banner while there is no link.
+	outage string
 }
 
 func newDisplay(ctx context.Context, o displayOptions) *display {
@@ -60,9 +62,11 @@ func newDisplay(ctx context.Context, o displayOptions) *display {
 
 // openTerminal sets up the proxy's own terminal and the viewer. Neither is touched before attach.
 func (d *display) openTerminal(in, out *os.File, lost func()) (err error) {
+	d.notifications = d.newNotifications()
 	d.own, err = d.newLocalPane(int(in.Fd()), int(out.Fd()), relay.Lead, lost)
 	if err == nil {
-		d.driver = viewer.Start(d.viewer.Backend, d.warn)
+		d.driver = viewer.Start(d.viewer.Backend, d.name, d.warn)
+		d.workers.Go(func() { d.notifications.Run(d.ctx) })
 	}
 	return err
 }
@@ -76,6 +80,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	local := &localPane{pane: id, dismissed: make(chan int, 1)}
 	options := bridge.Options{
 		Lead: ownLost != nil, Lost: ownLost, Clipboard: d.clipboard, Prefix: d.prefix, Traits: d.setTraits,
+		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
 		Dropped:  func() { d.keyDropped(local) },
 		Panicked: func(value any) { d.viewPanicked(local, value) },
 		Command: func(key rune) bool {
@@ -117,9 +122,12 @@ func (d *display) keyDropped(from *localPane) {
 
 // setTraits passes on what the terminal has said of itself.
 func (d *display) setTraits(traits screen.Traits) {
+	name := traits.Name
+	traits.Name = d.outerName(name)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.traits = &traits
+	d.terminalName = name
 	if d.link != nil {
 		d.link.Conn.Send(wire.Message(wire.KindTraits, 0, traits))
 	}

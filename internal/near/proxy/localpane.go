@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"sync"
+	"time"
 
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/shared/wire"
@@ -15,6 +16,8 @@ type localPane struct {
 	pane   relay.SurfaceID
 	link   *link
 	stream uint32
+	// repaint ends a banner. The display's lock guards it.
+	repaint *time.Timer
 	// dismissed has a bridge's exit status, once it is to exit.
 	dismissed chan int
 
