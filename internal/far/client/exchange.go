@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -63,8 +65,16 @@ func dial(path string) (*socket, error) {
 	return &socket{fd: fd}, nil
 }
 
+// askOwnDaemon asks the daemon that $TMUX names to put its socket back, and reports whether it still runs.
+func askOwnDaemon(path string) bool {
+	rest, own := strings.CutPrefix(os.Getenv("TMUX"), path+",")
+	number, _, _ := strings.Cut(rest, ",")
+	pid, _ := strconv.Atoi(number) // 0 is no process
+	return own && sock.AskToRestore(pid, "tethermux-host")
+}
+
 func exchange(path string, first wire.Frame) int {
-	daemon, err := dial(path)
+	daemon, err := sock.DialRestored(func() (*socket, error) { return dial(path) }, func() bool { return askOwnDaemon(path) })
 	switch {
 	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
 		return printAndReturn(os.Stderr, 1, "no server running on "+path+"\n")

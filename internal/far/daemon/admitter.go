@@ -42,14 +42,14 @@ type admitter struct {
 }
 
 // newAdmitter returns an admitter that holds the lead, and its journal.
-func newAdmitter(greeting wire.Welcome, rules wire.Rules, up *uplink, journalPath string) *admitter {
+func newAdmitter(greeting wire.Welcome, rules wire.Rules, up *uplink, journalPaths []string) *admitter {
 	a := &admitter{
 		greeting: greeting, uplink: up, rules: rules,
 		ledger: ledger.NewLedger(planner.Snapshot{Workspace: greeting.Workspace, PTY: true}),
 		panes:  map[relay.SurfaceID]*grantedPane{relay.Lead: {}},
 	}
 	a.grantDone.L = &a.mu
-	a.journal = journal.New(journalPath, a.journalHeader)
+	a.journal = journal.New(journalPaths, a.journalHeader)
 	a.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return a
 }

@@ -40,6 +40,7 @@ type Daemon struct {
 	uplink   *uplink
 	updates  *updates
 	log      *logger
+	upkeep   *upkeep
 	budget   budget
 
 	// ended is closed when nothing is left to collect but the journal.

@@ -70,6 +70,7 @@ func (d *Daemon) answerLater(l *link, stream uint32, answer func() wire.Frame) {
 
 func (d *Daemon) onPing(l *link, f wire.Frame) error {
 	l.conn.Send(wire.Frame{Kind: wire.KindPong, Payload: f.Payload})
+	d.upkeep.check()
 	return nil
 }
 

@@ -30,16 +30,22 @@ func agentPath(socket string) string {
 	return filepath.Join(filepath.Dir(socket), "a-"+strings.TrimPrefix(filepath.Base(socket), wire.DaemonSocket))
 }
 
-func journalPath(dir, name, daemon string) string {
-	return filepath.Join(dir, key(name)+"-"+daemon+journalSuffix)
+// statePaths returns the places for one of a daemon's files, one in each folder.
+func statePaths(dirs []string, name, daemon, suffix string) (paths []string) {
+	for _, dir := range dirs {
+		paths = append(paths, filepath.Join(dir, key(name)+"-"+daemon+suffix))
+	}
+	return paths
 }
 
-// filesIn returns the paths in dir whose names have the given start and end.
-func filesIn(dir, prefix, suffix string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // a missing folder holds nothing
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), prefix) && strings.HasSuffix(e.Name(), suffix) {
-			paths = append(paths, filepath.Join(dir, e.Name()))
+// filesIn returns the paths in dirs whose names have the given start and end.
+func filesIn(dirs []string, prefix, suffix string) (paths []string) {
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // a missing folder holds nothing
+		for _, e := range entries {
+			if strings.HasPrefix(e.Name(), prefix) && strings.HasSuffix(e.Name(), suffix) {
+				paths = append(paths, filepath.Join(dir, e.Name()))
+			}
 		}
 	}
 	return paths

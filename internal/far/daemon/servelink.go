@@ -14,7 +14,6 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
-	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -24,11 +23,7 @@ const (
 	// offerTimeout is how long a daemon gets to take a link, and killTimeout to carry out a kill and end.
 	offerTimeout = 5 * time.Second
 	killTimeout  = 20 * time.Second
-	// statusTimeout is how long `ls` waits for one daemon.
-	statusTimeout = 3 * time.Second
 )
-
-var errNotAnswering = errors.New("the workspace's daemon is not answering")
 
 // ServeLink serves one connection on stdin and stdout: it hands it to its workspace's
 // daemon, which it starts if need be, and stays until the daemon is done with it.
@@ -45,9 +40,8 @@ func ServeLink() error {
 	if err == nil {
 		err = route(hello)
 	}
-	// A refusal would end a proxy that is reconnecting, and a stuck daemon may come back.
-	if err == nil || errors.Is(err, errNotAnswering) && hello.Daemon != "" {
-		return err
+	if err == nil {
+		return nil
 	}
 	return reply(wire.Message(wire.KindRefusal, 0, refusalOf(err)))
 }
@@ -59,7 +53,11 @@ func refuse(reason wire.Reason) error {
 }
 
 func refusalOf(err error) wire.Refusal {
-	return wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)}
+	refusal := wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)}
+	if errors.Is(err, errNotAnswering) || errors.Is(err, errOtherNode) {
+		refusal.Reason = wire.ReasonUnreachable
+	}
+	return refusal
 }
 
 func route(hello wire.Hello) error {
@@ -71,22 +69,22 @@ func route(hello wire.Hello) error {
 		}
 		return reply(wire.Message(wire.KindChecks, 0, login.Checks(context.Background(), binDir(), hello.Term, claude)))
 	case wire.IntentList:
-		return list()
+		listing, err := listWorkspaces()
+		if err != nil {
+			return err
+		}
+		return reply(wire.Message(wire.KindListing, 0, listing))
 	case wire.IntentAttach, wire.IntentCollect:
 	default:
 		return fmt.Errorf("%w: unknown intent %q", wire.ErrProtocol, hello.Intent)
 	}
-	socket, err := socketPath(hello.Name)
-	if err != nil {
-		return err
-	}
 	for _, order := range hello.Kills {
-		if err := passKill(socket, order); err != nil {
+		if err := passKill(hello, order); err != nil {
 			return err
 		}
 	}
 	for range maxOffers {
-		done, err := offerLink(hello, socket)
+		done, err := offerLink(hello)
 		if done || err != nil {
 			return err
 		}
@@ -95,22 +93,17 @@ func route(hello wire.Hello) error {
 }
 
 // offerLink makes one try, and reports whether the connection has been dealt with.
-func offerLink(hello wire.Hello, socket string) (done bool, err error) {
+func offerLink(hello wire.Hello) (done bool, err error) {
 	// Listed before the daemon is looked for, so that none can be that of a daemon that starts in between.
-	state, err := login.StateDir()
-	if err != nil {
-		return false, err
-	}
-	journals := filesIn(state, key(hello.Name), journalSuffix)
-	conn, err := sock.Dial(socket)
+	journals := filesIn(login.StateDirs(), key(hello.Name), journalSuffix)
+	conn, err := findDaemon(hello, offerTimeout)
 	switch {
 	case err == nil && hello.Intent == wire.IntentCollect:
 		return true, errors.Join(conn.Close(), refuse(wire.ReasonRunning))
 	case err == nil:
-		forwardAgent(socket)
-		_ = conn.SetDeadline(time.Now().Add(offerTimeout)) // it is open
+		forwardAgent(conn.RemoteAddr().String())
 		return handOver(conn, linkOffer{Hello: hello})
-	case !sock.Absent(err):
+	case !errors.Is(err, errNoDaemon):
 		return false, err
 	}
 	for _, path := range journals {
@@ -118,13 +111,16 @@ func offerLink(hello wire.Hello, socket string) (done bool, err error) {
 			return false, err
 		}
 	}
-	if len(filesIn(state, key(hello.Name), journalSuffix)) > 0 {
+	if len(filesIn(login.StateDirs(), key(hello.Name), journalSuffix)) > 0 {
 		return false, nil // a daemon ended just now
+	}
+	if loss := takeLoss(hello.Name); loss != "" {
+		_ = reply(wire.Frame{Kind: wire.KindLoss, Payload: []byte(loss)}) // if that fails, so does the next frame
 	}
 	if hello.Intent == wire.IntentCollect || hello.Launch == nil {
 		return true, refuse(wire.ReasonGone)
 	}
-	return startDaemon(hello, socket)
+	return startDaemon(hello)
 }
 
 // handOver gives a daemon our stdin and stdout, and reports whether it took them before conn's deadline.
@@ -138,7 +134,7 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 		// The daemon may have made the shared descriptors non-blocking.
 		_ = errors.Join(syscall.SetNonblock(0, false), syscall.SetNonblock(1, false))
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return false, notAnswering()
+			return false, notAnswering(offer.Name)
 		}
 		return false, nil
 	}
@@ -146,10 +142,6 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 	go login.Prune(binDir())
 	_, _ = io.Copy(io.Discard, conn) // it ends when the daemon lets go
 	return true, nil
-}
-
-func notAnswering() error {
-	return fault.New("it may be stopped, or waiting for a disk; its panes are still there, so try again later", "%w", errNotAnswering)
 }
 
 // sendJournal sends an ended daemon's journal, and deletes it once that is on record.
@@ -176,10 +168,10 @@ func sendJournal(path string) error {
 }
 
 // passKill has the daemon carry out a kill, and tells the proxy how that went.
-func passKill(socket string, order wire.Kill) error {
+func passKill(hello wire.Hello, order wire.Kill) error {
 	answer := wire.Frame{Kind: wire.KindDone, Payload: []byte(wire.KillVoid)}
-	conn, err := sock.Dial(socket)
-	if sock.Absent(err) {
+	conn, err := findDaemon(hello, offerTimeout)
+	if errors.Is(err, errNoDaemon) {
 		return reply(answer)
 	} else if err != nil {
 		return err
@@ -189,31 +181,11 @@ func passKill(socket string, order wire.Kill) error {
 	_ = wire.WriteFrame(conn, wire.Message(wire.KindKill, 0, order)) // if that fails, so does the read
 	f, err := wire.ReadFrame(conn, nil)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return notAnswering()
+		return fmt.Errorf("%w; it carries out the kill if it comes back", notAnswering(hello.Name))
 	}
 	if err == nil { // else it was ending anyway
 		answer = f
 	}
 	_, _ = io.Copy(io.Discard, conn) // a daemon that this emptied lets go once it has ended
 	return reply(answer)
-}
-
-func list() error {
-	dir, err := sock.FarDir()
-	if err != nil {
-		return err
-	}
-	listing := []wire.Status{}
-	for _, socket := range filesIn(dir, wire.DaemonSocket, "") {
-		conn, err := sock.Dial(socket)
-		if err != nil {
-			continue // left by a daemon that was killed
-		}
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout)) // it is open
-		if status, err := wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus); err == nil {
-			listing = append(listing, status)
-		}
-		conn.Close()
-	}
-	return reply(wire.Message(wire.KindListing, 0, listing))
 }

@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -20,7 +22,7 @@ import (
 // acceptPause follows a failed accept, which mostly means that descriptors have run out.
 const acceptPause = 50 * time.Millisecond
 
-func (d *Daemon) accept(listener *net.UnixListener) {
+func (d *Daemon) accept(listener *sock.Listener) {
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -98,6 +100,10 @@ func (d *Daemon) onInvoke(c client, f wire.Frame) {
 		return
 	}
 	d.serveCall(c, func(call *caller, from shimapi.Origin) int {
+		if d.meantForAnother(args.Env) {
+			fmt.Fprintf(call.stream(wire.KindStderr), "no server running on %s: this process belongs to an earlier workspace named %s\n", d.socket, d.name)
+			return 1
+		}
 		invocation := shimapi.Invocation{
 			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid,
 			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr),
@@ -109,6 +115,12 @@ func (d *Daemon) onInvoke(c client, f wire.Frame) {
 		}
 		return d.tmux.Run(call.gone, invocation)
 	})
+}
+
+// meantForAnother reports whether a caller's environment is from a workspace that had our socket's path before.
+func (d *Daemon) meantForAnother(env []string) bool {
+	workspace := environ.Get(env, "TETHERMUX_WORKSPACE_ID")
+	return workspace != "" && workspace != string(d.workspace) && strings.HasPrefix(environ.Get(env, "TMUX"), d.socket+",")
 }
 
 // onCall carries out one relay request from `tethermux-host call`.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"tethermux/internal/far/login"
@@ -18,7 +20,11 @@ import (
 const agentVariable = "SSH_AUTH_SOCK"
 
 // startDaemon starts a daemon for a new workspace, and reports whether it took the connection.
-func startDaemon(hello wire.Hello, socket string) (bool, error) {
+func startDaemon(hello wire.Hello) (bool, error) {
+	socket, err := socketPath(hello.Name)
+	if err != nil {
+		return false, err
+	}
 	offer := linkOffer{Hello: hello}
 	if err := login.LeaveLoginNamespace(); err != nil {
 		offer.Warnings = append(offer.Warnings, err.Error())
@@ -34,7 +40,12 @@ func startDaemon(hello wire.Hello, socket string) (bool, error) {
 	if warning := login.LogoutWarning(); warning != "" {
 		offer.Warnings = append(offer.Warnings, warning)
 	}
-	lead, err := login.Resolve(hello.Launch.Spec, profile.Env)
+	spec := hello.Launch.Spec
+	// Panes have the shim's folder first on PATH, and the login's PATH lacks it.
+	if own := filepath.Join(binDir(), spec.Program); !strings.Contains(spec.Program, "/") && environ.Executable(own) == nil {
+		spec.Program = own
+	}
+	lead, err := login.Resolve(spec, profile.Env)
 	if err == nil {
 		// An agent that the profile chose is left alone.
 		if environ.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -28,7 +27,7 @@ const parentFD = 3
 // it sends the lead's launch as an invocation, and then offers it the first link.
 func Run() error {
 	tuneRuntime()
-	stop := catchSignals()
+	signals := catchSignals()
 	parent, err := unixConn(os.NewFile(parentFD, "parent"))
 	if err != nil {
 		return fmt.Errorf("a daemon is started by `tethermux-host link`: %w", err)
@@ -50,10 +49,10 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	var listener *net.UnixListener
+	var listener *sock.Listener
 	d, err := newDaemon(&offer, lead.Env, proc.NewChildren())
 	if err == nil {
-		listener, err = sock.Listen(d.socket)
+		listener, err = sock.NewListener(d.socket)
 	}
 	if errors.Is(err, sock.ErrInUse) {
 		return nil // another daemon came first, and the link process turns to it
@@ -61,9 +60,9 @@ func Run() error {
 	_ = wire.WriteFrame(socket, wire.Frame{Kind: wire.KindDone}) // if that process is gone, so is the link
 	if err == nil {
 		defer close(d.ended)
-		defer listener.Close()
-		defer os.Remove(agentPath(d.socket))
-		defer login.Pin(binDir())()
+		node, _ := os.Hostname() // it is only for messages
+		d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
+		defer d.upkeep.stop()
 		err = d.startLead(lead, offer.Size)
 	}
 	if err != nil {
@@ -74,11 +73,7 @@ func Run() error {
 	}
 	d.attachFirstLink(l, offer)
 	go d.accept(listener)
-	go func() {
-		<-stop
-		d.kill(wire.Kill{Daemon: d.id, Surface: relay.NoSurface})
-	}()
-	d.log.catchCrashes()
+	go d.obey(signals)
 	d.runUntilEmpty()
 	return nil
 }
@@ -108,7 +103,7 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	d.uplink = &uplink{attached: d.linkAttached, detached: d.linkDetached}
 	d.log = newLogger(stateDir, d.name, d.uplink.warn)
 	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features}
-	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, journalPath(stateDir, d.name, d.id))
+	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
 	d.journal = d.admitter.journal
 	children.Limits = offer.Limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
@@ -154,18 +149,24 @@ func (d *Daemon) attachFirstLink(l *link, offer linkOffer) {
 	go d.serveLink(l, nil)
 }
 
-// catchSignals returns the orders to stop. Signals are caught and never ignored, so
+// catchSignals returns the signals that are orders. Signals are caught and never ignored, so
 // that children start with the defaults even if whatever started us ignored some.
 func catchSignals() <-chan os.Signal {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
-	return stop
+	orders := make(chan os.Signal, 8)
+	signal.Notify(orders, syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1)
+	return orders
 }
 
-// tuneRuntime trades collector time, of which pane bytes need none, for a small heap.
-func tuneRuntime() {
-	debug.SetGCPercent(40)
+// obey ends the workspace on a signal, except that SIGUSR1 puts its files back, as it does tmux's socket.
+func (d *Daemon) obey(signals <-chan os.Signal) {
+	for sig := range signals {
+		if sig == syscall.SIGUSR1 {
+			d.upkeep.check()
+		} else {
+			d.kill(wire.Kill{Daemon: d.id, Surface: relay.NoSurface})
+		}
+	}
 }
 
 func unixConn(file *os.File) (*net.UnixConn, error) {

@@ -2,7 +2,12 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -14,6 +19,8 @@ const syncDelay = 500 * time.Millisecond
 
 // file is a journal on disk: a KindRemains frame, which has the version, and then entries.
 type file struct {
+	// paths are the places for it, best first, and path is where it is now, if anywhere.
+	paths  []string
 	path   string
 	header func() wire.Frame
 	// open is nil until the first append, and after a load.
@@ -22,18 +29,20 @@ type file struct {
 	syncDue time.Time
 }
 
-// append writes all of the entries or none.
+// append writes all of the entries or none. A file that has no room, or was removed, is written anew where that works.
 func (f *file) append(entries []wire.Entry) error {
 	var data []byte
 	for _, e := range entries {
 		data = e.Frame().Append(data)
 	}
-	write := f.extend
-	if f.open == nil {
-		write = f.create
+	if f.open != nil && f.size > maxSize {
+		return fmt.Errorf("%s is full", f.path)
 	}
-	if err := write(data); err != nil {
-		return err
+	extended := f.extend(data)
+	if !extended {
+		if err := f.rewrite(data); err != nil {
+			return err
+		}
 	}
 	if open := f.open; time.Now().After(f.syncDue) {
 		f.syncDue = time.Now().Add(syncDelay)
@@ -42,38 +51,65 @@ func (f *file) append(entries []wire.Entry) error {
 	return nil
 }
 
-func (f *file) create(entries []byte) error {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
-		return err
+func (f *file) extend(entries []byte) bool {
+	if f.open == nil || f.removed() {
+		return false
 	}
-	open, err := os.OpenFile(f.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	if _, err := f.open.Write(entries); err != nil {
+		_ = f.open.Truncate(f.size) // a torn entry is skipped when the file is read
+		return false
+	}
+	f.size += int64(len(entries))
+	return true
+}
+
+func (f *file) removed() bool {
+	_, err := os.Lstat(f.path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// rewrite puts what the file holds, and then more entries, in the first place that takes them.
+func (f *file) rewrite(entries []byte) (first error) {
+	for _, path := range f.paths {
+		var start io.Reader = io.NewSectionReader(f.open, 0, f.size)
+		if f.open == nil {
+			start = bytes.NewReader(f.header().Append(nil))
+		}
+		open, size, err := create(path, io.MultiReader(start, bytes.NewReader(entries)))
+		if err != nil {
+			first = cmp.Or(first, err)
+			continue
+		}
+		if f.path != path {
+			os.Remove(f.path)
+		}
+		f.open.Close()
+		f.open = open
+		f.path = path
+		f.size = size
+		f.syncDue = time.Time{}
+		return nil
+	}
+	return first
+}
+
+func create(path string, content io.Reader) (*os.File, int64, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, 0, err
+	}
+	open, err := os.OpenFile(path+".new", os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	data := append(f.header().Append(nil), entries...)
-	_, err = open.Write(data)
+	size, err := io.Copy(open, content)
 	if err == nil {
-		err = os.Rename(open.Name(), f.path)
+		err = os.Rename(open.Name(), path)
 	}
 	if err != nil {
 		open.Close()
 		os.Remove(open.Name())
-		return err
 	}
-	f.open = open
-	f.size = int64(len(data))
-	return nil
-}
-
-func (f *file) extend(entries []byte) error {
-	if f.size > maxSize {
-		return errFull
-	}
-	if _, err := f.open.Write(entries); err != nil {
-		return errors.Join(err, f.open.Truncate(f.size))
-	}
-	f.size += int64(len(entries))
-	return nil
+	return open, size, err
 }
 
 // load returns what was appended since the last load. The next append replaces the file.
@@ -81,8 +117,8 @@ func (f *file) load() (entries []wire.Entry) {
 	if f.open == nil {
 		return nil
 	}
-	f.close()
-	for _, frame := range Read(f.path) {
+	defer f.close()
+	for _, frame := range readFrames(io.NewSectionReader(f.open, 0, f.size)) {
 		if e, err := wire.ParseEntry(frame); frame.Kind == wire.KindEntry && err == nil {
 			entries = append(entries, e)
 		}
@@ -105,13 +141,17 @@ func (f *file) close() {
 }
 
 // Read returns the frames of a journal, up to one that a crash has torn. One that is gone has none.
-func Read(path string) (frames []wire.Frame) {
+func Read(path string) []wire.Frame {
 	open, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
 	defer open.Close()
-	for r := bufio.NewReader(open); ; {
+	return readFrames(open)
+}
+
+func readFrames(from io.Reader) (frames []wire.Frame) {
+	for r := bufio.NewReader(from); ; {
 		f, err := wire.ReadFrame(r, nil)
 		if err != nil {
 			return frames

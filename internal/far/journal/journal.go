@@ -25,7 +25,6 @@ const (
 )
 
 var (
-	errFull    = errors.New("it is full")
 	errStalled = errors.New("the journal's disk does not answer")
 	errBacklog = errors.New("the proxy acknowledges nothing")
 )
@@ -59,10 +58,10 @@ type Journal struct {
 	failure error
 }
 
-// New returns an empty journal. Header returns the first frame of its file; it is called
-// with no lock held but that of Load.
-func New(path string, header func() wire.Frame) *Journal {
-	j := &Journal{file: file{path: path, header: header}}
+// New returns an empty journal, whose file goes to the first of paths that has room. Header returns
+// the first frame of that; it is called with no lock held but that of Load.
+func New(paths []string, header func() wire.Frame) *Journal {
+	j := &Journal{file: file{paths: paths, header: header}}
 	j.changed.L = &j.mu
 	return j
 }
@@ -265,7 +264,7 @@ func (j *Journal) write() {
 	defer j.changed.Broadcast()
 	j.writes++
 	if err != nil {
-		j.failure = fmt.Errorf("the journal %s cannot be written: %w", j.file.path, err)
+		j.failure = fmt.Errorf("the journal cannot be written: %w", err)
 		j.replaceLocked(last, entries)
 		return
 	}

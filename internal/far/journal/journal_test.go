@@ -47,7 +47,7 @@ func header() wire.Frame {
 func detached(t *testing.T) (*Journal, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "state", "w.journal")
-	j := New(path, header)
+	j := New([]string{path}, header)
 	t.Cleanup(j.Close)
 	j.Detach(attach(j))
 	return j, path
@@ -104,13 +104,13 @@ func TestFileThatCannotBeWrittenLosesNothing(t *testing.T) {
 	j, path := detached(t)
 	require.NoError(t, os.WriteFile(filepath.Dir(path), nil, 0o600))
 	j.Append(wire.Entry{})
-	require.ErrorContains(t, j.Sync(), path)
+	require.ErrorContains(t, j.Sync(), filepath.Dir(path))
 	assert.Equal(t, []uint64{1}, attach(j).numbers())
 }
 
 func TestStalledWriteHoldsUpNoAppend(t *testing.T) {
 	stalled, resume := make(chan struct{}), make(chan struct{})
-	j := New(filepath.Join(t.TempDir(), "w.journal"), func() wire.Frame {
+	j := New([]string{filepath.Join(t.TempDir(), "w.journal")}, func() wire.Frame {
 		close(stalled)
 		<-resume
 		return header()
@@ -132,4 +132,27 @@ func TestEndOfAReplacedLinkChangesNothing(t *testing.T) {
 	store(t, j, wire.Entry{})
 	assert.Equal(t, []uint64{1}, current.numbers())
 	assert.NoFileExists(t, path)
+}
+
+func TestFileMovesToTheSparePlaceWhole(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "state")
+	spare := filepath.Join(t.TempDir(), "w.journal")
+	j := New([]string{filepath.Join(home, "w.journal"), spare}, header)
+	t.Cleanup(j.Close)
+	j.Detach(attach(j))
+	store(t, j, wire.Entry{})
+	assert.NoFileExists(t, spare)
+
+	require.NoError(t, os.RemoveAll(home))
+	require.NoError(t, os.Symlink("nowhere", home)) // no folder can be made there
+	store(t, j, wire.Entry{})
+	assert.Len(t, Read(spare), 3, "the header and both entries")
+	assert.Equal(t, []uint64{1, 2}, attach(j).numbers())
+}
+
+func TestRemovedFileLosesNothing(t *testing.T) {
+	j, path := detached(t)
+	store(t, j, wire.Entry{})
+	require.NoError(t, os.Remove(path))
+	assert.Equal(t, []uint64{1}, attach(j).numbers())
 }

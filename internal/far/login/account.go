@@ -42,20 +42,39 @@ func findAccount(passwd string, uid int) account {
 	return account{}
 }
 
-// StateDir returns the folder for journals, and makes it if need be. It is named after the
-// host, since several may share a home. With a read-only home it is beside the sockets.
+// StateDirs returns the folders for a daemon's files, best first; they need not exist. The one in the
+// home is named after the node, since several may share a home. The spare one is beside the sockets.
+func StateDirs() []string {
+	dirs := []string{homeStateDir()}
+	if sockets, err := sock.FarDir(); err == nil {
+		dirs = append(dirs, filepath.Join(sockets, "state"))
+	}
+	return dirs
+}
+
+// OtherNodesStateDirs returns the state folders of the other nodes that share this home.
+func OtherNodesStateDirs() (dirs []string) {
+	own := homeStateDir()
+	entries, _ := os.ReadDir(filepath.Dir(own)) // a missing folder holds nothing
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != filepath.Base(own) {
+			dirs = append(dirs, filepath.Join(filepath.Dir(own), entry.Name()))
+		}
+	}
+	return dirs
+}
+
+// StateDir returns the first of StateDirs that is writable, and makes it if need be.
 func StateDir() (string, error) {
-	dir := homeStateDir()
-	err := makeWritable(dir)
-	if err == nil {
-		return dir, nil
+	var first error
+	for _, dir := range StateDirs() {
+		err := makeWritable(dir)
+		if err == nil {
+			return dir, nil
+		}
+		first = cmp.Or(first, err)
 	}
-	sockets, socketsErr := sock.FarDir()
-	fallback := filepath.Join(sockets, "state")
-	if socketsErr == nil && makeWritable(fallback) == nil {
-		return fallback, nil
-	}
-	return "", fault.New("make that folder writable, or free some space", "no folder for journals: %w", err)
+	return "", fault.New("make that folder writable, or free some space", "no folder for journals: %w", first)
 }
 
 func homeStateDir() string {

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,7 +19,7 @@ import (
 func Attach(socket string, checkIn wire.CheckIn) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	conn, err := sock.Dial(socket)
+	conn, err := sock.DialRestored(func() (*net.UnixConn, error) { return sock.Dial(socket) }, func() bool { return true })
 	if err != nil {
 		return 0, fault.New("run `tethermux ls`, and attach to the workspace again", "the proxy of this pane is not running: %w", err)
 	}

@@ -23,8 +23,10 @@ import (
 type Workspace struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
-	// State is attached, reconnecting or detached.
+	// State is attached, reconnecting, detached, not answering or on another node.
 	State string `json:"state"`
+	// Node is that other node, which shares the host's home.
+	Node string `json:"node,omitempty"`
 	// Seen is set if the host was not asked, and says when the panes were as listed.
 	Seen time.Time `json:"seen,omitzero"`
 	// Error says why the host could not be asked.
@@ -69,7 +71,13 @@ func On(ctx context.Context, target transport.Target, console transport.Console)
 	var workspaces []Workspace
 	for _, status := range running {
 		w := Workspace{Name: fault.Short(status.Name), Host: target.Host(), State: "detached", Panes: panes(status)}
-		if status.Attached {
+		switch {
+		case status.NotAnswering:
+			w.State = "not answering"
+		case status.Node != "":
+			w.State = "on another node"
+			w.Node = fault.Short(status.Node)
+		case status.Attached:
 			w.State = "attached"
 		}
 		workspaces = append(workspaces, w)
@@ -89,6 +97,10 @@ func WriteJSON(w io.Writer, workspaces []Workspace) error {
 func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, workspace := range workspaces {
+		if workspace.Node != "" {
+			workspace.State = "running"
+			workspace.Host = workspace.Node + ", another node of " + workspace.Host
+		}
 		fmt.Fprintf(table, "%s  %s on %s", workspace.Name, workspace.State, workspace.Host)
 		if !workspace.Seen.IsZero() {
 			fmt.Fprintf(table, ", as seen %s ago", Age(now, workspace.Seen))

@@ -36,6 +36,9 @@ func (p *Proxy) connect() {
 			p.finish(end)
 			return
 		}
+		if refusedAs(cause, wire.ReasonUnreachable) {
+			p.notifier.dialFailed(cause)
+		}
 		stream, err = p.redial()
 	}
 	if isClosed(p.welcomed) && p.pipes == nil && p.ctx.Err() == nil {
@@ -167,6 +170,8 @@ func (p *Proxy) begin(g greeting) error {
 	switch name := p.Folder.Name; {
 	case g.ended != nil:
 		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
+	case g.loss != "":
+		p.notifier.warn("the last " + name + " " + g.loss + "; this is a new one")
 	case replaced && welcome.Created && len(g.answers) == 0:
 		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot; this is a new one")
 	case !welcome.Created && p.Unused != "":

@@ -10,6 +10,7 @@ import (
 	"tethermux/internal/near/control"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -27,25 +28,28 @@ type controlServer struct {
 	warn       func(error)
 	panicked   func(what string, value any)
 
-	listener *net.UnixListener
+	listener *sock.Listener
+	// restorer puts the socket back when a cleaner has removed it.
+	restorer *syncutil.Repeater
 	calls    sync.WaitGroup
 }
 
 // listen takes the socket, in place of an older proxy of the same name.
 func (s *controlServer) listen() error {
-	listener, err := sock.Listen(s.path)
+	listener, err := sock.NewListener(s.path)
 	if errors.Is(err, sock.ErrInUse) {
-		_ = control.Evict(s.name) // the next Listen shows whether it worked
-		listener, err = sock.Listen(s.path)
+		_ = control.Evict(s.name) // the next try shows whether it worked
+		listener, err = sock.NewListener(s.path)
 	}
 	if errors.Is(err, sock.ErrInUse) { // the older one is suspended
 		_ = os.Remove(s.path) // as above
-		listener, err = sock.Listen(s.path)
+		listener, err = sock.NewListener(s.path)
 	}
 	if err != nil {
 		return fault.New("set TETHERMUX_TMPDIR to a folder of your own on a local disk; the workspace keeps running", "listen for the viewer's panes: %w", err)
 	}
 	s.listener = listener
+	s.restorer = syncutil.Repeat(sock.RestoreInterval, func() { _ = listener.Restore() }) // the next run tries again
 	return nil
 }
 
@@ -70,6 +74,7 @@ func (s *controlServer) serve() {
 // close gives the socket up. Calls that have begun go on.
 func (s *controlServer) close() {
 	if s.listener != nil {
+		s.restorer.Stop()
 		s.listener.Close()
 	}
 }

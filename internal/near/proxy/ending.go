@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -59,8 +60,11 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 		if g.ended != nil {
 			return ending{status: *g.ended, over: true, message: endedWhileDetached(name, *g.ended)}, true
 		}
+		why := cmp.Or(g.loss, "no longer runs, as after a reboot or a kill")
 		return ending{status: 1, over: true, err: fault.New(fmt.Sprintf("start it again; `tethermux audit %s` has its record", name),
-			"%s is gone from %s: its daemon no longer runs, as after a reboot or a kill", name, host)}, true
+			"%s is gone from %s: its daemon %s", name, host, why)}, true
+	case refusedAs(cause, wire.ReasonUnreachable):
+		return ending{status: statusUnreachable, err: p.withHost(cause)}, !isClosed(p.welcomed)
 	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !isClosed(p.welcomed):
 		return ending{status: 1, err: p.withHost(cause), reason: cause.Error()}, true
 	case !isClosed(p.welcomed):

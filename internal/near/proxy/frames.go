@@ -22,7 +22,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindOutput:    (*link).handleView,
 		wire.KindRestart:   (*link).handleView,
 		wire.KindCredit:    (*link).handleView,
-		wire.KindPong:      (*link).handlePong,
+		wire.KindPong:      p.handlePong,
 		wire.KindDone:      (*link).handleAnswer,
 		wire.KindStatus:    (*link).handleAnswer,
 		wire.KindRefusal:   func(_ *link, f wire.Frame) error { return parseRefusal(f) },
@@ -37,6 +37,11 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindPipeData:  p.handlePipe,
 		wire.KindPipeAck:   p.handlePipe,
 	}
+}
+
+func (p *Proxy) handlePong(l *link, f wire.Frame) error {
+	p.control.restorer.Kick()
+	return l.handlePong(f)
 }
 
 // always makes a handler of a function that cannot fail.

@@ -66,6 +66,8 @@ type greeting struct {
 	answers []string
 	// ended is the lead's status in the last journal that tells of an end, if that is the daemon asked for.
 	ended *int
+	// loss is the host's account of how the last daemon was lost, such as by a crash.
+	loss string
 }
 
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
@@ -99,6 +101,8 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
 			})
 			deadline.Reset(greetTimeout)
+		case f.Kind == wire.KindLoss:
+			g.loss = farText(string(f.Payload))
 		case f.Kind == wire.KindRemains:
 			deadline.Stop() // a long journal may take any time, as long as it keeps coming
 			err = p.collect(conn, f, &g)

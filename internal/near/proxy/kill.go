@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -69,6 +70,9 @@ func (p *Proxy) deliver(order wire.Kill) (status int, err error) {
 	hello.Kills = append(slices.DeleteFunc(hello.Kills, func(k wire.Kill) bool { return k == order }), order)
 	g, err := p.greet(conn, hello)
 	unrecorded := p.gate.Close()
+	if refusedAs(err, wire.ReasonUnreachable) {
+		return statusUnreachable, p.withHost(err)
+	}
 	gone := refusedAs(err, wire.ReasonGone)
 	if _, isRefusal := errors.AsType[refusal](err); len(g.answers) < len(hello.Kills) && !isRefusal {
 		return statusUnreachable, p.outcomeUnknown(err, "the kill may have been carried out")
@@ -88,7 +92,7 @@ func (p *Proxy) deliver(order wire.Kill) (status int, err error) {
 		return 1, fault.New("run `tethermux attach "+name+"` to see it, or this command again to end it",
 			"the %s that was known here has ended, and another of that name runs now; it was left alone", name)
 	case answer == wire.KillVoid:
-		p.notifier.print(name + " had ended already")
+		p.notifier.print(name + " " + cmp.Or(g.loss, "had ended already"))
 	case answer != "":
 		return 1, fault.New("`tethermux ls` lists the panes", "%s", answer)
 	}

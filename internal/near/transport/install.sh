@@ -9,7 +9,8 @@ tm_fail() {
 	exit 1
 }
 
-# Makes tm_work, and proves that programs can be written, linked and run there.
+# Makes tm_work, and proves that programs can be written, linked and run there, and that ours fits:
+# once the upload has begun, no other folder can be tried.
 tm_prepare() {
 	LC_ALL=C
 	export LC_ALL
@@ -22,6 +23,7 @@ tm_prepare() {
 	mkdir "$tm_work" && ln -s tethermux-host "$tm_work/tmux" &&
 		echo '#!/bin/sh' | cat >"$tm_work/probe" && chmod 700 "$tm_work/probe" || return
 	"$tm_work/probe" 2>/dev/null || { echo "programs cannot run there (noexec)" && return 1; }
+	head -c "$tm_size" /dev/zero >"$tm_work/probe" && rm "$tm_work/probe"
 }
 
 # Copies the upload, and reports each step on descriptor 3. Some versions of head read ahead, which
@@ -63,7 +65,6 @@ tm_install() {
 	tm_new=$tm_work/tethermux-host
 	if ! tm_why=$(tm_prepare 2>&1 </dev/null); then
 		tm_ours && rm -rf "$tm_work" 2>/dev/null
-		case $tm_why in *"No space"* | *[Qq]"uota exceeded"*) tm_fail unwritten "$tm_root	$tm_why" ;; esac
 		tm_say skip "$tm_root	$tm_why"
 		return
 	fi

@@ -159,9 +159,9 @@ func mounted(t *testing.T, options string) (target Target, tmp string) {
 	return target, tmp
 }
 
-func TestReadOnlyAndNoexecHomes(t *testing.T) {
+func TestReadOnlyNoexecAndFullHomes(t *testing.T) {
 	t.Parallel()
-	for _, options := range []string{"ro", "noexec"} {
+	for _, options := range []string{"ro", "noexec", "size=64k", "nr_inodes=2"} {
 		target, tmp := mounted(t, options)
 		assert.Contains(t, reaches(t, NewDialer(target, nil)).Dir, tmp, options)
 	}
@@ -171,6 +171,7 @@ func TestFullDisk(t *testing.T) {
 	t.Parallel()
 	for _, options := range []string{"size=64k", "nr_inodes=2"} {
 		target, _ := mounted(t, options)
+		target.Dest = strings.Replace(target.Dest, `&& exec`, `&& TETHERMUX_TMPDIR=$HOME exec`, 1)
 		err := fails(t, NewDialer(target, nil), "No space left on device")
 		assert.Contains(t, fault.Hint(err), "free some space")
 	}
@@ -180,7 +181,7 @@ func TestFailedUploadLeavesNothing(t *testing.T) {
 	t.Parallel()
 	target, home, _ := viaTarget(t, `sh -c 'ulimit -f 16; exec "$0"'`)
 	target.HostBinary = fakeHost(t, 1<<20)
-	_ = fails(t, NewDialer(target, nil), "cannot install the host binary")
+	_ = fails(t, NewDialer(target, nil), "host binary")
 	assert.Empty(t, glob(t, home, ".cache/tethermux/*"))
 }
 

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -72,23 +73,31 @@ func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 }
 
 func installFailure(word, rest string, skipped []string, binary hostbin.Binary, platform hostbin.Platform) error {
+	const fullHint = "the far disk is full: free some space there, and try again"
 	switch word {
 	case "unwritten":
 		dir, why, _ := strings.Cut(rest, "\t")
 		hint := "check that folder on the host, and try again"
-		if strings.Contains(why, "No space") || strings.Contains(why, "uota exceeded") {
-			hint = "the far disk is full: free some space there, and try again"
+		if isFull(why) {
+			hint = fullHint
 		}
 		return fault.New(hint, "cannot install the host binary in %s: %s", quote(dir), reason(why))
 	case "badhash":
 		return permanent(fmt.Sprintf("--host-binary names a build of ./cmd/tethermux-host for %s", platform),
 			"the host binary (%s) does not run on the host, or fails its hash check: %s", binary.Origin, reason(rest))
 	case "nowhere":
-		return permanent("on the host, set XDG_CACHE_HOME to a folder where you can write and run programs",
-			"no folder on the host can hold the host binary: %s", strings.Join(skipped, ", "))
+		const failure = "no folder on the host can hold the host binary: %s"
+		if slices.ContainsFunc(skipped, isFull) {
+			return fault.New(fullHint, failure, strings.Join(skipped, ", "))
+		}
+		return permanent("on the host, set XDG_CACHE_HOME to a folder where you can write and run programs", failure, strings.Join(skipped, ", "))
 	default:
 		return unexpected(word)
 	}
+}
+
+func isFull(why string) bool {
+	return strings.Contains(why, "No space") || strings.Contains(why, "uota exceeded")
 }
 
 // reason is the end of a message such as "mkdir: cannot create directory 'x': Permission denied".

@@ -42,6 +42,7 @@ const (
 	KindPong     Kind = 8  // the ping's payload
 	KindListing  Kind = 9  // []Status
 	KindChecks   Kind = 10 // []Check
+	KindLoss     Kind = 19 // before a welcome or refusal: how the last daemon of that name was lost, as the end of a sentence
 )
 
 // Frames of the gate and of the workspace's state.

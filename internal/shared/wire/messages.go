@@ -101,6 +101,8 @@ const (
 	ReasonRunning   Reason = "running"   // an exclusive launch found one that does
 	ReasonElsewhere Reason = "elsewhere" // a newer proxy has attached
 	ReasonFailed    Reason = "failed"
+	// ReasonUnreachable is a daemon that may well run, but is stuck or on another node. Another try may reach it.
+	ReasonUnreachable Reason = "unreachable"
 )
 
 // Refusal ends a link that is not wanted.
@@ -133,6 +135,9 @@ type Status struct {
 	Started     int64             `json:"started"`
 	Panes       []Pane            `json:"panes"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
+	// In a listing, a workspace that could not be asked has NotAnswering, or the other Node that it runs on.
+	NotAnswering bool   `json:"not_answering,omitempty"`
+	Node         string `json:"node,omitempty"`
 	// Closed has the panes that closed last, oldest first.
 	Closed   []Pane   `json:"closed,omitempty"`
 	Features Features `json:"features,omitempty"`

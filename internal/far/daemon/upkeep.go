@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"os"
+
+	"tethermux/internal/far/login"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/syncutil"
+)
+
+// upkeep puts back the files that a running daemon needs, when a cleaner removes them.
+type upkeep struct {
+	// The sockets have a goroutine of their own, since the home may be on a disk that stalls.
+	sockets, home *syncutil.Repeater
+	listener      *sock.Listener
+	socket        string
+	// agent is where the symlink to the SSH agent last pointed.
+	agent string
+
+	marker       *marker
+	installation *installation
+	log          *logger
+	// failure is the last one that the user was told of.
+	failure string
+}
+
+// startUpkeep writes the daemon's marker, and looks after its files until stop.
+func startUpkeep(id identity, listener *sock.Listener, log *logger) *upkeep {
+	u := &upkeep{listener: listener, socket: id.Socket, installation: openInstallation(binDir()), log: log}
+	u.marker = newMarker(login.StateDirs(), id)
+	u.restoreSockets()
+	u.restoreHome()
+	u.sockets = syncutil.Repeat(sock.RestoreInterval, u.restoreSockets)
+	u.home = syncutil.Repeat(sock.RestoreInterval, u.restoreHome)
+	return u
+}
+
+// check has the files looked at now. It does not block.
+func (u *upkeep) check() {
+	u.sockets.Kick()
+	u.home.Kick()
+}
+
+func (u *upkeep) restoreSockets() {
+	if err := u.listener.Restore(); err != nil {
+		u.log.debugf("the socket cannot be put back: %v", err)
+		return
+	}
+	if target, err := os.Readlink(agentPath(u.socket)); err == nil {
+		u.agent = target
+	} else if u.agent != "" {
+		_ = os.Symlink(u.agent, agentPath(u.socket)) // a new link may just have made it
+	}
+}
+
+func (u *upkeep) restoreHome() {
+	written := u.marker.renew()
+	if written {
+		u.log.catchCrashes() // its folder may be new
+	}
+	err := u.installation.restore()
+	if err != nil && err.Error() != u.failure {
+		u.failure = err.Error()
+		u.log.warn(u.failure)
+	}
+}
+
+// stop removes the marker, and then the socket.
+func (u *upkeep) stop() {
+	u.sockets.Stop()
+	u.home.Stop()
+	u.installation.close()
+	u.marker.remove()
+	if err := u.listener.Restore(); err == nil { // else the name is another daemon's by now
+		os.Remove(agentPath(u.socket))
+	}
+	u.listener.Close()
+}

@@ -1,0 +1,118 @@
+package sock
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"tethermux/internal/shared/procinfo"
+)
+
+// RestoreInterval is how often a Listener's owner calls Restore, at the least. It is longer than
+// the link's heartbeat, on which they call it while there is a link.
+const RestoreInterval = 2500 * time.Millisecond
+
+// AskToRestore has a daemon or a tmux server make its socket again at once, and reports whether it
+// could ask. The process must have a name that starts so, since its id may have passed to another.
+func AskToRestore(pid int, name string) bool {
+	command, dir := procinfo.Describe(pid)
+	if pid <= 0 || !strings.HasPrefix(command, name) || dir == "" { // a zombie has no directory
+		return false
+	}
+	return syscall.Kill(pid, syscall.SIGUSR1) == nil
+}
+
+// DialRestored calls dial until the socket is no longer missing, for as long as its owner may take to
+// put it back. Before each wait, coming says whether that is still to be expected.
+func DialRestored[T any](dial func() (T, error), coming func() bool) (T, error) {
+	for deadline := time.Now().Add(RestoreInterval + time.Second); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := dial()
+		if !errors.Is(err, syscall.ENOENT) || time.Now().After(deadline) || !coming() {
+			return conn, err
+		}
+	}
+}
+
+// Listener is a socket in FarDir or NearDir that can be put back after a cleaner has removed it.
+// It is safe for concurrent use.
+type Listener struct {
+	path string
+
+	mu      sync.Mutex
+	current *net.UnixListener
+	// file is the socket that current made at path.
+	file   os.FileInfo
+	closed bool
+}
+
+// NewListener listens as Listen does.
+func NewListener(path string) (*Listener, error) {
+	l := &Listener{path: path}
+	if err := l.listenLocked(); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Listener) listenLocked() error {
+	listener, err := Listen(l.path)
+	if err != nil {
+		return err
+	}
+	listener.SetUnlinkOnClose(false)
+	if l.current != nil {
+		l.current.Close()
+	}
+	l.current = listener
+	l.file, _ = os.Lstat(l.path) // if it is gone again, the next Restore makes it
+	return nil
+}
+
+func (l *Listener) inPlaceLocked() bool {
+	file, err := os.Lstat(l.path)
+	return err == nil && os.SameFile(file, l.file)
+}
+
+// Restore makes the socket and its folders again if they are gone. If another process
+// has taken the path meanwhile, it is left to that one and the error is ErrInUse.
+func (l *Listener) Restore() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || l.inPlaceLocked() {
+		return nil
+	}
+	dir := filepath.Dir(l.path)
+	if err := makeDir(filepath.Dir(filepath.Dir(dir)), dir); err != nil {
+		return err
+	}
+	return l.listenLocked()
+}
+
+// AcceptUnix waits for a connection. It returns net.ErrClosed only after Close.
+func (l *Listener) AcceptUnix() (*net.UnixConn, error) {
+	for {
+		l.mu.Lock()
+		current, closed := l.current, l.closed
+		l.mu.Unlock()
+		conn, err := current.AcceptUnix()
+		if closed || !errors.Is(err, net.ErrClosed) {
+			return conn, err
+		}
+	}
+}
+
+// Close stops listening, and removes the socket unless the path is another process's by now.
+func (l *Listener) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.closed && l.inPlaceLocked() {
+		os.Remove(l.path)
+	}
+	l.closed = true
+	l.current.Close()
+}
