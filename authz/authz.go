@@ -57,6 +57,8 @@ type Call struct {
 	StaleLink bool
 	// Detached is set if no proxy is there to decide.
 	Detached bool
+	// CanAsk is set if the user will have the last word on an allowed call. desk.open_url needs that.
+	CanAsk bool
 	// OverRate is set if Rate.Take refused the call.
 	OverRate bool
 }
@@ -94,6 +96,8 @@ func checkMethod(policy Policy, call Call) *relay.Error {
 		return deny(relay.CodeMethodDenied, "there is no method %+.32q", string(method))
 	case slices.Contains(policy.DenyMethods, method):
 		return deny(relay.CodeMethodDenied, "denied by policy: deny_methods lists %s", method)
+	case method == relay.MethodOpenURL:
+		return checkOpenURL(policy, call)
 	case call.Detached && method.Kind() == relay.Gated && policy.WhenDetached != DetachedAllow:
 		return deny(relay.CodeMethodDenied, "denied by policy: when_detached refuses %s until the user is connected again", method)
 	}

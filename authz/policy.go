@@ -11,6 +11,10 @@ type Policy struct {
 	PaneScope      PaneScope      `json:"pane_scope" toml:"pane_scope" enum:"workspace,descendants"`
 	Clipboard      Clipboard      `json:"clipboard" toml:"clipboard" enum:"write,off"`
 	WhenDetached   WhenDetached   `json:"when_detached" toml:"when_detached" enum:"allow,deny"`
+	OpenURLs       OpenURLs       `json:"open_urls,omitempty" toml:"open_urls" enum:"ask,off"`
+	// OpenHosts are names whose https URLs open with no question.
+	OpenHosts []string `json:"open_hosts,omitempty" toml:"open_hosts"`
+	Uploads   Uploads  `json:"uploads,omitempty" toml:"uploads" enum:"ask,images,off"`
 }
 
 // PaneScope says which panes a pane may change.
@@ -50,5 +54,7 @@ func DefaultPolicy() Policy {
 		PaneScope:      ScopeWorkspace,
 		Clipboard:      ClipboardWrite,
 		WhenDetached:   DetachedAllow,
+		OpenURLs:       OpenAsk,
+		Uploads:        UploadAsk,
 	}
 }

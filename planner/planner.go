@@ -36,7 +36,7 @@ const (
 	Close
 )
 
-// Plan holds no text, so it cannot express a near command other than its Bridge.
+// Plan cannot express a near command other than its Bridge, and holds no text but its Page's URL.
 type Plan struct {
 	Step Step
 	// Surface is the new pane for Open, and else the selected one.
@@ -45,6 +45,8 @@ type Plan struct {
 	Run relay.Run
 	// Bridge is set for Open and Replace.
 	Bridge *Bridge
+	// Page is set for desk.open_url.
+	Page *Page
 }
 
 // Make plans a request that authz has allowed.
@@ -60,7 +62,7 @@ func Make(s Snapshot, request relay.Request) (Plan, *relay.Error) {
 	case request.Method.NeedsSurface() && request.Surface < 0:
 		return refuse(relay.CodeSurfaceDenied, "the request selects no pane")
 	}
-	switch request.Params.(type) {
+	switch params := request.Params.(type) {
 	case relay.Split, relay.Create:
 		// The last id is not given out, so that the caller can always add one.
 		if s.NextSurface < 0 || s.NextSurface == math.MaxInt32 {
@@ -72,6 +74,12 @@ func Make(s Snapshot, request relay.Request) (Plan, *relay.Error) {
 			return refuse(relay.CodeLimitExceeded, "this pane has used all its runs; open a new one")
 		}
 		return start(s, Plan{Step: Replace, Surface: request.Surface, Run: s.Run + 1})
+	case relay.OpenURL:
+		page, err := NewPage(params.URL)
+		if err != nil {
+			return refuse(relay.CodeInvalidParams, err.Error())
+		}
+		return Plan{Step: Apply, Surface: request.Surface, Run: s.Run, Page: page}, nil
 	case relay.Close:
 		return Plan{Step: Close, Surface: request.Surface, Run: s.Run}, nil
 	}

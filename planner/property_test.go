@@ -55,6 +55,9 @@ func drawParams(t *rapid.T, method relay.Method) []member {
 		params = append(params, member{"text", text()})
 	case relay.MethodRename:
 		params = append(params, member{"title", text()})
+	case relay.MethodOpenURL:
+		start := rapid.SampledFrom([]string{"", "https://", "https://a.example/", "file://"}).Draw(t, "start")
+		params = append(params, member{"url", quote(start + farText.Draw(t, "text"))})
 	case relay.MethodMove:
 		params = append(params, member{"destination", pane()})
 	}
@@ -89,7 +92,7 @@ func forAnyRequest(t *testing.T, check func(t *rapid.T, sent []member, request r
 		}
 		request := relay.Decode([]byte(`{"id":` + quote(farText.Draw(t, "id")) + `,"method":"` + string(method) + `","params":{` + strings.Join(members, ",") + `}}`))
 		decide := func(r relay.Request) *relay.Error {
-			return authz.Check(authz.DefaultPolicy(), owner, authz.Call{Request: r})
+			return authz.Check(authz.DefaultPolicy(), owner, authz.Call{Request: r, CanAsk: true})
 		}
 		if decide(request) == nil {
 			allowed++
@@ -114,7 +117,7 @@ func TestEverySelectorOfAnAllowedRequestIsTheOwners(t *testing.T) {
 			case "surface_id", "destination":
 				require.Contains(t, []string{`"%0"`, `"%1"`, `"%2"`}, m.value)
 			default:
-				require.Contains(t, []string{"command", "working_directory", "env", "text", "title"}, m.key)
+				require.Contains(t, []string{"command", "working_directory", "env", "text", "title", "url"}, m.key)
 				require.NotContains(t, m.value, `{"surface_id"`)
 			}
 		}
@@ -129,7 +132,16 @@ func TestNoFarTextReachesTheNearCommand(t *testing.T) {
 			return
 		}
 		plan, denial := planner.Make(snapshot(), request)
+		if request.Method == relay.MethodOpenURL && denial != nil {
+			require.Equal(t, relay.CodeInvalidParams, denial.Code)
+			require.Nil(t, plan.Page)
+			return
+		}
 		require.Nil(t, denial)
+		require.Equal(t, request.Method == relay.MethodOpenURL, plan.Page != nil)
+		if plan.Page != nil {
+			require.Regexp(t, `^https://[!#%&(-;=?-\[\]_a-z~]+$`, plan.Page.URL())
+		}
 		var want []string
 		switch request.Method {
 		case relay.MethodSplit, relay.MethodCreate:

@@ -19,6 +19,7 @@ const (
 	MethodDetach   Method = "workspace.detach"
 	MethodList     Method = "pane.list"
 	MethodReadText Method = "surface.read_text"
+	MethodOpenURL  Method = "desk.open_url"
 )
 
 // Kind says who decides a method, and when.
@@ -56,6 +57,7 @@ var methods = [...]methodSpec{
 	{MethodDetach, Notice, false, Detach{}},
 	{MethodList, Read, false, List{}},
 	{MethodReadText, Read, true, ReadText{}},
+	{MethodOpenURL, Gated, false, OpenURL{}},
 }
 
 func (m Method) spec() methodSpec {
@@ -75,3 +77,6 @@ func (m Method) Kind() Kind { return m.spec().kind }
 
 // NeedsSurface reports whether m requires the surface_id selector.
 func (m Method) NeedsSurface() bool { return m.spec().needsSurface }
+
+// MethodUpload is a file that the user sends to the host. No request can have it.
+const MethodUpload Method = "desk.upload"

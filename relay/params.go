@@ -110,6 +110,11 @@ type List struct{}
 // ReadText reads the selected pane's screen.
 type ReadText struct{}
 
+// OpenURL asks for a page to be opened in the user's browser.
+type OpenURL struct {
+	URL string `json:"url"`
+}
+
 // Each type names its method, and so implements Params.
 
 func (Split) Method() Method    { return MethodSplit }
@@ -126,3 +131,6 @@ func (RunShell) Method() Method { return MethodRunShell }
 func (Detach) Method() Method   { return MethodDetach }
 func (List) Method() Method     { return MethodList }
 func (ReadText) Method() Method { return MethodReadText }
+
+// Method implements Params.
+func (OpenURL) Method() Method { return MethodOpenURL }

@@ -35,6 +35,13 @@ deny_methods = [
 pane_scope = "descendants"
 clipboard = "off"
 when_detached = "deny"
+open_urls = "off"
+open_hosts = ["*.github.com"]
+uploads = "images"
+
+[desk]
+opener = ["firefox"]
+clipboard_image = ["pngpaste", "-"]
 
 [audit]
 reads = true
@@ -71,6 +78,7 @@ func TestEveryKey(t *testing.T) {
 			Policy: authz.Policy{
 				MaxPanes: 1000, CallsPerSecond: 50, DenyMethods: []relay.Method{relay.MethodSendText},
 				PaneScope: authz.ScopeDescendants, Clipboard: authz.ClipboardOff, WhenDetached: authz.DetachedDeny,
+				OpenURLs: authz.OpenOff, OpenHosts: []string{"*.github.com"}, Uploads: authz.UploadImages,
 			},
 			Audit: Audit{
 				Reads: true, Patterns: []string{`corp-\d+`}, TypedText: "length", MaxBytes: 5000, Keep: 2,
@@ -82,6 +90,7 @@ func TestEveryKey(t *testing.T) {
 				Program: "/opt/claude", Variables: map[string]string{"A": "é", "B": ""},
 				Env: []string{"A=é", "B="}, UnsetEnv: []string{"C"}, Args: []string{"--model", "opus"},
 			},
+			Desk:   Desk{Opener: []string{"firefox"}, ClipboardImage: []string{"pngpaste", "-"}},
 			Notify: Notify{On: []agentstate.State{agentstate.Idle}, Command: []string{"say"}, HostCommand: []string{"curl", "-d", "@-"}},
 		}, got)
 	}

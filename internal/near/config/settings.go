@@ -24,6 +24,7 @@ type Settings struct {
 	Viewer Viewer       `toml:"viewer"`
 	Agent  Agent        `toml:"agent"`
 	Notify Notify       `toml:"notify"`
+	Desk   Desk         `toml:"desk"`
 }
 
 // Audit is the [audit] table.
@@ -68,6 +69,13 @@ type Notify struct {
 	HostCommand []string           `toml:"host_command"`
 }
 
+// Desk is the [desk] table. Each value is an argv, and if it is empty the platform's own is used.
+type Desk struct {
+	// Opener gets a URL as one last word, and ClipboardImage prints an image.
+	Opener         []string `toml:"opener"`
+	ClipboardImage []string `toml:"clipboard_image"`
+}
+
 // Default returns what holds without a file.
 func Default() Settings {
 	s := Settings{
@@ -104,6 +112,13 @@ var checks = map[string]func(*Settings) error{
 		}
 		return nil
 	},
+	"policy.open_hosts": func(s *Settings) error {
+		name := regexp.MustCompile(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
+		return must(!slices.ContainsFunc(s.Policy.OpenHosts, func(host string) bool { return !name.MatchString(host) }),
+			`list names such as "claude.com" or "*.github.com", without a scheme, port or path`)
+	},
+	"desk.opener":          func(s *Settings) error { return checkArgv(s.Desk.Opener) },
+	"desk.clipboard_image": func(s *Settings) error { return checkArgv(s.Desk.ClipboardImage) },
 	"audit.patterns": func(s *Settings) error {
 		if _, err := redact.New(redact.Rules{Patterns: s.Audit.Patterns}); err != nil {
 			return fault.New("patterns are RE2 regular expressions; 'single quotes' keep their backslashes", "has a bad %w", err)

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bufio"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -53,8 +52,10 @@ func TestCommandRunAgainReattaches(t *testing.T) {
 	again.Stderr = again.Stdout
 	require.NoError(t, again.Start())
 	var text string
-	for lines := bufio.NewScanner(shown); !strings.Contains(text, "ready on far"); text += lines.Text() {
-		require.True(t, lines.Scan(), "the lead's screen is shown")
+	for chunk := make([]byte, 4096); !strings.Contains(text, "ready on far") || !strings.Contains(text, "not used"); {
+		n, err := shown.Read(chunk)
+		require.NoError(t, err, "the lead's screen is shown, and the notice: %q", text)
+		text += string(chunk[:n])
 	}
 	assert.Contains(t, text, "the words after -- were not used")
 	assert.Equal(t, pid, r.pid())
