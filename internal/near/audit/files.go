@@ -84,6 +84,24 @@ func lock(file *os.File, how int) error {
 	}
 }
 
+// Claim is held by whoever records a host's entries in dir, until the file is closed. Proxies share it, since a daemon
+// serves one at a time. One who reads a journal unknown to its daemon needs it alone, or entries would be recorded twice.
+func Claim(dir string, alone bool) (*os.File, error) {
+	file, _, err := openRegular(filepath.Join(dir, "audit.lock"), os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	how := syscall.LOCK_SH
+	if alone {
+		how = syscall.LOCK_EX
+	}
+	if err := lock(file, how); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
 func unlock(file *os.File) { _ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) }
 
 // backwards calls visit with each line before an offset, last first, until it returns false.

@@ -36,7 +36,7 @@ type Options struct {
 // Log is safe for concurrent use, also by several processes.
 type Log struct {
 	dir, path string
-	options   Options
+	options   atomic.Pointer[Options]
 
 	// syncing is taken before mu. Appends do not wait for the disk.
 	syncing sync.Mutex
@@ -60,9 +60,8 @@ type Log struct {
 
 // Open creates or continues the log in dir.
 func Open(dir string, options Options) (*Log, error) {
-	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
-	options.Keep = cmp.Or(options.Keep, DefaultKeep)
-	l := &Log{dir: dir, path: filepath.Join(dir, FileName), options: options}
+	l := &Log{dir: dir, path: filepath.Join(dir, FileName)}
+	l.Configure(options)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, l.explain(err)
 	}
@@ -74,6 +73,13 @@ func Open(dir string, options Options) (*Log, error) {
 	}
 	unlock(l.file)
 	return l, nil
+}
+
+// Configure sets the options for the records to come.
+func (l *Log) Configure(options Options) {
+	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
+	options.Keep = cmp.Or(options.Keep, DefaultKeep)
+	l.options.Store(&options)
 }
 
 func (l *Log) explain(err error) error {
@@ -90,7 +96,7 @@ func (l *Log) Torn() bool { return l.torn.Load() }
 // Append redacts and writes a record. If it returns nil the record is in the file
 // that the log's name leads to, and will be on disk within a second.
 func (l *Log) Append(r Record) error {
-	fields := r.fields(l.options.Redactor)
+	fields := r.fields(l.options.Load().Redactor)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.origin = r.Origin
@@ -108,7 +114,7 @@ func (l *Log) appendLocked(fields []byte) error {
 	if err := l.acquireLocked(); err != nil {
 		return err
 	}
-	if l.size >= l.options.MaxBytes {
+	if l.size >= l.options.Load().MaxBytes {
 		if err := l.rotateLocked(); err != nil {
 			return err
 		}
@@ -139,7 +145,7 @@ func (l *Log) noteLocked(r Record) error {
 	r.Event = Lifecycle
 	r.Workspace = filepath.Base(l.dir)
 	r.Origin = l.origin
-	return l.writeLocked(r.fields(l.options.Redactor))
+	return l.writeLocked(r.fields(l.options.Load().Redactor))
 }
 
 // acquireLocked locks the file that has the log's name now, and finds the end of its chain.

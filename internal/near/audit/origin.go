@@ -31,13 +31,18 @@ type Origin struct {
 
 // NewOrigin returns the origin of what this process records for a host.
 func NewOrigin(host, account string, policy authz.Policy) Origin {
-	text, _ := json.Marshal(policy)
-	sum := sha256.Sum256(text)
 	name := strconv.Itoa(os.Getuid())
 	if current, err := user.Current(); err == nil {
 		name = current.Username
 	}
-	return Origin{Host: host, Account: account, User: name, Policy: hex.EncodeToString(sum[:6]), rules: &policy}
+	return Origin{Host: host, Account: account, User: name, Policy: PolicyHash(policy), rules: &policy}
+}
+
+// PolicyHash is the same for policies that are the same.
+func PolicyHash(policy authz.Policy) string {
+	text, _ := json.Marshal(policy)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:6])
 }
 
 // AppendByUser puts an act of the user's own into the log in dir, which a proxy may be writing too.

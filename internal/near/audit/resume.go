@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"tethermux/internal/shared/fault"
@@ -17,37 +18,62 @@ func (l *Log) Resume(daemon string) (highest uint64, lastVerdict *Record, err er
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
+	err = backwardsFor(l.dir, daemon, func(r *Record) bool {
+		highest = max(highest, r.Number)
+		if r.Event == Decision && r.DecidedBy == ByProxy && r.Number > 0 {
+			lastVerdict = r
+		}
+		return lastVerdict == nil
+	})
+	return highest, lastVerdict, err
+}
+
+// Summary is how far a log has followed a daemon.
+type Summary struct {
+	Highest uint64
+	// Ended is set if the log has its end, or that it is gone.
+	Ended bool
+}
+
+// Summarize reads the end of the log in dir.
+func Summarize(dir, daemon string) (s Summary, err error) {
+	err = backwardsFor(dir, daemon, func(r *Record) bool {
+		s.Highest = max(s.Highest, r.Number)
+		s.Ended = s.Ended || r.What == Ended || r.What == Gone
+		return r.Event != Decision || r.Number == 0
+	})
+	return s, err
+}
+
+// backwardsFor calls visit with a daemon's records, last first, until it returns false or has had the first.
+func backwardsFor(dir, daemon string, visit func(*Record) bool) error {
 	// Decoding is slow, and most lines of a long log are another daemon's.
-	marker := bytes.Trim((&Record{Daemon: daemon}).fields(nil), "{}")
-	done := false
-	visit := func(line []byte, _ int64) bool {
-		var r Record
-		if !bytes.Contains(line, marker) || json.Unmarshal(line, &r) != nil || r.Daemon != daemon {
+	marker := bytes.Trim(Record{Daemon: daemon}.fields(nil), "{}")
+	more := true
+	visitLine := func(line []byte, _ int64) bool {
+		if !bytes.Contains(line, marker) {
 			return true
 		}
-		highest = max(highest, r.Number)
-		if r.Event == Decision && r.DecidedBy == ByProxy {
-			lastVerdict = &r
+		var r Record
+		if json.Unmarshal(line, &r) == nil && r.Daemon == daemon {
+			more = visit(&r) && (r.What != Connect || r.Detail != Created)
 		}
-		done = lastVerdict != nil && highest > 0 || r.What == Connect && r.Detail == Created
-		return !done
+		return more
 	}
-
-	err = backwardsIn(l.path, visit)
+	err := backwardsIn(filepath.Join(dir, FileName), visitLine)
 	var numbers []int
-	if !done && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		numbers, err = rotatedNumbers(l.dir)
+	if more && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		numbers, err = rotatedNumbers(dir)
 	}
 	for _, number := range slices.Backward(numbers) {
-		if done || err != nil {
-			break
+		if more && err == nil {
+			err = backwardsIn(rotatedPath(dir, number), visitLine)
 		}
-		err = backwardsIn(rotatedPath(l.dir, number), visit)
 	}
 	if err != nil {
-		return 0, nil, unreadable(l.dir, err)
+		return unreadable(dir, err)
 	}
-	return highest, lastVerdict, nil
+	return nil
 }
 
 func unreadable(dir string, err error) error {

@@ -39,7 +39,7 @@ func (l *Log) continueChainLocked() error {
 		l.head = found.head
 	}
 	note := Record{What: rotated, Detail: "continues " + filepath.Base(last)}
-	surplus := numbers[:max(0, len(numbers)-l.options.Keep)]
+	surplus := numbers[:max(0, len(numbers)-l.options.Load().Keep)]
 	if len(surplus) > 0 {
 		var deleted tail
 		_ = backwardsIn(rotatedPath(l.dir, surplus[len(surplus)-1]), deleted.visit) // unread, it counts as old

@@ -162,10 +162,11 @@ func (v *View) Alert() {
 }
 
 // Pass sends the terminal a sequence that is not part of the pane's output, if the filter allows it.
+// The caller has applied the clipboard policy.
 func (v *View) Pass(sequence string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	allowed := filter.New(filter.Options{Clipboard: v.options.Clipboard})
+	allowed := filter.New(filter.Options{Clipboard: true})
 	v.writeOwnLocked(string(allowed.Append(nil, []byte(sequence))))
 }
 

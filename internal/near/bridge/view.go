@@ -32,8 +32,9 @@ func (l *Link) Measured(rtt time.Duration) {
 // Options say how a view behaves. The functions are called with no lock held, and must not wait for the view.
 type Options struct {
 	// Lead is set for the proxy's own terminal.
-	Lead      bool
-	Clipboard bool
+	Lead bool
+	// MayCopy decides a pane's write to the clipboard. It is called with the view's lock held.
+	MayCopy func(pane relay.SurfaceID, size int) bool
 	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
 	NoTitles bool
 	Notified func(sequence string)
@@ -88,7 +89,8 @@ func NewView(terminal *Terminal, options Options) *View {
 	}
 	v.changed.L = &v.mu
 	v.filter = filter.New(filter.Options{
-		Clipboard: options.Clipboard, NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
+		Clipboard: options.MayCopy != nil, MayCopy: func(size int) bool { return options.MayCopy(v.pane, size) },
+		NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
 	})
 	return v
 }

@@ -26,13 +26,13 @@ const (
 	unknownOutcome = "unknown"
 )
 
-var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Ended}
+var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Ended, wire.Prompt, wire.Answered}
 
 // decider holds the gate's state for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.
 type decider struct {
 	records   *recorder
-	policy    authz.Policy
+	policies  *policies
 	daemon    string
 	workspace relay.WorkspaceID
 
@@ -44,6 +44,12 @@ type decider struct {
 	surplus   []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
+	// counts is set if the daemon tells how many entries were acknowledged, by anyone.
+	counts       bool
+	acknowledged uint64
+	// suspected are missing entries that a later one may yet account for, and hasGap is set once a gap is flagged.
+	suspected []gap
+	hasGap    bool
 	// last is the only verdict that may not have arrived, since a daemon asks one thing at a time.
 	last sentVerdict
 	seed maphash.Seed
@@ -78,11 +84,13 @@ type effect struct {
 	quarantined relay.SurfaceID
 }
 
-// newDecider starts from what the daemon says that it holds, as far as the policy allows that.
-func newDecider(records *recorder, policy authz.Policy, welcome wire.Welcome, near planner.Snapshot) *decider {
+// newDecider starts from what the daemon says that it holds, as far as a policy has allowed that.
+func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
+	near := o.Near
 	near.Workspace, near.PTY = welcome.Workspace, welcome.PTY
 	d := &decider{
-		records: records, policy: policy, daemon: welcome.Daemon, workspace: welcome.Workspace,
+		records: records, policies: newPolicies(o, welcome), counts: welcome.Last > 0, acknowledged: welcome.Acknowledged,
+		daemon: welcome.Daemon, workspace: welcome.Workspace,
 		ledger: ledger.NewLedger(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
 	}
 	for _, h := range welcome.Held {
@@ -91,7 +99,7 @@ func newDecider(records *recorder, policy authz.Policy, welcome wire.Welcome, ne
 		case h.Quarantined:
 			d.quarantine(h.Surface)
 		case d.ledger.Holds(h.Surface):
-		case d.ledger.Len() >= policy.MaxPanes:
+		case d.ledger.Len() >= d.policies.MostPanes:
 			d.quarantine(h.Surface)
 			if d.quarantined[h.Surface] {
 				d.surplus = append(d.surplus, h.Surface)
@@ -116,7 +124,7 @@ func (d *decider) resume() error {
 		}
 	})
 	for _, id := range d.surplus {
-		d.note(audit.Quarantine, id, fmt.Sprintf("denied by policy: max_panes is %d, and the host has more", d.policy.MaxPanes))
+		d.note(audit.Quarantine, id, fmt.Sprintf("denied by policy: max_panes is %d, and the host has more", d.policies.MostPanes))
 	}
 	d.surplus = nil
 	return err
@@ -135,10 +143,15 @@ func (d *decider) quarantinedIDs() []relay.SurfaceID { return slices.Sorted(maps
 
 // note records something that happened to the link or a viewer.
 func (d *decider) note(what string, id relay.SurfaceID, detail string) {
-	// A full backlog is found by the next entry.
-	_ = d.records.eventually(audit.Record{
-		Event: audit.Lifecycle, What: what, SurfaceID: id.String(), Detail: detail, WorkspaceID: d.workspace, Daemon: d.daemon,
-	}, 0)
+	d.record(audit.Record{Event: audit.Lifecycle, What: what, SurfaceID: id.String(), Detail: detail})
+}
+
+// record writes one of near's own records.
+func (d *decider) record(r audit.Record) {
+	r.WorkspaceID = d.workspace
+	r.Daemon = d.daemon
+	r.Origin = d.policies.origin()
+	_ = d.records.eventually(r, 0) // a full backlog is found by the next entry
 }
 
 func (d *decider) take(e wire.Entry) (effect, error) {
@@ -150,13 +163,16 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 	case e.Next > maxSurface:
 		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
 	}
+	d.expect(e.Number, e.Supersedes)
 	record := audit.Record{
+		Origin:      d.policies.origins[0],
 		WorkspaceID: d.workspace, Daemon: d.daemon, Number: e.Number, HostTime: e.Time,
 		RequestID: e.RequestID, Caller: e.Caller.String(), Argv: e.Argv, Method: e.Method, SurfaceID: e.Surface.String(),
 	}
 	var err error
 	switch e.What {
 	case wire.Asked:
+		record.Origin = d.policies.origin()
 		result.verdict, err = d.decide(e, record)
 	case wire.Decided:
 		result.quarantined, err = d.recheck(e, record)
@@ -174,8 +190,8 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error) {
 	request := relay.Decode(e.Line)
 	lost, superseded := d.undoLost(e)
-	overRate := !d.rate.Take(time.Now(), d.policy.CallsPerSecond)
-	plan, denial := d.ledger.Decide(d.policy, authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, d.minNextID))
+	overRate := !d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
+	plan, denial := d.ledger.Decide(d.policies.current(), authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, d.minNextID))
 	// The hash keeps another request from passing as the lost one, and so staying off the record.
 	line := maphash.Bytes(d.seed, e.Line)
 	if lost.line != 0 && lost.line != line {
@@ -213,7 +229,14 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 	var plan planner.Plan
 	var objection *relay.Error
 	if e.Denial == nil {
-		plan, objection = d.replan(e, request)
+		// It was allowed in its time if any policy that the daemon may have had allows it.
+		for i, policy := range d.policies.Given {
+			plan, objection = d.replan(policy, e, request)
+			if objection == nil {
+				record.Origin = d.policies.origins[i]
+				break
+			}
+		}
 		if objection == nil {
 			d.commit(plan, e)
 		} else {
@@ -242,9 +265,9 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 }
 
 // replan plans a request as the host did, with the id that the host gave a new pane.
-func (d *decider) replan(e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
+func (d *decider) replan(policy authz.Policy, e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
 	call := authz.Call{Request: request, Caller: e.Caller, Detached: request.Method.Kind() == relay.Gated}
-	plan, objection := d.ledger.Decide(d.policy, call, e.Next)
+	plan, objection := d.ledger.Decide(policy, call, e.Next)
 	if objection != nil || plan.Step != planner.Open {
 		return plan, objection
 	}

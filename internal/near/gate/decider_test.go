@@ -35,7 +35,7 @@ func newFixture(t *testing.T) *fixture {
 func (d *fixture) attach(welcome wire.Welcome) error {
 	records := &recorder{name: "box", dir: string(d.log)}
 	d.t.Cleanup(func() { _ = records.close() })
-	d.decider = newDecider(records, d.policy, welcome, planner.Snapshot{Executable: "/bin/tethermux", Socket: "/run/p"})
+	d.decider = newDecider(records, Options{Policy: d.policy, Near: planner.Snapshot{Executable: "/bin/tethermux", Socket: "/run/p"}}, welcome)
 	return d.resume()
 }
 
@@ -118,7 +118,7 @@ func TestTheRateLimitsWhatAsksButNotAJournal(t *testing.T) {
 		assert.Equal(t, relay.NoSurface, d.feed(decided(split(n+1, relay.SurfaceID(n+1)))).quarantined)
 	}
 	assert.Nil(t, d.feed(split(6, 6)).verdict.Denial)
-	d.decider.policy.CallsPerSecond = 0 // no time that passes refills it
+	d.policies.Given[0].CallsPerSecond = 0 // no time that passes refills it
 	assert.Equal(t, relay.CodeLimitExceeded, d.denial(split(7, 7)))
 }
 
@@ -201,7 +201,7 @@ func TestAJournalThatComesAgainIsRecordedOnce(t *testing.T) {
 		unblock := d.log.block(t)
 		d.feed(journal()[:2]...)
 		unblock()
-		d.decider = newDecider(d.records, d.policy, welcomeWith(0), planner.Snapshot{})
+		d.decider = newDecider(d.records, Options{Policy: d.policy}, welcomeWith(0))
 		require.NoError(t, d.resume())
 		d.feed(journal()...)
 		d.logged(journalSummary...)

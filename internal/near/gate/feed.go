@@ -3,9 +3,11 @@ package gate
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -23,19 +25,33 @@ type Feed struct {
 	overflowed atomic.Bool
 
 	// These belong to the queue's goroutine.
-	failed, ackDue bool
+	failed, ackDue, gapReported bool
+	// last is the welcome's, and policies are those that the daemon may have had before it.
+	last     uint64
+	policies []authz.Policy
+	// touched has the panes that this link's entries have granted or released.
+	touched map[relay.SurfaceID]bool
 }
 
 // Attach records a new link to the daemon of Begin, and tells it which panes are quarantined.
-func (g *Gate) Attach(conn *wire.Conn, created bool) *Feed {
-	f := &Feed{gate: g, conn: conn}
+func (g *Gate) Attach(conn *wire.Conn, welcome wire.Welcome) *Feed {
+	f := &Feed{gate: g, conn: conn, last: welcome.Last, touched: map[relay.SurfaceID]bool{}}
 	detail := ""
-	if created {
+	if welcome.Created {
 		detail = audit.Created
 	}
 	g.queue.add(0, func() {
 		g.feed = f
-		g.decider.note(audit.Connect, relay.NoSurface, detail)
+		d := g.decider
+		d.acknowledged = welcome.Acknowledged
+		d.counts = welcome.Last > 0
+		d.hasGap = false
+		f.policies = slices.Clone(d.policies.Given)
+		d.note(audit.Connect, relay.NoSurface, detail)
+		for _, id := range g.adopted {
+			d.note(audit.Adopt, id, "on the host's word")
+		}
+		g.adopted = nil
 		for _, id := range g.Quarantined() {
 			conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(id)})
 		}
@@ -91,6 +107,9 @@ func (f *Feed) take(frame wire.Frame) error {
 		g.options.Warn(fmt.Sprintf("a pane that the host started against the policy is quarantined; see `tethermux ls` and `tethermux audit %s --denied`", g.options.Name))
 	}
 	for _, id := range d.changed {
+		if len(f.touched) < maxTouched {
+			f.touched[id] = true
+		}
 		switch {
 		case d.ledger.Holds(id):
 			g.reportGrant(d, id)
@@ -121,6 +140,9 @@ func (f *Feed) acknowledge() {
 	if g.feed != f {
 		return
 	}
+	g.decider.flagSuspected()
+	f.reportGap()
+	g.warnOfRotation()
 	if err := g.records.flush(); err != nil {
 		g.warnUnrecorded(err)
 		f.acknowledgeAfter(wire.Heartbeat)

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
@@ -37,6 +38,15 @@ type Options struct {
 	Name, Dir string
 	Log       audit.Options
 	Policy    authz.Policy
+	// Host is the user's name for it.
+	Host string
+	// Earlier is what Remember was last given, by any proxy. Remember and Gap are called on the gate's goroutine, if set.
+	Earlier  state.Policies
+	Remember func(state.Policies)
+	// Gap is told that a link has missed entries; see Feed.Reconcile.
+	Gap func(*Feed)
+	// Alone is set if the daemon does not know of this gate; see audit.Claim.
+	Alone bool
 	// Near is this machine's part of every plan.
 	Near     planner.Snapshot
 	Observer Observer
@@ -54,11 +64,14 @@ type Gate struct {
 	records *recorder
 	decider *decider
 	feed    *Feed
+	// adopted waits to be recorded after the first link.
+	adopted        []relay.SurfaceID
+	warnedRotation bool
 }
 
 // New returns a gate that opens its log at first use.
 func New(o Options) *Gate {
-	g := &Gate{options: o, queue: newQueue(), records: &recorder{name: o.Name, dir: o.Dir, options: o.Log}}
+	g := &Gate{options: o, queue: newQueue(), records: &recorder{name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
 	g.quarantined.Store(new([]relay.SurfaceID))
 	return g
 }
@@ -68,7 +81,7 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 	if welcome.Created {
 		welcome.Held = []wire.Holding{{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1}}
 	}
-	d := newDecider(g.records, g.options.Policy, welcome, g.options.Near)
+	d := newDecider(g.records, g.options, welcome)
 	g.quarantined.Store(new(d.quarantinedIDs()))
 	for _, h := range welcome.Held {
 		if d.ledger.Holds(h.Surface) {
@@ -78,8 +91,11 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 	}
 	g.queue.add(0, func() {
 		g.decider = d
+		g.remember()
 		load := d.resume
-		if welcome.Created {
+		if !welcome.Created {
+			g.adopted = d.ledger.Surfaces()
+		} else {
 			load = g.records.open
 		}
 		if err := load(); err != nil {
@@ -114,6 +130,26 @@ func (g *Gate) Note(what string, id relay.SurfaceID, detail string) {
 	})
 }
 
+// Record writes a record of near's own, with the workspace and its origin filled in. It never waits.
+// It reports false if too much is waiting, and does nothing before Begin.
+func (g *Gate) Record(r audit.Record) bool {
+	return g.queue.add(len(r.Detail)+recordOverhead, func() {
+		if g.decider != nil {
+			g.decider.record(r)
+		}
+	})
+}
+
+// recordOverhead is about the memory that a record takes.
+const recordOverhead = 1024
+
+func (g *Gate) warnOfRotation() {
+	if log := g.records.log; log != nil && log.DeletedRecent() && !g.warnedRotation {
+		g.warnedRotation = true
+		g.options.Warn("rotating the audit log deleted records less than a day old; raise [audit] max_bytes or keep")
+	}
+}
+
 // Await waits until the gate has taken what it was given so far, but no longer than timeout.
 func (g *Gate) Await(timeout time.Duration) { g.queue.await(timeout) }
 
@@ -126,7 +162,7 @@ func (g *Gate) Collect(ctx context.Context, conn *wire.Conn, welcome wire.Welcom
 		var err error
 		d = g.decider
 		if d == nil || d.daemon != welcome.Daemon {
-			d = newDecider(g.records, g.options.Policy, welcome, g.options.Near)
+			d = newDecider(g.records, g.options, welcome)
 			err = g.explainUnrecorded(d.resume())
 		}
 		if err == nil {
@@ -155,6 +191,7 @@ func (g *Gate) collect(conn *wire.Conn, d *decider) error {
 				_, err = d.take(e)
 			}
 		case f.Kind == wire.KindCaughtUp:
+			d.flagSuspected()
 			err = g.records.sync()
 			if err == nil {
 				conn.SendNumber(wire.KindAck, 0, d.applied, nil)
@@ -183,6 +220,7 @@ func (g *Gate) Close() error {
 	}
 	var err error
 	if g.feed != nil {
+		g.decider.flagSuspected()
 		err = g.records.sync()
 		if err == nil {
 			g.feed.conn.SendNumber(wire.KindAck, 0, g.decider.applied, nil)
@@ -191,5 +229,6 @@ func (g *Gate) Close() error {
 			err = errBehind
 		}
 	}
+	g.warnOfRotation()
 	return errors.Join(err, g.records.close())
 }

@@ -52,7 +52,7 @@ func (r *rig) connect(t *testing.T) (*Feed, net.Conn) {
 	require.NoError(t, far.SetDeadline(time.Now().Add(time.Minute)))
 	conn := wire.NewConn(near)
 	t.Cleanup(func() { conn.Close(0) })
-	return r.Attach(conn, false), far
+	return r.Attach(conn, welcomeWith(0)), far
 }
 
 func TestTheObserverFollowsTheLedger(t *testing.T) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"os"
 	"slices"
 
 	"tethermux/internal/near/audit"
@@ -16,7 +17,11 @@ type recorder struct {
 	name, dir string
 	options   audit.Options
 
+	// alone says how claim is taken; see audit.Claim.
+	alone bool
+
 	log     *audit.Log
+	claim   *os.File
 	backlog []audit.Record
 	waiting int
 	// unread are the daemons whose earlier records have yet to be looked up.
@@ -59,7 +64,17 @@ func (r *recorder) open() (err error) {
 	if r.log == nil {
 		r.log, err = audit.Open(r.dir, r.options)
 	}
+	if err == nil && r.claim == nil {
+		r.claim, err = audit.Claim(r.dir, r.alone)
+	}
 	return err
+}
+
+func (r *recorder) configure(options audit.Options) {
+	r.options = options
+	if r.log != nil {
+		r.log.Configure(options)
+	}
 }
 
 // flush writes the backlog. If it returns nil, everything so far is in the log.
@@ -119,5 +134,6 @@ func (r *recorder) close() error {
 	if r.log == nil {
 		return nil
 	}
+	defer r.claim.Close()
 	return r.log.Close()
 }

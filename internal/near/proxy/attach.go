@@ -13,6 +13,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/state"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -64,7 +65,7 @@ func (p *Proxy) hello(intent wire.Intent) wire.Hello {
 	own := p.display.own
 	hello := wire.Hello{
 		Version: wire.Version, Intent: intent, Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
-		Rules:  wire.Rules{Policy: p.Settings.Policy, Redact: p.Settings.Audit.Redact, Reads: p.Settings.Audit.Reads},
+		Rules:  p.rules(),
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
 		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
 	}
@@ -95,6 +96,8 @@ func (p *Proxy) serve(stream io.ReadWriteCloser) (greeting, error) {
 	}
 	conn.Watch(wire.DeadAfter)
 	l := newLink(conn, g.welcome.Features)
+	l.helloPolicy = hello.Rules.Policy
+	l.rules = hello.Rules
 	p.workers.Go(l.heartbeat)
 	if err := p.attachLink(l, hello, g); err != nil {
 		close(l.gone)
@@ -132,7 +135,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 		}
 	}
 	p.Debug.Debug().Str("daemon", welcome.Daemon).Bool("created", welcome.Created).Msg("welcomed")
-	l.feed = p.gate.Attach(l.Conn, welcome.Created)
+	l.feed = p.gate.Attach(l.Conn, welcome)
 	p.connector.link.Store(l)
 	p.notifier.connected()
 	var firstView *wire.Open
@@ -145,6 +148,10 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 		close(p.welcomed)
 		p.control.serve()
 	}
+	if first && p.WatchConfig {
+		p.workers.Go(p.watchConfig)
+	}
+	p.workers.Go(func() { p.sendRules(l) }) // the config may have been saved since the hello
 	return nil
 }
 
@@ -164,6 +171,7 @@ func (p *Proxy) begin(g greeting) error {
 		}
 		w.SetTarget(p.Target)
 		w.Config = p.ConfigFile
+		w.Account = fault.Short(welcome.Account)
 		w.Daemon, w.ID = welcome.Daemon, welcome.Workspace
 		w.Seen = time.Now()
 	})

@@ -17,11 +17,11 @@ import (
 
 // displayOptions do not change. The display holds no lock when it calls their functions.
 type displayOptions struct {
-	name      string
-	viewer    pick.Choice
-	prefix    byte
-	clipboard bool
-	keys      map[rune]keyHandler
+	name    string
+	viewer  pick.Choice
+	prefix  byte
+	mayCopy func(from relay.SurfaceID, size int) bool
+	keys    map[rune]keyHandler
 	// retry is called for a key that reached no pane.
 	retry    func()
 	detach   func(reason string)
@@ -79,7 +79,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	}
 	local := &localPane{pane: id, dismissed: make(chan int, 1)}
 	options := bridge.Options{
-		Lead: ownLost != nil, Lost: ownLost, Clipboard: d.clipboard, Prefix: d.prefix, Traits: d.setTraits,
+		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
 		Dropped:  func() { d.keyDropped(local) },
 		Panicked: func(value any) { d.viewPanicked(local, value) },

@@ -30,7 +30,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindUpdate:    afterEntries(p.handleUpdate),
 		wire.KindBell:      afterEntries(always(func(_ *link, f wire.Frame) { p.display.bell(f.Surface()) })),
 		wire.KindCaughtUp:  always(p.handleCaughtUp),
-		wire.KindClipboard: always(func(_ *link, f wire.Frame) { p.display.copy(f.Payload) }),
+		wire.KindClipboard: always(func(_ *link, f wire.Frame) { p.display.copy(max(f.Surface()-1, relay.NoSurface), f.Payload) }),
 		wire.KindWarning:   always(func(_ *link, f wire.Frame) { p.notifier.warnFromHost(string(f.Payload)) }),
 		wire.KindDetach:    always(p.handleDetach),
 		wire.KindExit:      p.handleExit,
@@ -102,6 +102,7 @@ func (p *Proxy) handleCaughtUp(l *link, f wire.Frame) {
 	late := time.AfterFunc(gateGrace, show)
 	l.feed.InOrder(f, func(wire.Frame) error {
 		late.Stop()
+		l.feed.CaughtUp(l.helloPolicy)
 		show()
 		p.store.savePanesSoon(p.status)
 		return nil
@@ -123,5 +124,5 @@ func (p *Proxy) handleExit(_ *link, f wire.Frame) error {
 }
 
 func (p *Proxy) permits(method relay.Method) bool {
-	return !slices.Contains(p.Settings.Policy.DenyMethods, method)
+	return !slices.Contains(p.settings().Policy.DenyMethods, method)
 }

@@ -70,6 +70,10 @@ type greeting struct {
 	loss string
 }
 
+func (g greeting) lastKillVoid() bool {
+	return len(g.answers) > 0 && g.answers[len(g.answers)-1] == wire.KillVoid
+}
+
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
 func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error) {
 	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
@@ -91,9 +95,15 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 			err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
 		case f.Kind == wire.KindWelcome:
 			g.welcome, err = parseWelcome(f)
+			if err == nil && p.daemon == "" {
+				p.noteVanished(g.welcome.Daemon, g.loss)
+			}
 			return g, err
 		case f.Kind == wire.KindRefusal:
 			err = parseRefusal(f)
+			if refusedAs(err, wire.ReasonGone) || hello.Intent == wire.IntentCollect && g.lastKillVoid() {
+				p.noteVanished("", g.loss)
+			}
 		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
 			done := hello.Kills[len(g.answers)]
 			g.answers = append(g.answers, farText(string(f.Payload)))

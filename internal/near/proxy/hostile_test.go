@@ -159,7 +159,8 @@ func TestForeignIdsAreDenied(t *testing.T) {
 		verdict := h.ask(e)
 		require.NotNil(t, verdict.Denial, params)
 		assert.Equal(t, code, verdict.Denial.Code, params)
-		assert.Equal(t, code, r.log.records(t)[number].Code, "the record precedes the verdict")
+		records := r.log.records(t)
+		assert.Equal(t, code, records[len(records)-1].Code, "the record precedes the verdict")
 	}
 	r.stop()
 	r.shows()

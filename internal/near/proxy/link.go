@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tethermux/authz"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
@@ -24,6 +25,10 @@ type link struct {
 	mux      *wire.Mux
 	feed     *gate.Feed
 	started  time.Time
+	// helloPolicy is the policy that the link brought, and rules are those that the daemon has now.
+	helloPolicy  authz.Policy
+	sendingRules sync.Mutex
+	rules        wire.Rules
 	// gone is closed when the link's reader has stopped.
 	gone     chan struct{}
 	caughtUp atomic.Bool

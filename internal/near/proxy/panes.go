@@ -271,8 +271,8 @@ func (d *display) bell(id relay.SurfaceID) {
 }
 
 // copy puts text on the user's clipboard, if the policy allows that.
-func (d *display) copy(text []byte) {
-	if !d.clipboard || len(text) > wire.MaxClipboard || d.own == nil {
+func (d *display) copy(from relay.SurfaceID, text []byte) {
+	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, len(text)) {
 		return
 	}
 	copied := d.driver.Clipboard(string(text))

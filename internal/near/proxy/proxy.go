@@ -17,7 +17,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
@@ -46,6 +45,8 @@ type Options struct {
 	Target     transport.Target
 	ConfigFile string
 	Settings   config.Settings
+	// WatchConfig has a saved config replace Settings.
+	WatchConfig bool
 	// Launch is started if the workspace is not running. With Exclusive it is an error if it is.
 	Launch    *launch.Spec
 	Exclusive bool
@@ -72,6 +73,7 @@ type Proxy struct {
 	notifier  *notifier
 	control   *controlServer
 	store     *store
+	reloaded  atomic.Pointer[config.Settings]
 	// pipes stand in for a terminal in a headless run, and stopped is set once its process was told to stop.
 	pipes   *wire.Pipes
 	stopped atomic.Bool
@@ -102,21 +104,25 @@ func newProxy(o Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
+	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: o.Debug}
 	p.notifier = n
 	p.connector = newConnector(transport.NewDialer(o.Target, n), n)
 	p.display = newDisplay(p.ctx, displayOptions{
-		name: name, viewer: o.Viewer, prefix: n.prefix, clipboard: o.Settings.Policy.Clipboard == authz.ClipboardWrite,
+		name: name, viewer: o.Viewer, prefix: n.prefix, mayCopy: p.mayCopy,
 		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
 	n.screen = p.display
+	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
 		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Policy: o.Settings.Policy,
 		Near: planner.Snapshot{Executable: executable, Socket: socket}, Observer: p.display, Warn: n.warn,
+		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
+		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
 	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
-	p.store = &store{folder: o.Folder, warn: n.warnError}
+	p.store = &store{folder: o.Folder, settings: p.settings, warn: n.warnError}
 	return p, nil
 }
 

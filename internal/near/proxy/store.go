@@ -5,15 +5,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/wire"
 )
 
 // store saves the workspace's state. If that fails the workspace works on, but cannot be found by name.
 type store struct {
-	folder state.Folder
-	warn   func(error)
-	due    atomic.Bool
+	folder   state.Folder
+	settings func() *config.Settings
+	warn     func(error)
+	due      atomic.Bool
 
 	// saving orders the saves of panes, and guards final.
 	saving sync.Mutex
@@ -21,7 +23,9 @@ type store struct {
 }
 
 func (s *store) update(change func(*state.Workspace)) {
-	if err := s.folder.Update(change); err != nil {
+	folder := s.folder
+	folder.Redactor = s.settings().Audit.Log.Redactor
+	if err := folder.Update(change); err != nil {
 		s.warn(err)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -41,30 +40,11 @@ type Workspace struct {
 	Panes       []wire.Pane       `json:"panes,omitempty"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
 	Seen        time.Time         `json:"seen,omitzero"`
+	// Account is the far user, by the host's word.
+	Account  string   `json:"account,omitempty"`
+	Policies Policies `json:"policies,omitzero"`
 	// Parked are kills to send at the next connection. Each applies only to the daemon that it names.
 	Parked []wire.Kill `json:"parked,omitempty"`
-}
-
-// SetTarget stores how to reach the host, with any secret masked.
-func (w *Workspace) SetTarget(target transport.Target) {
-	target = target.Absolute()
-	w.Target = Mask(target)
-	w.Masked = w.Target.Dest != target.Dest || !slices.Equal(w.Target.Options, target.Options)
-}
-
-// Mask returns the target with its secrets redacted, so that it can be stored or shown.
-func Mask(target transport.Target) transport.Target {
-	var builtin *redact.Redactor
-	target.Dest = builtin.Text(target.Dest)
-	target.Options = slices.Clone(target.Options)
-	for i, option := range target.Options {
-		// Others only look like secrets, as StrictHostKeyChecking=no does.
-		name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(strings.ReplaceAll(option, "=", " "))), " ")
-		if strings.HasSuffix(name, "command") || name == "setenv" {
-			target.Options[i] = builtin.Text(option)
-		}
-	}
-	return target
 }
 
 // End notes that the daemon no longer runs.
@@ -78,6 +58,8 @@ func (w *Workspace) End() {
 // Folder is the folder of one name. It holds the audit log too.
 type Folder struct {
 	Name, Path string
+	// Redactor has the user's patterns for what Update stores. Without one, the built-in rules apply.
+	Redactor *redact.Redactor
 }
 
 func root() (string, error) {
@@ -156,6 +138,7 @@ func (f Folder) Update(change func(*Workspace)) error {
 		return err
 	}
 	change(&w)
+	w.redact(f.Redactor)
 	w.V = version
 	data, err := json.MarshalIndent(w, "", "  ")
 	if err == nil {

@@ -36,7 +36,7 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 			return f.notification(dst, number, rest)
 		}
 	case 52:
-		if f.options.Clipboard && clipboardWrite(rest) {
+		if f.options.Clipboard && clipboardWrite(rest) && f.mayCopy(rest) {
 			f.reportCopy(rest)
 			return append(dst, raw...)
 		}
@@ -146,6 +146,11 @@ func (f *Filter) reportCopy(data []byte) {
 	if text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(encoded, "=")); err == nil && len(text) > 0 {
 		f.options.Copied(text)
 	}
+}
+
+func (f *Filter) mayCopy(data []byte) bool {
+	_, text, _ := bytes.Cut(data, []byte{';'})
+	return f.options.MayCopy == nil || f.options.MayCopy(len(bytes.TrimRight(text, "="))*3/4)
 }
 
 func clipboardWrite(data []byte) bool {

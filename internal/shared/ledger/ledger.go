@@ -3,6 +3,9 @@
 package ledger
 
 import (
+	"maps"
+	"slices"
+
 	"tethermux/authz"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
@@ -99,3 +102,6 @@ func (l *Ledger) Next() relay.SurfaceID { return l.base.NextSurface }
 func (l *Ledger) Bridge(id relay.SurfaceID) (*planner.Bridge, error) {
 	return planner.NewBridge(l.base, id, l.runs[id])
 }
+
+// Surfaces returns the panes that are held, in order.
+func (l *Ledger) Surfaces() []relay.SurfaceID { return slices.Sorted(maps.Keys(l.runs)) }

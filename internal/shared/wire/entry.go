@@ -25,7 +25,9 @@ const (
 	Closed      What = "closed"
 	Killed      What = "killed"
 	Unsupported What = "unsupported"
-	Ended       What = "ended" // the workspace, with the lead's status
+	Ended       What = "ended"    // the workspace, with the lead's status
+	Prompt      What = "prompt"   // an agent waits for an answer
+	Answered    What = "answered" // it waits no longer
 )
 
 // Entry is something for the audit log. A daemon numbers its entries, and sends each

@@ -16,6 +16,8 @@ func (list Features) Has(feature Feature) bool { return slices.Contains(list, fe
 const (
 	// FeatureRecovery is a daemon that outlives a panic, and says so with KindWarning.
 	FeatureRecovery Feature = "recovery"
+	// FeatureRules is a daemon that takes KindRules.
+	FeatureRules Feature = "rules"
 	// FeatureAgents is a daemon that keeps agent state, and serves side connections.
 	FeatureAgents Feature = "agents"
 )

@@ -53,7 +53,7 @@ const (
 	KindQuarantine Kind = 23 // the stream is a pane
 	KindUpdate     Kind = 24 // Update
 	KindBell       Kind = 25 // the stream is a pane
-	KindClipboard  Kind = 26 // text
+	KindClipboard  Kind = 26 // text; the stream is the caller's id plus one
 	KindDetach     Kind = 27 // empty
 	KindKill       Kind = 28 // Kill; answered by KindDone or, for the whole workspace, by its end
 	KindDone       Kind = 29 // an error's text, or empty
@@ -61,6 +61,9 @@ const (
 	KindTraits     Kind = 31 // screen.Traits
 	KindWarning    Kind = 32 // far to near: text for the user
 )
+
+// KindRules carries Rules from near to far, and is answered by KindDone.
+const KindRules Kind = 120
 
 // Frames of one view of a pane; the stream names the view.
 const (

@@ -19,6 +19,7 @@ type Intent string
 const (
 	IntentAttach  Intent = "attach"  // attach; or, if nothing runs, start Hello.Launch
 	IntentCollect Intent = "collect" // carry out kills and hand over an ended daemon's journal
+	IntentPeek    Intent = "peek"    // copies of the journals, which the host keeps; then a KindStatus or a refusal
 	IntentList    Intent = "list"
 	IntentProbe   Intent = "probe"
 	IntentSide    Intent = "side"  // a side connection to Hello.Name; see Order
@@ -78,6 +79,11 @@ type Welcome struct {
 	Created   bool              `json:"created,omitempty"`
 	// PTY is the capability to run panes in pseudo-terminals.
 	PTY bool `json:"pty"`
+	// Account is the far user.
+	Account string `json:"account,omitempty"`
+	// Last is the number of the last entry so far, and Acknowledged that of the last that any proxy has on record.
+	Last         uint64 `json:"last,omitempty"`
+	Acknowledged uint64 `json:"acknowledged,omitempty"`
 	// Held is what the workspace held before the entries that follow.
 	Held     []Holding `json:"held"`
 	Warnings []string  `json:"warnings,omitempty"`
@@ -138,6 +144,8 @@ type Status struct {
 	// In a listing, a workspace that could not be asked has NotAnswering, or the other Node that it runs on.
 	NotAnswering bool   `json:"not_answering,omitempty"`
 	Node         string `json:"node,omitempty"`
+	// Last is the number of the last entry so far.
+	Last uint64 `json:"last,omitempty"`
 	// Closed has the panes that closed last, oldest first.
 	Closed   []Pane   `json:"closed,omitempty"`
 	Features Features `json:"features,omitempty"`

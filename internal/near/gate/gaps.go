@@ -1,0 +1,174 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// maxTouched bounds what a link remembers for Reconcile.
+const maxTouched = 1 << 16
+
+// gap is a range of a daemon's entries that never came.
+type gap struct{ first, last uint64 }
+
+// expect notes which entries before this number are missing. Supersedes is that of the entry, if it has come.
+func (d *decider) expect(number, supersedes uint64) {
+	if len(d.records.unread) > 0 {
+		return // what the log has is not known
+	}
+	missing := gap{first: max(d.applied, d.recorded) + 1, last: number - 1}
+	// A request that asks is sent once, and may go down with the link. It then comes again under a new number.
+	if supersedes != 0 {
+		d.suspected = slices.DeleteFunc(d.suspected, func(g gap) bool { return g.first >= supersedes })
+		if missing.first >= supersedes && missing.last < missing.first+maxAskedAgain {
+			return
+		}
+	}
+	switch {
+	case missing.first > missing.last:
+	case missing.first == missing.last && len(d.suspected) < maxAskedAgain:
+		d.suspected = append(d.suspected, missing)
+	default:
+		d.flagGap(missing, false)
+	}
+}
+
+// maxAskedAgain is how many links in a row may lose one request before that counts as a gap.
+const maxAskedAgain = 8
+
+// expectThrough notes that the daemon has sent all that it has up to last.
+func (d *decider) expectThrough(last uint64) {
+	first := max(d.applied, d.recorded) + 1
+	if len(d.records.unread) > 0 || last < first {
+		return
+	}
+	d.applied = last
+	if last == first {
+		d.suspected = append(d.suspected, gap{first, last})
+		return
+	}
+	d.flagGap(gap{first, last}, true)
+}
+
+// flagSuspected flags the single entries that no later one has accounted for.
+func (d *decider) flagSuspected() {
+	for _, missing := range d.suspected {
+		d.flagGap(missing, missing.last == d.applied)
+	}
+	d.suspected = nil
+}
+
+// flagGap numbers the record of a gap that no entry follows, so that the next proxy does not flag it again.
+func (d *decider) flagGap(missing gap, atEnd bool) {
+	r := audit.Record{Event: audit.Lifecycle, What: audit.Gap, Detail: "they were lost with the host's journal, or another computer collected them"}
+	r.Flag = fmt.Sprintf("the host's entries %d to %d are missing from this log", missing.first, missing.last)
+	switch {
+	case !d.counts:
+	case missing.last <= d.acknowledged:
+		r.Detail = "the host says that they were collected elsewhere, as by another computer"
+	case missing.first > d.acknowledged:
+		r.Detail = "they were lost with the host's journal"
+	}
+	if atEnd {
+		r.Number = missing.last
+	}
+	d.record(r)
+	d.hasGap = true
+}
+
+// CaughtUp follows the entries that the daemon had when it welcomed the link, which brought it this policy.
+// It must be called from InOrder.
+func (f *Feed) CaughtUp(policy authz.Policy) {
+	f.gate.decider.expectThrough(f.last)
+	f.gate.confirm(policy)
+	f.reportGap()
+	f.acknowledgeAfter(ackDelay)
+}
+
+// reportGap tells of the first gap on a link.
+func (f *Feed) reportGap() {
+	g := f.gate
+	if !g.decider.hasGap || f.gapReported {
+		return
+	}
+	f.gapReported = true
+	g.options.Warn(fmt.Sprintf("some of what the team did is missing from this audit log; see `tethermux audit %s --denied`", g.options.Name))
+	if g.options.Gap != nil {
+		g.options.Gap(f)
+	}
+}
+
+// Reconcile takes the host's word on which panes there are, after a gap that may have held their opening or end.
+// It calls then on the gate's goroutine.
+func (f *Feed) Reconcile(status wire.Status, then func()) {
+	f.InOrder(wire.Frame{}, func(wire.Frame) error {
+		g, d := f.gate, f.gate.decider
+		listed := map[relay.SurfaceID]bool{}
+		for _, pane := range status.Panes {
+			listed[pane.ID] = true
+		}
+		// An entry on this link is newer than the list may be.
+		stale := func(id relay.SurfaceID) bool { return f.touched[id] || len(f.touched) >= maxTouched }
+		for _, id := range d.ledger.Surfaces() {
+			if !listed[id] && !stale(id) {
+				d.ledger.Release(id)
+				d.record(audit.Record{Event: audit.Outcome, What: audit.Closed, SurfaceID: id.String(), Detail: "the host no longer has it; its own entry is missing"})
+				g.options.Observer.Released(id, 0)
+			}
+		}
+		for _, pane := range status.Panes {
+			if id := pane.ID; id >= 0 && id <= maxSurface && !stale(id) && !d.ledger.Holds(id) && !d.quarantined[id] && len(d.quarantined) < maxQuarantined {
+				f.adoptLost(id)
+			}
+		}
+		g.quarantined.Store(new(d.quarantinedIDs()))
+		then()
+		return nil
+	})
+}
+
+func (f *Feed) adoptLost(id relay.SurfaceID) {
+	g, d := f.gate, f.gate.decider
+	if d.ledger.Len() >= d.policies.MostPanes || !slices.ContainsFunc(f.policies, opensDetached) {
+		d.quarantine(id)
+		d.note(audit.Quarantine, id, "its entry is missing, and the policy would have denied it")
+		f.conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(id)})
+		return
+	}
+	d.ledger.Hold(wire.Holding{Surface: id, Maker: relay.NoSurface, Run: 1})
+	d.record(audit.Record{Event: audit.Lifecycle, What: audit.Adopt, SurfaceID: id.String(), Flag: "the entry that says what it runs is missing"})
+	g.reportGrant(d, id)
+	g.options.Observer.Applied(wire.Entry{What: wire.Started, Surface: id})
+}
+
+// opensDetached reports whether a policy lets a daemon open any pane by itself.
+func opensDetached(policy authz.Policy) bool {
+	return policy.WhenDetached == authz.DetachedAllow &&
+		(!slices.Contains(policy.DenyMethods, relay.MethodSplit) || !slices.Contains(policy.DenyMethods, relay.MethodCreate))
+}
+
+// Vanished records that a daemon no longer runs, unless the log has its end already. Why is the host's account, if any.
+func (g *Gate) Vanished(daemon string, workspace relay.WorkspaceID, why string) {
+	g.queue.add(0, func() {
+		if len(g.records.backlog) > 0 {
+			_ = g.records.flush() // the end may be among them
+		}
+		if summary, err := audit.Summarize(g.options.Dir, daemon); err == nil && summary.Ended {
+			return
+		}
+		d := g.decider
+		if d == nil || d.daemon != daemon {
+			d = newDecider(g.records, g.options, wire.Welcome{Daemon: daemon, Workspace: workspace})
+		}
+		d.record(audit.Record{
+			Event: audit.Lifecycle, What: audit.Gone, Flag: "the workspace ended without a record, so its last entries may be missing",
+			Detail: "its daemon " + cmp.Or(why, "no longer runs, as after a reboot or a kill, or another computer collected its end"),
+		})
+	})
+}
