@@ -57,3 +57,11 @@ type Approval struct {
 	// Receipt goes into the daemon's entry as Entry.Receipt. It is empty for a refusal.
 	Receipt string `json:"receipt,omitempty"`
 }
+
+// Typed is what OpSend types, as it goes on record.
+func (o Order) Typed() string {
+	if o.Enter {
+		return o.Text + "\r"
+	}
+	return o.Text
+}

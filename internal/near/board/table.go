@@ -1,0 +1,205 @@
+// Package board draws `tethermux status`: a table of every pane, the ones that want an answer first.
+package board
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rivo/uniseg"
+
+	"tethermux/internal/near/listing"
+	"tethermux/internal/shared/agentstate"
+	"tethermux/relay"
+)
+
+const (
+	gap = "  "
+	// minReason is the width that long names give way to.
+	minReason = 28
+	minName   = 10
+
+	plain    = "\x1b[0m"
+	bold     = "\x1b[1m"
+	faint    = "\x1b[2m"
+	yellow   = "\x1b[33m"
+	selected = "\x1b[7m"
+)
+
+// look is the mark and the colour of a state. The marks are one cell wide in every locale's terminal.
+func look(state agentstate.State) (mark, colour string) {
+	switch state {
+	case agentstate.Blocked:
+		return "!", "\x1b[1;33m"
+	case agentstate.Error:
+		return "✗", "\x1b[1;31m"
+	case agentstate.Done:
+		return "✓", "\x1b[32m"
+	case agentstate.Working:
+		return "▸", "\x1b[36m"
+	}
+	return " ", faint
+}
+
+// Place is one pane of one workspace.
+type Place struct {
+	Workspace string
+	Pane      relay.SurfaceID
+}
+
+// row is one pane. Its texts are fit to show, as all of a listing's are.
+type row struct {
+	Place
+	state        agentstate.State
+	since        time.Time
+	name, reason string
+	// stale is set if the host could not be asked.
+	stale bool
+}
+
+func rowsOf(workspaces []listing.Workspace) []row {
+	var rows []row
+	for _, w := range workspaces {
+		for _, pane := range w.Panes {
+			rows = append(rows, row{
+				Place: Place{w.Name, pane.ID}, state: pane.Agent.State, since: pane.Agent.Since,
+				name: pane.Label(), reason: reasonOf(pane), stale: w.Error != "",
+			})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int {
+		order := cmp.Compare(a.state.Rank(), b.state.Rank())
+		if order == 0 && a.state == agentstate.Blocked {
+			order = a.since.Compare(b.since) // the longest wait first
+		}
+		return cmp.Or(order, cmp.Compare(a.Workspace, b.Workspace))
+	})
+	return rows
+}
+
+func reasonOf(pane listing.Pane) string {
+	switch {
+	case pane.State == listing.Quarantined:
+		return "quarantined"
+	case pane.Agent.State == agentstate.Unknown:
+		return pane.Command
+	}
+	return cmp.Or(pane.Agent.Message, string(pane.Agent.Kind))
+}
+
+// table lays rows out in columns. With a width of 0 it cuts nothing.
+type table struct {
+	width, workspaceWidth, nameWidth int
+	colour                           bool
+	now                              time.Time
+}
+
+const (
+	stateWidth = len("! blocked")
+	ageWidth   = len("23h59m")
+)
+
+func newTable(rows []row, width int, colour bool, now time.Time) table {
+	t := table{width: width, workspaceWidth: len("WORKSPACE"), nameWidth: len("PANE"), colour: colour, now: now}
+	for _, r := range rows {
+		t.workspaceWidth = max(t.workspaceWidth, uniseg.StringWidth(r.Workspace))
+		t.nameWidth = max(t.nameWidth, uniseg.StringWidth(r.name))
+	}
+	for width > 0 && t.reasonWidth() < minReason && max(t.workspaceWidth, t.nameWidth) > minName {
+		if t.workspaceWidth > t.nameWidth {
+			t.workspaceWidth--
+		} else {
+			t.nameWidth--
+		}
+	}
+	return t
+}
+
+func (t table) reasonWidth() int {
+	return t.width - stateWidth - ageWidth - t.workspaceWidth - t.nameWidth - 4*len(gap)
+}
+
+func (t table) paint(style, text string) string {
+	if !t.colour || style == "" {
+		return text
+	}
+	return style + text + plain
+}
+
+// cells returns the state, and the rest of a line.
+func (t table) cells(state, age, workspace, name, reason string) (first, rest string) {
+	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, fit(workspace, t.workspaceWidth), fit(name, t.nameWidth), reason)
+	if t.width > 0 {
+		rest = fit(rest, t.width-stateWidth)
+	}
+	return fit(state, stateWidth), rest
+}
+
+func (t table) header() string {
+	first, rest := t.cells("  STATE", "FOR", "WORKSPACE", "PANE", "REASON")
+	return t.paint(faint, strings.TrimRight(first+rest, " "))
+}
+
+func (t table) line(r row, isSelected bool) string {
+	mark, colour := look(r.state)
+	first, rest := t.cells(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.reason)
+	switch {
+	case isSelected:
+		return selected + first + rest + plain // also without colour
+	case r.stale, colour == faint:
+		return t.paint(faint, strings.TrimRight(first+rest, " "))
+	}
+	return t.paint(colour, first) + strings.TrimRight(rest, " ")
+}
+
+// troubles has a line for each workspace that could not be asked.
+func troubles(workspaces []listing.Workspace, now time.Time) []string {
+	var lines []string
+	for _, w := range workspaces {
+		switch {
+		case w.Error == "":
+		case len(w.Panes) == 0 || w.Seen.IsZero():
+			lines = append(lines, w.Name+": "+w.Error)
+		default:
+			lines = append(lines, fmt.Sprintf("%s, as seen %s ago: %s", w.Name, listing.Age(now, w.Seen), w.Error))
+		}
+	}
+	return lines
+}
+
+// fit pads or cuts text to exactly width cells.
+func fit(text string, width int) string {
+	if spare := width - uniseg.StringWidth(text); spare >= 0 {
+		return text + strings.Repeat(" ", spare)
+	}
+	if width < 1 {
+		return ""
+	}
+	used, end := 0, 0
+	for clusters := uniseg.NewGraphemes(text); clusters.Next() && used+clusters.Width() < width; {
+		used += clusters.Width()
+		_, end = clusters.Positions()
+	}
+	return text[:end] + "…" + strings.Repeat(" ", width-used-1)
+}
+
+// Write prints the table once. On a terminal, whose width is given, it has colour and its rows are cut to fit.
+func Write(w io.Writer, workspaces []listing.Workspace, width int, colour bool, now time.Time) error {
+	rows := rowsOf(workspaces)
+	t := newTable(rows, width, colour, now)
+	var text strings.Builder
+	if len(rows) > 0 {
+		text.WriteString(t.header() + "\n")
+	}
+	for _, r := range rows {
+		text.WriteString(t.line(r, false) + "\n")
+	}
+	for _, line := range troubles(workspaces, now) {
+		text.WriteString(t.paint(yellow, line) + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
