@@ -42,7 +42,7 @@ func (c *call) arg(i int) string { return c.parsed.Arg(i) }
 
 // origin describes the command for the gate.
 func (c *call) origin() shimapi.Origin {
-	return shimapi.Origin{Caller: c.script.inv.Caller, Argv: c.argv()}
+	return shimapi.Origin{Caller: c.script.inv.Caller, Argv: c.argv(), User: c.script.inv.User}
 }
 
 // argv returns the command with its full name, and each flag and value a word of its own, which is what redaction reads.

@@ -175,7 +175,7 @@ func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
 
 // shellCommand is `tmux -c`, which login programs use when tmux is someone's shell.
 func (sc *script) shellCommand(text string) error {
-	from := shimapi.Origin{Caller: sc.inv.Caller, Argv: []string{"-c", text}}
+	from := shimapi.Origin{Caller: sc.inv.Caller, Argv: []string{"-c", text}, User: sc.inv.User}
 	grant, err := sc.server.ask(from, relay.NewRequest("", sc.server.config.Workspace, relay.NoSurface, relay.RunShell{Command: []string{text}}))
 	if err != nil {
 		return err

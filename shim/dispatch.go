@@ -45,6 +45,10 @@ func (sc *script) parser() *lang.Parser {
 		Specs: sc.server.specs,
 		Alias: func(word string) (string, bool) {
 			for _, item := range sc.server.model.ServerOptions.Items("command-alias") {
+				// The host's programs set aliases, and must not change what a command of the user's does.
+				if sc.inv.User != nil && slices.ContainsFunc(sc.server.specs, func(s *lang.Spec) bool { return s.Name == word || s.Alias == word }) {
+					break
+				}
 				if name, text, ok := strings.Cut(item.Value, "="); ok && name == word {
 					return text, true
 				}

@@ -18,7 +18,7 @@ import (
 // Call carries out one raw relay request. Even a faulty one goes to the gate, so that its denial is on record.
 func (s *Server) Call(ctx context.Context, from shimapi.Origin, request relay.Request) relay.Reply {
 	reply := relay.Reply{ID: request.ID}
-	r := rawCall{server: s, script: s.newScript(ctx, shimapi.Invocation{Caller: from.Caller, Stderr: io.Discard}), from: from}
+	r := rawCall{server: s, script: s.newScript(ctx, shimapi.Invocation{Caller: from.Caller, User: from.User, Stderr: io.Discard}), from: from}
 	err := r.script.run(func() error { return r.carryOutRequest(request) })
 	if err == nil {
 		reply.OK = true
@@ -73,13 +73,13 @@ func (r *rawCall) carryOutRequest(request relay.Request) (err error) {
 func (r *rawCall) complete(request *relay.Request) (err error) {
 	switch p := request.Params.(type) {
 	case relay.Split:
-		err = r.script.completeLaunch(&p.Launch, r.target)
+		err = r.completeLaunch(&p.Launch)
 		request.Params = p
 	case relay.Create:
 		if p.SessionName != "" {
 			r.target = target{session: r.server.model.SessionNamed(sessionName(p.SessionName))}
 		}
-		err = r.script.completeLaunch(&p.Launch, r.target)
+		err = r.completeLaunch(&p.Launch)
 		request.Params = p
 	case relay.Respawn:
 		r.exec, err = r.script.completeRespawn(&p.Launch, r.target)
@@ -88,6 +88,16 @@ func (r *rawCall) complete(request *relay.Request) (err error) {
 		return nil
 	}
 	r.from.Line = relay.Encode(*request)
+	return err
+}
+
+// completeLaunch spares `tethermux shell` the default-command, which the host's programs set.
+func (r *rawCall) completeLaunch(launch *relay.Launch) error {
+	command := launch.Command
+	err := r.script.completeLaunch(launch, r.target)
+	if r.from.User != nil {
+		launch.Command = command
+	}
 	return err
 }
 

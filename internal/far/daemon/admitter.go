@@ -72,6 +72,9 @@ func (a *admitter) attach(l *link, offer linkOffer, created bool, redactor *reda
 // admit puts a request through the gate. With no link it waits for the journal's disk, and
 // refuses what cannot be put on record.
 func (a *admitter) admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	if from.User != nil {
+		return a.admitUser(from, req)
+	}
 	asks := req.Method.Kind() == relay.Gated || req.Fault != nil
 	if grant, ok := a.unrecordedRead(from, req); ok {
 		return grant, nil

@@ -7,6 +7,7 @@ import (
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // onAdopt serves the link that a link process offers. If the workspace is ending,
@@ -71,12 +72,14 @@ func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
 		offer.Warnings = append(offer.Warnings, "the host's journal is redacted without your [audit] patterns: "+err.Error())
 	}
 	d.log.configure(offer.Debug, redactor)
+	d.agents.configure(offer.Rules.Notify, redactor)
 	d.log.debugf("attached a link of proxy %s", offer.Proxy)
 	d.admitter.attach(l, offer, created, redactor)
 }
 
 // linkAttached and linkDetached are called under the uplink's lock.
 func (d *Daemon) linkAttached(conn *wire.Conn) {
+	d.updates.paneChanged(relay.NoSurface)
 	if d.headless != nil {
 		d.headless.Attach(conn)
 	}
@@ -84,6 +87,8 @@ func (d *Daemon) linkAttached(conn *wire.Conn) {
 
 func (d *Daemon) linkDetached(conn *wire.Conn) {
 	d.journal.Detach(conn)
+	d.updates.paneChanged(relay.NoSurface)
+	d.agents.linkLost(conn.Silence())
 	if d.headless != nil {
 		d.headless.Detach()
 	}

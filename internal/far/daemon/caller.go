@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"io"
-	"net"
 	"sync"
 	"time"
 
@@ -13,14 +12,15 @@ import (
 // flushDelay lets a quick command's output and exit code go in one write.
 const flushDelay = 20 * time.Millisecond
 
-// caller is the connection of one run of `tmux` or `tethermux-host call`.
+// caller is the connection of one run of `tmux` or `tethermux-host call`, or a side connection.
 type caller struct {
-	conn   *net.UnixConn
+	conn   io.Writer
 	frames io.Reader
 
-	// stdin and sizes carry what the client sends after its first frame.
-	stdin chan []byte
-	sizes chan wire.Size
+	// stdin, sizes and approvals carry what the client sends after its first frame.
+	stdin     chan []byte
+	sizes     chan wire.Size
+	approvals chan wire.Approval
 	// gone ends when the client does.
 	gone     context.Context
 	cancel   context.CancelFunc
@@ -33,8 +33,8 @@ type caller struct {
 	timer *time.Timer
 }
 
-func newCaller(conn *net.UnixConn, frames io.Reader) *caller {
-	c := &caller{conn: conn, frames: frames, stdin: make(chan []byte), sizes: make(chan wire.Size, 1)}
+func newCaller(conn io.Writer, frames io.Reader) *caller {
+	c := &caller{conn: conn, frames: frames, stdin: make(chan []byte), sizes: make(chan wire.Size, 1), approvals: make(chan wire.Approval, 1)}
 	c.gone, c.cancel = context.WithCancel(context.Background())
 	go c.listen()
 	return c
@@ -52,6 +52,12 @@ func (c *caller) listen() {
 			select {
 			case c.stdin <- f.Payload:
 			case <-c.gone.Done():
+			}
+		case wire.KindApproval:
+			approval, _ := wire.Parse[wire.Approval](f) // an empty one refuses
+			select {
+			case c.approvals <- approval:
+			default: // nothing asked for a second one
 			}
 		case wire.KindResize:
 			size, _ := wire.Parse[wire.Size](f)

@@ -39,6 +39,7 @@ type Daemon struct {
 	admitter *admitter
 	uplink   *uplink
 	updates  *updates
+	agents   *agents
 	log      *logger
 	upkeep   *upkeep
 	budget   budget
@@ -109,10 +110,14 @@ func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	}
 }
 
-func (d *Daemon) paneClosed(id relay.SurfaceID, ran bool, status int) {
-	d.log.debugf("pane %s closed", id)
-	d.noteStatus(id, status)
-	d.admitter.paneClosed(id, ran, status)
+func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
+	d.log.debugf("pane %s closed", last.ID)
+	d.noteStatus(last.ID, last.Status)
+	if ran {
+		d.agents.paneClosed(last)
+		d.updates.paneClosed(last)
+	}
+	d.admitter.paneClosed(last.ID, ran, last.Status)
 }
 
 func (d *Daemon) noteStatus(id relay.SurfaceID, status int) {
@@ -148,7 +153,11 @@ func (d *Daemon) countCall(change int) {
 
 // runUntilEmpty blocks until no process is left, and then hands the last entries over.
 func (d *Daemon) runUntilEmpty() {
+	alerting, stopAlerts := context.WithCancel(context.Background())
+	var alerts sync.WaitGroup
+	alerts.Go(func() { d.agents.run(alerting) })
 	d.panes.Wait()
+	stopAlerts()
 	d.attaching.Lock()
 	d.ending = true
 	d.attaching.Unlock()
@@ -159,6 +168,7 @@ func (d *Daemon) runUntilEmpty() {
 	status := d.leadStatus
 	d.mu.Unlock()
 	d.tmux.Close()
+	alerts.Wait()
 	d.spawner.WaitEnded()
 
 	d.admitter.record(outcome(wire.Ended, relay.NoSurface, &status))

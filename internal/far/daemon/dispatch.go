@@ -8,11 +8,14 @@ import (
 // features is what the daemon lists in its welcome.
 var features = wire.Features{
 	wire.FeatureRecovery,
+	wire.FeatureAgents,
 }
 
 // services serve the streams that near opens. They may block. Each one's feature is also in features.
 func (d *Daemon) services() wire.Services {
-	return wire.Services{}
+	return wire.Services{
+		wire.FeatureAgents: d.serveSideStream,
+	}
 }
 
 // linkHandlers act on a link's frames; other kinds are skipped. They run on the goroutine that reads
@@ -45,6 +48,8 @@ var socketHandlers = [256]func(*Daemon, client, wire.Frame){
 	wire.KindAdopt:  (*Daemon).onAdopt,
 	wire.KindStatus: (*Daemon).onSocketStatus,
 	wire.KindKill:   (*Daemon).onSocketKill,
+	wire.KindSide:   (*Daemon).onSide,
+	wire.KindWatch:  (*Daemon).onWatch,
 }
 
 // withMessage adapts a handler that wants a frame's stream and its JSON.

@@ -74,6 +74,10 @@ func route(hello wire.Hello) error {
 			return err
 		}
 		return reply(wire.Message(wire.KindListing, 0, listing))
+	case wire.IntentSide:
+		return passSide(hello.Name)
+	case wire.IntentWatch:
+		return passWatches(hello.Names)
 	case wire.IntentAttach, wire.IntentCollect:
 	default:
 		return fmt.Errorf("%w: unknown intent %q", wire.ErrProtocol, hello.Intent)

@@ -78,10 +78,10 @@ func (d *Daemon) onSocketKill(c client, f wire.Frame) {
 }
 
 // serveCall sends the client the exit code that run returns, or an error if that panics.
-func (d *Daemon) serveCall(c client, run func(*caller, shimapi.Origin) int) {
+func (d *Daemon) serveCall(conn io.Writer, frames io.Reader, run func(*caller) int) {
 	d.countCall(1)
 	defer d.countCall(-1)
-	call := newCaller(c.socket.UnixConn, c.frames)
+	call := newCaller(conn, frames)
 	code := 1
 	defer func() {
 		if value := recover(); value != nil {
@@ -90,7 +90,7 @@ func (d *Daemon) serveCall(c client, run func(*caller, shimapi.Origin) int) {
 		}
 		call.finish(code)
 	}()
-	code = run(call, shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)})
+	code = run(call)
 }
 
 // onInvoke carries out one run of `tmux`.
@@ -99,7 +99,8 @@ func (d *Daemon) onInvoke(c client, f wire.Frame) {
 	if err != nil {
 		return
 	}
-	d.serveCall(c, func(call *caller, from shimapi.Origin) int {
+	d.serveCall(c.socket, c.frames, func(call *caller) int {
+		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
 		if d.meantForAnother(args.Env) {
 			fmt.Fprintf(call.stream(wire.KindStderr), "no server running on %s: this process belongs to an earlier workspace named %s\n", d.socket, d.name)
 			return 1
@@ -125,7 +126,8 @@ func (d *Daemon) meantForAnother(env []string) bool {
 
 // onCall carries out one relay request from `tethermux-host call`.
 func (d *Daemon) onCall(c client, _ wire.Frame) {
-	d.serveCall(c, func(call *caller, from shimapi.Origin) int {
+	d.serveCall(c.socket, c.frames, func(call *caller) int {
+		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
 		reply, err := d.answer(call.gone, from, call)
 		if err == nil {
 			out := json.NewEncoder(call.stream(wire.KindStdout))

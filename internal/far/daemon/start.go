@@ -14,6 +14,7 @@ import (
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -110,9 +111,10 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	if offer.Launch.Spec.Pipes {
 		d.headless = pane.NewHeadless(children)
 	}
-	d.updates = newUpdates(d.uplink, d.log)
+	d.agents = &agents{queue: alert.NewQueue(), attached: func() bool { return d.uplink.current() != nil }, notify: d.runHostCommand}
+	d.updates = newUpdates(d.uplink, d.log, d.agents.prepare)
 	d.panes = pane.NewSet(d.spawner, d.headless, pane.Events{
-		Changed: d.updates.paneChanged, Titled: d.updates.titleChanged, Bell: d.updates.bell,
+		Changed: d.updates.paneChanged, Titled: d.updates.titleChanged, Bell: d.updates.bell, Agent: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
 	d.tmux = shim.NewServer(shimapi.Config{Host: d, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})

@@ -2,12 +2,12 @@ package daemon
 
 import "tethermux/internal/shared/wire"
 
-// status describes the workspace for `tethermux ls`.
+// status describes the workspace for the user's commands.
 func (d *Daemon) status() wire.Status {
 	open, quarantined := d.admitter.held()
 	status := wire.Status{
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
-		Attached: d.uplink.current() != nil, Quarantined: quarantined,
+		Attached: d.uplink.current() != nil, Quarantined: quarantined, Features: features, Closed: d.agents.closedPanes(),
 	}
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)
@@ -17,8 +17,12 @@ func (d *Daemon) status() wire.Status {
 		}
 		t.Describe(&p)
 		p.Command, _ = t.Foreground()
-		clipLabels(&p)
+		p.Shown = status.Attached && t.Viewed()
+		d.agents.prepare(&p)
 		status.Panes = append(status.Panes, p)
+	}
+	for i := range status.Closed {
+		d.agents.prepare(&status.Closed[i])
 	}
 	return status
 }

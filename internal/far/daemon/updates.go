@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/pane"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -33,21 +34,37 @@ type updates struct {
 	panes  *pane.Set
 	uplink *uplink
 	log    *logger
+	// prepare redacts and cuts what is told of a pane.
+	prepare func(*wire.Pane)
+	// watchers are told of changes, but not of titles, which programs animate.
+	watchers syncutil.Broadcast
 	// sending keeps updates in the order in which they were read from the model.
 	sending sync.Mutex
 
 	mu             sync.Mutex
 	changed, bells map[relay.SurfaceID]bool
+	closed         []wire.Pane
 	timer          *time.Timer
 	due            time.Time
 }
 
-func newUpdates(up *uplink, log *logger) *updates {
-	return &updates{uplink: up, log: log, changed: map[relay.SurfaceID]bool{}, bells: map[relay.SurfaceID]bool{}}
+func newUpdates(up *uplink, log *logger, prepare func(*wire.Pane)) *updates {
+	return &updates{uplink: up, log: log, prepare: prepare, changed: map[relay.SurfaceID]bool{}, bells: map[relay.SurfaceID]bool{}}
 }
 
 // paneChanged says that what a pane's terminal knows has changed; with NoSurface, that the model has.
-func (u *updates) paneChanged(id relay.SurfaceID)  { u.note(u.changed, id, changeDelay) }
+func (u *updates) paneChanged(id relay.SurfaceID) {
+	u.note(u.changed, id, changeDelay)
+	u.watchers.Notify()
+}
+
+func (u *updates) paneClosed(last wire.Pane) {
+	u.mu.Lock()
+	u.closed = append(u.closed, last)
+	u.mu.Unlock()
+	u.paneChanged(relay.NoSurface)
+}
+
 func (u *updates) titleChanged(id relay.SurfaceID) { u.note(u.changed, id, titleDelay) }
 func (u *updates) bell(id relay.SurfaceID)         { u.note(u.bells, id, titleDelay) }
 
@@ -74,6 +91,8 @@ func (u *updates) flush() {
 	u.mu.Lock()
 	changed := maps.Clone(u.changed)
 	bells := maps.Clone(u.bells)
+	closed := u.closed[max(len(u.closed)-updateBatch, 0):]
+	u.closed = nil
 	clear(u.changed)
 	clear(u.bells)
 	u.due = time.Time{}
@@ -91,6 +110,10 @@ func (u *updates) flush() {
 		if p, open := u.model.Describe(id); open {
 			update.Panes = append(update.Panes, p)
 		}
+	}
+	for _, p := range closed {
+		u.prepare(&p)
+		update.Closed = append(update.Closed, p)
 	}
 	u.send(l.conn, update)
 	for id := range bells {
@@ -111,7 +134,7 @@ func (u *updates) send(conn *wire.Conn, update wire.Update) {
 		if t := u.panes.Get(p.ID); t != nil {
 			t.Describe(p)
 		}
-		clipLabels(p)
+		u.prepare(p)
 	}
 	for i := range update.Windows {
 		clip(&update.Windows[i].Name, &update.Windows[i].Session)
@@ -121,13 +144,9 @@ func (u *updates) send(conn *wire.Conn, update wire.Update) {
 		conn.Send(wire.Message(wire.KindUpdate, 0, wire.Update{Panes: update.Panes[:updateBatch]}))
 		update.Panes = update.Panes[updateBatch:]
 	}
-	if len(update.Panes) > 0 || len(update.Windows) > 0 || update.Focus != nil {
+	if len(update.Panes) > 0 || len(update.Windows) > 0 || len(update.Closed) > 0 || update.Focus != nil {
 		conn.Send(wire.Message(wire.KindUpdate, 0, update))
 	}
-}
-
-func clipLabels(p *wire.Pane) {
-	clip(&p.Title, &p.Command, &p.BorderStyle, &p.ActiveBorderStyle, &p.WindowStyle)
 }
 
 func clip(labels ...*string) {

@@ -134,6 +134,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 	r.resize(t.screen.Size())
 	if unwanted != nil {
 		t.screen.Reset()
+		t.publishAgentLocked()
 		t.repaintLocked()
 	}
 	return unwanted, nil
@@ -156,6 +157,11 @@ func (t *Terminal) follow(r *run) {
 	current := t.run == r && !t.closed
 	r.exited = current
 	r.reportingExit = current
+	if current {
+		t.screen.Agent().Exit(r.child.Exit.Status())
+		t.publishAgentLocked()
+		t.endWaitersLocked()
+	}
 	t.mu.Unlock()
 	r.hangUp()
 	if !current {

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -21,13 +22,15 @@ type Events struct {
 	// These may be called under a terminal's lock, and must not block.
 	// Changed is a new run or a title from a command, and Titled a title from the program.
 	Changed, Titled, Bell func(id relay.SurfaceID)
+	// Agent gives each new state of a pane's program, with the pane's id and name.
+	Agent func(wire.Pane)
 	// Panicked is called from the deferred function that recovered.
 	Panicked func(what string, value any)
 
 	// Exited says that a pane's current process has ended by itself. It may block.
 	Exited func(id relay.SurfaceID, run relay.Run, exit shimapi.Exit)
-	// Closed says that a terminal has closed, and whether it ever had a process.
-	Closed func(id relay.SurfaceID, ran bool, status int)
+	// Closed gives the last description of a terminal that has closed, and says whether it ever had a process.
+	Closed func(last wire.Pane, ran bool)
 }
 
 // Set is the open terminals. Its lock is never held together with a terminal's.
@@ -55,11 +58,11 @@ func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, headless: headless, reading: make(chan struct{})}
 	s.runs.none.L = &s.runs.mu
-	s.events.Closed = func(id relay.SurfaceID, ran bool, status int) {
+	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()
-		delete(s.terminals, id)
+		delete(s.terminals, last.ID)
 		s.mu.Unlock()
-		events.Closed(id, ran, status)
+		events.Closed(last, ran)
 	}
 	return s
 }

@@ -30,6 +30,8 @@ type Terminal struct {
 	// life ends when the terminal is closed.
 	life    context.Context
 	endLife context.CancelCauseFunc
+	// sending keeps one text and its Enter together. It is taken before mu.
+	sending sync.Mutex
 
 	mu     sync.Mutex
 	screen *screen.Screen
@@ -39,8 +41,11 @@ type Terminal struct {
 	keptBack      []byte
 	run           *run // nil before the first start
 	// views are in the order in which they last gave a size.
-	views []*View
-	taps  []*tap
+	views   []*View
+	taps    []*tap
+	waiters []*Waiter
+	// name is the last title that a command gave.
+	name string
 	// fitted is set once a view has given the size.
 	fitted         bool
 	activity, bell time.Time
@@ -84,15 +89,16 @@ func (t *Terminal) Close() {
 	defer t.endLife(errClosed)
 	t.mu.Lock()
 	r := t.run
-	status := hangUpStatus
+	last := wire.Pane{ID: t.id, Name: t.name, Agent: t.screen.Agent().Status(), Dead: true, Status: hangUpStatus}
 	if r != nil && r.exited {
-		status = r.child.Exit.Status()
+		last.Status = r.child.Exit.Status()
 	}
+	t.endWaitersLocked()
 	// What a command leaves behind when it exits by itself was meant to stay, as with nohup.
 	spare := r != nil && r.reportingExit
 	t.views = nil
 	t.mu.Unlock()
-	t.events.Closed(t.id, r != nil, status)
+	t.events.Closed(last, r != nil)
 	if r == nil {
 		return
 	}
@@ -120,7 +126,7 @@ func (t *Terminal) closeViews() (wasOpen bool) {
 
 // Type implements shimapi.Terminal.
 func (t *Terminal) Type(text []byte) error {
-	if r := t.current(); r != nil && r.pty != nil {
+	if r := t.noteInput(text, typed); r != nil && r.pty != nil {
 		return r.pty.input.write(text, typed, nil)
 	}
 	return errNoInput
@@ -129,7 +135,7 @@ func (t *Terminal) Type(text []byte) error {
 // Press passes a viewer's keys on. It calls taken once they are written or dropped.
 func (t *Terminal) Press(keys []byte, taken func(n int)) {
 	err := errNoInput
-	if r := t.current(); r != nil && r.pty != nil {
+	if r := t.noteInput(keys, pressed); r != nil && r.pty != nil {
 		err = r.pty.input.write(keys, pressed, taken)
 	}
 	if err != nil {
@@ -160,6 +166,7 @@ func (t *Terminal) showLocked(data []byte) {
 	for _, v := range t.views {
 		v.offer(c)
 	}
+	t.publishAgentLocked()
 	events := t.screen.TakeEvents()
 	if events.Title {
 		t.events.Titled(t.id)
@@ -217,7 +224,10 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 
 // SetTitle implements shimapi.Terminal.
 func (t *Terminal) SetTitle(title string) {
-	t.Inspect(func(s *screen.Screen) { s.SetTitle(title) })
+	t.Inspect(func(s *screen.Screen) {
+		s.SetTitle(title)
+		t.name = title
+	})
 	t.events.Changed(t.id)
 }
 
@@ -277,6 +287,8 @@ func (t *Terminal) Describe(p *wire.Pane) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p.Title = t.screen.Title()
+	p.Name = t.name
+	p.Agent = t.screen.Agent().Status()
 	p.Active = t.activity.Unix()
 	if r := t.run; r != nil {
 		p.Command = r.command

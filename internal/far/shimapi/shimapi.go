@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -53,6 +54,14 @@ type Origin struct {
 	Argv []string
 	// Line is the request as `tethermux-host call` received it; nil for tmux commands.
 	Line []byte
+	// User is nil unless the request is the user's own, to which no policy applies.
+	User User
+}
+
+// User is a command that the user runs on their machine.
+type User interface {
+	// Approve has that machine put a request on record, and returns its receipt. It blocks for a round trip.
+	Approve(wire.Entry) (receipt string, err error)
 }
 
 // Grant is an allowed request's plan.
@@ -141,6 +150,8 @@ type TerminalInfo struct {
 // Invocation is one run of the `tmux` program.
 type Invocation struct {
 	Caller relay.SurfaceID
+	// User is as in Origin. Hooks and what runs in the background are the host's, and do not have it.
+	User User
 	// Argv is without "tmux", and with the global flags.
 	Argv []string
 	Dir  string

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -155,7 +156,7 @@ func (w Workspace) Tmux(ctx context.Context, argv []string, stdin io.Reader, std
 	}
 	e.expect = func(r relay.Request) bool {
 		changes++
-		if Opens(r.Method) {
+		if ledger.Opens(r.Method) {
 			opened++
 		}
 		return changes <= maxChanges && opened <= maxOpened && !strings.HasPrefix(string(r.Method), "desk.")
@@ -175,16 +176,11 @@ func (w Workspace) Shell(ctx context.Context, beside relay.SurfaceID) (relay.Sur
 	e := exchange{record: w.Record, progress: func(p wire.Progress) { opened = p.Pane }}
 	e.expect = func(r relay.Request) bool {
 		tries++ // a split, and a window of its own if there is no room for that
-		return tries <= 2 && Opens(r.Method)
+		return tries <= 2 && ledger.Opens(r.Method)
 	}
 	_, err = e.run(c, wire.Message(wire.KindOrder, 0, wire.Order{Op: wire.OpShell, Pane: beside}))
 	if err == nil && opened == relay.NoSurface {
 		err = fmt.Errorf("%w: the host did not name the new pane", wire.ErrProtocol)
 	}
 	return opened, err
-}
-
-// Opens reports whether a method makes a new pane.
-func Opens(method relay.Method) bool {
-	return method == relay.MethodSplit || method == relay.MethodCreate
 }

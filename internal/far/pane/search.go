@@ -1,0 +1,123 @@
+package pane
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"regexp"
+	"time"
+
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/vt"
+	"tethermux/internal/shared/wire"
+)
+
+const (
+	// maxSearchedLine is the length at which a line of output is searched as it is.
+	maxSearchedLine = 64 << 10
+	// searchPause keeps a busy pane from being captured without end.
+	searchPause = 10 * time.Millisecond
+)
+
+// search meets w when the pane's history, its screen or its later output matches. The output is read
+// as well as the screen, since text can scroll past between two looks. The returned function ends the
+// search, once that has seen all that was printed.
+func (t *Terminal) search(pattern *regexp.Regexp, w *Waiter) (finish func()) {
+	output := t.Tap()
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		defer output.Close()
+		if pattern.Match(t.Text(math.MaxInt, false)) || t.searchOutput(pattern, output) {
+			t.Inspect(func(s *screen.Screen) { w.meet(s.Agent().Status()) })
+		}
+	}()
+	return func() {
+		output.Close()
+		<-finished
+	}
+}
+
+func (t *Terminal) searchOutput(pattern *regexp.Regexp, output io.Reader) bool {
+	var lines lineReader
+	buf := make([]byte, wire.MaxChunk)
+	for {
+		n, err := output.Read(buf)
+		if whole := lines.add(buf[:n]); len(whole) > 0 && pattern.Match(whole) {
+			return true
+		}
+		if n == len(buf) {
+			continue
+		}
+		if pattern.Match(t.Text(0, false)) {
+			return true
+		}
+		if err != nil {
+			return false
+		}
+		time.Sleep(searchPause)
+	}
+}
+
+// lineReader turns output into lines of plain text.
+type lineReader struct {
+	parser vt.Parser
+	line   []byte
+}
+
+// add returns the lines that output completes, with line feeds between them. Moving the cursor ends a line too.
+func (r *lineReader) add(output []byte) (lines []byte) {
+	for len(output) > 0 {
+		kind, n := r.parser.Next(output)
+		ends := false
+		switch final := r.parser.Final; kind {
+		case vt.Text:
+			r.line = append(r.line, output[:n]...)
+		case vt.Rune:
+			r.line = append(r.line, r.parser.Raw()...)
+		case vt.Control:
+			ends = final != '\t'
+			if !ends {
+				r.line = append(r.line, final)
+			}
+		case vt.CSI:
+			ends = final != 'm' && final != 'K'
+		default:
+		}
+		if len(r.line) > 0 && (ends || len(r.line) > maxSearchedLine) {
+			lines = append(append(lines, r.line...), '\n')
+			r.line = r.line[:0]
+		}
+		output = output[n:]
+	}
+	return bytes.TrimSuffix(lines, []byte{'\n'})
+}
+
+// Text returns the last lines of the history and the screen, or for 0 the screen. Wrapped lines are
+// joined, and blank ones at the end are left out. With ansi it has the colours.
+func (t *Terminal) Text(lines int, ansi bool) []byte {
+	options := screen.CaptureOptions{End: math.MaxInt, Join: true, Escapes: ansi}
+	if lines > 0 {
+		options.Start = math.MinInt
+	}
+	var text []byte
+	t.Inspect(func(s *screen.Screen) { text = s.Capture(options) })
+	return LastLines(text, lines)
+}
+
+// LastLines returns the last n lines of a capture, or all for 0, without blanks at their ends.
+func LastLines(text []byte, n int) []byte {
+	text = bytes.TrimRight(text, " \n")
+	if len(text) == 0 {
+		return nil
+	}
+	lines := bytes.Split(text, []byte{'\n'})
+	if n > 0 {
+		lines = lines[max(len(lines)-n, 0):]
+	}
+	var kept []byte
+	for _, line := range lines {
+		kept = append(append(kept, bytes.TrimRight(line, " ")...), '\n')
+	}
+	return kept
+}
