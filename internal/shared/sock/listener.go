@@ -17,6 +17,9 @@ import (
 // the link's heartbeat, on which they call it while there is a link.
 const RestoreInterval = 2500 * time.Millisecond
 
+// drainTimeout is how long a replaced socket must have no connection before it is closed.
+const drainTimeout = 20 * time.Millisecond
+
 // AskToRestore has a daemon or a tmux server make its socket again at once, and reports whether it
 // could ask. The process must have a name that starts so, since its id may have passed to another.
 func AskToRestore(pid int, name string) bool {
@@ -32,7 +35,7 @@ func AskToRestore(pid int, name string) bool {
 func DialRestored[T any](dial func() (T, error), coming func() bool) (T, error) {
 	for deadline := time.Now().Add(RestoreInterval + time.Second); ; time.Sleep(20 * time.Millisecond) {
 		conn, err := dial()
-		if !errors.Is(err, syscall.ENOENT) || time.Now().After(deadline) || !coming() {
+		if !Absent(err) || time.Now().After(deadline) || !coming() {
 			return conn, err
 		}
 	}
@@ -43,11 +46,11 @@ func DialRestored[T any](dial func() (T, error), coming func() bool) (T, error) 
 type Listener struct {
 	path string
 
-	mu      sync.Mutex
-	current *net.UnixListener
-	// file is the socket that current made at path.
-	file   os.FileInfo
-	closed bool
+	mu sync.Mutex
+	// sockets ends with the current one, and file is what that made at path.
+	sockets []*net.UnixListener
+	file    os.FileInfo
+	closed  bool
 }
 
 // NewListener listens as Listen does.
@@ -65,10 +68,10 @@ func (l *Listener) listenLocked() error {
 		return err
 	}
 	listener.SetUnlinkOnClose(false)
-	if l.current != nil {
-		l.current.Close()
+	for _, old := range l.sockets {
+		_ = old.SetDeadline(time.Now()) // which wakes AcceptUnix
 	}
-	l.current = listener
+	l.sockets = append(l.sockets, listener)
 	l.file, _ = os.Lstat(l.path) // if it is gone again, the next Restore makes it
 	return nil
 }
@@ -93,15 +96,25 @@ func (l *Listener) Restore() error {
 	return l.listenLocked()
 }
 
-// AcceptUnix waits for a connection. It returns net.ErrClosed only after Close.
+// AcceptUnix waits for a connection. It returns net.ErrClosed only after Close. One goroutine at a time may call it.
 func (l *Listener) AcceptUnix() (*net.UnixConn, error) {
 	for {
 		l.mu.Lock()
-		current, closed := l.current, l.closed
+		oldest := l.sockets[0]
+		replaced := len(l.sockets) > 1
+		if replaced { // it may still hold connections that were made before it was removed
+			_ = oldest.SetDeadline(time.Now().Add(drainTimeout)) // if it is closed, the accept says so
+		}
 		l.mu.Unlock()
-		conn, err := current.AcceptUnix()
-		if closed || !errors.Is(err, net.ErrClosed) {
+		conn, err := oldest.AcceptUnix()
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return conn, err
+		}
+		if replaced {
+			oldest.Close()
+			l.mu.Lock()
+			l.sockets = l.sockets[1:]
+			l.mu.Unlock()
 		}
 	}
 }
@@ -114,5 +127,7 @@ func (l *Listener) Close() {
 		os.Remove(l.path)
 	}
 	l.closed = true
-	l.current.Close()
+	for _, listener := range l.sockets {
+		listener.Close()
+	}
 }

@@ -63,3 +63,15 @@ func TestListenerIsNotPutIntoAnOpenFolder(t *testing.T) {
 	require.NoError(t, os.Chmod(filepath.Dir(path), 0o777))
 	assert.ErrorContains(t, l.Restore(), "not 0700")
 }
+
+func TestConnectionMadeBeforeTheRemovalIsServed(t *testing.T) {
+	l, path := newTestListener(t)
+	early, err := Dial(path)
+	require.NoError(t, err)
+	defer early.Close()
+	require.NoError(t, os.Remove(path))
+	require.NoError(t, l.Restore())
+	conn, err := l.AcceptUnix()
+	require.NoError(t, err)
+	conn.Close()
+}

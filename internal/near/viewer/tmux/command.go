@@ -2,10 +2,12 @@ package tmux
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"strings"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/sock"
 )
 
 // command is one tmux command, with its arguments as tmux should receive them.
@@ -16,6 +18,9 @@ const maxBatch = 12000
 
 // run runs the commands in order, in as few processes as it can, and stops at the first failure.
 func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
+	if v.private {
+		v.restoreSocket()
+	}
 	var out strings.Builder
 	for len(batch) > 0 {
 		n := 1
@@ -31,6 +36,12 @@ func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
 		batch = batch[n:]
 	}
 	return out.String(), nil
+}
+
+// restoreSocket has the server make its socket again, if a cleaner has removed it. If that fails, so does the next command.
+func (v *Viewer) restoreSocket() {
+	stat := func() (os.FileInfo, error) { return os.Stat(v.socket) }
+	_, _ = sock.DialRestored(stat, func() bool { return sock.AskToRestore(v.server.PID, "tmux") })
 }
 
 func (c command) size() int {
