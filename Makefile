@@ -50,9 +50,9 @@ lint: hosts ## run golangci-lint and go vet on everything, and check the shim's 
 fuzz: ## run every fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
 
-soak: ## cut a working link a thousand times
+soak: ## put working teams through a thousand faults; FAULTS=10000 for more
 	@scripts/need.sh tmux sshd ssh
-	TETHERMUX_SOAK_FAULTS=1000 go test -run TestFaults -count 1 -v -timeout 2h ./internal/test/e2e
+	TETHERMUX_SOAK_FAULTS=$(or $(FAULTS),1000) go test -run TestFaults -count 1 -v -timeout 2h ./internal/test/e2e
 
 bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,20 +22,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
 
-const callers = 3
+const (
+	callers = 3
+	// faultsPerTeam is enough for a leak to show. Beyond it more teams run at once, up to teamsPerCPU, since most of a fault is waiting.
+	faultsPerTeam = 100
+	teamsPerCPU   = 6
+)
 
 var tokenPattern = regexp.MustCompile(`tok\d+x`)
 
-// faultRun is a team that works on while its link and its proxy fail.
+// faultRun is a team that works on while its link, its proxy and its host fail.
 type faultRun struct {
 	*team
 	sink  string
 	proxy int
-	next  atomic.Int64
-	stop  atomic.Bool
+	// installed is the shim's folder on the host. The calls use another, which no fault removes.
+	installed string
+	next      atomic.Int64
+	// rounds hands the callers their work, so that it falls on the faults and no time goes on calls between them.
+	rounds      chan struct{}
+	working     sync.WaitGroup
+	stopCallers func()
 
 	mu sync.Mutex
 	// succeeded has each call's token, which its effect writes to a far file.
@@ -50,47 +63,68 @@ func setting(t *testing.T, name, fallback string) int {
 func TestFaults(t *testing.T) {
 	faults := setting(t, "TETHERMUX_SOAK_FAULTS", "30")
 	seed := uint64(setting(t, "TETHERMUX_SOAK_SEED", "1"))
-	r := newRig(t)
-	baseline := newFaultRun(r, "baseline")
-	baseline.work(rand.New(rand.NewPCG(seed, 0)), 200)
-	before := baseline.measure()
+	teams := setting(t, "TETHERMUX_SOAK_TEAMS", strconv.Itoa(min(1+faults/faultsPerTeam, teamsPerCPU*runtime.NumCPU())))
+	testrig.Binary(t)
+	started := time.Now()
 
-	s := newFaultRun(r, "faults")
-	var working sync.WaitGroup
-	for i := range uint64(callers) {
-		working.Go(func() { s.work(rand.New(rand.NewPCG(seed, i+1)), -1) })
+	// Team 0 has no faults. The others are not parallel subtests, of which only one for each CPU would run.
+	used := make([][2]usage, 1+teams)
+	var running sync.WaitGroup
+	for i := range used {
+		running.Go(func() {
+			t.Run(fmt.Sprint("team", i), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(seed, uint64(i)))
+				s := newFaultRun(newRig(t), random)
+				if i == 0 {
+					s.startRounds(200)
+				} else {
+					s.causeFaults(random, (faults+i-1)/teams)
+				}
+				s.stopCallers()
+				s.connected()
+				s.checkEffects()
+				used[i] = s.measure()
+			})
+		})
 	}
-	t.Cleanup(func() { s.stop.Store(true); working.Wait() })
-	random := rand.New(rand.NewPCG(seed, 99))
-	kinds := map[string]int{}
-	for i := range faults {
-		// The last proxy lives through a third of the faults, so that what it leaks shows.
-		kinds[s.fault(random, i < faults*2/3)]++
+	running.Wait()
+	if t.Failed() {
+		return
 	}
-	s.stop.Store(true)
-	working.Wait()
-	s.connected()
-	s.checkEffects()
-	after := s.measure()
-
-	t.Logf("seed %d, faults %v", seed, kinds)
-	for i, name := range []string{"daemon", "proxy"} {
-		t.Logf("%s: without faults %+v, after them %+v", name, before[i], after[i])
-		assert.LessOrEqual(t, after[i].goroutines, before[i].goroutines, name)
-		assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, name)
-		if !testrig.Race { // the detector's own memory grows with every goroutine that has run
-			assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
+	t.Logf("seed %d: %d faults on %d teams, %.1f a second", seed, faults, teams, float64(faults)/time.Since(started).Seconds())
+	before := used[0]
+	for _, after := range used[1:] {
+		for i, name := range []string{"daemon", "proxy"} {
+			t.Logf("%s: without faults %+v, after them %+v", name, before[i], after[i])
+			assert.LessOrEqual(t, after[i].goroutines, before[i].goroutines, name)
+			assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, name)
+			if !testrig.Race { // the detector's own memory grows with every goroutine that has run
+				assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
+			}
 		}
 	}
 }
 
-func newFaultRun(r *rig, name string) *faultRun {
-	s := &faultRun{team: r.open(name, "wan", "--detach"), succeeded: map[string]bool{}}
+func newFaultRun(r *rig, random *rand.Rand) *faultRun {
+	r.far.Configure(r.t, "KexAlgorithms curve25519-sha256") // the default takes most of a reconnect's CPU time
+	s := &faultRun{team: r.open("w", "wan", "--detach"), succeeded: map[string]bool{}, rounds: make(chan struct{})}
+	s.installed = s.bin
+	s.bin = r.far.Dir
+	require.NoError(r.t, os.Symlink(r.tethermux, s.bin+"/tmux"))
 	s.exits(s.lead, 0)
 	s.viewer("kill-pane", "-t", s.lead)
-	s.sink = s.split("stty -echo; exec cat >> " + name + ".effects")
+	s.sink = s.split("stty -echo; exec cat >> " + s.name + ".effects")
 	s.startProxy()
 	s.connected()
+	for range callers {
+		own := rand.New(rand.NewPCG(random.Uint64(), 0))
+		s.working.Go(func() { s.work(own) })
+	}
+	s.stopCallers = sync.OnceFunc(func() {
+		close(s.rounds)
+		s.working.Wait()
+	})
+	r.t.Cleanup(s.stopCallers)
 	return s
 }
 
@@ -99,18 +133,40 @@ func (s *faultRun) startProxy() {
 		"sh", "-c", `exec "$0" attach "$1" 2>"$1.stderr"`, s.tethermux, s.name))
 }
 
+// connected asks the proxy itself, since running `ls` each time would take more CPU than the faults.
 func (s *faultRun) connected() {
 	s.t.Helper()
 	s.until("the proxy is connected", func() bool {
 		if !alive(s.proxy) { // its first link was hit, which is reported and not tried again
 			s.startProxy()
 		}
-		return strings.Contains(s.cli("ls").stdout, s.name+"  attached")
+		conn, err := sock.Dial(s.find(s.home + "/tethermux-*/n*/p-*"))
+		if err != nil {
+			return false
+		}
+		defer conn.Close()
+		status, _ := wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus) // a dying proxy is not attached
+		return status.Attached
 	})
 }
 
-// work makes so many rounds of calls or, with -1, goes on until told to stop.
-func (s *faultRun) work(random *rand.Rand, rounds int) {
+// startRounds waits until the callers have taken so many rounds.
+func (s *faultRun) startRounds(n int) {
+	for range n {
+		s.rounds <- struct{}{}
+	}
+}
+
+// offerRound starts a round if a caller is free.
+func (s *faultRun) offerRound() {
+	select {
+	case s.rounds <- struct{}{}:
+	default:
+	}
+}
+
+// work is one caller.
+func (s *faultRun) work(random *rand.Rand) {
 	call := func(args ...string) result {
 		token := fmt.Sprintf("tok%dx", s.next.Add(1))
 		for i := range args {
@@ -128,13 +184,13 @@ func (s *faultRun) work(random *rand.Rand, rounds int) {
 	// A process that is replaced before it has written would look like a call that had no effect.
 	launch := func(args ...string) result {
 		channel := "up" + strconv.FormatInt(s.next.Add(1), 10)
-		done := call(append(args, "echo TOKEN >> "+s.name+".effects; echo $$ >> "+s.name+".pids; tmux wait-for -S "+channel+"; exec cat")...)
+		done := call(append(args, "echo TOKEN >> "+s.name+".effects; echo $$ >> "+s.name+".pids; "+s.bin+"/tmux wait-for -S "+channel+"; exec cat")...)
 		if done.status == 0 {
 			assert.Zero(s.t, s.try("wait-for", channel).status)
 		}
 		return done
 	}
-	for ; rounds != 0 && !s.stop.Load(); rounds-- {
+	for range s.rounds {
 		if random.IntN(3) > 0 {
 			call("send-keys", "-t", s.sink, "TOKEN", "Enter")
 			continue
@@ -145,49 +201,10 @@ func (s *faultRun) work(random *rand.Rand, rounds int) {
 		}
 		for tries := 0; pane != "" && s.try("kill-pane", "-t", pane).status != 0; tries++ {
 			if !assert.Less(s.t, tries, 5, "kill-pane %s", pane) {
-				return
+				break
 			}
 		}
 	}
-}
-
-// fault causes one, undoes it, and returns its name. The pauses place it among the calls; nothing waits on them.
-func (s *faultRun) fault(random *rand.Rand, mayKill bool) (kind string) {
-	pause := func(limit time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(limit)))) }
-	if random.IntN(5) > 0 { // otherwise it hits the reconnect
-		s.connected()
-	}
-	pause(60 * time.Millisecond)
-	wan := s.far.WAN
-	defer wan.Heal()
-	switch n := random.IntN(100); {
-	case n < 20 && mayKill:
-		_ = syscall.Kill(s.proxy, syscall.SIGKILL) // it may have ended by itself
-		s.until("the proxy is dead", func() bool { return !alive(s.proxy) })
-		pause(100 * time.Millisecond)
-		s.startProxy()
-		return "kill"
-	case n < 45:
-		wan.Cut()
-		return "cut"
-	case n < 60:
-		wan.Down()
-		pause(300 * time.Millisecond)
-		return "down"
-	case n < 78:
-		wan.Freeze()
-		pause(200 * time.Millisecond)
-		return "freeze"
-	case n < 96:
-		wan.Freeze()
-		pause(200 * time.Millisecond)
-		wan.Cut()
-		return "freeze and cut"
-	}
-	wan.Freeze()
-	calls := s.next.Load()
-	s.until("the daemon goes on alone", func() bool { return s.next.Load() > calls+10*callers })
-	return "long freeze"
 }
 
 func (s *faultRun) checkEffects() {

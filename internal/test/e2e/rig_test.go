@@ -251,3 +251,9 @@ func alive(pid int) bool {
 	}
 	return syscall.Kill(pid, 0) == nil
 }
+
+// find returns the first path that matches, or "".
+func (r *rig) find(pattern string) string {
+	paths, _ := filepath.Glob(pattern) // the patterns are well formed
+	return append(paths, "")[0]
+}
