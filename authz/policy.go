@@ -11,6 +11,7 @@ type Policy struct {
 	PaneScope      PaneScope      `json:"pane_scope" toml:"pane_scope" enum:"workspace,descendants"`
 	Clipboard      Clipboard      `json:"clipboard" toml:"clipboard" enum:"write,off"`
 	WhenDetached   WhenDetached   `json:"when_detached" toml:"when_detached" enum:"allow,deny"`
+	OtherServers   OtherServers   `json:"other_servers,omitempty" toml:"other_servers" enum:"real,workspace"`
 	OpenURLs       OpenURLs       `json:"open_urls,omitempty" toml:"open_urls" enum:"ask,off"`
 	// OpenHosts are names whose https URLs open with no question.
 	OpenHosts []string `json:"open_hosts,omitempty" toml:"open_hosts"`
@@ -46,6 +47,16 @@ const (
 	DetachedDeny WhenDetached = "deny"
 )
 
+// OtherServers says where `tmux -L` and `-S` go on a host that has a tmux of its own.
+type OtherServers string
+
+const (
+	// ServersReal hands them to that tmux, outside the gate. It is what an empty value means.
+	ServersReal OtherServers = "real"
+	// ServersWorkspace makes them private servers inside the workspace.
+	ServersWorkspace OtherServers = "workspace"
+)
+
 // DefaultPolicy returns limits that real clients stay far below.
 func DefaultPolicy() Policy {
 	return Policy{
@@ -54,6 +65,7 @@ func DefaultPolicy() Policy {
 		PaneScope:      ScopeWorkspace,
 		Clipboard:      ClipboardWrite,
 		WhenDetached:   DetachedAllow,
+		OtherServers:   ServersReal,
 		OpenURLs:       OpenAsk,
 		Uploads:        UploadAsk,
 	}

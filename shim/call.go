@@ -42,7 +42,7 @@ func (c *call) arg(i int) string { return c.parsed.Arg(i) }
 
 // origin describes the command for the gate.
 func (c *call) origin() shimapi.Origin {
-	return shimapi.Origin{Caller: c.script.inv.Caller, Argv: c.argv(), User: c.script.inv.User}
+	return c.script.origin(c.argv())
 }
 
 // argv returns the command with its full name, and each flag and value a word of its own, which is what redaction reads.
@@ -88,7 +88,9 @@ func (s *Server) ask(from shimapi.Origin, request relay.Request) (grant shimapi.
 func (sc *script) carryOut(grant shimapi.Grant, apply func() error) error {
 	err := errPanicked
 	defer func() { grant.Done(err) }()
+	noteFocus := sc.watchFocus()
 	err = apply()
+	noteFocus()
 	sc.publishChanges()
 	return err
 }
@@ -105,7 +107,7 @@ func (c *call) gate(pane *workspace.Pane, params relay.Params, apply func(shimap
 				return err
 			}
 			if pane != nil && pane != c.pane {
-				return noPane(pane.ID)
+				return noPane(pane.Number)
 			}
 		}
 		return apply(grant)

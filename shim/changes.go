@@ -16,20 +16,23 @@ import (
 func (s *Server) Changes(all bool) wire.Update {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	panes, windows := s.model.TakeChanges()
 	var update wire.Update
-	if all {
-		panes = s.model.Panes()
-		windows = s.model.Windows()
-	} else if s.focus.Alive() {
+	if !all && s.focus.Alive() {
 		update.Focus = new(s.focus.ID)
 	}
 	s.focus = nil
-	for _, pane := range panes {
-		update.Panes = append(update.Panes, describePane(pane))
-	}
-	for _, window := range windows {
-		update.Windows = append(update.Windows, describeWindow(window))
+	for _, server := range s.servers.all() {
+		panes, windows := server.model.TakeChanges()
+		if all {
+			panes = server.model.Panes()
+			windows = server.model.Windows()
+		}
+		for _, pane := range panes {
+			update.Panes = append(update.Panes, server.describePane(pane))
+		}
+		for _, window := range windows {
+			update.Windows = append(update.Windows, server.describeWindow(window))
+		}
 	}
 	return update
 }
@@ -38,15 +41,15 @@ func (s *Server) Changes(all bool) wire.Update {
 func (s *Server) Describe(id relay.SurfaceID) (wire.Pane, bool) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if pane := s.model.Pane(id); pane != nil {
-		return describePane(pane), true
+	if pane := s.servers.pane(id); pane != nil {
+		return s.servers.owner(id).describePane(pane), true
 	}
 	return wire.Pane{}, false
 }
 
-func describePane(p *workspace.Pane) wire.Pane {
+func (s *Server) describePane(p *workspace.Pane) wire.Pane {
 	described := wire.Pane{
-		ID: p.ID, Window: wire.WindowID(p.Window.ID), Beside: p.Beside, Direction: p.Direction,
+		ID: p.ID, Window: wire.WindowID(p.Window.ViewerID), Server: s.label(), Beside: p.Beside, Direction: p.Direction,
 		BorderStyle:       cmp.Or(p.Borders.Plain, p.Window.Borders.Plain),
 		ActiveBorderStyle: cmp.Or(p.Borders.Active, p.Window.Borders.Active),
 	}
@@ -56,9 +59,12 @@ func describePane(p *workspace.Pane) wire.Pane {
 	return described
 }
 
-func describeWindow(w *workspace.Window) wire.Window {
+func (s *Server) describeWindow(w *workspace.Window) wire.Window {
 	described := wire.Window{
-		ID: wire.WindowID(w.ID), Name: w.Name, Session: w.Winlinks[0].Session.Name, Layout: new(describeCell(w.Root)),
+		ID: wire.WindowID(w.ViewerID), Name: w.Name, Session: w.Winlinks[0].Session.Name, Layout: new(describeCell(w.Root)),
+	}
+	if s.private != nil {
+		described.Session = s.label() + "/" + described.Session
 	}
 	if w.Zoomed {
 		described.Zoomed = new(w.Active.ID)

@@ -1,12 +1,15 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 	"tethermux/shim/internal/workspace"
 )
 
@@ -37,7 +40,9 @@ func bufferCommands() []command {
 		usage: "[-b buffer-name]",
 		run: func(c *call) error {
 			buffer, err := c.bufferToChange()
-			c.server.model.Buffers.Delete(buffer)
+			if err == nil {
+				c.server.model.Buffers.Delete(buffer)
+			}
 			return err
 		},
 	}, {
@@ -51,7 +56,7 @@ func bufferCommands() []command {
 func (c *call) chosenBuffer(missing string) (*workspace.Buffer, error) {
 	name, named := c.parsed.Lookup('b')
 	if !named {
-		return c.server.model.Buffers.Top(), nil
+		return c.script.topBuffer(), nil
 	}
 	if buffer := c.server.model.Buffers.Named(name); buffer != nil {
 		return buffer, nil
@@ -64,7 +69,7 @@ func (c *call) bufferToChange() (*workspace.Buffer, error) {
 	if buffer == nil && err == nil {
 		err = errors.New("no buffer")
 	}
-	return buffer, err
+	return buffer, cmp.Or(err, c.mayChangeBuffer(buffer))
 }
 
 // expandPath expands the file name that load-buffer or save-buffer is given.
@@ -81,19 +86,20 @@ func setBuffer(c *call) error {
 	if len(c.args) == 0 {
 		return errors.New("no data specified")
 	}
-	data := c.arg(0)
-	if old := c.server.model.Buffers.Named(c.value('b')); old != nil && c.has('a') && data != "" {
-		if len(old.Data)+len(data) > maxInput {
-			return fmt.Errorf("buffer too large (the limit is %d MiB)", maxInput>>20)
-		}
-		data = old.Data + data
+	var data workspace.Text
+	if old := c.server.model.Buffers.Named(c.value('b')); old != nil && c.has('a') && c.arg(0) != "" {
+		data = old.Data
+	}
+	data.Append(c.arg(0))
+	if data.Len > maxInput {
+		return fmt.Errorf("buffer %w", tooLarge(maxInput))
 	}
 	return c.storeBuffer(data)
 }
 
 // loadBuffer takes its turn only when it has the text, so that a slow pipe holds up no change.
 func loadBuffer(c *call) error {
-	data, err := c.readFile(c.expandPath())
+	data, err := c.script.readFile(c.expandPath(), maxInput)
 	if err == nil {
 		err = c.script.takeTurn()
 	}
@@ -103,24 +109,35 @@ func loadBuffer(c *call) error {
 	return c.storeBuffer(data)
 }
 
-// putBuffer keeps data in the buffer of -b, or else in a new automatic one.
-func (c *call) putBuffer(data string) error {
-	if name, named := c.parsed.Lookup('b'); named {
-		return c.server.model.Buffers.Set(name, data, time.Now())
+// putBuffer keeps data in the buffer of -b, or else in a new automatic one. Empty data is not stored.
+func (c *call) putBuffer(data workspace.Text) error {
+	name, named := c.parsed.Lookup('b')
+	model := c.server.model
+	buffer := &workspace.Buffer{Name: name, Data: data, Created: time.Now(), SetBy: c.script.inv.Caller}
+	switch {
+	case data.Len == 0:
+	case !named:
+		model.Buffers.Add(buffer, model.ServerOptions.Int("buffer-limit"), c.script.ownsBuffer)
+	case name == "":
+		return errors.New("empty buffer name")
+	default:
+		if err := c.mayChangeBuffer(model.Buffers.Named(name)); err != nil {
+			return err
+		}
+		model.Buffers.Set(buffer)
 	}
-	c.server.model.Buffers.Add(data, c.server.model.ServerOptions.Int("buffer-limit"), time.Now())
 	return nil
 }
 
 // storeBuffer is putBuffer for the commands that have -w.
-func (c *call) storeBuffer(data string) error {
+func (c *call) storeBuffer(data workspace.Text) error {
 	if err := c.putBuffer(data); err != nil {
 		return err
 	}
-	if c.has('w') && data != "" {
+	if c.has('w') && data.Len > 0 {
 		from := c.origin()
-		from.Argv = []string{c.cmd.name, "-w"} // what is copied is often a secret, so it stays off the record
-		c.server.host.Clipboard(from, []byte(data))
+		from.Argv = []string{c.cmd.name, "-w"}                                // what is copied is often a secret, so it stays off the record
+		c.server.host.Clipboard(from, []byte(data.Head(wire.MaxClipboard+1))) // more is refused anyway
 	}
 	return nil
 }
@@ -132,23 +149,33 @@ func (c *call) saveBuffer(name string) error {
 		return err
 	case buffer == nil:
 		return errors.New("no buffers")
-	case name == "-":
-		c.script.write(buffer.Data)
+	}
+	data := buffer.Data
+	if name == "-" {
+		for _, part := range data.Parts {
+			c.script.write(part)
+			if c.script.pending > flushAt {
+				c.script.wait(func() {})
+			}
+		}
 		return nil
 	}
-	path, data, mode := c.script.path(name), buffer.Data, os.O_TRUNC
+	path, mode := c.script.path(name), os.O_TRUNC
 	if c.has('a') {
 		mode = os.O_APPEND
 	}
+	// Recorded first, since the write may never return.
+	c.script.record(c.argv(), wire.Entry{What: wire.Saved, Detail: fmt.Sprintf("%d bytes to %s", data.Len, path)})
 	c.script.wait(func() { err = writePath(path, data, mode) })
 	if err != nil {
-		return fmt.Errorf("%s: %s", path, strerror(err))
+		err = fmt.Errorf("%s: %s", path, strerror(err))
+		c.script.record(c.argv(), wire.Entry{What: wire.Failed, Detail: err.Error()})
 	}
-	return nil
+	return err
 }
 
 func listBuffers(c *call) error {
-	for _, buffer := range c.server.model.Buffers.List {
+	for buffer := range c.server.model.Buffers.All() {
 		scope := c.formatFor(target{})
 		scope.buffer = buffer
 		c.listRow(scope, `#{buffer_name}: #{buffer_size} bytes: "#{buffer_sample}"`)
@@ -169,10 +196,19 @@ func pasteBuffer(c *call) error {
 		separator = "\n"
 	}
 	separator = c.valueOr('s', separator)
-	if strings.Count(buffer.Data, "\n")*len(separator) > maxInput {
-		return fmt.Errorf("paste too large (the limit is %d MiB)", maxInput>>20)
+	size := buffer.Data.Len
+	for _, part := range buffer.Data.Parts {
+		size += strings.Count(part, "\n") * (len(separator) - 1)
 	}
-	text := strings.ReplaceAll(buffer.Data, "\n", separator)
+	if max(size, buffer.Data.Len) > relay.MaxRequest {
+		return fmt.Errorf("paste %w", tooLarge(relay.MaxRequest))
+	}
+	if c.has('d') {
+		if err := c.mayChangeBuffer(buffer); err != nil {
+			return err
+		}
+	}
+	text := strings.ReplaceAll(buffer.Data.Head(buffer.Data.Len), "\n", separator)
 	if c.has('p') && c.server.terminals.of(c.pane).modes().BracketedPaste {
 		text = "\x1b[200~" + text + "\x1b[201~"
 	}

@@ -77,6 +77,7 @@ func (sc *script) selectTarget(at target, keepZoom bool) {
 	}
 	sc.server.selectWindow(at.winlink)
 	sc.current = at
+	sc.noteFocus(at.session)
 }
 
 func attachSession(c *call) error {
@@ -87,6 +88,9 @@ func attachSession(c *call) error {
 		return c.refuse("-r: an attached terminal can always type")
 	}
 	if dir, ok := c.parsed.Lookup('c'); ok {
+		if err := c.mayAffectSession("the session's directory", c.session); err != nil {
+			return err
+		}
 		c.session.Dir = c.expand(dir)
 	}
 	return c.attach(c.has('d') || c.has('x'))

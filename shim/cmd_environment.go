@@ -33,6 +33,11 @@ func (c *call) chosenEnvironment() (workspace.Environment, error) {
 func setEnvironment(c *call) error {
 	name, value, hasValue := c.arg(0), c.arg(1), len(c.args) == 2
 	env, err := c.chosenEnvironment()
+	if err == nil && c.has('g') {
+		err = c.mayAffectServer("the global environment")
+	} else if err == nil {
+		err = c.mayAffectSession("the session's environment", c.session)
+	}
 	switch {
 	case name == "":
 		return errors.New("empty variable name")

@@ -3,6 +3,7 @@ package shim
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"tethermux/relay"
 	"tethermux/shim/internal/workspace"
@@ -82,6 +83,9 @@ func swapWindow(c *call) error {
 		return errors.New("can't move window, sessions are grouped")
 	case from.window == c.window:
 		return nil
+	}
+	if err := c.mayAffectPanes("the place of a window", slices.Concat(from.window.Panes, c.window.Panes)...); err != nil {
+		return err
 	}
 	return c.change(from.pane, relay.Move{Destination: &c.pane.ID}, func() {
 		workspace.SwapWindows(from.winlink, c.winlink)
@@ -178,6 +182,13 @@ func (c *call) moveWinlink(move bool, index int, shift bool) error {
 		return fmt.Errorf("index in use: %d", index)
 	case old != nil:
 		index = workspace.AnyIndex
+	}
+	moved := from.window.Panes
+	if old != nil {
+		moved = slices.Concat(moved, old.Window.Panes)
+	}
+	if err := c.mayAffectPanes("the place of a window", moved...); err != nil {
+		return err
 	}
 	var fresh *workspace.Winlink
 	err := c.attempt(from.pane, relay.Move{}, func() error {

@@ -48,16 +48,23 @@ func setHook(c *call) error {
 	}
 	// Any user option can be run as a hook. The session's comes before the pane's or window's.
 	text, found := c.server.settings(c.session).Format(name)
+	setBy := c.script.inv.Caller
 	if !found && c.pane != nil {
+		if !c.script.trusts(c.pane.ID) {
+			setBy = c.pane.ID // the pane may have set it
+		}
 		text, _ = c.pane.Options.Format(name)
 	}
-	return c.fireHook(name, []options.Item{{Value: text, SetBy: c.script.inv.Caller}})
+	return c.fireHook(name, []options.Item{{Value: text, SetBy: setBy}})
 }
 
 func setOption(c *call) error {
 	name, scope, store, err := c.namedOption()
 	if err != nil {
 		return c.unlessQuiet(err)
+	}
+	if err := c.mayAffectOption(name.Option, store); err != nil {
+		return err
 	}
 	if c.has('u') || c.has('U') {
 		return c.unsetOption(name, scope, store)

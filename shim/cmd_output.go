@@ -66,7 +66,7 @@ func (c *call) capture() error {
 		})
 	}
 	if !c.has('p') {
-		return c.putBuffer(string(text))
+		return c.putBuffer(workspace.TextOf(string(text)))
 	}
 	c.script.print(string(bytes.TrimSuffix(text, []byte("\n"))))
 	return nil
@@ -79,6 +79,9 @@ func displayMessage(c *call) error {
 	case c.has('I') && c.pane == nil:
 		return nil
 	case c.has('I'):
+		if err := c.mayAffectPanes("a screen", c.pane); err != nil {
+			return err
+		}
 		return c.showStdin(c.pane)
 	case c.has('F') && len(c.args) > 0:
 		return errors.New("only one of -F or argument must be given")

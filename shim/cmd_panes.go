@@ -57,6 +57,9 @@ func (c *call) closeEach(panes []*workspace.Pane) error {
 // moveTo makes a target the default for the rest of the script, and has the viewer follow if it is on that window.
 func (sc *script) moveTo(at target) {
 	sc.current = at
+	if at.winlink == at.session.Current {
+		sc.noteFocus(at.session)
+	}
 	sc.server.focusViewer(at.window)
 }
 
@@ -117,9 +120,15 @@ func selectPane(c *call) error {
 	case c.has('l'):
 		return lastPane(c)
 	case c.has('m') || c.has('M'):
+		if err := c.mayAffectServer("the marked pane"); err != nil {
+			return err
+		}
 		return c.change(c.pane, relay.Focus{}, c.mark)
 	}
 	if style, ok := c.parsed.Lookup('P'); ok {
+		if err := c.mayAffectPanes("window-style", c.pane); err != nil {
+			return err
+		}
 		c.pane.Options.Put("window-style", style)
 		c.pane.Options.Put("window-active-style", style)
 		c.pane.MarkChanged()

@@ -27,8 +27,14 @@ func serverCommands() []command {
 		run: func(*call) error { return nil }, // it is running, or nobody would have answered
 	}, {
 		name: "kill-server",
-		note: "Closes every pane, each through the gate, which ends the workspace.",
-		run:  func(c *call) error { return c.closeEach(c.server.model.Panes()) },
+		note: "Closes every pane of the server, each through the gate.",
+		run: func(c *call) error {
+			err := c.closeEach(c.server.model.Panes())
+			if err == nil && c.server.private != nil {
+				c.server.private.killed = true
+			}
+			return err
+		},
 	}, {
 		name: "show-messages", alias: "showmsgs", flags: "JTt:", usage: "[-JT] [-t target-client]", reads: true,
 		note: "Lists messages, run-shell output and errors of hooks. Commands are in the audit log. -J and -T list nothing.",

@@ -30,6 +30,9 @@ func sessionCommands() []command {
 		name: "rename-session", alias: "rename", flags: "t:", min: 1, max: 1, usage: "[-t target-session] new-name", target: sessionTarget,
 		run: func(c *call) error {
 			name := c.expand(c.args[0])
+			if err := c.script.mayRename(relay.OfSession, c.target); err != nil {
+				return err
+			}
 			return c.attempt(c.pane, relay.Rename{Title: name, Of: relay.OfSession}, func() error { return renameSession(c.session, name) })
 		},
 	}, {
@@ -63,6 +66,9 @@ func renameSession(session *workspace.Session, name string) error {
 
 func (c *call) killSession(session *workspace.Session) error {
 	if slices.ContainsFunc(session.Winlinks, func(l *workspace.Winlink) bool { return l.Window.HeldOutside(session) }) {
+		if err := c.mayAffectSession("a session", session); err != nil {
+			return err
+		}
 		if err := c.change(session.Current.Window.Active, relay.Move{}, session.Release); err != nil {
 			return err
 		}
@@ -78,9 +84,10 @@ func (sc *script) newSession(name, dir string, env map[string]string) *workspace
 	return session
 }
 
-// updateEnvironment copies the variables of update-environment from the client, unless -E or -e says otherwise.
+// updateEnvironment copies the variables of update-environment from the client, unless -E, -e or pane_scope says otherwise.
 func (c *call) updateEnvironment(session *workspace.Session) {
-	if c.has('E') {
+	outside := func(p *workspace.Pane) bool { return !c.server.host.InScope(c.origin(), p.ID) }
+	if c.has('E') || c.script.scoped() && slices.ContainsFunc(panesOf(session.Winlinks), outside) {
 		return
 	}
 	for _, item := range session.Options.Items("update-environment") {

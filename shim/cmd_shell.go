@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
 	"tethermux/shim/internal/workspace"
@@ -107,6 +108,7 @@ func (sc *script) sleep(delay time.Duration) error {
 	}
 	ctx, cancel := context.WithTimeout(sc.ctx, delay)
 	defer cancel()
+	sc.waited()
 	return sc.await(ctx.Done())
 }
 
@@ -175,7 +177,7 @@ func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
 
 // shellCommand is `tmux -c`, which login programs use when tmux is someone's shell.
 func (sc *script) shellCommand(text string) error {
-	from := shimapi.Origin{Caller: sc.inv.Caller, Argv: []string{"-c", text}, User: sc.inv.User}
+	from := sc.origin([]string{"-c", text})
 	grant, err := sc.server.ask(from, relay.NewRequest("", sc.server.config.Workspace, relay.NoSurface, relay.RunShell{Command: []string{text}}))
 	if err != nil {
 		return err
@@ -198,7 +200,7 @@ func (c *call) admitJob(pane *workspace.Pane, text string) (shimapi.Grant, shima
 	job := c.script.newJob(c.origin(), c.session, text)
 	job.Shell = "/bin/sh"
 	if pane != nil && !pane.Alive() {
-		return shimapi.Grant{}, job, noPane(pane.ID)
+		return shimapi.Grant{}, job, noPane(pane.Number)
 	}
 	grant, err := c.admit(pane, relay.RunShell{Command: job.Command})
 	return grant, job, err
@@ -208,6 +210,11 @@ func (c *call) admitJob(pane *workspace.Pane, text string) (shimapi.Grant, shima
 func (sc *script) runJob(grant shimapi.Grant, job shimapi.Job) (exit shimapi.Exit, err error) {
 	sc.wait(func() { exit, err = sc.server.host.RunJob(sc.ctx, job) })
 	grant.Done(err)
+	sc.waited()
+	if err == nil {
+		ended := wire.Entry{What: wire.Exited, RequestID: grant.RequestID, Method: relay.MethodRunShell, Status: new(exit.Status())}
+		sc.server.host.Record(shimapi.Origin{Caller: job.From.Caller}, ended)
+	}
 	if sc.ctx.Err() != nil {
 		err = errGone
 	}

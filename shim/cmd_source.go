@@ -47,7 +47,7 @@ func (c *call) globPath(pattern string) string {
 }
 
 func (c *call) sourceOne(name string) error {
-	text, err := c.readFile(name)
+	text, err := c.script.readFile(name, maxSource)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *call) sourceOne(name string) error {
 	if c.has('n') {
 		parser.Setenv = nil
 	}
-	list, err := parser.File(name, text)
+	list, err := parser.File(name, text.Head(text.Len))
 	if err != nil {
 		c.script.print(c.script.recordUnknown(c.argv(), err).Error())
 		return errReported

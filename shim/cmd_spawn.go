@@ -201,6 +201,11 @@ func newWindow(c *call) error {
 		if old != nil && !c.has('k') {
 			return fmt.Errorf("index %d in use", index)
 		}
+		if old != nil {
+			if err := c.mayAffectPanes("the place of a window", old.Window.Panes...); err != nil {
+				return err
+			}
+		}
 		return target{session: c.session}.check()
 	}
 	request := relay.Create{Launch: c.launch(), SessionName: c.session.Name, WindowName: name, Focus: !c.has('d')}

@@ -36,6 +36,9 @@ func windowCommands() []command {
 		name: "rename-window", alias: "renamew", flags: "t:", min: 1, max: 1, usage: "[-t target-window] new-name", target: windowTarget,
 		run: func(c *call) error {
 			name := c.expand(c.args[0])
+			if err := c.script.mayRename(relay.OfWindow, c.target); err != nil {
+				return err
+			}
 			return c.change(c.pane, relay.Rename{Title: name, Of: relay.OfWindow}, func() { renameWindow(c.window, name) })
 		},
 	}, {
@@ -73,6 +76,9 @@ func renameWindow(w *workspace.Window, name string) {
 // unlinkWindow takes a window out of a session, and closes its panes if it is in no other.
 func (c *call) unlinkWindow(winlink *workspace.Winlink) error {
 	if winlink.Shared() {
+		if err := c.mayAffectPanes("the place of a window", winlink.Window.Panes...); err != nil {
+			return err
+		}
 		return c.change(winlink.Window.Active, relay.Move{}, winlink.Unlink)
 	}
 	return c.closeEach(winlink.Window.Panes)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/far/shimapi"
 	"tethermux/shim/internal/format"
 	"tethermux/shim/internal/lang"
 	"tethermux/shim/internal/workspace"
@@ -49,7 +48,7 @@ func (sc *script) parser() *lang.Parser {
 				if sc.inv.User != nil && slices.ContainsFunc(sc.server.specs, func(s *lang.Spec) bool { return s.Name == word || s.Alias == word }) {
 					break
 				}
-				if name, text, ok := strings.Cut(item.Value, "="); ok && name == word {
+				if name, text, ok := strings.Cut(item.Value, "="); ok && name == word && sc.trusts(item.SetBy) {
 					return text, true
 				}
 			}
@@ -60,7 +59,11 @@ func (sc *script) parser() *lang.Parser {
 			return v.Value
 		},
 		Setenv: func(name, value string, hidden bool) {
-			sc.server.model.Env[name] = workspace.Variable{Value: value, Hidden: hidden}
+			err := sc.mayAffect("set-environment", "the global environment", sc.server.model.Panes)
+			sc.report(err)
+			if err == nil {
+				sc.server.model.Env[name] = workspace.Variable{Value: value, Hidden: hidden}
+			}
 		},
 		Condition: func(text string) bool { return format.True(sc.formatFor(sc.currentTarget()).expand(text)) },
 	}
@@ -92,7 +95,7 @@ func (sc *script) commandLine(argv []string) error {
 }
 
 func (sc *script) unsupported(argv []string, reason error) error {
-	sc.server.lock.without(func() { sc.server.host.Unsupported(shimapi.Origin{Caller: sc.inv.Caller, Argv: argv}, reason.Error()) })
+	sc.server.lock.without(func() { sc.server.host.Unsupported(sc.origin(argv), reason.Error()) })
 	return reason
 }
 
@@ -110,7 +113,11 @@ func (sc *script) runList(list lang.List) error {
 		return errTooDeep
 	}
 	sc.depth++
-	defer func() { sc.depth-- }()
+	sc.nested++
+	defer func() {
+		sc.depth--
+		sc.nested--
+	}()
 	for _, sequence := range list {
 		for _, parsed := range sequence {
 			sc.steps++

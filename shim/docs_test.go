@@ -57,7 +57,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 		Limits                     map[string]int
 	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), variableFamilies(), map[string]int{
 		"depth": maxDepth, "steps": maxSteps, "braces": lang.MaxDepth, "textMiB": lang.MaxBytes >> 20, "formats": format.MaxDepth,
-		"inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
+		"words": lang.MaxWords, "sourceMiB": maxSource >> 20, "servers": maxServers, "inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
 	}}))
 	if *record {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -8,14 +9,24 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"tethermux/internal/shared/environ"
 	"tethermux/shim/internal/workspace"
 )
 
-// maxInput bounds a file or standard input that is read whole.
-const maxInput = 256 << 20
+const (
+	// maxInput bounds a buffer, and all that is being read at once.
+	maxInput = 256 << 20
+	// maxSource bounds a file of commands, which is parsed with the model locked.
+	maxSource = 16 << 20
+)
+
+// bytesReading counts what the readAll calls that are under way hold.
+var bytesReading atomic.Int64
+
+func tooLarge(limit int) error { return fmt.Errorf("too large (the limit is %d MiB)", limit>>20) }
 
 // path makes a file name absolute, from the client's directory. It may wait; see onDisk.
 func (sc *script) path(name string) string {
@@ -26,26 +37,39 @@ func (sc *script) path(name string) string {
 }
 
 // readAll reads a stream whole. It blocks, so it belongs inside wait.
-func readAll(from io.Reader) (string, error) {
+func readAll(from io.Reader, limit int) (workspace.Text, error) {
 	if from == nil {
-		return "", syscall.EBADF
+		return workspace.Text{}, syscall.EBADF
 	}
-	var text strings.Builder
-	if n, err := io.Copy(&text, io.LimitReader(from, maxInput+1)); err != nil {
-		return "", err
-	} else if n > maxInput {
-		return "", syscall.EFBIG
+	var text workspace.Text
+	defer func() { bytesReading.Add(-int64(text.Len)) }()
+	for part := make([]byte, 64<<10); ; {
+		n, err := from.Read(part)
+		text.Append(string(part[:n]))
+		total := bytesReading.Add(int64(n))
+		switch {
+		case text.Len > limit:
+			return workspace.Text{}, tooLarge(limit)
+		case total > maxInput:
+			return workspace.Text{}, fmt.Errorf("with other input that is being read, %w", tooLarge(maxInput))
+		case errors.Is(err, io.EOF):
+			return text, nil
+		case err != nil:
+			return workspace.Text{}, err
+		}
 	}
-	return text.String(), nil
 }
 
-func readPath(path string) (string, error) {
+func readPath(path string, limit int) (workspace.Text, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return workspace.Text{}, err
 	}
 	defer file.Close()
-	return readAll(file)
+	if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {
+		return workspace.Text{}, tooLarge(limit)
+	}
+	return readAll(file, limit)
 }
 
 // strerror words a system error as the C library does, which is how tmux prints it.
@@ -59,26 +83,33 @@ func strerror(err error) string {
 }
 
 // readFile returns a file's contents, or the client's standard input for "-". It waits; see wait.
-func (c *call) readFile(name string) (text string, err error) {
+func (sc *script) readFile(name string, limit int) (text workspace.Text, err error) {
 	if name == "-" {
-		c.script.wait(func() { text, err = readAll(c.script.inv.Stdin) })
+		sc.wait(func() { text, err = readAll(sc.inv.Stdin, limit) })
 	} else {
-		name = c.script.path(name)
-		c.script.wait(func() { text, err = readPath(name) })
+		name = sc.path(name)
+		sc.wait(func() { text, err = readPath(name, limit) })
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %s", name, strerror(err))
+		return text, fmt.Errorf("%s: %s", name, strerror(err))
 	}
 	return text, nil
 }
 
-func writePath(path, data string, mode int) error {
+func writeAll(to io.Writer, text workspace.Text) error {
+	buffered := bufio.NewWriterSize(to, min(text.Len, 64<<10))
+	for _, part := range text.Parts {
+		_, _ = buffered.WriteString(part) // Flush returns the error
+	}
+	return buffered.Flush()
+}
+
+func writePath(path string, text workspace.Text, mode int) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(data)
-	return errors.Join(err, file.Close())
+	return errors.Join(writeAll(file, text), file.Close())
 }
 
 // workingDir returns the client's directory, or failing that the session's, which may be nil. It may wait; see onDisk.

@@ -186,7 +186,7 @@ func (f *finder) windowInSession(word string) bool {
 func (f *finder) findPane(word string) bool {
 	if word[0] == '%' {
 		id, ok := number(word[1:])
-		pane := f.server.model.Pane(relay.SurfaceID(id))
+		pane := f.server.model.PaneNumbered(relay.SurfaceID(id))
 		if !ok || pane == nil || f.window != "" && pane.Window != f.found.window || f.window == "" && !f.enter(pane.Window) {
 			return false
 		}

@@ -113,15 +113,22 @@ func (c *call) fireHook(name string, lines []options.Item) error {
 
 // runLines asks the gate for each line as the pane that set it, or a pane could have another do what it may not do itself.
 func (sc *script) runLines(lines []options.Item, at target, info hookVariables) error {
-	current, hook, caller := sc.current, sc.hook, sc.inv.Caller
-	defer func() { sc.current, sc.hook, sc.inv.Caller = current, hook, caller }()
+	current, hook, client := sc.current, sc.hook, sc.inv
+	defer func() {
+		sc.current = current
+		sc.hook = hook
+		sc.inv = client
+	}()
 	sc.current = at
 	sc.hook = info
 	for _, line := range lines {
-		sc.inv.Caller = line.SetBy
-		if sc.server.model.Pane(line.SetBy) == nil {
-			sc.inv.Caller = relay.NoSurface
+		sc.inv = client
+		if !sc.trusts(line.SetBy) {
+			sc.report(sc.runApart(line, at, info))
+			continue
 		}
+		sc.inv.Caller = sc.server.hookCaller(line)
+		sc.inv.User = nil
 		list, err := sc.parser().String(line.Value)
 		sc.report(err)
 		if err := sc.runList(list); err != nil {
@@ -129,6 +136,30 @@ func (sc *script) runLines(lines []options.Item, at target, info hookVariables) 
 		}
 	}
 	return nil
+}
+
+// hookCaller is the pane that set a line, or NoSurface if that has closed.
+func (s *Server) hookCaller(line options.Item) relay.SurfaceID {
+	if s.servers.pane(line.SetBy) == nil {
+		return relay.NoSurface
+	}
+	return line.SetBy
+}
+
+// runApart runs a line that the caller does not trust, without its environment, input and output.
+func (sc *script) runApart(line options.Item, at target, info hookVariables) error {
+	line.SetBy = sc.server.hookCaller(line)
+	apart := sc.server.newScript(sc.ctx, shimapi.Invocation{Caller: line.SetBy})
+	apart.depth = sc.depth
+	apart.noHooks = sc.noHooks
+	apart.paused = sc.paused
+	apart.hasTurn = sc.hasTurn
+	apart.steps = sc.steps
+	defer func() {
+		sc.hasTurn = apart.hasTurn
+		sc.steps = apart.steps
+	}()
+	return apart.runLines([]options.Item{line}, at, info)
 }
 
 func (sc *script) queueHook(event workspace.Event) {
@@ -157,7 +188,7 @@ func describeEvent(event workspace.Event) hookVariables {
 		variables["hook_window"], variables["hook_window_name"] = fmt.Sprint("@", w.ID), w.Name
 	}
 	if event.Pane != nil {
-		variables["hook_pane"] = event.Pane.ID.String()
+		variables["hook_pane"] = event.Pane.Number.String()
 	}
 	return variables
 }

@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tethermux/authz"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -34,6 +36,8 @@ type fakeHost struct {
 	unsupported []string
 	detached    int
 	denied      []relay.Method
+	policy      authz.Policy
+	entries     []wire.Entry
 	panics      []any
 	// onStart, if set, is called by each Start.
 	onStart func(shimapi.Process)
@@ -42,7 +46,7 @@ type fakeHost struct {
 }
 
 func newHost(t testing.TB) *fakeHost {
-	h := &fakeHost{t: t, next: 1, runs: map[relay.SurfaceID]relay.Run{0: 1}, terminals: map[relay.SurfaceID]*fakeTerminal{}}
+	h := &fakeHost{t: t, policy: authz.DefaultPolicy(), next: 1, runs: map[relay.SurfaceID]relay.Run{0: 1}, terminals: map[relay.SurfaceID]*fakeTerminal{}}
 	h.Server = NewServer(shimapi.Config{Host: h, Name: "main", Workspace: testWorkspace, Socket: "/socket", Env: []string{"SHELL=/bin/sh"}})
 	require.NoError(t, h.StartLead(shimapi.Process{Command: []string{"lead"}, Dir: "/"}, 200, 50))
 	t.Cleanup(h.Close)
@@ -133,11 +137,29 @@ func (h *fakeHost) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int)
 	return h.terminals[id]
 }
 
-// RunJob knows "true", "false" and "hang".
+func (h *fakeHost) Record(from shimapi.Origin, e wire.Entry) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	e.Caller = from.Caller
+	h.entries = append(h.entries, e)
+}
+
+func (h *fakeHost) Policy() authz.Policy { return h.policy }
+
+// InScope has the lead as the maker of every other pane.
+func (h *fakeHost) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
+	return h.policy.PaneScope == authz.ScopeWorkspace || from.Caller == relay.Lead || from.Caller == id
+}
+
+// RunJob knows "true", "false", "hang", and a real tmux whose server has the session "theirs".
 func (h *fakeHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
 	switch job.Command[0] {
 	case "true":
 		return shimapi.Exit{}, nil
+	case "/real/tmux":
+		if job.Command[len(job.Command)-1] == "theirs" {
+			return shimapi.Exit{}, nil
+		}
 	case "hang":
 		<-ctx.Done()
 	}

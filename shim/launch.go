@@ -54,6 +54,9 @@ func (sc *script) process(launch relay.Launch, session *workspace.Session) shima
 		Command: launch.Command, Shell: sc.server.settings(session).String("default-shell"),
 		Dir: launch.Dir, Inherited: sc.inv.Env, Session: sc.server.model.NextSession,
 	}
+	if sc.server.private != nil {
+		process.Socket = sc.server.config.Socket
+	}
 	if len(process.Inherited) == 0 {
 		process.Inherited = sc.server.model.Env.Entries()
 	}
@@ -129,7 +132,7 @@ func (sc *script) openSession(grant shimapi.Grant, create relay.Create, cols, ro
 
 func (s *Server) canAddSession(name string) error {
 	switch {
-	case s.model.Latest() == nil:
+	case s.servers.ending, s.ctx.Err() != nil:
 		return errGone
 	case s.model.SessionNamed(name) != nil:
 		return errors.New("duplicate session: " + name)
@@ -141,11 +144,14 @@ func (s *Server) canAddSession(name string) error {
 func (sc *script) respawnPane(grant shimapi.Grant, launch relay.Launch, exec bool, at target) error {
 	process := sc.process(launch, at.session)
 	process.Exec = exec
+	if sc.server.private != nil {
+		process.Pane = at.pane.Number.String()
+	}
 	if err := sc.server.terminals.of(at.pane).start(grant.Run, process, sc.onDisk); err != nil {
 		return err
 	}
 	if !at.pane.Alive() {
-		return noPane(at.pane.ID)
+		return noPane(at.pane.Number)
 	}
 	at.pane.Command = process.Command
 	at.pane.Dir = process.Dir

@@ -24,6 +24,11 @@ func (sc *script) openPane(grant shimapi.Grant, process shimapi.Process, setting
 	sc.server.terminals[id] = t
 	pane := workspace.NewPane(id)
 	pane.Dir = process.Dir
+	if private := sc.server.private; private != nil {
+		pane.Number = private.nextPane
+		private.nextPane++
+		process.Pane = pane.Number.String()
+	}
 	if len(process.Command) == 1 && process.Command[0] == "" && !process.Exec {
 		return pane, nil
 	}
@@ -92,6 +97,10 @@ func plainText(text string) string {
 // newWindow returns a window around pane. With no name, it takes that of the pane's command and follows it.
 func (s *Server) newWindow(pane *workspace.Pane, name string, cols, rows int) *workspace.Window {
 	w := s.model.NewWindow(pane, cmp.Or(name, s.startName(pane)), cols, rows, time.Now())
+	if s.private != nil {
+		w.ViewerID = firstPrivateWindow + s.servers.privateWindows
+		s.servers.privateWindows++
+	}
 	if name != "" {
 		w.Options.Put("automatic-rename", "off")
 	}

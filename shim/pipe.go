@@ -3,6 +3,8 @@ package shim
 import (
 	"errors"
 	"io"
+
+	"tethermux/relay"
 )
 
 // pipe is a pane's pipe-pane command.
@@ -17,8 +19,11 @@ func pipePane(c *call) error {
 		return errors.New("target pane has exited")
 	}
 	if c.arg(0) == "" || c.has('o') && terminal.pipe != nil {
-		terminal.closePipe()
-		return nil
+		if terminal.pipe == nil {
+			return nil
+		}
+		// As in tmux, the empty command is the one that stops a pipe.
+		return c.change(c.pane, relay.RunShell{Command: []string{""}}, terminal.closePipe)
 	}
 	text := c.formatFor(c.target).expandTime(c.args[0])
 	grant, job, err := c.admitJob(c.pane, text)

@@ -102,6 +102,11 @@ func (r *rawCall) completeLaunch(launch *relay.Launch) error {
 }
 
 func (r *rawCall) locate(request relay.Request) error {
+	r.server = r.server.servers.owner(r.from.Caller)
+	if request.Surface != relay.NoSurface {
+		r.server = r.server.servers.owner(request.Surface)
+	}
+	r.script.server = r.server
 	for _, id := range request.Surfaces() {
 		if r.server.model.Pane(id) == nil {
 			return noPane(id)
@@ -157,10 +162,13 @@ func (r *rawCall) apply(params relay.Params) error {
 			r.server.detachClient(attached)
 		}
 	case relay.List:
-		for _, pane := range r.server.model.Panes() {
-			title := inspect(r.server.terminals.of(pane), (*screen.Screen).Title)
-			r.result.Panes = append(r.result.Panes, relay.PaneInfo{Surface: pane.ID, Title: title, Dead: r.server.terminals.of(pane).dead()})
+		for _, server := range r.server.servers.all() {
+			for _, pane := range server.model.Panes() {
+				t := server.terminals.of(pane)
+				r.result.Panes = append(r.result.Panes, relay.PaneInfo{Surface: pane.ID, Title: inspect(t, (*screen.Screen).Title), Dead: t.dead()})
+			}
 		}
+		slices.SortFunc(r.result.Panes, func(a, b relay.PaneInfo) int { return cmp.Compare(a.Surface, b.Surface) })
 	case relay.ReadText:
 		r.server.terminals.of(r.pane).Inspect(func(s *screen.Screen) { r.result.Text = string(s.Capture(screen.CaptureOptions{End: math.MaxInt})) })
 	default:
@@ -220,6 +228,11 @@ func (r *rawCall) create(p relay.Create) error {
 }
 
 func (r *rawCall) rename(p relay.Rename) error {
+	if p.Of == relay.OfSession || p.Of == relay.OfWindow {
+		if err := r.script.mayRename(p.Of, r.target); err != nil {
+			return err
+		}
+	}
 	switch {
 	case p.Of == relay.OfSession:
 		return renameSession(r.session, p.Title)

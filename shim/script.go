@@ -6,9 +6,7 @@ import (
 	"fmt"
 
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/shared/environ"
-	"tethermux/relay"
-	"tethermux/shim/internal/workspace"
+	"tethermux/internal/shared/wire"
 )
 
 const (
@@ -41,7 +39,10 @@ type script struct {
 	// paused is called whenever the script is about to wait.
 	paused func()
 
-	depth, steps int
+	// depth counts the lists that are running, and nested those of them that this script started.
+	depth, nested, steps int
+	// background is set for what is left of a -b command.
+	background bool
 	// hook is the hook that is running, if any. Its commands set off no after- hooks.
 	hook hookVariables
 	// noHooks stops event hooks from firing recursively.
@@ -72,6 +73,7 @@ func (sc *script) run(body func() error) error {
 		return nil
 	}))
 	hooksRan := sc.runEventHooks()
+	sc.server.servers.endIfUnused(sc.server)
 	sc.releaseTurn()
 	sc.server.lock.Unlock()
 	sc.flush()
@@ -86,9 +88,7 @@ func (sc *script) recovering(body func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("%w: %v", errPanicked, value)
-			if host, ok := sc.server.host.(interface{ Panicked(what string, value any) }); ok {
-				sc.server.lock.without(func() { host.Panicked("a tmux command", value) })
-			}
+			sc.server.lock.without(func() { sc.server.host.Panicked("ended a tmux command", value) })
 		}
 	}()
 	return body()
@@ -137,6 +137,13 @@ func (sc *script) wait(block func()) {
 	})
 }
 
+// waited is called after a delay or a job. A background script that has waited starts anew, so that it may schedule itself for ever.
+func (sc *script) waited() {
+	if sc.background {
+		sc.depth = sc.nested
+	}
+}
+
 // await is wait for a channel. It fails if the script's client goes.
 func (sc *script) await(wake <-chan struct{}) error {
 	sc.wait(func() {
@@ -174,42 +181,20 @@ func (sc *script) inBackground(body func(*script) error) error {
 	child.current = sc.currentTarget()
 	child.depth = sc.depth + 1
 	child.hook = sc.hook
+	child.background = true
 	child.noHooks = sc.noHooks
 	server.backgroundScripts++
 	server.background.Go(func() {
 		_ = child.run(func() error { // the error goes to show-messages
 			defer func() { server.backgroundScripts-- }()
-			return body(child)
+			err := body(child)
+			if errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) {
+				child.record(nil, wire.Entry{What: wire.Failed, Detail: "a background command stopped: " + err.Error()})
+			}
+			return err
 		})
 	})
 	return nil
-}
-
-// currentTarget returns the default target: the calling pane, until a command moves it.
-func (sc *script) currentTarget() target {
-	sc.current = sc.current.renewed()
-	if sc.current.session != nil {
-		return sc.current
-	}
-	if pane := sc.callingPane(); pane != nil {
-		sc.current = atPane(pane)
-	} else if session := sc.server.model.Latest(); session != nil {
-		// Not kept: a later command may make a newer session.
-		return atSession(session)
-	}
-	return sc.current
-}
-
-// callingPane follows TMUX_PANE, as tmux does unless the client sits on a pane's terminal.
-func (sc *script) callingPane() *workspace.Pane {
-	caller := sc.server.model.Pane(sc.inv.Caller)
-	if caller != nil && sc.inv.Console != nil {
-		return caller
-	}
-	if id, err := relay.ParseSurfaceID(environ.Get(sc.inv.Env, "TMUX_PANE")); err == nil && sc.server.model.Pane(id) != nil {
-		return sc.server.model.Pane(id)
-	}
-	return caller
 }
 
 func (sc *script) emit(stderr bool, text string) {

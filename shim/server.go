@@ -24,7 +24,7 @@ import (
 // version is the tmux that we answer as.
 const version = "3.3a"
 
-// Server is one workspace's tmux server. Its methods may be called at the same time.
+// Server is one workspace's tmux server, through which its private servers are reached too. Its methods may be called at the same time.
 type Server struct {
 	host      shimapi.Host
 	config    shimapi.Config
@@ -37,10 +37,13 @@ type Server struct {
 	// ctx ends with Close, which then waits for background.
 	ctx        context.Context
 	cancel     context.CancelFunc
-	background sync.WaitGroup
+	background *sync.WaitGroup
 
 	// lock guards all that follows.
-	lock      *modelLock
+	lock    *modelLock
+	servers *serverSet
+	// private is nil for the workspace's main server.
+	private   *privateState
 	model     *workspace.Model
 	terminals terminalSet
 	clients   clientSet
@@ -56,18 +59,25 @@ type Server struct {
 
 // NewServer returns a server with no sessions.
 func NewServer(config shimapi.Config) *Server {
-	s := &Server{
-		host: config.Host, config: config, commands: commandTable(), variables: variableTable(), started: time.Now(),
-		lock: newModelLock(), model: workspace.New(), terminals: terminalSet{}, channels: waitChannels{},
-	}
-	s.specs = specsOf(s.commands)
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.hostname, _ = os.Hostname() // empty if the kernel will not say
-	s.model.Env.Copy(config.Env)
+	s := newServer(context.Background(), config, newModelLock())
+	s.background = &sync.WaitGroup{}
+	s.servers = &serverSet{main: s, private: map[string]*Server{}, ended: socketSet{}, handedOver: socketSet{}}
 	s.model.ServerOptions.Put("focus-events", "on")
 	if shell := environ.Get(config.Env, "SHELL"); executable(shell) {
 		s.model.SessionOptions.Put("default-shell", shell)
 	}
+	return s
+}
+
+func newServer(parent context.Context, config shimapi.Config, lock *modelLock) *Server {
+	s := &Server{
+		host: config.Host, config: config, commands: commandTable(), variables: variableTable(), started: time.Now(),
+		lock: lock, model: workspace.New(), terminals: terminalSet{}, channels: waitChannels{},
+	}
+	s.specs = specsOf(s.commands)
+	s.ctx, s.cancel = context.WithCancel(parent)
+	s.hostname, _ = os.Hostname() // empty if the kernel will not say
+	s.model.Env.Copy(config.Env)
 	return s
 }
 
@@ -101,10 +111,15 @@ func (s *Server) StartLead(process shimapi.Process, cols, rows int) error {
 
 func clampSize(n int) int { return max(1, min(n, workspace.MaxSize)) }
 
-// Run carries out one run of the `tmux` program and returns its exit status.
+// Run carries out one run of the `tmux` program and returns its exit status, or shimapi.HandOver.
 func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	sc := s.newScript(ctx, inv)
-	_ = sc.run(func() error { return sc.commandLine(inv.Argv) }) // the client has been told
+	_ = sc.run(func() error { // the client has been told
+		if inv.Route != nil {
+			return sc.runRouted(*inv.Route)
+		}
+		return sc.commandLine(inv.Argv)
+	})
 	if sc.attached != nil {
 		_ = sc.run(sc.show) // the client has been told
 	}
@@ -114,6 +129,8 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 // Exited says that a run has ended. It waits for the change that is under way, for a Start of the pane's terminal, and for hooks.
 func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	_ = s.ungated(id, func(sc *script) error { // fails only once the server is closed
+		s := s.servers.owner(id)
+		sc.server = s
 		for s.terminals[id] != nil && s.terminals[id].starting != nil {
 			started := s.terminals[id].starting
 			sc.wait(func() { <-started })
@@ -131,16 +148,25 @@ func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 // Kill closes a pane, or every pane for NoSurface, without asking the gate.
 // It waits for the change that is under way, which may be waiting for a verdict.
 func (s *Server) Kill(id relay.SurfaceID) error {
-	return s.ungated(id, func(*script) error {
-		panes := s.model.Panes()
+	return s.ungated(id, func(sc *script) error {
 		if id != relay.NoSurface {
-			panes = []*workspace.Pane{s.model.Pane(id)}
-			if panes[0] == nil {
+			sc.server = s.servers.owner(id)
+			pane := sc.server.model.Pane(id)
+			if pane == nil {
 				return noPane(id)
 			}
+			sc.server.closePane(pane)
+			return nil
 		}
-		for _, pane := range panes {
-			s.closePane(pane)
+		s.servers.ending = true
+		for _, sc.server = range s.servers.all() {
+			for _, pane := range sc.server.model.Panes() {
+				sc.server.closePane(pane)
+			}
+			for _, opening := range sc.server.terminals {
+				opening.Close() // which ends its Start
+			}
+			sc.publishChanges()
 		}
 		return nil
 	})

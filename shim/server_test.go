@@ -17,15 +17,6 @@ import (
 	"tethermux/relay"
 )
 
-func TestTheDefaultTargetIsTheCaller(t *testing.T) {
-	h := populated(t)
-	h.source("selectp -t %1 ; selectw -t :1")
-	for caller := range relay.SurfaceID(4) {
-		out, _, _ := h.invoke(t.Context(), shimapi.Invocation{Caller: caller, Argv: []string{"display", "-p", "#D"}})
-		assert.Equal(t, caller.String()+"\n", out)
-	}
-}
-
 func TestANewPaneInheritsFromTheCaller(t *testing.T) {
 	h := newHost(t)
 	h.source("setenv -g A global; setenv A session; setenv -r GONE")

@@ -78,7 +78,7 @@ func (t target) renewed() target {
 func (t target) check() error {
 	switch {
 	case t.pane != nil && (!t.pane.Alive() || t.pane.Window != t.window):
-		return noPane(t.pane.ID)
+		return noPane(t.pane.Number)
 	case t.winlink != nil && (!t.winlink.Alive() || t.winlink.Window != t.window):
 		return fmt.Errorf("can't find window: @%d", t.window.ID)
 	case t.session != nil && !t.session.Alive():

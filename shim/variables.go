@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -94,8 +95,10 @@ func userID(*scope) string { return strconv.Itoa(os.Getuid()) }
 
 func serverVariables() getters {
 	return getters{
-		"config_files": fixed(""),
-		"host":         func(f *scope) string { return f.server.hostname },
+		"config_files": func(f *scope) string {
+			return strings.Join(cmp.Or(f.server.private, &privateState{}).configFiles, ",")
+		},
+		"host": func(f *scope) string { return f.server.hostname },
 		"host_short": func(f *scope) string {
 			short, _, _ := strings.Cut(f.server.hostname, ".")
 			return short
@@ -114,10 +117,10 @@ func serverVariables() getters {
 }
 
 func (f *scope) topBuffer() *workspace.Buffer {
-	if f.buffer != nil {
+	if f.buffer != nil || f.script == nil {
 		return f.buffer
 	}
-	return f.server.model.Buffers.Top()
+	return f.script.topBuffer()
 }
 
 func bufferVariables() getters {
@@ -125,11 +128,11 @@ func bufferVariables() getters {
 	return getters{
 		"buffer_created": func(f *scope) string { return seconds(f.topBuffer().Created) },
 		"buffer_name":    func(f *scope) string { return f.topBuffer().Name },
-		"buffer_size":    func(f *scope) string { return strconv.Itoa(len(f.topBuffer().Data)) },
+		"buffer_size":    func(f *scope) string { return strconv.Itoa(f.topBuffer().Data.Len) },
 		"buffer_sample": func(f *scope) string {
 			data := f.topBuffer().Data
-			sample := options.Escape(data[:min(len(data), sampleLength)])
-			if max(len(data), len(sample)) > sampleLength {
+			sample := options.Escape(data.Head(sampleLength))
+			if max(data.Len, len(sample)) > sampleLength {
 				return sample[:sampleLength] + "..."
 			}
 			return sample

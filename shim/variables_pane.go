@@ -50,7 +50,7 @@ func paneVariables() getters {
 		"pane_current_path":    currentPath,
 		"pane_dead":            func(f *scope) string { return flag(!f.server.terminals.running(f.pane)) },
 		"pane_fg":              fixed("default"),
-		"pane_id":              func(f *scope) string { return f.pane.ID.String() },
+		"pane_id":              func(f *scope) string { return f.pane.Number.String() },
 		"pane_in_mode":         fixed("0"),
 		"pane_index":           func(f *scope) string { return strconv.Itoa(f.pane.Index()) },
 		"pane_input_off":       func(f *scope) string { return flag(f.pane.InputOff) },

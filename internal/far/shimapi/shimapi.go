@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/authz"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -34,6 +35,14 @@ type Host interface {
 	Admit(from Origin, req relay.Request) (Grant, error)
 	// Unsupported records a command that was refused because we do not have it. It may block.
 	Unsupported(from Origin, reason string)
+	// Record puts an entry on record as the origin's. It does not block.
+	Record(from Origin, entry wire.Entry)
+	// Policy returns the one in force.
+	Policy() authz.Policy
+	// InScope reports whether pane_scope lets the origin change a pane. It records nothing.
+	InScope(from Origin, id relay.SurfaceID) bool
+	// Panicked is called from the deferred function that recovered. The user is told.
+	Panicked(what string, value any)
 	// NewTerminal returns the empty terminal of a granted pane.
 	NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) Terminal
 	// RunJob runs a process outside any pane and blocks until it ends. Ending ctx kills it.
@@ -70,6 +79,8 @@ type Grant struct {
 	Surface relay.SurfaceID
 	// Run is the number for the process that a split, create or respawn starts.
 	Run relay.Run
+	// RequestID names the request in the log.
+	RequestID string
 	// Done must be called once, with the result of carrying the request out.
 	Done func(error)
 }
@@ -87,6 +98,8 @@ type Process struct {
 	Env       []string
 	// Session is the number in the session's id, for $TMUX.
 	Session int
+	// Socket and Pane, if set, are the values for $TMUX and $TMUX_PANE in a private server.
+	Socket, Pane string
 	// Exec makes even a Command of one word an argv.
 	Exec bool
 }
@@ -145,6 +158,8 @@ type TerminalInfo struct {
 	TTY string
 	// Activity and Bell are when the process last printed, and last rang.
 	Activity, Bell time.Time
+	// Typed is when the user last typed into the pane.
+	Typed time.Time
 }
 
 // Invocation is one run of the `tmux` program.
@@ -163,7 +178,12 @@ type Invocation struct {
 	Stderr io.Writer
 	// Console is nil unless the client's stdin is a terminal.
 	Console Console
+	// Route is nil if the call names the workspace's own socket.
+	Route *wire.Route
 }
+
+// HandOver is the status of an Invocation that is the real tmux's to carry out.
+const HandOver = -1
 
 // Console is the terminal of a `tmux` client.
 type Console interface {

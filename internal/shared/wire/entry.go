@@ -25,6 +25,8 @@ const (
 	Closed      What = "closed"
 	Killed      What = "killed"
 	Unsupported What = "unsupported"
+	Saved       What = "saved"    // a file was written
+	Server      What = "server"   // a private server started, or calls went to a real one
 	Ended       What = "ended"    // the workspace, with the lead's status
 	Prompt      What = "prompt"   // an agent waits for an answer
 	Answered    What = "answered" // it waits no longer

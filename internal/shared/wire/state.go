@@ -26,6 +26,8 @@ type Pane struct {
 	// Beside is the pane that this one was split from, or NoSurface.
 	Beside    relay.SurfaceID `json:"beside"`
 	Direction relay.Direction `json:"direction,omitempty"`
+	// Server names the private server that holds it, if one does. Such a pane is shown only when the user asks.
+	Server string `json:"server,omitempty"`
 	// Styles are in tmux's syntax, as the client set them; empty if it did not.
 	BorderStyle       string `json:"border_style,omitempty"`
 	ActiveBorderStyle string `json:"active_border_style,omitempty"`

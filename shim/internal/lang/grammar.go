@@ -13,6 +13,7 @@ type reader struct {
 	scanner
 	next     token
 	depth    int
+	words    int
 	skipping bool // inside a branch that is not taken
 }
 
@@ -88,6 +89,10 @@ func (r *reader) command(all []statement) []statement {
 	}
 	var s statement
 	for r.err == nil {
+		r.words++
+		if r.words > MaxWords {
+			r.fail(fmt.Errorf("too many words (the limit is %d)", MaxWords))
+		}
 		switch r.next.kind {
 		case plain, assignment:
 			s.words = append(s.words, word{Value: Value{Text: r.next.text}})

@@ -10,6 +10,8 @@ import (
 const (
 	// MaxDepth is how deep braces and %if may nest.
 	MaxDepth = 64
+	// MaxWords bounds the words of one text, each of which costs far more than its bytes.
+	MaxWords = 500_000
 	// MaxBytes bounds the words of one parse, after variables and aliases are put in. It is the size of
 	// the largest relay request.
 	MaxBytes = 16 << 20

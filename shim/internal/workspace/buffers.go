@@ -1,73 +1,103 @@
 package workspace
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
-	"slices"
+	"iter"
+	"strings"
 	"time"
+
+	"tethermux/relay"
 )
+
+// Text is a string in parts, so that neither reading nor appending needs a second copy of it.
+type Text struct {
+	Parts []string
+	Len   int
+}
+
+// TextOf returns a Text of one part.
+func TextOf(s string) (t Text) {
+	t.Append(s)
+	return t
+}
+
+// Append adds s at the end.
+func (t *Text) Append(s string) {
+	if s != "" {
+		t.Parts = append(t.Parts, s)
+		t.Len += len(s)
+	}
+}
+
+// Head returns the first n bytes, or all if there are fewer.
+func (t *Text) Head(n int) string {
+	var head strings.Builder
+	head.Grow(min(n, t.Len))
+	for i := 0; i < len(t.Parts) && head.Len() < n; i++ {
+		head.WriteString(t.Parts[i][:min(len(t.Parts[i]), n-head.Len())])
+	}
+	return head.String()
+}
 
 // Buffer is a paste buffer.
 type Buffer struct {
 	Name    string
-	Data    string
+	Data    Text
 	Created time.Time
-	// automatic buffers were given no name, and count against buffer-limit.
-	automatic bool
+	// SetBy is the pane that gave it its data.
+	SetBy relay.SurfaceID
+	// inAll and inAutomatic are its places in the lists of Buffers.
+	inAll, inAutomatic *list.Element
 }
 
 // Buffers holds the paste buffers. The zero value is empty.
 type Buffers struct {
-	// List has the newest first.
-	List []*Buffer
-	next int
+	// Both lists have the newest first. Automatic buffers were given no name, and count against buffer-limit.
+	all, automatic list.List
+	named          map[string]*Buffer
+	next           int
 }
 
 // Named returns the buffer with this name, or nil.
-func (b *Buffers) Named(name string) *Buffer {
-	if i := slices.IndexFunc(b.List, func(buffer *Buffer) bool { return buffer.Name == name }); i >= 0 {
-		return b.List[i]
-	}
-	return nil
-}
+func (b *Buffers) Named(name string) *Buffer { return b.named[name] }
 
-// Top returns the newest buffer, or nil. tmux 3.3a counts named ones too, though its manual says not.
-func (b *Buffers) Top() *Buffer {
-	if len(b.List) == 0 {
-		return nil
-	}
-	return b.List[0]
-}
-
-// Add stores data under a new name, and drops the oldest automatic buffers beyond limit. Empty data is not stored.
-func (b *Buffers) Add(data string, limit int, now time.Time) {
-	if data == "" {
-		return
-	}
-	b.List = slices.DeleteFunc(b.List, func(buffer *Buffer) bool {
-		if buffer.automatic {
-			limit--
+// All yields the buffers, newest first.
+func (b *Buffers) All() iter.Seq[*Buffer] {
+	return func(yield func(*Buffer) bool) {
+		for e := b.all.Front(); e != nil; e = e.Next() {
+			if buffer, _ := e.Value.(*Buffer); !yield(buffer) {
+				return
+			}
 		}
-		return buffer.automatic && limit <= 0
-	})
-	name := ""
-	for ; name == "" || b.Named(name) != nil; b.next++ {
-		name = fmt.Sprint("buffer", b.next)
 	}
-	b.List = slices.Insert(b.List, 0, &Buffer{Name: name, Data: data, Created: now, automatic: true})
 }
 
-// Set stores data under a name. Empty data is not stored.
-func (b *Buffers) Set(name, data string, now time.Time) error {
-	switch {
-	case data == "":
-		return nil
-	case name == "":
-		return errors.New("empty buffer name")
+// Add stores a buffer under a new name. Beyond limit, it drops the oldest automatic buffers that mayDrop accepts.
+func (b *Buffers) Add(buffer *Buffer, limit int, mayDrop func(*Buffer) bool) {
+	for e := b.automatic.Back(); e != nil && b.automatic.Len() >= limit; {
+		old, _ := e.Value.(*Buffer)
+		e = e.Prev()
+		if mayDrop(old) {
+			b.Delete(old)
+		}
 	}
-	b.Delete(b.Named(name))
-	b.List = slices.Insert(b.List, 0, &Buffer{Name: name, Data: data, Created: now})
-	return nil
+	for ; buffer.Name == "" || b.Named(buffer.Name) != nil; b.next++ {
+		buffer.Name = fmt.Sprint("buffer", b.next)
+	}
+	b.Set(buffer)
+	buffer.inAutomatic = b.automatic.PushFront(buffer)
+}
+
+// Set stores a buffer, in place of any with its name.
+func (b *Buffers) Set(buffer *Buffer) {
+	if b.named == nil {
+		b.named = map[string]*Buffer{}
+	}
+	b.Delete(b.Named(buffer.Name))
+	b.named[buffer.Name] = buffer
+	buffer.inAll = b.all.PushFront(buffer)
 }
 
 // Rename gives a buffer a name that no other has.
@@ -78,10 +108,23 @@ func (b *Buffers) Rename(buffer *Buffer, name string) error {
 	case b.Named(name) != nil:
 		return fmt.Errorf("buffer %s already exists", name)
 	}
+	b.dropName(buffer)
 	buffer.Name = name
-	buffer.automatic = false
+	b.named[name] = buffer
 	return nil
 }
 
 // Delete removes a buffer, if it is there.
-func (b *Buffers) Delete(buffer *Buffer) { b.List = without(b.List, buffer) }
+func (b *Buffers) Delete(buffer *Buffer) {
+	if buffer != nil && b.named[buffer.Name] == buffer {
+		b.dropName(buffer)
+		b.all.Remove(buffer.inAll)
+	}
+}
+
+func (b *Buffers) dropName(buffer *Buffer) {
+	delete(b.named, buffer.Name)
+	if buffer.inAutomatic != nil {
+		b.automatic.Remove(buffer.inAutomatic)
+	}
+}

@@ -33,7 +33,7 @@ func (c *Cell) layout() string {
 func (c *Cell) appendTo(text []byte) []byte {
 	text = fmt.Appendf(text, "%dx%d,%d,%d", c.Cols, c.Rows, c.X, c.Y)
 	if len(c.Children) == 0 {
-		return fmt.Appendf(text, ",%d", int(c.Pane.ID))
+		return fmt.Appendf(text, ",%d", int(c.Pane.Number))
 	}
 	text = append(text, "{["[c.Axis])
 	for _, child := range c.Children {

@@ -28,6 +28,7 @@ type Model struct {
 	named      map[string]*Session
 	windows    map[int]*Window
 	panes      map[relay.SurfaceID]*Pane
+	numbered   map[relay.SurfaceID]*Pane
 	nextWindow int
 	// clock orders selections and activity, which may share a second.
 	clock uint64
@@ -58,6 +59,7 @@ func New() *Model {
 		named:          map[string]*Session{},
 		windows:        map[int]*Window{},
 		panes:          map[relay.SurfaceID]*Pane{},
+		numbered:       map[relay.SurfaceID]*Pane{},
 		resized:        map[*Pane]struct{}{},
 		changedPanes:   map[*Pane]struct{}{},
 		changedWindows: map[*Window]struct{}{},
@@ -66,6 +68,9 @@ func New() *Model {
 
 // Pane returns the pane with this id, or nil.
 func (m *Model) Pane(id relay.SurfaceID) *Pane { return m.panes[id] }
+
+// PaneNumbered returns the pane with this Number, or nil.
+func (m *Model) PaneNumbered(number relay.SurfaceID) *Pane { return m.numbered[number] }
 
 // Window returns the window with this id, or nil.
 func (m *Model) Window(id int) *Window { return m.windows[id] }

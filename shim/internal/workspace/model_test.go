@@ -78,12 +78,12 @@ func TestOnlyWhatChangedIsReported(t *testing.T) {
 
 func TestTheBufferLimitSparesNamedBuffers(t *testing.T) {
 	var b Buffers
-	require.NoError(t, b.Set("buffer1", "named", time.Time{}))
+	b.Set(&Buffer{Name: "buffer1"})
 	for range 4 {
-		b.Add("text", 2, time.Time{})
+		b.Add(&Buffer{}, 2, func(*Buffer) bool { return true })
 	}
 	var names []string
-	for _, buffer := range b.List {
+	for buffer := range b.All() {
 		names = append(names, buffer.Name)
 	}
 	assert.Equal(t, []string{"buffer4", "buffer3", "buffer1"}, names)

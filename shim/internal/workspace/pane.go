@@ -9,9 +9,10 @@ import (
 
 // Pane is one terminal's place in a window.
 type Pane struct {
-	ID      relay.SurfaceID
-	Window  *Window
-	Options *options.Store
+	// ID is the workspace's, and Number what tmux commands know it by. They differ in a private server.
+	ID, Number relay.SurfaceID
+	Window     *Window
+	Options    *options.Store
 	// X, Y, Cols and Rows leave out borders. A pane with no room has the window's.
 	X, Y, Cols, Rows int
 	// Beside is the pane that this one was split from, and Direction the side it took.
@@ -34,7 +35,7 @@ type Borders struct{ Plain, Active string }
 
 // NewPane returns a pane that is in no window yet, and so in no model.
 func NewPane(id relay.SurfaceID) *Pane {
-	return &Pane{ID: id, Beside: relay.NoSurface, Options: options.New(nil)}
+	return &Pane{ID: id, Number: id, Beside: relay.NoSurface, Options: options.New(nil)}
 }
 
 // Alive reports whether p is in a window. It may be nil.
@@ -69,6 +70,7 @@ func (p *Pane) Close() {
 	m := p.Window.model
 	p.leaveWindow()
 	delete(m.panes, p.ID)
+	delete(m.numbered, p.Number)
 	delete(m.changedPanes, p)
 	delete(m.resized, p)
 }
@@ -76,6 +78,7 @@ func (p *Pane) Close() {
 func (w *Window) addPane(p *Pane, position int) {
 	w.Panes = slices.Insert(w.Panes, position, p)
 	w.model.panes[p.ID] = p
+	w.model.numbered[p.Number] = p
 	p.setWindow(w)
 }
 

@@ -26,10 +26,19 @@ type Session struct {
 	// Group is nil unless the session shares its windows with others.
 	Group *Group
 
+	// Focus is the last move of the active pane that a command made.
+	Focus FocusMove
+
 	Created, Activity, Attached time.Time
 
 	model *Model
 	used  uint64
+}
+
+// FocusMove says which pane's command made another the active pane of a session.
+type FocusMove struct {
+	By, To *Pane
+	At     time.Time
 }
 
 // Winlink is a window's place in a session.

@@ -12,11 +12,12 @@ const MaxSize = 10000
 
 // Window is a set of panes and their layout. It ends with its last pane.
 type Window struct {
-	ID         int
-	Name       string
-	Cols, Rows int
-	Options    *options.Store
-	Winlinks   []*Winlink
+	// ID is what tmux commands know it by, and ViewerID is unique among the servers of a workspace.
+	ID, ViewerID int
+	Name         string
+	Cols, Rows   int
+	Options      *options.Store
+	Winlinks     []*Winlink
 	// Panes are in order of index, which need not be the order of the layout.
 	Panes        []*Pane
 	Active, Last *Pane
@@ -44,7 +45,7 @@ type Window struct {
 func (m *Model) NewWindow(p *Pane, name string, cols, rows int, now time.Time) *Window {
 	p.leaveWindow()
 	w := &Window{
-		ID: m.nextWindow, Name: name, Cols: cols, Rows: rows, Options: options.New(m.WindowOptions),
+		ID: m.nextWindow, ViewerID: m.nextWindow, Name: name, Cols: cols, Rows: rows, Options: options.New(m.WindowOptions),
 		Active: p, Root: &Cell{Cols: cols, Rows: rows}, Created: now, Named: now, model: m,
 	}
 	m.nextWindow++

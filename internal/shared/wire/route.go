@@ -1,0 +1,30 @@
+package wire
+
+// Frames of a `tmux` call that does not plainly name its own workspace.
+const (
+	KindRoute    Kind = 120 // Route; the KindInvoke follows
+	KindHandOver Kind = 121 // empty: in place of KindReturn, the call is the real tmux's
+)
+
+// Variables that hold a daemon's socket.
+const (
+	// SocketVariable is set in a workspace's panes and jobs.
+	SocketVariable = "TETHERMUX_SOCKET"
+	// DaemonVariable is set in the daemon alone, where its descendants can find it.
+	DaemonVariable = "TETHERMUX_DAEMON"
+)
+
+// Route is what a `tmux` client knows of the server that its call names.
+type Route struct {
+	// Socket is that server's.
+	Socket string `json:"socket"`
+	// Unnamed means that neither a flag nor $TMUX named it, so that it is tmux's default.
+	Unnamed bool `json:"unnamed,omitempty"`
+	// Sibling means that it is another workspace.
+	Sibling bool `json:"sibling,omitempty"`
+	// Answers means that something listens on Socket.
+	Answers bool `json:"answers,omitempty"`
+	// Real is the host's own tmux, if it has one, and Forced means that the caller asked for that.
+	Real   string `json:"real,omitempty"`
+	Forced bool   `json:"forced,omitempty"`
+}
