@@ -25,21 +25,28 @@ import (
 // statusUnreachable is ssh's exit status for a connection that failed.
 const statusUnreachable = 255
 
-// stored returns the options for a workspace that was opened from this machine before.
-func (f nearFlags) stored(name string) (proxy.Options, error) {
-	folder, err := state.For(name)
-	if err != nil {
-		return proxy.Options{}, err
+// reachable returns the state of a workspace that was opened from this machine before.
+func reachable(name string) (folder state.Folder, w state.Workspace, err error) {
+	folder, err = state.For(name)
+	if err == nil {
+		w, err = folder.Load()
 	}
-	w, err := folder.Load()
 	switch {
 	case err != nil:
-		return proxy.Options{}, err
 	case w.Target.Kind == "":
-		return proxy.Options{}, fault.New("`tethermux ls` lists them; one from another machine is reached with `tethermux ssh DEST --name "+name+"`",
+		err = fault.New("`tethermux ls` lists them; one from another machine is reached with `tethermux ssh DEST --name "+name+"`",
 			"there is no workspace named %s", name)
 	case w.Masked:
-		return proxy.Options{}, fault.New("run the command that opened it, with --name "+name, "the way to %s holds a secret, so it was not stored", name)
+		err = fault.New("run the command that opened it, with --name "+name, "the way to %s holds a secret, so it was not stored", name)
+	}
+	return folder, w, err
+}
+
+// stored returns the options for such a workspace.
+func (f nearFlags) stored(name string) (proxy.Options, error) {
+	folder, w, err := reachable(name)
+	if err != nil {
+		return proxy.Options{}, err
 	}
 	f.Config = cmp.Or(f.Config, w.Config)
 	return f.options(folder, w.Target)
@@ -86,10 +93,11 @@ func (cmd killCmd) Run(c *call) error {
 	if !sent && !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
 		return err
 	}
-	o, err := nearFlags{}.stored(cmd.Name)
+	folder, w, err := reachable(cmd.Name)
 	if err != nil {
 		return err
 	}
+	o := lastKnown(folder, w)
 	o.Signals = catchSignals()
 	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
 	if sent && c.status == statusUnreachable {

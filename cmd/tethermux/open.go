@@ -21,6 +21,7 @@ import (
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/sock"
 	"tethermux/relay"
 	"tethermux/relay/proxy"
@@ -78,7 +79,7 @@ func (cmd claudeCmd) Run(c *call) error {
 	}
 	var defaultFolder state.Folder
 	if cmd.Headless && cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
-		defaultFolder, err = state.For(state.DefaultName(target.Host(), cmd.Open.Dir))
+		defaultFolder, err = state.For(cmd.Open.defaultName(target))
 		if err != nil {
 			return err
 		}
@@ -120,8 +121,15 @@ func (f openFlags) command(c *call, target transport.Target) error {
 	return f.Near.run(c, o)
 }
 
+// defaultName holds nothing that the user's patterns hide. A broken config is reported later.
+func (f openFlags) defaultName(target transport.Target) string {
+	settings, _ := config.Load(f.Near.Config, target.Account())
+	redactor := settings.Audit.Log.Redactor
+	return state.DefaultName(state.MaskWith(redactor, target).Host(), redactor.Text(f.Dir))
+}
+
 func (f openFlags) options(target transport.Target) (proxy.Options, error) {
-	folder, err := state.For(cmp.Or(f.Name, state.DefaultName(target.Host(), f.Dir)))
+	folder, err := state.For(cmp.Or(f.Name, f.defaultName(target)))
 	if err != nil {
 		return proxy.Options{}, err
 	}
@@ -129,15 +137,16 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 	if err != nil {
 		return proxy.Options{}, err
 	}
-	if stored.Daemon != "" && !stored.Target.Same(state.Mask(target.Absolute())) {
-		return proxy.Options{}, fault.New(fmt.Sprintf("choose another --name, or end that one with `tethermux kill %s`", folder.Name),
-			"the name %s belongs to a workspace on %s", folder.Name, cmp.Or(stored.Target.Dest, "this machine"))
-	}
 	if stored.Daemon != "" && f.Near.Config == "" { // a running team keeps its policy
 		f.Near.Config = stored.Config
 	}
 	o, err := f.Near.options(folder, target)
 	o.Detach = f.Detach
+	redactor := o.Settings.Audit.Log.Redactor
+	if err == nil && stored.Daemon != "" && !state.MaskWith(redactor, stored.Target).Same(state.MaskWith(redactor, target.Absolute())) {
+		return proxy.Options{}, fault.New(fmt.Sprintf("choose another --name, or end that one with `tethermux kill %s`", folder.Name),
+			"the name %s belongs to a workspace on %s", folder.Name, cmp.Or(stored.Target.Dest, "this machine"))
+	}
 	return o, err
 }
 
@@ -145,6 +154,7 @@ func (f nearFlags) options(folder state.Folder, target transport.Target) (o prox
 	target.HostBinary = cmp.Or(f.HostBinary, target.HostBinary)
 	o = proxy.Options{Folder: folder, Target: target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
 	o.Settings, err = config.Load(f.Config, target.Account())
+	o.Folder.Redactor = o.Settings.Audit.Log.Redactor
 	if err == nil && f.Config != "" {
 		o.ConfigFile, err = filepath.Abs(f.Config)
 	}
@@ -174,12 +184,13 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 			return err
 		}
 		defer file.Close()
-		o.Debug = zerolog.New(file).With().Timestamp().Logger()
+		o.Debug = zerolog.New(redact.NewWriter(file, o.Settings.Audit.Log.Redactor)).With().Timestamp().Logger()
 		o.Debug.Debug().Str("version", describeVersion()).Str("host", o.Target.Host()).Str("viewer", o.Viewer.Description).Msg("started")
 	}
 	// A key passes through several goroutines, and waking a thread for each costs more than their work.
 	runtime.GOMAXPROCS(1)
 	o.Signals = catchSignals()
+	o.WatchConfig = true
 	c.status, err = proxy.Run(o)
 	return err
 }

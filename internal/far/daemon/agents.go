@@ -25,7 +25,8 @@ const (
 
 // agents keeps what the daemon tells of its panes' states, and alerts the user while nobody is attached.
 type agents struct {
-	queue *alert.Queue
+	queue   *alert.Queue
+	prompts prompts
 	// attached reports whether a proxy is there to alert the user, and notify runs a command in its place.
 	attached func() bool
 	notify   func(argv []string, a alert.Alert, host string)
@@ -74,6 +75,7 @@ func (a *agents) changed(p wire.Pane) {
 // paneClosed takes a pane's last description.
 func (a *agents) paneClosed(p wire.Pane) {
 	a.queue.Forget(p.ID)
+	a.prompts.forget(p.ID)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed = append(slices.Delete(a.closed, 0, max(len(a.closed)+1-maxClosed, 0)), p)
@@ -129,6 +131,9 @@ func (a *agents) give(next alert.Alert) {
 // agentChanged is called under the pane's lock.
 func (d *Daemon) agentChanged(p wire.Pane) {
 	d.agents.changed(p)
+	for _, e := range d.agents.prompts.changed(p.ID, p.Agent, time.Now()) {
+		d.admitter.record(e)
+	}
 	d.updates.paneChanged(p.ID)
 }
 

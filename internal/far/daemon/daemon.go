@@ -85,9 +85,9 @@ func (d *Daemon) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, err
 func (d *Daemon) Changed() { d.updates.paneChanged(relay.NoSurface) }
 
 // Clipboard implements shimapi.Host. The proxy applies the policy.
-func (d *Daemon) Clipboard(_ shimapi.Origin, text []byte) {
+func (d *Daemon) Clipboard(from shimapi.Origin, text []byte) {
 	if len(text) <= wire.MaxClipboard {
-		d.uplink.send(wire.Frame{Kind: wire.KindClipboard, Payload: text})
+		d.uplink.send(wire.Frame{Kind: wire.KindClipboard, Stream: uint32(from.Caller + 1), Payload: text})
 	}
 }
 

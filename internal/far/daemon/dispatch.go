@@ -9,6 +9,7 @@ import (
 var features = wire.Features{
 	wire.FeatureRecovery,
 	wire.FeatureAgents,
+	wire.FeatureRules,
 }
 
 // services serve the streams that near opens. They may block. Each one's feature is also in features.
@@ -25,6 +26,7 @@ var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
 	wire.KindVerdict:    withMessage((*Daemon).onVerdict),
 	wire.KindAck:        (*Daemon).onAck,
 	wire.KindQuarantine: (*Daemon).onQuarantine,
+	wire.KindRules:      withMessage((*Daemon).onRules),
 	wire.KindTraits:     withMessage((*Daemon).onTraits),
 	wire.KindKill:       withMessage((*Daemon).onKill),
 	wire.KindStatus:     (*Daemon).onStatus,

@@ -49,6 +49,12 @@ func (l *logger) configure(debug bool, redactor *redact.Redactor) {
 	l.redactor = redactor
 }
 
+func (l *logger) setRedactor(redactor *redact.Redactor) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.redactor = redactor
+}
+
 // debugf adds a line to the debug log, if that is on.
 func (l *logger) debugf(format string, args ...any) {
 	l.mu.Lock()

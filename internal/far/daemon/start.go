@@ -103,7 +103,7 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	d.callEnded.L = &d.mu
 	d.uplink = &uplink{attached: d.linkAttached, detached: d.linkDetached}
 	d.log = newLogger(stateDir, d.name, d.uplink.warn)
-	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features}
+	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features, Account: login.UserName()}
 	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
 	d.journal = d.admitter.journal
 	children.Limits = offer.Limits

@@ -8,6 +8,7 @@ func (d *Daemon) status() wire.Status {
 	status := wire.Status{
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
 		Attached: d.uplink.current() != nil, Quarantined: quarantined, Features: features, Closed: d.agents.closedPanes(),
+		Last: d.journal.Last(),
 	}
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)

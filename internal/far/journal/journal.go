@@ -66,6 +66,20 @@ func New(paths []string, header func() wire.Frame) *Journal {
 	return j
 }
 
+// Last returns the number of the last entry so far.
+func (j *Journal) Last() uint64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.last
+}
+
+// SetRedactor replaces the one that Attach gave.
+func (j *Journal) SetRedactor(redactor *redact.Redactor) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.redactor = redactor
+}
+
 // Number gives an entry the next number, and does not keep it.
 func (j *Journal) Number(e wire.Entry) wire.Entry {
 	j.mu.Lock()

@@ -88,3 +88,6 @@ func makeWritable(dir string) error {
 	}
 	return os.NewSyscallError(dir, unix.Access(dir, unix.W_OK))
 }
+
+// UserName returns the account's name, or its number if it has none.
+func UserName() string { return cmp.Or(currentAccount().name, strconv.Itoa(os.Getuid())) }

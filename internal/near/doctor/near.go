@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/term"
 
+	"tethermux/authz"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/hostbin"
 	"tethermux/internal/near/state"
@@ -26,6 +28,9 @@ import (
 func nearChecks(ctx context.Context, o Options) []wire.Check {
 	settings, configCheck := checkConfig(o)
 	checks := []wire.Check{configCheck, checkState(), checkSockets(), checkViewer(ctx, o.Viewer, settings.Viewer), checkBinaries(o.Target)}
+	if o.Target.Kind != "" && configCheck.Level == wire.CheckOK {
+		checks = slices.Insert(checks, 1, describePolicy(settings.Policy))
+	}
 	if o.Target.Kind == "" || o.Target.Kind == transport.SSH {
 		checks = append(checks, checkSSH(ctx))
 	}
@@ -43,6 +48,14 @@ func checkConfig(o Options) (config.Settings, wire.Check) {
 		return settings, passed(name, "the defaults, as there is no "+cmp.Or(path, "home directory"))
 	}
 	return settings, passed(name, path)
+}
+
+func describePolicy(policy authz.Policy) wire.Check {
+	text, err := toml.Marshal(policy)
+	if err != nil {
+		return failed("policy", err)
+	}
+	return passed("policy", strings.NewReplacer("\n", ", ", "'", `"`).Replace(strings.TrimSpace(string(text))))
 }
 
 // checkState writes a file, because gated calls are denied where the audit log cannot be written.

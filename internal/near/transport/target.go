@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/redact"
 )
 
 // Kind is the way to a host.
@@ -56,15 +57,16 @@ type Target struct {
 }
 
 // Host is a short name for the target: the host as it was typed, "local", or for a pipe the last
-// word that is not a flag, which is usually the pod or container.
+// word that is not a flag or a secret, which is usually the pod or container.
 func (t Target) Host() string {
 	switch t.Kind {
 	case SSH:
 		return parseDest(t.Dest).host
 	case Via:
-		for _, word := range slices.Backward(strings.Fields(t.Dest)) {
+		var builtin *redact.Redactor
+		for _, word := range slices.Backward(strings.Fields(builtin.Text(t.Dest))) {
 			word = strings.Trim(word, `'"`)
-			if word != "" && word[0] != '-' && !strings.Contains(word, "=") {
+			if word != "" && word[0] != '-' && !strings.Contains(word, "=") && !strings.Contains(word, redact.Mask) {
 				return filepath.Base(word)
 			}
 		}

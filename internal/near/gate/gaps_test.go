@@ -1,0 +1,148 @@
+package gate
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// flags returns the flag of each record that has one.
+func (d logDir) flags(t *testing.T) (flags []string) {
+	for _, r := range d.records(t) {
+		if r.Flag != "" {
+			flags = append(flags, r.Flag)
+		}
+	}
+	return flags
+}
+
+func (f *Feed) catchUp(policy authz.Policy) {
+	f.InOrder(wire.Frame{}, func(wire.Frame) error {
+		f.CaughtUp(policy)
+		return nil
+	})
+}
+
+func TestMissingEntriesAreFlaggedButARequestAskedAgainIsNot(t *testing.T) {
+	exit := func(number uint64) wire.Entry { return happened(number, wire.Exited, 0) }
+	for name, c := range map[string]struct {
+		entries []wire.Entry
+		last    uint64
+		want    string
+	}{
+		"none":               {entries: []wire.Entry{exit(1), exit(2)}, last: 2},
+		"at the start":       {entries: []wire.Entry{exit(4)}, want: "1 to 3"},
+		"one":                {entries: []wire.Entry{exit(1), exit(3)}, want: "2 to 2"},
+		"at the end":         {entries: []wire.Entry{exit(1)}, last: 5, want: "2 to 5"},
+		"asked again":        {entries: []wire.Entry{decided(again(3, split(1, 1)))}},
+		"with one inbetween": {entries: []wire.Entry{exit(2), decided(again(3, split(1, 1)))}},
+		"before one":         {entries: []wire.Entry{decided(again(5, split(4, 1)))}, want: "1 to 4"},
+	} {
+		r := newRig(t)
+		feed, _ := r.connect(t)
+		feed.InOrder(wire.Frame{}, func(wire.Frame) error {
+			feed.last = c.last
+			var err error
+			for _, e := range c.entries {
+				err = errors.Join(err, feed.take(e.Frame()))
+			}
+			feed.CaughtUp(authz.DefaultPolicy())
+			return err
+		})
+		require.NoError(t, r.Close())
+		if c.want == "" {
+			assert.Empty(t, r.log.flags(t), name)
+			continue
+		}
+		assert.Equal(t, []string{"the host's entries " + c.want + " are missing from this log"}, r.log.flags(t), name)
+		known, err := audit.Summarize(string(r.log), daemonID)
+		require.NoError(t, err)
+		assert.GreaterOrEqual(t, known.Highest, c.last, "the next proxy would flag it again")
+	}
+}
+
+func TestPanesAreReconciledAfterAGap(t *testing.T) {
+	r := newRig(t)
+	feed, _ := r.connect(t)
+	feed.Entry(split(5, 3).Frame())
+	feed.Entry(happened(6, wire.Closed, 3).Frame())
+	feed.Reconcile(wire.Status{Panes: []wire.Pane{{ID: 2}, {ID: 3}}}, func() {})
+	require.NoError(t, r.Close())
+	assert.Equal(t, changes{"released %3 1", "released %0 0", "granted %2 /bin/tethermux"}, r.changes[2:])
+}
+
+func TestALostPaneThatThePolicyDeniesIsQuarantined(t *testing.T) {
+	r := newRig(t)
+	strict := authz.DefaultPolicy()
+	strict.WhenDetached = authz.DetachedDeny
+	r.Configure(strict, audit.Options{})
+	r.Confirm(strict)
+	feed, _ := r.connect(t)
+	feed.Reconcile(wire.Status{Panes: []wire.Pane{{ID: 0}, {ID: 2}}}, func() {})
+	require.NoError(t, r.Close())
+	assert.Equal(t, []relay.SurfaceID{2}, r.Quarantined())
+}
+
+func TestAnEarlierPolicyCountsUntilTheDaemonHasTheNewOne(t *testing.T) {
+	r := newRig(t)
+	feed, _ := r.connect(t)
+	strict := authz.DefaultPolicy()
+	strict.WhenDetached = authz.DetachedDeny
+	strict.MaxPanes = 1
+	r.Configure(strict, audit.Options{})
+	feed.Entry(decided(split(1, 1)).Frame())
+	feed.Entry(split(2, 2).Frame())
+	feed.catchUp(strict)
+	feed.Entry(decided(split(3, 2)).Frame())
+	require.NoError(t, r.Close())
+	assert.Equal(t, []relay.SurfaceID{2}, r.Quarantined())
+
+	var got []string
+	for _, record := range r.log.records(t) {
+		if record.Event == audit.Decision {
+			got = append(got, record.Decision+" "+record.Policy)
+		}
+	}
+	loose, tight := audit.PolicyHash(authz.DefaultPolicy()), audit.PolicyHash(strict)
+	assert.Equal(t, []string{"allow " + loose, "deny " + tight, "allow " + tight}, got)
+}
+
+func TestAVanishedWorkspaceIsRecordedOnce(t *testing.T) {
+	r := newRig(t)
+	feed, _ := r.connect(t)
+	feed.Entry(happened(1, wire.Ended, relay.NoSurface).Frame())
+	for _, daemon := range []string{daemonID, otherDaemon, otherDaemon} {
+		r.Vanished(daemon, workspaceID, "crashed")
+	}
+	require.NoError(t, r.Close())
+	require.Len(t, r.log.flags(t), 1)
+	assert.Contains(t, string(r.log.text(t)), `"what":"gone","detail":"its daemon crashed"`)
+}
+
+func TestClipboardWritesAndDenialsAreRecorded(t *testing.T) {
+	r := newRig(t)
+	assert.True(t, r.Clipboard(authz.DefaultPolicy(), 0, 5))
+	assert.False(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardOff}, 0, 6))
+	require.NoError(t, r.Close())
+	assert.Equal(t, []string{"allow", "deny remote_relay_method_denied"}, r.log.summary(t))
+}
+
+func TestTheUserIsWarnedOfRotatingRecentRecordsAway(t *testing.T) {
+	r := newRig(t)
+	r.Configure(authz.DefaultPolicy(), audit.Options{MaxBytes: 1, Keep: 1})
+	for range 3 {
+		r.Note(audit.Attach, 0, "")
+	}
+	r.Await(time.Minute)
+	require.NoError(t, r.Close())
+	assert.Contains(t, strings.Join(r.warnings, ""), "less than a day old")
+}
