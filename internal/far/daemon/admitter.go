@@ -54,9 +54,15 @@ func newAdmitter(greeting wire.Welcome, rules wire.Rules, up *uplink, journalPat
 	return a
 }
 
-// attach makes l the current link, and sends it the welcome and the entries that are not acknowledged.
+// attach makes l the current link, and sends it the welcome and the entries that are not acknowledged,
+// unless those are so many that they are left to sendBacklog.
 func (a *admitter) attach(l *link, offer linkOffer, created bool, redactor *redact.Redactor) {
-	a.journal.Load(func() {
+	if offer.Paced {
+		frames, _ := a.journal.Backlog(1)
+		l.behind = len(frames) > 0
+	}
+	l.redactor = redactor
+	greet := func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.rules = offer.Rules
@@ -64,9 +70,23 @@ func (a *admitter) attach(l *link, offer linkOffer, created bool, redactor *reda
 			welcome := a.welcomeLocked()
 			welcome.Created = created
 			welcome.Warnings = append(warnings, offer.Warnings...)
-			a.journal.Attach(l.conn, wire.Message(wire.KindWelcome, 0, welcome), redactor)
+			frame := wire.Message(wire.KindWelcome, 0, welcome)
+			if l.behind {
+				a.journal.Redact(redactor)
+				l.conn.Send(frame, a.heldFrameLocked())
+				return
+			}
+			a.journal.Attach(l.conn, frame, redactor)
+			if offer.Paced {
+				l.conn.Send(wire.Frame{Kind: wire.KindHeld})
+			}
 		})
-	})
+	}
+	if l.behind {
+		greet()
+	} else {
+		a.journal.Load(greet)
+	}
 }
 
 // admit puts a request through the gate. With no link it waits for the journal's disk, and
@@ -132,7 +152,7 @@ func (a *admitter) askOrDecide(e wire.Entry, req relay.Request, asks bool) (shim
 	// A request belongs to the proxy that it came under. A reconnect of that one may be asked again.
 	l, owner := a.uplink.state()
 	proxy := owner
-	for asks && l != nil && proxy == owner {
+	for asks && l != nil && !l.behind && proxy == owner {
 		number, verdict, answered := a.askLocked(l, e)
 		asked := l
 		l, proxy = a.uplink.state()
@@ -147,7 +167,7 @@ func (a *admitter) askOrDecide(e wire.Entry, req relay.Request, asks bool) (shim
 			e.Supersedes = number
 		}
 	}
-	call := authz.Call{Request: req, Caller: e.Caller, StaleLink: proxy != owner, Detached: l == nil, OverRate: overRate}
+	call := authz.Call{Request: req, Caller: e.Caller, StaleLink: proxy != owner, Detached: l == nil || l.behind, OverRate: overRate}
 	plan, denial := a.ledger.Decide(a.rules.Policy, call, 0)
 	e.What = wire.Decided
 	e.Next = a.ledger.Next()

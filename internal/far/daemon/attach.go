@@ -113,6 +113,9 @@ func (d *Daemon) catchUp(l *link, hello wire.Hello) {
 	d.updates.sendAll(l.conn)
 	l.conn.Send(wire.Frame{Kind: wire.KindCaughtUp})
 	l.conn.Watch(wire.DeadAfter)
+	if l.behind {
+		go d.streamJournal(l)
+	}
 }
 
 func (d *Daemon) readLink(l *link) {

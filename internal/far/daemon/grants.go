@@ -43,6 +43,7 @@ func (a *admitter) grantLocked(e wire.Entry, plan planner.Plan, decided uint64) 
 	p := cmp.Or(a.panes[plan.Surface], &grantedPane{})
 	if starts {
 		p.starting = plan.Run
+		a.sendHeldLocked()
 	}
 	result := wire.Entry{What: wire.Started, RequestID: e.RequestID, Method: e.Method, Caller: e.Caller, Surface: plan.Surface}
 	done := func(err error) {
@@ -114,6 +115,7 @@ func (a *admitter) retireLocked(id relay.SurfaceID, number uint64) {
 		p.retired = number
 		a.ledger.Release(id)
 		a.retiring = append(a.retiring, id)
+		a.sendHeldLocked()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/rawio"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 )
 
@@ -44,6 +45,9 @@ type link struct {
 	fenced chan struct{}
 	// views belongs to the goroutine that reads the link.
 	views linkViews
+	// behind is set while a long journal is being sent; only sendBacklog clears it, under the admitter's lock.
+	behind   bool
+	redactor *redact.Redactor
 }
 
 func newLink(stream io.ReadWriteCloser) *link {

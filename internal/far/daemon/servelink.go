@@ -150,15 +150,19 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 
 // sendJournal sends an ended daemon's journal, and deletes it once that is on record.
 func sendJournal(path string) error {
-	frames := journal.Read(path)
-	if len(frames) > 0 {
-		for _, f := range append(frames, wire.Frame{Kind: wire.KindCaughtUp}) {
-			if err := reply(f); err != nil {
-				return err
-			}
+	waiting := false
+	for f := range journal.Read(path) {
+		waiting = true
+		if err := reply(f); err != nil {
+			return err
 		}
 	}
-	for waiting := len(frames) > 0; waiting; {
+	if waiting {
+		if err := reply(wire.Frame{Kind: wire.KindCaughtUp}); err != nil {
+			return err
+		}
+	}
+	for waiting {
 		f, err := wire.ReadFrame(os.Stdin, nil)
 		if err != nil {
 			return err

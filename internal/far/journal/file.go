@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"time"
@@ -24,8 +25,10 @@ type file struct {
 	path   string
 	header func() wire.Frame
 	// open is nil until the first append, and after a load.
-	open    *os.File
-	size    int64
+	open *os.File
+	size int64
+	// start is where the entries begin that are not known to be acknowledged.
+	start   int64
 	syncDue time.Time
 }
 
@@ -35,7 +38,7 @@ func (f *file) append(entries []wire.Entry) error {
 	for _, e := range entries {
 		data = e.Frame().Append(data)
 	}
-	if f.open != nil && f.size > maxSize {
+	if f.open != nil && f.size-f.start > maxSize {
 		return fmt.Errorf("%s is full", f.path)
 	}
 	extended := f.extend(data)
@@ -118,7 +121,7 @@ func (f *file) load() (entries []wire.Entry) {
 		return nil
 	}
 	defer f.close()
-	for _, frame := range readFrames(io.NewSectionReader(f.open, 0, f.size)) {
+	for frame := range f.unacknowledged() {
 		if e, err := wire.ParseEntry(frame); frame.Kind == wire.KindEntry && err == nil {
 			entries = append(entries, e)
 		}
@@ -136,26 +139,33 @@ func (f *file) close() {
 		_ = f.open.Sync() // the entries stand either way
 		f.open.Close()
 		f.open = nil
+		f.start = 0
 		f.syncDue = time.Time{}
 	}
 }
 
-// Read returns the frames of a journal, up to one that a crash has torn. One that is gone has none.
-func Read(path string) []wire.Frame {
-	open, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer open.Close()
-	return readFrames(open)
+// unacknowledged yields the frames from start on.
+func (f *file) unacknowledged() iter.Seq[wire.Frame] {
+	return readFrames(io.NewSectionReader(f.open, f.start, f.size-f.start))
 }
 
-func readFrames(from io.Reader) (frames []wire.Frame) {
-	for r := bufio.NewReader(from); ; {
-		f, err := wire.ReadFrame(r, nil)
-		if err != nil {
-			return frames
+// Read yields the frames of a journal, up to one that a crash has torn. One that is gone has none.
+func Read(path string) iter.Seq[wire.Frame] {
+	return func(yield func(wire.Frame) bool) {
+		if open, err := os.Open(path); err == nil {
+			defer open.Close()
+			readFrames(open)(yield)
 		}
-		frames = append(frames, f)
+	}
+}
+
+func readFrames(from io.Reader) iter.Seq[wire.Frame] {
+	return func(yield func(wire.Frame) bool) {
+		for r := bufio.NewReader(from); ; {
+			f, err := wire.ReadFrame(r, nil)
+			if err != nil || !yield(f) {
+				return
+			}
+		}
 	}
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -146,7 +147,7 @@ func TestFileMovesToTheSparePlaceWhole(t *testing.T) {
 	require.NoError(t, os.RemoveAll(home))
 	require.NoError(t, os.Symlink("nowhere", home)) // no folder can be made there
 	store(t, j, wire.Entry{})
-	assert.Len(t, Read(spare), 3, "the header and both entries")
+	assert.Len(t, slices.Collect(Read(spare)), 3, "the header and both entries")
 	assert.Equal(t, []uint64{1, 2}, attach(j).numbers())
 }
 

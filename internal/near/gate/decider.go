@@ -248,7 +248,7 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 		d.quarantine(quarantined)
 	}
 	if objection == nil && plan.Bridge != nil {
-		plan.Bridge, _ = d.ledger.Bridge(plan.Surface) // its parts have just been checked
+		plan.Bridge, _ = d.ledger.Bridge(plan.Surface, plan.Run) // its parts have just been checked
 	}
 	record = decision(record, request, plan, e.Denial, audit.ByHost)
 	if superseded {

@@ -13,8 +13,12 @@ import (
 	"tethermux/relay"
 )
 
-// ackDelay gathers entries, so that one sync covers many.
-const ackDelay = 200 * time.Millisecond
+const (
+	// ackDelay gathers entries, so that one sync covers many.
+	ackDelay = 200 * time.Millisecond
+	// pacedAckDelay is for a long journal, whose next part waits for the acknowledgement.
+	pacedAckDelay = 20 * time.Millisecond
+)
 
 // Feed passes one link's frames to the gate, and never waits for it. Once a frame finds the queue full,
 // all later ones are dropped too. The link is ended when the gate reaches that gap, and the next link
@@ -31,6 +35,8 @@ type Feed struct {
 	policies []authz.Policy
 	// touched has the panes that this link's entries have granted or released.
 	touched map[relay.SurfaceID]bool
+	// afterPreview is the CaughtUp that waits for the end of a long journal.
+	afterPreview func()
 }
 
 // Attach records a new link to the daemon of Begin, and tells it which panes are quarantined.
@@ -95,6 +101,12 @@ func (f *Feed) take(frame wire.Frame) error {
 		return err
 	}
 	g, d := f.gate, f.gate.decider
+	if e.What == wire.Asked {
+		g.endPreview()
+	}
+	if opens(e.Method) || e.Method == relay.MethodRespawn {
+		g.updateExecutable()
+	}
 	result, err := d.take(e)
 	if result.verdict != nil {
 		f.conn.Send(wire.Message(wire.KindVerdict, 0, *result.verdict))
@@ -110,19 +122,24 @@ func (f *Feed) take(frame wire.Frame) error {
 		if len(f.touched) < maxTouched {
 			f.touched[id] = true
 		}
-		switch {
-		case d.ledger.Holds(id):
-			g.reportGrant(d, id)
+		switch h, held := d.ledger.Holding(id); {
+		case held && g.previewing:
+		case held:
+			g.reportGrant(d, id, h.Run)
 		case e.What == wire.Asked || e.What == wire.Decided:
-			g.options.Observer.Released(id, 0)
+			g.reportRelease(id, 0)
 		default:
-			g.options.Observer.Released(id, ExitStatus(e.Status))
+			g.reportRelease(id, ExitStatus(e.Status))
 		}
 	}
-	if result.fresh {
+	if result.fresh && (e.What != wire.Started || !g.previewing) {
 		g.options.Observer.Applied(e)
 	}
-	f.acknowledgeAfter(ackDelay)
+	if g.previewing {
+		f.acknowledgeAfter(pacedAckDelay)
+	} else {
+		f.acknowledgeAfter(ackDelay)
+	}
 	return err
 }
 

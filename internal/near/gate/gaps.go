@@ -85,6 +85,10 @@ func (d *decider) flagGap(missing gap, atEnd bool) {
 // CaughtUp follows the entries that the daemon had when it welcomed the link, which brought it this policy.
 // It must be called from InOrder.
 func (f *Feed) CaughtUp(policy authz.Policy) {
+	if f.gate.previewing { // those entries are still to come
+		f.afterPreview = func() { f.CaughtUp(policy) }
+		return
+	}
 	f.gate.decider.expectThrough(f.last)
 	f.gate.confirm(policy)
 	f.reportGap()
@@ -94,7 +98,7 @@ func (f *Feed) CaughtUp(policy authz.Policy) {
 // reportGap tells of the first gap on a link.
 func (f *Feed) reportGap() {
 	g := f.gate
-	if !g.decider.hasGap || f.gapReported {
+	if !g.decider.hasGap || f.gapReported || g.previewing {
 		return
 	}
 	f.gapReported = true
@@ -119,7 +123,7 @@ func (f *Feed) Reconcile(status wire.Status, then func()) {
 			if !listed[id] && !stale(id) {
 				d.ledger.Release(id)
 				d.record(audit.Record{Event: audit.Outcome, What: audit.Closed, SurfaceID: id.String(), Detail: "the host no longer has it; its own entry is missing"})
-				g.options.Observer.Released(id, 0)
+				g.reportRelease(id, 0)
 			}
 		}
 		for _, pane := range status.Panes {
@@ -143,7 +147,7 @@ func (f *Feed) adoptLost(id relay.SurfaceID) {
 	}
 	d.ledger.Hold(wire.Holding{Surface: id, Maker: relay.NoSurface, Run: 1})
 	d.record(audit.Record{Event: audit.Lifecycle, What: audit.Adopt, SurfaceID: id.String(), Flag: "the entry that says what it runs is missing"})
-	g.reportGrant(d, id)
+	g.reportGrant(d, id, 1)
 	g.options.Observer.Applied(wire.Entry{What: wire.Started, Surface: id})
 }
 

@@ -48,9 +48,11 @@ type Options struct {
 	// Alone is set if the daemon does not know of this gate; see audit.Claim.
 	Alone bool
 	// Near is this machine's part of every plan.
-	Near     planner.Snapshot
-	Observer Observer
-	Warn     func(text string)
+	Near planner.Snapshot
+	// Executable, if set, is asked for Near.Executable again before a pane is opened.
+	Executable func() (string, error)
+	Observer   Observer
+	Warn       func(text string)
 }
 
 // Gate is safe for concurrent use. Only Collect, Await and Close wait for the log.
@@ -64,6 +66,11 @@ type Gate struct {
 	records *recorder
 	decider *decider
 	feed    *Feed
+	// reported has the panes that the observer knows, and executable the program of their bridges.
+	// They are the ledger's panes, unless previewing.
+	reported   map[relay.SurfaceID]relay.Run
+	executable string
+	previewing bool
 	// adopted waits to be recorded after the first link.
 	adopted        []relay.SurfaceID
 	warnedRotation bool
@@ -73,6 +80,8 @@ type Gate struct {
 func New(o Options) *Gate {
 	g := &Gate{options: o, queue: newQueue(), records: &recorder{name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
 	g.quarantined.Store(new([]relay.SurfaceID))
+	g.reported = map[relay.SurfaceID]relay.Run{}
+	g.executable = o.Near.Executable
 	return g
 }
 
@@ -83,12 +92,7 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 	}
 	d := newDecider(g.records, g.options, welcome)
 	g.quarantined.Store(new(d.quarantinedIDs()))
-	for _, h := range welcome.Held {
-		if d.ledger.Holds(h.Surface) {
-			g.reportGrant(d, h.Surface)
-			g.options.Observer.Applied(wire.Entry{What: wire.Started, Surface: h.Surface})
-		}
-	}
+	g.reportExactly(d, d.ledger.Runs())
 	g.queue.add(0, func() {
 		g.decider = d
 		g.remember()
@@ -104,14 +108,6 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 			g.options.Warn("the audit log ended in a torn line, as after a crash; it was removed, and the log says so")
 		}
 	})
-}
-
-func (g *Gate) reportGrant(d *decider, id relay.SurfaceID) {
-	bridge, err := d.ledger.Bridge(id)
-	if err != nil {
-		g.options.Warn(err.Error())
-	}
-	g.options.Observer.Granted(id, bridge.Argv())
 }
 
 func (g *Gate) warnUnrecorded(err error) {
@@ -227,6 +223,9 @@ func (g *Gate) Close() error {
 		}
 		if err == nil && g.feed.overflowed.Load() {
 			err = errBehind
+		}
+		if err == nil && g.previewing {
+			err = errors.New("the journal was still arriving; the next connection collects the rest")
 		}
 	}
 	g.warnOfRotation()

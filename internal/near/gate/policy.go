@@ -79,7 +79,13 @@ func (g *Gate) RejectConfig(err error) {
 
 // Confirm says that every entry from now on is made under this policy, so that earlier ones no longer excuse any.
 func (g *Gate) Confirm(policy authz.Policy) {
-	g.queue.add(0, func() { g.confirm(policy) })
+	g.queue.add(0, func() {
+		if g.previewing { // older entries are still to come
+			g.feed.CaughtUp(policy)
+		} else {
+			g.confirm(policy)
+		}
+	})
 }
 
 func (g *Gate) confirm(policy authz.Policy) {

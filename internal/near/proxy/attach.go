@@ -67,6 +67,7 @@ func (p *Proxy) hello(intent wire.Intent) wire.Hello {
 		Version: wire.Version, Intent: intent, Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
 		Rules:  p.rules(),
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
+		Paced:  true,
 		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
 	}
 	if stored, err := p.Folder.Load(); err == nil {

@@ -27,6 +27,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindStatus:    (*link).handleAnswer,
 		wire.KindRefusal:   func(_ *link, f wire.Frame) error { return parseRefusal(f) },
 		wire.KindEntry:     always(func(l *link, f wire.Frame) { l.feed.Entry(f) }),
+		wire.KindHeld:      always(func(l *link, f wire.Frame) { l.feed.Held(f) }),
 		wire.KindUpdate:    afterEntries(p.handleUpdate),
 		wire.KindBell:      afterEntries(always(func(_ *link, f wire.Frame) { p.display.bell(f.Surface()) })),
 		wire.KindCaughtUp:  always(p.handleCaughtUp),

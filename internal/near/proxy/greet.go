@@ -128,6 +128,8 @@ func (p *Proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
 	if err != nil {
 		return err
 	}
+	notice := time.AfterFunc(2*time.Second, func() { p.notifier.Notice("fetching the journal of a workspace that has ended") })
+	defer notice.Stop()
 	ended, err := p.gate.Collect(p.ctx, conn, welcome)
 	if err == nil && (p.daemon == "" || p.daemon == welcome.Daemon) {
 		g.ended = cmp.Or(ended, g.ended)

@@ -21,6 +21,7 @@ import (
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
@@ -94,7 +95,7 @@ type Proxy struct {
 }
 
 func newProxy(o Options) (*Proxy, error) {
-	executable, err := os.Executable()
+	executable, err := self.Path()
 	if err != nil {
 		return nil, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
 	}
@@ -117,7 +118,7 @@ func newProxy(o Options) (*Proxy, error) {
 	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
 		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Policy: o.Settings.Policy,
-		Near: planner.Snapshot{Executable: executable, Socket: socket}, Observer: p.display, Warn: n.warn,
+		Near: planner.Snapshot{Executable: executable, Socket: socket}, Executable: self.Path, Observer: p.display, Warn: n.warn,
 		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
@@ -133,6 +134,7 @@ func Run(o Options) (int, error) {
 	if err != nil {
 		return 1, err
 	}
+	defer self.RemoveCopy()
 	return p.run()
 }
 

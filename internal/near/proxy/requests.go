@@ -74,6 +74,8 @@ func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, erro
 }
 
 func (p *Proxy) serveShow(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
+	p.gate.RefreshBridges()
+	p.gate.Await(time.Second)
 	return replyDone, p.explainMissing(f.Surface(), p.display.showAgain(f.Surface()))
 }
 

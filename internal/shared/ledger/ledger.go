@@ -98,10 +98,16 @@ func (l *Ledger) Len() int { return len(l.runs) }
 // Next is the id that a new pane would get.
 func (l *Ledger) Next() relay.SurfaceID { return l.base.NextSurface }
 
-// Bridge returns the command that shows a held pane.
-func (l *Ledger) Bridge(id relay.SurfaceID) (*planner.Bridge, error) {
-	return planner.NewBridge(l.base, id, l.runs[id])
+// Bridge returns the command that shows a run of a pane.
+func (l *Ledger) Bridge(id relay.SurfaceID, run relay.Run) (*planner.Bridge, error) {
+	return planner.NewBridge(l.base, id, run)
 }
 
 // Surfaces returns the panes that are held, in order.
 func (l *Ledger) Surfaces() []relay.SurfaceID { return slices.Sorted(maps.Keys(l.runs)) }
+
+// Runs returns each pane that is held, with its run.
+func (l *Ledger) Runs() map[relay.SurfaceID]relay.Run { return maps.Clone(l.runs) }
+
+// SetExecutable changes the program of later bridges.
+func (l *Ledger) SetExecutable(path string) { l.base.Executable = path }

@@ -66,7 +66,7 @@ func TestClosedPaneCountsUntilReleasedAndItsIDIsSpent(t *testing.T) {
 
 	m.Release(1)
 	assert.Equal(t, relay.CodeSurfaceDenied, m.denial(0, 1, relay.Respawn{}))
-	_, err := m.Bridge(1)
+	_, err := m.Bridge(1, m.Runs()[1])
 	assert.Error(t, err)
 	plan, denial := m.Decide(m.policy, call(0, 0, relay.Split{}), 1)
 	require.Nil(t, denial)
@@ -78,7 +78,7 @@ func TestBridgeNamesTheCurrentRun(t *testing.T) {
 	m.Hold(wire.Holding{Surface: 5, Maker: 0, Run: 7})
 	assert.Equal(t, relay.SurfaceID(6), m.Next())
 	plan, _ := m.grant(0, 5, relay.Respawn{})
-	bridge, err := m.Bridge(5)
+	bridge, err := m.Bridge(5, m.Runs()[5])
 	require.NoError(t, err)
 	assert.Equal(t, plan.Bridge, bridge)
 	assert.Contains(t, bridge.Argv(), relay.SessionID(mine, 5, 8))

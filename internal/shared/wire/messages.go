@@ -46,6 +46,8 @@ type Hello struct {
 	Term   string `json:"term,omitempty"`
 	Size   Size   `json:"size"`
 	Viewer bool   `json:"viewer,omitempty"`
+	// Paced lets a long journal follow KindCaughtUp, each part once the last is acknowledged.
+	Paced bool `json:"paced,omitempty"`
 	// Debug turns the daemon's debug log on, until a later link comes without it.
 	Debug bool `json:"debug,omitempty"`
 }
