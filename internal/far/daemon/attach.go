@@ -105,11 +105,10 @@ func (d *Daemon) serveLink(l *link, hello *wire.Hello) {
 }
 
 func (d *Daemon) catchUp(l *link, hello wire.Hello) {
-	var viewer *shimapi.Client
 	if hello.Viewer {
-		viewer = &shimapi.Client{TTY: "tethermux", Term: hello.Term, Cols: hello.Size.Cols, Rows: hello.Size.Rows}
+		l.viewer = &shimapi.Client{TTY: "tethermux", Term: hello.Term, Cols: hello.Size.Cols, Rows: hello.Size.Rows}
 	}
-	d.setViewer(l, viewer)
+	d.setViewer(l, l.viewer)
 	d.updates.sendAll(l.conn)
 	l.conn.Send(wire.Frame{Kind: wire.KindCaughtUp})
 	l.conn.Watch(wire.DeadAfter)

@@ -99,7 +99,13 @@ func (d *Daemon) onQuarantine(_ *link, f wire.Frame) error {
 	return nil
 }
 
-func (d *Daemon) onTraits(_ *link, _ uint32, traits screen.Traits) { d.panes.SetTraits(traits) }
+func (d *Daemon) onTraits(l *link, _ uint32, traits screen.Traits) {
+	d.panes.SetTraits(traits)
+	if l.viewer != nil {
+		l.viewer.TermType = traits.Name
+		d.setViewer(l, l.viewer)
+	}
+}
 
 // onKill may queue behind a call that waits for a verdict from this very link.
 func (d *Daemon) onKill(l *link, stream uint32, order wire.Kill) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
@@ -43,8 +44,9 @@ type link struct {
 	verdicts chan wire.Verdict
 	// fenced is closed when the link stops being the current one.
 	fenced chan struct{}
-	// views belongs to the goroutine that reads the link.
-	views linkViews
+	// views and viewer belong to the goroutine that reads the link. viewer is nil if near shows nothing.
+	views  linkViews
+	viewer *shimapi.Client
 	// behind is set while a long journal is being sent; only sendBacklog clears it, under the admitter's lock.
 	behind   bool
 	redactor *redact.Redactor
