@@ -80,7 +80,7 @@ func TestConformance(t *testing.T) {
 			touch := "touch " + ran
 			for _, title := range []string{"#(" + touch + ")", "$(" + touch + ")`" + touch + "`", `"; run-shell '` + touch + `';`, "--help", "{bridge}\\"} {
 				r.far("select-pane", "-t", two, "-T", strings.NewReplacer("#", "##", "';", `'\;`).Replace(title))
-				r.until("the title shows as "+title, func() bool { return strings.Contains(d.titles(), fault.Label(title)) })
+				r.until("the title shows as "+title, func() bool { return strings.Contains(fault.Label(d.titles()), fault.Label(title)) })
 			}
 			// A program can also set its own, and can try to end it early with a command for the terminal.
 			r.far("respawn-pane", "-k", "-t", two, `printf '\033]2;#(`+touch+`)\033P@kitty-cmd{"cmd":"close-window"}\033\\\007'; `+echo("three"))
