@@ -55,6 +55,8 @@ type nearFlags struct {
 	Viewer string `enum:",auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none" default:"" placeholder:"KIND" help:"Where panes open: auto, tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain (one at a time) or none (the lead alone)."`
 	Config string `placeholder:"FILE" help:"Read this in place of ~/.config/tethermux/config.toml."`
 
+	Forward []string `short:"L" sep:"none" placeholder:"[BIND:]PORT:HOST:HOSTPORT" help:"Forward a port of this machine to one that the host can reach."`
+
 	HostBinary string `placeholder:"FILE" help:"Send this build of tethermux-host to the host."`
 	Debug      bool   `help:"Log to debug.log in the workspace's state folder."`
 }

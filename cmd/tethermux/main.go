@@ -32,15 +32,16 @@ The host needs sshd and sh. The team keeps working while you are away; Ctrl-] d 
   tethermux audit devbox                what the agents did`
 
 type cli struct {
-	Claude claudeCmd `cmd:"" help:"Start a Claude Code team lead on a host, or return to it."`
-	SSH    sshCmd    `cmd:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
-	Local  localCmd  `cmd:"" help:"The same on this machine, with no SSH."`
-	Via    viaCmd    `cmd:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
-	Attach attachCmd `cmd:"" help:"Return to a workspace, or show one of its panes again."`
-	Ls     lsCmd     `cmd:"" help:"List workspaces and their panes."`
-	Kill   killCmd   `cmd:"" help:"End a workspace, or one of its panes."`
-	Audit  auditCmd  `cmd:"" help:"Show what the agents of a workspace did."`
-	Doctor doctorCmd `cmd:"" help:"Check this machine and a host, and say what to fix."`
+	Claude  claudeCmd  `cmd:"" help:"Start a Claude Code team lead on a host, or return to it."`
+	SSH     sshCmd     `cmd:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
+	Local   localCmd   `cmd:"" help:"The same on this machine, with no SSH."`
+	Via     viaCmd     `cmd:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
+	Attach  attachCmd  `cmd:"" help:"Return to a workspace, or show one of its panes again."`
+	Ls      lsCmd      `cmd:"" help:"List workspaces and their panes."`
+	Kill    killCmd    `cmd:"" help:"End a workspace, or one of its panes."`
+	Forward forwardCmd `cmd:"" help:"Reach a port of the host from this machine, or list the ports."`
+	Audit   auditCmd   `cmd:"" help:"Show what the agents of a workspace did."`
+	Doctor  doctorCmd  `cmd:"" help:"Check this machine and a host, and say what to fix."`
 
 	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
 	Bridge     bridgeCmd     `cmd:"" name:"ssh-pty-attach" help:"Show one far pane on this terminal. Viewers run this for you."`

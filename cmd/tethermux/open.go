@@ -153,6 +153,10 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 func (f nearFlags) options(folder state.Folder, target transport.Target) (o proxy.Options, err error) {
 	target.HostBinary = cmp.Or(f.HostBinary, target.HostBinary)
 	o = proxy.Options{Folder: folder, Target: target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
+	o.Forwards, err = parseForwards(f.Forward)
+	if err != nil {
+		return o, err
+	}
 	o.Settings, err = config.Load(f.Config, target.Account())
 	o.Folder.Redactor = o.Settings.Audit.Log.Redactor
 	if err == nil && f.Config != "" {

@@ -1,12 +1,14 @@
 package daemon
 
 import (
+	"tethermux/internal/far/ports"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 )
 
 // features is what the daemon lists in its welcome.
 var features = wire.Features{
+	wire.FeatureDial, wire.FeatureListeners, wire.FeatureWatchPort,
 	wire.FeatureRecovery,
 	wire.FeatureAgents,
 	wire.FeatureRules,
@@ -15,7 +17,10 @@ var features = wire.Features{
 // services serve the streams that near opens. They may block. Each one's feature is also in features.
 func (d *Daemon) services() wire.Services {
 	return wire.Services{
-		wire.FeatureAgents: d.serveSideStream,
+		wire.FeatureDial:      func(s *wire.Stream) error { return ports.Dial(s, d.uplink.warn) },
+		wire.FeatureListeners: func(s *wire.Stream) error { return ports.List(s, d.spawner.PaneOf) },
+		wire.FeatureWatchPort: ports.Watch,
+		wire.FeatureAgents:    d.serveSideStream,
 	}
 }
 

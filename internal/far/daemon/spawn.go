@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -16,8 +15,6 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
-
-const agentVariable = "SSH_AUTH_SOCK"
 
 // startDaemon starts a daemon for a new workspace, and reports whether it took the connection.
 func startDaemon(hello wire.Hello) (bool, error) {
@@ -47,10 +44,7 @@ func startDaemon(hello wire.Hello) (bool, error) {
 	}
 	lead, err := login.Resolve(spec, profile.Env)
 	if err == nil {
-		// An agent that the profile chose is left alone.
-		if environ.Get(lead.Env, agentVariable) == os.Getenv(agentVariable) && forwardAgent(socket) {
-			lead.Env = environ.Merge(lead.Env, []string{agentVariable + "=" + agentPath(socket)})
-		}
+		lead.Env = withAgentPath(lead.Env, socket)
 		err = wire.WriteFrame(conn, wire.Invocation{Argv: lead.Argv, Env: lead.Env, Dir: lead.Dir}.Frame())
 	}
 	taken := false
@@ -92,14 +86,4 @@ func spawnDaemon() (*net.UnixConn, *os.Process, error) {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	return conn, process, nil
-}
-
-// forwardAgent points the workspace's fixed agent path at this connection's agent, if it has one.
-func forwardAgent(socket string) bool {
-	agent, path := os.Getenv(agentVariable), agentPath(socket)
-	if agent == "" || agent == path {
-		return false
-	}
-	next := path + "." + strconv.Itoa(os.Getpid())
-	return os.Symlink(agent, next) == nil && os.Rename(next, path) == nil
 }

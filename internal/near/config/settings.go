@@ -106,8 +106,8 @@ const commandExample = `command = ["wezterm", "cli", "split-pane", "--", "{bridg
 var checks = map[string]func(*Settings) error{
 	"policy.deny_methods": func(s *Settings) error {
 		for _, method := range s.Policy.DenyMethods {
-			if !method.Known() {
-				return fault.New("the methods are "+strings.Trim(fmt.Sprint(relay.Methods()), "[]"), "lists %.40q, which is not a method", method)
+			if !method.Known() && !slices.Contains(relay.NearMethods(), method) {
+				return fault.New("the methods are "+strings.Trim(fmt.Sprint(append(relay.Methods(), relay.NearMethods()...)), "[]"), "lists %.40q, which is not a method", method)
 			}
 		}
 		return nil

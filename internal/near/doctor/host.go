@@ -32,6 +32,9 @@ func checkHost(ctx context.Context, r *report, o Options) {
 	defer stream.Close()
 	route := dialer.Route()
 	r.add(checkRoute(route), checkInstall(route))
+	if route.Warning != nil {
+		r.add(wire.Check{Name: "ssh config", Level: wire.CheckWarn, Detail: route.Warning.Error(), Fix: fault.Hint(route.Warning)})
+	}
 	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
 	checks, err := probe(ctx, stream, settings.Agent)
 	if err != nil {

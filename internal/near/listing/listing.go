@@ -30,9 +30,10 @@ type Workspace struct {
 	// Seen is set if the host was not asked, and says when the panes were as listed.
 	Seen time.Time `json:"seen,omitzero"`
 	// Error says why the host could not be asked.
-	Error       string `json:"error,omitempty"`
-	ParkedKills int    `json:"parked_kills,omitempty"`
-	Panes       []Pane `json:"panes"`
+	Error       string         `json:"error,omitempty"`
+	ParkedKills int            `json:"parked_kills,omitempty"`
+	Forwards    []wire.Forward `json:"forwards,omitempty"`
+	Panes       []Pane         `json:"panes"`
 }
 
 // Known lists the workspaces that were running when this machine last reached them. It dials no host.
@@ -60,6 +61,7 @@ func Known(warn func(error)) ([]Workspace, error) {
 			w.Seen = stored.Seen
 		}
 		w.Panes = panes(status)
+		w.Forwards = status.Forwards
 		workspaces = append(workspaces, w)
 	}
 	return workspaces, err
@@ -109,6 +111,9 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 			fmt.Fprint(table, ", with a kill parked")
 		}
 		fmt.Fprintln(table)
+		for _, forward := range workspace.Forwards {
+			fmt.Fprintf(table, "  forward %s\n", forward)
+		}
 		for _, pane := range workspace.Panes {
 			if pane.Status != nil {
 				pane.State += fmt.Sprintf(" (status %d)", *pane.Status)

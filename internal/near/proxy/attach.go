@@ -145,6 +145,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	}
 	p.display.attach(l, firstView)
 	p.attachPipes(l)
+	p.applyRoute(first)
 	if first {
 		close(p.welcomed)
 		p.control.serve()
@@ -171,6 +172,7 @@ func (p *Proxy) begin(g greeting) error {
 			w.End()
 		}
 		w.SetTarget(p.Target)
+		w.AddForwards(p.Forwards...)
 		w.Config = p.ConfigFile
 		w.Account = fault.Short(welcome.Account)
 		w.Daemon, w.ID = welcome.Daemon, welcome.Workspace

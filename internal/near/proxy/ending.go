@@ -49,7 +49,10 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 	case refusedAs(cause, wire.ReasonElsewhere):
 		return p.attachedElsewhere(), true
 	case refusedAs(cause, wire.ReasonRunning) && p.Detach && !p.Exclusive:
-		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })
+		p.store.update(func(w *state.Workspace) {
+			w.SetTarget(p.Target)
+			w.AddForwards(p.Forwards...)
+		})
 		return ending{message: fmt.Sprintf("%[1]s is running already; `tethermux attach %[1]s` shows it", name)}, true
 	case refusedAs(cause, wire.ReasonRunning):
 		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })

@@ -20,6 +20,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
+	"tethermux/internal/near/forward"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
@@ -55,7 +56,9 @@ type Options struct {
 	Unused string
 	// Detach leaves as soon as the workspace has started.
 	Detach bool
-	Viewer pick.Choice
+	// Forwards are those of -L.
+	Forwards []wire.Forward
+	Viewer   pick.Choice
 
 	Stdin, Stdout *os.File
 	Stderr        io.Writer
@@ -68,6 +71,8 @@ type Options struct {
 type Proxy struct {
 	Options
 	id        string
+	route     func() transport.Route
+	forwards  *forward.Set
 	connector *connector
 	gate      *gate.Gate
 	display   *display
@@ -109,7 +114,9 @@ func newProxy(o Options) (*Proxy, error) {
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: o.Debug}
 	p.notifier = n
-	p.connector = newConnector(transport.NewDialer(o.Target, n), n)
+	dialer := transport.NewDialer(o.Target, n)
+	p.route = dialer.Route
+	p.connector = newConnector(dialer, n)
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, mayCopy: p.mayCopy,
 		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
@@ -122,6 +129,7 @@ func newProxy(o Options) (*Proxy, error) {
 		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
+	p.forwards = p.newForwards()
 	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
 	p.store = &store{folder: o.Folder, settings: p.settings, warn: n.warnError}
 	return p, nil
@@ -178,6 +186,7 @@ func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 // shutDown takes everything down, after connect has returned.
 func (p *Proxy) shutDown() (int, error) {
 	end := p.end
+	p.forwards.Wait() // the proxy that replaces this one needs the ports
 	if !end.over {
 		p.gate.Note(audit.Detach, relay.NoSurface, end.reason)
 	}

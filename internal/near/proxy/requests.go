@@ -29,6 +29,7 @@ func (p *Proxy) controlHandlers() map[wire.Kind]controlHandler {
 		wire.KindShow:    p.serveShow,
 		wire.KindKill:    p.serveKill,
 		wire.KindEvict:   p.serveEvict,
+		wire.KindForward: p.serveForward,
 	}
 }
 
@@ -111,7 +112,7 @@ func (p *Proxy) refreshPanes(timeout time.Duration) error {
 func (p *Proxy) status() wire.Status {
 	return wire.Status{
 		Name: p.Folder.Name, Daemon: p.daemon, Attached: p.connector.link.Load() != nil,
-		Panes: p.display.describe(), Quarantined: p.gate.Quarantined(),
+		Panes: p.display.describe(), Quarantined: p.gate.Quarantined(), Forwards: p.forwards.List(),
 	}
 }
 

@@ -43,6 +43,8 @@ type Workspace struct {
 	// Account is the far user, by the host's word.
 	Account  string   `json:"account,omitempty"`
 	Policies Policies `json:"policies,omitzero"`
+	// Forwards are those that the user started, for each attach to start again.
+	Forwards []wire.Forward `json:"forwards,omitempty"`
 	// Parked are kills to send at the next connection. Each applies only to the daemon that it names.
 	Parked []wire.Kill `json:"parked,omitempty"`
 }
@@ -53,6 +55,7 @@ func (w *Workspace) End() {
 	w.Daemon = ""
 	w.Panes = nil
 	w.Quarantined = nil
+	w.Forwards = nil
 }
 
 // Folder is the folder of one name. It holds the audit log too.

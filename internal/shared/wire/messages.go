@@ -151,6 +151,8 @@ type Status struct {
 	// Closed has the panes that closed last, oldest first.
 	Closed   []Pane   `json:"closed,omitempty"`
 	Features Features `json:"features,omitempty"`
+	// Forwards is set by a proxy. From a host it means nothing.
+	Forwards []Forward `json:"forwards,omitempty"`
 }
 
 // Size is a terminal's, in cells. Zero means that there is no terminal.

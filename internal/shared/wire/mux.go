@@ -61,15 +61,22 @@ func NewFarMux(conn *Conn, services Services) *Mux {
 	return m
 }
 
+// Check returns ErrLinkDown for a nil Mux, and ErrOlder if the daemon lacks the feature.
+func (m *Mux) Check(feature Feature) error {
+	switch {
+	case m == nil:
+		return ErrLinkDown
+	case !m.features.Has(feature):
+		return ErrOlder
+	}
+	return nil
+}
+
 // OpenStream starts a stream to the far service of a feature, which gets header from StreamHeader.
 // It does not wait: data may follow at once, and a refusal comes as the error of a Read.
-// A nil Mux gives ErrLinkDown.
 func OpenStream[T any](m *Mux, feature Feature, header T) (*Stream, error) {
-	if m == nil {
-		return nil, ErrLinkDown
-	}
-	if !m.features.Has(feature) {
-		return nil, ErrOlder
+	if err := m.Check(feature); err != nil {
+		return nil, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

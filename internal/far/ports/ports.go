@@ -1,0 +1,108 @@
+// Package ports serves the streams with which near reaches the host's TCP ports.
+package ports
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	watchEvery  = 500 * time.Millisecond
+	// listenGrace is how long a watched port has to appear, as a program may open its URL first.
+	listenGrace = 10 * time.Second
+)
+
+// socket is a listening socket, with a process that holds it if that was asked for.
+type socket struct {
+	wire.Address
+	pid int
+}
+
+// Dial serves wire.FeatureDial. Warn is told if the address cannot be reached.
+func Dial(s *wire.Stream, warn func(string)) error {
+	address, err := wire.StreamHeader[wire.Address](s)
+	if err != nil {
+		return err
+	}
+	conn, err := connect(address)
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = fmt.Errorf("a forward cannot connect to %s: %w", address, cmp.Or(errors.Unwrap(op.Err), op.Err))
+	}
+	if err != nil {
+		warn(err.Error())
+		return err
+	}
+	return wire.Join(s, conn.(*net.TCPConn))
+}
+
+// connect does not look localhost up: many hosts files lack ::1, where some servers alone listen.
+func connect(address wire.Address) (net.Conn, error) {
+	dial := func(host string) (net.Conn, error) {
+		dialer := net.Dialer{Timeout: dialTimeout}
+		return dialer.DialContext(context.Background(), "tcp", wire.Address{Host: host, Port: address.Port}.String())
+	}
+	if address.Host != wire.Loopback {
+		return dial(address.Host)
+	}
+	conn, err := dial("127.0.0.1")
+	if err == nil {
+		return conn, nil
+	}
+	if conn, err := dial("::1"); err == nil {
+		return conn, nil
+	}
+	return nil, err
+}
+
+// List serves wire.FeatureListeners.
+func List(s *wire.Stream, paneOf func(pid int) relay.SurfaceID) error {
+	listeners, err := ofPanes(paneOf)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(s).Encode(listeners)
+}
+
+func ofPanes(paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
+	sockets, err := socketsOf(func(pid int) bool { return paneOf(pid) != relay.NoSurface })
+	var listeners []wire.Listener
+	for _, socket := range sockets {
+		command, _ := procinfo.Describe(socket.pid)
+		listeners = append(listeners, wire.Listener{Address: socket.Address, Pane: paneOf(socket.pid), Command: command})
+	}
+	slices.SortStableFunc(listeners, func(a, b wire.Listener) int { return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Host, b.Host)) })
+	return slices.CompactFunc(listeners, func(a, b wire.Listener) bool { return a.Address == b.Address }), err
+}
+
+// Watch serves wire.FeatureWatchPort. It does not connect, which would use up a server that takes one request.
+func Watch(s *wire.Stream) error {
+	port, err := wire.StreamHeader[uint16](s)
+	if err != nil {
+		return err
+	}
+	giveUp := time.Now().Add(listenGrace)
+	for {
+		sockets, err := allSockets()
+		if slices.ContainsFunc(sockets, func(s socket) bool { return s.Port == port }) {
+			giveUp = time.Time{}
+		} else if err != nil || time.Now().After(giveUp) {
+			return err
+		}
+		select {
+		case <-s.Done():
+			return nil
+		case <-time.After(watchEvery):
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package proxy
+
+import (
+	"fmt"
+	"slices"
+
+	"tethermux/internal/near/control"
+	"tethermux/internal/near/forward"
+	"tethermux/internal/near/state"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+func (p *Proxy) newForwards() *forward.Set {
+	return forward.NewSet(p.ctx, forward.Options{
+		Mux: p.connector.mux, Record: p.gate.RecordUser,
+		Permitted: func() bool { return p.permits(relay.MethodForward) },
+	})
+}
+
+// startForwards starts those of -L, of earlier attaches and of the ssh config. One that fails is a warning.
+func (p *Proxy) startForwards(fromConfig []string) {
+	start := func(f wire.Forward, source string) {
+		if err := p.forwards.Start(f, source); err != nil && p.ctx.Err() == nil {
+			p.notifier.warnError(err)
+		}
+	}
+	stored, _ := p.Folder.Load() // begin has warned of a state that cannot be read
+	stored.RemoveForwards(p.Forwards...)
+	for _, f := range p.Forwards {
+		start(f, "-L")
+	}
+	for _, f := range stored.Forwards {
+		start(f, "from the last attach")
+	}
+	for _, text := range fromConfig {
+		f, err := forward.Parse(text)
+		if err != nil {
+			p.notifier.warn(fmt.Sprintf("a LocalForward is skipped: %v", err))
+			continue
+		}
+		start(f, "LocalForward")
+	}
+}
+
+func (p *Proxy) serveForward(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
+	order, err := wire.Parse[wire.ForwardOrder](f)
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	var ports wire.Ports
+	switch {
+	case order.Stop:
+		ports.Forwards, err = p.stopForwards(order.Forward)
+	case order.Forward == wire.Forward{}:
+		ports = p.listPorts()
+	case p.connector.mux() == nil:
+		err = control.ErrNoLink
+	default:
+		ports.Forwards = []wire.Forward{order.Forward}
+		err = p.forwards.Start(order.Forward, "tethermux forward")
+		if err == nil {
+			p.store.update(func(w *state.Workspace) { w.AddForwards(order.Forward) })
+		}
+	}
+	return wire.Message(wire.KindForward, 0, ports), err
+}
+
+// stopForwards also forgets a stored forward that could not start.
+func (p *Proxy) stopForwards(wanted wire.Forward) (stopped []wire.Forward, err error) {
+	all := p.forwards.List()
+	stored, _ := p.Folder.Load() // the update below warns of that
+	for _, f := range stored.Forwards {
+		if !slices.Contains(all, f) {
+			all = append(all, f)
+		}
+	}
+	stopped = forward.Matching(all, wanted)
+	p.store.update(func(w *state.Workspace) { w.RemoveForwards(stopped...) })
+	if err := p.forwards.Stop(stopped); err != nil {
+		return nil, fault.New("make room for the audit log", "the forward has stopped, but that is not on record: %w", err)
+	}
+	return stopped, nil
+}
+
+func (p *Proxy) listPorts() wire.Ports {
+	listeners, err := forward.Listeners(p.connector.mux())
+	if err != nil {
+		return wire.Ports{Forwards: p.forwards.List(), Error: err.Error()}
+	}
+	return wire.Ports{Forwards: p.forwards.List(), Listeners: listeners}
+}

@@ -1,0 +1,62 @@
+package wire
+
+import (
+	"net"
+	"strconv"
+
+	"tethermux/relay"
+)
+
+// The features of ports. Each names a kind of stream.
+const (
+	// FeatureDial joins the stream to a TCP connection to the Address in its header.
+	FeatureDial Feature = "dial"
+	// FeatureListeners sends []Listener as JSON, and ends.
+	FeatureListeners Feature = "listeners"
+	// FeatureWatchPort ends once nothing on the host listens on the port in its header.
+	FeatureWatchPort Feature = "watch-port"
+)
+
+// KindForward only crosses the proxy's socket: a ForwardOrder, answered by Ports.
+const KindForward Kind = 90
+
+// Loopback is the host name for both 127.0.0.1 and ::1.
+const Loopback = "localhost"
+
+// Address is a TCP endpoint.
+type Address struct {
+	Host string `json:"host"`
+	Port uint16 `json:"port"`
+}
+
+func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }
+
+// Forward carries connections from an address on near to one that the host can reach.
+type Forward struct {
+	Near Address `json:"near"`
+	Far  Address `json:"far"`
+}
+
+func (f Forward) String() string { return f.Near.String() + " -> " + f.Far.String() }
+
+// Listener is a TCP port on which a process of a pane listens.
+type Listener struct {
+	Address
+	Pane    relay.SurfaceID `json:"pane"`
+	Command string          `json:"command"`
+}
+
+// ForwardOrder asks a proxy to start or stop a forward or, if it is empty, for the list.
+type ForwardOrder struct {
+	Forward Forward `json:"forward,omitzero"`
+	// Stop with no Forward stops all.
+	Stop bool `json:"stop,omitempty"`
+}
+
+// Ports has the forwards that an order started, stopped or listed. Only a list has the rest.
+type Ports struct {
+	Forwards  []Forward  `json:"forwards"`
+	Listeners []Listener `json:"listeners"`
+	// Error says why the listeners are not known.
+	Error string `json:"error,omitempty"`
+}
