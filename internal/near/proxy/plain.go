@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/wire"
 )
 
@@ -59,7 +60,7 @@ func (d *display) listLocked() {
 		if i < 10 {
 			digit = fmt.Sprint(i)
 		}
-		lines = append(lines, fmt.Sprintf("%s%s %-5s %-14s %-12s %s", digit, mark, pane.ID, activity(pane.Pane), pane.Command, pane.Title))
+		lines = append(lines, fmt.Sprintf("%s%s %-5s %-14s %-12s %s", digit, mark, pane.ID, activity(pane.Pane), pane.Command, (&viewer.Pane{Pane: pane.Pane}).Label()))
 	}
 	d.own.view.Banner(lines...)
 }

@@ -211,7 +211,7 @@ func (d *Driver) AlertChange(p wire.Pane) bool {
 	d.change(func() {
 		// An exit and a bell are told by Alert, and would be told twice.
 		guessed := p.Agent.State == agentstate.Blocked && p.Agent.Kind == "" && p.Agent.Message == ""
-		if e := d.panes[p.ID]; e != nil && !guessed && !(e.Dead && e.Status != 0) && d.alerts[p.ID].kind != Failed {
+		if e := d.panes[p.ID]; e != nil && !guessed && (!e.Dead || e.Status == 0) && d.alerts[p.ID].kind != Failed {
 			d.alerts[p.ID] = paneAlert{Pane{Pane: cleanPane(p)}, Changed}
 		}
 	})
