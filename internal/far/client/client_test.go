@@ -102,11 +102,13 @@ func (p *pane) status(cmd *exec.Cmd) int {
 
 func TestFlagsThatChooseTheServer(t *testing.T) {
 	t.Setenv("TMUX", "/ours/d-w,12,0")
+	t.Setenv("TMUX_TMPDIR", "/")
+	work := "/tmux-" + strconv.Itoa(os.Getuid()) + "/work"
 	for args, want := range map[string]string{
-		"": "/ours/d-w", "ls": "/ours/d-w", "-u2 ls": "/ours/d-w", "-L d-w ls": "/ours/d-w", "-S": "/ours/d-w",
+		"": "/ours/d-w", "ls": "/ours/d-w", "-u2 ls": "/ours/d-w", "-S": "/ours/d-w",
 		"capture-pane -S -5": "/ours/d-w", "-f -S ls": "/ours/d-w", "-- -S /s": "/ours/d-w", "-f/a/Lib ls": "/ours/d-w",
 		"-S /s ls": "/s", "-uS/s ls": "/s", "-L work -S /s": "/s", "-S /s -L work": "/s",
-		"-L work ls": "", "-2Lwork": "", "-f conf -L work": "",
+		"-L work ls": work, "-2Lwork": work, "-f conf -L work": work,
 	} {
 		assert.Equal(t, want, scanFlags(strings.Fields(args)).socket(), args)
 	}
@@ -227,5 +229,17 @@ func TestOtherServersGoToTheNextTmux(t *testing.T) {
 		cmd.Env = append(cmd.Env, path, "TMUX="+test.tmux)
 		assert.Equal(t, 5, p.status(cmd))
 		assert.Equal(t, test.want, p.stdout.String())
+	}
+}
+
+func TestAWrapperNamedTmuxIsPassedOverTheSecondTime(t *testing.T) {
+	for _, call := range []string{"exec tmux", "tmux"} {
+		p := newPane(t)
+		p.script("wrapper/tmux", "echo wrapper; "+call+` "$@"`)
+		p.script("real/tmux", "echo real")
+		cmd := p.command("tmux", "-L", "work", "ls")
+		cmd.Env = append(cmd.Env, "PATH="+p.dir+"/bin:"+p.dir+"/wrapper:"+p.dir+"/real")
+		assert.Zero(t, p.status(cmd))
+		assert.Equal(t, "wrapper\nreal\n", p.stdout.String())
 	}
 }

@@ -55,6 +55,7 @@ func dial(path string) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
+	syscall.CloseOnExec(fd)
 	if err := syscall.Connect(fd, &syscall.SockaddrUnix{Name: path}); err != nil {
 		return nil, err
 	}
@@ -65,23 +66,36 @@ func dial(path string) (*socket, error) {
 	return &socket{fd: fd}, nil
 }
 
-// askOwnDaemon asks the daemon that $TMUX names to put its socket back, and reports whether it still runs.
+// askOwnDaemon asks the daemon that $TMUX names, or that this process is under, to put its socket back, and reports whether it still runs.
 func askOwnDaemon(path string) bool {
 	rest, own := strings.CutPrefix(os.Getenv("TMUX"), path+",")
 	number, _, _ := strings.Cut(rest, ",")
 	pid, _ := strconv.Atoi(number) // 0 is no process
+	if above, socket := daemonAbove(); !own && socket == path {
+		pid = above
+		own = true
+	}
 	return own && sock.AskToRestore(pid, "tethermux-host")
 }
 
-func exchange(path string, first wire.Frame) int {
-	daemon, err := sock.DialRestored(func() (*socket, error) { return dial(path) }, func() bool { return askOwnDaemon(path) })
+func dialDaemon(path string) (*socket, error) {
+	return sock.DialRestored(func() (*socket, error) { return dial(path) }, func() bool { return askOwnDaemon(path) })
+}
+
+// forRealTmux is what exchange returns, in place of an exit code, for KindHandOver.
+const forRealTmux = -1
+
+func exchange(path string, frames ...wire.Frame) int {
+	daemon, err := dialDaemon(path)
 	switch {
 	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
 		return printAndReturn(os.Stderr, 1, "no server running on "+path+"\n")
 	case err != nil:
 		return printAndReturn(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
 	}
-	_ = daemon.send(first) // if the daemon is gone, reading finds out
+	for _, f := range frames {
+		_ = daemon.send(f) // if the daemon is gone, reading finds out
+	}
 	return daemon.handleFrames()
 }
 
@@ -114,6 +128,8 @@ func (s *socket) handleFrames() int {
 				savedModes, _ = term.MakeRaw(0)
 				go s.sendSizes()
 			}
+		case wire.KindHandOver:
+			return forRealTmux
 		case wire.KindReturn:
 			return int(f.Stream)
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/wire"
 )
 
@@ -125,7 +126,11 @@ func (c *caller) flushLocked() error {
 }
 
 func (c *caller) finish(code int) {
-	_ = c.send(wire.Frame{Kind: wire.KindReturn, Stream: uint32(code)}, true) // the client may have left
+	last := wire.Frame{Kind: wire.KindReturn, Stream: uint32(code)}
+	if code == shimapi.HandOver {
+		last = wire.Frame{Kind: wire.KindHandOver}
+	}
+	_ = c.send(last, true) // the client may have left
 	c.cancel()
 }
 

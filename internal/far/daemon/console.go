@@ -77,12 +77,9 @@ func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
 	if from.Caller == id {
 		return fmt.Errorf("can't show pane %s inside itself", id)
 	}
-	// The keys that follow are a terminal's and go unrecorded, so the right to type is asked for once.
-	grant, err := c.admitter.admit(from, relay.NewRequest("", c.admitter.greeting.Workspace, id, relay.SendText{}))
-	if err != nil {
+	if err := c.askToType(from, id); err != nil {
 		return err
 	}
-	grant.Done(nil)
 
 	c.mu.Lock()
 	c.queue = nil
@@ -114,6 +111,12 @@ func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
 			if leave {
 				return shimapi.ErrDetached
 			}
+			// The user may have left, or the policy changed, since the last keys.
+			if !c.admitter.allows(c.admitter.policy(), from, id, relay.SendText{}) {
+				if err := c.askToType(from, id); err != nil {
+					return err
+				}
+			}
 			t.Press(keys, func(int) {})
 		case size := <-c.caller.sizes:
 			c.mu.Lock()
@@ -130,6 +133,15 @@ func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
 			return nil
 		}
 	}
+}
+
+// askToType puts the right to type on record. The keys themselves are a terminal's, and are not.
+func (c *console) askToType(from shimapi.Origin, id relay.SurfaceID) error {
+	grant, err := c.admitter.admit(from, relay.NewRequest("", c.admitter.greeting.Workspace, id, relay.SendText{}))
+	if err == nil {
+		grant.Done(nil)
+	}
+	return err
 }
 
 // drain writes the queue to the client, and returns how much credit that frees.

@@ -10,6 +10,7 @@ import (
 var features = wire.Features{
 	wire.FeatureDial, wire.FeatureListeners, wire.FeatureWatchPort,
 	wire.FeatureRecovery,
+	wire.FeatureServers,
 	wire.FeatureAgents,
 	wire.FeatureRules,
 }
@@ -51,6 +52,7 @@ var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
 // They may block. The connection is closed when they return.
 var socketHandlers = [256]func(*Daemon, client, wire.Frame){
 	wire.KindInvoke: (*Daemon).onInvoke,
+	wire.KindRoute:  (*Daemon).onRoute,
 	wire.KindCall:   (*Daemon).onCall,
 	wire.KindAdopt:  (*Daemon).onAdopt,
 	wire.KindStatus: (*Daemon).onSocketStatus,

@@ -65,7 +65,7 @@ func (a *admitter) grantLocked(e wire.Entry, plan planner.Plan, decided uint64) 
 			a.retireLocked(plan.Surface, number)
 		}
 	}
-	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: done}
+	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, RequestID: e.RequestID, Done: done}
 }
 
 // outcome returns an entry for something that no request asked for.

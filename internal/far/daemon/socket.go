@@ -54,7 +54,12 @@ func (d *Daemon) serve(conn *net.UnixConn) {
 	}
 	c := client{socket: &wire.Socket{UnixConn: conn}, pid: pid}
 	defer c.socket.DropFiles()
-	c.frames = bufio.NewReader(c.socket)
+	frames := bufio.NewReader(c.socket)
+	c.frames = frames
+	if isRealClient(frames) {
+		d.refuseRealClient(c)
+		return
+	}
 	f, err := wire.ReadFrame(c.frames, nil)
 	if handle := socketHandlers[f.Kind]; err == nil && handle != nil {
 		handle(d, c, f)
@@ -94,19 +99,25 @@ func (d *Daemon) serveCall(conn io.Writer, frames io.Reader, run func(*caller) i
 }
 
 // onInvoke carries out one run of `tmux`.
-func (d *Daemon) onInvoke(c client, f wire.Frame) {
+func (d *Daemon) onInvoke(c client, f wire.Frame) { d.invoke(c, f, nil) }
+
+func (d *Daemon) invoke(c client, f wire.Frame, route *wire.Route) {
 	args, err := wire.ParseInvocation(f)
 	if err != nil {
 		return
 	}
 	d.serveCall(c.socket, c.frames, func(call *caller) int {
 		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
+		if denial := d.refuseSibling(shimapi.Origin{Caller: from.Caller, Argv: args.Argv}, c.pid); denial != nil {
+			fmt.Fprintln(call.stream(wire.KindStderr), denial.Message)
+			return 1
+		}
 		if d.meantForAnother(args.Env) {
 			fmt.Fprintf(call.stream(wire.KindStderr), "no server running on %s: this process belongs to an earlier workspace named %s\n", d.socket, d.name)
 			return 1
 		}
 		invocation := shimapi.Invocation{
-			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid,
+			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid, Route: route,
 			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr),
 		}
 		if args.Size.Cols > 0 {
@@ -121,13 +132,18 @@ func (d *Daemon) onInvoke(c client, f wire.Frame) {
 // meantForAnother reports whether a caller's environment is from a workspace that had our socket's path before.
 func (d *Daemon) meantForAnother(env []string) bool {
 	workspace := environ.Get(env, "TETHERMUX_WORKSPACE_ID")
-	return workspace != "" && workspace != string(d.workspace) && strings.HasPrefix(environ.Get(env, "TMUX"), d.socket+",")
+	return workspace != "" && workspace != string(d.workspace) &&
+		(strings.HasPrefix(environ.Get(env, "TMUX"), d.socket+",") || environ.Get(env, wire.SocketVariable) == d.socket)
 }
 
 // onCall carries out one relay request from `tethermux-host call`.
 func (d *Daemon) onCall(c client, _ wire.Frame) {
 	d.serveCall(c.socket, c.frames, func(call *caller) int {
 		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
+		if denial := d.refuseSibling(from, c.pid); denial != nil {
+			fmt.Fprintln(call.stream(wire.KindStderr), denial.Message)
+			return 1
+		}
 		reply, err := d.answer(call.gone, from, call)
 		if err == nil {
 			out := json.NewEncoder(call.stream(wire.KindStdout))

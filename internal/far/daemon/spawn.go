@@ -27,7 +27,7 @@ func startDaemon(hello wire.Hello) (bool, error) {
 		offer.Warnings = append(offer.Warnings, err.Error())
 	}
 	// The daemon starts up while the user's profile runs.
-	conn, process, err := spawnDaemon()
+	conn, process, err := spawnDaemon(socket)
 	if err != nil {
 		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
@@ -59,7 +59,7 @@ func startDaemon(hello wire.Hello) (bool, error) {
 	return false, err
 }
 
-func spawnDaemon() (*net.UnixConn, *os.Process, error) {
+func spawnDaemon(socket string) (*net.UnixConn, *os.Process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
@@ -80,6 +80,7 @@ func spawnDaemon() (*net.UnixConn, *os.Process, error) {
 		return nil, nil, err
 	}
 	process, err := os.StartProcess(self, []string{self, "daemon"}, &os.ProcAttr{
+		Env: environ.Merge(os.Environ(), []string{wire.DaemonVariable + "=" + socket}),
 		Dir: "/", Files: []*os.File{null, null, null, theirs}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {

@@ -47,9 +47,9 @@ type Terminal struct {
 	// name is the last title that a command gave.
 	name string
 	// fitted is set once a view has given the size.
-	fitted         bool
-	activity, bell time.Time
-	closed         bool
+	fitted                bool
+	activity, bell, typed time.Time
+	closed                bool
 }
 
 // recoverAndUnlock is deferred by whatever changes or paints the screen. After a panic the screen
@@ -134,6 +134,11 @@ func (t *Terminal) Type(text []byte) error {
 
 // Press passes a viewer's keys on. It calls taken once they are written or dropped.
 func (t *Terminal) Press(keys []byte, taken func(n int)) {
+	if isTyping(keys) {
+		t.mu.Lock()
+		t.typed = time.Now()
+		t.mu.Unlock()
+	}
 	err := errNoInput
 	if r := t.noteInput(keys, pressed); r != nil && r.pty != nil {
 		err = r.pty.input.write(keys, pressed, taken)
@@ -254,7 +259,7 @@ func (t *Terminal) Tap() io.ReadCloser {
 func (t *Terminal) Info() shimapi.TerminalInfo {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	info := shimapi.TerminalInfo{Activity: t.activity, Bell: t.bell}
+	info := shimapi.TerminalInfo{Activity: t.activity, Bell: t.bell, Typed: t.typed}
 	if t.run != nil {
 		info.PID = t.run.child.PID
 		if t.run.pty != nil {

@@ -8,6 +8,7 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -28,17 +29,20 @@ func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Progra
 	p.Dir = cmp.Or(process.Dir, "/")
 	pane := "TMUX_PANE"
 	if id != relay.NoSurface {
-		pane += "=" + id.String()
+		pane += "=" + cmp.Or(process.Pane, id.String())
 	}
 	p.Env = s.Shells.Env(environ.Merge(
 		login.Scrub(process.Inherited, s.Env),
 		[]string{"TERM=" + s.Term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
 		process.Env,
 		[]string{
-			fmt.Sprintf("TMUX=%s,%d,%d", s.Socket, os.Getpid(), process.Session), pane,
+			fmt.Sprintf("TMUX=%s,%d,%d", cmp.Or(process.Socket, s.Socket), os.Getpid(), process.Session), pane,
+			wire.SocketVariable + "=" + s.Socket,
 			"TETHERMUX_WORKSPACE_ID=" + string(s.Workspace), "PWD=" + p.Dir,
 		},
 	))
+	// ntm runs /usr/bin/tmux in preference to PATH, at whose head the shim is, unless it is told otherwise.
+	p.Env = environ.Merge(p.Env, []string{"NTM_TMUX_BINARY=" + environ.Path(p.Env)[0] + "/tmux"})
 	if process.Exec && len(process.Command) > 0 {
 		p.Argv = process.Command
 		p.Path, err = environ.LookPath(p.Argv[0], p.Env)

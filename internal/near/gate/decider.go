@@ -26,7 +26,7 @@ const (
 	unknownOutcome = "unknown"
 )
 
-var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Ended, wire.Prompt, wire.Answered}
+var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Saved, wire.Server, wire.Ended, wire.Prompt, wire.Answered}
 
 // decider holds the gate's state for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.

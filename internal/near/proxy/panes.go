@@ -220,6 +220,8 @@ func (d *display) showIfDueLocked(pane *pane) {
 	switch {
 	case d.panes[d.own.pane] == nil && !d.enclosed:
 		d.takeOverSoon()
+	case pane.Server != "":
+		return // until the user asks
 	case d.viewer.Plain && pane.ID != d.own.pane && !d.keysShown:
 		d.keysShown = true
 		d.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))

@@ -6,6 +6,9 @@ const (
 	KindHandOver Kind = 121 // empty: in place of KindReturn, the call is the real tmux's
 )
 
+// FeatureServers is a daemon that has private servers.
+const FeatureServers Feature = "servers"
+
 // Variables that hold a daemon's socket.
 const (
 	// SocketVariable is set in a workspace's panes and jobs.
