@@ -10,6 +10,7 @@ import (
 var features = wire.Features{
 	wire.FeatureDial, wire.FeatureListeners, wire.FeatureWatchPort,
 	wire.FeatureRecovery,
+	wire.FeatureResume,
 	wire.FeatureServers,
 	wire.FeatureAgents,
 	wire.FeatureRules,

@@ -15,6 +15,7 @@ type linkView struct {
 	conn     *wire.Conn
 	stream   uint32
 	terminal *pane.Terminal
+	keyboard *pane.Keyboard
 	size     wire.Size
 	// consumed counts the input for which no credit has gone back yet.
 	consumed atomic.Int64
@@ -53,6 +54,11 @@ func (vs *linkViews) open(stream uint32, t *pane.Terminal, open wire.Open) {
 	}
 	v := &linkView{conn: vs.conn, stream: stream, terminal: t, size: open.Size}
 	v.view = pane.NewView(v, open)
+	var lost bool
+	v.keyboard, lost = t.Keyboard(open.Input)
+	if lost {
+		vs.conn.Send(wire.Frame{Kind: wire.KindInputLost, Stream: stream})
+	}
 	vs.byStream[stream] = v
 	if open.Lead || open.Surface == relay.Lead {
 		vs.lead = v
@@ -94,9 +100,10 @@ func (vs *linkViews) close(stream uint32) {
 }
 
 func (vs *linkViews) closeAll() {
-	for stream := range vs.byStream {
-		vs.close(stream)
+	for _, v := range vs.byStream {
+		v.terminal.Suspend(v.view)
 	}
+	clear(vs.byStream)
 }
 
 // handle takes a frame for a view that is open.
@@ -104,7 +111,7 @@ func (vs *linkViews) handle(f wire.Frame) (err error) {
 	switch v := vs.byStream[f.Stream]; {
 	case v == nil:
 	case f.Kind == wire.KindInput:
-		v.terminal.Press(f.Payload, v.taken)
+		v.keyboard.Press(f.Payload, v.taken)
 	case f.Kind == wire.KindCredit:
 		var n uint64
 		n, _, err = f.Number()

@@ -41,9 +41,11 @@ type Terminal struct {
 	keptBack      []byte
 	run           *run // nil before the first start
 	// views are in the order in which they last gave a size.
-	views   []*View
-	taps    []*tap
-	waiters []*Waiter
+	views []*View
+	taps  []*tap
+	// inputCount is that of the last near terminal to open a view.
+	inputCount *inputCount
+	waiters    []*Waiter
 	// name is the last title that a command gave.
 	name string
 	// fitted is set once a view has given the size.
@@ -72,7 +74,7 @@ func (t *Terminal) recoverAndUnlock() {
 
 func (t *Terminal) repaintLocked() {
 	for _, v := range t.views {
-		if !v.behind {
+		if !v.behind && v.pipe == nil {
 			v.repaint(t.screen)
 		}
 	}
@@ -216,7 +218,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if v.behind || v.size.Cols == 0 {
+		if v.behind || v.pipe != nil || v.size.Cols == 0 {
 			continue
 		}
 		if len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too

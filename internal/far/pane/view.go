@@ -45,17 +45,31 @@ type View struct {
 	// behind is set while output is skipped.
 	behind bool
 	mark   screen.Mark
+	// pipe is set if the view goes to a pipe or file. It resumes that of an earlier link, or is suspended until the next.
+	pipe               *pipeOutput
+	resumes, suspended bool
 }
 
 // NewView returns a view that starts as open asks.
 func NewView(sink Sink, open wire.Open) *View {
-	return &View{sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
+	v := &View{sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
+	if open.Pipe {
+		v.pipe = &pipeOutput{}
+	}
+	if open.Pipe && open.Received != nil {
+		v.pipe.sent = *open.Received
+		v.resumes = true
+	}
+	return v
 }
 
 // allowance is how many bytes the view can take now.
 func (v *View) allowance() int {
 	if v.behind {
 		return wire.MaxChunk
+	}
+	if v.suspended {
+		return max(maxSuspended-v.overflow, 0)
 	}
 	return max(v.credit, 0)
 }
@@ -64,6 +78,9 @@ func (v *View) send(c chunk) {
 	v.credit -= len(c.data)
 	v.mark = c.reached
 	v.moved = time.Now()
+	if v.pipe != nil {
+		v.pipe.add(c.data)
+	}
 	v.sink.Output(c.data, c.reached)
 }
 
@@ -144,6 +161,9 @@ func (v *View) finish(s *screen.Screen) {
 		}
 		first--
 	}
+	if first > 0 && v.pipe != nil {
+		v.sink.Restart()
+	}
 	for _, c := range v.pending[first:] {
 		v.send(c)
 	}
@@ -164,6 +184,10 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	v.behind = true // so that the resize does not paint it too
 	t.fitLocked(v, size)
 	v.behind = false
+	resumed := t.resumePipeLocked(v)
+	if resumed {
+		return open
+	}
 	if t.screen.Pristine() {
 		v.send(chunk{nil, t.screen.Mark()}) // so that a command's piped output has nothing of ours in it
 	} else {
@@ -228,7 +252,7 @@ func (t *Terminal) allowanceLocked() (n int, wait time.Duration) {
 	n = wire.MaxChunk
 	for _, v := range t.views {
 		if v.allowance() == 0 {
-			if left := stallTimeout - time.Since(v.moved); left > 0 {
+			if left := v.stallLimit() - time.Since(v.moved); left > 0 {
 				return 0, left
 			}
 			v.fallBehind()

@@ -52,6 +52,7 @@ func (v *View) send(data []byte) bool {
 	if v.link != nil {
 		v.inFlight += len(data)
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})
+		v.input.add(data, v.link)
 	}
 	return v.link != nil
 }

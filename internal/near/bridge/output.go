@@ -32,6 +32,7 @@ const (
 // writeQueueLocked writes the queue, to which so many bytes were added. What the terminal takes at once needs no other goroutine.
 func (v *View) writeQueueLocked(added int) {
 	v.unwritten += added
+	v.drawn.add(v.queue[len(v.queue)-added:])
 	switch {
 	case v.broken:
 		v.queue, v.unwritten = v.queue[:0], 0
@@ -70,7 +71,7 @@ func (v *View) drain(batch []byte, at int) {
 	for batch != nil {
 		var n int
 		n, err = v.terminal.out.writeSome(batch[at:])
-		batch, at = v.advance(batch, at, n, err != nil)
+		batch, at = v.advance(batch, at, n, err)
 	}
 	if err != nil && !errors.Is(err, os.ErrClosed) {
 		v.options.Lost()
@@ -78,13 +79,14 @@ func (v *View) drain(batch []byte, at int) {
 }
 
 // advance notes that n more bytes were written, and returns what to write next, or nil.
-func (v *View) advance(batch []byte, at, n int, failed bool) ([]byte, int) {
+func (v *View) advance(batch []byte, at, n int, err error) ([]byte, int) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	defer v.changed.Broadcast()
 	v.wroteLocked(n)
 	switch {
-	case failed:
+	case err != nil:
+		v.pipe.writeErr = err
 		v.broken = true
 	case at+n < len(batch):
 		return batch, at + n
@@ -170,7 +172,7 @@ func (v *View) Pass(sequence string) {
 	v.writeOwnLocked(string(allowed.Append(nil, []byte(sequence))))
 }
 
-// Release undoes the modes that the pane set, and gives the terminal back until the next Acquire.
+// Release undoes the modes that the pane set, moves below its text, and gives the terminal back until the next Acquire.
 // With waitForPipe, it waits for a pipe's reader however long that takes.
 func (v *View) Release(waitForPipe bool) {
 	v.Unwatch()
@@ -180,6 +182,8 @@ func (v *View) Release(waitForPipe bool) {
 		v.writeOwnLocked("\x1b7\x1b[H\x1b[2K\x1b8")
 	}
 	v.writeOwnLocked(string(v.filter.Cleanup()))
+	v.writeOwnLocked(v.drawn.moveBelow(v.terminal.Size()))
+	v.drawn = drawn{}
 	v.bannered = false
 	v.released = true
 	v.changed.Broadcast()
@@ -201,4 +205,5 @@ func (v *View) Blank() {
 	defer v.mu.Unlock()
 	v.writeOwnLocked(string(v.filter.Cleanup()) + screen.Clear)
 	clear(v.marks)
+	v.drawn = drawn{}
 }

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,7 +17,12 @@ import (
 // Link is the connection that a view runs on.
 type Link struct {
 	Conn *wire.Conn
-	rtt  atomic.Int64
+	// Resumes is set if the daemon lists wire.FeatureResume.
+	Resumes bool
+
+	rtt       atomic.Int64
+	confirmed atomic.Pointer[time.Time]
+	lost      atomic.Bool
 }
 
 // RTT is the shortest round trip seen so far.
@@ -45,6 +51,8 @@ type Options struct {
 	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
 	Dropped, Lost func()
 	Traits        func(screen.Traits)
+	// KeysLost is called for keys that were sent before a link was lost, and did not arrive or may not have.
+	KeysLost func(certain bool)
 	// Panicked is given what a panic in the view's input or output was raised with. It runs on the panic's stack.
 	Panicked func(value any)
 }
@@ -69,6 +77,9 @@ type View struct {
 	// opening is written before a view's first output.
 	opening  string
 	inFlight int
+	input    inputLog
+	pipe     pipeState
+	drawn    drawn
 	bannered bool
 	// released is set while the terminal is not the view's to use.
 	released bool
@@ -88,6 +99,7 @@ func NewView(terminal *Terminal, options Options) *View {
 		marks: map[relay.SurfaceID]screen.Mark{}, keys: keyboard{prefix: options.Prefix},
 	}
 	v.changed.L = &v.mu
+	v.input.terminal = rand.Uint64()
 	v.filter = filter.New(filter.Options{
 		Clipboard: options.MayCopy != nil, MayCopy: func(size int) bool { return options.MayCopy(v.pane, size) },
 		NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
@@ -106,11 +118,14 @@ func (v *View) Acquire() {
 	v.terminal.Take(v.read, v.options.Lost)
 }
 
-// Request returns what to ask the host for, to view a pane.
+// Request returns what to ask the host for, to view a pane. Watch must follow.
 func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
+	request := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
+	request.Input = v.startInputLocked(link, id)
+	v.requestPipeLocked(link, &request)
+	return request
 }
 
 // Watch opens a stream with a request, and starts to show it. The host opens wire.FirstView by itself.
@@ -121,7 +136,9 @@ func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
 		v.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
 	}
-	v.opening += screen.Clear
+	if request.Received == nil {
+		v.opening += screen.Clear
+	}
 	v.marks[request.Surface] = request.Since
 	v.link, v.stream = link, stream
 	v.pane = request.Surface
@@ -132,6 +149,7 @@ func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 	if stream != wire.FirstView {
 		link.Conn.Send(wire.Message(wire.KindOpen, stream, request))
 	}
+	v.resendLocked()
 	if size := v.terminal.Size(); size != request.Size {
 		link.Conn.Send(wire.Message(wire.KindResize, stream, size))
 	}
@@ -143,6 +161,7 @@ func (v *View) Unwatch() {
 	defer v.mu.Unlock()
 	if v.link != nil {
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: v.stream})
+		v.pipe.interrupted = v.pipe.interrupted || v.isPiped() && v.link.lost.Load()
 	}
 	v.link = nil
 	v.changed.Broadcast()
@@ -172,7 +191,12 @@ func (v *View) Handle(f wire.Frame) error {
 	if v.link == nil || f.Stream != v.stream {
 		return nil
 	}
+	if f.Kind == wire.KindInputLost {
+		go v.options.KeysLost(true)
+		return nil
+	}
 	if f.Kind == wire.KindRestart {
+		v.pipe.gap = true
 		if v.opening == "" {
 			v.opening = screen.Clear
 		}
@@ -191,6 +215,8 @@ func (v *View) Handle(f wire.Frame) error {
 	if v.window.credit < -v.overdraft() || v.unwritten > maxUnwritten {
 		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
 	}
+	v.pipe.received += uint64(len(data))
+	v.pipe.interrupted = false
 	had := len(v.queue)
 	if v.opening != "" {
 		v.filter.Reset()
@@ -198,6 +224,7 @@ func (v *View) Handle(f wire.Frame) error {
 		if v.terminal.HasScreen() {
 			v.queue = append(append(v.queue, undo...), v.opening...)
 		}
+		v.drawn = drawn{active: v.options.Lead && v.terminal.HasScreen()}
 		v.opening = ""
 		v.bannered = false
 	}

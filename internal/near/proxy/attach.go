@@ -197,6 +197,7 @@ func (p *Proxy) begin(g greeting) error {
 func (p *Proxy) dropLink(l *link, cause error) {
 	p.Debug.Debug().Err(cause).Msg("link ended")
 	l.Conn.Fail(cause)
+	l.Lose()
 	p.connector.link.Store(nil)
 	p.display.dropLink()
 	if !errors.Is(cause, wire.ErrProtocol) {

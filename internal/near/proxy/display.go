@@ -82,6 +82,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
 		Dropped:  func() { d.keyDropped(local) },
+		KeysLost: d.warnKeysLost,
 		Panicked: func(value any) { d.viewPanicked(local, value) },
 		Command: func(key rune) bool {
 			handle, known := d.keys[key]

@@ -22,6 +22,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindOutput:    (*link).handleView,
 		wire.KindRestart:   (*link).handleView,
 		wire.KindCredit:    (*link).handleView,
+		wire.KindInputLost: (*link).handleView,
 		wire.KindPong:      p.handlePong,
 		wire.KindDone:      (*link).handleAnswer,
 		wire.KindStatus:    (*link).handleAnswer,

@@ -48,7 +48,7 @@ func (m *streamMap[T]) get(stream uint32) (T, bool) {
 }
 
 func newLink(conn *wire.Conn, features wire.Features) *link {
-	return &link{Link: bridge.Link{Conn: conn}, features: features, mux: wire.NewNearMux(conn, features), started: time.Now(), gone: make(chan struct{})}
+	return &link{Link: bridge.Link{Conn: conn, Resumes: features.Has(wire.FeatureResume)}, features: features, mux: wire.NewNearMux(conn, features), started: time.Now(), gone: make(chan struct{})}
 }
 
 // nextStream returns a number for a view or a question.
@@ -74,6 +74,7 @@ func (l *link) heartbeat() {
 
 func (l *link) handlePong(f wire.Frame) error {
 	sent, _, err := f.Number()
+	l.Confirm(l.started.Add(time.Duration(sent)))
 	l.Measured(time.Since(l.started) - time.Duration(sent))
 	return err
 }

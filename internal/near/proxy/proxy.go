@@ -203,12 +203,17 @@ func (p *Proxy) shutDown() (int, error) {
 		p.stopHeadless()
 	}
 	if l := p.connector.link.Load(); l != nil {
+		p.display.dropLink() // so that no pane waits for its view to come back
 		l.Conn.Close(closeTimeout)
 	}
 	if p.pipes != nil {
 		p.pipes.Break()
 	}
 	p.closeDisplay(end.over)
+	missing := p.display.reportLosses(end.over)
+	if missing {
+		end.status = max(end.status, 1)
+	}
 	p.control.calls.Wait()
 	p.connector.dials.Wait()
 	p.workers.Wait()

@@ -52,6 +52,7 @@ func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, erro
 	if err != nil {
 		return wire.Frame{}, err
 	}
+	defer p.display.reportInputInDoubt(local)
 	defer local.close(false)
 	defer func() {
 		if p.display.removeBridge(local) {

@@ -1,0 +1,54 @@
+package pane
+
+import (
+	"sync"
+
+	"tethermux/internal/shared/wire"
+)
+
+// inputCount is how much of one near terminal's input a pane has had.
+type inputCount struct {
+	terminal uint64
+
+	mu   sync.Mutex
+	seen uint64
+}
+
+// Keyboard passes one view's input to a pane, less what an earlier view has brought.
+// It is not safe for concurrent use.
+type Keyboard struct {
+	terminal *Terminal
+	count    *inputCount
+	offset   uint64
+}
+
+// Keyboard starts a view's input. It reports whether input that near has given up never arrived.
+func (t *Terminal) Keyboard(start wire.InputStart) (k *Keyboard, lost bool) {
+	t.mu.Lock()
+	if t.inputCount == nil || t.inputCount.terminal != start.Terminal || start.Terminal == 0 {
+		t.inputCount = &inputCount{terminal: start.Terminal}
+	}
+	count := t.inputCount
+	t.mu.Unlock()
+
+	count.mu.Lock()
+	defer count.mu.Unlock()
+	lost = start.Skipped && count.seen < start.Offset
+	count.seen = max(count.seen, start.Offset)
+	return &Keyboard{terminal: t, count: count, offset: start.Offset}, lost
+}
+
+// Press is Terminal.Press for the next bytes of the view.
+func (k *Keyboard) Press(keys []byte, taken func(n int)) {
+	k.count.mu.Lock()
+	defer k.count.mu.Unlock()
+	repeated := int(min(k.count.seen-k.offset, uint64(len(keys))))
+	k.offset += uint64(len(keys))
+	k.count.seen = max(k.count.seen, k.offset)
+	if repeated > 0 {
+		taken(repeated)
+	}
+	if repeated < len(keys) {
+		k.terminal.Press(keys[repeated:], taken)
+	}
+}

@@ -1,0 +1,34 @@
+package proxy
+
+import (
+	"fmt"
+	"time"
+)
+
+// warnKeysLost has the time in its text, since each text is shown only once.
+func (d *display) warnKeysLost(certain bool) {
+	outcome := "may have been lost"
+	if certain {
+		outcome = "were lost, as it came back too late"
+	}
+	d.warn(fmt.Errorf("%s: keys typed just before the link dropped %s", time.Now().Format("15:04"), outcome))
+}
+
+func (d *display) reportInputInDoubt(local *localPane) {
+	if local.view.InputInDoubt() {
+		d.warnKeysLost(false)
+	}
+}
+
+// reportLosses tells what did not get through to or from the proxy's terminal, and reports whether output is missing.
+func (d *display) reportLosses(ended bool) bool {
+	if d.own == nil {
+		return false
+	}
+	d.reportInputInDoubt(d.own)
+	err := d.own.view.MissingOutput(ended)
+	if err != nil {
+		d.warn(fmt.Errorf("the output may be incomplete: %w", err))
+	}
+	return err != nil
+}
