@@ -68,11 +68,12 @@ var faultKinds = []faultKind{
 	}},
 	{"disk full", 60, func(s *faultRun, _ func(time.Duration)) {
 		// Writes to /dev/full fail as on a full disk, and need no privilege. The daemon removes a file that it could not write.
-		s.connected()
-		trap := strings.TrimSuffix(s.find(s.far.Home+"/.local/state/tethermux/*/*.daemon"), ".daemon") + ".journal.new"
+		journal := strings.TrimSuffix(s.find(s.far.Home+"/.local/state/tethermux/*/*.daemon"), ".daemon") + ".journal"
+		trap := journal + ".new"
 		s.until("the journal's next file is on a full disk", func() bool { return os.Symlink("/dev/full", trap) == nil })
 		s.far.WAN.Down()
 		s.until("the daemon has met the full disk", func() bool {
+			_ = os.Remove(journal) // if it is open already, this has it written anew
 			s.offerRound()
 			return s.find(trap) == ""
 		})

@@ -283,7 +283,7 @@ func (s *faultRun) measure() (both [2]usage) {
 		require.NoError(s.t, syscall.Kill(pid, syscall.SIGABRT))
 	}
 	for _, pid := range pids {
-		require.NoError(s.t, syscall.Kill(pid, syscall.SIGCONT))
+		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have aborted before it stopped
 	}
 	s.until("both have ended", func() bool { return !alive(s.daemon) && !alive(s.proxy) })
 	s.panesAre(0)
