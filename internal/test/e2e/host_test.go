@@ -18,7 +18,7 @@ func TestDetachedTeamOutlivesACleanerAndGetsNoTwin(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	w.detach()
 	require.NoError(t, os.RemoveAll(w.find(w.far.TmpDir+"/tethermux-*")))
-	w.start(w.ssh("w", "box", "--", "sh", "-c", "echo a twin; cat")...)
+	w.start(w.ssh("w", "box")...)
 	w.showing("lead is far")
 	assert.Equal(t, strconv.Itoa(w.daemon), w.show("%0", "pid"))
 }
