@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/daemon"
 	"tethermux/internal/far/proc"
+	"tethermux/internal/shared/wire"
 )
 
 const usage = `Usage: tethermux-host call
@@ -25,13 +26,16 @@ tethermux installs this program on the host, and runs its other commands itself.
 // Named reports whether a program's name is one under which it plays the far binary.
 func Named(program string) bool {
 	name := filepath.Base(program)
-	return name == "tmux" || name == "tethermux-host"
+	return name == "tmux" || name == "tethermux-host" || name == wire.BrowserProgram
 }
 
 // Main runs the far binary, and returns its exit code.
 func Main(argv []string) int {
 	if filepath.Base(argv[0]) == "tmux" {
 		return client.Tmux(argv[1:])
+	}
+	if filepath.Base(argv[0]) == wire.BrowserProgram {
+		return client.Browse(argv[1:])
 	}
 	var command string
 	if len(argv) == 2 {

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/far/upload"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -31,18 +32,20 @@ type Daemon struct {
 	workspace        relay.WorkspaceID
 	started          time.Time
 
-	tmux     *shim.Server
-	spawner  *proc.Spawner
-	panes    *pane.Set
-	headless *pane.Headless // nil unless the lead runs on pipes
-	journal  *journal.Journal
-	admitter *admitter
-	uplink   *uplink
-	updates  *updates
-	agents   *agents
-	log      *logger
-	upkeep   *upkeep
-	budget   budget
+	tmux      *shim.Server
+	spawner   *proc.Spawner
+	uploads   upload.Folder
+	deskCalls deskCalls
+	panes     *pane.Set
+	headless  *pane.Headless // nil unless the lead runs on pipes
+	journal   *journal.Journal
+	admitter  *admitter
+	uplink    *uplink
+	updates   *updates
+	agents    *agents
+	log       *logger
+	upkeep    *upkeep
+	budget    budget
 
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}

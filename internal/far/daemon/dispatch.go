@@ -14,6 +14,7 @@ var features = wire.Features{
 	wire.FeatureServers,
 	wire.FeatureAgents,
 	wire.FeatureRules,
+	wire.FeatureUploads,
 }
 
 // services serve the streams that near opens. They may block. Each one's feature is also in features.
@@ -22,6 +23,7 @@ func (d *Daemon) services() wire.Services {
 		wire.FeatureDial:      func(s *wire.Stream) error { return ports.Dial(s, d.uplink.warn) },
 		wire.FeatureListeners: func(s *wire.Stream) error { return ports.List(s, d.spawner.PaneOf) },
 		wire.FeatureWatchPort: ports.Watch,
+		wire.FeatureUploads:   d.uploads.Serve,
 		wire.FeatureAgents:    d.serveSideStream,
 	}
 }
@@ -31,6 +33,7 @@ func (d *Daemon) services() wire.Services {
 var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
 	wire.KindPing:       (*Daemon).onPing,
 	wire.KindVerdict:    withMessage((*Daemon).onVerdict),
+	wire.KindDeskReply:  withMessage((*Daemon).onDeskReply),
 	wire.KindAck:        (*Daemon).onAck,
 	wire.KindQuarantine: (*Daemon).onQuarantine,
 	wire.KindRules:      withMessage((*Daemon).onRules),
@@ -55,6 +58,7 @@ var socketHandlers = [256]func(*Daemon, client, wire.Frame){
 	wire.KindInvoke: (*Daemon).onInvoke,
 	wire.KindRoute:  (*Daemon).onRoute,
 	wire.KindCall:   (*Daemon).onCall,
+	wire.KindBrowse: (*Daemon).onBrowse,
 	wire.KindAdopt:  (*Daemon).onAdopt,
 	wire.KindStatus: (*Daemon).onSocketStatus,
 	wire.KindKill:   (*Daemon).onSocketKill,

@@ -165,7 +165,7 @@ func (d *Daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reade
 	if whole {
 		defer d.budget.release(len(line))
 		from.Line = line
-		return d.tmux.Call(ctx, from, relay.Decode(from.Line)), nil
+		return d.call(ctx, from, relay.Decode(from.Line)), nil
 	}
 	// Only its start was kept, which names the request.
 	req := relay.Decode(bytes.TrimRight(line, "}"))

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/far/upload"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -64,6 +66,8 @@ func Run() error {
 		node, _ := os.Hostname() // it is only for messages
 		d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
 		defer d.upkeep.stop()
+		d.uploads.Remove() // a daemon of this name that crashed may have left some
+		defer d.uploads.Remove()
 		err = d.startLead(lead, offer.Size)
 	}
 	if err != nil {
@@ -106,8 +110,10 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features, Account: login.UserName()}
 	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
 	d.journal = d.admitter.journal
+	d.uploads = upload.Folder(filepath.Join(stateDir, "uploads", key(d.name)))
 	children.Limits = offer.Limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
+	d.spawner.Browser = installBrowser(binDir())
 	if offer.Launch.Spec.Pipes {
 		d.headless = pane.NewHeadless(children)
 	}

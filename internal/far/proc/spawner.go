@@ -19,6 +19,8 @@ type Spawner struct {
 	Workspace relay.WorkspaceID
 	// Socket and Term are the values for $TMUX and $TERM.
 	Socket, Term string
+	// Browser is $BROWSER for a process that has none, unless it is empty.
+	Browser string
 	// Env is what the lead started with.
 	Env []string
 }
@@ -31,7 +33,12 @@ func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Progra
 	if id != relay.NoSurface {
 		pane += "=" + cmp.Or(process.Pane, id.String())
 	}
+	var defaults []string
+	if s.Browser != "" {
+		defaults = []string{"BROWSER=" + s.Browser}
+	}
 	p.Env = s.Shells.Env(environ.Merge(
+		defaults,
 		login.Scrub(process.Inherited, s.Env),
 		[]string{"TERM=" + s.Term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
 		process.Env,

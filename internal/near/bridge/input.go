@@ -32,7 +32,7 @@ func (v *View) read(data []byte) {
 	v.mu.Lock()
 	v.keys.probing = !v.asked.IsZero()
 	v.mu.Unlock()
-	v.keys.scan(data, v)
+	v.keys.scan(data, &v.deskKeys)
 }
 
 // forward sends input to the pane. Keys are dropped while no pane is watched; a pipe waits for one.

@@ -130,6 +130,9 @@ func (v *View) writeOwnLocked(text string) {
 func (v *View) Banner(lines ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.question != nil {
+		return
+	}
 	size := v.terminal.Size()
 	// Synchronized output, origin mode and line drawing would each hide or garble it.
 	text := "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f"
@@ -175,6 +178,7 @@ func (v *View) Pass(sequence string) {
 // Release undoes the modes that the pane set, moves below its text, and gives the terminal back until the next Acquire.
 // With waitForPipe, it waits for a pipe's reader however long that takes.
 func (v *View) Release(waitForPipe bool) {
+	v.Withdraw()
 	v.Unwatch()
 	v.mu.Lock()
 	v.filter.Reset()
@@ -203,6 +207,7 @@ func (v *View) Release(waitForPipe bool) {
 func (v *View) Blank() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.answerLocked(Unanswered)
 	v.writeOwnLocked(string(v.filter.Cleanup()) + screen.Clear)
 	clear(v.marks)
 	v.drawn = drawn{}

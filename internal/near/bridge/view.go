@@ -48,6 +48,8 @@ type Options struct {
 	// Prefix is the control byte that starts a command. Command reports whether it knew the key after it.
 	Prefix  byte
 	Command func(key rune) bool
+	// Pasted, if set, is offered each bracketed paste, and reports whether it took it.
+	Pasted func(text string) bool
 	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
 	Dropped, Lost func()
 	Traits        func(screen.Traits)
@@ -61,8 +63,9 @@ type Options struct {
 type View struct {
 	terminal *Terminal
 	options  Options
-	// keys belongs to the terminal's reader.
-	keys keyboard
+	// keys and deskKeys belong to the terminal's reader.
+	keys     keyboard
+	deskKeys deskKeys
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -85,6 +88,9 @@ type View struct {
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.
 	asked time.Time
+	// question is on screen, or nil. cancel stops the upload that is under way, or is nil.
+	question *openQuestion
+	cancel   func()
 
 	queue     []byte
 	unwritten int
@@ -99,6 +105,7 @@ func NewView(terminal *Terminal, options Options) *View {
 		marks: map[relay.SurfaceID]screen.Mark{}, keys: keyboard{prefix: options.Prefix},
 	}
 	v.changed.L = &v.mu
+	v.deskKeys.View = v
 	v.input.terminal = rand.Uint64()
 	v.filter = filter.New(filter.Options{
 		Clipboard: options.MayCopy != nil, MayCopy: func(size int) bool { return options.MayCopy(v.pane, size) },
@@ -132,6 +139,9 @@ func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
 func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if request.Surface != v.pane {
+		v.leavePaneLocked()
+	}
 	if _, seen := v.marks[request.Surface]; !seen && v.opening == "" && v.options.Lead {
 		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
 		v.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
@@ -178,6 +188,7 @@ func (v *View) Forget(id relay.SurfaceID) {
 func (v *View) Resized() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.redrawLocked()
 	if v.link != nil {
 		v.link.Conn.Send(wire.Message(wire.KindResize, v.stream, v.terminal.Size()))
 	}
@@ -230,8 +241,9 @@ func (v *View) Handle(f wire.Frame) error {
 	}
 	v.marks[v.pane] = screen.Mark(n)
 	v.queue = v.filter.Append(v.queue, data)
+	err = v.holdLocked(had)
 	v.writeQueueLocked(len(v.queue) - had)
-	return nil
+	return err
 }
 
 func (v *View) reportPanic() {

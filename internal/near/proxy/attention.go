@@ -50,6 +50,7 @@ func (d *display) notifyTerminal(e alert.Event) {
 // programCopied repeats a program's clipboard write through the viewer, since the user's own tmux
 // ignores one from a pane unless set-clipboard is on.
 func (d *display) programCopied(text []byte) {
+	d.copied(text)
 	if _, private := d.viewer.Backend.(viewer.Enclosure); !private {
 		d.driver.Clipboard(string(text))
 	}

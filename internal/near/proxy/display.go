@@ -22,6 +22,9 @@ type displayOptions struct {
 	prefix  byte
 	mayCopy func(from relay.SurfaceID, size int) bool
 	keys    map[rune]keyHandler
+	// pasted is offered each paste, and copied is told what a pane puts on the clipboard.
+	pasted func(into *localPane, text string) bool
+	copied func(text []byte)
 	// retry is called for a key that reached no pane.
 	retry    func()
 	detach   func(reason string)
@@ -81,6 +84,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	options := bridge.Options{
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
+		Pasted:   func(text string) bool { return d.pasted(local, text) },
 		Dropped:  func() { d.keyDropped(local) },
 		KeysLost: d.warnKeysLost,
 		Panicked: func(value any) { d.viewPanicked(local, value) },

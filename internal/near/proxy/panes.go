@@ -277,6 +277,7 @@ func (d *display) copy(from relay.SurfaceID, text []byte) {
 	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, len(text)) {
 		return
 	}
+	d.copied(text)
 	copied := d.driver.Clipboard(string(text))
 	if !copied {
 		d.pass("\x1b]52;c;" + base64.StdEncoding.EncodeToString(text) + "\a")

@@ -20,6 +20,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
+	"tethermux/internal/near/desk"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/self"
@@ -75,6 +76,7 @@ type Proxy struct {
 	forwards  *forward.Set
 	connector *connector
 	gate      *gate.Gate
+	desk      *desk.Desk
 	display   *display
 	notifier  *notifier
 	control   *controlServer
@@ -119,6 +121,7 @@ func newProxy(o Options) (*Proxy, error) {
 	p.connector = newConnector(dialer, n)
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, mayCopy: p.mayCopy,
+		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },
 		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
 	n.screen = p.display
@@ -130,6 +133,7 @@ func newProxy(o Options) (*Proxy, error) {
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
 	p.forwards = p.newForwards()
+	p.desk = p.newDesk(socket)
 	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
 	p.store = &store{folder: o.Folder, settings: p.settings, warn: n.warnError}
 	return p, nil
@@ -186,6 +190,7 @@ func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 // shutDown takes everything down, after connect has returned.
 func (p *Proxy) shutDown() (int, error) {
 	end := p.end
+	p.desk.Wait()
 	p.forwards.Wait() // the proxy that replaces this one needs the ports
 	if !end.over {
 		p.gate.Note(audit.Detach, relay.NoSurface, end.reason)

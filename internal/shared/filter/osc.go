@@ -154,9 +154,11 @@ func (f *Filter) mayCopy(data []byte) bool {
 }
 
 func clipboardWrite(data []byte) bool {
-	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	selection, text, found := bytes.Cut(data, []byte{';'})
-	return found && only(selection, "cpqs01234567") && only(text, alphabet)
+	// What only a lenient terminal can decode would reach the clipboard without Copied knowing.
+	text = bytes.TrimRight(text, "=")
+	return found && only(selection, "cpqs01234567") && only(text, alphabet) && len(text)%4 != 1
 }
 
 func only(data []byte, set string) bool { return len(bytes.TrimLeft(data, set)) == 0 }

@@ -1,0 +1,125 @@
+package bridge
+
+import (
+	"bytes"
+	"errors"
+
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	pasteStart = "\x1b[200~"
+	pasteEnd   = "\x1b[201~"
+	// MaxPaste is the longest paste that is offered to Options.Pasted. Longer ones pass as they come.
+	MaxPaste = 64 << 10
+)
+
+// deskKeys stands between the keyboard and its view. It takes out pastes, and the keys that answer
+// a question or cancel an upload. It belongs to the terminal's reader.
+type deskKeys struct {
+	*View
+	// paste is the paste so far, with its start mark, or nil.
+	paste []byte
+}
+
+func (k *deskKeys) command(key rune) bool {
+	k.mu.Lock()
+	cancel := k.cancel
+	answered := key == 'y' && k.answerLocked(Yes) || key == 'q' && k.answerLocked(No)
+	k.mu.Unlock()
+	switch {
+	case answered:
+	case key == 'q' && cancel != nil:
+		cancel()
+	default:
+		return k.View.command(key)
+	}
+	return true
+}
+
+// forward gets whole tokens, so a paste's marks are never split.
+func (k *deskKeys) forward(data []byte) {
+	for len(data) > 0 {
+		if k.paste != nil {
+			data = k.collect(data)
+			continue
+		}
+		k.declineOnKey(data)
+		at := bytes.Index(data, []byte(pasteStart))
+		if at < 0 || k.options.Pasted == nil {
+			k.View.forward(data)
+			return
+		}
+		if at > 0 {
+			k.View.forward(data[:at])
+		}
+		k.paste = []byte{}
+		data = data[at:]
+	}
+}
+
+// collect adds to the paste, and returns what follows its end.
+func (k *deskKeys) collect(data []byte) []byte {
+	text, rest, ended := bytes.Cut(data, []byte(pasteEnd))
+	k.paste = append(k.paste, text...)
+	paste := k.paste
+	if !ended && len(paste) <= MaxPaste {
+		return nil
+	}
+	k.paste = nil
+	switch {
+	case !ended:
+		k.View.forward(paste)
+	case len(paste) > MaxPaste || !k.options.Pasted(string(paste[len(pasteStart):])):
+		k.View.forward(append(paste, pasteEnd...))
+	}
+	return rest
+}
+
+// declineOnKey ends a question about a paste, so that the paste reaches the pane before the key.
+func (k *deskKeys) declineOnKey(data []byte) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.question == nil || k.question.Paste == "" {
+		return
+	}
+	for decoder := (keyboard{}); len(data) > 0; {
+		n := max(decoder.tokenLength(data), 1)
+		_, kind := decoder.decode(data[:n])
+		if kind == pressed || decoder.pasting {
+			k.answerLocked(No)
+			return
+		}
+		data = data[n:]
+	}
+}
+
+// Paste gives a pane text as the terminal would, if the view still shows that pane.
+// It is bracketed if the caller or the program says so.
+func (v *View) Paste(pane relay.SurfaceID, text string, bracketed bool) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.link == nil || v.pane != pane {
+		return errors.New("its pane is no longer shown here")
+	}
+	if bracketed || v.filter.BracketedPaste() {
+		text = pasteStart + text + pasteEnd
+	}
+	v.sendLocked(text)
+	return nil
+}
+
+func (v *View) sendLocked(text string) {
+	if v.link != nil {
+		v.inFlight += len(text)
+		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: []byte(text)})
+	}
+}
+
+// OnCancel has the key that declines a question call cancel while none is open. Nil undoes that.
+func (v *View) OnCancel(cancel func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.cancel = cancel
+}

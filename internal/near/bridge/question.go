@@ -1,0 +1,184 @@
+package bridge
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/rivo/uniseg"
+
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+)
+
+const (
+	// maxDetailRows leaves most of the pane in sight.
+	maxDetailRows = 4
+	// ownText undoes whatever far has set that could hide or garble text: synchronized output, origin
+	// mode, line drawing, insert mode, a hyperlink, and a palette in which our two colours are alike.
+	ownText = "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f\x1b[4l\x1b]8;;\x1b\\\x1b]104;0\x1b\\\x1b]104;11\x1b\\"
+)
+
+// ErrCannotAsk means that a view has no terminal that can show a question whole and take its answer.
+var ErrCannotAsk = errors.New("no terminal has room for the question")
+
+// Answer is how a question ended.
+type Answer int
+
+// The answers. Only a key on the view's own terminal gives Yes or No.
+const (
+	Unanswered Answer = iota
+	No
+	Yes
+)
+
+// Question is asked by near, on top of a pane. Far text in it stays text.
+type Question struct {
+	// Text is shown whole or not at all. Details are cut to the room that is left.
+	Text    string
+	Details []string
+	// Paste, if set, is a paste that waits for the answer. Any other key is then a no, and the pane
+	// gets the paste unless the answer is yes.
+	Paste string
+}
+
+// openQuestion is the question on screen.
+type openQuestion struct {
+	Question
+	answer chan Answer
+	rows   int
+	// held is the pane's output since it was drawn. Credit bounds it, as none is granted for it.
+	held []byte
+}
+
+// Ask draws a question and holds the pane's output back. The channel gets one answer, after which
+// the pane needs painting again.
+func (v *View) Ask(q Question) (<-chan Answer, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	open := &openQuestion{Question: q, answer: make(chan Answer, 1)}
+	// Behind a backlog the question would not be seen, but could be answered.
+	usable := v.terminal.HasKeyboard() && v.terminal.HasScreen() && v.link != nil && v.unwritten < maxWindow*2
+	if !usable || v.released || v.question != nil || !v.drawLocked(open) {
+		return nil, ErrCannotAsk
+	}
+	v.question = open
+	return open.answer, nil
+}
+
+// Withdraw ends the question, if there is one.
+func (v *View) Withdraw() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.answerLocked(Unanswered)
+}
+
+func (v *View) drawLocked(q *openQuestion) bool {
+	size := v.terminal.Size()
+	lines := q.layOut(size, "Ctrl-"+string(rune(v.options.Prefix|0x40)))
+	if lines == nil {
+		return false
+	}
+	text := ownText
+	for row, line := range lines {
+		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[30;103m %s", row+1, fit(line, size.Cols-2))
+	}
+	v.writeOwnLocked(text + "\x1b[0m\x1b8")
+	q.rows = max(q.rows, len(lines))
+	return true
+}
+
+// redrawLocked follows a resize. A question that no longer fits cannot be answered.
+func (v *View) redrawLocked() {
+	if v.question != nil && !v.drawLocked(v.question) {
+		v.answerLocked(Unanswered)
+	}
+}
+
+// layOut returns nil if the text and the keys do not fit.
+func (q Question) layOut(size wire.Size, prefix string) []string {
+	width := size.Cols - 2
+	keys := []string{"No: " + prefix + " q   Yes: " + prefix + " y"}
+	if len(keys[0]) > width {
+		keys = strings.Split(keys[0], "   ")
+	}
+	if len(keys[len(keys)-1]) > width {
+		return nil
+	}
+	lines := wrapCells("tethermux: "+fault.Text(q.Text), width)
+	room := size.Rows - len(lines) - len(keys)
+	if room < 0 {
+		return nil
+	}
+	var details []string
+	for _, detail := range q.Details {
+		details = append(details, wrapCells(fault.Text(detail), width)...)
+	}
+	room = min(room, maxDetailRows)
+	if len(details) > room && room > 0 {
+		details[room-1] = strings.TrimRight(fit(details[room-1], width-3), " ") + "..."
+	}
+	lines = append(lines, details[:min(len(details), room)]...)
+	return append(lines, keys...)
+}
+
+// wrapCells breaks at spaces, and within a word only if that is wider than a line. It drops nothing else.
+func wrapCells(text string, width int) []string {
+	lines := []string{""}
+	used := 0
+	for _, word := range strings.SplitAfter(text, " ") {
+		fresh := used > 0 && used+uniseg.StringWidth(strings.TrimSuffix(word, " ")) > width
+		for clusters := uniseg.NewGraphemes(word); clusters.Next(); fresh = false {
+			if fresh || used+clusters.Width() > width && clusters.Str() != " " {
+				lines = append(lines, "")
+				used = 0
+			}
+			lines[len(lines)-1] += clusters.Str()
+			used += clusters.Width()
+		}
+	}
+	return lines
+}
+
+// holdLocked moves the end of the queue, from an offset on, to the question, if one is open.
+func (v *View) holdLocked(from int) error {
+	q := v.question
+	if q == nil {
+		return nil
+	}
+	q.held = append(q.held, v.queue[from:]...)
+	v.queue = v.queue[:from]
+	if len(q.held) > maxUnwritten {
+		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
+	}
+	return nil
+}
+
+// answerLocked ends the question, and reports whether there was one.
+func (v *View) answerLocked(answer Answer) bool {
+	q := v.question
+	if q == nil {
+		return false
+	}
+	v.question = nil
+	erase := "\x1b7\x1b[0m"
+	for row := range q.rows {
+		erase += fmt.Sprintf("\x1b[%dH\x1b[2K", row+1)
+	}
+	v.writeOwnLocked(erase + "\x1b8")
+	v.queue = append(v.queue, q.held...)
+	v.writeQueueLocked(len(q.held))
+	if answer != Yes && q.Paste != "" {
+		v.sendLocked(pasteStart + q.Paste + pasteEnd)
+	}
+	q.answer <- answer
+	return true
+}
+
+// leavePaneLocked ends the question of a pane that the view no longer shows. Its paste was not for the next.
+func (v *View) leavePaneLocked() {
+	if v.question != nil {
+		v.question.Paste = ""
+		v.answerLocked(Unanswered)
+	}
+}

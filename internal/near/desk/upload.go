@@ -1,0 +1,140 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// progressInterval is also how long an upload runs before it shows.
+	progressInterval = 500 * time.Millisecond
+	// maxPath is Linux's limit.
+	maxPath = 4096
+)
+
+var errCancelled = errors.New("you cancelled it")
+
+// uploadInTurn sends files after those that came before them, and pastes their far paths.
+func (d *Desk) uploadInTurn(pane Pane, link Link, reason string, get func() (files, error)) {
+	done := make(chan struct{})
+	d.mu.Lock()
+	earlier := d.lastUpload
+	d.lastUpload = done
+	d.mu.Unlock()
+	d.start(func() {
+		defer close(done)
+		<-earlier
+		list, err := get()
+		if err != nil {
+			pane.Flash("nothing was sent: " + err.Error())
+			return
+		}
+		if denial := authz.CheckUpload(d.Settings().Policy); denial != nil {
+			pane.Flash("nothing was sent: " + denial.Message)
+			d.refuse(pane, list, denial)
+			return
+		}
+		defer list.close()
+		err = d.upload(pane, link, reason, list)
+		if err == nil {
+			return
+		}
+		text := fmt.Sprintf("the upload of %s failed: %s", list, err)
+		if errors.Is(err, wire.ErrLinkDown) {
+			d.Warn(text) // it shows once there is a link again
+		} else {
+			pane.Flash(text)
+		}
+		_ = d.Record(audit.Record{Event: audit.Outcome, What: audit.Failed, Method: relay.MethodUpload, SurfaceID: pane.ID.String(), Detail: text})
+	})
+}
+
+func (d *Desk) upload(pane Pane, link Link, reason string, list files) error {
+	ctx, cancel := d.whileLinked(link)
+	pane.View.OnCancel(func() { cancel(errCancelled) })
+	defer pane.View.OnCancel(nil)
+	var sent counter
+	var progress sync.WaitGroup
+	defer progress.Wait()
+	defer cancel(nil)
+	progress.Go(func() { d.showProgress(ctx, pane, list, &sent) })
+
+	var paths []string
+	for _, f := range list {
+		if err := d.Record(uploadRecord(pane, f, reason)); err != nil {
+			return fmt.Errorf("it cannot be put on record: %w", err)
+		}
+		path, err := send(ctx, link.Mux, f, &sent)
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		paths = append(paths, quotePath(path))
+	}
+	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].dropped)
+}
+
+func (d *Desk) showProgress(ctx context.Context, pane Pane, list files, sent *counter) {
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	for shown := false; ; shown = true {
+		select {
+		case <-ctx.Done():
+			if shown {
+				pane.Repaint()
+			}
+			return
+		case <-ticker.C:
+			percent := 100 * sent.Load() / max(list.size(), 1)
+			pane.Flash(fmt.Sprintf("uploading, %d%% of %s; %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))
+		}
+	}
+}
+
+// counter counts what is written to it.
+type counter struct{ atomic.Int64 }
+
+func (c *counter) Write(p []byte) (int, error) {
+	c.Add(int64(len(p)))
+	return len(p), nil
+}
+
+// send returns the file's path on the host, once that has all of it.
+func send(ctx context.Context, mux *wire.Mux, f file, sent *counter) (string, error) {
+	stream, err := wire.OpenStream(mux, wire.FeatureUploads, wire.Upload{Name: f.name, Size: f.size})
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+	stop := context.AfterFunc(ctx, func() { stream.Fail(context.Canceled) })
+	defer stop()
+	n, err := io.Copy(io.MultiWriter(stream, sent), io.NewSectionReader(f.content, 0, f.size))
+	if err == nil && n < f.size {
+		err = errors.New("the file shrank meanwhile")
+	}
+	if err == nil {
+		err = stream.CloseWrite()
+	}
+	if err != nil {
+		return "", err
+	}
+	answer, err := io.ReadAll(io.LimitReader(stream, maxPath+1))
+	path := string(answer)
+	if err == nil && (!strings.HasPrefix(path, "/") || len(path) > maxPath || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl)) {
+		err = errors.New("the host's answer is not a path")
+	}
+	return path, err
+}

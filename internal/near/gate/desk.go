@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"time"
+
+	"tethermux/authz"
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/wire"
+	"tethermux/planner"
+	"tethermux/relay"
+)
+
+// DeskCall is a request that the policy allows, and that now waits for the user.
+// It must end with Deny, or with Allow and then Finish.
+type DeskCall struct {
+	Page *planner.Page
+	// Caller is the host's word for the pane that asked.
+	Caller relay.SurfaceID
+
+	feed    *Feed
+	stream  uint32
+	request relay.Request
+}
+
+// Desk queues a KindDeskRequest. Unless the policy denies it, the gate's goroutine gives it to
+// allowed, which must not wait, and returns why the user cannot be asked or nil.
+func (f *Feed) Desk(frame wire.Frame, allowed func(*DeskCall) *relay.Error) {
+	f.InOrder(frame, func(frame wire.Frame) error {
+		e, err := wire.ParseEntry(frame)
+		if err != nil {
+			return err
+		}
+		c := &DeskCall{Caller: e.Caller, feed: f, stream: frame.Stream, request: relay.Decode(e.Line)}
+		d := f.gate.decider
+		overRate := !d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
+		page, denial := c.decide(overRate)
+		if denial == nil {
+			c.Page = page
+			denial = allowed(c)
+		}
+		if denial == nil {
+			return nil
+		}
+		err = d.records.eventually(c.record(denial), weight(e))
+		c.reply(denial)
+		return err
+	})
+}
+
+func (c *DeskCall) decide(overRate bool) (*planner.Page, *relay.Error) {
+	d := c.feed.gate.decider
+	plan, denial := d.ledger.Decide(d.policies.current(), authz.Call{Request: c.request, Caller: c.Caller, OverRate: overRate, CanAsk: true}, 0)
+	switch {
+	case denial != nil:
+		return nil, denial
+	case plan.Page == nil:
+		return nil, &relay.Error{Code: relay.CodeMethodDenied, Message: "only " + string(relay.MethodOpenURL) + " waits for the user"}
+	case d.quarantined[c.Caller]:
+		return nil, &relay.Error{Code: relay.CodeSurfaceDenied, Message: "the pane that asked is quarantined"}
+	}
+	return plan.Page, nil
+}
+
+func (c *DeskCall) record(denial *relay.Error) audit.Record {
+	d := c.feed.gate.decider
+	record := audit.Record{WorkspaceID: d.workspace, Origin: d.policies.origin(), Caller: c.Caller.String()}
+	return decision(record, c.request, planner.Plan{}, denial, audit.ByProxy)
+}
+
+func (c *DeskCall) reply(failure *relay.Error) {
+	c.feed.conn.Send(wire.Message(wire.KindDeskReply, c.stream, wire.DeskReply{Error: failure}))
+}
+
+// Deny records a refusal, and tells the host.
+func (c *DeskCall) Deny(denial *relay.Error) {
+	g := c.feed.gate
+	g.queue.add(0, func() { g.decider.record(c.record(denial)) })
+	c.reply(denial)
+}
+
+// Allow reports whether the policy still allows the call, and that is in the log with the reason.
+// If not, the call has ended.
+func (c *DeskCall) Allow(reason string) bool {
+	g := c.feed.gate
+	unrecorded := &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
+	decided := make(chan *relay.Error, 1)
+	g.queue.add(0, func() {
+		_, denial := c.decide(false)
+		if denial == nil {
+			record := c.record(nil)
+			record.Detail = reason
+			if err := g.records.now(record); err != nil {
+				denial = unrecorded
+			}
+		}
+		decided <- denial
+	})
+	denial := unrecorded
+	select {
+	case denial = <-decided:
+	case <-time.After(closeTimeout):
+	}
+	if denial != nil {
+		c.Deny(denial)
+	}
+	return denial == nil
+}
+
+// Finish tells the host how an allowed call went, and records a failure. The host is told only
+// of that which it may know; cause is for the log.
+func (c *DeskCall) Finish(told string, cause error) {
+	if cause == nil {
+		c.reply(nil)
+		return
+	}
+	c.feed.gate.Record(audit.Record{
+		Event: audit.Outcome, What: audit.Failed, RequestID: c.request.ID, Method: c.request.Method, Caller: c.Caller.String(), Detail: cause.Error(),
+	})
+	c.reply(&relay.Error{Code: relay.CodeFailed, Message: told})
+}
