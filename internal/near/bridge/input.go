@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// traitsQuery asks for the name, the colours and the kitty key protocol. Every terminal answers its last part.
-	traitsQuery   = "\x1b[>0q\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[c"
+	// traitsQuery asks for the colours, the kitty key protocol and the name. Nearly every terminal answers its last part.
+	traitsQuery   = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[>0q\x1b[c"
 	traitsTimeout = 200 * time.Millisecond
 )
 
@@ -64,5 +64,10 @@ func (v *View) answered() {
 	v.asked = time.Time{}
 	v.changed.Broadcast()
 	v.mu.Unlock()
-	v.options.Traits(v.keys.traits)
+	if v.keys.traits.Name == "" {
+		v.options.Traits(v.keys.traits)
+	}
 }
+
+// named needs no later answer: the name is the last of the traits.
+func (v *View) named() { v.options.Traits(v.keys.traits) }

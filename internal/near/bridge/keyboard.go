@@ -28,6 +28,7 @@ const (
 type listener interface {
 	forward(data []byte)
 	command(key rune) (known bool)
+	named()
 	answered()
 }
 
@@ -180,6 +181,7 @@ func (k *keyboard) takeAnswer(token string, to listener) bool {
 	}
 	if name, ok := strings.CutPrefix(token, "\x1bP>|"); ok {
 		k.traits.Name = strings.TrimRight(name, "\a\x1b\\")
+		to.named()
 		return true
 	}
 	for i, colour := range []*string{&k.traits.Foreground, &k.traits.Background, &k.traits.Cursor} {

@@ -27,6 +27,7 @@ var detachKeys = map[string][]string{
 type heard struct{ strings.Builder }
 
 func (h *heard) forward(data []byte) { h.Write(data) }
+func (h *heard) named()              {}
 func (h *heard) answered()           { h.WriteString("<answered>") }
 
 func (h *heard) command(key rune) bool {
@@ -144,6 +145,14 @@ func TestAProbeLearnsTheTerminalsTraits(t *testing.T) {
 	e.press("a" + string(s.TakeReplies()) + "z")
 	assert.Equal(t, want, receive(t, r.traits))
 	assert.Equal(t, "az", r.input(2))
+}
+
+func TestANameIsPassedOnWithoutTheLastAnswer(t *testing.T) {
+	r, e := watching(t)
+	r.Probe()
+	e.press("\x1bP>|ghostty 1.2.0\x1b\\a")
+	assert.Equal(t, screen.Traits{Name: "ghostty 1.2.0"}, receive(t, r.traits))
+	assert.Equal(t, "a", r.input(1))
 }
 
 func TestATerminalThatNeverAnswersStillTypes(t *testing.T) {
