@@ -28,6 +28,9 @@ var rows = []struct {
 	{"idle", idleWakeUps},
 	{"scale", scale},
 	{"attach", attachToFullPanes},
+	{"forward", forwardBulk},
+	{"forward-connect", forwardConnection},
+	{"forward-echo", echoBesideUpload},
 }
 
 // measured is printed at the end, where the testing package's own lines do not break it up.

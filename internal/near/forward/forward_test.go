@@ -1,0 +1,210 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]string{
+		"5173":                        "localhost:5173 -> localhost:5173",
+		"8080:80":                     "localhost:8080 -> localhost:80",
+		"8080:DB:5432":                "localhost:8080 -> db:5432",
+		":1:h:2":                      "*:1 -> h:2",
+		"*:1:h:2":                     "*:1 -> h:2",
+		"[::1]:1:[fe80::1%eth0]:2":    "[::1]:1 -> [fe80::1%eth0]:2",
+		"[127.0.0.1]:1:[localhost]:2": "127.0.0.1:1 -> localhost:2",
+	} {
+		f, err := Parse(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, f.String())
+	}
+	for _, text := range []string{"", "0", "65536", "-1", "http", "1:", "1::2", "1:::1:2", "1:[::1:2", "1:/tmp/s", "1:a\x1bb:2", "localhost:80"} {
+		_, err := Parse(text)
+		assert.NotEmpty(t, fault.Hint(err), "%q", text)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("[::1]:1:h:2")
+	f.Fuzz(func(t *testing.T, text string) {
+		if parsed, err := Parse(text); err == nil {
+			again, err := Parse(parsed.Near.String() + ":" + parsed.Far.String())
+			require.NoError(t, err)
+			require.Equal(t, parsed.Near.Port, again.Near.Port)
+			require.Equal(t, parsed.Far.Port, again.Far.Port)
+		}
+	})
+}
+
+func TestStopPrefersTheNearPort(t *testing.T) {
+	parse := func(text string) wire.Forward {
+		f, _ := Parse(text)
+		return f
+	}
+	all := []wire.Forward{parse("1:2"), parse("2:3")}
+	assert.Equal(t, all[1:], Matching(all, parse("2")))
+	assert.Equal(t, all[1:], Matching(all, parse("3")))
+	assert.Empty(t, Matching(all, parse("9:3")))
+	assert.Equal(t, all, Matching(all, wire.Forward{}))
+}
+
+// fixture is a Set on a link to a host that echoes, and whose listeners last until stopListening is closed.
+type fixture struct {
+	*Set
+	mux           atomic.Pointer[wire.Mux]
+	denied, full  atomic.Bool
+	records       chan audit.Record
+	watching      chan struct{}
+	stopListening chan struct{}
+}
+
+func newFixture(t *testing.T) (f *fixture, cut func()) {
+	f = &fixture{records: make(chan audit.Record, 9), watching: make(chan struct{}, 9), stopListening: make(chan struct{})}
+	ctx, cancel := context.WithCancel(t.Context())
+	f.Set = NewSet(ctx, Options{Mux: f.mux.Load, Permitted: func() bool { return !f.denied.Load() }, Record: func(r audit.Record) error {
+		if f.full.Load() {
+			return errors.New("disk full")
+		}
+		f.records <- r
+		return nil
+	}})
+	t.Cleanup(func() {
+		cancel()
+		f.Wait()
+	})
+	return f, f.connect(t)
+}
+
+func (f *fixture) connect(t *testing.T) (cut func()) {
+	a, b := net.Pipe()
+	near := wire.NewConn(a)
+	far := wire.NewConn(b)
+	f.mux.Store(wire.NewNearMux(near, wire.Features{wire.FeatureDial, wire.FeatureWatchPort, wire.FeatureListeners}))
+	var readers sync.WaitGroup
+	for conn, mux := range map[*wire.Conn]*wire.Mux{near: f.mux.Load(), far: wire.NewFarMux(far, wire.Services{
+		wire.FeatureDial: func(s *wire.Stream) error {
+			_, err := io.Copy(s, s)
+			return err
+		},
+		wire.FeatureListeners: func(s *wire.Stream) error {
+			_, err := io.WriteString(s, `[{"host":"\u001b]0;x","port":1,"command":"a\u001b[2J\nb"}]`)
+			return err
+		},
+		wire.FeatureWatchPort: func(s *wire.Stream) error {
+			f.watching <- struct{}{}
+			select {
+			case <-f.stopListening:
+			case <-s.Done():
+			}
+			return nil
+		},
+	})} {
+		readers.Go(func() {
+			defer mux.Close()
+			for frame, err := conn.Recv(); err == nil; frame, err = conn.Recv() {
+				assert.NoError(t, mux.Handle(frame))
+			}
+		})
+	}
+	cut = func() {
+		near.Close(0)
+		far.Close(0)
+		readers.Wait()
+	}
+	t.Cleanup(cut)
+	return cut
+}
+
+func freePort(t *testing.T) wire.Forward {
+	address := wire.Address{Host: wire.Loopback, Port: uint16(testrig.FreePort(t))}
+	return wire.Forward{Near: address, Far: address}
+}
+
+func echoes(t *testing.T, conn net.Conn) {
+	t.Helper()
+	_, err := conn.Write([]byte("x"))
+	require.NoError(t, err)
+	got := make([]byte, 1)
+	_, err = conn.Read(got)
+	require.NoError(t, err)
+	assert.Equal(t, "x", string(got))
+}
+
+func TestTemporaryForwardEndsWithTheListenerAndNotWithTheLink(t *testing.T) {
+	f, cut := newFixture(t)
+	forward := freePort(t)
+	require.NoError(t, f.StartTemporary(forward.Near.Port, "a URL"))
+	assert.Equal(t, audit.Allow, (<-f.records).Decision)
+	<-f.watching
+	cut()
+	f.connect(t)
+	<-f.watching
+	conn, err := net.Dial("tcp", forward.Near.String())
+	require.NoError(t, err)
+	defer conn.Close()
+	echoes(t, conn)
+
+	close(f.stopListening)
+	assert.Equal(t, audit.Closed, (<-f.records).What)
+	assert.Empty(t, f.List())
+	echoes(t, conn)
+}
+
+func TestNothingListensUnlessItIsAllowedAndRecorded(t *testing.T) {
+	f, _ := newFixture(t)
+	forward := freePort(t)
+	f.denied.Store(true)
+	require.ErrorContains(t, f.Start(forward, ""), "deny_methods")
+	assert.Equal(t, audit.Deny, (<-f.records).Decision)
+	f.denied.Store(false)
+	f.full.Store(true)
+	require.ErrorContains(t, f.Start(forward, ""), "disk full")
+	f.full.Store(false)
+	current := f.mux.Swap(wire.NewNearMux(nil, nil))
+	require.ErrorIs(t, f.Start(forward, ""), wire.ErrOlder)
+	f.mux.Store(current)
+	assert.Empty(t, f.List())
+	require.NoError(t, f.Start(forward, ""), "a refusal left the port bound")
+
+	f.denied.Store(true)
+	conn, err := net.Dial("tcp", forward.Near.String())
+	if err == nil {
+		defer conn.Close()
+		_, err = conn.Read(make([]byte, 1))
+	}
+	assert.ErrorContains(t, err, "reset")
+}
+
+func TestPortIsTakenIfEitherLoopbackIs(t *testing.T) {
+	for _, host := range []string{"127.0.0.1", "[::1]"} {
+		own, err := net.Listen("tcp", host+":0")
+		if err != nil {
+			t.Skip("IPv6 is off")
+		}
+		f, _ := newFixture(t)
+		assert.ErrorContains(t, f.StartTemporary(uint16(own.Addr().(*net.TCPAddr).Port), ""), "in use")
+		require.NoError(t, own.Close())
+	}
+}
+
+func TestListenersStayText(t *testing.T) {
+	f, _ := newFixture(t)
+	listeners, err := Listeners(f.mux.Load())
+	require.NoError(t, err)
+	require.Len(t, listeners, 1)
+	assert.NotRegexp(t, "[\x1b\n]", listeners[0].Host+listeners[0].Command)
+}
