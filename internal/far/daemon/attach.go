@@ -137,6 +137,7 @@ func (d *Daemon) readLink(l *link) {
 }
 
 func (d *Daemon) endLink(l *link) {
+	defer d.log.recoverFrom("missed the end of a link")
 	l.views.closeAll()
 	d.uplink.drop(l)
 	l.conn.Close(0)

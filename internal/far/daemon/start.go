@@ -110,6 +110,7 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features, Account: login.UserName()}
 	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
 	d.journal = d.admitter.journal
+	d.journal.Panicked = d.log.panicked
 	d.uploads = upload.Folder(filepath.Join(stateDir, "uploads", key(d.name)))
 	children.Limits = offer.Limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}

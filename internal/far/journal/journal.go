@@ -37,6 +37,9 @@ type Link interface {
 
 // Journal is safe for concurrent use. Only Sync, Load and Close wait for the disk.
 type Journal struct {
+	// Panicked, if it is set before the first entry, is called from the deferred function that recovered.
+	Panicked func(what string, value any)
+
 	// disk guards file, and is taken before mu.
 	disk sync.Mutex
 	file file
@@ -268,7 +271,7 @@ func (j *Journal) write() {
 		return
 	}
 	for i, e := range entries {
-		entries[i] = redacted(e, redactor)
+		entries[i] = j.redacted(e, redactor)
 	}
 	err := j.file.append(entries)
 	last := entries[len(entries)-1].Number
@@ -297,11 +300,24 @@ func size(e wire.Entry) int {
 }
 
 // redacted gives an entry the form in which it may be stored, which its Time marks.
-func redacted(e wire.Entry, redactor *redact.Redactor) wire.Entry {
+func (j *Journal) redacted(e wire.Entry, redactor *redact.Redactor) (stored wire.Entry) {
 	if !e.Time.IsZero() {
 		return e
 	}
 	e.Time = e.Made.UTC()
+	defer func() {
+		if j.Panicked == nil {
+			return
+		}
+		if value := recover(); value != nil {
+			j.Panicked("left out the text of a journal entry", value)
+			stored = e
+			stored.Argv = nil
+			stored.Line = nil
+			stored.RequestID = redact.Mask
+			stored.Detail = redact.Mask
+		}
+	}()
 	e.Argv = redactor.Argv(e.Argv)
 	e.Detail = redactor.Text(e.Detail)
 	e.RequestID = redactor.Text(e.RequestID)

@@ -28,7 +28,7 @@ const (
 	limitsVariable = "TETHERMUX_LIMITS"
 )
 
-var errNoHelper = errors.New("the host is out of processes or memory")
+var errNoHelper = errors.New("the account is at its process limit (ulimit -u), or the host is out of memory")
 
 // Program is a resolved command.
 type Program struct {
@@ -43,6 +43,9 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, syscall.EINVAL)
 	}
 	c, socket, err := cs.forkHelper(pane, stdio, tty)
+	if errors.Is(err, syscall.EAGAIN) {
+		err = errNoHelper
+	}
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, err)
 	}
