@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/proxy"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 )
@@ -67,6 +69,7 @@ func (cmd auditCmd) Run(c *call) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	catchUp(ctx, folders)
 	return audit.Show(ctx, os.Stdout, dirs, query)
 }
 
@@ -119,4 +122,21 @@ func (cmd auditCmd) query() (audit.Query, error) {
 		return query, fault.New(`--grep takes an RE2 expression; put \ before a character to mean it literally`, "%w", err)
 	}
 	return query, nil
+}
+
+// catchUp collects what detached teams have done, and says which logs are behind.
+func catchUp(ctx context.Context, folders []state.Folder) {
+	var hosts sync.WaitGroup
+	for _, folder := range folders {
+		hosts.Go(func() {
+			w, err := folder.Load()
+			if err == nil && w.Daemon != "" {
+				err = proxy.CatchUp(ctx, lastKnown(folder, w), w)
+			}
+			if err != nil {
+				fmt.Fprintf(os.Stderr, "tethermux: the log of %s may be behind: %s\n", folder.Name, fault.Text(err.Error()))
+			}
+		})
+	}
+	hosts.Wait()
 }

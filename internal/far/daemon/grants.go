@@ -161,6 +161,8 @@ func (a *admitter) journalHeader() wire.Frame {
 // welcomeLocked describes the workspace as it was before the entries that are not yet acknowledged.
 func (a *admitter) welcomeLocked() wire.Welcome {
 	w := a.greeting
+	w.Last = a.journal.Last()
+	w.Acknowledged = a.acknowledged
 	for _, id := range slices.Sorted(maps.Keys(a.panes)) {
 		p := a.panes[id]
 		held, open := a.ledger.Holding(id)

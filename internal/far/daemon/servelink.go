@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
@@ -74,6 +73,8 @@ func route(hello wire.Hello) error {
 			return err
 		}
 		return reply(wire.Message(wire.KindListing, 0, listing))
+	case wire.IntentPeek:
+		return peek(hello)
 	case wire.IntentSide:
 		return passSide(hello.Name)
 	case wire.IntentWatch:
@@ -150,17 +151,9 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 
 // sendJournal sends an ended daemon's journal, and deletes it once that is on record.
 func sendJournal(path string) error {
-	waiting := false
-	for f := range journal.Read(path) {
-		waiting = true
-		if err := reply(f); err != nil {
-			return err
-		}
-	}
-	if waiting {
-		if err := reply(wire.Frame{Kind: wire.KindCaughtUp}); err != nil {
-			return err
-		}
+	waiting, err := copyJournal(path)
+	if err != nil {
+		return err
 	}
 	for waiting {
 		f, err := wire.ReadFrame(os.Stdin, nil)

@@ -29,7 +29,9 @@ type Feed struct {
 	overflowed atomic.Bool
 
 	// These belong to the queue's goroutine.
-	failed, ackDue, gapReported bool
+	failed, ackDue, gapReported, panesSought bool
+	// due counts the entries after first and up to last that have yet to come again.
+	first, due uint64
 	// last is the welcome's, and policies are those that the daemon may have had before it.
 	last     uint64
 	policies []authz.Policy
@@ -52,6 +54,8 @@ func (g *Gate) Attach(conn *wire.Conn, welcome wire.Welcome) *Feed {
 		d.acknowledged = welcome.Acknowledged
 		d.counts = welcome.Last > 0
 		d.hasGap = false
+		f.first = min(max(welcome.Acknowledged, d.last.number), f.last)
+		f.due = f.last - f.first
 		f.policies = slices.Clone(d.policies.Given)
 		d.note(audit.Connect, relay.NoSurface, detail)
 		for _, id := range g.adopted {
@@ -106,6 +110,9 @@ func (f *Feed) take(frame wire.Frame) error {
 	}
 	if opens(e.Method) || e.Method == relay.MethodRespawn {
 		g.updateExecutable()
+	}
+	if f.first < e.Number && e.Number <= f.last && f.due > 0 {
+		f.due--
 	}
 	result, err := d.take(e)
 	if result.verdict != nil {

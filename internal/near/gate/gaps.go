@@ -92,6 +92,9 @@ func (f *Feed) CaughtUp(policy authz.Policy) {
 	f.gate.decider.expectThrough(f.last)
 	f.gate.confirm(policy)
 	f.reportGap()
+	if f.due > 0 { // `audit` may have flagged the gap already
+		f.findPanes()
+	}
 	f.acknowledgeAfter(ackDelay)
 }
 
@@ -103,8 +106,13 @@ func (f *Feed) reportGap() {
 	}
 	f.gapReported = true
 	g.options.Warn(fmt.Sprintf("some of what the team did is missing from this audit log; see `tethermux audit %s --denied`", g.options.Name))
-	if g.options.Gap != nil {
-		g.options.Gap(f)
+	f.findPanes()
+}
+
+func (f *Feed) findPanes() {
+	if gap := f.gate.options.Gap; gap != nil && !f.panesSought {
+		f.panesSought = true
+		gap(f)
 	}
 }
 

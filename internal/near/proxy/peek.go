@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
@@ -109,7 +109,7 @@ const maxJournals = 256
 
 // nearSnapshot returns this machine's part of every plan.
 func nearSnapshot(name string) (planner.Snapshot, error) {
-	executable, err := os.Executable()
+	executable, err := self.Path()
 	if err != nil {
 		return planner.Snapshot{}, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
 	}

@@ -7,7 +7,6 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -19,7 +18,6 @@ import (
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/gate"
@@ -29,7 +27,6 @@ import (
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
-	"tethermux/planner"
 	"tethermux/relay"
 )
 
@@ -102,15 +99,12 @@ type Proxy struct {
 }
 
 func newProxy(o Options) (*Proxy, error) {
-	executable, err := self.Path()
-	if err != nil {
-		return nil, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
-	}
 	name := o.Folder.Name
-	socket, err := control.Path(name)
+	near, err := nearSnapshot(name)
 	if err != nil {
 		return nil, err
 	}
+	socket := near.Socket
 	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
 	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
@@ -128,7 +122,7 @@ func newProxy(o Options) (*Proxy, error) {
 	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
 		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Policy: o.Settings.Policy,
-		Near: planner.Snapshot{Executable: executable, Socket: socket}, Executable: self.Path, Observer: p.display, Warn: n.warn,
+		Near: near, Executable: self.Path, Observer: p.display, Warn: n.warn,
 		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
