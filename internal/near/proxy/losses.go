@@ -3,6 +3,8 @@ package proxy
 import (
 	"fmt"
 	"time"
+
+	"tethermux/internal/near/viewer"
 )
 
 // warnKeysLost has the time in its text, since each text is shown only once.
@@ -18,6 +20,14 @@ func (d *display) reportInputInDoubt(local *localPane) {
 	if local.view.InputInDoubt() {
 		d.warnKeysLost(false)
 	}
+}
+
+// leftover says what the viewer has left running, after close.
+func (d *display) leftover() string {
+	if leaver, ok := d.viewer.Backend.(viewer.Leaver); ok {
+		return leaver.Leftover()
+	}
+	return ""
 }
 
 // reportLosses tells what did not get through to or from the proxy's terminal, and reports whether output is missing.

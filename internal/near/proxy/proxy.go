@@ -218,6 +218,9 @@ func (p *Proxy) shutDown() (int, error) {
 	p.workers.Wait()
 	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")
 	p.notifier.printWarnings()
+	if leftover := p.display.leftover(); leftover != "" {
+		p.notifier.print(leftover)
+	}
 	if end.message != "" {
 		p.notifier.print(end.message)
 	}

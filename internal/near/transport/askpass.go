@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"tethermux/internal/near/self"
 )
 
 // AskpassName is the name under which the system ssh runs this program to ask the user something.
@@ -98,7 +100,7 @@ func prefersOwnAskpass() bool {
 }
 
 func (p *askpassServer) listen(ctx context.Context) (program string, stop func(), err error) {
-	self, err := os.Executable()
+	executable, err := self.Path()
 	if err != nil {
 		return "", nil, err
 	}
@@ -112,7 +114,7 @@ func (p *askpassServer) listen(ctx context.Context) (program string, stop func()
 	}
 	program = filepath.Join(dir, AskpassName)
 	var listener net.Listener
-	err = os.Symlink(self, program)
+	err = os.Symlink(executable, program)
 	if err == nil {
 		listener, err = net.Listen("unix", filepath.Join(dir, askpassSocket))
 	}

@@ -73,6 +73,12 @@ type Enclosure interface {
 	Enter(ctx context.Context, leadBridge []string) error
 }
 
+// Leaver is a Backend that may leave something running after Close.
+type Leaver interface {
+	// Leftover says what, for the user, or returns "".
+	Leftover() string
+}
+
 // Alert is a reason to look at a pane.
 type Alert int
 

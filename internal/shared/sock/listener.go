@@ -89,8 +89,7 @@ func (l *Listener) Restore() error {
 	if l.closed || l.inPlaceLocked() {
 		return nil
 	}
-	dir := filepath.Dir(l.path)
-	if err := makeDir(filepath.Dir(filepath.Dir(dir)), dir); err != nil {
+	if err := RestoreDir(filepath.Dir(l.path)); err != nil {
 		return err
 	}
 	return l.listenLocked()
@@ -131,3 +130,6 @@ func (l *Listener) Close() {
 		listener.Close()
 	}
 }
+
+// RestoreDir makes a folder that FarDir or NearDir returned again, if it is gone.
+func RestoreDir(dir string) error { return makeDir(filepath.Dir(filepath.Dir(dir)), dir) }

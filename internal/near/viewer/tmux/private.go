@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/syncutil"
 )
 
 // Private is a tmux server of our own, for a terminal that is in no multiplexer.
@@ -26,6 +30,12 @@ type Private struct {
 	// entered is closed when Enter has tried to start the server; running says whether it did.
 	entered chan struct{}
 	running bool
+	// kept is set if the server was left running, for the user's own panes.
+	kept atomic.Bool
+
+	mu sync.Mutex
+	// server is nil unless it is known to run, so that no other process gets its signal.
+	server *os.Process
 }
 
 // NewPrivate returns a viewer that starts nothing until Enter.
@@ -43,6 +53,10 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 		p.kill()
 	}
 	p.running = err == nil
+	if p.running {
+		server, _ := os.FindProcess(p.inner.server.PID) // it cannot fail on Unix
+		p.setServer(server)
+	}
 	close(p.entered)
 	if err != nil {
 		return fault.New(hint, "cannot start a private tmux: %w", err)
@@ -60,12 +74,14 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	}
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
+	restorer := syncutil.Repeat(sock.RestoreInterval, p.restoreSocket)
 	err = client.Run()
+	restorer.Stop()
 	// The client of a server that was killed, or has just ended, exits 1 too.
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil || p.ended(ctx) {
 		return nil
 	}
-	p.kill()
+	p.stop()
 	return fault.New(hint, "cannot show a private tmux: %s (%w)", fault.Short(strings.TrimSpace(output.String())), err)
 }
 
@@ -144,6 +160,7 @@ func (p *Private) whileRunning(ctx context.Context, do func() error) error {
 	if !p.started() {
 		return viewer.ErrNotEntered
 	}
+	p.restoreSocket()
 	err := do()
 	if err != nil && ctx.Err() == nil && p.ended(ctx) {
 		return viewer.ErrNotEntered
@@ -152,6 +169,7 @@ func (p *Private) whileRunning(ctx context.Context, do func() error) error {
 }
 
 func (p *Private) ended(ctx context.Context) bool {
+	p.restoreSocket()
 	_, err := p.inner.run(ctx, command{"has-session"})
 	return err != nil
 }
@@ -194,7 +212,7 @@ func (p *Private) Dismiss(ctx context.Context, locals []string) error {
 // Close implements viewer.Mirror.
 func (p *Private) Close(context.Context) error {
 	if p.started() {
-		p.kill()
+		p.stop()
 	}
 	return nil
 }
