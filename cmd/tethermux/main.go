@@ -20,6 +20,8 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
+const statusUsage = 2
+
 // The Makefile sets these.
 var version, commit string
 
@@ -29,6 +31,7 @@ The host needs sshd and sh. The team keeps working while you are away; Ctrl-] d 
 
   tethermux claude devbox -C src/app    start a Claude Code team, or return to it
   tethermux ssh devbox                  a far shell, where tmux opens local panes
+  tethermux status                      who needs you
   tethermux audit devbox                what the agents did`
 
 type cli struct {
@@ -36,7 +39,13 @@ type cli struct {
 	SSH     sshCmd     `cmd:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
 	Local   localCmd   `cmd:"" help:"The same on this machine, with no SSH."`
 	Via     viaCmd     `cmd:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
-	Attach  attachCmd  `cmd:"" help:"Return to a workspace, or show one of its panes again."`
+	Attach  attachCmd  `cmd:"" help:"Return to a workspace, or go to one of its panes."`
+	Status  statusCmd  `cmd:"" help:"Show which agents need you, on every host."`
+	Send    sendCmd    `cmd:"" help:"Type a text into a pane, and press Enter."`
+	Read    readCmd    `cmd:"" help:"Print what a pane shows."`
+	Wait    waitCmd    `cmd:"" help:"Wait until a pane's agent is done or needs you, or until it prints something."`
+	Tmux    tmuxCmd    `cmd:"" help:"Run a tmux command in a workspace."`
+	Shell   shellCmd   `cmd:"" help:"Open a login shell on the host, beside the team."`
 	Ls      lsCmd      `cmd:"" help:"List workspaces and their panes."`
 	Kill    killCmd    `cmd:"" help:"End a workspace, or one of its panes."`
 	Forward forwardCmd `cmd:"" help:"Reach a port of the host from this machine, or list the ports."`
@@ -80,12 +89,12 @@ func run(args []string) int {
 		kong.Vars{"version": "tethermux " + describeVersion()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 	ctx, err := parser.Parse(args)
-	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude"}, ctx.Selected().Name) {
+	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude", "send", "tmux"}, ctx.Selected().Name) {
 		err = fmt.Errorf("%s takes nothing after --", ctx.Selected().Name)
 	}
 	if err != nil {
 		report(usageError(err))
-		return 2
+		return statusUsage
 	}
 	if err := ctx.Run(&c); err != nil {
 		report(err)

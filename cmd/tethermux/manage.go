@@ -37,7 +37,7 @@ func reachable(name string) (folder state.Folder, w state.Workspace, err error) 
 		err = fault.New("`tethermux ls` lists them; one from another machine is reached with `tethermux ssh DEST --name "+name+"`",
 			"there is no workspace named %s", name)
 	case w.Masked:
-		err = fault.New("run the command that opened it, with --name "+name, "the way to %s holds a secret, so it was not stored", name)
+		err = w.Dialable(name)
 	}
 	return folder, w, err
 }
@@ -54,37 +54,39 @@ func (f nearFlags) stored(name string) (proxy.Options, error) {
 
 type attachCmd struct {
 	Name string    `arg:"" help:"The workspace."`
-	Pane string    `arg:"" optional:"" help:"A pane, such as %2, for the running proxy to show again."`
+	Pane string    `arg:"" optional:"" help:"A pane to go to: an id such as %2, a name, or lead."`
 	Near nearFlags `embed:""`
 }
 
 func (cmd attachCmd) Run(c *call) error {
-	id, err := parsePane(cmd.Pane)
+	id, err := findPane(c, cmd.Name, cmd.Pane)
 	if err != nil {
 		return err
 	}
 	if id != relay.NoSurface {
 		err = control.Show(cmd.Name, id)
-		if errors.Is(err, control.ErrNoProxy) {
-			return fault.New("`tethermux attach "+cmd.Name+"` shows all of its panes", "%s is not attached on this machine", cmd.Name)
+		if !errors.Is(err, control.ErrNoProxy) {
+			return err
 		}
-		return err
 	}
 	o, err := cmd.Near.stored(cmd.Name)
 	if err != nil {
 		return err
+	}
+	if id != relay.NoSurface {
+		o.Focus = &id
 	}
 	return cmd.Near.run(c, o)
 }
 
 type killCmd struct {
 	Name          string `arg:"" help:"The workspace."`
-	Pane          string `arg:"" optional:"" help:"A pane, such as %2. Without one, all of them."`
+	Pane          string `arg:"" optional:"" help:"An id such as %2, a name, or lead. Without one, all of them."`
 	WhenReachable bool   `help:"If the host cannot be reached, keep the order for the next connection to this workspace."`
 }
 
 func (cmd killCmd) Run(c *call) error {
-	id, err := parsePane(cmd.Pane)
+	id, err := findPane(c, cmd.Name, cmd.Pane)
 	if err != nil {
 		return err
 	}

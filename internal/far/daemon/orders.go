@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"tethermux/authz"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/agentstate"
@@ -97,7 +98,7 @@ func (d *Daemon) wait(call *caller, order wire.Order) error {
 	var pattern *regexp.Regexp
 	if order.Match != "" {
 		var err error
-		pattern, err = regexp.Compile("(?m)" + order.Match)
+		pattern, err = regexp.Compile(order.Match)
 		if err != nil {
 			return err
 		}
@@ -164,7 +165,7 @@ func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Gr
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e.Next = a.ledger.Next()
-	plan, denial := a.ledger.DecideForUser(req, 0)
+	plan, denial := a.ledger.Decide(ledger.UserPolicy(), authz.Call{Request: req, Caller: relay.NoSurface}, 0)
 	switch {
 	case denial != nil:
 		return shimapi.Grant{}, denial

@@ -46,6 +46,7 @@ const (
 	Killed      = "killed"
 	Unsupported = "unsupported"
 	Superseded  = "superseded"
+	Confirmed   = "confirmed" // the host has taken a request of the user's
 	Ended       = "ended"
 	// Prompt is an agent that waits for an answer, and Answered is the end of that.
 	Prompt   = "prompt"

@@ -30,8 +30,9 @@ type Live struct {
 	In, Out *os.File
 	Colour  bool
 	// Updates has the whole state after each change, and Alerts has sequences that notify the user.
-	Updates <-chan []listing.Workspace
-	Alerts  <-chan string
+	Updates  <-chan []listing.Workspace
+	Alerts   <-chan string
+	Warnings <-chan error
 	// Go takes the user to a pane, and returns what to tell them. The terminal is its own until it returns.
 	Go func(Place) (string, error)
 }
@@ -44,10 +45,11 @@ func (l Live) Run(ctx context.Context) error {
 		if err != nil || !chosen {
 			return err
 		}
-		p.notice, err = l.Go(place)
+		said, err := l.Go(place)
 		if err != nil {
-			p.notice = fault.Text(err.Error())
+			said = err.Error()
 		}
+		p.notice = fault.Text(said)
 	}
 }
 
@@ -89,6 +91,8 @@ func (l Live) choose(ctx context.Context, p *page) (place Place, chosen bool, er
 		case <-resized:
 			drawn = nil
 		case output = <-l.Alerts:
+		case warning := <-l.Warnings:
+			p.notice = fault.Text(warning.Error())
 		case workspaces := <-l.Updates:
 			if p.workspaces == nil {
 				p.notice = ""
@@ -99,8 +103,7 @@ func (l Live) choose(ctx context.Context, p *page) (place Place, chosen bool, er
 			case quit:
 				return Place{}, false, nil
 			case pick:
-				place, _ = p.selected()
-				return place, true, nil
+				return p.destination(), true, nil
 			case stay:
 				keys = l.readOnce()
 			}

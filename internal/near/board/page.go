@@ -44,6 +44,12 @@ func (p *page) selected() (Place, bool) {
 	return p.rows[p.selection].Place, true
 }
 
+// destination is the selected pane or, if that waits for an answer in its lead, the lead.
+func (p *page) destination() Place {
+	r := p.rows[p.selection]
+	return Place{r.Workspace, r.answeredIn}
+}
+
 // lines returns at most height lines of at most width cells.
 func (p *page) lines(width, height int, now time.Time) []string {
 	t := newTable(p.rows, width, p.colour, now)
@@ -101,6 +107,9 @@ func (p *page) foot(t table, maxTroubles int) []string {
 	if detail == "" && len(p.rows) > 0 {
 		r := p.rows[p.selection]
 		detail = strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Workspace, r.Pane, r.reason), ": ")
+		if r.answeredIn != r.Pane {
+			detail = fmt.Sprintf("%s %s, answered in %s: %s", r.Workspace, r.Pane, r.answeredIn, r.reason)
+		}
 	}
 	keys := "↑↓ select   Enter go to the pane   q quit"
 	if len(p.rows) > 0 {

@@ -56,6 +56,7 @@ type row struct {
 	state        agentstate.State
 	since        time.Time
 	name, reason string
+	answeredIn   relay.SurfaceID
 	// stale is set if the host could not be asked.
 	stale bool
 }
@@ -66,7 +67,7 @@ func rowsOf(workspaces []listing.Workspace) []row {
 		for _, pane := range w.Panes {
 			rows = append(rows, row{
 				Place: Place{w.Name, pane.ID}, state: pane.Agent.State, since: pane.Agent.Since,
-				name: pane.Label(), reason: reasonOf(pane), stale: w.Error != "",
+				name: pane.Label(), answeredIn: pane.AnsweredIn, reason: reasonOf(pane), stale: w.Error != "",
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"net"
 	"path/filepath"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 // orderTimeout covers a proxy that has to find out first that its link is dead.
 const orderTimeout = wire.DeadAfter + 7*time.Second
+
+// statusTimeout covers a proxy that asks its host first.
+const statusTimeout = 3 * time.Second
 
 var (
 	// ErrNoProxy means that no proxy of that name runs on this machine.
@@ -34,19 +38,42 @@ func Path(name string) (string, error) {
 	return filepath.Join(dir, "p-"+hex.EncodeToString(sum[:8])), err
 }
 
-// ask sends one frame, and returns the answer once the proxy has closed the connection.
-func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, error) {
+func dial(name string) (*net.UnixConn, error) {
 	path, err := Path(name)
 	if err != nil {
-		return wire.Frame{}, err
+		return nil, err
 	}
 	conn, err := sock.Dial(path)
 	if sock.Absent(err) {
-		return wire.Frame{}, ErrNoProxy
-	} else if err != nil {
-		return wire.Frame{}, err
+		return nil, ErrNoProxy
 	}
-	defer conn.Close()
+	return conn, err
+}
+
+// Running reports whether a proxy of that name runs on this machine.
+func Running(name string) bool {
+	conn, err := dial(name)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// begin sends one frame, and returns the proxy's first answer and the connection, whose deadline is after wait.
+func begin(name string, question wire.Frame, wait time.Duration) (*net.UnixConn, wire.Frame, error) {
+	conn, err := dial(name)
+	if err != nil {
+		return nil, wire.Frame{}, err
+	}
+	answer, err := exchange(conn, question, wait)
+	if err != nil {
+		conn.Close()
+		return nil, wire.Frame{}, err
+	}
+	return conn, answer, nil
+}
+
+func exchange(conn *net.UnixConn, question wire.Frame, wait time.Duration) (wire.Frame, error) {
 	if err := errors.Join(conn.SetDeadline(time.Now().Add(wait)), wire.WriteFrame(conn, question)); err != nil {
 		return wire.Frame{}, ErrNoProxy
 	}
@@ -54,7 +81,6 @@ func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, erro
 	if err != nil {
 		return wire.Frame{}, ErrUnanswered
 	}
-	_, _ = io.Copy(io.Discard, conn) // only its end matters
 	if answer.Kind != wire.KindRefusal {
 		return answer, nil
 	}
@@ -68,16 +94,27 @@ func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, erro
 	return wire.Frame{}, fault.New(refusal.Hint, "%s", refusal.Message)
 }
 
+// ask returns the answer once the proxy has closed the connection.
+func ask(name string, question wire.Frame, wait time.Duration) (wire.Frame, error) {
+	conn, answer, err := begin(name, question, wait)
+	if err != nil {
+		return answer, err
+	}
+	defer conn.Close()
+	_, _ = io.Copy(io.Discard, conn) // only its end matters
+	return answer, nil
+}
+
 // Status describes the workspace. Attached is false while the proxy reconnects.
 func Status(name string) (wire.Status, error) {
-	answer, err := ask(name, wire.Frame{Kind: wire.KindStatus}, 3*time.Second)
+	answer, err := ask(name, wire.Frame{Kind: wire.KindStatus}, statusTimeout)
 	if err != nil {
 		return wire.Status{}, err
 	}
 	return wire.Parse[wire.Status](answer)
 }
 
-// Show has the proxy show a pane again.
+// Show has the proxy show a pane, and give it the focus.
 func Show(name string, id relay.SurfaceID) error {
 	_, err := ask(name, wire.Frame{Kind: wire.KindShow, Stream: uint32(id)}, orderTimeout)
 	return err

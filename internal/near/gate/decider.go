@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"tethermux/authz"
@@ -223,6 +224,13 @@ func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, erro
 
 // recheck goes over a decision that the host has already acted on.
 func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.SurfaceID, err error) {
+	if e.Receipt != "" {
+		accepted, err := d.acceptUser(e, record)
+		if accepted {
+			return relay.NoSurface, err
+		}
+		record.Flag = falseUserFlag
+	}
 	request := relay.Decode(e.Line)
 	lost, superseded := d.undoLost(e)
 	quarantined = relay.NoSurface
@@ -255,7 +263,8 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 		record = superseding(record, lost)
 	}
 	if objection != nil {
-		record.Code, record.Flag = objection.Code, "the host allowed what the proxy denies: "+objection.Message
+		record.Code = objection.Code
+		record.Flag = strings.TrimPrefix(record.Flag+"; the host allowed what the proxy denies: "+objection.Message, "; ")
 	}
 	err = d.write(e, record)
 	if quarantined != relay.NoSurface && e.Number > d.recorded {
@@ -281,7 +290,7 @@ func (d *decider) replan(policy authz.Policy, e wire.Entry, request relay.Reques
 // started returns the pane in which a request started a process, or NoSurface.
 func (d *decider) started(e wire.Entry, request relay.Request) relay.SurfaceID {
 	switch {
-	case opens(request.Method) && !d.ledger.Holds(e.Next):
+	case ledger.Opens(request.Method) && !d.ledger.Holds(e.Next):
 		return max(e.Next, relay.NoSurface)
 	case request.Method == relay.MethodRespawn && d.ledger.Holds(request.Surface):
 		return request.Surface
@@ -321,7 +330,7 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 		record.What, record.Detail = unknownOutcome, fault.Short(string(e.What))+": "+e.Detail
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
 		record.Flag = "the host tells of a pane that the workspace does not hold"
-	case e.What == wire.Closed, e.What == wire.Failed && opens(e.Method):
+	case e.What == wire.Closed, e.What == wire.Failed && ledger.Opens(e.Method):
 		d.ledger.Release(e.Surface)
 		d.changed = append(d.changed, e.Surface)
 		delete(d.quarantined, e.Surface)
@@ -329,10 +338,6 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 		d.ended = new(ExitStatus(e.Status))
 	}
 	return d.write(e, record)
-}
-
-func opens(method relay.Method) bool {
-	return method == relay.MethodSplit || method == relay.MethodCreate
 }
 
 func (d *decider) write(e wire.Entry, record audit.Record) error {
@@ -350,7 +355,7 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 		return record
 	}
 	record.Decision, record.Bridge = audit.Allow, plan.Bridge.Argv()
-	if opens(request.Method) && plan.Surface > relay.Lead {
+	if ledger.Opens(request.Method) && plan.Surface > relay.Lead {
 		record.SurfaceID = plan.Surface.String()
 	}
 	return record

@@ -9,6 +9,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -108,7 +109,7 @@ func (f *Feed) take(frame wire.Frame) error {
 	if e.What == wire.Asked {
 		g.endPreview()
 	}
-	if opens(e.Method) || e.Method == relay.MethodRespawn {
+	if ledger.Opens(e.Method) || e.Method == relay.MethodRespawn {
 		g.updateExecutable()
 	}
 	if f.first < e.Number && e.Number <= f.last && f.due > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/receipt"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -37,6 +38,7 @@ type Options struct {
 	// Name is the workspace's, and Dir the folder of its audit log.
 	Name, Dir string
 	Log       audit.Options
+	Receipts  receipt.Book
 	Policy    authz.Policy
 	// Host is the user's name for it.
 	Host string
@@ -78,7 +80,7 @@ type Gate struct {
 
 // New returns a gate that opens its log at first use.
 func New(o Options) *Gate {
-	g := &Gate{options: o, queue: newQueue(), records: &recorder{name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
+	g := &Gate{options: o, queue: newQueue(), records: &recorder{receipts: o.Receipts, name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
 	g.quarantined.Store(new([]relay.SurfaceID))
 	g.reported = map[relay.SurfaceID]relay.Run{}
 	g.executable = o.Near.Executable

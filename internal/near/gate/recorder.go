@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/receipt"
 	"tethermux/internal/shared/fault"
 )
 
@@ -14,6 +15,7 @@ const maxBacklog = 32 << 20
 // recorder writes a workspace's audit log, which it opens at first use.
 // It is not safe for concurrent use.
 type recorder struct {
+	receipts  receipt.Book
 	name, dir string
 	options   audit.Options
 

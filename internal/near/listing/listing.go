@@ -36,6 +36,43 @@ type Workspace struct {
 	Panes       []Pane         `json:"panes"`
 }
 
+// Stored describes a workspace as it was last known.
+func Stored(name string, stored state.Workspace) Workspace {
+	w := Workspace{Name: name, Host: stored.Target.Host(), State: "detached", Seen: stored.Seen, ParkedKills: len(stored.Parked)}
+	w.Panes = panes(wire.Status{Panes: stored.Panes, Quarantined: stored.Quarantined})
+	for i := range w.Panes {
+		w.Panes[i].Shown = false
+	}
+	return w
+}
+
+// SetFromProxy takes what the workspace's proxy on this machine says.
+func (w *Workspace) SetFromProxy(status wire.Status) {
+	w.Forwards = status.Forwards
+	if status.Attached {
+		w.SetFromHost(status)
+		return
+	}
+	w.State = "reconnecting"
+	w.Panes = panes(status)
+}
+
+// SetFromHost takes what the host says.
+func (w *Workspace) SetFromHost(status wire.Status) {
+	w.State = "detached"
+	w.Seen = time.Time{}
+	w.Panes = panes(status)
+	switch {
+	case status.NotAnswering:
+		w.State = "not answering"
+	case status.Node != "":
+		w.State = "on another node"
+		w.Node = fault.Short(status.Node)
+	case status.Attached:
+		w.State = "attached"
+	}
+}
+
 // Known lists the workspaces that were running when this machine last reached them. It dials no host.
 func Known(warn func(error)) ([]Workspace, error) {
 	folders, err := state.All()
@@ -48,20 +85,11 @@ func Known(warn func(error)) ([]Workspace, error) {
 		if stored.Daemon == "" {
 			continue
 		}
-		w := Workspace{Name: folder.Name, Host: stored.Target.Host(), State: "detached", ParkedKills: len(stored.Parked)}
+		w := Stored(folder.Name, stored)
 		status, err := control.Status(folder.Name)
-		switch {
-		case err != nil:
-			w.Seen = stored.Seen
-			status = wire.Status{Panes: stored.Panes, Quarantined: stored.Quarantined}
-		case status.Attached:
-			w.State = "attached"
-		default:
-			w.State = "reconnecting"
-			w.Seen = stored.Seen
+		if err == nil {
+			w.SetFromProxy(status)
 		}
-		w.Panes = panes(status)
-		w.Forwards = status.Forwards
 		workspaces = append(workspaces, w)
 	}
 	return workspaces, err
@@ -72,16 +100,8 @@ func On(ctx context.Context, target transport.Target, console transport.Console)
 	running, err := control.List(ctx, transport.NewDialer(target, console).Dial)
 	var workspaces []Workspace
 	for _, status := range running {
-		w := Workspace{Name: fault.Short(status.Name), Host: target.Host(), State: "detached", Panes: panes(status)}
-		switch {
-		case status.NotAnswering:
-			w.State = "not answering"
-		case status.Node != "":
-			w.State = "on another node"
-			w.Node = fault.Short(status.Node)
-		case status.Attached:
-			w.State = "attached"
-		}
+		w := Workspace{Name: fault.Short(status.Name), Host: target.Host()}
+		w.SetFromHost(status)
 		workspaces = append(workspaces, w)
 	}
 	slices.SortFunc(workspaces, func(a, b Workspace) int { return strings.Compare(a.Name, b.Name) })

@@ -30,6 +30,8 @@ type Pane struct {
 	// Shown is set if a local pane shows it.
 	Shown bool  `json:"shown"`
 	Agent Agent `json:"agent"`
+	// AnsweredIn is the pane that shows its dialog, if it has one.
+	AnsweredIn relay.SurfaceID `json:"-"`
 }
 
 // Agent is what a pane's program is doing.
@@ -58,8 +60,11 @@ func panes(status wire.Status) []Pane {
 		agent := p.Agent.Clean()
 		pane := Pane{
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
-			Name: fault.Short(p.Name), Shown: p.Shown,
+			Name: fault.Short(p.Name), Shown: p.Shown, AnsweredIn: p.ID,
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message},
+		}
+		if agent.State == agentstate.Blocked {
+			pane.AnsweredIn = wire.AnsweredIn(status.Panes, p.ID)
 		}
 		if p.Dead {
 			pane.State = Dead
@@ -72,7 +77,7 @@ func panes(status wire.Status) []Pane {
 		listed = append(listed, pane)
 	}
 	for id := range quarantined {
-		listed = append(listed, Pane{ID: id, State: Quarantined, Agent: Agent{State: agentstate.Unknown}})
+		listed = append(listed, Pane{ID: id, AnsweredIn: id, State: Quarantined, Agent: Agent{State: agentstate.Unknown}})
 	}
 	slices.SortFunc(listed, func(a, b Pane) int { return int(a.ID) - int(b.ID) })
 	return listed

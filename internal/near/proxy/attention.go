@@ -76,11 +76,9 @@ func (d *display) goToWanted(from *localPane) {
 		d.flashOnLocked(from, hintDuration, "No pane is waiting for you")
 	case id == from.pane && !d.listing:
 		d.flashOnLocked(from, hintDuration, "No other pane is waiting for you")
-	case d.driver == nil:
-		d.switchToLocked(pane)
 	default:
 		d.showLocked(pane)
-		focused := d.driver.Focus(id)
+		focused := d.focusLocked(pane)
 		if !focused {
 			d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", id, (&viewer.Pane{Pane: pane.Pane}).Label()))
 		}

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -41,6 +42,8 @@ type display struct {
 	driver        *viewer.Driver
 	notifications *notify.Terminal
 	workers       sync.WaitGroup
+	// changed tells those who watch the status.
+	changed syncutil.Broadcast
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu    sync.Mutex
@@ -159,6 +162,7 @@ func (d *display) attach(l *link, firstView *wire.Open) {
 
 // openViews shows the panes on a link whose daemon has caught up, the lead first.
 func (d *display) openViews(l *link) {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.link != l || d.viewsOpen {
@@ -177,6 +181,7 @@ func (d *display) openViews(l *link) {
 }
 
 func (d *display) dropLink() {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.link = nil
@@ -222,6 +227,7 @@ func (d *display) watchLocked(local *localPane) {
 
 // addBridge gives a bridge its pane, in place of an earlier bridge.
 func (d *display) addBridge(local *localPane, env map[string]string) error {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	pane, err := d.findLocked(local.pane)
@@ -245,6 +251,7 @@ func (d *display) addBridge(local *localPane, env map[string]string) error {
 
 // removeBridge reports whether the bridge was still its pane's, so that the user has closed it.
 func (d *display) removeBridge(local *localPane) bool {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	local.unwatch()

@@ -86,6 +86,7 @@ func (p *Proxy) handleUpdate(_ *link, f wire.Frame) error {
 	if !p.permits(relay.MethodFocus) {
 		update.Focus = nil
 	}
+	p.alerter.Observe(update.Panes, update.Closed, p.informed.Load())
 	p.display.update(update)
 	return nil
 }
@@ -107,9 +108,19 @@ func (p *Proxy) handleCaughtUp(l *link, f wire.Frame) {
 		late.Stop()
 		l.feed.CaughtUp(l.helloPolicy)
 		show()
+		informed := p.informed.Swap(true)
+		if !informed && p.Focus != nil {
+			p.warnIf(p.explainMissing(*p.Focus, p.display.goTo(*p.Focus)))
+		}
 		p.store.savePanesSoon(p.status)
 		return nil
 	})
+}
+
+func (p *Proxy) warnIf(err error) {
+	if err != nil {
+		p.notifier.warnError(err)
+	}
 }
 
 func (p *Proxy) handleDetach(*link, wire.Frame) {

@@ -10,6 +10,7 @@ type keyHandler func(from *localPane)
 // keyHandlers has the keys that may follow the prefix. Any other goes to the pane, with the prefix.
 func (p *Proxy) keyHandlers() map[rune]keyHandler {
 	keys := map[rune]keyHandler{
+		'c': p.openShell,
 		'v': p.sendClipboard,
 		'd': func(*localPane) { p.detach("the detach key") },
 		'w': func(from *localPane) { p.display.goToWanted(from) },

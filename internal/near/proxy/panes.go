@@ -30,6 +30,8 @@ type pane struct {
 	bridged *localPane
 	// described is set once the host has told of it, and due while it waits to be shown.
 	described, due bool
+	// wanted is set if the user goes to it as soon as it is shown.
+	wanted bool
 	// alerted is set if it has rung or failed since it was last on the proxy's terminal.
 	alerted bool
 }
@@ -70,7 +72,9 @@ func (d *display) describe() (panes []wire.Pane) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, pane := range d.describedLocked() {
-		panes = append(panes, pane.Pane)
+		described := pane.Pane
+		described.Shown = pane.bridged != nil || d.own != nil && !d.enclosed && d.own.pane == pane.ID
+		panes = append(panes, described)
 	}
 	return panes
 }
@@ -87,6 +91,7 @@ func (d *display) Granted(id relay.SurfaceID, bridge []string) {
 
 // Released implements gate.Observer.
 func (d *display) Released(id relay.SurfaceID, status int) {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if pane := d.panes[id]; pane != nil {
@@ -121,6 +126,7 @@ func (d *display) Applied(e wire.Entry) {
 
 // update takes the host's description of panes and windows, as far as they were granted.
 func (d *display) update(u wire.Update) {
+	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	granted := func(id relay.SurfaceID) bool { return d.panes[id] != nil }
@@ -205,6 +211,7 @@ func (d *display) after(delay time.Duration, f func()) *time.Timer {
 
 // switchToLocked moves a pane to the proxy's terminal.
 func (d *display) switchToLocked(pane *pane) {
+	defer d.changed.Notify()
 	pane.dismissBridge(0)
 	pane.alerted = false
 	d.own.pane = pane.ID
@@ -227,6 +234,10 @@ func (d *display) showIfDueLocked(pane *pane) {
 		d.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))
 	}
 	d.showLocked(pane)
+	if pane.wanted {
+		pane.wanted = false
+		d.focusLocked(pane)
+	}
 }
 
 // showLocked has the viewer open a pane, unless it has one for it.
@@ -240,8 +251,8 @@ func (d *display) showLocked(pane *pane) {
 	}
 }
 
-// showAgain brings back a pane whose local pane was closed, or switches to it where there are no local panes.
-func (d *display) showAgain(id relay.SurfaceID) error {
+// goTo gives a pane the focus. It brings back its local pane if that was closed.
+func (d *display) goTo(id relay.SurfaceID) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	pane, err := d.findLocked(id)
@@ -250,12 +261,20 @@ func (d *display) showAgain(id relay.SurfaceID) error {
 		return err
 	case d.own == nil:
 		return fault.New("", "%s has no terminal to show it on", d.name)
-	case d.driver == nil:
-		d.switchToLocked(pane)
-	default:
-		d.showLocked(pane)
 	}
+	pane.due = true
+	pane.wanted = true
+	d.showIfDueLocked(pane)
 	return nil
+}
+
+// focusLocked switches to a pane where there are no local panes. It reports false if the viewer cannot move its focus.
+func (d *display) focusLocked(pane *pane) bool {
+	if d.driver == nil {
+		d.switchToLocked(pane)
+		return true
+	}
+	return d.driver.Focus(pane.ID)
 }
 
 func (d *display) bell(id relay.SurfaceID) {

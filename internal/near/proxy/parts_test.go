@@ -134,7 +134,7 @@ func TestTheDisplayKnowsOnlyGrantedPanes(t *testing.T) {
 	d.update(wire.Update{Panes: []wire.Pane{{ID: 1, Title: "one"}, {ID: 2}, {ID: 3}}})
 	d.Released(2, 0)
 	assert.Equal(t, []wire.Pane{{ID: 1, Title: "one"}}, d.describe())
-	assert.EqualError(t, d.showAgain(3), "box has no pane %3")
+	assert.EqualError(t, d.goTo(3), "box has no pane %3")
 }
 
 func TestAPanicEndsOnlyItsView(t *testing.T) {

@@ -21,6 +21,8 @@ import (
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/notify"
+	"tethermux/internal/near/receipt"
 	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
@@ -57,6 +59,8 @@ type Options struct {
 	// Forwards are those of -L.
 	Forwards []wire.Forward
 	Viewer   pick.Choice
+	// Focus is a pane to go to, once the panes are shown.
+	Focus *relay.SurfaceID
 
 	Stdin, Stdout *os.File
 	Stderr        io.Writer
@@ -78,7 +82,10 @@ type Proxy struct {
 	notifier  *notifier
 	control   *controlServer
 	store     *store
-	reloaded  atomic.Pointer[config.Settings]
+	alerter   *notify.Alerter
+	// informed is set once the first link has told how things stand, after which changes are news.
+	informed atomic.Bool
+	reloaded atomic.Pointer[config.Settings]
 	// pipes stand in for a terminal in a headless run, and stopped is set once its process was told to stop.
 	pipes   *wire.Pipes
 	stopped atomic.Bool
@@ -121,7 +128,7 @@ func newProxy(o Options) (*Proxy, error) {
 	n.screen = p.display
 	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
-		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Policy: o.Settings.Policy,
+		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Receipts: receipt.In(o.Folder.Path), Policy: o.Settings.Policy,
 		Near: near, Executable: self.Path, Observer: p.display, Warn: n.warn,
 		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
@@ -129,6 +136,10 @@ func newProxy(o Options) (*Proxy, error) {
 	p.forwards = p.newForwards()
 	p.desk = p.newDesk(socket)
 	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
+	p.alerter = notify.NewAlerter(notify.AlerterOptions{
+		Workspace: name, Host: o.Target.Host(), Terminal: p.display.notifyTerminal, Warn: n.warnError,
+		Settings: func() config.Notify { return p.settings().Notify },
+	})
 	p.store = &store{folder: o.Folder, settings: p.settings, warn: n.warnError}
 	return p, nil
 }
@@ -155,6 +166,7 @@ func (p *Proxy) run() (int, error) {
 		}
 	}
 	go p.handleSignals(nil)
+	p.workers.Go(func() { p.alerter.Run(p.ctx) })
 	p.connect()
 	return p.shutDown()
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/config"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -21,7 +22,8 @@ func (p *Proxy) settings() *config.Settings { return p.reloaded.Load() }
 // rules returns the part of the settings that the daemon follows.
 func (p *Proxy) rules() wire.Rules {
 	s := p.settings()
-	return wire.Rules{Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads}
+	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, Host: p.Target.Host()}
+	return wire.Rules{Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify}
 }
 
 func (p *Proxy) mayCopy(from relay.SurfaceID, size int) bool {

@@ -30,6 +30,8 @@ func (p *Proxy) controlHandlers() map[wire.Kind]controlHandler {
 		wire.KindKill:    p.serveKill,
 		wire.KindEvict:   p.serveEvict,
 		wire.KindForward: p.serveForward,
+		wire.KindSide:    p.serveSide,
+		wire.KindWatch:   p.serveWatch,
 	}
 }
 
@@ -78,7 +80,7 @@ func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, erro
 func (p *Proxy) serveShow(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
 	p.gate.RefreshBridges()
 	p.gate.Await(time.Second)
-	return replyDone, p.explainMissing(f.Surface(), p.display.showAgain(f.Surface()))
+	return replyDone, p.goTo(f.Surface())
 }
 
 // explainMissing replaces the display's error if its cause is a quarantine.

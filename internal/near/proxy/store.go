@@ -3,7 +3,6 @@ package proxy
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
@@ -58,8 +57,7 @@ func (s *store) savePanesLocked(status wire.Status, over bool) {
 		if w.Daemon != status.Daemon {
 			return // the name has gone to a newer workspace
 		}
-		w.Panes, w.Quarantined = status.Panes, status.Quarantined
-		w.Seen = time.Now()
+		w.SetPanes(status)
 		if over {
 			w.End()
 		}

@@ -41,6 +41,9 @@ func (w Workspace) open(ctx context.Context, word string) (*conn, wire.Pane, err
 // Find returns the id of the pane that a word means.
 func (w Workspace) Find(ctx context.Context, word string) (relay.SurfaceID, error) {
 	c, pane, err := w.open(ctx, word)
+	if errors.Is(err, errOlder) && word == wire.LeadName {
+		return relay.Lead, nil
+	}
 	if err != nil {
 		return relay.NoSurface, err
 	}
@@ -51,6 +54,9 @@ func (w Workspace) Find(ctx context.Context, word string) (relay.SurfaceID, erro
 // Send types the order's text, at most once. If the order waits, Send returns the state that met it.
 func (w Workspace) Send(ctx context.Context, word string, order wire.Order) (agentstate.State, error) {
 	c, pane, err := w.open(ctx, word)
+	if err != nil && ctx.Err() != nil {
+		return "", ErrUntyped
+	}
 	if err != nil {
 		return "", err
 	}
@@ -67,8 +73,8 @@ func (w Workspace) Send(ctx context.Context, word string, order wire.Order) (age
 	}
 	_, err = e.run(c, wire.Message(wire.KindOrder, 0, order))
 	switch {
-	case last == nil && approved && errors.Is(err, ErrUnreachable):
-		return "", fault.New("look with `tethermux read` before you send it again", "%w; the text may or may not have been typed", err)
+	case last == nil && errors.Is(err, ErrUnreachable):
+		return "", fault.New("look with `tethermux read` before you send it again", "%w; %w", err, ErrUntyped)
 	case last == nil && err == nil:
 		return "", fmt.Errorf("%w: the host did not say that it typed the text", wire.ErrProtocol)
 	case last == nil:
@@ -164,7 +170,7 @@ func (w Workspace) Tmux(ctx context.Context, argv []string, stdin io.Reader, std
 	return e.run(c, wire.Invocation{Argv: argv}.Frame())
 }
 
-// Shell opens a login shell beside the pane that a word means, or beside the team for "". It returns the new pane.
+// Shell opens a login shell beside a pane, or beside the lead for NoSurface. It returns the new pane.
 func (w Workspace) Shell(ctx context.Context, beside relay.SurfaceID) (relay.SurfaceID, error) {
 	c, err := w.connect(ctx)
 	if err != nil {

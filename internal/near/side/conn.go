@@ -20,10 +20,17 @@ const (
 	greetingTimeout = 10 * time.Second
 	// maxStatus is far above what the largest workspace needs.
 	maxStatus = 4 << 20
+	// maxRefusal is a few lines of a terminal.
+	maxRefusal = 600
 )
 
 // ErrUnreachable means that the daemon was not reached, or was lost before it had answered.
 var ErrUnreachable = errors.New("unreachable")
+
+// ErrUntyped means that a send was cut off, before or while its text was typed.
+var ErrUntyped = errors.New("the text may not have been typed")
+
+var errOlder = errors.New("was started by an older release of tethermux")
 
 type unreachableError struct{ error }
 
@@ -79,6 +86,7 @@ func (w Workspace) greeting(c *conn) (wire.Status, error) {
 		return wire.Status{}, fmt.Errorf("%w: frame %d came, not a status", wire.ErrProtocol, f.Kind)
 	}
 	status, err := wire.ParseFar[wire.Status](f, maxStatus)
+	status.Name = w.Name
 	switch {
 	case err != nil:
 		return status, err
@@ -87,9 +95,8 @@ func (w Workspace) greeting(c *conn) (wire.Status, error) {
 			"the %s that was known here has ended, and another of that name runs now; it was left alone", w.Name)
 	case !status.Features.Has(wire.FeatureAgents):
 		return status, fault.New("attach to it instead, or start it anew once its work is done",
-			"%s was started by an older release of tethermux, which lacks this command", w.Name)
+			"%s %w, which lacks this command", w.Name, errOlder)
 	}
-	status.Name = w.Name
 	return status, nil
 }
 
@@ -120,5 +127,9 @@ func (c *conn) receive(silence time.Duration) (wire.Frame, error) {
 	if err != nil {
 		return f, err
 	}
-	return f, fault.New(fault.Short(refusal.Hint), "%s", fault.Text(fault.Cut(refusal.Message, 1000)))
+	err = fault.New(fault.Short(refusal.Hint), "%s", fault.Text(fault.Cut(refusal.Message, maxRefusal)))
+	if refusal.Reason == wire.ReasonUnreachable {
+		err = unreachableError{err}
+	}
+	return f, err
 }

@@ -49,6 +49,21 @@ type Workspace struct {
 	Parked []wire.Kill `json:"parked,omitempty"`
 }
 
+// SetPanes stores the panes as they are now.
+func (w *Workspace) SetPanes(status wire.Status) {
+	w.Panes = status.Panes
+	w.Quarantined = status.Quarantined
+	w.Seen = time.Now()
+}
+
+// Dialable returns why the stored way to the host cannot be taken, or nil.
+func (w *Workspace) Dialable(name string) error {
+	if w.Masked {
+		return fault.New("run the command that opened it, with --name "+name, "the way to %s holds a secret, so it was not stored", name)
+	}
+	return nil
+}
+
 // End notes that the daemon no longer runs.
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })

@@ -4,16 +4,12 @@ import (
 	"math"
 
 	"tethermux/authz"
-	"tethermux/planner"
 	"tethermux/relay"
 )
 
-// DecideForUser is Decide for a command of the user's own. The policy is for the host's programs,
-// so only the request's form and selectors are checked.
-func (l *Ledger) DecideForUser(request relay.Request, proposed relay.SurfaceID) (planner.Plan, *relay.Error) {
-	policy := authz.DefaultPolicy()
-	policy.MaxPanes = math.MaxInt
-	return l.Decide(policy, authz.Call{Request: request, Caller: relay.NoSurface}, proposed)
+// UserPolicy is the policy for the user's own commands, which refuses nothing.
+func UserPolicy() authz.Policy {
+	return authz.Policy{MaxPanes: math.MaxInt, PaneScope: authz.ScopeWorkspace, WhenDetached: authz.DetachedAllow}
 }
 
 // Opens reports whether a method makes a new pane.

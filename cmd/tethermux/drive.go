@@ -1,0 +1,241 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tethermux/internal/near/control"
+	"tethermux/internal/near/side"
+	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// statusTimeout is the exit status of timeout(1).
+const statusTimeout = 124
+
+// onePane names the pane that a command is for.
+type onePane struct {
+	Name string `arg:"" help:"The workspace."`
+	Pane string `arg:"" help:"An id such as %2, a pane's name, or lead."`
+}
+
+// waitFlags say what ends a wait.
+type waitFlags struct {
+	Until   []agentstate.State `enum:"blocked,error,done,working,idle,unknown" placeholder:"STATE" help:"Wait for one of these states. The default is idle, done, blocked or error."`
+	Timeout time.Duration      `placeholder:"D" help:"Give up after this long, such as 90s or 10m, with status 124."`
+}
+
+func (f waitFlags) Validate() error {
+	if f.Timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
+	return nil
+}
+
+func (f waitFlags) states() []agentstate.State {
+	if len(f.Until) > 0 {
+		return f.Until
+	}
+	return []agentstate.State{agentstate.Idle, agentstate.Done, agentstate.Blocked, agentstate.Error}
+}
+
+// drive runs a command on a workspace's side connection, and turns its failure into an exit status.
+func drive(c *call, name string, timeout time.Duration, command func(context.Context, side.Workspace) error) error {
+	workspace, err := side.Named(name, ttyConsole{})
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	err = command(ctx, workspace)
+	switch {
+	case err == nil:
+	case errors.Is(err, side.ErrUntyped) && ctx.Err() != nil:
+		c.status = statusTimeout
+		return fmt.Errorf("timed out after %s; %w", timeout, err)
+	case ctx.Err() != nil:
+		c.status = statusTimeout
+		return fmt.Errorf("timed out after %s", timeout)
+	case errors.Is(err, side.ErrUnreachable):
+		c.status = statusUnreachable
+	}
+	return err
+}
+
+func printState(state agentstate.State, err error) error {
+	if err == nil && state != "" {
+		_, err = fmt.Println(state)
+	}
+	return err
+}
+
+type sendCmd struct {
+	Target  onePane   `embed:""`
+	Text    *string   `arg:"" optional:"" help:"The text, or - to read it from stdin. One that starts with a dash goes after --."`
+	NoEnter bool      `help:"Do not press Enter after it."`
+	Force   bool      `help:"Type it even if the pane is blocked, where Enter answers its dialog."`
+	Wait    bool      `help:"Then wait as the wait command does, for a state that comes after the text."`
+	Waiting waitFlags `embed:""`
+}
+
+func (cmd sendCmd) Run(c *call) error {
+	if (cmd.Text == nil) == (len(c.words) == 0) || len(c.words) > 1 {
+		c.status = statusUsage
+		return fault.New("put it in quotes; see `tethermux send --help`", "send takes one text")
+	}
+	text, err := cmd.text(c.words)
+	if err != nil {
+		return err
+	}
+	order := wire.Order{Text: text, Enter: !cmd.NoEnter, Force: cmd.Force}
+	if order.Typed() == "" {
+		return errors.New("the text is empty, and with --no-enter that leaves nothing to send")
+	}
+	if cmd.Wait || len(cmd.Waiting.Until) > 0 {
+		order.Until = cmd.Waiting.states()
+	}
+	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w side.Workspace) error {
+		return printState(w.Send(ctx, cmd.Target.Pane, order))
+	})
+}
+
+func (cmd sendCmd) text(words []string) (text string, err error) {
+	switch {
+	case cmd.Text == nil:
+		text = words[0]
+	case *cmd.Text != "-":
+		text = *cmd.Text
+	default:
+		text, err = readText(os.Stdin)
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("read stdin: %w", err)
+	case len(text) > wire.MaxSend:
+		return "", fault.New("put it in a file on the host, and send its path", "the text is longer than %d KiB", wire.MaxSend>>10)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return "", fault.New("convert it, as with iconv", "the text is not UTF-8")
+	}
+	return text, nil
+}
+
+// readText reads a little more than may be sent. The line end that closes a file is not part of its text.
+func readText(r io.Reader) (string, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, 2*wire.MaxSend+3))
+	return strings.TrimSuffix(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n"), err
+}
+
+type readCmd struct {
+	Target onePane `embed:""`
+	Lines  uint32  `placeholder:"N" help:"Print the last N lines, with history. The default is the screen."`
+	ANSI   bool    `name:"ansi" help:"Keep the colours."`
+}
+
+func (cmd readCmd) Run(c *call) error {
+	return drive(c, cmd.Target.Name, 0, func(ctx context.Context, w side.Workspace) error {
+		return w.Read(ctx, cmd.Target.Pane, int(cmd.Lines), cmd.ANSI, os.Stdout)
+	})
+}
+
+type waitCmd struct {
+	Target  onePane        `embed:""`
+	Match   *regexp.Regexp `placeholder:"REGEXP" help:"Wait until the pane's history, screen or output matches this."`
+	Waiting waitFlags      `embed:""`
+}
+
+func (waitCmd) Help() string {
+	return "Prints the state. The status is 0 when the wait is met, 124 on a time-out, and 1 if the pane ends first."
+}
+
+func (cmd waitCmd) Run(c *call) error {
+	order := wire.Order{Until: cmd.Waiting.states()}
+	if cmd.Match != nil {
+		order = wire.Order{Until: cmd.Waiting.Until, Match: "(?m)" + cmd.Match.String()}
+	}
+	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w side.Workspace) error {
+		return printState(w.Wait(ctx, cmd.Target.Pane, order))
+	})
+}
+
+type tmuxCmd struct {
+	Name string `arg:"" help:"The workspace."`
+}
+
+func (tmuxCmd) Help() string {
+	return "After `--` comes the tmux command. Its output and status are this command's."
+}
+
+func (cmd tmuxCmd) Run(c *call) error {
+	if len(c.words) == 0 {
+		c.status = statusUsage
+		return fault.New("as in `tethermux tmux "+cmd.Name+" -- list-panes`", "no tmux command follows --")
+	}
+	return drive(c, cmd.Name, 0, func(ctx context.Context, w side.Workspace) (err error) {
+		c.status, err = w.Tmux(ctx, c.words, os.Stdin, textOnTerminal(os.Stdout), &side.TextWriter{Out: os.Stderr})
+		return err
+	})
+}
+
+// textOnTerminal keeps far bytes from acting on a terminal. A pipe or a file gets them as they are.
+func textOnTerminal(out *os.File) io.Writer {
+	if isTerminal(out) {
+		return &side.TextWriter{Out: out}
+	}
+	return out
+}
+
+type shellCmd struct {
+	Name string    `arg:"" help:"The workspace."`
+	Near nearFlags `embed:""`
+}
+
+func (cmd shellCmd) Run(c *call) error {
+	attached := control.Running(cmd.Name)
+	if !attached && !isTerminal(os.Stdin) {
+		return fault.New("`tethermux tmux "+cmd.Name+" -- split-window` opens one without showing it", "there is no terminal to show a shell on")
+	}
+	var id relay.SurfaceID
+	err := drive(c, cmd.Name, 0, func(ctx context.Context, w side.Workspace) (err error) {
+		id, err = w.Shell(ctx, relay.NoSurface)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if attached {
+		fmt.Fprintf(os.Stderr, "The shell is pane %s, in the terminal where %s is attached.\n", id, cmd.Name)
+	}
+	return attachCmd{Name: cmd.Name, Pane: id.String(), Near: cmd.Near}.Run(c)
+}
+
+// findPane returns the pane that a word means; "" is NoSurface. Only a name needs the workspace to be asked.
+func findPane(c *call, name, word string) (relay.SurfaceID, error) {
+	id, err := parsePane(word)
+	if err == nil {
+		return id, nil
+	}
+	err = drive(c, name, 0, func(ctx context.Context, w side.Workspace) (err error) {
+		id, err = w.Find(ctx, word)
+		return err
+	})
+	return id, err
+}

@@ -1,0 +1,170 @@
+// Package monitor finds out the state of the workspaces that this machine knows, on all hosts at once.
+// It never prompts, fences nobody, and uses a running proxy's link where there is one.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"tethermux/internal/near/config"
+	"tethermux/internal/near/control"
+	"tethermux/internal/near/listing"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/wire"
+)
+
+// answerTimeout is how long a host gets before what was last known is shown.
+const answerTimeout = 5 * time.Second
+
+var errNoAnswer = fmt.Errorf("no answer within %s", answerTimeout)
+
+// Known is a workspace that was running when this machine last reached it.
+type Known struct {
+	Folder state.Folder
+	Stored state.Workspace
+}
+
+// Report is what became known of one workspace.
+type Report struct {
+	Known
+	// Status is fresh unless there is an Err. Local says that a proxy on this machine gave it.
+	Status wire.Status
+	Local  bool
+	Err    error
+}
+
+func (r Report) workspace() listing.Workspace {
+	w := listing.Stored(r.Folder.Name, r.Stored)
+	switch {
+	case r.Err == nil && r.Local:
+		w.SetFromProxy(r.Status)
+		if !r.Status.Attached {
+			w.Error = "its proxy is reconnecting"
+		}
+	case r.Err == nil:
+		w.SetFromHost(r.Status)
+	default:
+		w.Error = fault.Text(r.Err.Error())
+		if errors.Is(r.Err, errGone) {
+			w.State = "ended"
+			w.Panes = []listing.Pane{}
+		}
+		if hint := fault.Hint(r.Err); errors.Is(r.Err, errGone) || transport.Permanent(r.Err) {
+			w.Error += "; " + fault.Text(hint)
+		}
+	}
+	return w
+}
+
+// List returns the workspaces of some reports, with those that want an answer first.
+func List(reports []Report) []listing.Workspace {
+	workspaces := []listing.Workspace{}
+	for _, r := range reports {
+		workspaces = append(workspaces, r.workspace())
+	}
+	urgency := func(w listing.Workspace) int {
+		rank := agentstate.Unknown.Rank()
+		for _, pane := range w.Panes {
+			rank = min(rank, pane.Agent.State.Rank())
+		}
+		return rank
+	}
+	slices.SortStableFunc(workspaces, func(a, b listing.Workspace) int { return urgency(a) - urgency(b) })
+	return workspaces
+}
+
+// Find returns the workspaces of the given names or, with none, all that are known.
+func Find(names []string, warn func(error)) ([]Known, error) {
+	folders, err := state.All()
+	if err != nil {
+		return nil, err
+	}
+	var found []Known
+	for _, folder := range folders {
+		if len(names) > 0 && !slices.Contains(names, folder.Name) {
+			continue
+		}
+		stored, err := folder.Load()
+		if err != nil {
+			warn(err)
+		}
+		if stored.Daemon != "" {
+			found = append(found, Known{folder, stored})
+		}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(found, func(k Known) bool { return k.Folder.Name == name }) {
+			return found, fault.New("`tethermux status` shows those that are", "no workspace named %s is running", name)
+		}
+	}
+	return found, nil
+}
+
+// Ask returns one report for each workspace, in order, within about five seconds.
+func Ask(ctx context.Context, workspaces []Known) []Report {
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
+	defer cancel()
+	var mu sync.Mutex
+	answers := map[string]Report{}
+	answer := func(r Report) {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, have := answers[r.Folder.Name]; !have {
+			answers[r.Folder.Name] = r
+		}
+		if len(answers) == len(workspaces) {
+			cancel()
+		}
+	}
+	var asking sync.WaitGroup
+	var detached []Known
+	for _, k := range workspaces {
+		if !control.Running(k.Folder.Name) {
+			detached = append(detached, k)
+			continue
+		}
+		asking.Go(func() {
+			status, err := control.Status(k.Folder.Name)
+			if err == nil {
+				answer(Report{Known: k, Status: status, Local: true})
+			} else { // as when it is suspended
+				watchHost(ctx, []Known{k}, answer)
+			}
+		})
+	}
+	for _, group := range byHost(detached) {
+		asking.Go(func() { watchHost(ctx, group, answer) })
+	}
+	asking.Wait()
+
+	reports := make([]Report, len(workspaces))
+	for i, k := range workspaces {
+		reports[i] = answers[k.Folder.Name]
+		reports[i].remember()
+	}
+	return reports
+}
+
+// remember stores what a host has said, for the time that it cannot be asked.
+func (r Report) remember() {
+	if r.Err != nil || r.Local {
+		return
+	}
+	settings, err := config.Load(r.Stored.Config, r.Stored.Target.Account())
+	if err != nil {
+		return // without the user's patterns, a secret could be stored
+	}
+	r.Folder.Redactor = settings.Audit.Log.Redactor
+	_ = r.Folder.Update(func(w *state.Workspace) { // the older state will do
+		if w.Daemon == r.Status.Daemon {
+			w.SetPanes(r.Status)
+		}
+	})
+}
