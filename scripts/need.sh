@@ -26,10 +26,11 @@ package() {
 	apk:cc) echo gcc musl-dev ;;
 	*:cc) echo gcc ;;
 	brew:npm) echo node ;;
-	apt-get:script) echo bsdutils ;;
+	apt-get:script | apt-get:logger) echo bsdutils ;;
+	apk:logger) echo logger ;;
 	dnf:script) echo util-linux-script ;;
 	apk:script) echo util-linux-misc ;;
-	*:script) echo util-linux ;;
+	*:script | *:logger) echo util-linux ;;
 	*) echo "$1" ;;
 	esac
 }

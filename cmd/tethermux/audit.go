@@ -60,9 +60,12 @@ func (cmd auditCmd) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	var dirs []string
-	for _, folder := range folders {
-		dirs = append(dirs, folder.Path)
+	dirs := paths(folders)
+	if cmd.Name == "" {
+		query.Logs = func() []string {
+			now, _ := cmd.folders() // the logs that are open are followed either way
+			return paths(now)
+		}
 	}
 	if cmd.Verify || cmd.Against != nil {
 		return cmd.verify(c, dirs)
@@ -71,6 +74,13 @@ func (cmd auditCmd) Run(c *call) error {
 	defer stop()
 	catchUp(ctx, folders)
 	return audit.Show(ctx, os.Stdout, dirs, query)
+}
+
+func paths(folders []state.Folder) (dirs []string) {
+	for _, folder := range folders {
+		dirs = append(dirs, folder.Path)
+	}
+	return dirs
 }
 
 // verify goes on past a bad log.

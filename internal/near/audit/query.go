@@ -24,6 +24,8 @@ type Query struct {
 	Pane string
 	// Grep is matched against a record's whole line in the timeline, its parameters and its host.
 	Grep *regexp.Regexp
+	// Logs, if set, lists the folders of all logs, so that Follow finds those that begin later.
+	Logs func() []string
 	// Width is the terminal's, to which long lines are fitted. With 0 they are whole.
 	Width int
 	// Warn, if set, is told of each line that is not a record, and of the first break in each chain.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,29 +30,33 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 		q.Pane = id.String()
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	lines := newTimeline(out, dirs, q)
-	var sources []*source
-	for _, dir := range dirs {
-		if !Exists(dir) {
-			if len(dirs) == 1 {
-				return missing(dir)
-			}
-			continue
-		}
-		// What was collected late lies among newer records. Each kind is in order by itself,
-		// so reading a log once for each sorts it without holding it in memory.
-		kinds := []kind{onTime, collectedLate}
-		if q.JSON && len(dirs) == 1 {
-			kinds = []kind{anyKind}
-		}
-		for _, kind := range kinds {
-			s := &source{cursor: cursor{dir: dir}, kind: kind, query: &q, out: out}
-			s.decode = !q.JSON || q.Denied || q.Pane != "" || q.Grep != nil
-			defer s.close()
-			sources = append(sources, s)
-		}
+	if len(dirs) == 1 && !Exists(dirs[0]) {
+		return missing(dirs[0])
 	}
+	// What was collected late lies among newer records. Each kind is in order by itself,
+	// so reading a log once for each sorts it without holding it in memory.
+	kinds := []kind{onTime, collectedLate}
+	if q.JSON && len(dirs) == 1 {
+		kinds = []kind{anyKind}
+	}
+	var lines *timeline
+	var sources []*source
+	defer func() {
+		for _, s := range sources {
+			s.close()
+		}
+	}()
 	for {
+		for _, dir := range dirs {
+			if slices.ContainsFunc(sources, func(s *source) bool { return s.dir == dir }) || !Exists(dir) {
+				continue
+			}
+			for _, kind := range kinds {
+				decode := !q.JSON || q.Denied || q.Pane != "" || q.Grep != nil
+				sources = append(sources, &source{cursor: cursor{dir: dir}, kind: kind, query: &q, out: out, decode: decode})
+			}
+			lines = newTimeline(out, dirs, q)
+		}
 		err := merge(ctx, sources, func(s *source) error {
 			if !q.JSON {
 				return lines.write(filepath.Base(s.dir), s.happened, &s.record)
@@ -69,6 +74,9 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(followInterval):
+		}
+		if q.Logs != nil {
+			dirs = q.Logs()
 		}
 	}
 }

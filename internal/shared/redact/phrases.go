@@ -31,37 +31,40 @@ const (
 	urlRest = `([\w/@=%.:\[\]-]*[\w\]])`
 )
 
-var phrases = []phrase{
-	newPhrase("|", `\b(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* ‹›[\s\\]*\|\s*…`+readsSecret),
-	newPhrase("<<<", readsSecret+`…<<<\s*‹›`),
-	newPhrase("<<", readsSecret+`…<<-?\s*['"]?\w+['"]?[\r\n]+([^\r\n]+)`),
-	newPhrase("password", `\bpassword(?: E?|\(|\s*=\s*N)'([^'\s][^']*)'`),
-	newPhrase("password", `\b(?:login \S+|wifi connect …) password ‹›`),
-	newPhrase("identified", `\bidentified(?: with \w+)? by ‹›`),
-	newPhrase("secret", `\bsecret set…\s(?:--body[\s=]|-b|--value[\s=])\s*‹›`),
-	newPhrase("put-parameter", `put-parameter …--value(?: |=)‹›`),
-	newPhrase("pass:", `(?:^|[\s='"])pass:‹›`),
-	newPhrase("htpasswd", `\bhtpasswd -\w*(?:nb|bn)\w* \S+ ‹›`),
-	newPhrase("htpasswd", `\bhtpasswd -[a-mo-z]*b[a-mo-z]* \S+ \S+ ‹›`),
-	newPhrase("redis-cli", `\bredis-cli …\bauth ‹›`),
-	newPhrase("requirepass", `\brequirepass ‹›`),
-	newPhrase("authtoken", `authtoken ‹›`),
-	newPhrase("vault", `\bvault (?:login|operator unseal) ([^\s;&|'"-][^\s;&|'"]*)`),
-	newPhrase("sqlplus", `\bsqlplus (?:-\w+ )*\w+/([^\s@]+)`),
-	newPhrase("%", `\s(?-i:-U)\s*['"]?[\w\\/.-]+%([^\s'"]+)`),
-	newPhrase("@tcp(", `\w:([^\s:'"]+)@tcp\(`),
-	newPhrase("auth", `auth\s*=?\s*\(\s*['"][^'"]*['"],\s*("[^"]*"|'[^']*')`),
-	newPhrase("</", `<\w*(?:password|secret|token|apikey)>([^<]+)</`),
-	newPhrase(": ", `(?:password|secret|token|api_?key): [|>]-?[\r\n]+[[:blank:]]+([^\r\n]+)`),
-	newPhrase("hooks.", `\bhooks\.(?:slack|zapier)\.com/(?:services|workflows|triggers|hooks)/`+urlRest),
-	newPhrase("webhook", `(?:discord(?:app)?\.com/api/webhooks|\.office\.com/webhook\w*)/`+urlRest),
-	newPhrase("api.telegram.org", `api\.telegram\.org/bot([\w:-]+)`),
-}
+// phrases is made at first use, since every start of the host binary would pay for it.
+var phrases = sync.OnceValue(func() []phrase {
+	return []phrase{
+		newPhrase("|", `\b(?:echo|printf)(?: -\w+| ['"]?%s(?:\\n)?['"]?)* ‹›[\s\\]*\|\s*…`+readsSecret),
+		newPhrase("<<<", readsSecret+`…<<<\s*‹›`),
+		newPhrase("<<", readsSecret+`…<<-?\s*['"]?\w+['"]?[\r\n]+([^\r\n]+)`),
+		newPhrase("password", `\bpassword(?: E?|\(|\s*=\s*N)'([^'\s][^']*)'`),
+		newPhrase("password", `\b(?:login \S+|wifi connect …) password ‹›`),
+		newPhrase("identified", `\bidentified(?: with \w+)? by ‹›`),
+		newPhrase("secret", `\bsecret set…\s(?:--body[\s=]|-b|--value[\s=])\s*‹›`),
+		newPhrase("put-parameter", `put-parameter …--value(?: |=)‹›`),
+		newPhrase("pass:", `(?:^|[\s='"])pass:‹›`),
+		newPhrase("htpasswd", `\bhtpasswd -\w*(?:nb|bn)\w* \S+ ‹›`),
+		newPhrase("htpasswd", `\bhtpasswd -[a-mo-z]*b[a-mo-z]* \S+ \S+ ‹›`),
+		newPhrase("redis-cli", `\bredis-cli …\bauth ‹›`),
+		newPhrase("requirepass", `\brequirepass ‹›`),
+		newPhrase("authtoken", `authtoken ‹›`),
+		newPhrase("vault", `\bvault (?:login|operator unseal) ([^\s;&|'"-][^\s;&|'"]*)`),
+		newPhrase("sqlplus", `\bsqlplus (?:-\w+ )*\w+/([^\s@]+)`),
+		newPhrase("%", `\s(?-i:-U)\s*['"]?[\w\\/.-]+%([^\s'"]+)`),
+		newPhrase("@tcp(", `\w:([^\s:'"]+)@tcp\(`),
+		newPhrase("auth", `auth\s*=?\s*\(\s*['"][^'"]*['"],\s*("[^"]*"|'[^']*')`),
+		newPhrase("</", `<\w*(?:password|secret|token|apikey)>([^<]+)</`),
+		newPhrase(": ", `(?:password|secret|token|api_?key): [|>]-?[\r\n]+[[:blank:]]+([^\r\n]+)`),
+		newPhrase("hooks.", `\bhooks\.(?:slack|zapier)\.com/(?:services|workflows|triggers|hooks)/`+urlRest),
+		newPhrase("webhook", `(?:discord(?:app)?\.com/api/webhooks|\.office\.com/webhook\w*)/`+urlRest),
+		newPhrase("api.telegram.org", `api\.telegram\.org/bot([\w:-]+)`),
+	}
+})
 
 // phraseSecrets appends what the phrases find.
 func phraseSecrets(spans []span, text string) []span {
 	lower := strings.ToLower(text)
-	for _, p := range phrases {
+	for _, p := range phrases() {
 		if !strings.Contains(lower, p.hint) {
 			continue
 		}
