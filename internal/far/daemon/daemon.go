@@ -47,6 +47,8 @@ type Daemon struct {
 	upkeep    *upkeep
 	budget    budget
 
+	lastScreens lastScreens
+
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
 
@@ -76,7 +78,7 @@ func (d *Daemon) Unsupported(from shimapi.Origin, reason string) {
 
 // NewTerminal implements shimapi.Host.
 func (d *Daemon) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
-	return d.panes.Open(id, cols, rows, historyLimit)
+	return keptTerminal{Terminal: d.panes.Open(id, cols, rows, historyLimit), id: id, daemon: d}
 }
 
 // RunJob implements shimapi.Host.
@@ -175,7 +177,10 @@ func (d *Daemon) runUntilEmpty() {
 	d.spawner.WaitEnded()
 
 	d.admitter.record(outcome(wire.Ended, relay.NoSurface, &status))
+	_, redactor := d.agents.settings()
+	screens := d.lastScreens.frames(redactor)
 	if l := d.uplink.current(); l != nil {
+		l.conn.Send(screens...)
 		l.conn.Send(wire.Message(wire.KindExit, 0, wire.Exit{Status: status}))
 		// A proxy may take long over the lead's last output, and says so with its heartbeat.
 		for acknowledged := false; !acknowledged && l.conn.Busy(); {
@@ -185,6 +190,7 @@ func (d *Daemon) runUntilEmpty() {
 		d.uplink.drop(l)
 	}
 	d.journal.Close()
+	d.saveScreens(screens)
 	d.log.debugf("ended with status %d", status)
 	d.log.flush()
 }

@@ -188,4 +188,8 @@ func (a *admitter) approveUnlocked(user shimapi.User, e wire.Entry) (string, err
 }
 
 // lastScreen returns the text of a pane that has closed.
-func (d *Daemon) lastScreen(relay.SurfaceID) (text []byte, kept bool) { return nil, false }
+func (d *Daemon) lastScreen(id relay.SurfaceID) (text []byte, kept bool) {
+	_, redactor := d.agents.settings()
+	last, kept := d.lastScreens.get(id, redactor)
+	return []byte(last.Text), kept
+}

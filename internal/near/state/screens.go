@@ -1,0 +1,38 @@
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"tethermux/internal/shared/wire"
+)
+
+const screensName = "last-screens.json"
+
+// SaveScreens replaces the last screens of the team that ended under this name. None removes them.
+func (f Folder) SaveScreens(screens []wire.LastScreen) error {
+	path := filepath.Join(f.Path, screensName)
+	if len(screens) == 0 {
+		return os.RemoveAll(path)
+	}
+	data, err := json.Marshal(screens)
+	if err != nil {
+		return err
+	}
+	return writeAtomically(path, data, false)
+}
+
+// Screens returns what SaveScreens was last given.
+func (f Folder) Screens() (screens []wire.LastScreen, err error) {
+	data, err := os.ReadFile(filepath.Join(f.Path, screensName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &screens)
+	}
+	return screens, err
+}
