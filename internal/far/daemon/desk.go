@@ -73,8 +73,8 @@ func (d *Daemon) onBrowse(c client, f wire.Frame) {
 	}
 	d.serveCall(c.socket, c.frames, func(call *caller) int {
 		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
-		if d.meantForAnother(args.Env) {
-			fmt.Fprintln(call.stream(wire.KindStderr), "tethermux: the URL was not opened: this process's workspace has ended")
+		if d.meantForAnother(args.Env) || d.refuseSibling(from, c.pid) != nil {
+			fmt.Fprintln(call.stream(wire.KindStderr), "tethermux: the URL was not opened: this process belongs to another workspace")
 			return 1
 		}
 		reply := d.call(call.gone, from, relay.NewRequest("", d.workspace, relay.NoSurface, relay.OpenURL{URL: args.Argv[0]}))

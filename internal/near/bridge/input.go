@@ -49,6 +49,10 @@ func (v *View) send(data []byte) bool {
 	for !v.released && (v.link == nil && !v.terminal.HasKeyboard() || v.link != nil && v.inFlight >= wire.InputWindow) {
 		v.changed.Wait()
 	}
+	return v.sendLocked(data)
+}
+
+func (v *View) sendLocked(data []byte) bool {
 	if v.link != nil {
 		v.inFlight += len(data)
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -106,15 +105,8 @@ func (v *View) Paste(pane relay.SurfaceID, text string, bracketed bool) error {
 	if bracketed || v.filter.BracketedPaste() {
 		text = pasteStart + text + pasteEnd
 	}
-	v.sendLocked(text)
+	v.sendLocked([]byte(text))
 	return nil
-}
-
-func (v *View) sendLocked(text string) {
-	if v.link != nil {
-		v.inFlight += len(text)
-		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: []byte(text)})
-	}
 }
 
 // OnCancel has the key that declines a question call cancel while none is open. Nil undoes that.

@@ -169,7 +169,7 @@ func (v *View) answerLocked(answer Answer) bool {
 	v.queue = append(v.queue, q.held...)
 	v.writeQueueLocked(len(q.held))
 	if answer != Yes && q.Paste != "" {
-		v.sendLocked(pasteStart + q.Paste + pasteEnd)
+		v.sendLocked([]byte(pasteStart + q.Paste + pasteEnd))
 	}
 	q.answer <- answer
 	return true

@@ -32,7 +32,7 @@ var errQuiet = &relay.Error{Code: relay.CodeLimitExceeded, Message: "the user ha
 
 // OpenURL takes a call that the policy allows, or returns why it cannot. It does not wait.
 func (d *Desk) OpenURL(call *gate.DeskCall, link Link) *relay.Error {
-	if len(call.Page.Ports()) > 0 && slices.Contains(d.Settings().Policy.DenyMethods, relay.MethodForward) {
+	if len(d.ports(call.Page)) > 0 && slices.Contains(d.Settings().Policy.DenyMethods, relay.MethodForward) {
 		return declined("denied by policy: the URL needs a forward, and deny_methods lists " + string(relay.MethodForward))
 	}
 	if !d.browser.enter() {
@@ -102,9 +102,16 @@ func (d *Desk) consent(call *gate.DeskCall, link Link) (string, *relay.Error) {
 	return "", declined("the user gave no answer")
 }
 
+func (d *Desk) ports(page *planner.Page) []uint16 {
+	if d.Local {
+		return nil
+	}
+	return page.Ports()
+}
+
 func (d *Desk) describe(page *planner.Page) string {
 	text := fmt.Sprintf("%s asks to open %s in your browser", d.Host, page.Host())
-	for _, port := range page.Ports() {
+	for _, port := range d.ports(page) {
 		text += fmt.Sprintf(", and to have your port %d forwarded to it", port)
 	}
 	return text + "."
@@ -112,7 +119,7 @@ func (d *Desk) describe(page *planner.Page) string {
 
 // open returns a failure as the host may know it, and its cause.
 func (d *Desk) open(page *planner.Page) (told string, err error) {
-	for _, port := range page.Ports() {
+	for _, port := range d.ports(page) {
 		if err := d.Forward(port, "for a page at "+page.Host()); err != nil {
 			d.Warn("a page at " + page.Host() + " was not opened: " + err.Error())
 			return fmt.Sprintf("port %d cannot be forwarded from the user's machine", port), err

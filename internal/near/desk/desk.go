@@ -43,7 +43,9 @@ type Link struct {
 type Options struct {
 	// Host names the host in questions, and Prefix the key that starts a command.
 	Host, Prefix string
-	Settings     func() *config.Settings
+	// Local is set if the host is this machine, whose loopback needs no forward.
+	Local    bool
+	Settings func() *config.Settings
 	// Panes lists the local terminals, first the one that shows the given pane.
 	Panes func(first relay.SurfaceID) []Pane
 	// Forward makes a loopback port lead to the same one on the host, for as long as that listens.

@@ -6,6 +6,7 @@ import (
 
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -13,7 +14,7 @@ import (
 // newDesk keeps its notes beside the proxy's socket, in the folder that all of the user's proxies share.
 func (p *Proxy) newDesk(socket string) *desk.Desk {
 	return desk.New(p.ctx, desk.Options{
-		Host: p.Target.Host(), Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
+		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
 		Panes: p.display.deskPanes, Forward: p.forwards.StartTemporary, Record: p.gate.RecordUser, Warn: p.notifier.warn,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})

@@ -1,0 +1,138 @@
+package proxy
+
+import (
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/testrig"
+	"tethermux/relay"
+)
+
+// deskRig is attached to a host that lists every feature of the desk. Opened returns the URLs that the opener got.
+func deskRig(t *testing.T, change func(*rig)) (r *rig, h *fakeHost, opened func() string) {
+	r = newRig(t)
+	file := t.TempDir() + "/opened"
+	r.options.Settings.Desk.Opener = []string{"sh", "-c", `echo "$1" >>"$0"`, file}
+	change(r)
+	h = r.start()
+	welcome := welcomeWith(0)
+	welcome.Features = wire.Features{wire.FeatureDial, wire.FeatureWatchPort, wire.FeatureUploads}
+	h.welcome(welcome)
+	h.next(wire.KindOpen)
+	return r, h, func() string {
+		text, _ := os.ReadFile(file)
+		return string(text)
+	}
+}
+
+func (h *fakeHost) request(params relay.Params) {
+	f := asked(0, relay.NoSurface, params).Frame()
+	f.Kind = wire.KindDeskRequest
+	h.send(f)
+}
+
+func (h *fakeHost) denial() string {
+	h.t.Helper()
+	reply := expect[wire.DeskReply](h, wire.KindDeskReply)
+	require.NotNil(h.t, reply.Error)
+	return reply.Error.Message
+}
+
+// answerQuestion presses a key at the nth question.
+func (r *rig) answerQuestion(n int, key string) {
+	r.t.Helper()
+	testrig.Until(r.t, "the question", func() bool { return strings.Count(r.screen.String(), "Yes: Ctrl-] y") == n }, r.screen.String)
+	_, err := r.keyboard.WriteString("\x1d" + key)
+	require.NoError(r.t, err)
+}
+
+func TestNoEntryOpensAURL(t *testing.T) {
+	r, h, opened := deskRig(t, func(r *rig) { r.options.Settings.Policy.OpenHosts = []string{"ok.example"} })
+	url := relay.OpenURL{URL: "https://ok.example/"}
+	h.tell(decided(asked(1, relay.NoSurface, url)))
+	assert.Equal(t, relay.CodeMethodDenied, h.ask(asked(2, relay.NoSurface, url)).Denial.Code)
+	h.request(relay.Create{})
+	assert.Contains(t, h.denial(), "only desk.open_url")
+	r.stop()
+	r.shows()
+	assert.Empty(t, opened())
+	assert.Contains(t, r.log.summary(t), "1 allow remote_relay_method_denied by host !")
+}
+
+func TestAHostThatKeepsAskingIsQuietened(t *testing.T) {
+	r, h, opened := deskRig(t, func(*rig) {})
+	url := relay.OpenURL{URL: "https://a.example/"}
+	h.request(url)
+	h.open(1, 1) // a question holds up no other call
+	r.answerQuestion(1, "q")
+	assert.Equal(t, "the user said no", h.denial())
+	for n := 2; n <= 3; n++ {
+		h.request(url)
+		r.answerQuestion(n, "q")
+		assert.Equal(t, "the user said no", h.denial())
+	}
+	h.request(url)
+	assert.Contains(t, h.denial(), "not asked again")
+	r.stop()
+	assert.Empty(t, opened())
+}
+
+func TestAYesOpensNothingThatCannotBeRecorded(t *testing.T) {
+	r, h, opened := deskRig(t, func(r *rig) { r.log.block(t) })
+	h.request(relay.OpenURL{URL: "https://a.example/"})
+	r.answerQuestion(1, "y")
+	assert.Contains(t, h.denial(), "audit log")
+	r.stop()
+	assert.Empty(t, opened())
+}
+
+func TestALoopbackURLOpensOnlyWithItsPortForwarded(t *testing.T) {
+	own, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	port := strconv.Itoa(own.Addr().(*net.TCPAddr).Port)
+	url := relay.OpenURL{URL: "https://login.example/?redirect_uri=http://localhost:" + port}
+	r, h, opened := deskRig(t, func(*rig) {})
+	h.request(url)
+	r.awaitScreen("your port " + port)
+	r.answerQuestion(1, "y")
+	assert.Contains(t, h.denial(), "cannot be forwarded")
+	assert.Empty(t, opened())
+
+	require.NoError(t, own.Close())
+	h.request(url)
+	r.answerQuestion(2, "y")
+	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	assert.Equal(t, url.URL+"\n", opened())
+	browser, err := net.Dial("tcp", own.Addr().String())
+	require.NoError(t, err)
+	defer browser.Close()
+	for !strings.HasPrefix(string(h.next(wire.KindStreamOpen).Payload), string(wire.FeatureDial)) {
+		continue
+	}
+	r.stop()
+}
+
+func TestADeniedForwardDeniesItsURL(t *testing.T) {
+	r, h, _ := deskRig(t, func(r *rig) { r.options.Settings.Policy.DenyMethods = []relay.Method{relay.MethodForward} })
+	h.request(relay.OpenURL{URL: "http://localhost:5173/"})
+	assert.Contains(t, h.denial(), "desk.forward")
+	r.stop()
+}
+
+func TestAHostsAnswerToAnUploadIsOnlyAPath(t *testing.T) {
+	r, h, _ := deskRig(t, func(r *rig) { r.options.Settings.Desk.ClipboardImage = []string{"printf", "GIF89a"} })
+	_, err := r.keyboard.WriteString("\x1dv")
+	require.NoError(t, err)
+	stream := h.next(wire.KindStreamEnd).Stream
+	h.send(wire.Frame{Kind: wire.KindStreamData, Stream: stream, Payload: []byte("/a" + hostileText)}, wire.Frame{Kind: wire.KindStreamClose, Stream: stream})
+	r.awaitScreen("is not a path")
+	r.stop()
+	assertHarmless(t, "the screen", r.screen.String())
+}

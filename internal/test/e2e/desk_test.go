@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/audit"
+)
+
+const questionKeys = "Yes: Ctrl-] y"
+
+func (r *rig) answer(key string) {
+	r.t.Helper()
+	pane := r.showing(questionKeys)
+	r.viewer("send-keys", "-t", pane, "C-]", key)
+	r.until("the question is gone", func() bool { return !strings.Contains(r.screen(pane), questionKeys) })
+}
+
+func (w *team) verdicts(method string) (verdicts []string) {
+	for _, record := range w.records(decisions(method)) {
+		verdicts = append(verdicts, record.Decision+" by "+record.DecidedBy)
+	}
+	return verdicts
+}
+
+func TestBrowser(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.configure(fmt.Sprintf("[policy]\nopen_hosts = ['*.ok.example']\n[desk]\nopener = ['sh', '-c', 'echo \"$1\" >>%s/opened', 'sh']", r.far.Home))
+	w := r.open("w", "wan")
+	browse := func(url string) result { return w.run(w.farEnv, "", "sh", "-c", `"$BROWSER" "$0"`, url) }
+
+	w.split(`echo mate; read go; "$BROWSER" https://a.example/; echo "status $?"; exec cat`)
+	mate := r.showing("mate")
+	w.tmux("send-keys", "-t", "%1", "Enter")
+	assert.Equal(t, mate, r.showing(questionKeys), "it is on the pane that asked")
+	w.tmux("send-keys", "-t", "%1", "C-]", "y")
+	r.answer("q")
+	r.showing("status 1")
+
+	asked := make(chan result)
+	go func() { asked <- browse("https://b.example/$(x)") }()
+	r.answer("y")
+	r.ok(<-asked)
+	r.ok(browse("https://a.ok.example"))
+	assert.Contains(t, browse("file:///etc/passwd").stderr, "only http and https")
+
+	w.detach()
+	assert.Contains(t, browse("https://a.ok.example/away").stderr, "nobody is attached")
+	w.attach()
+	r.until("the journal is on record", func() bool { return len(w.verdicts("desk.open_url")) == 5 })
+	assert.Equal(t, []string{"deny by proxy", "allow by proxy", "allow by proxy", "deny by proxy", "deny by host"}, w.verdicts("desk.open_url"))
+	assert.Equal(t, "https://b.example/%24(x)\nhttps://a.ok.example\n", r.farFile("opened"))
+}
+
+// dropRig's lead notes what it is sent.
+type dropRig struct {
+	*team
+	seen int
+}
+
+func newDropRig(t *testing.T, policy string) *dropRig {
+	t.Parallel()
+	r := newRig(t)
+	r.configure(fmt.Sprintf("[policy]\n%s\n[desk]\nclipboard_image = ['cat', '%s/a b.gif']", policy, r.home))
+	require.NoError(t, os.WriteFile(r.home+"/a b.gif", []byte("GIF89a"), 0o600))
+	w := r.open("w", "wan")
+	w.tmux("send-keys", "-t", "%0", `stty raw -echo; printf '\033[?2004hREADY%s' 1; exec cat >typed`, "Enter")
+	r.showing("READY1")
+	return &dropRig{team: w}
+}
+
+func (d *dropRig) drop(text string) {
+	d.viewer("set-buffer", text, ";", "paste-buffer", "-p", "-t", d.lead)
+}
+
+// pasted returns the next paste that the lead gets.
+func (d *dropRig) pasted() string {
+	d.t.Helper()
+	d.seen++
+	d.until("a paste arrives", func() bool { return strings.Count(d.farFile("typed"), "\x1b[201~") >= d.seen })
+	text, _, _ := strings.Cut(strings.Split(d.farFile("typed"), "\x1b[200~")[d.seen], "\x1b[201~")
+	return text
+}
+
+func (d *dropRig) uploads() []string {
+	found, _ := filepath.Glob(d.far.Home + "/.local/state/tethermux/*/uploads/*/*/*")
+	return found
+}
+
+func TestDroppedFiles(t *testing.T) {
+	d := newDropRig(t, "")
+	content := strings.Repeat(rand.Text(), 200_000)
+	require.NoError(t, os.WriteFile(d.home+"/notes", []byte(content), 0o600))
+	both := fmt.Sprintf(`%s/notes %[1]s/a\ b.gif `, d.home)
+	d.drop(both)
+	d.answer("q")
+	assert.Equal(t, both, d.pasted())
+	assert.Empty(t, d.uploads())
+
+	d.drop(both)
+	d.answer("y")
+	paths := strings.Fields(d.pasted())
+	require.ElementsMatch(t, d.uploads(), paths)
+	got, err := os.ReadFile(paths[0])
+	require.NoError(t, err)
+	assert.True(t, content == string(got))
+
+	d.viewer("send-keys", "-t", d.lead, "C-]", "v")
+	assert.Equal(t, "clipboard.gif", filepath.Base(d.pasted()))
+	require.NoError(t, os.Truncate(d.home+"/notes", 256<<20+1))
+	d.drop(d.home + "/notes")
+	assert.Equal(t, d.home+"/notes", d.pasted())
+	d.showing("at most 256 MiB")
+	assert.Len(t, d.records(func(r audit.Record) bool { return r.Method == "desk.upload" && r.Decision == audit.Allow && r.Caller == audit.User }), 3)
+
+	d.tmux("kill-server")
+	d.until("the uploads go with the workspace", func() bool { return len(d.uploads()) == 0 })
+}
+
+func TestAnImageThatTheHostCopiedGetsTheQuestion(t *testing.T) {
+	d := newDropRig(t, "uploads = 'images'")
+	d.drop("'" + d.home + "/a b.gif'")
+	assert.Equal(t, "a_b.gif", filepath.Base(d.pasted()))
+	d.tmux("set-buffer", "-w", d.home+"/a b.gif")
+	d.until("the clipboard is set", func() bool { return d.viewer("show-buffer") == d.home+"/a b.gif" })
+	d.drop(d.home + "/a b.gif")
+	d.answer("q")
+	assert.Equal(t, d.home+"/a b.gif", d.pasted())
+}
+
+func TestDeniedUploads(t *testing.T) {
+	d := newDropRig(t, "uploads = 'images'\ndeny_methods = ['desk.upload']")
+	d.drop(d.home + "/a b.gif")
+	assert.Equal(t, d.home+"/a b.gif", d.pasted())
+	d.viewer("send-keys", "-t", d.lead, "C-]", "v")
+	d.showing("deny_methods")
+	d.until("both are on record", func() bool { return len(d.verdicts("desk.upload")) == 2 })
+	assert.Equal(t, []string{"deny by proxy", "deny by proxy"}, d.verdicts("desk.upload"))
+	assert.Empty(t, d.uploads())
+}
+
+func TestAnUploadThatStopsLeavesNoFile(t *testing.T) {
+	for want, stop := range map[string]func(*dropRig){
+		"you cancelled it": func(d *dropRig) { d.viewer("send-keys", "-t", d.lead, "C-]", "q") },
+		"is down":          func(d *dropRig) { d.far.WAN.Cut() },
+	} {
+		t.Run(want, func(t *testing.T) {
+			d := newDropRig(t, "")
+			require.NoError(t, os.Truncate(d.home+"/a b.gif", 200<<20))
+			d.far.WAN.Limit(1 << 20)
+			d.drop(d.home + "/a b.gif")
+			d.answer("y")
+			d.showing("q cancels")
+			d.viewer("send-keys", "-t", d.lead, "k")
+			d.until("keys pass meanwhile", func() bool { return d.farFile("typed") == "k" })
+			stop(d)
+			d.showing(want)
+			d.until("the partial file is gone", func() bool { return len(d.uploads()) == 0 })
+			assert.Equal(t, "k", d.farFile("typed"))
+		})
+	}
+}
