@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -63,15 +62,20 @@ func (d *Desk) uploadInTurn(pane Pane, link Link, reason string, get func() (fil
 	})
 }
 
-func (d *Desk) upload(pane Pane, link Link, reason string, list files) error {
+func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err error) {
 	ctx, cancel := d.whileLinked(link)
 	pane.View.OnCancel(func() { cancel(errCancelled) })
-	defer pane.View.OnCancel(nil)
 	var sent counter
-	var progress sync.WaitGroup
-	defer progress.Wait()
-	defer cancel(nil)
-	progress.Go(func() { d.showProgress(ctx, pane, list, &sent) })
+	shown := make(chan bool)
+	go func() { shown <- d.showProgress(ctx, pane, list, &sent) }()
+	defer func() {
+		pane.View.OnCancel(nil)
+		cancel(nil)
+		// After a failure, the painting would erase the notice of it.
+		if wasShown := <-shown; wasShown && err == nil {
+			pane.Repaint()
+		}
+	}()
 
 	var paths []string
 	for _, f := range list {
@@ -87,16 +91,14 @@ func (d *Desk) upload(pane Pane, link Link, reason string, list files) error {
 	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].dropped)
 }
 
-func (d *Desk) showProgress(ctx context.Context, pane Pane, list files, sent *counter) {
+// showProgress runs until ctx ends, and reports whether it drew anything.
+func (d *Desk) showProgress(ctx context.Context, pane Pane, list files, sent *counter) bool {
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for shown := false; ; shown = true {
 		select {
 		case <-ctx.Done():
-			if shown {
-				pane.Repaint()
-			}
-			return
+			return shown
 		case <-ticker.C:
 			percent := 100 * sent.Load() / max(list.size(), 1)
 			pane.Flash(fmt.Sprintf("uploading, %d%% of %s; %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))

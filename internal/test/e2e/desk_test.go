@@ -119,7 +119,9 @@ func TestDroppedFiles(t *testing.T) {
 	d.drop(d.home + "/notes")
 	assert.Equal(t, d.home+"/notes", d.pasted())
 	d.showing("at most 256 MiB")
-	assert.Len(t, d.records(func(r audit.Record) bool { return r.Method == "desk.upload" && r.Decision == audit.Allow && r.Caller == audit.User }), 3)
+	assert.Len(t, d.records(func(r audit.Record) bool {
+		return r.Method == "desk.upload" && r.Decision == audit.Allow && r.Caller == audit.User
+	}), 3)
 
 	d.tmux("kill-server")
 	d.until("the uploads go with the workspace", func() bool { return len(d.uploads()) == 0 })
