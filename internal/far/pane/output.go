@@ -28,7 +28,7 @@ func (t *Terminal) readOutput(r *run) {
 	step := func(fd uintptr) (done bool) {
 		t.mu.Lock()
 		defer t.recoverAndUnlock()
-		done = true // after a panic, read again without waiting
+		done = true //nolint:wastedassign // it is the result after a panic, so that reading goes on
 		failure = nil
 		var limit int
 		limit, wait = t.allowanceLocked()
