@@ -27,6 +27,8 @@ type Pane struct {
 	Command string          `json:"command"`
 	Started time.Time       `json:"started,omitzero"`
 	Name    string          `json:"name,omitempty"`
+	// Server names the private server that holds it, if one does.
+	Server string `json:"server,omitempty"`
 	// Shown is set if a local pane shows it.
 	Shown bool  `json:"shown"`
 	Agent Agent `json:"agent"`
@@ -60,7 +62,7 @@ func panes(status wire.Status) []Pane {
 		agent := p.Agent.Clean()
 		pane := Pane{
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
-			Name: fault.Short(p.Name), Shown: p.Shown, AnsweredIn: p.ID,
+			Name: fault.Short(p.Name), Server: fault.Short(p.Server), Shown: p.Shown, AnsweredIn: p.ID,
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message},
 		}
 		if agent.State == agentstate.Blocked {

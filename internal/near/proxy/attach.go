@@ -10,6 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/state"
@@ -178,6 +179,9 @@ func (p *Proxy) begin(g greeting) error {
 		w.Daemon, w.ID = welcome.Daemon, welcome.Workspace
 		w.Seen = time.Now()
 	})
+	if p.rules().Policy.OtherServers == authz.ServersWorkspace && !welcome.Features.Has(wire.FeatureServers) {
+		p.notifier.warn(p.Folder.Name + " is older than other_servers: its `tmux -L` and `-S` go to the host's own tmux")
+	}
 	switch name := p.Folder.Name; {
 	case g.ended != nil:
 		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
