@@ -28,6 +28,8 @@ var rows = []struct {
 	{"idle", idleWakeUps},
 	{"scale", scale},
 	{"attach", attachToFullPanes},
+	{"status", statusOfManyHosts},
+	{"board", changeOnTheBoard},
 	{"forward", forwardBulk},
 	{"forward-connect", forwardConnection},
 	{"forward-echo", echoBesideUpload},

@@ -93,7 +93,7 @@ func (p *page) summary(t table) string {
 	return line
 }
 
-// foot has the hosts that are out of reach, the whole of a reason that its row cuts, and the keys.
+// foot has the hosts that are out of reach, the forwards, the whole of a reason that its row cuts, and the keys.
 func (p *page) foot(t table, maxTroubles int) []string {
 	var lines []string
 	notes := troubles(p.workspaces, t.now)
@@ -102,6 +102,9 @@ func (p *page) foot(t table, maxTroubles int) []string {
 	}
 	for _, note := range notes {
 		lines = append(lines, t.paint(yellow, fit(note, t.width)))
+	}
+	if ports := forwards(p.workspaces); len(ports) > 0 {
+		lines = append(lines, t.paint(faint, fit(strings.Join(ports, "   "), t.width)))
 	}
 	detail := p.notice
 	if detail == "" && len(p.rows) > 0 {

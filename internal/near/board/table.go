@@ -171,6 +171,16 @@ func troubles(workspaces []listing.Workspace, now time.Time) []string {
 	return lines
 }
 
+// forwards has a line for each forwarded port.
+func forwards(workspaces []listing.Workspace) (lines []string) {
+	for _, w := range workspaces {
+		for _, forward := range w.Forwards {
+			lines = append(lines, fmt.Sprintf("%s: forward %s", w.Name, forward))
+		}
+	}
+	return lines
+}
+
 // fit pads or cuts text to exactly width cells.
 func fit(text string, width int) string {
 	if spare := width - uniseg.StringWidth(text); spare >= 0 {
@@ -197,6 +207,9 @@ func Write(w io.Writer, workspaces []listing.Workspace, width int, colour bool, 
 	}
 	for _, r := range rows {
 		text.WriteString(t.line(r, false) + "\n")
+	}
+	for _, line := range forwards(workspaces) {
+		text.WriteString(line + "\n")
 	}
 	for _, line := range troubles(workspaces, now) {
 		text.WriteString(t.paint(yellow, line) + "\n")
