@@ -55,7 +55,7 @@ func (s *Server) closePane(pane *workspace.Pane) {
 func (s *Server) paneExited(pane *workspace.Pane, exit shimapi.Exit) {
 	event := workspace.Event{Hook: "pane-exited", Window: pane.Window, Pane: pane}
 	remain := pane.Options.String("remain-on-exit")
-	if remain == "off" || remain == "failed" && exit.Status() == 0 {
+	if exit.Notice == "" && (remain == "off" || remain == "failed" && exit.Status() == 0) {
 		s.model.Notify(event)
 		s.closePane(pane)
 		return
@@ -69,7 +69,9 @@ func (s *Server) paneExited(pane *workspace.Pane, exit shimapi.Exit) {
 
 	const hideCursor, newLastLine = "\x1b[?25l", "\x1b[r\x1b[m\x1b[10000H\n"
 	banner := hideCursor
-	if text := pane.Options.String("remain-on-exit-format"); text != "" {
+	if exit.Notice != "" {
+		banner += noticeStart(t) + exit.Notice + "\x1b[m"
+	} else if text := pane.Options.String("remain-on-exit-format"); text != "" {
 		line := []rune(plainText(s.serverFormat(atPane(pane)).expand(text)))
 		var cols int
 		t.Inspect(func(s *screen.Screen) { cols, _ = s.Size() })

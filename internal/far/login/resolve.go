@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
@@ -82,31 +81,6 @@ func Resolve(s launch.Spec, login []string) (Launch, error) {
 	}
 	lead.Argv = append([]string{path}, s.Args...)
 	return lead, nil
-}
-
-func directory(s launch.Spec, home string) (string, error) {
-	dir := expandHome(s.Dir, home)
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join("/", home, dir)
-	}
-	if rest, ok := strings.CutPrefix(s.Dir+"/", filepath.Clean(s.NearHome)+"/"); ok && filepath.IsAbs(s.NearHome) {
-		if _, err := os.Stat(dir + "/."); err != nil {
-			dir = filepath.Join("/", home, rest)
-		}
-	}
-	// Looking up "." takes the same permission as entering.
-	_, err := os.Stat(dir + "/.")
-	failed, _ := errors.AsType[*fs.PathError](err)
-	switch {
-	case failed == nil:
-		return filepath.Clean(dir), nil
-	case s.Dir == "":
-		return "/", nil // as sshd does for a user with no home
-	case errors.Is(err, syscall.ENOENT):
-		return "", fault.New("create it, or give -C another; a relative path starts at the host's home",
-			"%s: no such directory", dir)
-	}
-	return "", fault.New("give -C a directory that you can enter", "%s: %w", dir, failed.Err)
 }
 
 // search takes the first pattern that finds the program, and of its matches the newest.

@@ -50,6 +50,7 @@ func (t *Terminal) publishAgentLocked() {
 func (t *Terminal) noteInput(input []byte, from source) *run {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.watchControlKeysLocked(input, from)
 	// A terminal also sends sequences by itself, as for focus and the mouse.
 	if len(input) > 0 && (from == typed || input[0] != '\x1b') {
 		t.screen.Agent().Input()

@@ -47,7 +47,8 @@ type Terminal struct {
 	inputCount *inputCount
 	waiters    []*Waiter
 	// name is the last title that a command gave.
-	name string
+	name        string
+	interrupted func() // see OnInterrupt
 	// fitted is set once a view has given the size.
 	fitted                bool
 	activity, bell, typed time.Time

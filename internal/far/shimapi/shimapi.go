@@ -117,6 +117,8 @@ type Job struct {
 type Exit struct {
 	Code   int
 	Signal syscall.Signal
+	// Notice keeps a pane open whatever remain-on-exit says, and is shown below its last output.
+	Notice string
 }
 
 // Status is the exit as a shell reports it.

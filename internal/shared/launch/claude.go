@@ -30,6 +30,7 @@ func Claude(o ClaudeOptions) Spec {
 		o.Args, prompt = splitPrompt(o.Args)
 	}
 	spec := Spec{
+		Kind:     KindClaude,
 		Dir:      o.Dir,
 		Program:  cmp.Or(o.Program, "claude"),
 		Args:     claudeArgs(o),

@@ -4,6 +4,9 @@ package launch
 // Spec is a launch, as data. It is made on the near side and resolved on the far side, and no
 // part of it is ever read by a shell.
 type Spec struct {
+	Kind Kind `json:"kind,omitempty"`
+	// Resume has Claude Code return to the conversation that the workspace's last lead was in.
+	Resume bool `json:"resume,omitempty"`
 	// Dir is relative to the far home, which "~" also names.
 	Dir string `json:"dir,omitempty"`
 	// NearHome is the user's home on the near side, where their shell has expanded any "~" in

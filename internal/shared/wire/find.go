@@ -16,12 +16,12 @@ const LeadName = "lead"
 // A pane that has closed is found only if no open one has the name.
 func (s Status) Find(word string) (Pane, error) {
 	id, err := relay.ParseSurfaceID("%" + strings.TrimPrefix(word, "%"))
-	if word == LeadName {
-		id = relay.Lead
-	} else if err != nil {
-		id = relay.NoSurface
+	meant := func(p Pane) bool {
+		if word == LeadName {
+			return p.IsLead()
+		}
+		return p.ID == id || err != nil && word != "" && p.Name == word
 	}
-	meant := func(p Pane) bool { return p.ID == id || id == relay.NoSurface && word != "" && p.Name == word }
 	var found []Pane
 	var ids []string
 	for _, p := range s.Panes {

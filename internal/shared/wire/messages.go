@@ -66,6 +66,12 @@ type Launch struct {
 	Spec      launch.Spec       `json:"spec"`
 	// Exclusive makes it an error if the workspace is running already.
 	Exclusive bool `json:"exclusive,omitempty"`
+	// Names are the default names that the workspace may have, if the user chose none. See ReasonRename.
+	Names []string `json:"names,omitempty"`
+	// Restart starts Spec in a running workspace whose lead has failed.
+	Restart bool `json:"restart,omitempty"`
+	// Purpose is filled in on the host.
+	Purpose Purpose `json:"purpose,omitzero"`
 	// View is opened as FirstView before the lead can write.
 	View *Open `json:"view,omitempty"`
 }
@@ -143,6 +149,8 @@ type Status struct {
 	Started     int64             `json:"started"`
 	Panes       []Pane            `json:"panes"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
+	Purpose     Purpose           `json:"purpose,omitzero"`
+	LeadFailed  bool              `json:"lead_failed,omitempty"`
 	// In a listing, a workspace that could not be asked has NotAnswering, or the other Node that it runs on.
 	NotAnswering bool   `json:"not_answering,omitempty"`
 	Node         string `json:"node,omitempty"`

@@ -40,6 +40,8 @@ type Pane struct {
 	Active  int64  `json:"active,omitempty"`  // Unix seconds of the last output
 	Dead    bool   `json:"dead,omitempty"`
 	Status  int    `json:"status,omitempty"`
+	// Lead is set for a pane that has taken the first one's place; see IsLead.
+	Lead bool `json:"lead,omitempty"`
 	// Name is the last title that a tmux command gave it.
 	Name string `json:"name,omitempty"`
 	// Agent's message is redacted.
