@@ -131,6 +131,7 @@ func (a *agents) give(next alert.Alert) {
 // agentChanged is called under the pane's lock.
 func (d *Daemon) agentChanged(p wire.Pane) {
 	d.agents.changed(p)
+	d.paneActed(p.ID)
 	for _, e := range d.agents.prompts.changed(p.ID, p.Agent, time.Now()) {
 		d.admitter.record(e)
 	}

@@ -58,6 +58,8 @@ func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
 		return &wire.Refusal{Reason: wire.ReasonGone}
 	case hello.Daemon != "" && hello.Proxy != proxy:
 		return &wire.Refusal{Reason: wire.ReasonElsewhere}
+	case hello.Launch != nil && len(hello.Launch.Names) > 0 && hello.Launch.Purpose != d.lead.get().purpose:
+		return &wire.Refusal{Reason: wire.ReasonRename} // this workspace started after the name was chosen
 	case hello.Launch != nil && hello.Launch.Exclusive:
 		return &wire.Refusal{Reason: wire.ReasonRunning}
 	case d.headless != nil && hello.Proxy != proxy:

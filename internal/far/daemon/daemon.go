@@ -48,6 +48,7 @@ type Daemon struct {
 	budget    budget
 
 	lastScreens lastScreens
+	lead        leadTracker
 
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
@@ -55,6 +56,8 @@ type Daemon struct {
 	// attaching lets one link at a time be attached, and guards ending.
 	attaching sync.Mutex
 	ending    bool
+	// restarting lets one lead at a time be started again.
+	restarting sync.Mutex
 	// viewing orders the calls that tell the shim of viewers coming and going.
 	viewing sync.Mutex
 
@@ -108,7 +111,7 @@ func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	d.log.debugf("pane %s exited with status %d", id, exit.Status())
 	d.noteStatus(id, exit.Status())
 	d.admitter.paneExited(id, run, exit.Status())
-	d.tmux.Exited(id, run, exit)
+	d.reportExit(id, run, exit)
 	d.updates.paneChanged(id)
 	if d.headless != nil && id == relay.Lead && run == 1 {
 		_ = d.tmux.Kill(relay.NoSurface) // fails only once the server is closed
@@ -128,7 +131,7 @@ func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 func (d *Daemon) noteStatus(id relay.SurfaceID, status int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if id == relay.Lead {
+	if id == d.lead.get().pane {
 		d.leadStatus = status
 	}
 }

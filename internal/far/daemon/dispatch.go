@@ -10,6 +10,7 @@ import (
 var features = wire.Features{
 	wire.FeatureDial, wire.FeatureListeners, wire.FeatureWatchPort,
 	wire.FeatureRecovery,
+	wire.FeatureLead,
 	wire.FeatureResume,
 	wire.FeatureServers,
 	wire.FeatureAgents,
@@ -55,15 +56,16 @@ var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
 // socketHandlers serve a connection to the daemon's socket, by the kind of its first frame.
 // They may block. The connection is closed when they return.
 var socketHandlers = [256]func(*Daemon, client, wire.Frame){
-	wire.KindInvoke: (*Daemon).onInvoke,
-	wire.KindRoute:  (*Daemon).onRoute,
-	wire.KindCall:   (*Daemon).onCall,
-	wire.KindBrowse: (*Daemon).onBrowse,
-	wire.KindAdopt:  (*Daemon).onAdopt,
-	wire.KindStatus: (*Daemon).onSocketStatus,
-	wire.KindKill:   (*Daemon).onSocketKill,
-	wire.KindSide:   (*Daemon).onSide,
-	wire.KindWatch:  (*Daemon).onWatch,
+	wire.KindInvoke:      (*Daemon).onInvoke,
+	wire.KindRoute:       (*Daemon).onRoute,
+	wire.KindCall:        (*Daemon).onCall,
+	wire.KindBrowse:      (*Daemon).onBrowse,
+	wire.KindRestartLead: (*Daemon).onRestartLead,
+	wire.KindAdopt:       (*Daemon).onAdopt,
+	wire.KindStatus:      (*Daemon).onSocketStatus,
+	wire.KindKill:        (*Daemon).onSocketKill,
+	wire.KindSide:        (*Daemon).onSide,
+	wire.KindWatch:       (*Daemon).onWatch,
 }
 
 // withMessage adapts a handler that wants a frame's stream and its JSON.

@@ -103,7 +103,7 @@ func (t keptTerminal) Close() {
 	var described wire.Pane
 	t.Describe(&described)
 	clip(&described.Name)
-	last := wire.LastScreen{Pane: t.id, Name: described.Name, Lead: t.id == relay.Lead}
+	last := wire.LastScreen{Pane: t.id, Name: described.Name, Lead: t.id == t.daemon.lead.get().pane}
 	if described.Dead {
 		last.Status = &described.Status
 	}

@@ -88,8 +88,15 @@ func route(hello wire.Hello) error {
 			return err
 		}
 	}
+	offer := linkOffer{Hello: hello}
+	if hello.Launch != nil {
+		proceed, err := prepareLaunch(&offer)
+		if !proceed || err != nil {
+			return err
+		}
+	}
 	for range maxOffers {
-		done, err := offerLink(hello)
+		done, err := offerLink(offer)
 		if done || err != nil {
 			return err
 		}
@@ -98,7 +105,8 @@ func route(hello wire.Hello) error {
 }
 
 // offerLink makes one try, and reports whether the connection has been dealt with.
-func offerLink(hello wire.Hello) (done bool, err error) {
+func offerLink(offer linkOffer) (done bool, err error) {
+	hello := offer.Hello
 	// Listed before the daemon is looked for, so that none can be that of a daemon that starts in between.
 	journals := filesIn(login.StateDirs(), key(hello.Name), journalSuffix)
 	conn, err := findDaemon(hello, offerTimeout)
@@ -107,7 +115,7 @@ func offerLink(hello wire.Hello) (done bool, err error) {
 		return true, errors.Join(conn.Close(), refuse(wire.ReasonRunning))
 	case err == nil:
 		forwardAgent(conn.RemoteAddr().String())
-		return handOver(conn, linkOffer{Hello: hello})
+		return handOver(conn, offer)
 	case !errors.Is(err, errNoDaemon):
 		return false, err
 	}
@@ -118,6 +126,9 @@ func offerLink(hello wire.Hello) (done bool, err error) {
 	}
 	if len(filesIn(login.StateDirs(), key(hello.Name), journalSuffix)) > 0 {
 		return false, nil // a daemon ended just now
+	}
+	if err := sendScreens(hello.Name); err != nil {
+		return false, err
 	}
 	if loss := takeLoss(hello.Name); loss != "" {
 		_ = reply(wire.Frame{Kind: wire.KindLoss, Payload: []byte(loss)}) // if that fails, so does the next frame

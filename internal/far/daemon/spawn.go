@@ -31,21 +31,12 @@ func startDaemon(hello wire.Hello) (bool, error) {
 	if err != nil {
 		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
-	profile := login.ReadProfile(context.Background(), binDir(), hello.Term, hello.Launch.Spec)
-	offer.Limits = profile.Limits
-	offer.Warnings = append(offer.Warnings, profile.Messages()...)
+	lead, err := resolveLead(&offer, socket)
 	if warning := login.LogoutWarning(); warning != "" {
 		offer.Warnings = append(offer.Warnings, warning)
 	}
-	spec := hello.Launch.Spec
-	// Panes have the shim's folder first on PATH, and the login's PATH lacks it.
-	if own := filepath.Join(binDir(), spec.Program); !strings.Contains(spec.Program, "/") && environ.Executable(own) == nil {
-		spec.Program = own
-	}
-	lead, err := login.Resolve(spec, profile.Env)
 	if err == nil {
-		lead.Env = withAgentPath(lead.Env, socket)
-		err = wire.WriteFrame(conn, wire.Invocation{Argv: lead.Argv, Env: lead.Env, Dir: lead.Dir}.Frame())
+		err = wire.WriteFrame(conn, lead.Frame())
 	}
 	taken := false
 	if err == nil {
@@ -57,6 +48,24 @@ func startDaemon(hello wire.Hello) (bool, error) {
 	conn.Close()
 	_, _ = process.Wait() // it exits at the end of its socket
 	return false, err
+}
+
+// resolveLead runs the user's profile, and returns what the offer's launch starts. It adds to the offer what that finds.
+func resolveLead(offer *linkOffer, socket string) (wire.Invocation, error) {
+	spec := offer.Launch.Spec
+	profile := login.ReadProfile(context.Background(), binDir(), offer.Term, spec)
+	offer.Limits = profile.Limits
+	offer.Warnings = append(offer.Warnings, profile.Messages()...)
+	// Panes have the shim's folder first on PATH, and the login's PATH lacks it.
+	if own := filepath.Join(binDir(), spec.Program); !strings.Contains(spec.Program, "/") && environ.Executable(own) == nil {
+		spec.Program = own
+	}
+	lead, err := login.Resolve(spec, profile.Env)
+	if err != nil {
+		return wire.Invocation{}, err
+	}
+	offer.Warnings = append(offer.Warnings, enterConversation(offer.Name, spec, &lead)...)
+	return wire.Invocation{Argv: lead.Argv, Env: withAgentPath(lead.Env, socket), Dir: lead.Dir}, nil
 }
 
 func spawnDaemon(socket string) (*net.UnixConn, *os.Process, error) {

@@ -68,7 +68,7 @@ func Run() error {
 		defer d.upkeep.stop()
 		d.uploads.Remove() // a daemon of this name that crashed may have left some
 		defer d.uploads.Remove()
-		err = d.startLead(lead, offer.Size)
+		err = d.startLead(lead, offer.Launch.Purpose, offer.Size)
 	}
 	if err != nil {
 		refusal := refusalOf(err)
@@ -119,9 +119,9 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 		d.headless = pane.NewHeadless(children)
 	}
 	d.agents = &agents{queue: alert.NewQueue(), attached: func() bool { return d.uplink.current() != nil }, notify: d.runHostCommand}
-	d.updates = newUpdates(d.uplink, d.log, d.agents.prepare)
+	d.updates = newUpdates(d.uplink, d.log, d.prepare)
 	d.panes = pane.NewSet(d.spawner, d.headless, pane.Events{
-		Changed: d.updates.paneChanged, Titled: d.updates.titleChanged, Bell: d.updates.bell, Agent: d.agentChanged,
+		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, Agent: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
 	d.tmux = shim.NewServer(shimapi.Config{Host: d, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})
@@ -130,17 +130,14 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	return d, nil
 }
 
-func (d *Daemon) startLead(lead wire.Invocation, size wire.Size) error {
+func (d *Daemon) startLead(lead wire.Invocation, purpose wire.Purpose, size wire.Size) error {
 	if size.Cols <= 0 || size.Rows <= 0 {
 		size = wire.Size{Cols: 80, Rows: 24}
 	}
-	process := shimapi.Process{Command: lead.Argv, Exec: true, Dir: lead.Dir, Inherited: lead.Env}
-	if err := d.tmux.StartLead(process, size.Cols, size.Rows); err != nil {
+	if err := d.tmux.StartLead(leadProcess(lead), size.Cols, size.Rows); err != nil {
 		return err
 	}
-	started := outcome(wire.Started, relay.Lead, nil)
-	started.Argv = lead.Argv
-	d.admitter.record(started)
+	d.leadStarted(relay.Lead, purpose, lead)
 	return nil
 }
 

@@ -8,7 +8,7 @@ func (d *Daemon) status() wire.Status {
 	status := wire.Status{
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
 		Attached: d.uplink.current() != nil, Quarantined: quarantined, Features: features, Closed: d.agents.closedPanes(),
-		Last: d.journal.Last(),
+		Last: d.journal.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(),
 	}
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)
@@ -19,11 +19,11 @@ func (d *Daemon) status() wire.Status {
 		t.Describe(&p)
 		p.Command, _ = t.Foreground()
 		p.Shown = status.Attached && t.Viewed()
-		d.agents.prepare(&p)
+		d.prepare(&p)
 		status.Panes = append(status.Panes, p)
 	}
 	for i := range status.Closed {
-		d.agents.prepare(&status.Closed[i])
+		d.prepare(&status.Closed[i])
 	}
 	return status
 }

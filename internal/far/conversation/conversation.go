@@ -1,0 +1,82 @@
+// Package conversation finds which conversation a Claude Code lead is in, and returns to it.
+package conversation
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"tethermux/internal/shared/environ"
+	"tethermux/internal/shared/procinfo"
+)
+
+// Note is the part of Claude Code's sessions/PID.json that outlives the process. It holds no secret.
+type Note struct {
+	ID  string `json:"sessionId"`
+	Dir string `json:"cwd"`
+}
+
+// ConfigDir returns Claude Code's folder, for a process with this environment.
+func ConfigDir(env []string) string {
+	return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), filepath.Join(environ.Get(env, "HOME"), ".claude"))
+}
+
+// Find returns the conversation of a pane's process, or of the one that it is a wrapper for.
+func Find(configDir string, pid int) (Note, bool) {
+	of := func(pid int) (Note, bool) {
+		return Load(filepath.Join(configDir, "sessions", strconv.Itoa(pid)+".json"))
+	}
+	if note, found := of(pid); found {
+		return note, true
+	}
+	for _, member := range procinfo.Sessions([]int{pid})[pid] {
+		if note, found := of(member); found {
+			return note, true
+		}
+	}
+	return Note{}, false
+}
+
+// Load reads a note, and reports whether it names a conversation.
+func Load(path string) (note Note, found bool) {
+	const uuidLength = 36
+	data, _ := os.ReadFile(path) // a missing file is no JSON
+	err := json.Unmarshal(data, &note)
+	return note, err == nil && len(note.ID) == uuidLength && strings.Trim(note.ID, "0123456789abcdefABCDEF-") == "" && note.ID[0] != '-'
+}
+
+// Save replaces the file at path, so that a power cut leaves the old note or the new.
+func (n Note) Save(path string) error {
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := json.NewEncoder(file).Encode(n); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// HasTranscript is false for a conversation without a turn, which Claude Code refuses to resume.
+func (n Note) HasTranscript(configDir string) bool {
+	projects := filepath.Join(configDir, "projects")
+	entries, _ := os.ReadDir(projects) // a missing folder holds nothing
+	for _, project := range entries {
+		if _, err := os.Stat(filepath.Join(projects, project.Name(), n.ID+".jsonl")); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Worktree returns the directory that --worktree moved the conversation to, if it still exists.
+func (n Note) Worktree() string {
+	if _, err := os.Stat(n.Dir); err != nil || !strings.Contains(n.Dir, "/.claude/worktrees/") {
+		return ""
+	}
+	return n.Dir
+}

@@ -1,0 +1,224 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"tethermux/internal/far/conversation"
+	"tethermux/internal/far/login"
+	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// noteDelay lets Claude Code write its own file after the output that showed a change.
+	noteDelay = time.Second
+	// successorAge is how soon a lead exits after it has started itself again in another window.
+	successorAge = 30 * time.Second
+	noteSuffix   = ".conversation"
+)
+
+// leadState is what the daemon knows of its lead.
+type leadState struct {
+	purpose wire.Purpose
+	pane    relay.SurfaceID
+	// loginShell is set if the lead has no command, and configDir is Claude Code's folder.
+	loginShell bool
+	configDir  string
+	// failed is how the last lead ended. It stays set after the pane has closed or been started again.
+	failed bool
+	// noteDue is set while a look at the lead's conversation is waiting, and noted is the last one saved.
+	noteDue bool
+	noted   conversation.Note
+}
+
+// leadTracker guards a leadState. No other lock is taken under its own.
+type leadTracker struct {
+	mu    sync.Mutex
+	state leadState
+}
+
+// update calls change, and returns the state as it was before.
+func (l *leadTracker) update(change func(*leadState)) leadState {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.state
+	change(&l.state)
+	return before
+}
+
+func (l *leadTracker) get() leadState { return l.update(func(*leadState) {}) }
+
+func leadProcess(lead wire.Invocation) shimapi.Process {
+	return shimapi.Process{Command: lead.Argv, Exec: true, Dir: lead.Dir, Inherited: lead.Env}
+}
+
+func (d *Daemon) leadStarted(id relay.SurfaceID, purpose wire.Purpose, lead wire.Invocation) {
+	d.lead.update(func(l *leadState) {
+		*l = leadState{failed: l.failed, purpose: purpose, pane: id, loginShell: len(lead.Argv) == 0, configDir: conversation.ConfigDir(lead.Env)}
+	})
+	started := outcome(wire.Started, id, nil)
+	started.Argv = lead.Argv
+	d.admitter.record(started)
+	d.paneActed(id)
+}
+
+// leadFailed reports whether the lead has failed, and no command has respawned its pane.
+func (d *Daemon) leadFailed() bool {
+	lead := d.lead.get()
+	described := wire.Pane{Dead: true}
+	if t := d.panes.Get(lead.pane); t != nil {
+		t.Describe(&described)
+	}
+	return lead.failed && described.Dead
+}
+
+// reportExit tells the shim of an exit. If it is a lead that has failed and others run on, its pane stays.
+func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
+	lead := d.lead.get()
+	if id != lead.pane || d.headless != nil {
+		d.tmux.Exited(id, run, exit)
+		return
+	}
+	d.noteConversation()
+	// A login shell's `exit` passes on the status of its last command.
+	failed := exit.Signal != 0 || exit.Code != 0 && !lead.loginShell
+	d.lead.update(func(l *leadState) { l.failed = failed })
+	newest, window := d.newestRunning(id)
+	if t := d.panes.Get(id); failed && newest != nil && t != nil {
+		exit.Notice = fmt.Sprintf("The lead exited with status %d; the other panes run on.\r\n"+
+			"`tethermux resume %s` starts it again. Ctrl-C closes this pane.", exit.Status(), d.name)
+		t.OnInterrupt(func() { d.kill(wire.Kill{Daemon: d.id, Surface: id}) })
+	}
+	d.tmux.Exited(id, run, exit)
+	// `claude --worktree --tmux` starts itself in a new tmux session, and exits.
+	if !failed && lead.purpose.Kind == launch.KindClaude && newest != nil && newest.Window != window &&
+		time.Since(time.Unix(newest.Started, 0)) < successorAge {
+		d.lead.update(func(l *leadState) { l.pane = newest.ID })
+		d.paneActed(newest.ID)
+	}
+}
+
+// newestRunning returns the last of the other panes that has a process, if any, and the window of this one.
+func (d *Daemon) newestRunning(id relay.SurfaceID) (newest *wire.Pane, window wire.WindowID) {
+	for _, p := range d.status().Panes {
+		if p.ID == id {
+			window = p.Window
+		} else if !p.Dead && p.Started > 0 {
+			newest = &p
+		}
+	}
+	return newest, window
+}
+
+// onRestartLead starts a lead that the link process has resolved in a fresh login environment.
+func (d *Daemon) onRestartLead(c client, f wire.Frame) {
+	done := wire.Frame{Kind: wire.KindDone}
+	if err := d.restartLead(c, f); err != nil {
+		done.Payload = []byte(err.Error())
+	}
+	_ = wire.WriteFrame(c.socket, done) // the client may have left
+}
+
+func (d *Daemon) restartLead(c client, f wire.Frame) error {
+	purpose, err := wire.Parse[wire.Purpose](f)
+	if err != nil {
+		return err
+	}
+	f, err = wire.ReadFrame(c.frames, nil)
+	if err != nil {
+		return err
+	}
+	lead, err := wire.ParseInvocation(f)
+	if err != nil {
+		return err
+	}
+	// This call skips the policy, so it is not for the team's own programs.
+	if d.spawner.PaneOf(c.pid) != relay.NoSurface {
+		return errors.New("a process in the workspace cannot start its lead")
+	}
+	d.restarting.Lock()
+	defer d.restarting.Unlock()
+	if !d.leadFailed() {
+		return errors.New("another command has started it meanwhile")
+	}
+	id, err := d.tmux.RestartLead(d.lead.get().pane, leadProcess(lead))
+	if err == nil {
+		d.leadStarted(id, purpose, lead)
+	}
+	return err
+}
+
+// paneActed follows a change in a pane's title or state, which may mean that the lead is in another conversation.
+// It never blocks.
+func (d *Daemon) paneActed(id relay.SurfaceID) {
+	d.updates.titleChanged(id)
+	d.lead.update(func(l *leadState) {
+		if id == l.pane && l.purpose.Kind == launch.KindClaude && d.headless == nil && !l.noteDue {
+			l.noteDue = true
+			time.AfterFunc(noteDelay, d.noteConversation)
+		}
+	})
+}
+
+// noteConversation keeps the lead's conversation where `tethermux resume` finds it after a reboot.
+func (d *Daemon) noteConversation() {
+	lead := d.lead.update(func(l *leadState) { l.noteDue = false })
+	t := d.panes.Get(lead.pane)
+	if t == nil || lead.purpose.Kind != launch.KindClaude {
+		return
+	}
+	note, found := conversation.Find(lead.configDir, t.Info().PID)
+	if !found || note == lead.noted {
+		return
+	}
+	dir, err := login.StateDir()
+	if err == nil {
+		err = note.Save(filepath.Join(dir, key(d.name)+noteSuffix))
+	}
+	if err != nil {
+		d.log.debugf("the lead's conversation was not noted: %v", err)
+		return
+	}
+	d.lead.update(func(l *leadState) { l.noted = note })
+}
+
+// enterConversation makes a resumed Claude Code return to the conversation noted for the workspace, and
+// returns a warning if it cannot be sure to. A Claude Code that is not resumed forgets the note.
+func enterConversation(name string, spec launch.Spec, lead *login.Launch) (warnings []string) {
+	var note conversation.Note
+	var found bool
+	for _, path := range filesIn(login.StateDirs(), key(name), noteSuffix) {
+		if !found && spec.Resume {
+			note, found = conversation.Load(path)
+		} else if spec.Kind == launch.KindClaude && !spec.Resume {
+			os.Remove(path)
+		}
+	}
+	switch {
+	case !spec.Resume:
+	case !found:
+		lead.Argv = append(lead.Argv, "--continue")
+		return []string{"the lead's conversation is not known, so Claude Code continues the latest one in " + lead.Dir}
+	case !note.HasTranscript(conversation.ConfigDir(lead.Env)):
+		return []string{"Claude Code has nothing saved of the lead's conversation, so this is a new one"}
+	default:
+		lead.Argv = append(lead.Argv, "--resume", note.ID)
+		if worktree := note.Worktree(); worktree != "" {
+			lead.Dir = worktree
+		}
+	}
+	return nil
+}
+
+// prepare completes a pane's description before it leaves the daemon.
+func (d *Daemon) prepare(p *wire.Pane) {
+	p.Lead = p.ID != relay.Lead && p.ID == d.lead.get().pane
+	d.agents.prepare(p)
+}
