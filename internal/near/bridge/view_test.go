@@ -101,7 +101,7 @@ func TestOutputIsFilteredAcrossFrames(t *testing.T) {
 	for _, b := range []byte("a\x1b]52;c;?\a\x1b]52;c;eA==\a\x1b[6n\x1bP@kitty-cmd{}\x1b\\\x1b[31mé") {
 		r.show(string([]byte{b}))
 	}
-	r.Pass("\x1b]52;c;eA==\a")
+	r.Pass("\x1b]52;c;?\a")
 	_, got := e.drawn()
 	_, pane, _ := strings.Cut(got, screen.Clear)
 	assert.Equal(t, "a\x1b[31mé", pane)
