@@ -67,7 +67,11 @@ func (cmd statusCmd) watch() error {
 	if err != nil {
 		return err
 	}
-	terminal := notify.New(notify.Options{Clients: enclosing.Clients, Name: terminalName, Pass: offerTo(sequences)})
+	pass := func(sequence string) bool {
+		offerTo(sequences)(sequence)
+		return true
+	}
+	terminal := notify.New(notify.Options{Clients: enclosing.Clients, Name: terminalName, Pass: pass})
 	alerts := monitor.Alerts{Terminal: terminal.Alert, Warn: offerTo(warnings)}
 
 	var workers sync.WaitGroup

@@ -4,6 +4,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"syscall"
@@ -21,16 +22,17 @@ const (
 	relayInterval = time.Second
 	maxAlerts     = 8
 	// timeout bounds a call to tmux and a write to a terminal.
-	timeout = 2 * time.Second
+	timeout    = 2 * time.Second
+	retryDelay = 50 * time.Millisecond
 )
 
 // Options say how to reach the terminal.
 type Options struct {
 	// Clients lists the terminals of the tmux that shows the panes. It is nil if no tmux will.
 	Clients func(context.Context) []tmux.Client
-	// Pass writes to a terminal that shows a pane.
-	Pass func(sequence string)
-	// Name returns what that terminal calls itself.
+	// Pass writes to a terminal that shows a pane, and reports false if there is none.
+	Pass func(sequence string) bool
+	// Name returns what the proxy's own terminal calls itself.
 	Name func() string
 }
 
@@ -76,7 +78,12 @@ func (t *Terminal) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case e := <-t.alerts:
-			t.show(ctx, e)
+			// No terminal shows a pane for a moment while a private tmux starts.
+			for start := time.Now(); ctx.Err() == nil && time.Since(start) < timeout; time.Sleep(retryDelay) {
+				if shown := t.show(ctx, e); shown {
+					break
+				}
+			}
 		case batch := <-t.relayed:
 			for len(t.relayed) > 0 {
 				batch += <-t.relayed
@@ -90,21 +97,20 @@ func (t *Terminal) Run(ctx context.Context) {
 	}
 }
 
-func (t *Terminal) show(ctx context.Context, e alert.Event) {
-	name := t.options.Name()
-	shown := false
+func (t *Terminal) show(ctx context.Context, e alert.Event) (shown bool) {
+	own := t.options.Name()
+	// In a tmux pane this is a bell, for which tmux marks the window.
+	inPane := sequence(own, e)
 	for _, client := range t.clients(ctx) {
 		if client.Control {
-			name = "iTerm2"
+			inPane = sequence("iTerm2", e)
 			continue
 		}
-		err := write(client.TTY, sequence(client.Name, e))
+		inPane = bell
+		err := write(client.TTY, sequence(cmp.Or(client.Name, own), e))
 		shown = shown || err == nil
 	}
-	// With no client attached, this is a bell, for which tmux marks the window.
-	if !shown {
-		t.options.Pass(sequence(name, e))
-	}
+	return shown || t.options.Pass(inPane)
 }
 
 // OuterName returns the name of the terminal outside tmux, or "" if none is known.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,7 +53,7 @@ func deliver(t *testing.T, clients []tmux.Client, send func(*Terminal)) (toClien
 	synctest.Test(t, func(t *testing.T) {
 		terminal := New(Options{
 			Clients: func(context.Context) []tmux.Client { return clients },
-			Pass:    func(sequence string) { toPane += sequence },
+			Pass:    func(sequence string) bool { toPane += sequence; return true },
 			Name:    func() string { return "tmux 3.3a" },
 		})
 		send(terminal)
@@ -72,6 +73,24 @@ func TestAnAlertTakesOneRoute(t *testing.T) {
 	assert.Equal(t, []string{"", sequence("iTerm2", blocked)}, []string{toClient, toPane}, "only tmux writes a control stream")
 	toClient, toPane = deliver(t, nil, send)
 	assert.Equal(t, []string{"", "\a"}, []string{toClient, toPane})
+}
+
+func TestAnAlertWaitsForATerminal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ready := time.Now().Add(time.Second)
+		passed := make(chan string, 2)
+		terminal := New(Options{Name: func() string { return "" }, Pass: func(sequence string) bool {
+			if time.Now().Before(ready) {
+				return false
+			}
+			passed <- sequence
+			return true
+		}})
+		go terminal.Run(t.Context())
+		terminal.Alert(blocked)
+		time.Sleep(time.Minute)
+		assert.Len(t, passed, 1)
+	})
 }
 
 func TestAFloodOfNotificationsIsCut(t *testing.T) {

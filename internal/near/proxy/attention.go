@@ -28,12 +28,15 @@ func (d *display) newNotifications() *notify.Terminal {
 }
 
 // pass writes a sequence, if the filter allows it, to the first terminal that shows a pane.
-func (d *display) pass(sequence string) {
+// It reports false if there is none.
+func (d *display) pass(sequence string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if locals := d.localPanesLocked(); len(locals) > 0 {
+	locals := d.localPanesLocked()
+	if len(locals) > 0 {
 		locals[0].view.Pass(sequence)
 	}
+	return len(locals) > 0
 }
 
 // notifyTerminal shows an alert in the viewer, if that has notifications, or else in the terminal. It does not wait.

@@ -10,7 +10,7 @@ import (
 // Client is a terminal that is attached to tmux.
 type Client struct {
 	TTY string
-	// Name is what the terminal calls itself, or else its TERM.
+	// Name is what the terminal calls itself, or else its TERM. It is "" for the proxy's own terminal.
 	Name string
 	// Control is set for a terminal in control mode, to which only tmux may write.
 	Control bool
@@ -40,10 +40,10 @@ func parseClients(out string) (clients []Client) {
 	return clients
 }
 
-// Clients lists the terminal, once the server runs.
-func (p *Private) Clients(ctx context.Context) []Client {
-	if !p.started() {
+// Clients lists the terminal while Enter has it. tmux would know of it only some time later.
+func (p *Private) Clients(context.Context) []Client {
+	if !p.hasTerminal.Load() {
 		return nil
 	}
-	return Clients(ctx, p.inner.program, p.inner.socket, p.inner.home)
+	return []Client{{TTY: p.terminal.Name(), Control: p.inner.control}}
 }

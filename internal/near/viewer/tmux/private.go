@@ -28,8 +28,9 @@ type Private struct {
 	terminal *os.File
 
 	// entered is closed when Enter has tried to start the server; running says whether it did.
-	entered chan struct{}
-	running bool
+	entered     chan struct{}
+	running     bool
+	hasTerminal atomic.Bool
 	// kept is set if the server was left running, for the user's own panes.
 	kept atomic.Bool
 
@@ -48,6 +49,8 @@ func NewPrivate(program, socket, name string, terminal *os.File) *Private {
 // Enter implements viewer.Enclosure.
 func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	const hint = "`--viewer plain` needs no tmux"
+	p.hasTerminal.Store(true)
+	defer p.hasTerminal.Store(false)
 	err := p.start(ctx, leadBridge)
 	if err != nil {
 		p.kill()
