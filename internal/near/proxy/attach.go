@@ -78,7 +78,7 @@ func (p *Proxy) hello(intent wire.Intent) wire.Hello {
 		hello.Size = own.view.Terminal().Size()
 	}
 	if p.daemon == "" && p.Launch != nil {
-		hello.Launch = &wire.Launch{Workspace: relay.NewWorkspaceID(), Spec: *p.Launch, Exclusive: p.Exclusive || p.Detach}
+		hello.Launch = &wire.Launch{Workspace: relay.NewWorkspaceID(), Spec: *p.Launch, Exclusive: p.Exclusive || p.Detach, Names: p.Names, Restart: p.Restart}
 		if own != nil {
 			hello.Launch.View = new(own.view.Request(&bridge.Link{}, relay.Lead))
 		}
@@ -129,7 +129,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	switch {
 	case !first && (welcome.Daemon != hello.Daemon || welcome.Workspace != p.workspace || welcome.Created),
 		welcome.Created && (hello.Launch == nil || welcome.Workspace != hello.Launch.Workspace),
-		!welcome.Created && hello.Launch != nil && hello.Launch.Exclusive:
+		!welcome.Created && !g.restarted && hello.Launch != nil && hello.Launch.Exclusive:
 		return fmt.Errorf("%w: another workspace answered than was asked for", wire.ErrProtocol)
 	case first:
 		if err := p.begin(g); err != nil {
@@ -168,6 +168,11 @@ func (p *Proxy) begin(g greeting) error {
 	p.gate.Begin(welcome)
 	var replaced bool
 	p.store.update(func(w *state.Workspace) {
+		if welcome.Created || g.restarted {
+			w.Lead = p.Lead
+		} else if w.Daemon != welcome.Daemon {
+			w.Lead = nil
+		}
 		replaced = w.Daemon != "" && w.Daemon != welcome.Daemon
 		if replaced {
 			w.End()
@@ -182,6 +187,7 @@ func (p *Proxy) begin(g greeting) error {
 	if p.rules().Policy.OtherServers == authz.ServersWorkspace && !welcome.Features.Has(wire.FeatureServers) {
 		p.notifier.warn(p.Folder.Name + " is older than other_servers: its `tmux -L` and `-S` go to the host's own tmux")
 	}
+	p.noteLead(g)
 	switch name := p.Folder.Name; {
 	case g.ended != nil:
 		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
@@ -189,7 +195,7 @@ func (p *Proxy) begin(g greeting) error {
 		p.notifier.warn("the last " + name + " " + g.loss + "; this is a new one")
 	case replaced && welcome.Created && len(g.answers) == 0:
 		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot; this is a new one")
-	case !welcome.Created && p.Unused != "":
+	case !welcome.Created && !g.restarted && p.Unused != "":
 		p.notifier.warn(p.Unused)
 	}
 	for _, warning := range welcome.Warnings {

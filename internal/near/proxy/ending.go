@@ -21,6 +21,8 @@ type ending struct {
 	message, reason string
 	// over is set if the daemon no longer runs.
 	over bool
+	// unseen is set if it ended with no link, so that its last screens are to be shown.
+	unseen bool
 }
 
 // finish ends the proxy. The first ending counts.
@@ -44,8 +46,10 @@ func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message:
 // endingFor says how the proxy ends, unless another link is worth trying.
 func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 	name, host := p.Folder.Name, p.Target.Host()
-	_, isRefusal := errors.AsType[refusal](cause)
+	refused, isRefusal := errors.AsType[refusal](cause)
 	switch {
+	case refusedAs(cause, wire.ReasonRename) && !isClosed(p.welcomed):
+		return ending{status: 1, err: RenameError{Name: refused.Message}}, true
 	case refusedAs(cause, wire.ReasonElsewhere):
 		return p.attachedElsewhere(), true
 	case refusedAs(cause, wire.ReasonRunning) && p.Detach && !p.Exclusive:
@@ -61,10 +65,10 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 	case refusedAs(cause, wire.ReasonGone):
 		p.store.update((*state.Workspace).End)
 		if g.ended != nil {
-			return ending{status: *g.ended, over: true, message: endedWhileDetached(name, *g.ended)}, true
+			return p.leadEnded(*g.ended, endedWhileDetached(name, *g.ended)), true
 		}
 		why := cmp.Or(g.loss, "no longer runs, as after a reboot or a kill")
-		return ending{status: 1, over: true, err: fault.New(fmt.Sprintf("start it again; `tethermux audit %s` has its record", name),
+		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
 			"%s is gone from %s: its daemon %s", name, host, why)}, true
 	case refusedAs(cause, wire.ReasonUnreachable):
 		return ending{status: statusUnreachable, err: p.withHost(cause)}, !isClosed(p.welcomed)

@@ -36,6 +36,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindWarning:     always(func(_ *link, f wire.Frame) { p.notifier.warnFromHost(string(f.Payload)) }),
 		wire.KindDetach:      always(p.handleDetach),
 		wire.KindDeskRequest: always(p.handleDeskRequest),
+		wire.KindLastScreen:  p.lastScreens.handle,
 		wire.KindExit:        p.handleExit,
 		wire.KindPipeData:    p.handlePipe,
 		wire.KindPipeAck:     p.handlePipe,
@@ -132,7 +133,7 @@ func (p *Proxy) handleDetach(*link, wire.Frame) {
 func (p *Proxy) handleExit(_ *link, f wire.Frame) error {
 	exit, err := wire.ParseFar[wire.Exit](f, maxUpdate)
 	if err == nil {
-		p.finish(ending{status: gate.ExitStatus(&exit.Status), over: true})
+		p.finish(p.leadEnded(gate.ExitStatus(&exit.Status), ""))
 	}
 	return err
 }

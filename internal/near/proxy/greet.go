@@ -26,14 +26,14 @@ var errNoAnswer = errors.New("no answer within " + greetTimeout.String())
 // refusal is the host's reason for ending a link.
 type refusal struct{ wire.Refusal }
 
-func (r refusal) Error() string { return fault.Text(r.Message) }
+func (r refusal) Error() string { return cmp.Or(fault.Text(r.Message), "the host refused the link") }
 
 func parseRefusal(f wire.Frame) error {
 	reason, err := wire.ParseFar[wire.Refusal](f, maxWelcome)
 	if err != nil {
 		return err
 	}
-	reason.Message = cmp.Or(fault.Cut(reason.Message, maxWarning), "the host refused the link")
+	reason.Message = fault.Cut(reason.Message, maxWarning)
 	reason.Hint = fault.Cut(reason.Hint, maxWarning)
 	return refusal{reason}
 }
@@ -68,6 +68,8 @@ type greeting struct {
 	ended *int
 	// loss is the host's account of how the last daemon was lost, such as by a crash.
 	loss string
+	// restarted is set if the launch took the place of a failed lead.
+	restarted bool
 }
 
 func (g greeting) lastKillVoid() bool {
@@ -77,6 +79,7 @@ func (g greeting) lastKillVoid() bool {
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
 func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error) {
 	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
+	defer p.saveScreens()
 	// Frames that answer nothing count against silence, but not against this.
 	deadline := time.AfterFunc(greetTimeout, func() { conn.Fail(errNoAnswer) })
 	defer deadline.Stop()
@@ -111,6 +114,10 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
 			})
 			deadline.Reset(greetTimeout)
+		case f.Kind == wire.KindLastScreen:
+			err = p.lastScreens.handle(nil, f)
+		case f.Kind == wire.KindRestartLead:
+			g.restarted = hello.Launch != nil && hello.Launch.Restart
 		case f.Kind == wire.KindLoss:
 			g.loss = farText(string(f.Payload))
 		case f.Kind == wire.KindRemains:

@@ -52,13 +52,15 @@ func (d *display) describedLocked() []*pane {
 	return slices.DeleteFunc(d.sortedLocked(), func(p *pane) bool { return !p.described })
 }
 
+// firstRunningLocked returns the pane that has taken the lead's place, or else the first that runs.
 func (d *display) firstRunningLocked() *pane {
+	var first *pane
 	for _, pane := range d.describedLocked() {
-		if !pane.Dead {
-			return pane
+		if pane.Lead || first == nil && !pane.Dead {
+			first = pane
 		}
 	}
-	return nil
+	return first
 }
 
 func (d *display) findLocked(id relay.SurfaceID) (*pane, error) {

@@ -52,6 +52,12 @@ type Options struct {
 	// Launch is started if the workspace is not running. With Exclusive it is an error if it is.
 	Launch    *launch.Spec
 	Exclusive bool
+	// Names and Restart are as in wire.Launch. Renamed is shown if the workspace is started.
+	Names   []string
+	Restart bool
+	Renamed string
+	// Lead is stored if Launch is started.
+	Lead *state.Lead
 	// Unused is shown if the workspace was running, so that Launch was not used.
 	Unused string
 	// Detach leaves as soon as the workspace has started.
@@ -89,6 +95,8 @@ type Proxy struct {
 	// pipes stand in for a terminal in a headless run, and stopped is set once its process was told to stop.
 	pipes   *wire.Pipes
 	stopped atomic.Bool
+
+	lastScreens lastScreens
 
 	// daemon and workspace are set before welcomed is closed, at the first welcome.
 	daemon    string
@@ -205,6 +213,7 @@ func (p *Proxy) shutDown() (int, error) {
 	if p.daemon != "" {
 		p.store.saveFinalState(p.status(), end.over)
 	}
+	p.saveScreens()
 	if p.SharedLog != "" && end.over {
 		p.Folder.Forget()
 	}
@@ -229,6 +238,9 @@ func (p *Proxy) shutDown() (int, error) {
 	p.connector.dials.Wait()
 	p.workers.Wait()
 	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")
+	if end.unseen {
+		p.showScreens()
+	}
 	p.notifier.printWarnings()
 	if leftover := p.display.leftover(); leftover != "" {
 		p.notifier.print(leftover)

@@ -45,6 +45,8 @@ type Workspace struct {
 	Policies Policies `json:"policies,omitzero"`
 	// Forwards are those that the user started, for each attach to start again.
 	Forwards []wire.Forward `json:"forwards,omitempty"`
+	// Lead is as this machine started it. It stays until the workspace has ended well or been killed.
+	Lead *Lead `json:"lead,omitempty"`
 	// Parked are kills to send at the next connection. Each applies only to the daemon that it names.
 	Parked []wire.Kill `json:"parked,omitempty"`
 }

@@ -1,0 +1,97 @@
+package state
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+const (
+	// listedName, beside the workspaces' folders, cannot be a workspace's name.
+	listedName = ".listed.json"
+	// maxListed bounds the names kept for one host.
+	maxListed = 256
+)
+
+// listed is a workspace that `tethermux ls HOST` has shown. The name is the host's word, so it
+// is kept apart from this machine's own until the user gives it to a command.
+type listed struct {
+	Name      string    `json:"name"`
+	Workspace Workspace `json:"workspace"`
+}
+
+func loadListed() (path string, all []listed, err error) {
+	dir, err := root()
+	path = filepath.Join(dir, listedName)
+	data, _ := os.ReadFile(path)
+	if json.Unmarshal(data, &all) != nil {
+		all = nil // the next listing makes it again
+	}
+	return path, all, err
+}
+
+// NoteListed replaces what is kept of a host's workspaces.
+func NoteListed(target transport.Target, redactor *redact.Redactor, running []wire.Status) error {
+	path, all, err := loadListed()
+	if err != nil || len(all) == 0 && len(running) == 0 {
+		return err
+	}
+	target = target.Absolute()
+	host := Workspace{Target: MaskWith(redactor, target), Seen: time.Now()}
+	host.Masked = host.Target.Dest != target.Dest || !slices.Equal(host.Target.Options, target.Options)
+	all = slices.DeleteFunc(all, func(l listed) bool { return l.Workspace.Target.Same(host.Target) })
+	for _, status := range running[:min(len(running), maxListed)] {
+		if checkName(status.Name) == nil && relay.WorkspaceID(status.Daemon).Valid() {
+			host.Daemon = status.Daemon
+			all = append(all, listed{Name: status.Name, Workspace: host})
+		}
+	}
+	data, err := json.Marshal(all)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	return writeAtomically(path, data, false)
+}
+
+// Find is Load, except that a name which is not running here becomes that of a workspace listed since.
+func (f Folder) Find() (Workspace, error) {
+	own, err := f.Load()
+	if err != nil || own.Daemon != "" {
+		return own, err
+	}
+	_, all, err := loadListed()
+	all = slices.DeleteFunc(all, func(l listed) bool { return l.Name != f.Name || l.Workspace.Seen.Before(own.Seen) })
+	if err != nil || len(all) == 0 {
+		return own, err
+	}
+	found := all[0].Workspace
+	if len(all) > 1 {
+		return own, fault.New("reach one with `tethermux ssh DEST --name "+f.Name+"`",
+			"%s was listed on both %s and %s", f.Name, found.Target.Account(), all[1].Workspace.Target.Account())
+	}
+	err = f.Update(func(w *Workspace) {
+		if !w.Target.Same(found.Target) {
+			*w = Workspace{}
+		}
+		w.Target = found.Target
+		w.Masked = found.Masked
+		w.Daemon = found.Daemon
+		w.Lead = nil
+		w.Seen = time.Now()
+	})
+	if err != nil {
+		return own, err
+	}
+	return f.Load()
+}
