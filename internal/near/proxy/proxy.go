@@ -124,6 +124,7 @@ func newProxy(o Options) (*Proxy, error) {
 	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: o.Debug}
+	n.redactor = o.Settings.Audit.Log.Redactor
 	p.notifier = n
 	dialer := transport.NewDialer(o.Target, n)
 	p.route = dialer.Route
