@@ -46,6 +46,7 @@ type cli struct {
 	Wait    waitCmd    `cmd:"" help:"Wait until a pane's agent is done or needs you, or until it prints something."`
 	Tmux    tmuxCmd    `cmd:"" help:"Run a tmux command in a workspace."`
 	Shell   shellCmd   `cmd:"" help:"Open a login shell on the host, beside the team."`
+	Resume  resumeCmd  `cmd:"" help:"Start a crashed or lost lead again, in its conversation."`
 	Ls      lsCmd      `cmd:"" help:"List workspaces and their panes."`
 	Kill    killCmd    `cmd:"" help:"End a workspace, or one of its panes."`
 	Forward forwardCmd `cmd:"" help:"Reach a port of the host from this machine, or list the ports."`
@@ -89,7 +90,7 @@ func run(args []string) int {
 		kong.Vars{"version": "tethermux " + describeVersion()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 	ctx, err := parser.Parse(args)
-	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude", "send", "tmux"}, ctx.Selected().Name) {
+	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude", "resume", "send", "tmux"}, ctx.Selected().Name) {
 		err = fmt.Errorf("%s takes nothing after --", ctx.Selected().Name)
 	}
 	if err != nil {

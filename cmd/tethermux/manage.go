@@ -29,12 +29,12 @@ const statusUnreachable = 255
 func reachable(name string) (folder state.Folder, w state.Workspace, err error) {
 	folder, err = state.For(name)
 	if err == nil {
-		w, err = folder.Load()
+		w, err = folder.Find()
 	}
 	switch {
 	case err != nil:
 	case w.Target.Kind == "":
-		err = fault.New("`tethermux ls` lists them; one from another machine is reached with `tethermux ssh DEST --name "+name+"`",
+		err = fault.New("`tethermux ls` lists them; one from another machine is known here after `tethermux ls DEST`",
 			"there is no workspace named %s", name)
 	case w.Masked:
 		err = w.Dialable(name)
@@ -86,6 +86,19 @@ type killCmd struct {
 }
 
 func (cmd killCmd) Run(c *call) error {
+	if cmd.Pane != "" {
+		return cmd.kill(c)
+	}
+	undo := forgetLead(cmd.Name)
+	err := cmd.kill(c)
+	// A workspace that is known to have ended has nothing left to kill but its claim on the name.
+	if _, w, _ := reachable(cmd.Name); err != nil && w.Daemon != "" {
+		undo()
+	}
+	return err
+}
+
+func (cmd killCmd) kill(c *call) error {
 	id, err := findPane(c, cmd.Name, cmd.Pane)
 	if err != nil {
 		return err

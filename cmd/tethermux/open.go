@@ -77,8 +77,12 @@ func (cmd claudeCmd) Run(c *call) error {
 	case cmd.Headless && cmd.Open.Detach:
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
+	lead := state.Lead{Kind: launch.KindClaude, Dir: cmd.Open.Dir, Words: c.words, NoAPIKey: cmd.NoAPIKey}
+	if !cmd.Headless {
+		return cmd.Open.open(c, target, lead)
+	}
 	var defaultFolder state.Folder
-	if cmd.Headless && cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
+	if cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
 		defaultFolder, err = state.For(cmd.Open.defaultName(target))
 		if err != nil {
 			return err
@@ -89,36 +93,18 @@ func (cmd claudeCmd) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	settings := o.Settings.Agent
-	spec := launch.Claude(launch.ClaudeOptions{
-		Dir: cmd.Open.Dir, Program: settings.Program, Env: settings.Env, UnsetEnv: settings.UnsetEnv, ConfigArgs: settings.Args,
-		Args: c.words, NoAPIKey: cmd.NoAPIKey, Headless: cmd.Headless,
-	})
-	o.Launch = &spec
-	o.Exclusive = cmd.Headless
+	setLead(&o, lead, true)
+	o.Exclusive = true
 	o.SharedLog = defaultFolder.Path
-	if len(c.words) > 0 {
-		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", o.Folder.Name)
-	}
 	return cmd.Open.Near.run(c, o)
 }
 
 // command opens a workspace with the words after "--", or a login shell.
 func (f openFlags) command(c *call, target transport.Target) error {
-	o, err := f.options(target)
-	if err != nil {
-		return err
+	if len(c.words) > 0 && c.words[0] == "" {
+		return fault.New("leave out `--` for a login shell", "the command after -- is empty")
 	}
-	o.Launch = &launch.Spec{Dir: f.Dir}
-	if len(c.words) > 0 {
-		if c.words[0] == "" {
-			return fault.New("leave out `--` for a login shell", "the command after -- is empty")
-		}
-		o.Launch.Program = c.words[0]
-		o.Launch.Args = c.words[1:]
-		o.Exclusive = true
-	}
-	return f.Near.run(c, o)
+	return f.open(c, target, state.Lead{Kind: launch.KindShell, Dir: f.Dir, Words: c.words})
 }
 
 // defaultName holds nothing that the user's patterns hide. A broken config is reported later.

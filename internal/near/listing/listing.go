@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
@@ -98,6 +99,12 @@ func Known(warn func(error)) ([]Workspace, error) {
 // On asks a host for its workspaces, whichever machine started them.
 func On(ctx context.Context, target transport.Target, console transport.Console) ([]Workspace, error) {
 	running, err := control.List(ctx, transport.NewDialer(target, console).Dial)
+	if err == nil {
+		settings, _ := config.Load("", target.Account()) // a broken config leaves the built-in patterns
+		if err := state.NoteListed(target, settings.Audit.Log.Redactor, running); err != nil {
+			console.Notice("these names were not kept for `attach` and `kill`: " + err.Error())
+		}
+	}
 	var workspaces []Workspace
 	for _, status := range running {
 		w := Workspace{Name: fault.Short(status.Name), Host: target.Host()}

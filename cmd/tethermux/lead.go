@@ -1,0 +1,141 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tethermux/internal/near/config"
+	"tethermux/internal/near/proxy"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
+)
+
+// open starts a lead or returns to its workspace. Without --name, the host has the last word on the name.
+func (f openFlags) open(c *call, target transport.Target, lead state.Lead) (err error) {
+	lead.Dir = f.Dir
+	if target.Kind == transport.Local && !strings.HasPrefix(lead.Dir, "~") {
+		lead.Dir, err = filepath.Abs(lead.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	if f.Name != "" {
+		return f.openAs(c, target, lead, nil)
+	}
+	settings, _ := config.Load(f.Near.Config, target.Account()) // a broken config is reported later
+	redactor := settings.Audit.Log.Redactor
+	masked := state.MaskWith(redactor, target.Absolute())
+	stored := lead.Storable(redactor)
+	names, name, err := state.UsableNames(state.DefaultNames(f.defaultName(target), masked, stored), masked, stored, redactor)
+	if err != nil {
+		return err
+	}
+	const tries = 4
+	for i := 0; i < tries && slices.Contains(names, name); i++ {
+		f.Name = name
+		err = f.openAs(c, target, lead, names)
+		rename, again := errors.AsType[proxy.RenameError](err)
+		if !again {
+			return err
+		}
+		name = cmp.Or(rename.Name, name)
+	}
+	return fault.New("give it one with --name", "%w", proxy.RenameError{})
+}
+
+func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, names []string) error {
+	o, err := f.options(target)
+	if err != nil {
+		return err
+	}
+	setLead(&o, lead, false)
+	o.Names = names
+	if short := f.defaultName(target); len(names) > 0 && f.Name != short {
+		o.Renamed = fmt.Sprintf("this workspace is named %s, since %s belongs to another destination, directory or kind of workspace", f.Name, short)
+	}
+	o.Restart = lead.Kind == launch.KindClaude
+	o.Exclusive = lead.Kind == launch.KindShell && len(lead.Words) > 0
+	if len(lead.Words) > 0 {
+		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", f.Name)
+	}
+	return f.Near.run(c, o)
+}
+
+// setLead sets what to launch, and what to remember of it. A headless run cannot be resumed.
+func setLead(o *proxy.Options, lead state.Lead, headless bool) {
+	o.Launch = &launch.Spec{Kind: launch.KindShell, Dir: lead.Dir}
+	if agent := o.Settings.Agent; lead.Kind == launch.KindClaude {
+		*o.Launch = launch.Claude(launch.ClaudeOptions{
+			Dir: lead.Dir, Program: agent.Program, Env: agent.Env, UnsetEnv: agent.UnsetEnv, ConfigArgs: agent.Args,
+			Args: lead.Words, NoAPIKey: lead.NoAPIKey, Headless: headless,
+		})
+	} else if len(lead.Words) > 0 {
+		o.Launch.Program = lead.Words[0]
+		o.Launch.Args = lead.Words[1:]
+	}
+	if !headless {
+		o.Lead = new(lead.Storable(o.Folder.Redactor))
+	}
+}
+
+type resumeCmd struct {
+	Name   string    `arg:"" help:"The workspace."`
+	Detach bool      `help:"Start the lead and return."`
+	Near   nearFlags `embed:""`
+}
+
+func (resumeCmd) Help() string {
+	return "Words after `--` replace those that the lead was started with."
+}
+
+func (cmd resumeCmd) Run(c *call) error {
+	folder, w, err := reachable(cmd.Name)
+	switch {
+	case err != nil:
+		return err
+	case w.Lead == nil:
+		return fault.New("a lead that ended well, was killed or was started from another machine is started with `tethermux claude DEST --name "+cmd.Name+" -- --continue`",
+			"this machine has no lead of %s to resume", cmd.Name)
+	case w.Lead.MaskedDir:
+		return fault.New("run the command that opened it, with -- --continue", "the directory of %s holds a secret, so it was not stored", cmd.Name)
+	case w.Lead.MaskedWords && len(c.words) == 0:
+		return fault.New(fmt.Sprintf("give them again: tethermux resume %s -- %s", cmd.Name, strings.Join(w.Lead.Words, " ")),
+			"the arguments of %s hold a secret, so they were not stored", cmd.Name)
+	}
+	cmd.Near.Config = cmp.Or(cmd.Near.Config, w.Config)
+	o, err := cmd.Near.options(folder, w.Target)
+	if err != nil {
+		return err
+	}
+	lead := *w.Lead
+	if len(c.words) > 0 {
+		lead.Words = c.words
+	}
+	setLead(&o, lead, false)
+	o.Launch.Resume = lead.Kind == launch.KindClaude && !launch.ChoosesConversation(o.Launch.Args)
+	o.Restart = true
+	o.Detach = cmd.Detach
+	o.Unused = "the lead of " + cmd.Name + " has not failed, so none was started"
+	return cmd.Near.run(c, o)
+}
+
+// forgetLead frees a name for the user's kill of its workspace, before an attached proxy can offer
+// to resume that. The returned function undoes it.
+func forgetLead(name string) (undo func()) {
+	folder, w, _ := reachable(name) // the kill reports that
+	set := func(lead *state.Lead) {
+		if w.Lead != nil {
+			_ = folder.Update(func(w *state.Workspace) { w.Lead = lead }) // the kill does not depend on it
+		}
+	}
+	set(nil)
+	return func() { set(w.Lead) }
+}
