@@ -48,7 +48,7 @@ func startDaemonRig(t *testing.T, lead string) daemonRig {
 	listener, err := sock.NewListener(d.socket)
 	require.NoError(t, err)
 	d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Socket: d.socket}, listener, d.log)
-	require.NoError(t, d.startLead(wire.Invocation{Argv: []string{"/bin/sh", "-c", lead}, Env: env, Dir: "/"}, wire.Size{}))
+	require.NoError(t, d.startLead(wire.Invocation{Argv: []string{"/bin/sh", "-c", lead}, Env: env, Dir: "/"}, wire.Purpose{}, wire.Size{}))
 	near, far := net.Pipe()
 	r := daemonRig{d, &nearEnd{t: t, conn: near, link: newLink(far)}}
 	d.attachFirstLink(r.link, offer)
