@@ -151,9 +151,13 @@ type readCmd struct {
 }
 
 func (cmd readCmd) Run(c *call) error {
-	return drive(c, cmd.Target.Name, 0, func(ctx context.Context, w side.Workspace) error {
+	err := drive(c, cmd.Target.Name, 0, func(ctx context.Context, w side.Workspace) error {
 		return w.Read(ctx, cmd.Target.Pane, int(cmd.Lines), cmd.ANSI, os.Stdout)
 	})
+	if errors.As(err, new(side.EndedError)) {
+		return cmd.readEnded()
+	}
+	return err
 }
 
 type waitCmd struct {

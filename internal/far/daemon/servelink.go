@@ -55,6 +55,8 @@ func refusalOf(err error) wire.Refusal {
 	refusal := wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)}
 	if errors.Is(err, errNotAnswering) || errors.Is(err, errOtherNode) {
 		refusal.Reason = wire.ReasonUnreachable
+	} else if errors.Is(err, errNoDaemon) {
+		refusal.Reason = wire.ReasonGone
 	}
 	return refusal
 }

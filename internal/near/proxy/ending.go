@@ -68,6 +68,9 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 			return p.leadEnded(*g.ended, endedWhileDetached(name, *g.ended)), true
 		}
 		why := cmp.Or(g.loss, "no longer runs, as after a reboot or a kill")
+		if screens, _ := p.Folder.Screens(); len(screens) > 0 { // only a daemon that ends in order leaves them
+			why = "has ended"
+		}
 		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
 			"%s is gone from %s: its daemon %s", name, host, why)}, true
 	case refusedAs(cause, wire.ReasonUnreachable):

@@ -36,6 +36,11 @@ type unreachableError struct{ error }
 
 func (e unreachableError) Unwrap() []error { return []error{e.error, ErrUnreachable} }
 
+// EndedError means that no workspace of the name runs.
+type EndedError struct{ error }
+
+func (e EndedError) Unwrap() error { return e.error }
+
 // Workspace is where commands go.
 type Workspace struct {
 	Name string
@@ -128,8 +133,11 @@ func (c *conn) receive(silence time.Duration) (wire.Frame, error) {
 		return f, err
 	}
 	err = fault.New(fault.Short(refusal.Hint), "%s", fault.Text(fault.Cut(refusal.Message, maxRefusal)))
-	if refusal.Reason == wire.ReasonUnreachable {
+	switch refusal.Reason {
+	case wire.ReasonUnreachable:
 		err = unreachableError{err}
+	case wire.ReasonGone:
+		err = EndedError{err}
 	}
 	return f, err
 }

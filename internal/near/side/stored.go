@@ -22,13 +22,13 @@ func Named(name string, console transport.Console) (Workspace, error) {
 	if err != nil {
 		return Workspace{}, err
 	}
-	stored, err := folder.Load()
+	stored, err := folder.Find()
 	if err != nil {
 		return Workspace{}, err
 	}
 	if stored.Daemon == "" {
-		return Workspace{}, fault.New("`tethermux status` shows those that are; one from another machine has to be attached here once",
-			"no workspace named %s is running", name)
+		return Workspace{}, EndedError{fault.New("`tethermux status` shows those that are; one from another machine is known here after `tethermux ls DEST`",
+			"no workspace named %s is running", name)}
 	}
 	dialer := transport.NewDialer(stored.Target, console)
 	dial := func(ctx context.Context) (io.ReadWriteCloser, error) {

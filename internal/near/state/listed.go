@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,7 +91,7 @@ func (f Folder) Find() (Workspace, error) {
 		w.Lead = nil
 		w.Seen = time.Now()
 	})
-	if err != nil {
+	if err := errors.Join(err, f.SaveScreens(nil)); err != nil {
 		return own, err
 	}
 	return f.Load()

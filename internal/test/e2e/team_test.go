@@ -87,6 +87,8 @@ func TestLeadsTerminalTakesOver(t *testing.T) {
 	w.split("echo survivor; read -r line; exit 9")
 	w.showing("survivor")
 	w.viewer("send-keys", "-t", w.lead, "exit 4", "Enter")
+	w.showing("The lead exited with status 4")
+	w.viewer("send-keys", "-t", w.lead, "C-c")
 	w.panesAre(1)
 	assert.Equal(t, w.lead, w.showing("survivor"))
 	w.viewer("send-keys", "-t", w.lead, "Enter")
