@@ -229,7 +229,7 @@ func (d *display) showIfDueLocked(pane *pane) {
 	switch {
 	case d.panes[d.own.pane] == nil && !d.enclosed:
 		d.takeOverSoon()
-	case pane.Server != "":
+	case pane.Server != "" && !pane.wanted:
 		return // until the user asks
 	case d.viewer.Plain && pane.ID != d.own.pane && !d.keysShown:
 		d.keysShown = true
