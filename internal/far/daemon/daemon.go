@@ -70,7 +70,7 @@ type Daemon struct {
 // Admit implements shimapi.Host.
 func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
 	grant, err := d.admitter.admit(from, req)
-	d.log.debugf("%s from %s: error %v", req.Method, from.Caller, err)
+	d.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
 	return grant, err
 }
 

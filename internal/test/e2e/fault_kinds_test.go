@@ -73,7 +73,9 @@ var faultKinds = []faultKind{
 		s.until("the journal's next file is on a full disk", func() bool { return os.Symlink("/dev/full", trap) == nil })
 		s.far.WAN.Down()
 		s.until("the daemon has met the full disk", func() bool {
-			_ = os.Remove(journal) // if it is open already, this has it written anew
+			// If it is open already, in either place, this has it written anew.
+			_ = os.Remove(journal)
+			_ = os.Remove(s.find(s.far.TmpDir + "/tethermux-*/*/state/*.journal"))
 			s.offerRound()
 			return s.find(trap) == ""
 		})
