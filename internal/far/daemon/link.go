@@ -70,6 +70,8 @@ func takeLink(socket *wire.Socket, f wire.Frame) (*link, linkOffer, error) {
 	if err != nil {
 		return nil, offer, err
 	}
+	rawio.GrowPipe(in)
+	rawio.GrowPipe(out)
 	stream := stdio{in: wire.Pollable(in, "link"), out: wire.Pollable(out, "link"), owner: socket}
 	stream.raw, _ = stream.in.SyscallConn() // it is open
 	return newLink(stream), offer, nil

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -151,7 +152,8 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 3 * time.Second, Count: 4}}
 	conn, err := dialer.DialContext(ctx, network, c.address())
 	if err == nil {
-		return quickAck(conn), nil
+		conn = quickAck(conn)
+		return bufferedConn{conn, bufio.NewReaderSize(conn, 128<<10)}, nil
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		// Without cgo, Go does not see names that come from NSS modules such as mDNS.
@@ -159,6 +161,14 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 	}
 	return nil, unreachable("cannot connect to " + c.address() + ": " + reason(err.Error()))
 }
+
+// bufferedConn reads several full packets at once. The library's own buffer needs two reads for each.
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // trackedConn is a connection that knows whether it has failed. x/crypto/ssh does not tell one
 // that was cut during the login from a login that was refused.

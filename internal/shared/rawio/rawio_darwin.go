@@ -6,3 +6,6 @@ import "syscall"
 func TryRead(fd uintptr, p []byte) (int, error) { return syscall.Read(int(fd), p) }
 
 func write(fd uintptr, p []byte) (int, error) { return syscall.Write(int(fd), p) }
+
+// GrowPipe does nothing, as macOS sizes its pipes itself.
+func GrowPipe(int) {}

@@ -20,3 +20,10 @@ func transfer(call, fd uintptr, p []byte) (int, error) {
 	}
 	return int(n), nil
 }
+
+// GrowPipe lets a pipe hold several frames, so that bulk data wakes its two ends less often.
+// On any other descriptor, or past the user's limit, it does nothing.
+func GrowPipe(fd int) {
+	const setPipeSize = 1031 // F_SETPIPE_SZ
+	_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(fd), setPipeSize, 256<<10)
+}

@@ -49,6 +49,7 @@ type Conn struct {
 	done     chan struct{}
 
 	mu       sync.Mutex
+	taken    sync.Cond // the queue has gone to the writer, or been dropped
 	queue    []byte
 	spare    []byte
 	limit    int
@@ -63,6 +64,7 @@ func NewConn(stream io.ReadWriteCloser) *Conn {
 	if sc, ok := stream.(syscall.Conn); ok {
 		c.direct, _ = sc.SyscallConn() // without it, every write takes the queue
 	}
+	c.taken.L = &c.mu
 	c.reader = bufio.NewReader(timedReader{c})
 	return c
 }
@@ -148,6 +150,15 @@ func (c *Conn) SendNumber(kind Kind, stream uint32, n uint64, rest []byte) {
 	c.pushLocked()
 }
 
+// awaitShortQueue blocks while a frame that is sent now would have much to wait behind.
+func (c *Conn) awaitShortQueue() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.queue) > maxStreamFrame && c.err == nil {
+		c.taken.Wait()
+	}
+}
+
 func (c *Conn) pushLocked() {
 	if c.limit > 0 && len(c.queue) > c.limit {
 		c.failLocked(ErrBacklog)
@@ -183,6 +194,7 @@ func (c *Conn) drain() {
 		batch := c.queue
 		c.queue = c.spare
 		c.spare = nil
+		c.taken.Broadcast()
 		c.mu.Unlock()
 		_, err := c.stream.Write(batch)
 		c.mu.Lock()
@@ -192,6 +204,7 @@ func (c *Conn) drain() {
 		}
 		c.spare = reusable(batch)
 	}
+	c.taken.Broadcast()
 	close(c.writing)
 	c.writing = nil
 }
@@ -201,6 +214,7 @@ func (c *Conn) failLocked(err error) {
 		return
 	}
 	c.err = err
+	c.taken.Broadcast()
 	if c.watchdog != nil {
 		c.watchdog.Stop()
 	}

@@ -14,6 +14,10 @@ const (
 	MaxStreams = 1024
 	// streamWindow is the most bytes of one stream that may be written and not yet read, as in OpenSSH.
 	streamWindow = 2 << 20
+	// maxStreamFrame, with its header, fills a pipe and two SSH packets exactly.
+	maxStreamFrame = 64<<10 - headerSize
+	// receiptEvery gathers the receipts of a fast link, where each would wake four processes.
+	receiptEvery = 3 * time.Millisecond
 	// maxReason bounds the text with which a peer fails a stream.
 	maxReason = 512
 )
@@ -45,6 +49,9 @@ type Mux struct {
 	lastID   uint32
 	pacer    pacer
 	received uint64
+	// receiptSent is when the last receipt went, and receiptDue is set while a timer runs for the next.
+	receiptSent time.Time
+	receiptDue  bool
 }
 
 // NewNearMux returns the end that opens streams, for the features that the daemon has listed.
@@ -135,12 +142,34 @@ func (m *Mux) Handle(f Frame) error {
 		return err
 	case f.Kind == KindStreamData:
 		m.received += uint64(len(f.Payload))
-		m.conn.SendNumber(KindStreamReceived, 0, m.received, nil)
+		m.scheduleReceiptLocked()
 	}
 	if s := m.streams[f.Stream]; s != nil { // otherwise the frame crossed our close
 		return s.handleLocked(f)
 	}
 	return nil
+}
+
+func (m *Mux) scheduleReceiptLocked() {
+	wait := receiptEvery - time.Since(m.receiptSent)
+	switch {
+	case m.receiptDue:
+	case wait <= 0:
+		m.sendReceiptLocked()
+	default:
+		m.receiptDue = true
+		time.AfterFunc(wait, func() {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.sendReceiptLocked()
+		})
+	}
+}
+
+func (m *Mux) sendReceiptLocked() {
+	m.receiptDue = false
+	m.receiptSent = time.Now()
+	m.conn.SendNumber(KindStreamReceived, 0, m.received, nil)
 }
 
 func (m *Mux) acceptLocked(f Frame) error {

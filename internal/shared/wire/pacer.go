@@ -4,8 +4,8 @@ import "time"
 
 const (
 	// queueTarget is how long stream data may delay a key or a verdict on the link.
-	queueTarget = 40 * time.Millisecond
-	minInFlight = 32 << 10
+	queueTarget = 30 * time.Millisecond
+	minInFlight = 16 << 10
 	maxInFlight = 8 << 20
 	// startGrowth is the window's growth in each round trip, until a queue first forms.
 	startGrowth = 4
@@ -40,7 +40,7 @@ func (p *pacer) room() int {
 	if p.sent-p.acked >= uint64(p.window) {
 		return 0
 	}
-	return min(p.window/4, MaxChunk)
+	return min(p.window/4, maxStreamFrame)
 }
 
 func (p *pacer) send(n int, now time.Time) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -88,22 +89,46 @@ func (s *Stream) Done() <-chan struct{} { return s.done }
 func (s *Stream) Read(p []byte) (int, error) {
 	s.mux.mu.Lock()
 	defer s.mux.mu.Unlock()
+	if err := s.awaitDataLocked(); err != nil {
+		return 0, err
+	}
+	n, _ := s.unread.Read(p)
+	s.creditLocked(n)
+	return n, nil
+}
+
+// take is Read without the copy: it swaps all that has arrived for the bytes of the last take.
+func (s *Stream) take(last []byte) ([]byte, error) {
+	s.mux.mu.Lock()
+	defer s.mux.mu.Unlock()
+	s.creditLocked(len(last))
+	if err := s.awaitDataLocked(); err != nil {
+		return nil, err
+	}
+	data := s.unread.Bytes()
+	s.unread = *bytes.NewBuffer(last[:0])
+	return data, nil
+}
+
+func (s *Stream) awaitDataLocked() error {
 	for s.unread.Len() == 0 {
 		switch {
 		case s.gotEnd:
-			return 0, io.EOF
+			return io.EOF
 		case s.finished != nil:
-			return 0, s.finished
+			return s.finished
 		}
 		s.changed.Wait()
 	}
-	n, _ := s.unread.Read(p)
+	return nil
+}
+
+func (s *Stream) creditLocked(n int) {
 	s.owed += n
-	if s.owed >= streamWindow/16 && s.finished == nil {
+	if s.owed >= streamWindow/4 && s.finished == nil {
 		s.mux.conn.SendNumber(KindStreamCredit, s.id, uint64(s.owed), nil)
 		s.owed = 0
 	}
-	return n, nil
 }
 
 // Write blocks while the stream has no credit, or more data would delay the link's other frames.
@@ -126,6 +151,7 @@ func (s *Stream) writeFrame(p []byte) (int, error) {
 	select {
 	case m.turn <- struct{}{}:
 		defer func() { <-m.turn }()
+		m.conn.awaitShortQueue()
 	case <-s.done:
 	}
 	m.mu.Lock()
@@ -196,14 +222,10 @@ func Join(s *Stream, conn HalfCloser) error {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		if _, err := copyChunks(s, conn); err != nil {
-			s.Fail(err)
-			return
-		}
-		_ = s.CloseWrite()
+		s.sendFrom(conn)
 	}()
 	// If conn takes no more, its answer may still be on the way.
-	writeErr, readErr := copyChunks(conn, s)
+	writeErr, readErr := s.deliverTo(conn)
 	if readErr == nil {
 		if writeErr == nil {
 			_ = conn.CloseWrite()
@@ -221,21 +243,38 @@ func Join(s *Stream, conn HalfCloser) error {
 	return readErr
 }
 
-// copyChunks is io.Copy with a buffer of a whole frame, and tells which side failed.
-func copyChunks(to io.Writer, from io.Reader) (writeErr, readErr error) {
-	buf := make([]byte, MaxChunk)
+func (s *Stream) sendFrom(from io.Reader) {
+	buf := make([]byte, maxStreamFrame/4)
 	for {
 		n, err := from.Read(buf)
-		if n > 0 {
-			if _, err := to.Write(buf[:n]); err != nil {
-				return err, nil
-			}
+		if _, closed := s.Write(buf[:n]); closed != nil {
+			return
 		}
-		if err == io.EOF {
-			return nil, nil
+		if errors.Is(err, io.EOF) {
+			_ = s.CloseWrite()
+			return
 		}
 		if err != nil {
-			return nil, err
+			s.Fail(err)
+			return
+		}
+		if n == len(buf) && n < maxStreamFrame { // only a busy connection pays for a large buffer
+			buf = make([]byte, 4*maxStreamFrame)
 		}
 	}
+}
+
+func (s *Stream) deliverTo(to io.Writer) (writeErr, readErr error) {
+	var data []byte
+	for writeErr == nil {
+		data, readErr = s.take(data)
+		if errors.Is(readErr, io.EOF) {
+			return nil, nil
+		}
+		if readErr != nil {
+			return nil, readErr
+		}
+		_, writeErr = to.Write(data)
+	}
+	return writeErr, nil
 }
