@@ -18,23 +18,29 @@ const maxStatus = 4 << 20
 
 var errGone = errors.New("it is no longer running")
 
-// byHost groups the workspaces that one connection reaches.
-func byHost(workspaces []Known) (groups [][]Known) {
-	for _, k := range workspaces {
-		at := slices.IndexFunc(groups, func(group []Known) bool { return reflect.DeepEqual(group[0].Stored.Target, k.Stored.Target) })
-		if at < 0 {
-			groups = append(groups, []Known{k})
-		} else {
-			groups[at] = append(groups[at], k)
-		}
-	}
-	return groups
+// host is the workspaces that one connection reaches.
+type host struct {
+	dialer *transport.Dialer
+	group  []Known
 }
 
-// watchHost reports every change of some workspaces of one host. The last report of each has an Err.
-func watchHost(ctx context.Context, group []Known, report func(Report)) {
+func byHost(workspaces []Known) (hosts []host) {
+	for _, k := range workspaces {
+		at := slices.IndexFunc(hosts, func(h host) bool { return reflect.DeepEqual(h.group[0].Stored.Target, k.Stored.Target) })
+		if at < 0 {
+			hosts = append(hosts, host{transport.NewDialer(k.Stored.Target, nil), []Known{k}})
+		} else {
+			hosts[at].group = append(hosts[at].group, k)
+		}
+	}
+	return hosts
+}
+
+// watch reports every change of the workspaces. The last report of each has an Err.
+func (h host) watch(ctx context.Context, report func(Report)) {
+	group := h.group
 	ended := make([]bool, len(group))
-	err := readHost(ctx, group, func(i int, status wire.Status, err error) (more bool) {
+	err := h.read(ctx, func(i int, status wire.Status, err error) (more bool) {
 		if !ended[i] {
 			report(Report{Known: group[i], Status: status, Err: err})
 		}
@@ -48,7 +54,8 @@ func watchHost(ctx context.Context, group []Known, report func(Report)) {
 	}
 }
 
-func readHost(ctx context.Context, group []Known, answer func(i int, status wire.Status, err error) (more bool)) error {
+func (h host) read(ctx context.Context, answer func(i int, status wire.Status, err error) (more bool)) error {
+	group := h.group
 	if err := group[0].Stored.Dialable(group[0].Folder.Name); err != nil {
 		return err
 	}
@@ -56,7 +63,7 @@ func readHost(ctx context.Context, group []Known, answer func(i int, status wire
 	for _, k := range group {
 		hello.Names = append(hello.Names, k.Folder.Name)
 	}
-	stream, err := transport.NewDialer(group[0].Stored.Target, nil).Dial(ctx)
+	stream, err := h.dialer.Dial(ctx)
 	if err != nil {
 		return err
 	}

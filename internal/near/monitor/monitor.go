@@ -107,49 +107,68 @@ func Find(names []string, warn func(error)) ([]Known, error) {
 	return found, nil
 }
 
-// Ask returns one report for each workspace, in order, within about five seconds.
+// Ask returns one report for each workspace, in order.
 func Ask(ctx context.Context, workspaces []Known) []Report {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
-	defer cancel()
-	var mu sync.Mutex
-	answers := map[string]Report{}
-	answer := func(r Report) {
-		mu.Lock()
-		defer mu.Unlock()
-		if _, have := answers[r.Folder.Name]; !have {
-			answers[r.Folder.Name] = r
-		}
-		if len(answers) == len(workspaces) {
-			cancel()
-		}
+	reports := make([]Report, len(workspaces))
+	keep := func(r Report) {
+		reports[slices.IndexFunc(workspaces, func(k Known) bool { return k.Folder.Name == r.Folder.Name })] = r
 	}
 	var asking sync.WaitGroup
 	var detached []Known
 	for _, k := range workspaces {
-		if !control.Running(k.Folder.Name) {
+		if control.Running(k.Folder.Name) {
+			asking.Go(func() { askProxy(ctx, k, keep) })
+		} else {
 			detached = append(detached, k)
-			continue
 		}
-		asking.Go(func() {
-			status, err := control.Status(k.Folder.Name)
-			if err == nil {
-				answer(Report{Known: k, Status: status, Local: true})
-			} else { // as when it is suspended
-				watchHost(ctx, []Known{k}, answer)
-			}
-		})
 	}
-	for _, group := range byHost(detached) {
-		asking.Go(func() { watchHost(ctx, group, answer) })
+	for _, h := range byHost(detached) {
+		asking.Go(func() { h.ask(ctx, keep) })
 	}
 	asking.Wait()
-
-	reports := make([]Report, len(workspaces))
-	for i, k := range workspaces {
-		reports[i] = answers[k.Folder.Name]
-		reports[i].remember()
+	for _, r := range reports {
+		r.remember()
 	}
 	return reports
+}
+
+func askProxy(ctx context.Context, k Known, report func(Report)) {
+	status, err := control.Status(k.Folder.Name)
+	if err != nil { // as when it is suspended
+		byHost([]Known{k})[0].ask(ctx, report)
+		return
+	}
+	report(Report{Known: k, Status: status, Local: true})
+}
+
+// ask reports each workspace once. A host that is taking an upload has answered, and gets the time for that.
+func (h host) ask(ctx context.Context, report func(Report)) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var timing sync.WaitGroup
+	defer timing.Wait()
+	defer cancel(nil)
+	timing.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(answerTimeout):
+			}
+			if !h.dialer.Uploading() {
+				cancel(errNoAnswer)
+			}
+		}
+	})
+	var answered []string
+	h.watch(ctx, func(r Report) {
+		if !slices.Contains(answered, r.Folder.Name) {
+			answered = append(answered, r.Folder.Name)
+			report(r)
+		}
+		if len(answered) == len(h.group) {
+			cancel(nil)
+		}
+	})
 }
 
 // remember stores what a host has said, for the time that it cannot be asked.

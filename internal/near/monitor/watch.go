@@ -140,9 +140,9 @@ func (w *watch) scan(names []string) (changed bool) {
 			due = append(due, k)
 		}
 	}
-	for _, group := range byHost(due) {
-		report := w.begin(group)
-		w.following.Go(func() { watchHost(w.ctx, group, report) })
+	for _, h := range byHost(due) {
+		report := w.begin(h.group)
+		w.following.Go(func() { h.watch(w.ctx, report) })
 	}
 	return changed || len(before) > len(w.workspaces)
 }

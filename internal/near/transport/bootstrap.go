@@ -75,6 +75,8 @@ func (b *bootstrap) run() error {
 	b.watchdog.allow(stepTimeout)
 	if word == "need" {
 		filter, uname, _ := strings.Cut(rest, " ")
+		b.uploads.Add(1)
+		defer b.uploads.Add(-1)
 		word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.target.Kind != Local)
 		if err != nil {
 			return err

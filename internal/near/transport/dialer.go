@@ -45,6 +45,7 @@ type Dialer struct {
 	target   Target
 	asker    *asker
 	binaries func() (hostbin.Set, error)
+	uploads  atomic.Int32
 	unlocked sync.Map // from the text of an encrypted key to its ssh.Signer
 
 	mu      sync.Mutex
@@ -66,6 +67,9 @@ func NewDialer(target Target, console Console) *Dialer {
 		binaries: sync.OnceValues(func() (hostbin.Set, error) { return hostbin.Available(target.HostBinary) }),
 	}
 }
+
+// Uploading reports whether a Dial is sending the host binary, as the first after an upgrade does.
+func (d *Dialer) Uploading() bool { return d.uploads.Load() > 0 }
 
 // Route describes the last successful Dial.
 func (d *Dialer) Route() Route {
