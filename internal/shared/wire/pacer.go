@@ -3,9 +3,11 @@ package wire
 import "time"
 
 const (
-	// queueTarget is how long stream data may delay a key or a verdict on the link.
-	queueTarget = 30 * time.Millisecond
-	minInFlight = 16 << 10
+	// The target is how long stream data may delay a key or a verdict on the link. It is a fifth of
+	// the round trip, within these bounds: the window can grow only by that share in each trip.
+	minTarget   = 30 * time.Millisecond
+	maxTarget   = 50 * time.Millisecond
+	minInFlight = 32 << 10
 	maxInFlight = 8 << 20
 	// startGrowth is the window's growth in each round trip, until a queue first forms.
 	startGrowth = 4
@@ -13,7 +15,7 @@ const (
 
 // pacer bounds the stream data that is on its way to the peer. Sending other frames first would not
 // be enough: ssh, the kernel and the network each hold a queue that nothing can overtake. So the
-// window follows what the link delivers in its shortest round trip plus queueTarget.
+// window follows what the link delivers in its shortest round trip plus the target.
 type pacer struct {
 	window      int
 	sent, acked uint64
@@ -62,8 +64,9 @@ func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
 	if p.base == 0 || trip < p.base {
 		p.base = trip
 	}
-	gain := min(float64(p.base+queueTarget)/float64(trip), startGrowth)
-	p.queued = p.queued || trip-p.base > queueTarget/2
+	target := min(max(p.base/5, minTarget), maxTarget)
+	gain := min(float64(p.base+target)/float64(trip), startGrowth)
+	p.queued = p.queued || trip-p.base > target/2
 	if !p.queued {
 		gain = startGrowth
 	}
@@ -79,7 +82,7 @@ func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
 		p.lateBest = 0
 	}
 	p.lateBest = max(p.lateBest, estimate)
-	if now.Sub(p.lateSince) < p.base+queueTarget {
+	if now.Sub(p.lateSince) < p.base+target {
 		return
 	}
 	if p.window == minInFlight && ahead <= 2*minInFlight { // the delay is not of our making: the path has changed
