@@ -29,7 +29,7 @@ demo: ## watch a scripted team; needs no account and no server
 	@scripts/demo.sh bin/demo/tethermux
 
 test: ## run the tests, with the race detector
-	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh direnv vim less busybox script logger tmuxp tmuxinator
+	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh direnv vim less busybox script dropbear qemu-aarch64-static logger tmuxp tmuxinator
 	go test -race -timeout 30m ./...
 
 test-viewers: ## run the viewers' tests against the real terminals and multiplexers

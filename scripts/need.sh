@@ -25,6 +25,8 @@ package() {
 	apt-get:cc) echo gcc libc6-dev ;;
 	apk:cc) echo gcc musl-dev ;;
 	*:cc) echo gcc ;;
+	apt-get:dropbear) echo dropbear-bin ;;
+	*:qemu-aarch64-static) echo qemu-user-static ;;
 	brew:npm) echo node ;;
 	apt-get:script | apt-get:logger) echo bsdutils ;;
 	apk:logger) echo logger ;;
