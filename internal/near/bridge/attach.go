@@ -17,13 +17,14 @@ import (
 // Attach passes this process's terminal to the proxy at socket, and returns
 // the pane's exit status when it has closed, or 0 when it is only detached.
 func Attach(socket string, checkIn wire.CheckIn) (int, error) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	conn, err := sock.DialRestored(func() (*net.UnixConn, error) { return sock.Dial(socket) }, func() bool { return true })
 	if err != nil {
 		return 0, fault.New("run `tethermux ls`, and attach to the workspace again", "the proxy of this pane is not running: %w", err)
 	}
 	defer conn.Close()
+	// Not before the dial: a bridge that outlived its pane would check in with the next proxy, and hide the pane there.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	if cooked, err := term.GetState(0); err == nil {
 		defer term.Restore(0, cooked) //nolint:errcheck // the terminal may have hung up
 	}
