@@ -73,7 +73,10 @@ func handOver(args []string, flags globalFlags, program string) int {
 		list = []string{strconv.Itoa(os.Getpid())}
 	}
 	changes := []string{triedVariable + "=" + strings.Join(append(list, program), ":"), wire.SocketVariable}
-	if inWorkspace() {
+	// A call that only $TMUX directs must keep that, or it would reach the default server.
+	ambient := ambientSocket()
+	directs := ambient != "" && !ours(ambient) && flags.socket() == ambient && !realTmuxForced()
+	if inWorkspace() && !directs {
 		// The real one would refuse to nest, and take our pane id for one of its own.
 		changes = append(changes, "TMUX", "TMUX_PANE")
 	}

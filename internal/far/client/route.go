@@ -17,7 +17,7 @@ import (
 // findServer returns the daemon to ask, if there is one. The route is nil if the call names that daemon.
 func findServer(flags globalFlags) (daemon string, route *wire.Route) {
 	path := flags.socket()
-	forced := os.Getenv("TETHERMUX_REAL_TMUX") == "1"
+	forced := realTmuxForced()
 	if ours(path) && !forced && cmp.Or(os.Getenv(wire.SocketVariable), path) == path {
 		return path, nil
 	}
@@ -45,11 +45,7 @@ func findServer(flags globalFlags) (daemon string, route *wire.Route) {
 	if !inLiveWorkspace(own) {
 		return "", nil
 	}
-	server, err := dial(route.Socket)
-	if err == nil {
-		_ = syscall.Close(server.fd)
-	}
-	route.Answers = err == nil || errors.Is(err, sock.ErrOtherUser) || errors.Is(err, syscall.EACCES)
+	route.Answers = answers(route.Socket)
 	return own, route
 }
 
@@ -82,8 +78,20 @@ func ours(path string) bool {
 	return sock.Ours(path) && strings.HasPrefix(filepath.Base(path), wire.DaemonSocket)
 }
 
-// inWorkspace reports whether $TMUX, if it is set, was set by a daemon and not by a real tmux.
-func inWorkspace() bool { return ours(ambientSocket()) || os.Getenv(wire.SocketVariable) != "" }
+// inWorkspace reports whether $TMUX, if it is set, names a server of a workspace and not a real one.
+func inWorkspace() bool {
+	return ours(ambientSocket()) || os.Getenv(wire.SocketVariable) != "" && !answers(ambientSocket())
+}
+
+func answers(path string) bool {
+	server, err := dial(path)
+	if err == nil {
+		_ = syscall.Close(server.fd)
+	}
+	return err == nil || errors.Is(err, sock.ErrOtherUser) || errors.Is(err, syscall.EACCES)
+}
+
+func realTmuxForced() bool { return os.Getenv("TETHERMUX_REAL_TMUX") == "1" }
 
 // ownWorkspace returns the socket of the workspace that this process is under, or "".
 func ownWorkspace() string {

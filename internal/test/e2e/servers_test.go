@@ -112,3 +112,11 @@ func TestSessionManagersBuildInTheWorkspace(t *testing.T) {
 		})
 	}
 }
+
+func TestACallKeepsTheRealServerThatItsTMUXNames(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	assert.Equal(t, "theirs", w.inPane(`
+		TMUX=$PWD/s,0,0; export TMUX
+		tmux -f /dev/null new -d -s theirs cat
+		tmux -S "$PWD/s" has && tmux ls -F '#S' \; kill-server`))
+}
