@@ -116,7 +116,9 @@ func offerLink(offer linkOffer) (done bool, err error) {
 	case err == nil && hello.Intent == wire.IntentCollect:
 		return true, errors.Join(conn.Close(), refuse(wire.ReasonRunning))
 	case err == nil:
-		forwardAgent(conn.RemoteAddr().String())
+		if hello.Launch == nil || !hello.Launch.Exclusive { // a link that will be refused must not take the agent
+			forwardAgent(conn.RemoteAddr().String())
+		}
 		return handOver(conn, offer)
 	case !errors.Is(err, errNoDaemon):
 		return false, err

@@ -53,7 +53,8 @@ func readTables() (map[string]socket, error) {
 	byName := map[string]socket{}
 	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, err := os.ReadFile(path)
-		if err != nil && !(errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(path, "6")) { // IPv6 may be off
+		noIPv6 := errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(path, "6")
+		if err != nil && !noIPv6 {
 			return nil, fmt.Errorf("list the host's sockets: %w", err)
 		}
 		for line := range strings.Lines(string(table)) {

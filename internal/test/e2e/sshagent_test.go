@@ -40,6 +40,7 @@ func TestForwardedAgentFollowsEachAttach(t *testing.T) {
 				r.far.Configure(t, "ForwardAgent yes", "IdentityAgent "+socket)
 				w.attach()
 				w.showing("lead is far")
+				w.ok(w.cli(w.ssh("w", "box", "--detach")...)) // finds it running, and leaves
 				w.ok(w.run(w.farEnv, "", "ssh-add", "-l"))
 				w.ok(w.run(w.farEnv, "", "sh", "-c", ". ~/.profile; ssh-add -l"))
 			})
