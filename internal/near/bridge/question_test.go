@@ -50,6 +50,8 @@ func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {
 	const want = pasteStart + "/a" + pasteEnd + "x"
 	assert.Equal(t, want, r.input(len(want)))
 	assert.Equal(t, No, receive(t, answer))
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	assert.EqualValues(t, len(focus+want), r.View.input.end, "a reconnect counts on every byte being in the log")
 }
 

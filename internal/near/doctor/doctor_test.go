@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/far/cli"
+	"tethermux/internal/far/cli" //nolint:depguard // the test binary plays the host
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
