@@ -1,0 +1,48 @@
+package gate
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/receipt"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+func TestOnlyAReceiptMakesAnEntryTheUsers(t *testing.T) {
+	d := newFixture(t)
+	d.policy.DenyMethods = []relay.Method{relay.MethodSplit}
+	d.holding(0)
+	book := receipt.In(t.TempDir())
+	d.records.receipts = book
+	issue := func(daemon string, e wire.Entry) string {
+		issued, err := book.Issue(daemon, relay.Decode(e.Line))
+		require.NoError(t, err)
+		return issued
+	}
+	claim := func(e wire.Entry, receipt string) wire.Entry {
+		e.Receipt = receipt
+		return decided(e)
+	}
+	forSplit := issue(d.daemon, split(0, 0))
+	forText := issue(d.daemon, asked(0, 0, relay.SendText{Text: "x"}))
+	d.feed(
+		claim(split(1, 1), forSplit),
+		claim(split(2, 2), forSplit),
+		claim(split(3, 3), forText),
+		claim(split(4, 4), issue("another daemon", split(0, 0))),
+		claim(asked(5, 0, relay.SendText{Text: "x"}), "../receipts/"+forText),
+	)
+	assert.True(t, d.ledger.Holds(1))
+	assert.Equal(t, []relay.SurfaceID{2, 3, 4}, d.quarantinedIDs())
+	var flags []bool
+	for _, record := range d.log.records(t) {
+		if record.Number > 0 {
+			flags = append(flags, strings.Contains(record.Flag, falseUserFlag))
+		}
+	}
+	assert.Equal(t, []bool{false, true, true, true, true}, flags)
+}
