@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"tethermux/internal/far/login"
@@ -22,14 +24,15 @@ const restartTimeout = 15 * time.Second
 func prepareLaunch(offer *linkOffer) (proceed bool, err error) {
 	wanted := offer.Launch
 	wanted.Purpose = wire.Purpose{Kind: cmp.Or(wanted.Spec.Kind, launch.KindShell), Dir: login.RealDir(wanted.Spec)}
+	statusOf := askEachOnce()
 	if name := chooseName(offer.Name, *wanted, statusOf); name != offer.Name {
 		return false, reply(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: wire.ReasonRename, Message: name}))
 	}
-	if !wanted.Restart {
-		return true, nil
+	status, err := statusOf(offer.Name)
+	if errors.Is(err, errNotAnswering) {
+		return false, err
 	}
-	status, _ := statusOf(offer.Name) // a daemon that gives none is reported by the offer
-	if !status.LeadFailed {
+	if !wanted.Restart || !status.LeadFailed {
 		return true, nil
 	}
 	if err := requestRestart(offer); err != nil {
@@ -39,13 +42,31 @@ func prepareLaunch(offer *linkOffer) (proceed bool, err error) {
 	return true, reply(wire.Frame{Kind: wire.KindRestartLead})
 }
 
-func statusOf(name string) (wire.Status, error) {
+// askEachOnce remembers the answers, so that a stuck daemon costs one time-out.
+func askEachOnce() func(name string) (wire.Status, error) {
+	asked := map[string]func() (wire.Status, error){}
+	return func(name string) (wire.Status, error) {
+		if asked[name] == nil {
+			asked[name] = sync.OnceValues(func() (wire.Status, error) { return askByName(name) })
+		}
+		return asked[name]()
+	}
+}
+
+func askByName(name string) (wire.Status, error) {
 	conn, err := dialDaemon(name, offerTimeout)
 	if err != nil {
 		return wire.Status{}, err
 	}
 	defer conn.Close()
-	return wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus)
+	status, err := wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = notAnswering(name)
+	case err != nil: // it has just ended
+		err = errNoDaemon
+	}
+	return status, err
 }
 
 // chooseName returns the name of the workspace that runs for the launch's purpose, or else a free one.

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -76,7 +75,7 @@ func startVault(t *testing.T, s *testrig.SSHD) *vault {
 
 func eventually(t *testing.T, condition func() bool) {
 	t.Helper()
-	require.Eventually(t, condition, time.Minute, 5*time.Millisecond)
+	testrig.Until(t, "the condition", condition)
 }
 
 func TestOverlappingDialsAskForOneApproval(t *testing.T) {

@@ -129,7 +129,5 @@ func soon(wait time.Duration, holds func() bool) bool {
 
 func (r *rig) until(what string, holds func() bool) {
 	r.Helper()
-	if !soon(waitTimeout, holds) {
-		r.Fatalf("never: %s\n%s", what, r.describe())
-	}
+	testrig.Until(r, what, holds, r.describe)
 }

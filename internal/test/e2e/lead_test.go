@@ -131,6 +131,17 @@ func TestClaudeAgainStartsALeadAfterItsPaneWasClosed(t *testing.T) {
 	assert.Contains(t, r.ok(r.cli("read", "box-app", "%0")), "FATAL")
 }
 
+// `claude --worktree --tmux` does this.
+func TestLeadThatMovesToAnotherSessionIsStillTheLead(t *testing.T) {
+	r := newLeadRig(t)
+	lead := r.start(r.claude("api/app")...)
+	r.showing("lead in api/app")
+	r.enter(lead, "tmux new-session -d -s tree ~/stand-in moved; exit 0")
+	r.until("its terminal is handed over", func() bool { return strings.Contains(r.screen(lead), "with moved.") })
+	r.enter(lead, "tmux split-window -d cat; exit 5")
+	assert.Equal(t, lead, r.showing("The lead exited with status 5"))
+}
+
 func TestLastScreensAreShownOnReturn(t *testing.T) {
 	r := newLeadRig(t)
 	r.ok(r.cli(r.claude("api/app", "--detach")...))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,6 +12,7 @@ import (
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/herdrtest"
+	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
@@ -80,7 +80,7 @@ func (r *rig) focused() string {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.Helper()
-	require.Eventually(r, holds, 30*time.Second, 5*time.Millisecond, what)
+	testrig.Until(r, what, holds)
 }
 
 func teamLayout(lead, first, second int) *wire.Layout {
