@@ -42,6 +42,7 @@ func bufferCommands() []command {
 			buffer, err := c.bufferToChange()
 			if err == nil {
 				c.server.model.Buffers.Delete(buffer)
+				collectAfterDropping(buffer.Data.Len)
 			}
 			return err
 		},
@@ -154,7 +155,7 @@ func (c *call) saveBuffer(name string) error {
 	if name == "-" {
 		for _, part := range data.Parts {
 			c.script.write(part)
-			if c.script.pending > flushAt {
+			if c.script.pending > wire.MaxChunk*4 {
 				c.script.wait(func() {})
 			}
 		}

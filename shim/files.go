@@ -7,10 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"tethermux/internal/shared/environ"
 	"tethermux/shim/internal/workspace"
@@ -21,10 +23,20 @@ const (
 	maxInput = 256 << 20
 	// maxSource bounds a file of commands, which is parsed with the model locked.
 	maxSource = 16 << 20
+	// collectEvery is how much input may pass between collections. The collector alone lets garbage
+	// grow with what is live, which on a host with little memory would end the daemon.
+	collectEvery = 32 << 20
 )
 
 // bytesReading counts what the readAll calls that are under way hold.
 var bytesReading atomic.Int64
+
+// collectAfterDropping frees a large text that is about to be garbage, before the heap grows around it.
+func collectAfterDropping(size int) {
+	if size >= collectEvery {
+		time.AfterFunc(0, runtime.GC)
+	}
+}
 
 func tooLarge(limit int) error { return fmt.Errorf("too large (the limit is %d MiB)", limit>>20) }
 
@@ -42,11 +54,19 @@ func readAll(from io.Reader, limit int) (workspace.Text, error) {
 		return workspace.Text{}, syscall.EBADF
 	}
 	var text workspace.Text
-	defer func() { bytesReading.Add(-int64(text.Len)) }()
+	defer func() {
+		size := text.Len
+		text = workspace.Text{} // it is garbage now, unless it was returned
+		bytesReading.Add(-int64(size))
+		collectAfterDropping(size)
+	}()
 	for part := make([]byte, 64<<10); ; {
 		n, err := from.Read(part)
 		text.Append(string(part[:n]))
 		total := bytesReading.Add(int64(n))
+		if total/collectEvery != (total-int64(n))/collectEvery {
+			runtime.GC()
+		}
 		switch {
 		case text.Len > limit:
 			return workspace.Text{}, tooLarge(limit)
