@@ -10,6 +10,9 @@ pause() { [ "$audience" = nobody ] || sleep "$1"; }
 say() { printf '\n\033[1m%s\033[0m\n' "$1" && pause 0.8; }
 note() { printf '  %s\n' "$1"; }
 
+# state STATE [MESSAGE] reports as Claude Code does.
+state() { printf '\033]7501;state=%s:kind=permission:msg=%s\a' "$1" "$(printf %s "${2:-}" | base64)"; }
+
 slowly() {
 	while IFS= read -r line; do
 		printf '  %s\n' "$line"
@@ -19,15 +22,20 @@ slowly() {
 
 # Each job prints its findings, and leaves one line for the lead in $report.
 sizer() {
-	for dir in relay authz planner shim internal/far/daemon internal/near/transport internal/shared/screen internal/near/viewer; do
+	for dir in relay authz planner shim internal/far internal/near internal/shared; do
 		printf '%-16s %5d lines\n' $dir "$(find $dir -name '*.go' ! -name '*_test.go' -exec cat {} + | wc -l)"
 	done | slowly
 	report="$(($(find . -name '*.go' ! -path './.*' | wc -l))) Go files"
 }
 
 tester() {
-	grep -rh '^func Test' relay authz planner | sed 's/^func //; s/(.*//' | head -n 8 | cut -c 1-36 | slowly
-	report="$(($(grep -rh --include='*_test.go' '^func Test' ./*/ | wc -l))) tests"
+	grep -rh '^func Test' relay authz planner | sed 's/^func //; s/(.*//' | head -n 5 | cut -c 1-36 | slowly
+	printf '\033[1;33mMay I count all the tests? [y/n]\033[m '
+	state blocked 'count all the tests'
+	read -r answer
+	state working
+	report='no count, as you wish'
+	[ "$answer" = n ] || report="$(($(grep -rh --include='*_test.go' '^func Test' ./*/ | wc -l))) tests"
 }
 
 reader() {
@@ -37,7 +45,9 @@ reader() {
 
 teammate() {
 	printf '\033[1m%s\033[0m: pane %s, pid %s\n' "$role" "$TMUX_PANE" $$
+	state working
 	"$role"
+	state done "$report"
 	printf '\033[32mdone:\033[0m %s\n' "$report"
 	exec cat
 }
@@ -54,6 +64,7 @@ spawn() {
 	tmux set-option -p -t "$pane" remain-on-exit failed
 	tmux respawn-pane -k -t "$pane" -- "env API_TOKEN=kept-out-of-the-log sh scripts/demo-team.sh $name $audience"
 	team="$team $pane"
+	[ "$name" != tester ] || asking=$pane
 	note "$name is in pane $pane"
 	pause 0.8
 }
@@ -83,6 +94,7 @@ refused() {
 }
 
 lead() {
+	state working
 	say 'This pane is the team lead.'
 	note "Its tmux is tethermux's shim."
 	note 'Over SSH, all of these panes'
@@ -99,10 +111,17 @@ lead() {
 	tmux select-layout main-vertical
 	tmux resize-pane -t "$TMUX_PANE" -x 45%
 
-	say '2. Read their screens'
+	say '2. One of them needs you'
+	note 'Ctrl-] w goes there; type y, Enter.'
+	note 'From any other terminal, you would'
+	note 'see it with `tethermux status`.'
+	until tmux capture-pane -p -t "$asking" | grep -q '^done: '; do sleep 0.2; done
+	tmux select-pane -t "$TMUX_PANE"
+
+	say '3. Read their screens'
 	for pane in $team; do await_report "$pane"; done
 
-	say '3. Ask for too much'
+	say '4. Ask for too much'
 	refused 'a command on your desk' local.exec "\"workspace_id\":\"$TETHERMUX_WORKSPACE_ID\""
 	refused 'a pane that is not ours' surface.close "\"workspace_id\":\"$TETHERMUX_WORKSPACE_ID\",\"surface_id\":\"%99\""
 
@@ -110,7 +129,7 @@ lead() {
 		printf '\nPress Enter to end the team. '
 		read -r _ || true
 	fi
-	say '4. Close their panes'
+	say '5. Close their panes'
 	for pane in $team; do tmux kill-pane -t "$pane"; done
 }
 

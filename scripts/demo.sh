@@ -18,8 +18,22 @@ trap cleanup EXIT
 trap 'exit 130' INT TERM HUP
 
 if [ -t 0 ] && [ -t 1 ]; then viewer=auto audience=person; else viewer=none audience=nobody; fi
+# With nobody to answer the teammate that asks, a script does.
+answer() {
+	tries=0
+	until "$tethermux" wait demo tester --until blocked --timeout 30s >/dev/null 2>&1; do
+		tries=$((tries + 1))
+		[ $tries -lt 300 ] || return 1
+		sleep 0.1
+	done
+	printf '\n$ tethermux status\n%s\n$ tethermux send demo tester y --force\n' "$("$tethermux" status)"
+	"$tethermux" send demo tester y --force
+}
+[ $audience = person ] || { answer || "$tethermux" kill demo; } &
+
 status=0
 "$tethermux" local --name demo --viewer $viewer -C "$scripts/.." -- sh "$scripts/demo-team.sh" lead $audience || status=$?
+wait
 if [ $status != 0 ]; then
 	echo "demo: the team ended with status $status" >&2
 	exit $status

@@ -1,12 +1,16 @@
 #!/bin/sh
-# usage: screenshot.sh [TETHERMUX [PICTURE]]
+# usage: screenshot.sh team|status [TETHERMUX]
 #
-# Photographs the demo's team in a real terminal on a virtual display. On Debian it needs:
-# tmux kitty xvfb libgl1-mesa-dri fonts-dejavu-core x11-apps netpbm.
+# Photographs the demo's team, or the status board, in a real terminal on a virtual display. On
+# Debian it needs: tmux kitty xvfb libgl1-mesa-dri fonts-dejavu-core x11-apps netpbm.
 set -eu
 cd "$(dirname "$0")/.."
-tethermux=${1:-bin/tethermux} picture=${2:-docs/team.png}
-size=1280x790
+tethermux=${2:-bin/tethermux} picture=docs/$1.png
+case $1 in
+team) size=1280x790 script=scripts/demo.sh ready='y/n' ;;
+status) size=812x352 script=scripts/demo-board.sh ready='2 blocked' ;;
+*) echo 'usage: screenshot.sh team|status [TETHERMUX]' >&2 && exit 2 ;;
+esac
 
 for program in "$tethermux" tmux kitty Xvfb xwd xwdtopnm pnmtopng; do
 	command -v "$program" >/dev/null || { echo "screenshot.sh: cannot find $program" >&2 && exit 1; }
@@ -49,15 +53,23 @@ kitty --config NONE --listen-on "unix:$dir/kitty" -o allow_remote_control=socket
 	-o 'font_family=DejaVu Sans Mono' -o font_size=13 -o window_padding_width=6 -o cursor_blink_interval=0 \
 	-o background=#1b1d23 -o color4=#61afef -o color1=#ef6b73 \
 	env -u KITTY_WINDOW_ID -u TMUX -u ZELLIJ -u HERDR_PANE_ID TERM=xterm-256color \
-	sh -c 'scripts/demo.sh "$0"; touch "$1"' "$tethermux" "$dir/ended" 2>>"$dir/log" &
+	sh -c '"$0" "$1"; touch "$2"' "$script" "$tethermux" "$dir/ended" 2>>"$dir/log" &
 started="$! $started"
-await shows 'Press Enter'
+await shows "$ready"
 # kitty draws a moment after it has the text.
-sleep 1
+sleep 3
 xwd -root -silent | xwdtopnm -quiet | pnmtopng -compression 9 >"$dir/picture"
 mv "$dir/picture" "$picture"
 
-remote send-text '\r'
+if [ "$1" = team ]; then
+	remote send-text '\x1dw'
+	sleep 1
+	remote send-text 'y\r'
+	await shows 'Press Enter'
+	remote send-text '\r'
+else
+	remote send-text q
+fi
 # An idle kitty can miss the end of its program, so its own exit is not waited for.
 await test -e "$dir/ended"
 echo "$picture"
