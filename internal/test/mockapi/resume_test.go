@@ -3,6 +3,8 @@
 package mockapi
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +28,36 @@ func (m *machine) killFar(variable string) {
 	require.NoError(m, syscall.Kill(pid, syscall.SIGKILL))
 }
 
+func TestRealClaudeResumeFollowsClear(t *testing.T) {
+	m := newMachine(t, "bash")
+	m.start(append(m.launch(), "--", "mock:run old")...)
+	t.Cleanup(func() { m.viewer("kill-server") })
+	m.awaitText("order run is done")
+	var noted string
+	awaitNewNote := func() {
+		before := noted
+		m.await("another conversation is noted", func() bool {
+			paths, _ := filepath.Glob(m.home + "/.local/state/tethermux/*/*.conversation")
+			text, _ := os.ReadFile(strings.Join(paths, ""))
+			noted = string(text)
+			return noted != before
+		})
+	}
+	awaitNewNote()
+	m.say("/clear")
+	m.await("the screen is cleared", func() bool { return !strings.Contains(m.screens(), "order run is done") })
+	m.say("mock:count")
+	m.awaitText("1 orders so far")
+	awaitNewNote()
+
+	m.killFar("pid")
+	m.awaitText("tethermux resume team")
+	m.start(m.binary, "resume", "team")
+	m.viewer("kill-pane", "-t", "%0")
+	m.awaitText("1 orders so far")
+	assert.NotContains(t, m.screens(), "order run is done")
+}
+
 func TestRealClaudeResume(t *testing.T) {
 	m := newMachine(t, "bash")
 	m.start(append(m.launch(), "--", "mock:spawn red")...)
@@ -35,7 +67,10 @@ func TestRealClaudeResume(t *testing.T) {
 
 	m.viewer("send-keys", "-t", "%0", "C-z")
 	m.say("mock:count")
-	m.awaitText("2 orders so far")
+	m.await("the lead goes on", func() bool {
+		m.viewer("send-keys", "-t", "%0", "Enter") // one typed before it was continued is part of a paste
+		return strings.Contains(m.screens(), "2 orders so far")
+	})
 
 	m.killFar("pane_pid")
 	m.awaitText("The lead exited with status 137")
