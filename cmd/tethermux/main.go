@@ -110,7 +110,10 @@ func usageError(err error) error {
 		command += " " + parse.Context.Selected().Name
 	}
 	hint := "see `" + command + " --help`"
-	if strings.HasPrefix(err.Error(), "unexpected argument") && command != "tethermux" {
+	switch extra := strings.HasPrefix(err.Error(), "unexpected argument"); {
+	case command == "tethermux send" && (extra || strings.HasPrefix(err.Error(), "unknown flag")):
+		hint = "put the text in quotes, and after `--` if it starts with a dash; " + hint
+	case extra && command != "tethermux":
 		hint = "a far command and its flags go after `--`; " + hint
 	}
 	return &fault.Error{Cause: err, Hint: hint}
