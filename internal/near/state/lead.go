@@ -78,7 +78,7 @@ func UsableNames(names []string, target transport.Target, lead Lead, redactor *r
 		// A Claude Code team that was lost keeps its name until it is resumed or killed.
 		lost := w.Daemon == "" && w.Lead != nil && w.Lead.Kind == launch.KindClaude
 		switch {
-		case w.Daemon != "" && !sameHost, lost && !(sameHost && sameLead):
+		case w.Daemon != "" && !sameHost, lost && !sameHost, lost && !sameLead:
 			continue
 		case (w.Daemon != "" || lost) && sameLead:
 			running = cmp.Or(running, name)
