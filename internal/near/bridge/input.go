@@ -37,6 +37,7 @@ func (v *View) read(data []byte) {
 
 // forward sends input to the pane. Keys are dropped while no pane is watched; a pipe waits for one.
 func (v *View) forward(data []byte) {
+	v.prepareEcho(data)
 	sent := v.send(data)
 	if !sent {
 		v.options.Dropped()
@@ -57,6 +58,7 @@ func (v *View) sendLocked(data []byte) bool {
 		v.inFlight += len(data)
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: data})
 		v.input.add(data, v.link)
+		v.predictLocked(data)
 	}
 	return v.link != nil
 }

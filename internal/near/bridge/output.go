@@ -29,8 +29,11 @@ const (
 	releaseTimeout = 2 * time.Second
 )
 
-// writeQueueLocked writes the queue, to which so many bytes were added. What the terminal takes at once needs no other goroutine.
-func (v *View) writeQueueLocked(added int) {
+// writeQueueLocked writes the queue, to which so many bytes were added.
+func (v *View) writeQueueLocked(added int) { v.flushQueueLocked(v.guessAroundLocked(added)) }
+
+// flushQueueLocked writes the queue as it is. What the terminal takes at once needs no other goroutine.
+func (v *View) flushQueueLocked(added int) {
 	v.unwritten += added
 	v.drawn.add(v.queue[len(v.queue)-added:])
 	switch {
@@ -181,6 +184,7 @@ func (v *View) Release(waitForPipe bool) {
 	v.Withdraw()
 	v.Unwatch()
 	v.mu.Lock()
+	v.dropEchoLocked()
 	v.filter.Reset()
 	if v.bannered {
 		v.writeOwnLocked("\x1b7\x1b[H\x1b[2K\x1b8")

@@ -62,6 +62,7 @@ func (v *View) Ask(q Question) (<-chan Answer, error) {
 	if !usable || v.released || v.question != nil || !v.drawLocked(open) {
 		return nil, ErrCannotAsk
 	}
+	v.withdrawGuessesLocked()
 	v.question = open
 	return open.answer, nil
 }

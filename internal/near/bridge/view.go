@@ -21,6 +21,7 @@ type Link struct {
 	Resumes bool
 
 	rtt       atomic.Int64
+	lastTrips [2]atomic.Int64
 	confirmed atomic.Pointer[time.Time]
 	lost      atomic.Bool
 }
@@ -30,6 +31,8 @@ func (l *Link) RTT() time.Duration { return time.Duration(l.rtt.Load()) }
 
 // Measured notes one round trip.
 func (l *Link) Measured(rtt time.Duration) {
+	l.lastTrips[1].Store(l.lastTrips[0].Load())
+	l.lastTrips[0].Store(int64(rtt))
 	if known := l.RTT(); rtt > 0 && (known == 0 || rtt < known) {
 		l.rtt.Store(int64(rtt))
 	}
@@ -50,6 +53,8 @@ type Options struct {
 	Command func(key rune) bool
 	// Pasted, if set, is offered each bracketed paste, and reports whether it took it.
 	Pasted func(text string) bool
+	// Repaint, if set, turns predicted echo on. It watches the pane anew before it returns.
+	Repaint func()
 	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
 	Dropped, Lost func()
 	Traits        func(screen.Traits)
@@ -84,6 +89,7 @@ type View struct {
 	pipe     pipeState
 	drawn    drawn
 	bannered bool
+	echo     *echo
 	// released is set while the terminal is not the view's to use.
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.
@@ -169,6 +175,7 @@ func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 func (v *View) Unwatch() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.withdrawGuessesLocked()
 	if v.link != nil {
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: v.stream})
 		v.pipe.interrupted = v.pipe.interrupted || v.isPiped() && v.link.lost.Load()
@@ -188,6 +195,7 @@ func (v *View) Forget(id relay.SurfaceID) {
 func (v *View) Resized() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.resizeEchoLocked()
 	v.redrawLocked()
 	if v.link != nil {
 		v.link.Conn.Send(wire.Message(wire.KindResize, v.stream, v.terminal.Size()))
@@ -230,6 +238,7 @@ func (v *View) Handle(f wire.Frame) error {
 	v.pipe.interrupted = false
 	had := len(v.queue)
 	if v.opening != "" {
+		v.startEchoLocked()
 		v.filter.Reset()
 		undo := v.filter.Cleanup()
 		if v.terminal.HasScreen() {

@@ -54,6 +54,7 @@ keep = 2
 kind = "command"
 command = ["open", "{bridge}"]
 detach_key = "Ctrl-a"
+predict = "off"
 
 [notify]
 on = ["idle"]
@@ -85,7 +86,7 @@ func TestEveryKey(t *testing.T) {
 				Redact: redact.Rules{Patterns: []string{`corp-\d+`}, TypedLength: true},
 				Log:    audit.Options{MaxBytes: 5000, Keep: 2},
 			},
-			Viewer: Viewer{Kind: "command", Command: []string{"open", "{bridge}"}, KeyName: "Ctrl-a", DetachKey: 1},
+			Viewer: Viewer{Kind: "command", Command: []string{"open", "{bridge}"}, KeyName: "Ctrl-a", Predict: "off", DetachKey: 1},
 			Agent: Agent{
 				Program: "/opt/claude", Variables: map[string]string{"A": "é", "B": ""},
 				Env: []string{"A=é", "B="}, UnsetEnv: []string{"C"}, Args: []string{"--model", "opus"},

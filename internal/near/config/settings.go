@@ -46,6 +46,7 @@ type Viewer struct {
 	Kind    string   `toml:"kind" enum:"auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none"`
 	Command []string `toml:"command"`
 	KeyName string   `toml:"detach_key"`
+	Predict string   `toml:"predict" enum:"auto,off"`
 
 	// DetachKey is KeyName's control byte, which starts a viewer command.
 	DetachKey byte `toml:"-"`
@@ -81,7 +82,7 @@ func Default() Settings {
 	s := Settings{
 		Policy: authz.DefaultPolicy(),
 		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes, Keep: audit.DefaultKeep},
-		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]"},
+		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]", Predict: "auto"},
 		Agent:  Agent{Variables: map[string]string{}},
 		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}},
 	}

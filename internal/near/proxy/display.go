@@ -21,6 +21,7 @@ type displayOptions struct {
 	name    string
 	viewer  pick.Choice
 	prefix  byte
+	predict bool
 	mayCopy func(from relay.SurfaceID, size int) bool
 	keys    map[rune]keyHandler
 	// pasted is offered each paste, and copied is told what a pane puts on the clipboard.
@@ -101,6 +102,9 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	}
 	if ownLost == nil {
 		options.Lost = func() { local.dismiss(0) }
+	}
+	if d.predict {
+		options.Repaint = func() { d.repaint(local) }
 	}
 	local.view = bridge.NewView(terminal, options)
 	return local, nil
@@ -223,6 +227,15 @@ func (d *display) watchLocked(local *localPane) {
 		d.listing = false
 	}
 	local.watch(d.link, d.link.nextStream(), local.view.Request(&d.link.Link, local.pane))
+}
+
+// repaint has a local pane painted again, if it shows a pane.
+func (d *display) repaint(local *localPane) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if local.link != nil {
+		d.watchLocked(local)
+	}
 }
 
 // addBridge gives a bridge its pane, in place of an earlier bridge.

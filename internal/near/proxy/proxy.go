@@ -130,7 +130,7 @@ func newProxy(o Options) (*Proxy, error) {
 	p.route = dialer.Route
 	p.connector = newConnector(dialer, n)
 	p.display = newDisplay(p.ctx, displayOptions{
-		name: name, viewer: o.Viewer, prefix: n.prefix, mayCopy: p.mayCopy,
+		name: name, viewer: o.Viewer, prefix: n.prefix, predict: o.Settings.Viewer.Predict == "auto", mayCopy: p.mayCopy,
 		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },
 		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
