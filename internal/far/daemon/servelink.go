@@ -12,6 +12,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
 )
@@ -159,7 +160,10 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 		return false, nil
 	}
 	_ = conn.SetDeadline(time.Time{}) // it is open
-	go login.Prune(binDir())
+	go func() {
+		login.Prune(binDir())
+		_ = footprint.BecomeShell("while read -r ignored; do :; done", conn) // without a shell, this process waits
+	}()
 	_, _ = io.Copy(io.Discard, conn) // it ends when the daemon lets go
 	return true, nil
 }

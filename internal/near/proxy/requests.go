@@ -1,11 +1,9 @@
 package proxy
 
 import (
-	"os"
 	"slices"
 	"time"
 
-	"tethermux/internal/near/audit"
 	"tethermux/internal/near/control"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -33,48 +31,6 @@ func (p *Proxy) controlHandlers() map[wire.Kind]controlHandler {
 		wire.KindSide:    p.serveSide,
 		wire.KindWatch:   p.serveWatch,
 	}
-}
-
-// serveBridge shows a pane on a bridge's terminal until either of them ends.
-func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, error) {
-	checkIn, err := wire.Parse[wire.CheckIn](f)
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	if p.ctx.Err() != nil || checkIn.Workspace != p.workspace {
-		return wire.Frame{}, fault.New("see `tethermux ls`", "workspace %s is not attached here", fault.Text(string(checkIn.Workspace)))
-	}
-	in, out, err := socket.TakePair()
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	local, err := p.display.newLocalPane(in, out, checkIn.Surface, nil)
-	os.NewFile(uintptr(in), "stdin").Close()
-	os.NewFile(uintptr(out), "stdout").Close()
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	defer p.display.reportInputInDoubt(local)
-	defer local.close(false)
-	defer func() {
-		if p.display.removeBridge(local) {
-			p.gate.Note(audit.Detach, checkIn.Surface, "its local pane closed")
-		}
-	}()
-	if err := p.display.addBridge(local, checkIn.Env); err != nil {
-		return wire.Frame{}, p.explainMissing(checkIn.Surface, err)
-	}
-	p.gate.Note(audit.Attach, checkIn.Surface, "")
-	p.control.calls.Go(func() {
-		for {
-			if _, err := wire.ReadFrame(socket, nil); err != nil {
-				local.dismiss(0)
-				return
-			}
-			local.view.Resized()
-		}
-	})
-	return wire.Message(wire.KindExit, 0, wire.Exit{Status: <-local.dismissed}), nil
 }
 
 func (p *Proxy) serveShow(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
