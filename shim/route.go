@@ -75,6 +75,29 @@ func (sc *script) runRouted(route wire.Route) error {
 	return sc.commandLine(sc.inv.Argv)
 }
 
+// runForUser runs a call of the user's own. No client has routed it, so its -L or -S must name a server that is running here.
+func (sc *script) runForUser() error {
+	global, _ := lang.ParseGlobal(sc.inv.Argv) // commandLine reports the error
+	name := cmp.Or(global.SocketPath, global.SocketName)
+	if name == "" || global.SocketPath == sc.server.config.Socket {
+		return sc.commandLine(sc.inv.Argv)
+	}
+	var sockets []string
+	for socket, server := range sc.server.servers.private {
+		if socket == global.SocketPath || global.SocketPath == "" && server.label() == name {
+			sockets = append(sockets, socket)
+		}
+	}
+	slices.Sort(sockets)
+	switch len(sockets) {
+	case 0:
+		return errors.New("no server running: the workspace has no private server " + name + "\nhint: start one, or reach a real tmux, from a pane")
+	case 1:
+		return sc.runRouted(wire.Route{Socket: sockets[0]})
+	}
+	return errors.New("several private servers are named " + name + "\nhint: give -S one of " + strings.Join(sockets, ", "))
+}
+
 func startsServer(c *lang.Command) bool {
 	return slices.Contains([]string{"new-session", "start-server", "attach-session", "list-keys", "list-commands"}, c.Spec.Name)
 }

@@ -118,6 +118,9 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 		if inv.Route != nil {
 			return sc.runRouted(*inv.Route)
 		}
+		if inv.User != nil {
+			return sc.runForUser()
+		}
 		return sc.commandLine(inv.Argv)
 	})
 	if sc.attached != nil {

@@ -24,6 +24,10 @@ func (d *Daemon) onSide(c client, _ wire.Frame) {
 		_ = wire.WriteFrame(c.socket, wire.Message(wire.KindRefusal, 0, refusal)) // the client may have left
 		return
 	}
+	if denial := d.refuseSibling(shimapi.Origin{Caller: relay.NoSurface}, c.pid); denial != nil {
+		_ = wire.WriteFrame(c.socket, wire.Message(wire.KindRefusal, 0, refusalOf(denial))) // the client may have left
+		return
+	}
 	d.serveSide(c.socket, c.frames)
 }
 

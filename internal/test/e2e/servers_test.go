@@ -52,6 +52,11 @@ func TestAPrivateServerIsBehindTheGateAndShownWhenAsked(t *testing.T) {
 
 	w.ok(w.cli("attach", "w", "%1"))
 	w.showing("%0 of a")
+	assert.Equal(t, "a", w.ok(w.cli("tmux", "w", "--", "-L", "town", "ls", "-F", "#S")))
+	assert.Contains(t, w.cli("tmux", "w", "--", "-L", "absent", "ls").stderr, "no private server absent")
+	w.viewer("send-keys", "-t", w.showing("%0 of a"), "C-]", "c")
+	w.panesAre(4)
+	assert.Equal(t, "2", w.tmux(append(town, "display", "-p", "#{window_panes}")...))
 	w.tmux(append(town, "kill-server")...)
 	w.panesAre(2)
 	assert.Contains(t, w.try(append(town, "ls")...).stderr, "no server running")
