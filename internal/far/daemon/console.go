@@ -28,6 +28,7 @@ const (
 
 // console is the terminal of a `tmux attach-session`.
 type console struct {
+	pane.NoLink
 	admitter *admitter
 	panes    *pane.Set
 	caller   *caller

@@ -16,6 +16,7 @@ var features = wire.Features{
 	wire.FeatureAgents,
 	wire.FeatureRules,
 	wire.FeatureUploads,
+	wire.FeaturePacing, wire.FeatureCompression,
 }
 
 // services serve the streams that near opens. They may block. Each one's feature is also in features.
@@ -47,6 +48,10 @@ var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
 	wire.KindResize: (*Daemon).onViewFrame,
 	wire.KindInput:  (*Daemon).onViewFrame,
 	wire.KindCredit: (*Daemon).onViewFrame,
+
+	wire.KindFlow:    withMessage((*Daemon).onFlow),
+	wire.KindReceipt: (*Daemon).onReceipt,
+	wire.KindSight:   withMessage((*Daemon).onSight),
 
 	wire.KindPipeData: (*Daemon).onPipeFrame,
 	wire.KindPipeAck:  (*Daemon).onPipeFrame,
@@ -136,6 +141,16 @@ func (d *Daemon) onOpen(l *link, stream uint32, open wire.Open) {
 }
 
 func (d *Daemon) onViewFrame(l *link, f wire.Frame) error { return l.views.handle(f) }
+
+func (d *Daemon) onFlow(l *link, _ uint32, flow wire.Flow) { l.views.scheduler.start(flow) }
+
+func (d *Daemon) onSight(l *link, _ uint32, sight wire.Sight) { l.views.setSight(sight) }
+
+func (d *Daemon) onReceipt(l *link, f wire.Frame) error {
+	err := l.conn.Receipt(f)
+	l.views.scheduler.serve()
+	return err
+}
 
 func (d *Daemon) onPipeFrame(_ *link, f wire.Frame) error {
 	if d.headless == nil {

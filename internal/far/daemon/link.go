@@ -56,7 +56,7 @@ func newLink(stream io.ReadWriteCloser) *link {
 	conn := wire.NewConn(stream)
 	return &link{
 		conn: conn, verdicts: make(chan wire.Verdict, 1), fenced: make(chan struct{}),
-		views: linkViews{conn: conn, byStream: map[uint32]*linkView{}},
+		views: linkViews{conn: conn, scheduler: &scheduler{conn: conn}, byStream: map[uint32]*linkView{}},
 	}
 }
 

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"sync/atomic"
+	"time"
 
 	"tethermux/internal/far/pane"
 	"tethermux/internal/shared/screen"
@@ -19,6 +20,12 @@ type linkView struct {
 	size     wire.Size
 	// consumed counts the input for which no credit has gone back yet.
 	consumed atomic.Int64
+
+	// The scheduler's lock guards the rest. If the view is queued, that is with this priority.
+	scheduler *scheduler
+	queued    bool
+	priority  pane.Priority
+	echoLeft  int
 }
 
 // Output implements pane.Sink.
@@ -28,6 +35,20 @@ func (v *linkView) Output(data []byte, reached screen.Mark) {
 
 // Restart implements pane.Sink.
 func (v *linkView) Restart() { v.conn.Send(wire.Frame{Kind: wire.KindRestart, Stream: v.stream}) }
+
+// Admit implements pane.Sink.
+func (v *linkView) Admit(priority pane.Priority, waiting int) bool {
+	return v.scheduler.admit(v, priority, waiting)
+}
+
+// Piece implements pane.Sink.
+func (v *linkView) Piece() int { return v.scheduler.piece() }
+
+// Moved implements pane.Sink.
+func (v *linkView) Moved() time.Time { return v.conn.Load().Moved }
+
+// Backlogged implements pane.Sink.
+func (v *linkView) Backlogged() { v.scheduler.askSight() }
 
 // taken returns input credit in large steps, so that a keystroke costs no extra frame.
 func (v *linkView) taken(n int) {
@@ -39,9 +60,10 @@ func (v *linkView) taken(n int) {
 
 // linkViews are the views of one link. They are not safe for concurrent use.
 type linkViews struct {
-	conn     *wire.Conn
-	byStream map[uint32]*linkView
-	lead     *linkView
+	conn      *wire.Conn
+	scheduler *scheduler
+	byStream  map[uint32]*linkView
+	lead      *linkView
 	// waiting views are attached once the lead's is painted.
 	waiting []*linkView
 }
@@ -52,7 +74,7 @@ func (vs *linkViews) open(stream uint32, t *pane.Terminal, open wire.Open) {
 	if t == nil {
 		return
 	}
-	v := &linkView{conn: vs.conn, stream: stream, terminal: t, size: open.Size}
+	v := &linkView{conn: vs.conn, scheduler: vs.scheduler, stream: stream, terminal: t, size: open.Size}
 	v.view = pane.NewView(v, open)
 	var lost bool
 	v.keyboard, lost = t.Keyboard(open.Input)
@@ -60,6 +82,7 @@ func (vs *linkViews) open(stream uint32, t *pane.Terminal, open wire.Open) {
 		vs.conn.Send(wire.Frame{Kind: wire.KindInputLost, Stream: stream})
 	}
 	vs.byStream[stream] = v
+	vs.scheduler.noteOpened()
 	if open.Lead || open.Surface == relay.Lead {
 		vs.lead = v
 	} else if vs.paintingLead() {
@@ -106,11 +129,25 @@ func (vs *linkViews) closeAll() {
 	clear(vs.byStream)
 }
 
+// setSight takes near's answer to the question of what is in view.
+func (vs *linkViews) setSight(sight wire.Sight) {
+	vs.scheduler.sightAnswered()
+	told := map[uint32]pane.Priority{sight.Focused: pane.Focused}
+	for _, stream := range sight.Hidden {
+		told[stream] = pane.Hidden
+	}
+	for stream, v := range vs.byStream {
+		v.terminal.SetSight(v.view, told[stream]) // any other is pane.Seen
+	}
+}
+
 // handle takes a frame for a view that is open.
 func (vs *linkViews) handle(f wire.Frame) (err error) {
 	switch v := vs.byStream[f.Stream]; {
 	case v == nil:
 	case f.Kind == wire.KindInput:
+		vs.scheduler.noteKey(v)
+		v.terminal.NoteInput(v.view)
 		v.keyboard.Press(f.Payload, v.taken)
 	case f.Kind == wire.KindCredit:
 		var n uint64

@@ -49,6 +49,8 @@ func (v *View) stallLimit() time.Duration {
 		return wire.ResumeTimeout
 	case v.pipe != nil:
 		return math.MaxInt64
+	case v.sight() == Hidden && time.Since(v.toldAt) < sightLife:
+		return 0
 	}
 	return stallTimeout
 }
@@ -90,12 +92,14 @@ func (t *Terminal) resumePipeLocked(v *View) bool {
 		return false
 	}
 	v.pipe.tail = old.pipe.tail
-	v.send(chunk{nil, v.mark}) // so that near knows, also if nothing is missing
+	v.send(chunk{reached: v.mark}) // so that near knows, also if nothing is missing
 	for data := range slices.Chunk(missed, wire.MaxChunk) {
-		v.pending = append(v.pending, chunk{data, old.mark})
+		v.enqueue(chunk{data: data, reached: old.mark})
 	}
-	v.pending = append(v.pending, old.pending...)
+	for _, c := range old.pending {
+		v.enqueue(c)
+	}
 	old.dropPending()
-	v.flush()
+	v.flush(t.screen)
 	return true
 }

@@ -11,7 +11,10 @@ import (
 )
 
 // pipeSink has the output, with "<gap>" for each restart.
-type pipeSink struct{ strings.Builder }
+type pipeSink struct {
+	strings.Builder
+	NoLink
+}
 
 func (s *pipeSink) Output(data []byte, _ screen.Mark) { s.Write(data) }
 func (s *pipeSink) Restart()                          { s.WriteString("<gap>") }

@@ -69,7 +69,7 @@ func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
 
 // Open adds an empty terminal, which stays until it is closed.
 func (s *Set) Open(id relay.SurfaceID, cols, rows, historyLimit int) *Terminal {
-	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: screen.New(cols, rows, historyLimit)}
+	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: newScreen(cols, rows, historyLimit)}
 	t.life, t.endLife = context.WithCancelCause(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -55,6 +55,12 @@ type Terminal struct {
 	closed                bool
 }
 
+func newScreen(cols, rows, historyLimit int) *screen.Screen {
+	s := screen.New(cols, rows, historyLimit)
+	s.KeepSignals()
+	return s
+}
+
 // recoverAndUnlock is deferred by whatever changes or paints the screen. After a panic the screen
 // may be in any state, so an empty one takes its place. The process goes on.
 func (t *Terminal) recoverAndUnlock() {
@@ -65,7 +71,7 @@ func (t *Terminal) recoverAndUnlock() {
 	}
 	t.events.Panicked("cleared the screen of pane "+t.id.String(), value)
 	cols, rows := t.screen.Size()
-	t.screen = screen.New(cols, rows, t.historyLimit)
+	t.screen = newScreen(cols, rows, t.historyLimit)
 	t.screen.SetTraits(t.traits)
 	for _, v := range t.views {
 		v.mark = 0
@@ -75,7 +81,7 @@ func (t *Terminal) recoverAndUnlock() {
 
 func (t *Terminal) repaintLocked() {
 	for _, v := range t.views {
-		if !v.behind && v.pipe == nil {
+		if v.pipe == nil {
 			v.repaint(t.screen)
 		}
 	}
@@ -170,9 +176,9 @@ func (t *Terminal) Print(output []byte) {
 // showLocked gives at most wire.MaxChunk bytes to the screen and its views.
 func (t *Terminal) showLocked(data []byte) {
 	t.screen.Write(data)
-	c := chunk{data, t.screen.Mark()}
+	c := chunk{data: data, reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
 	for _, v := range t.views {
-		v.offer(c)
+		v.offer(c, t.screen)
 	}
 	t.publishAgentLocked()
 	events := t.screen.TakeEvents()
@@ -219,10 +225,10 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if v.behind || v.pipe != nil || v.size.Cols == 0 {
+		if v.pipe != nil || v.size.Cols == 0 {
 			continue
 		}
-		if len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too
+		if !v.behind && len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too
 			v.mark = t.screen.Mark()
 		}
 		// What the viewer got since its size changed was drawn for the old one.

@@ -151,7 +151,7 @@ func TestSizeGoesBackWhenASecondViewLeaves(t *testing.T) {
 	f.shows("one 30 100")
 }
 
-type discard struct{}
+type discard struct{ NoLink }
 
 func (discard) Output([]byte, screen.Mark) {}
 func (discard) Restart()                   {}

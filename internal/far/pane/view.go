@@ -16,18 +16,51 @@ const (
 	maxPending = 1 << 20
 )
 
-// Sink is where a view's bytes go. Neither method blocks.
+// Sink is where a view's bytes go. No method blocks.
 type Sink interface {
 	// Output gives bytes, and the mark that they reach.
 	Output(data []byte, reached screen.Mark)
 	// Restart says that a painting follows, whatever came before.
 	Restart()
+	Link
 }
+
+// Link is what a sink shares with others.
+type Link interface {
+	// Admit reports whether a view that has so many bytes waiting may send once now. If not, Terminal.Resume follows.
+	Admit(priority Priority, waiting int) bool
+	// Piece is how much to send at a time, or zero if the link is not the limit.
+	Piece() int
+	// Moved is when the link last delivered anything.
+	Moved() time.Time
+	// Backlogged says that the view has more than it can send, so that it matters whether it is in sight.
+	Backlogged()
+}
+
+// NoLink is the Link of a sink on this machine, which credit alone paces.
+type NoLink struct{}
+
+// Admit implements Link.
+func (NoLink) Admit(Priority, int) bool { return true }
+
+// Piece implements Link.
+func (NoLink) Piece() int { return 0 }
+
+// Moved implements Link.
+func (NoLink) Moved() time.Time { return time.Time{} }
+
+// Backlogged implements Link.
+func (NoLink) Backlogged() {}
 
 type chunk struct {
 	data    []byte
 	reached screen.Mark
+	// signals are those that end in data; see screen.KeepSignals. With onlySignals, data is those of skipped output.
+	signals     []byte
+	onlySignals bool
 }
+
+func (c chunk) hasSignals() bool { return c.onlySignals || len(c.signals) > 0 }
 
 // View is one terminal or pipe that shows a pane. The lock of the pane's Terminal guards it.
 type View struct {
@@ -40,11 +73,17 @@ type View struct {
 	// moved is when bytes were last sent or credited.
 	moved   time.Time
 	pending []chunk
-	// overflow counts the live bytes in pending.
-	overflow int
-	// behind is set while output is skipped.
-	behind bool
-	mark   screen.Mark
+	// queued counts the bytes in pending, overflow those that are no painting, and signals the chunks that have any.
+	queued, overflow, signals int
+	// behind is set while output is skipped. The terminal may then be blank, or its screen stale.
+	behind, blank, stale bool
+	// While the view is behind and in sight the program may write slack bytes, or any number if it has stalled.
+	slack   int
+	stalled bool
+	// told is what near last said of the view.
+	told            Priority
+	toldAt, inputAt time.Time
+	mark            screen.Mark
 	// pipe is set if the view goes to a pipe or file. It resumes that of an earlier link, or is suspended until the next.
 	pipe               *pipeOutput
 	resumes, suspended bool
@@ -65,109 +104,113 @@ func NewView(sink Sink, open wire.Open) *View {
 
 // allowance is how many bytes the view can take now.
 func (v *View) allowance() int {
-	if v.behind {
+	hidden := v.sight() == Hidden
+	switch {
+	case v.behind && (v.stalled || hidden):
 		return wire.MaxChunk
-	}
-	if v.suspended {
+	case v.behind:
+		return max(v.slack, 0)
+	case v.suspended:
 		return max(maxSuspended-v.overflow, 0)
 	}
-	return max(v.credit, 0)
+	room := v.credit - v.queued
+	if hidden {
+		room = v.hiddenBacklog() - v.overflow
+	}
+	piece := v.sink.Piece()
+	switch {
+	case piece == 0:
+		return max(room, 0)
+	case !hidden && v.queued >= piece:
+		return 0
+	}
+	return min(max(room, 0), piece)
+}
+
+// stillFor is how long the view has taken nothing. Waiting for a turn on a link that moves does not count.
+func (v *View) stillFor() time.Duration {
+	if v.credit > 0 {
+		return min(time.Since(v.moved), time.Since(v.sink.Moved()))
+	}
+	return time.Since(v.moved)
 }
 
 func (v *View) send(c chunk) {
 	v.credit -= len(c.data)
-	v.mark = c.reached
+	if !c.onlySignals {
+		v.mark = c.reached
+	}
 	v.moved = time.Now()
 	if v.pipe != nil {
 		v.pipe.add(c.data)
 	}
-	v.sink.Output(c.data, c.reached)
+	v.sink.Output(c.data, v.mark)
 }
 
 // offer passes live bytes on, at most wire.MaxChunk of them.
-func (v *View) offer(c chunk) {
-	switch {
-	case v.behind:
-	case v.credit > 0:
-		v.send(c)
-	case v.overflow > maxPending:
+func (v *View) offer(c chunk, s *screen.Screen) {
+	if !v.behind && len(v.pending) == 0 && v.credit > 0 {
+		if v.sink.Admit(v.sight(), len(c.data)) {
+			v.send(c)
+			return
+		}
+		v.moved = time.Now() // its wait for the link starts here
+	}
+	if !v.behind && v.overflow > maxPending {
 		v.fallBehind()
-	default:
-		v.pending = append(v.pending, chunk{bytes.Clone(c.data), c.reached})
+	}
+	if v.behind {
+		v.stale = true
+		v.slack -= len(c.data)
+		v.keepSignals(c.signals)
+	} else {
+		c.data = bytes.Clone(c.data)
+		v.enqueue(c)
 		v.overflow += len(c.data)
 	}
+	v.flush(s)
 }
 
-func (v *View) fallBehind() {
-	v.behind = true
-	v.dropPending()
-}
-
-func (v *View) dropPending() {
-	v.pending = nil
-	v.overflow = 0
-}
-
-// grant adds credit. A view that was left behind gets a painting of the present.
-func (v *View) grant(n int, s *screen.Screen) {
-	v.credit += n
-	v.moved = time.Now()
-	if v.behind && v.credit > 0 {
-		v.repaint(s)
+func (v *View) enqueue(c chunk) {
+	v.pending = append(v.pending, c)
+	v.queued += len(c.data)
+	if c.hasSignals() {
+		v.signals++
 	}
-	v.flush()
 }
 
-// flush leaves either no credit or nothing pending.
-func (v *View) flush() {
-	for len(v.pending) > 0 && v.credit > 0 {
-		v.send(v.pending[0])
-		v.pending[0] = chunk{}
-		v.pending = v.pending[1:]
+func (v *View) sendNext() {
+	c := v.pending[0]
+	v.pending[0] = chunk{}
+	v.pending = v.pending[1:]
+	v.queued -= len(c.data)
+	v.overflow = min(v.overflow, v.queued)
+	if c.hasSignals() {
+		v.signals--
 	}
 	if len(v.pending) == 0 {
 		v.dropPending()
 	}
+	v.send(c)
 }
 
-func (v *View) repaint(s *screen.Screen) {
-	v.sink.Restart()
-	v.paint(s)
-}
-
-func (v *View) paint(s *screen.Screen) {
-	v.behind = false
-	v.dropPending()
-	s.Paint(v.mark, func(data []byte, reached screen.Mark) {
-		v.pending = append(v.pending, chunk{bytes.Clone(data), reached})
-	})
-	v.flush()
-}
-
-// finish sends a lead what it still lacks, or as much of the end of that as it may be owed.
-func (v *View) finish(s *screen.Screen) {
-	if !v.lead {
-		return
-	}
-	if v.behind {
-		v.repaint(s)
-	}
-	room := wire.Overdraft + v.credit
-	first := len(v.pending)
-	for _, c := range slices.Backward(v.pending) {
-		room -= len(c.data)
-		if room < 0 {
-			break
-		}
-		first--
-	}
-	if first > 0 && v.pipe != nil {
-		v.sink.Restart()
-	}
-	for _, c := range v.pending[first:] {
-		v.send(c)
-	}
+func (v *View) dropPending() {
 	v.pending = nil
+	v.queued, v.overflow, v.signals = 0, 0, 0
+}
+
+// flush sends what credit and the link allow. A view that is behind gets paintings of the present.
+func (v *View) flush(s *screen.Screen) {
+	for len(v.pending) > 0 || v.behind {
+		if v.credit <= 0 || !v.sink.Admit(v.priority(), v.queued) {
+			v.sink.Backlogged()
+			return
+		}
+		if len(v.pending) == 0 {
+			v.catchUp(s)
+		}
+		v.sendNext()
+	}
 }
 
 // Attach paints the screen for v, and passes it all later output. It reports whether the terminal is still open.
@@ -180,19 +223,22 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	}
 	open = true
 	v.moved = time.Now()
-	t.views = append(t.views, v)
-	v.behind = true // so that the resize does not paint it too
 	t.fitLocked(v, size)
-	v.behind = false
+	t.views = append(t.views, v) // only now, so that the resize does not paint it too
 	resumed := t.resumePipeLocked(v)
 	if resumed {
 		return open
 	}
-	if t.screen.Pristine() {
-		v.send(chunk{nil, t.screen.Mark()}) // so that a command's piped output has nothing of ours in it
-	} else {
+	switch {
+	case t.screen.Pristine():
+		v.send(chunk{reached: t.screen.Mark()}) // so that a command's piped output has nothing of ours in it
+	case v.paintsInParts():
+		v.blank = true
+		v.fallBehind()
+	default:
 		v.paint(t.screen)
 	}
+	v.flush(t.screen)
 	return open
 }
 
@@ -238,12 +284,10 @@ func (t *Terminal) Painting(v *View) bool {
 
 // Grant lets v be sent n more bytes.
 func (t *Terminal) Grant(v *View, n int) {
-	t.mu.Lock()
-	defer t.recoverAndUnlock()
-	if !t.closed {
-		t.wakeReaderLocked()
-		v.grant(n, t.screen)
-	}
+	t.changeView(v, func() {
+		v.credit += n
+		v.moved = time.Now()
+	})
 }
 
 // allowanceLocked is how much may be read from the PTY now. If that is nothing, wait is
@@ -252,10 +296,13 @@ func (t *Terminal) allowanceLocked() (n int, wait time.Duration) {
 	n = wire.MaxChunk
 	for _, v := range t.views {
 		if v.allowance() == 0 {
-			if left := v.stallLimit() - time.Since(v.moved); left > 0 {
-				return 0, left
+			if left := v.stallLimit() - v.stillFor(); left > 0 {
+				v.sink.Backlogged()
+				return 0, min(left, stallTimeout)
 			}
 			v.fallBehind()
+			v.stalled = true
+			v.sink.Backlogged()
 		}
 		n = min(n, v.allowance())
 	}

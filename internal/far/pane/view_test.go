@@ -14,6 +14,7 @@ import (
 
 // mirror is a viewer's terminal.
 type mirror struct {
+	NoLink
 	*screen.Screen
 	got strings.Builder
 }

@@ -144,6 +144,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	if welcome.Created {
 		firstView = hello.Launch.View
 	}
+	l.startFlow()
 	p.display.attach(l, firstView)
 	p.attachPipes(l)
 	p.applyRoute(first)

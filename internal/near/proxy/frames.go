@@ -23,6 +23,8 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindRestart:     (*link).handleView,
 		wire.KindCredit:      (*link).handleView,
 		wire.KindInputLost:   (*link).handleView,
+		wire.KindReceipt:     (*link).returnReceipt,
+		wire.KindSight:       always(func(l *link, _ wire.Frame) { p.display.tellSight(l) }),
 		wire.KindPong:        p.handlePong,
 		wire.KindDone:        (*link).handleAnswer,
 		wire.KindStatus:      (*link).handleAnswer,
@@ -66,8 +68,12 @@ func afterEntries(handle frameHandler) frameHandler {
 func (p *Proxy) readFrames(l *link) error {
 	handlers := p.frameHandlers()
 	defer l.mux.Close()
+	var inflater wire.Inflater
 	for {
 		f, err := l.Conn.Recv()
+		if err == nil {
+			f, err = inflater.Open(f)
+		}
 		if handle := handlers[f.Kind]; err == nil && handle != nil {
 			err = handle(l, f)
 		} else if f.Kind.IsStream() && err == nil {

@@ -50,6 +50,7 @@ type Driver struct {
 
 	wake       chan struct{} // a title or an alert, which can wait
 	urgentWake chan struct{} // any other change
+	lookWake   chan struct{}
 	stop       context.CancelFunc
 	ended      chan struct{}
 
@@ -62,6 +63,7 @@ type Driver struct {
 	dismissed  []string
 	alerts     map[relay.SurfaceID]paneAlert
 	clipboard  *string
+	looking    func(Sight[relay.SurfaceID])
 }
 
 // Start returns a Driver for backend, or nil if that is nil. The first failure is passed to warn,
@@ -74,10 +76,11 @@ func Start(backend Backend, workspace string, warn func(error)) *Driver {
 	d := &Driver{
 		backend: backend, workspace: label(workspace), warn: warn,
 		wake: make(chan struct{}, 1), urgentWake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{}),
-		panes:   map[relay.SurfaceID]*entry{},
-		windows: map[wire.WindowID]wire.Window{},
-		alerts:  map[relay.SurfaceID]paneAlert{},
-		lead:    relay.Lead, focus: relay.NoSurface,
+		lookWake: make(chan struct{}, 1),
+		panes:    map[relay.SurfaceID]*entry{},
+		windows:  map[wire.WindowID]wire.Window{},
+		alerts:   map[relay.SurfaceID]paneAlert{},
+		lead:     relay.Lead, focus: relay.NoSurface,
 	}
 	d.mirror, _ = backend.(Mirror)
 	_, d.enclosed = backend.(Enclosure)

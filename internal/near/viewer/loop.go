@@ -45,6 +45,10 @@ func (d *Driver) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-d.lookWake:
+			d.look(ctx)
+			pause(ctx, shortPause, nil) // so that a host cannot keep the viewer busy
+			continue
 		case <-d.urgentWake:
 		case <-due:
 		case <-d.wake:

@@ -19,6 +19,7 @@ func (s *Screen) control(b byte) {
 			s.x, s.y = s.cols-1, s.y-1
 		}
 	case '\a':
+		s.keepBell()
 		s.events.Bell = true
 		s.agent.Bell()
 	case 0x0e:

@@ -3,6 +3,7 @@ package screen
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"tethermux/internal/shared/vt"
@@ -34,6 +35,12 @@ const maxChunk = 32 << 10
 // Each chunk comes with the mark of a terminal that has got that far, and is valid only during the
 // call, which must not use the Screen.
 func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
+	s.PaintPart(since, math.MaxInt, emit)
+}
+
+// PaintPart is Paint with about budget bytes of history at most. It reports whether that was all.
+// If not, the terminal shows the screen, but needs the rest painted before any output can follow.
+func (s *Screen) PaintPart(since Mark, budget int, emit func(chunk []byte, reached Mark)) (whole bool) {
 	p := painter{emit: emit, cols: s.cols, rows: s.rows, reached: min(since, s.history.mark)}
 	p.put(ResetModes + "\x1b[?25l" + Clear)
 
@@ -42,8 +49,9 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 		main = s.mainCopy()
 	}
 	// A terminal that is up to date has resized the main screen itself, and lacks none of its lines.
+	whole = true
 	if since == 0 || since < s.history.mark {
-		p.history(&main.history, since, s.history.mark)
+		whole = p.history(&main.history, since, s.history.mark, budget)
 	}
 	p.grid(main.lines)
 	if s.main != nil {
@@ -55,14 +63,18 @@ func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
 		p.put(resetKeys + Clear)
 		p.grid(s.lines)
 	}
-	p.reached = s.history.mark
+	if whole {
+		p.reached = s.history.mark
+	}
 	s.paintState(&p)
 
 	p.flush()
-	// The parser holds less than a chunk.
-	if pending := s.parser.AppendPending(nil); len(pending) > 0 {
-		emit(pending, p.reached)
+	if whole {
+		for pending := range slices.Chunk(s.parser.AppendPending(nil), maxChunk) {
+			emit(pending, p.reached)
+		}
 	}
+	return whole
 }
 
 // mainCopy returns a copy of the main screen as it will be when the alternate screen is left.
@@ -138,6 +150,7 @@ func (s *Screen) paintCursor(p *painter) {
 type painter struct {
 	emit       func([]byte, Mark)
 	out        []byte
+	emitted    int
 	cols, rows int
 
 	marks   []Mark // after each line of history
@@ -160,6 +173,7 @@ func (p *painter) flushIfFull() {
 
 func (p *painter) flush() {
 	p.emit(p.out, p.reached)
+	p.emitted += len(p.out)
 	p.out = p.out[:0]
 }
 

@@ -2,17 +2,24 @@ package screen
 
 import "strings"
 
-// history paints the lines after since. No mark that it reports is above limit.
-func (p *painter) history(h *history, since, limit Mark) {
+// history paints the lines after since, and reports whether the budget of bytes was enough for all.
+// No mark that it reports is above limit.
+func (p *painter) history(h *history, since, limit Mark, budget int) bool {
 	first, mark := h.after(since)
 	var l line
 	for r := range h.from(first) {
+		// Rows that are one line stay together, unless it is very long.
+		if spent := p.emitted + len(p.out); spent >= budget && (!p.wrapping || spent-budget > maxChunk) {
+			p.wrapping = false
+			return false
+		}
 		r.decode(&l)
 		l.truncate(p.cols)
 		mark += r.weight()
 		p.marks = append(p.marks, clamp(mark, p.reached, limit))
 		p.line(&l)
 	}
+	return true
 }
 
 func (p *painter) grid(lines []*line) {

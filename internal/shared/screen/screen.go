@@ -48,6 +48,9 @@ type Screen struct {
 	replies []byte
 	events  Events
 	written bool
+
+	keepsSignals bool
+	signals      []byte
 }
 
 // cursor is what is saved and restored together.
@@ -68,7 +71,7 @@ type mainScreen struct {
 // New returns a blank screen that keeps up to historyLimit lines of history.
 func New(cols, rows, historyLimit int) *Screen {
 	s := &Screen{cols: clamp(cols, 1, maxSize), rows: clamp(rows, 1, maxSize), historyMax: max(historyLimit, 0)}
-	s.parser.MaxString = 2 * vt.MaxText
+	s.parser.MaxString = maxString
 	s.lines = newLines(s.rows)
 	s.resetState()
 	return s
@@ -107,10 +110,8 @@ func (s *Screen) Write(p []byte) {
 			s.escape(&parser.Sequence)
 		case vt.CSI:
 			s.csi(&parser.Sequence)
-		case vt.OSC:
-			s.osc(parser.Data(), parser.Terminator())
-		case vt.DCS:
-			s.dcs(parser.Data())
+		case vt.OSC, vt.DCS:
+			s.controlString(kind)
 		}
 		p = p[n:]
 		s.repeated = 0

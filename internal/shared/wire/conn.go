@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bufio"
-	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -56,6 +55,10 @@ type Conn struct {
 	writing  chan struct{} // set while a goroutine drains the queue, and closed after
 	watchdog *time.Timer
 	err      error
+	// gauge and compress are set by StartFlow, and deflater while it is in use.
+	gauge    *gauge
+	compress bool
+	deflater *deflater
 }
 
 // NewConn takes over stream. If that is a syscall.Conn, its descriptor must not block.
@@ -136,7 +139,9 @@ func (c *Conn) Send(frames ...Frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range frames {
+		start := len(c.queue)
 		c.queue = f.Append(c.queue)
+		c.finishFrameLocked(start)
 	}
 	c.pushLocked()
 }
@@ -145,8 +150,9 @@ func (c *Conn) Send(frames ...Frame) {
 func (c *Conn) SendNumber(kind Kind, stream uint32, n uint64, rest []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queue = appendHeader(c.queue, kind, stream, 8+len(rest))
-	c.queue = append(binary.BigEndian.AppendUint64(c.queue, n), rest...)
+	start := len(c.queue)
+	c.queue = appendNumber(c.queue, kind, stream, n, rest)
+	c.finishFrameLocked(start)
 	c.pushLocked()
 }
 

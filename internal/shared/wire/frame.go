@@ -177,6 +177,15 @@ func appendHeader(b []byte, kind Kind, stream uint32, size int) []byte {
 	return binary.BigEndian.AppendUint32(b, uint32(size))
 }
 
+func appendNumber(b []byte, kind Kind, stream uint32, n uint64, rest []byte) []byte {
+	b = appendHeader(b, kind, stream, 8+len(rest))
+	return append(binary.BigEndian.AppendUint64(b, n), rest...)
+}
+
+func parseHeader(header []byte) (f Frame, size uint32) {
+	return Frame{Kind: Kind(header[0]), Stream: binary.BigEndian.Uint32(header[1:])}, binary.BigEndian.Uint32(header[5:])
+}
+
 // ReadFrame reads one frame and not a byte more. The payload uses buf if it fits.
 func ReadFrame(r io.Reader, buf []byte) (Frame, error) {
 	if cap(buf) < headerSize {
@@ -186,8 +195,7 @@ func ReadFrame(r io.Reader, buf []byte) (Frame, error) {
 	if _, err := io.ReadFull(r, header); err != nil {
 		return Frame{}, err
 	}
-	f := Frame{Kind: Kind(header[0]), Stream: binary.BigEndian.Uint32(header[1:])}
-	size := binary.BigEndian.Uint32(header[5:])
+	f, size := parseHeader(header)
 	if size > maxPayload {
 		return Frame{}, fmt.Errorf("%w: a frame of %d bytes", ErrProtocol, size)
 	}

@@ -3,7 +3,7 @@ package wire
 import "time"
 
 const (
-	// The target is how long stream data may delay a key or a verdict on the link. It is a fifth of
+	// The target is how long bulk data may delay a key or a verdict on the link. It is a fifth of
 	// the round trip, within these bounds: the window can grow only by that share in each trip.
 	minTarget   = 30 * time.Millisecond
 	maxTarget   = 50 * time.Millisecond
@@ -13,11 +13,12 @@ const (
 	startGrowth = 4
 )
 
-// pacer bounds the stream data that is on its way to the peer. Sending other frames first would not
+// pacer bounds the data that is on its way to the peer. Sending other frames first would not
 // be enough: ssh, the kernel and the network each hold a queue that nothing can overtake. So the
 // window follows what the link delivers in its shortest round trip plus the target.
 type pacer struct {
 	window      int
+	least       int // of the window
 	sent, acked uint64
 	inFlight    []flight
 	base        time.Duration // the shortest round trip
@@ -35,7 +36,7 @@ type flight struct {
 	at    time.Time
 }
 
-func newPacer() pacer { return pacer{window: minInFlight} }
+func newPacer(least int) pacer { return pacer{window: least, least: least} }
 
 // room is the most that the next frame may hold. Zero means wait.
 func (p *pacer) room() int {
@@ -70,7 +71,7 @@ func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
 	if !p.queued {
 		gain = startGrowth
 	}
-	estimate := min(max(int(float64(ahead)*gain), minInFlight), maxInFlight)
+	estimate := min(max(int(float64(ahead)*gain), p.least), maxInFlight)
 	if gain >= 1 {
 		p.window = max(p.window, estimate)
 		p.lateSince = time.Time{}
@@ -85,7 +86,7 @@ func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
 	if now.Sub(p.lateSince) < p.base+target {
 		return
 	}
-	if p.window == minInFlight && ahead <= 2*minInFlight { // the delay is not of our making: the path has changed
+	if p.window == p.least && ahead <= 2*p.least { // the delay is not of our making: the path has changed
 		p.base = trip
 	}
 	p.window = min(p.window, p.lateBest)

@@ -1,0 +1,124 @@
+package pane
+
+import (
+	"bytes"
+	"slices"
+
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+)
+
+const (
+	// catchUpSlack is what a program in sight may write for each part of history that is sent.
+	// It is well below a part, so that keys echo and yet no new line leaves the history unsent.
+	catchUpSlack = 2 << 10
+	// cancel ends whatever sequence the skipped output left unfinished.
+	cancel = "\x18"
+)
+
+// fallBehind skips output from here on, but for its signals, until a painting has caught up.
+func (v *View) fallBehind() {
+	dropped := v.pending
+	v.dropPending()
+	v.behind = true
+	v.stale = true
+	for _, c := range dropped {
+		if c.onlySignals {
+			v.enqueue(c)
+			v.overflow += len(c.data)
+		} else {
+			v.keepSignals(c.signals)
+		}
+	}
+}
+
+// keepSignals queues the signals of skipped output, unless they repeat the last or too many wait.
+func (v *View) keepSignals(signals []byte) {
+	if len(signals) == 0 || v.pipe != nil || v.overflow > maxPending {
+		return
+	}
+	signals = append([]byte(cancel), signals...)
+	if n := len(v.pending); n > 0 && bytes.Equal(v.pending[n-1].data, signals) {
+		return
+	}
+	for data := range slices.Chunk(signals, wire.MaxChunk/8) {
+		v.enqueue(chunk{data: data, onlySignals: true})
+	}
+	v.overflow += len(signals)
+}
+
+func (v *View) repaint(s *screen.Screen) {
+	v.fallBehind()
+	v.flush(s)
+}
+
+// paintsInParts reports whether the screen should go ahead of the history.
+func (v *View) paintsInParts() bool { return v.pipe == nil && v.size.Cols > 0 && v.sink.Piece() > 0 }
+
+// catchUp queues the next painting of a view that is behind. A terminal cannot be given history
+// above what it has, so each part scrolls some in, and then draws the screen again.
+func (v *View) catchUp(s *screen.Screen) {
+	v.sink.Restart()
+	if !v.paintsInParts() {
+		v.paint(s)
+		return
+	}
+	budget := 2 * v.sink.Piece()
+	if v.blank && s.Mark() > v.mark+catchUpSlack {
+		budget = 0
+	}
+	// As one frame, if it fits, so that the terminal is not left showing history.
+	var part chunk
+	whole := s.PaintPart(v.mark, budget, func(data []byte, reached screen.Mark) {
+		if len(part.data)+len(data) > wire.MaxChunk {
+			v.enqueue(part)
+			part = chunk{}
+		}
+		part.data = append(part.data, data...)
+		part.reached = reached
+	})
+	v.enqueue(part)
+	v.behind = !whole
+	v.stale, v.stalled, v.blank = false, false, false
+	v.slack = catchUpSlack
+}
+
+// paint queues all that the view lacks.
+func (v *View) paint(s *screen.Screen) {
+	v.behind, v.stale, v.stalled, v.blank = false, false, false, false
+	s.Paint(v.mark, func(data []byte, reached screen.Mark) {
+		v.enqueue(chunk{data: bytes.Clone(data), reached: reached})
+	})
+}
+
+// finish sends a lead what it still lacks, or as much of the end of that as it may be owed.
+// Any other view closes with its pane, and gets only its signals.
+func (v *View) finish(s *screen.Screen) {
+	if !v.lead {
+		v.fallBehind()
+		for len(v.pending) > 0 && v.credit > 0 {
+			v.sendNext()
+		}
+		return
+	}
+	if v.behind {
+		v.sink.Restart()
+		v.paint(s)
+	}
+	room := wire.Overdraft + v.credit
+	first := len(v.pending)
+	for _, c := range slices.Backward(v.pending) {
+		room -= len(c.data)
+		if room < 0 {
+			break
+		}
+		first--
+	}
+	if first > 0 && v.pipe != nil {
+		v.sink.Restart()
+	}
+	for _, c := range v.pending[first:] {
+		v.send(c)
+	}
+	v.dropPending()
+}

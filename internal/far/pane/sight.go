@@ -1,0 +1,87 @@
+package pane
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// sightLife is how long near's word that a view is hidden is enough to skip its output.
+	// After that the user may have gone to it, so the program waits for the next word.
+	sightLife = time.Second
+	// inputFocus is how long a view counts as focused after it sent input, whatever the viewer says.
+	inputFocus = 2 * time.Second
+)
+
+// Priority says how soon a view's bytes should have the link. The most urgent is the least.
+type Priority int
+
+// The priorities.
+const (
+	Focused Priority = iota - 1
+	Seen
+	// History is that of a view in sight, whose screen is right.
+	History
+	Hidden
+)
+
+// SetSight tells whether v is Focused, Seen or Hidden now.
+func (t *Terminal) SetSight(v *View, sight Priority) {
+	t.changeView(v, func() {
+		v.told = sight
+		v.toldAt = time.Now()
+		if v.sight() == Hidden && v.overflow >= v.hiddenBacklog() {
+			v.fallBehind()
+		}
+	})
+}
+
+// NoteInput tells that v has sent input.
+func (t *Terminal) NoteInput(v *View) {
+	t.changeView(v, func() { v.inputAt = time.Now() })
+}
+
+// Resume has v try its sink again.
+func (t *Terminal) Resume(v *View) { t.changeView(v, func() {}) }
+
+// changeView calls change with the lock held, and sends what v then can.
+func (t *Terminal) changeView(v *View, change func()) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	change()
+	if !t.closed && slices.Contains(t.views, v) {
+		t.wakeReaderLocked()
+		v.flush(t.screen)
+	}
+}
+
+func (v *View) sight() Priority {
+	switch {
+	case time.Since(v.inputAt) < inputFocus:
+		return Focused
+	case v.pipe != nil:
+		return Seen
+	}
+	return v.told
+}
+
+// priority is that of what the view would send next.
+func (v *View) priority() Priority {
+	switch sight := v.sight(); {
+	case v.signals > 0 || v.blank:
+		return min(sight, Seen)
+	case v.behind && !v.stale && len(v.pending) == 0:
+		return max(sight, History)
+	default:
+		return sight
+	}
+}
+
+// hiddenBacklog is how much output waits for a hidden view before it is skipped.
+// On a slow link, more would keep the screen wrong for long after the user goes there.
+func (v *View) hiddenBacklog() int {
+	if v.sink.Piece() > 0 {
+		return maxPending / 16
+	}
+	return maxPending
+}

@@ -1,0 +1,70 @@
+package viewer
+
+import (
+	"context"
+	"time"
+
+	"tethermux/relay"
+)
+
+// lookTimeout is short because a program on the host may be waiting for the answer.
+const lookTimeout = 2 * time.Second
+
+// Looker is a Mirror that can tell which of its panes the user can see.
+type Looker interface {
+	Look(ctx context.Context) (Sight[string], error)
+}
+
+// Sight names the panes that are surely out of view, and the one that has the keyboard, if that is known.
+type Sight[ID comparable] struct {
+	Hidden, Focused map[ID]bool
+}
+
+// Look asks the viewer what is in view now, and gives the result to answer, which must not block.
+// Where the viewer cannot tell, nothing is hidden. It replaces a question that has not been answered.
+func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
+	if d == nil {
+		answer(Sight[relay.SurfaceID]{})
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.looking = answer
+	select {
+	case d.lookWake <- struct{}{}:
+	default:
+	}
+}
+
+func (d *Driver) look(ctx context.Context) {
+	d.mu.Lock()
+	answer := d.looking
+	d.looking = nil
+	d.mu.Unlock()
+	if answer == nil {
+		return
+	}
+	sight := Sight[relay.SurfaceID]{Hidden: map[relay.SurfaceID]bool{}, Focused: map[relay.SurfaceID]bool{}}
+	defer answer(sight)
+	looker, ok := d.backend.(Looker)
+	if !ok {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	local, err := looker.Look(ctx)
+	if err != nil { // with every pane taken for seen, nothing is lost
+		return
+	}
+	home := d.mirror.Home()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for id, e := range d.panes {
+		at := e.Local
+		if at == "" && id == d.lead {
+			at = home
+		}
+		sight.Hidden[id] = at != "" && local.Hidden[at]
+		sight.Focused[id] = at != "" && local.Focused[at]
+	}
+}
