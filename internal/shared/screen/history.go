@@ -31,6 +31,8 @@ type block struct {
 	packed []byte
 	lines  int
 	end    Mark // history.mark after its last line
+	// deflated says that Shrink compressed it, and not pack.
+	deflated bool
 }
 
 func (h *history) push(l *line) {
@@ -64,7 +66,7 @@ func (h *history) compressOpen() {
 		}
 		h.spares = slices.Delete(h.spares, n-1, n)
 	}
-	h.blocks = append(h.blocks, block{append(memory, packed...), h.openLines, h.mark})
+	h.blocks = append(h.blocks, block{packed: append(memory, packed...), lines: h.openLines, end: h.mark})
 	h.open = h.open[:0]
 	h.openLines = 0
 }
@@ -89,7 +91,7 @@ func (h *history) pop(l *line) {
 	if h.openLines == 0 && len(h.blocks) > 0 {
 		b := h.blocks[len(h.blocks)-1]
 		h.blocks = slices.Delete(h.blocks, len(h.blocks)-1, len(h.blocks))
-		h.open = unpack(h.open, b.packed)
+		h.open = b.appendRecords(h.open)
 		h.openLines = b.lines
 	}
 	for rest := h.open; len(rest) > 0; {
@@ -145,7 +147,7 @@ func (h *history) from(n int) iter.Seq[record] {
 				skip -= b.lines
 				continue
 			}
-			buffer = unpack(buffer[:0], b.packed)
+			buffer = b.appendRecords(buffer[:0])
 			if !each(buffer) {
 				return
 			}

@@ -19,6 +19,9 @@ const (
 
 	flagsAt = 4
 
+	// styleSizes is the factor in the length of a run of styles. The remainder says if the value has 0, 4 or 8 bytes.
+	styleSizes = 3
+
 	// maxLineHyperlinks bounds the bytes of hyperlinks that a line takes into history. Without it, each
 	// cell could cost as much as the longest hyperlink.
 	maxLineHyperlinks = 8 << 10
@@ -61,7 +64,7 @@ func appendRich(dst []byte, l *line) []byte {
 	}
 	for styles := l.styles; len(styles) > 0; {
 		n := runLength(styles)
-		dst = binary.LittleEndian.AppendUint64(appendNumber(dst, n), uint64(styles[0]))
+		dst = appendStyleRun(dst, n, styles[0])
 		styles = styles[n:]
 	}
 	dst = append(dst, 0)
@@ -78,6 +81,17 @@ func appendRich(dst []byte, l *line) []byte {
 		extras = extras[n:]
 	}
 	return append(dst, 0)
+}
+
+// appendStyleRun leaves out the halves of a style that are zero, from the top. Most have only a foreground, or nothing.
+func appendStyleRun(dst []byte, n int, s style) []byte {
+	switch {
+	case s == 0:
+		return appendNumber(dst, n*styleSizes)
+	case s>>32 == 0:
+		return binary.LittleEndian.AppendUint32(appendNumber(dst, n*styleSizes+1), uint32(s))
+	}
+	return binary.LittleEndian.AppendUint64(appendNumber(dst, n*styleSizes+2), uint64(s))
 }
 
 // firstRecord splits records that follow one another.
@@ -118,8 +132,12 @@ func (r record) decode(l *line) {
 			l.runes = append(extend(l.runes, x), rune(in.number()))
 		}
 	}
-	for x, n := 0, in.number(); n > 0; x, n = x+n, in.number() {
-		l.styles = fill(l.styles, x, x+n, style(binary.LittleEndian.Uint64(in.bytes(8))))
+	for x, head := 0, in.number(); head > 0; head = in.number() {
+		var value [8]byte
+		copy(value[:], in.bytes(head%styleSizes*4))
+		end := x + head/styleSizes
+		l.styles = fill(l.styles, x, end, style(binary.LittleEndian.Uint64(value[:])))
+		x = end
 	}
 	for x, n := 0, in.number(); n > 0; x, n = x+n, in.number() {
 		e := extra{colour(in.number()), string(in.bytes(in.number())), string(in.bytes(in.number()))}
