@@ -2,25 +2,6 @@ package wire
 
 import "time"
 
-const (
-	// FeaturePacing is a daemon that, after a KindFlow, bounds what its views have in flight
-	// together, and asks which of them are in view.
-	FeaturePacing Feature = "pacing"
-	// FeatureCompression is a daemon that follows Flow.Compress.
-	FeatureCompression Feature = "compression"
-)
-
-// Frames by which a link's bytes are shared out and compressed.
-const (
-	KindFlow    Kind = 150 // near to far: Flow
-	KindReceipt Kind = 151 // a number; near sends the frame back as it is
-	KindSight   Kind = 152 // empty from far to ask, Sight to answer
-	// KindDeflated holds one frame, as the next part of a deflate stream; the stream number is that frame's length.
-	KindDeflated Kind = 153
-	// KindDeflatedFirst is a KindDeflated that starts a new deflate stream.
-	KindDeflatedFirst Kind = 154
-)
-
 // Flow says that the proxy answers KindReceipt and KindSight.
 type Flow struct {
 	// Compress lets the daemon send KindDeflated.

@@ -2,10 +2,6 @@ package wire
 
 import "tethermux/relay"
 
-// KindLastScreen holds a LastScreen. A daemon that is ending sends one for each that it has kept,
-// before KindExit, or they follow the journals of ended daemons.
-const KindLastScreen Kind = 140
-
 const (
 	// MaxLastScreens is how many ended panes have their screen kept, and MaxLastScreen the bytes of each.
 	MaxLastScreens = 32

@@ -117,6 +117,8 @@ const (
 	ReasonFailed    Reason = "failed"
 	// ReasonUnreachable is a daemon that may well run, but is stuck or on another node. Another try may reach it.
 	ReasonUnreachable Reason = "unreachable"
+	// ReasonRename refuses a Launch that has Names. The message is the one to use, or empty to ask again.
+	ReasonRename Reason = "rename"
 )
 
 // Refusal ends a link that is not wanted.
@@ -235,4 +237,11 @@ func Ask[T any](stream io.ReadWriter, question Frame, want Kind) (answer T, err 
 		return answer, fmt.Errorf("%w: frame %d came, not %d", ErrProtocol, f.Kind, want)
 	}
 	return ParseFar[T](f, maxJSON)
+}
+
+// Purpose is what a workspace was started for. A default name belongs to one.
+type Purpose struct {
+	Kind launch.Kind `json:"kind"`
+	// Dir is absolute, and has no symlinks.
+	Dir string `json:"dir"`
 }

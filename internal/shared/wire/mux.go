@@ -123,9 +123,6 @@ func (m *Mux) Close() {
 	m.streams = nil
 }
 
-// IsStream reports whether frames of this kind are for Mux.Handle.
-func (k Kind) IsStream() bool { return k >= KindStreamOpen && k <= KindStreamReceived }
-
 // Handle takes one frame, and never blocks. An error ends the link.
 func (m *Mux) Handle(f Frame) error {
 	m.mu.Lock()

@@ -7,19 +7,6 @@ import (
 	"tethermux/relay"
 )
 
-// The features of ports. Each names a kind of stream.
-const (
-	// FeatureDial joins the stream to a TCP connection to the Address in its header.
-	FeatureDial Feature = "dial"
-	// FeatureListeners sends []Listener as JSON, and ends.
-	FeatureListeners Feature = "listeners"
-	// FeatureWatchPort ends once nothing on the host listens on the port in its header.
-	FeatureWatchPort Feature = "watch-port"
-)
-
-// KindForward only crosses the proxy's socket: a ForwardOrder, answered by Ports.
-const KindForward Kind = 90
-
 // Loopback is the host name for both 127.0.0.1 and ::1.
 const Loopback = "localhost"
 

@@ -2,12 +2,6 @@ package wire
 
 import "time"
 
-// FeatureResume is a daemon that follows Open.Input, Open.Pipe and Open.Received.
-const FeatureResume Feature = "resume"
-
-// KindInputLost is an empty frame of a view: some of the input that InputStart skipped had never arrived.
-const KindInputLost Kind = 47
-
 // ResumeTimeout is how long keys, and a program whose output goes to a pipe, wait for the next link.
 // It leaves 30 s after a silent link has been given up.
 const ResumeTimeout = DeadAfter + 30*time.Second

@@ -1,14 +1,5 @@
 package wire
 
-// Frames of a `tmux` call that does not plainly name its own workspace.
-const (
-	KindRoute    Kind = 120 // Route; the KindInvoke follows
-	KindHandOver Kind = 121 // empty: in place of KindReturn, the call is the real tmux's
-)
-
-// FeatureServers is a daemon that has private servers.
-const FeatureServers Feature = "servers"
-
 // Variables that hold a daemon's socket.
 const (
 	// SocketVariable is set in a workspace's panes and jobs.

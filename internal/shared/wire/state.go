@@ -72,3 +72,6 @@ type Layout struct {
 	Stacked  bool     `json:"s,omitempty"`
 	Children []Layout `json:"c,omitempty"`
 }
+
+// IsLead reports whether the pane is the first, or has taken its place.
+func (p Pane) IsLead() bool { return p.Lead || p.ID == relay.Lead }
