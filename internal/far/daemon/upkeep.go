@@ -30,16 +30,17 @@ func startUpkeep(id identity, listener *sock.Listener, log *logger) *upkeep {
 	u.marker = newMarker(login.StateDirs(), id)
 	u.restoreSockets()
 	u.restoreHome()
-	u.sockets = syncutil.Repeat(sock.RestoreInterval, u.restoreSockets)
-	u.home = syncutil.Repeat(sock.RestoreInterval, u.restoreHome)
+	// The home's own timer is only for when the sockets stall, so that the daemon wakes once for both.
+	u.home = syncutil.Repeat(2*sock.RestoreInterval, u.restoreHome)
+	u.sockets = syncutil.Repeat(sock.RestoreInterval, func() {
+		u.home.Kick()
+		u.restoreSockets()
+	})
 	return u
 }
 
 // check has the files looked at now. It does not block.
-func (u *upkeep) check() {
-	u.sockets.Kick()
-	u.home.Kick()
-}
+func (u *upkeep) check() { u.sockets.Kick() }
 
 func (u *upkeep) restoreSockets() {
 	if err := u.listener.Restore(); err != nil {

@@ -23,7 +23,7 @@ func TestWatchGivesEachSaveButNotTheMiddleOfOne(t *testing.T) {
 		save("policy.max_panes = 1", 0)
 		go Watch(t.Context(), path, "box", func(s Settings, err error) { seen <- fmt.Sprint(s.Policy.MaxPanes, err != nil) })
 		assert.Equal(t, "1 false", <-seen)
-		save("", pollInterval+saveTime/2)
+		save("", pollInterval-saveTime/2)
 		save("policy.max_panes = 22", 0)
 		assert.Equal(t, "22 false", <-seen)
 		save("policy.max_pane = 3", time.Minute)

@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -56,14 +57,12 @@ func (l *link) nextStream() uint32 { return wire.FirstView + l.streams.Add(1) }
 
 // heartbeat pings until the link is gone.
 func (l *link) heartbeat() {
-	ticker := time.NewTicker(wire.Heartbeat)
-	defer ticker.Stop()
 	for last := time.Now(); ; {
 		l.Conn.SendNumber(wire.KindPing, 0, uint64(time.Since(l.started)), nil)
 		select {
 		case <-l.gone:
 			return
-		case now := <-ticker.C:
+		case now := <-time.After(syncutil.UntilAligned(wire.Heartbeat)):
 			if slept(last, now) > wire.DeadAfter { // the daemon has given this link up
 				l.Conn.Fail(errSlept)
 			}
