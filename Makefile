@@ -57,6 +57,7 @@ soak: ## put working teams through a thousand faults; FAULTS=10000 for more
 bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh
 	TETHERMUX_TEST_BINARY='$(CURDIR)/bin/tethermux' \
+		TETHERMUX_TEST_CLAUDE=$$(! echo team-bytes | grep -Eqx '$(or $(ROW),.*)' || scripts/claude.sh $(CLAUDE_VERSION)) \
 		go test ./scripts/bench -run '^$$' -bench 'Row/^($(or $(ROW),.*))$$' -benchtime 1x -timeout 1h
 
 install: build ## install the program, completions and man page under PREFIX

@@ -27,9 +27,10 @@ type figure struct {
 type unit string
 
 const (
-	times  unit = "%.2fx"
-	count  unit = "%.0f"
-	millis unit = "%+.0f ms"
+	times   unit = "%.2fx"
+	count   unit = "%.0f"
+	seconds unit = "%.2f s"
+	millis  unit = "%+.0f ms"
 )
 
 // goal is a bound on a value. The zero goal is none.

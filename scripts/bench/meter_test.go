@@ -18,7 +18,8 @@ type meter struct {
 	route []string
 }
 
-func (r *rig) meter() *meter {
+// meter passes the connection on to a port: the sshd's, or that of the shaped route.
+func (r *rig) meter(to int) *meter {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(r, err)
 	port := listener.Addr().(*net.TCPAddr).Port
@@ -31,7 +32,7 @@ func (r *rig) meter() *meter {
 			return
 		}
 		defer near.Close()
-		far, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", r.sshd.Port))
+		far, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", to))
 		if err != nil {
 			return
 		}

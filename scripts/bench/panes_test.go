@@ -46,7 +46,7 @@ func idleWakeUps(r *rig) []figure {
 		beats = 10
 		step  = 100 * time.Millisecond
 	)
-	link := r.meter()
+	link := r.meter(r.sshd.Port)
 	w, other := r.workspace(ours, link.route), r.workspace(peer, direct)
 	w.fill("new-window", manyPanes, r.overflow(plain))
 	other.fill("new-window", manyPanes, r.overflow(plain))

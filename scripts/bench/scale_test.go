@@ -26,7 +26,7 @@ func scale(r *rig) (figures []figure) {
 	r.needProc()
 	for _, shape := range []struct{ name, command string }{{"a window each", "new-window"}, {"one window", "split-window"}} {
 		gather := func(panes int) largeWorkspace {
-			link := r.meter()
+			link := r.meter(r.sshd.Port)
 			c := largeWorkspace{r.workspace(ours, link.route), link, panes}
 			c.fill(shape.command, panes-1, r.overflow(plain))
 			link.awaitQuiet(time.Second)

@@ -62,11 +62,16 @@ type workspace struct {
 	outcomes *json.Decoder
 }
 
-func (r *rig) workspace(s side, route []string) *workspace {
+// viewed returns a workspace that has no lead yet.
+func (r *rig) viewed(s side, route []string) *workspace {
 	w := &workspace{viewer: r.path("viewer")}
 	r.Cleanup(func() { _ = exec.CommandContext(context.Background(), r.tmux, "-S", w.viewer, "kill-server").Run() })
 	w.session = r.session(s, route)
+	return w
+}
 
+func (r *rig) workspace(s side, route []string) *workspace {
+	w := r.viewed(s, route)
 	self, err := os.Executable()
 	require.NoError(r, err)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: r.path("calls")})

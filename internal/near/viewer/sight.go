@@ -20,6 +20,11 @@ type Sight[ID comparable] struct {
 	Hidden, Focused map[ID]bool
 }
 
+// NewSight returns a Sight to fill in.
+func NewSight[ID comparable]() Sight[ID] {
+	return Sight[ID]{Hidden: map[ID]bool{}, Focused: map[ID]bool{}}
+}
+
 // Look asks the viewer what is in view now, and gives the result to answer, which must not block.
 // Where the viewer cannot tell, nothing is hidden. It replaces a question that has not been answered.
 func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
@@ -44,7 +49,7 @@ func (d *Driver) look(ctx context.Context) {
 	if answer == nil {
 		return
 	}
-	sight := Sight[relay.SurfaceID]{Hidden: map[relay.SurfaceID]bool{}, Focused: map[relay.SurfaceID]bool{}}
+	sight := NewSight[relay.SurfaceID]()
 	defer answer(sight)
 	looker, ok := d.backend.(Looker)
 	if !ok {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -100,7 +101,19 @@ type window struct {
 	layout string
 	// hasKeyboard is true for the one window that the keyboard goes to.
 	hasKeyboard bool
+	// behindTab is true if another tab is known to be in front of this window's.
+	behindTab bool
 }
+
+type tab struct {
+	Focused bool `json:"is_focused"`
+	// Active is missing in older versions.
+	Active  bool     `json:"is_active"`
+	Layout  string   `json:"layout"`
+	Windows []window `json:"windows"`
+}
+
+func (t tab) inFront() bool { return t.Active || t.Focused }
 
 func (v *Viewer) list(ctx context.Context) (map[string]window, error) {
 	text, err := v.call(ctx, "ls", payload{})
@@ -108,21 +121,19 @@ func (v *Viewer) list(ctx context.Context) (map[string]window, error) {
 		return nil, err
 	}
 	var osWindows []struct {
-		Focused bool `json:"is_focused"`
-		Tabs    []struct {
-			Focused bool     `json:"is_focused"`
-			Layout  string   `json:"layout"`
-			Windows []window `json:"windows"`
-		} `json:"tabs"`
+		Focused bool  `json:"is_focused"`
+		Tabs    []tab `json:"tabs"`
 	}
 	if err := json.Unmarshal([]byte(text), &osWindows); err != nil {
 		return nil, fmt.Errorf("cannot read kitty's list of windows: %w", err)
 	}
 	windows := map[string]window{}
 	for _, osWindow := range osWindows {
+		frontKnown := slices.ContainsFunc(osWindow.Tabs, tab.inFront)
 		for _, tab := range osWindow.Tabs {
 			for _, w := range tab.Windows {
 				w.layout = tab.Layout
+				w.behindTab = frontKnown && !tab.inFront()
 				w.hasKeyboard = osWindow.Focused && tab.Focused && w.Focused
 				windows[strconv.Itoa(w.ID)] = w
 			}

@@ -17,7 +17,7 @@ func (v *Viewer) Look(ctx context.Context) (viewer.Sight[string], error) {
 	out, err := v.run(ctx,
 		command{"list-clients", "-F", "#{?client_control_mode,#{session_id},}"},
 		command{"list-panes", "-a", "-F", sightFormat})
-	sight := viewer.Sight[string]{Hidden: map[string]bool{}, Focused: map[string]bool{}}
+	sight := viewer.NewSight[string]()
 	// A client in control mode gets every window of its session, and may show any.
 	controlled := map[string]bool{}
 	seen := map[string]bool{}
