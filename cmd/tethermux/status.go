@@ -26,6 +26,7 @@ import (
 	"tethermux/internal/near/monitor"
 	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/syncutil"
 )
 
 type statusCmd struct {
@@ -68,11 +69,11 @@ func (cmd statusCmd) watch() error {
 		return err
 	}
 	pass := func(sequence string) bool {
-		offerTo(sequences)(sequence)
+		syncutil.TrySend(sequences, sequence)
 		return true
 	}
 	terminal := notify.New(notify.Options{Clients: enclosing.Clients, Name: terminalName, Pass: pass})
-	alerts := monitor.Alerts{Terminal: terminal.Alert, Warn: offerTo(warnings)}
+	alerts := monitor.Alerts{Terminal: terminal.Alert, Warn: func(err error) { syncutil.TrySend(warnings, err) }}
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -82,11 +83,7 @@ func (cmd statusCmd) watch() error {
 		defer alerts.Close()
 		monitor.Watch(ctx, cmd.Names, func(reports []monitor.Report) {
 			alerts.Observe(reports)
-			select {
-			case <-updates: // only the latest counts
-			default:
-			}
-			updates <- monitor.List(reports)
+			syncutil.SendLatest(updates, monitor.List(reports))
 		})
 	})
 	if live {
@@ -97,16 +94,6 @@ func (cmd statusCmd) watch() error {
 
 func terminalName() string {
 	return cmp.Or(os.Getenv("TERM_PROGRAM"), os.Getenv("LC_TERMINAL"), os.Getenv("TERM"))
-}
-
-// offerTo returns a function that drops what the channel has no room for.
-func offerTo[T any](c chan<- T) func(T) {
-	return func(value T) {
-		select {
-		case c <- value:
-		default:
-		}
-	}
 }
 
 // printEach prints the whole state after each change: as one line of JSON, or as a table and a blank line.

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
@@ -32,14 +33,7 @@ type Child struct {
 }
 
 // Exited reports whether the child has been reaped.
-func (c *Child) Exited() bool {
-	select {
-	case <-c.Done:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Child) Exited() bool { return syncutil.IsClosed(c.Done) }
 
 // Children forks, reaps and ends processes. One thread waits for all of them, where os/exec
 // would take one each, so a program may have only one Children and no other child.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
@@ -70,10 +71,8 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 		if !q.Follow || err != nil && ctx.Err() == nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !syncutil.Sleep(ctx, followInterval) {
 			return nil
-		case <-time.After(followInterval):
 		}
 		if q.Logs != nil {
 			dirs = q.Logs()

@@ -11,6 +11,7 @@ import (
 
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/planner"
 	"tethermux/relay"
 )
@@ -76,10 +77,8 @@ func (d *Desk) consent(call *gate.DeskCall, link Link) (string, *relay.Error) {
 		return "", errQuiet
 	}
 	panes := d.Panes(call.Caller)
-	select {
-	case <-link.Gone:
+	if syncutil.IsClosed(link.Gone) {
 		panes = nil
-	default:
 	}
 	q, err := d.showQuestion(panes, bridge.Question{Text: d.describe(page), Details: []string{page.URL()}})
 	if err != nil {

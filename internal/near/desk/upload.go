@@ -14,6 +14,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -93,17 +94,13 @@ func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err erro
 
 // showProgress runs until ctx ends, and reports whether it drew anything.
 func (d *Desk) showProgress(ctx context.Context, pane Pane, list files, sent *counter) bool {
-	ticker := time.NewTicker(progressInterval)
-	defer ticker.Stop()
-	for shown := false; ; shown = true {
-		select {
-		case <-ctx.Done():
-			return shown
-		case <-ticker.C:
-			percent := 100 * sent.Load() / max(list.size(), 1)
-			pane.Flash(fmt.Sprintf("uploading, %d%% of %s; %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))
-		}
+	shown := false
+	for syncutil.Sleep(ctx, progressInterval) {
+		shown = true
+		percent := 100 * sent.Load() / max(list.size(), 1)
+		pane.Flash(fmt.Sprintf("uploading, %d%% of %s; %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))
 	}
+	return shown
 }
 
 // counter counts what is written to it.

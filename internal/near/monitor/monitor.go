@@ -17,6 +17,7 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -148,12 +149,7 @@ func (h host) ask(ctx context.Context, report func(Report)) {
 	defer timing.Wait()
 	defer cancel(nil)
 	timing.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(answerTimeout):
-			}
+		for syncutil.Sleep(ctx, answerTimeout) {
 			if !h.dialer.Uploading() {
 				cancel(errNoAnswer)
 			}

@@ -14,6 +14,7 @@ import (
 
 	"tethermux/internal/near/viewer/tmux"
 	"tethermux/internal/shared/alert"
+	"tethermux/internal/shared/syncutil"
 )
 
 const (
@@ -53,21 +54,12 @@ func New(options Options) *Terminal {
 }
 
 // Alert shows an alert, unless too many wait.
-func (t *Terminal) Alert(e alert.Event) {
-	select {
-	case t.alerts <- e:
-	default:
-	}
-}
+func (t *Terminal) Alert(e alert.Event) { syncutil.TrySend(t.alerts, e) }
 
 // Relay takes a program's own notification past tmux. It must have passed the filter.
 func (t *Terminal) Relay(sequence string) {
-	if t.options.Clients == nil || !t.limit.Allow() {
-		return
-	}
-	select {
-	case t.relayed <- sequence:
-	default:
+	if t.options.Clients != nil && t.limit.Allow() {
+		syncutil.TrySend(t.relayed, sequence)
 	}
 }
 

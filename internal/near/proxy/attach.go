@@ -15,6 +15,7 @@ import (
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -43,7 +44,7 @@ func (p *Proxy) connect() {
 		}
 		stream, err = p.redial()
 	}
-	if isClosed(p.welcomed) && p.pipes == nil && p.ctx.Err() == nil {
+	if syncutil.IsClosed(p.welcomed) && p.pipes == nil && p.ctx.Err() == nil {
 		p.notifier.warn(fmt.Sprintf("%[1]s is still running; `tethermux attach %[1]s` returns to it", p.Folder.Name))
 	}
 	p.finish(ending{status: statusUnreachable, err: err, reason: "cannot reconnect"})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -85,7 +86,7 @@ func (c *connector) send(f wire.Frame) {
 // retryNow asks for a dial at once, if there is no link.
 func (c *connector) retryNow() {
 	if c.link.Load() == nil {
-		trySend(c.retry, struct{}{})
+		syncutil.TrySend(c.retry, struct{}{})
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -35,7 +36,7 @@ func (p *Proxy) finish(end ending) {
 
 // detachMessage is what to say on leaving a workspace that goes on.
 func (p *Proxy) detachMessage() string {
-	if p.pipes != nil || !isClosed(p.welcomed) {
+	if p.pipes != nil || !syncutil.IsClosed(p.welcomed) {
 		return ""
 	}
 	return fmt.Sprintf("detached from %[1]s; `tethermux attach %[1]s` returns to it", p.Folder.Name)
@@ -48,7 +49,7 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 	name, host := p.Folder.Name, p.Target.Host()
 	refused, isRefusal := errors.AsType[refusal](cause)
 	switch {
-	case refusedAs(cause, wire.ReasonRename) && !isClosed(p.welcomed):
+	case refusedAs(cause, wire.ReasonRename) && !syncutil.IsClosed(p.welcomed):
 		return ending{status: 1, err: RenameError{Name: refused.Message}}, true
 	case refusedAs(cause, wire.ReasonElsewhere):
 		return p.attachedElsewhere(), true
@@ -74,10 +75,10 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
 			"%s is gone from %s: its daemon %s", name, host, why)}, true
 	case refusedAs(cause, wire.ReasonUnreachable):
-		return ending{status: statusUnreachable, err: p.withHost(cause)}, !isClosed(p.welcomed)
-	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !isClosed(p.welcomed):
+		return ending{status: statusUnreachable, err: p.withHost(cause)}, !syncutil.IsClosed(p.welcomed)
+	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !syncutil.IsClosed(p.welcomed):
 		return ending{status: 1, err: p.withHost(cause), reason: cause.Error()}, true
-	case !isClosed(p.welcomed):
+	case !syncutil.IsClosed(p.welcomed):
 		return ending{status: statusUnreachable, err: p.outcomeUnknown(cause, "the workspace may have started")}, true
 	}
 	return ending{}, false

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"tethermux/internal/near/headless"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -27,7 +28,7 @@ func (p *Proxy) runHeadless() (status int, err error) {
 	select {
 	case <-p.welcomed:
 	case <-done:
-		if !isClosed(p.welcomed) {
+		if !syncutil.IsClosed(p.welcomed) {
 			return wait()
 		}
 	}

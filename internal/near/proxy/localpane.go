@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -26,7 +27,7 @@ type localPane struct {
 	closed bool
 }
 
-func (lp *localPane) dismiss(status int) { trySend(lp.dismissed, status) }
+func (lp *localPane) dismiss(status int) { syncutil.TrySend(lp.dismissed, status) }
 
 // watch opens a stream and shows it.
 func (lp *localPane) watch(l *link, stream uint32, request wire.Open) {

@@ -28,6 +28,7 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -193,8 +194,8 @@ func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 				if own := p.display.own; own != nil {
 					own.view.Resized()
 				}
-			case number == syscall.SIGINT && interrupts != nil && isClosed(p.welcomed):
-				trySend(interrupts, sig)
+			case number == syscall.SIGINT && interrupts != nil && syncutil.IsClosed(p.welcomed):
+				syncutil.TrySend(interrupts, sig)
 			default:
 				p.finish(ending{status: 128 + int(number), reason: sig.String(), message: p.detachMessage()})
 			}
@@ -272,22 +273,5 @@ func (p *Proxy) closeDisplay(waitForPipe bool) {
 				return
 			}
 		}
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-// trySend drops the value if the channel is full.
-func trySend[T any](c chan<- T, value T) {
-	select {
-	case c <- value:
-	default:
 	}
 }

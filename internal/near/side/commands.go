@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -126,10 +127,8 @@ func (w Workspace) await(ctx context.Context, c *conn, order wire.Order) (agents
 		if !errors.Is(err, ErrUnreachable) || transport.Permanent(err) {
 			return "", unmet(err)
 		}
-		select {
-		case <-ctx.Done():
+		if !syncutil.Sleep(ctx, pause) {
 			return "", err
-		case <-time.After(pause):
 		}
 	}
 }

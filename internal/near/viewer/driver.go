@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -281,10 +282,7 @@ func (d *Driver) signal(urgent bool) {
 	if urgent {
 		wake = d.urgentWake
 	}
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
+	syncutil.TrySend(wake, struct{}{})
 }
 
 func (d *Driver) entryLocked(id relay.SurfaceID) *entry {

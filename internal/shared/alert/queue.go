@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
@@ -88,10 +89,7 @@ func (q *Queue) addLocked(a Alert) {
 		a.due = a.due.Add(exitDelay)
 	}
 	q.waiting = append(slices.Delete(q.waiting, 0, max(len(q.waiting)+1-maxWaiting, 0)), a)
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	syncutil.TrySend(q.wake, struct{}{})
 }
 
 // Retry queues an alert again that may not have arrived, unless its pane has moved on.

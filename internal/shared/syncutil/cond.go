@@ -1,4 +1,4 @@
-// Package syncutil adds the time limit that sync.Cond lacks.
+// Package syncutil has the ways to wait and to signal that the standard library lacks.
 package syncutil
 
 import (

@@ -43,12 +43,7 @@ func repeat(pause func() time.Duration, task func()) *Repeater {
 }
 
 // Kick does not block.
-func (r *Repeater) Kick() {
-	select {
-	case r.kick <- struct{}{}:
-	default:
-	}
-}
+func (r *Repeater) Kick() { TrySend(r.kick, struct{}{}) }
 
 // Stop waits for a run that is under way. It may be called once.
 func (r *Repeater) Stop() {

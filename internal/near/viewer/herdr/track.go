@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"tethermux/internal/shared/syncutil"
 )
 
 const (
@@ -93,10 +95,8 @@ func (t *tracker) watch(ctx context.Context) {
 		if time.Since(start) > maxBackoff {
 			backoff = firstBackoff
 		}
-		select {
-		case <-ctx.Done():
+		if !syncutil.Sleep(ctx, backoff) {
 			return
-		case <-time.After(backoff):
 		}
 	}
 }

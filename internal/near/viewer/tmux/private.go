@@ -150,12 +150,7 @@ func (p *Private) kill() {
 }
 
 func (p *Private) started() bool {
-	select {
-	case <-p.entered:
-		return p.running
-	default:
-		return false
-	}
+	return syncutil.IsClosed(p.entered) && p.running
 }
 
 // whileRunning calls do if the server runs. It ends with its last pane, which is no failure.
