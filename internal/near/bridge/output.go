@@ -104,6 +104,15 @@ func (v *View) advance(batch []byte, at, n int, err error) ([]byte, int) {
 	return nil, 0
 }
 
+// Shrink lets go of the buffer for output, if it is empty.
+func (v *View) Shrink() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if len(v.queue) == 0 {
+		v.queue = nil
+	}
+}
+
 // writeSome waits until it can write at least a byte.
 func (e end) writeSome(p []byte) (n int, err error) {
 	if e.raw == nil {

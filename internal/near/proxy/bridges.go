@@ -9,6 +9,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/control"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/wire"
 )
 
@@ -59,6 +60,7 @@ func (p *Proxy) showOnBridge(socket *wire.Socket, checkIn wire.CheckIn) (int, er
 	if err := p.display.addBridge(local, checkIn.Env); err != nil {
 		return 0, p.explainMissing(checkIn.Surface, err)
 	}
+	p.trimmer.Note(footprint.PaneWork)
 	p.gate.Note(audit.Attach, checkIn.Surface, "")
 	if checkIn.StatusLine {
 		_ = wire.WriteFrame(socket, replyDone) // if the bridge has left, reading finds out

@@ -217,6 +217,15 @@ func (d *display) localPanesLocked() (locals []*localPane) {
 	return locals
 }
 
+// shrink lets go of the views' spare memory.
+func (d *display) shrink() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, local := range d.localPanesLocked() {
+		local.view.Shrink()
+	}
+}
+
 // watchLocked opens a new stream for a local pane, which repaints it.
 func (d *display) watchLocked(local *localPane) {
 	if !d.liveLocked() || local == d.own && d.enclosed {

@@ -71,6 +71,7 @@ func (p *Proxy) readFrames(l *link) error {
 	var inflater wire.Inflater
 	for {
 		f, err := l.Conn.Recv()
+		p.trimmer.Note(len(f.Payload))
 		if err == nil {
 			f, err = inflater.Open(f)
 		}

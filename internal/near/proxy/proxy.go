@@ -27,6 +27,7 @@ import (
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -50,6 +51,8 @@ type Options struct {
 	Settings   config.Settings
 	// WatchConfig has a saved config replace Settings.
 	WatchConfig bool
+	// TrimMemory has the whole process give memory back after each burst of work.
+	TrimMemory bool
 	// Launch is started if the workspace is not running. With Exclusive it is an error if it is.
 	Launch    *launch.Spec
 	Exclusive bool
@@ -90,6 +93,7 @@ type Proxy struct {
 	control   *controlServer
 	store     *store
 	alerter   *notify.Alerter
+	trimmer   *footprint.Trimmer // nil without TrimMemory
 	// informed is set once the first link has told how things stand, after which changes are news.
 	informed atomic.Bool
 	reloaded atomic.Pointer[config.Settings]
@@ -136,6 +140,9 @@ func newProxy(o Options) (*Proxy, error) {
 		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
 	n.screen = p.display
+	if o.TrimMemory {
+		p.trimmer = footprint.NewTrimmer(p.display.shrink)
+	}
 	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
 		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Receipts: receipt.In(o.Folder.Path), Policy: o.Settings.Policy,
