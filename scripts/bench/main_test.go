@@ -23,7 +23,7 @@ var rows = []struct {
 	{"flood", echoBesideFlood},
 	{"interrupt", interruptFlood},
 	{"connect", connect},
-	{"memory", fullPanesMemory},
+	{"memory", wholeFootprint},
 	{"screen", screenAlone},
 	{"idle", idleWakeUps},
 	{"scale", scale},

@@ -10,79 +10,68 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
 const (
 	manyPanes = 50
-	// rest is what a server is given to return memory before that is read.
-	rest = 2 * time.Second
+	// idleStep is how often an idle process is looked at.
+	idleStep = 100 * time.Millisecond
 )
-
-func fullPanesMemory(r *rig) []figure {
-	r.needProc()
-	measure := func(kind, script string) figure {
-		resident := func(s side) float64 {
-			w := r.workspace(s, direct)
-			defer w.end()
-			w.fill("new-window", manyPanes, script)
-			r.sleep(rest)
-			return w.resident()
-		}
-		daemon, tmux := resident(ours), resident(peer)
-		return figure{
-			work: fmt.Sprintf("Daemon memory, %d full panes, %s", manyPanes, kind),
-			ours: fmt.Sprintf("%.1f MiB", daemon), against: fmt.Sprintf("tmux %.1f MiB", tmux),
-			value: daemon / tmux, unit: times, reach: atMost(0.75), aim: atMost(0.4),
-		}
-	}
-	return []figure{measure("plain", r.overflow(plain)), measure("coloured", r.overflow(coloured))}
-}
 
 // idleWakeUps counts bursts of activity, since one event wakes several threads of a Go program.
 func idleWakeUps(r *rig) []figure {
 	r.needProc()
-	const (
-		beats = 10
-		step  = 100 * time.Millisecond
-	)
+	const beats = 10
 	link := r.meter(r.sshd.Port)
 	w, other := r.workspace(ours, link.route), r.workspace(peer, direct)
 	w.fill("new-window", manyPanes, r.overflow(plain))
 	other.fill("new-window", manyPanes, r.overflow(plain))
-	r.sleep(3 * wire.Heartbeat) // for the last acknowledgements and timers
+	r.sleep(rest + 2*wire.Heartbeat) // for the last acknowledgements and timers
 	near := w.nearProcesses()
 	require.Len(r, near, manyPanes+1)
 
 	// Starting halfway between two heartbeats puts a known number of them in the time watched.
-	before := link.awaitQuiet(step)
+	before := link.awaitQuiet(idleStep)
 	r.until("a heartbeat passes", func() bool { return link.Load() != before })
 	r.sleep(wire.Heartbeat / 2)
 
-	type group struct {
-		pids           []int
-		sleeps, bursts int
-		awake          bool
-	}
-	daemon, proxy := &group{pids: []int{w.server.Pid}}, &group{pids: near[:1]}
-	bridges, tmux := &group{pids: near[1:]}, &group{pids: []int{other.server.Pid}}
-	for end := time.Now().Add(beats * wire.Heartbeat); time.Now().Before(end); r.sleep(step) {
-		for _, g := range []*group{daemon, proxy, bridges, tmux} {
-			sleeps := r.sleeps(g.pids)
-			awake := g.sleeps > 0 && sleeps != g.sleeps
-			if awake && !g.awake {
-				g.bursts++
-			}
-			g.sleeps = sleeps
-			g.awake = awake
-		}
-	}
+	attached := r.bursts(beats*wire.Heartbeat, []int{w.server.Pid}, near[:1], near[1:], w.loginProcesses(), []int{other.server.Pid})
+	daemon, proxy := attached[0], attached[1]
+	waiting := attached[2] + attached[3]
+
+	w.inViewer("kill-server")
+	r.sleep(2 * wire.DeadAfter) // for the timers of the link that has ended
+	detached := r.bursts(beats*sock.RestoreInterval, []int{w.server.Pid})[0]
 	return []figure{{
 		work:    fmt.Sprintf("Idle wake-ups beyond %d heartbeats", beats),
-		ours:    fmt.Sprintf("daemon %d, proxy %d, bridges %d", daemon.bursts, proxy.bursts, bridges.bursts),
-		against: fmt.Sprint("tmux ", tmux.bursts),
-		value:   float64(max(daemon.bursts-beats, 0) + max(proxy.bursts-beats, 0) + bridges.bursts), unit: count, reach: atMost(0),
+		ours:    fmt.Sprintf("daemon %d, proxy %d, bridges and link process %d", daemon, proxy, waiting),
+		against: fmt.Sprint("tmux ", attached[4]),
+		value:   float64(max(daemon-beats, 0) + max(proxy-beats, 0) + waiting), unit: count, reach: atMost(0),
+	}, {
+		work: fmt.Sprintf("Detached, beyond %d checks of its files", beats), ours: fmt.Sprint("daemon ", detached), against: "-",
+		value: float64(max(detached-beats, 0)), unit: count, reach: atMost(1), // a check at each end may fall in the time watched
 	}}
+}
+
+// bursts watches groups of processes for so long, and returns how often each group woke.
+func (r *rig) bursts(span time.Duration, groups ...[]int) []int {
+	bursts := make([]int, len(groups))
+	sleeps := make([]int, len(groups))
+	wasAwake := make([]bool, len(groups))
+	for end := time.Now().Add(span); time.Now().Before(end); r.sleep(idleStep) {
+		for i, pids := range groups {
+			now := r.sleeps(pids)
+			awake := sleeps[i] > 0 && now != sleeps[i]
+			if awake && !wasAwake[i] {
+				bursts[i]++
+			}
+			sleeps[i] = now
+			wasAwake[i] = awake
+		}
+	}
+	return bursts
 }
 
 // attachToFullPanes uses a slow link, on which the order of painting shows.

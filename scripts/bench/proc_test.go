@@ -5,8 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+
+	"tethermux/internal/shared/procinfo"
 
 	"github.com/stretchr/testify/require"
 )
@@ -47,22 +50,64 @@ func (r *rig) sleeps(pids []int) (total int) {
 	return total
 }
 
-// nearProcesses are the tethermux processes in the viewer's panes: the proxy, then the bridges.
-func (w *workspace) nearProcesses() (found []int) {
-	binary, err := os.Stat(w.binary)
-	require.NoError(w, err)
-	var visit func(pids string)
-	visit = func(pids string) {
-		for pid := range strings.FieldsSeq(pids) {
-			if program, err := os.Stat("/proc/" + pid + "/exe"); err == nil && os.SameFile(program, binary) {
-				n, _ := strconv.Atoi(pid)
-				found = append(found, n)
-				continue
-			}
-			children, _ := os.ReadFile("/proc/" + pid + "/task/" + pid + "/children")
-			visit(string(children))
-		}
+// proportional is the memory of the processes in MiB, with each shared page divided among all that have it mapped.
+func (r *rig) proportional(pids ...int) (mib float64) {
+	for _, pid := range pids {
+		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		require.NoError(r, err)
+		kib, err := statusNumber(rollup, "Pss")
+		require.NoError(r, err)
+		mib += float64(kib) / 1024
 	}
-	visit(w.inViewer("list-panes", "-a", "-F", "#{pane_pid}"))
+	return mib
+}
+
+func (r *rig) pids(text string) (pids []int) {
+	for field := range strings.FieldsSeq(text) {
+		pid, err := strconv.Atoi(field)
+		require.NoError(r, err)
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+func (r *rig) children(pid int) (found []int) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, thread := range threads {
+		list, _ := os.ReadFile(thread) // a thread may end at any time
+		found = append(found, r.pids(string(list))...)
+	}
 	return found
+}
+
+// nearProcesses are the command that the user typed, then the bridges, and then whatever these have started.
+func (w *workspace) nearProcesses() []int {
+	panes := w.pids(w.inViewer("list-panes", "-a", "-F", "#{pane_pid}"))
+	found := append(w.children(panes[0]), panes[1:]...) // the first pane's own process is the user's shell
+	for i := 0; i < len(found); i++ {
+		found = append(found, w.children(found[i])...)
+	}
+	return found
+}
+
+// loginProcesses are those below sshd that hold the connection: the link process or tmux's client, and any shell above it.
+func (w *workspace) loginProcesses() (found []int) {
+	pid := procinfo.Parent(w.server.Pid)
+	if w.side == peer {
+		pid = w.pids(w.call("list-clients", "-F", "#{client_pid}").Output)[0]
+	}
+	for ; ; pid = procinfo.Parent(pid) {
+		require.Greater(w, pid, 1, "the connection is not below an sshd")
+		if name, _ := procinfo.Describe(pid); strings.HasPrefix(name, "sshd") {
+			return found
+		}
+		found = append(found, pid)
+	}
+}
+
+// serverProcesses are the server, and its children but for the panes' programs.
+func (w *workspace) serverProcesses() []int {
+	programs := w.pids(w.call("list-panes", "-a", "-F", "#{pane_pid}").Output)
+	helpers := slices.DeleteFunc(w.children(w.server.Pid), func(pid int) bool { return slices.Contains(programs, pid) })
+	return append(helpers, w.server.Pid)
 }

@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"fmt"
+	"time"
+)
+
+// rest is what each side is given to return memory before that is read.
+const rest = 5 * time.Second
+
+// memoryUse is in MiB. Own is that of a side's processes, and viewer that of the user's tmux.
+type memoryUse struct {
+	own, viewer float64
+	parts       string
+}
+
+func wholeFootprint(r *rig) (figures []figure) {
+	r.needProc()
+	for _, c := range []struct {
+		panes      int
+		kind       string
+		styles     []string
+		reach, aim goal
+	}{
+		{manyPanes, "coloured", coloured, atMost(1), atMost(0.6)},
+		{manyPanes, "plain", plain, atMost(1), atMost(0.6)},
+		{6, "coloured", coloured, atMost(3), atMost(2)},
+	} {
+		script := r.overflow(c.styles)
+		we := r.memoryOf(ours, c.panes, script)
+		they := r.memoryOf(peer, c.panes, script)
+		figures = append(figures, figure{
+			work: fmt.Sprintf("All processes, %d full panes, %s", c.panes, c.kind),
+			ours: fmt.Sprintf("%.1f MiB: %s", we.own, we.parts), against: fmt.Sprintf("%.1f MiB: %s", they.own, they.parts),
+			value: we.own / they.own, unit: times, reach: c.reach, aim: c.aim,
+		}, figure{
+			work: "The same, with the user's own tmux",
+			ours: fmt.Sprintf("%.1f MiB", we.own+we.viewer), against: fmt.Sprintf("%.1f MiB", they.own+they.viewer),
+			value: (we.own + we.viewer) / (they.own + they.viewer), unit: times,
+		})
+	}
+	return figures
+}
+
+func (r *rig) memoryOf(s side, panes int, script string) memoryUse {
+	w := r.workspace(s, direct)
+	defer w.end()
+	w.fill("new-window", panes, script)
+	r.sleep(rest)
+	// Light use brings back the pages of the program that a working team needs.
+	w.call("send-keys", "-t", "%1", "x")
+	w.call("list-panes", "-a")
+	w.inViewer("send-keys", "x")
+	r.sleep(time.Second)
+
+	near := w.nearProcesses()
+	client := r.proportional(near[0])
+	bridges := r.proportional(near[1:]...)
+	login := r.proportional(w.loginProcesses()...)
+	server := r.proportional(w.serverProcesses()...)
+	use := memoryUse{own: client + bridges + login + server, viewer: r.proportional(w.pids(w.inViewer("display-message", "-p", "#{pid}"))...)}
+	use.parts = fmt.Sprintf("ssh %.1f, client %.1f, server %.1f", client, login, server)
+	if s == ours {
+		use.parts = fmt.Sprintf("proxy %.1f, bridges %.1f, link %.1f, daemon %.1f", client, bridges, login, server)
+	}
+	return use
+}
