@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bytes"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -345,50 +344,4 @@ func (d *decider) write(e wire.Entry, record audit.Record) error {
 		return nil
 	}
 	return d.records.eventually(record, weight(e))
-}
-
-func decision(record audit.Record, request relay.Request, plan planner.Plan, denial *relay.Error, by string) audit.Record {
-	record.Event, record.DecidedBy = audit.Decision, by
-	record.RequestID, record.Method, record.SurfaceID, record.Params = request.ID, request.Method, request.Surface.String(), request.Params
-	if denial != nil {
-		record.Decision, record.Code, record.Detail = audit.Deny, denial.Code, denial.Message
-		return record
-	}
-	record.Decision, record.Bridge = audit.Allow, plan.Bridge.Argv()
-	if ledger.Opens(request.Method) && plan.Surface > relay.Lead {
-		record.SurfaceID = plan.Surface.String()
-	}
-	return record
-}
-
-// superseding turns the record of a request's second decision into an outcome if it agrees with
-// the first, so that the request is in the log once.
-func superseding(record audit.Record, lost sentVerdict) audit.Record {
-	if now := verdictOf(record); lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
-		record.Supersedes, record.Flag = lost.number, "it differs from an earlier verdict, which never reached the host"
-		return record
-	}
-	record.Event, record.What, record.Supersedes = audit.Outcome, audit.Superseded, lost.number
-	record.Decision, record.Code, record.Argv, record.Params, record.Bridge = "", "", nil, nil, nil
-	return record
-}
-
-// weight is about the memory that an entry's record takes. Each word of a request costs more than its bytes.
-func weight(e wire.Entry) int {
-	n := len(e.Line) + len(e.Detail) + len(e.RequestID) + len(e.Method) + len(e.What) + 32*bytes.Count(e.Line, []byte(`",`))
-	for _, word := range e.Argv {
-		n += len(word) + 16
-	}
-	if e.Denial != nil {
-		n += len(e.Denial.Code) + len(e.Denial.Message)
-	}
-	return n
-}
-
-// ExitStatus keeps a far status from reading as success once it is cut to a byte.
-func ExitStatus(status *int) int {
-	if status == nil || *status < 0 || *status > 255 {
-		return 1
-	}
-	return *status
 }

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -163,24 +162,4 @@ func (f *Feed) adoptLost(id relay.SurfaceID) {
 func opensDetached(policy authz.Policy) bool {
 	return policy.WhenDetached == authz.DetachedAllow &&
 		(!slices.Contains(policy.DenyMethods, relay.MethodSplit) || !slices.Contains(policy.DenyMethods, relay.MethodCreate))
-}
-
-// Vanished records that a daemon no longer runs, unless the log has its end already. Why is the host's account, if any.
-func (g *Gate) Vanished(daemon string, workspace relay.WorkspaceID, why string) {
-	g.queue.add(0, func() {
-		if len(g.records.backlog) > 0 {
-			_ = g.records.flush() // the end may be among them
-		}
-		if summary, err := audit.Summarize(g.options.Dir, daemon); err == nil && summary.Ended {
-			return
-		}
-		d := g.decider
-		if d == nil || d.daemon != daemon {
-			d = newDecider(g.records, g.options, wire.Welcome{Daemon: daemon, Workspace: workspace})
-		}
-		d.record(audit.Record{
-			Event: audit.Lifecycle, What: audit.Gone, Flag: "the workspace ended without a record, so its last entries may be missing",
-			Detail: "its daemon " + cmp.Or(why, "no longer runs, as after a reboot or a kill, or another computer collected its end"),
-		})
-	})
 }

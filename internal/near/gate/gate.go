@@ -3,7 +3,6 @@
 package gate
 
 import (
-	"context"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/receipt"
 	"tethermux/internal/near/state"
-	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -151,64 +149,6 @@ func (g *Gate) warnOfRotation() {
 // Await waits until the gate has taken what it was given so far, but no longer than timeout.
 func (g *Gate) Await(timeout time.Duration) { g.queue.await(timeout) }
 
-// Collect reads an ended daemon's journal from conn, records it, and then lets the host delete it.
-// It returns the lead's status, if the journal has that.
-func (g *Gate) Collect(ctx context.Context, conn *wire.Conn, welcome wire.Welcome) (*int, error) {
-	var d *decider
-	done := make(chan error, 1)
-	g.queue.add(0, func() {
-		var err error
-		d = g.decider
-		if d == nil || d.daemon != welcome.Daemon {
-			d = newDecider(g.records, g.options, welcome)
-			err = g.explainUnrecorded(d.resume())
-		}
-		if err == nil {
-			err = g.collect(conn, d)
-		}
-		done <- err
-	})
-	select {
-	case err := <-done:
-		return d.ended, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (g *Gate) collect(conn *wire.Conn, d *decider) error {
-	for {
-		f, err := conn.Recv()
-		switch {
-		case err != nil:
-			return err
-		case f.Kind == wire.KindEntry:
-			var e wire.Entry
-			e, err = wire.ParseEntry(f)
-			if err == nil && e.What != wire.Asked {
-				_, err = d.take(e)
-			}
-		case f.Kind == wire.KindCaughtUp:
-			d.flagSuspected()
-			err = g.records.sync()
-			if err == nil {
-				conn.SendNumber(wire.KindAck, 0, d.applied, nil)
-				return nil
-			}
-		}
-		if err != nil {
-			return g.explainUnrecorded(err)
-		}
-	}
-}
-
-func (g *Gate) explainUnrecorded(err error) error {
-	if err == nil || errors.Is(err, wire.ErrProtocol) {
-		return err
-	}
-	return fault.New("make room for "+g.options.Dir+", and try again", "the record of an ended workspace cannot be written: %w", err)
-}
-
 // Close records what is queued, acknowledges it on the last link, and closes the log.
 // After an error, the host keeps what is not on record.
 func (g *Gate) Close() error {
@@ -232,4 +172,26 @@ func (g *Gate) Close() error {
 	}
 	g.warnOfRotation()
 	return errors.Join(err, g.records.close())
+}
+
+// RecordUser writes an act of the user's own, and returns nil once it is in the log.
+func (g *Gate) RecordUser(record audit.Record) error {
+	done := make(chan error, 1)
+	queued := g.queue.add(0, func() {
+		record.Caller = audit.User
+		if g.decider != nil {
+			record.WorkspaceID = g.decider.workspace
+			record.Origin = g.decider.policies.origin()
+		}
+		done <- g.records.now(record)
+	})
+	if !queued {
+		return errBehind
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(closeTimeout):
+		return errBehind
+	}
 }

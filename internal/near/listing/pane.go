@@ -66,7 +66,7 @@ func panes(status wire.Status) []Pane {
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message},
 		}
 		if agent.State == agentstate.Blocked {
-			pane.AnsweredIn = wire.AnsweredIn(status.Panes, p.ID)
+			pane.AnsweredIn = answeredIn(status.Panes, p.ID)
 		}
 		if p.Dead {
 			pane.State = Dead

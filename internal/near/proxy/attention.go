@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tethermux/internal/near/listing"
 	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/agentstate"
@@ -72,7 +73,7 @@ func (d *display) goToWanted(from *localPane) {
 	panes := d.describe()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	id := wire.Wanted(panes, from.pane)
+	id := listing.Wanted(panes, from.pane)
 	switch pane := d.panes[id]; {
 	case !d.liveLocked():
 	case id == relay.NoSurface || pane == nil:

@@ -331,3 +331,9 @@ func (d *display) close(waitForPipe bool) {
 	}
 	d.workers.Wait()
 }
+
+func (d *display) paneOf(local *localPane) relay.SurfaceID {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return local.pane
+}

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
+	"tethermux/internal/near/audit"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // ending is how the proxy ends.
@@ -122,4 +125,77 @@ func (p *Proxy) withHost(err error) error {
 		return fault.New("the host binary is damaged, or the host is not to be trusted; `tethermux doctor` checks it", "%s: %w", p.Target.Host(), err)
 	}
 	return err
+}
+
+// shutDown takes everything down, after connect has returned.
+func (p *Proxy) shutDown() (int, error) {
+	end := p.end
+	p.desk.Wait()
+	p.forwards.Wait() // the proxy that replaces this one needs the ports
+	if !end.over {
+		p.gate.Note(audit.Detach, relay.NoSurface, end.reason)
+	}
+	unrecorded := p.gate.Close()
+	if p.daemon != "" {
+		p.store.saveFinalState(p.status(), end.over)
+	}
+	p.saveScreens()
+	if p.SharedLog != "" && end.over {
+		p.Folder.Forget()
+	}
+	p.control.close()
+	close(p.saved)
+	if p.pipes != nil && !end.over {
+		p.stopHeadless()
+	}
+	if l := p.connector.link.Load(); l != nil {
+		p.display.dropLink() // so that no pane waits for its view to come back
+		l.Conn.Close(closeTimeout)
+	}
+	if p.pipes != nil {
+		p.pipes.Break()
+	}
+	p.closeDisplay(end.over)
+	missing := p.display.reportLosses(end.over)
+	if missing {
+		end.status = max(end.status, 1)
+	}
+	p.control.calls.Wait()
+	p.connector.dials.Wait()
+	p.workers.Wait()
+	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")
+	if end.unseen {
+		p.showScreens()
+	}
+	p.notifier.printWarnings()
+	if leftover := p.display.leftover(); leftover != "" {
+		p.notifier.print(leftover)
+	}
+	if end.message != "" {
+		p.notifier.print(end.message)
+	}
+	if unrecorded != nil && end.err == nil {
+		p.notifier.print("the last records are not in the audit log, and stay on the host: " + unrecorded.Error())
+	}
+	return end.status, end.err
+}
+
+// closeDisplay lets a pipe's reader take any time over the lead's last output, but a signal still ends the wait.
+func (p *Proxy) closeDisplay(waitForPipe bool) {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		p.display.close(waitForPipe)
+	}()
+	for {
+		select {
+		case <-closed:
+			return
+		case sig := <-p.Signals:
+			if own := p.display.own; sig != syscall.SIGWINCH && own != nil && !p.display.hasScreen() {
+				own.view.Terminal().Release()
+				return
+			}
+		}
+	}
 }

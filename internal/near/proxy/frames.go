@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"slices"
 	"time"
 
 	"tethermux/internal/near/gate"
@@ -143,8 +142,4 @@ func (p *Proxy) handleExit(_ *link, f wire.Frame) error {
 		p.finish(p.leadEnded(gate.ExitStatus(&exit.Status), ""))
 	}
 	return err
-}
-
-func (p *Proxy) permits(method relay.Method) bool {
-	return !slices.Contains(p.settings().Policy.DenyMethods, method)
 }

@@ -146,3 +146,12 @@ func (p *Proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
 	}
 	return err
 }
+
+// noteVanished records the end of the daemon that had the name here, unless it is the one that runs.
+func (p *Proxy) noteVanished(running, why string) {
+	if p.daemon != "" {
+		p.gate.Vanished(p.daemon, p.workspace, why)
+	} else if stored, err := p.Folder.Load(); err == nil && stored.Daemon != "" && stored.Daemon != running {
+		p.gate.Vanished(stored.Daemon, stored.ID, why)
+	}
+}

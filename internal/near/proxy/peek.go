@@ -9,11 +9,9 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
-	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
-	"tethermux/planner"
 )
 
 // peekTimeout is how long `audit` waits for a host that is silent.
@@ -106,13 +104,3 @@ func peek(ctx context.Context, conn *wire.Conn, o Options, stored state.Workspac
 
 // maxJournals is far more than the daemons of one name leave.
 const maxJournals = 256
-
-// nearSnapshot returns this machine's part of every plan.
-func nearSnapshot(name string) (planner.Snapshot, error) {
-	executable, err := self.Path()
-	if err != nil {
-		return planner.Snapshot{}, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
-	}
-	socket, err := control.Path(name)
-	return planner.Snapshot{Executable: executable, Socket: socket}, err
-}

@@ -3,6 +3,7 @@ package proxy
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"tethermux/internal/near/config"
@@ -76,4 +77,8 @@ func (p *Proxy) sendRules(l *link) {
 	}
 	l.rules = rules
 	p.gate.Confirm(rules.Policy)
+}
+
+func (p *Proxy) permits(method relay.Method) bool {
+	return !slices.Contains(p.settings().Policy.DenyMethods, method)
 }

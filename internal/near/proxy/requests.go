@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/control"
+	"tethermux/internal/near/gate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -110,4 +111,22 @@ func (p *Proxy) serveEvict(*wire.Socket, wire.Frame) (wire.Frame, error) {
 	p.finish(p.attachedElsewhere())
 	<-p.saved
 	return replyDone, nil
+}
+
+// findLostPanes asks the host for its panes, after the gate has missed entries that may have opened or closed some.
+func (p *Proxy) findLostPanes(feed *gate.Feed) {
+	go func() {
+		answer, err := p.connector.link.Load().ask(p.ctx, wire.Frame{Kind: wire.KindStatus}, rulesTimeout)
+		if err != nil {
+			return
+		}
+		status, err := wire.ParseFar[wire.Status](answer, maxUpdate)
+		if err != nil {
+			return
+		}
+		feed.Reconcile(status, func() {
+			p.display.update(wire.Update{Panes: status.Panes})
+			p.store.savePanesSoon(p.status)
+		})
+	}()
 }

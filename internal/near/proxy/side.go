@@ -88,9 +88,3 @@ func (p *Proxy) goTo(id relay.SurfaceID) error {
 	p.gate.Await(gateGrace)
 	return p.explainMissing(id, p.display.goTo(id))
 }
-
-func (d *display) paneOf(local *localPane) relay.SurfaceID {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return local.pane
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/relay"
 )
@@ -44,32 +43,4 @@ func (s Status) Find(word string) (Pane, error) {
 		}
 	}
 	return Pane{}, fault.New("`tethermux status` lists the panes, by name or id", "%s has no pane %s", fault.Short(s.Name), word)
-}
-
-// AnsweredIn returns the pane that has the dialog for a pane's prompt: its own, or its lead's.
-func AnsweredIn(panes []Pane, id relay.SurfaceID) relay.SurfaceID {
-	asks := slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == id && p.Agent.Kind == agentstate.Permission && !p.Agent.Relayed() })
-	if lead := slices.IndexFunc(panes, func(p Pane) bool { return p.Agent.Relayed() }); asks && lead >= 0 {
-		return panes[lead].ID
-	}
-	return id
-}
-
-// Wanted returns the pane in which an answer is wanted, or else one with a result, or NoSurface.
-// Of several it takes the next after the pane from, so that repeating it visits them all.
-func Wanted(panes []Pane, from relay.SurfaceID) relay.SurfaceID {
-	for _, state := range []agentstate.State{agentstate.Blocked, agentstate.Error, agentstate.Done} {
-		var ids []relay.SurfaceID
-		for _, p := range panes {
-			if p.Agent.State == state {
-				ids = append(ids, AnsweredIn(panes, p.ID))
-			}
-		}
-		if len(ids) > 0 {
-			slices.Sort(ids)
-			next, _ := slices.BinarySearch(ids, from+1)
-			return ids[next%len(ids)]
-		}
-	}
-	return relay.NoSurface
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"tethermux/internal/shared/agentstate"
 	"tethermux/relay"
 )
 
@@ -25,23 +24,4 @@ func TestFind(t *testing.T) {
 		_, err := status.Find(word)
 		assert.ErrorContains(t, err, want)
 	}
-}
-
-func TestWanted(t *testing.T) {
-	prompt := func(message string) agentstate.Status {
-		return agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Permission, Message: message}
-	}
-	panes := []Pane{
-		{ID: 0, Agent: prompt("permission prompt")},
-		{ID: 1, Agent: prompt("approve Bash: ls")},
-		{ID: 2, Agent: agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Question}},
-		{ID: 3, Agent: agentstate.Status{State: agentstate.Done}},
-		{ID: 4},
-	}
-	assert.EqualValues(t, 0, AnsweredIn(panes, 1), "a teammate's dialog is in the lead")
-	assert.EqualValues(t, 2, Wanted(panes, 0))
-	assert.EqualValues(t, 0, Wanted(panes, 2))
-	assert.EqualValues(t, 1, Wanted(panes[1:], 4), "no lead shows it")
-	assert.EqualValues(t, 3, Wanted(panes[3:], 4))
-	assert.Equal(t, relay.NoSurface, Wanted(panes[4:], 0))
 }
