@@ -7,10 +7,11 @@ const (
 	// the round trip, within these bounds: the window can grow only by that share in each trip.
 	minTarget   = 30 * time.Millisecond
 	maxTarget   = 50 * time.Millisecond
-	minInFlight = 32 << 10
+	minInFlight = 8 << 10
+	firstWindow = 32 << 10
 	maxInFlight = 8 << 20
 	// startGrowth is the window's growth in each round trip, until a queue first forms.
-	startGrowth = 4
+	startGrowth = 3
 )
 
 // pacer bounds the data that is on its way to the peer. Sending other frames first would not
@@ -34,6 +35,8 @@ type flight struct {
 	end   uint64
 	ahead int // bytes in flight when it was sent, its own included
 	at    time.Time
+	// spread is the time over which those bytes were sent.
+	spread time.Duration
 }
 
 func newPacer(least int) pacer { return pacer{window: least, least: least} }
@@ -48,7 +51,11 @@ func (p *pacer) room() int {
 
 func (p *pacer) send(n int, now time.Time) {
 	p.sent += uint64(n)
-	p.inFlight = append(p.inFlight, flight{end: p.sent, ahead: int(p.sent - p.acked), at: now})
+	f := flight{end: p.sent, ahead: int(p.sent - p.acked), at: now}
+	if len(p.inFlight) > 0 {
+		f.spread = now.Sub(p.inFlight[0].at)
+	}
+	p.inFlight = append(p.inFlight, f)
 }
 
 // acknowledge takes the total of bytes that the peer has received.
@@ -57,22 +64,24 @@ func (p *pacer) acknowledge(total uint64, now time.Time) {
 		f := p.inFlight[0]
 		p.inFlight = p.inFlight[1:]
 		p.acked = f.end
-		p.adjust(f.ahead, max(now.Sub(f.at), time.Microsecond), now)
+		p.adjust(f, now)
 	}
 }
 
-func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
+func (p *pacer) adjust(f flight, now time.Time) {
+	trip := max(now.Sub(f.at), time.Microsecond)
 	if p.base == 0 || trip < p.base {
 		p.base = trip
 	}
 	target := min(max(p.base/5, minTarget), maxTarget)
-	gain := min(float64(p.base+target)/float64(trip), startGrowth)
+	// Receipts that come in a bunch make a link look faster than it is, but it cannot outrun the sending.
+	gain := min(float64(p.base+target)/float64(max(trip, f.spread)), startGrowth)
 	p.queued = p.queued || trip-p.base > target/2
 	if !p.queued {
 		gain = startGrowth
 	}
-	estimate := min(max(int(float64(ahead)*gain), p.least), maxInFlight)
-	if gain >= 1 {
+	estimate := min(max(int(float64(f.ahead)*gain), p.least), maxInFlight)
+	if trip <= p.base+target {
 		p.window = max(p.window, estimate)
 		p.lateSince = time.Time{}
 		return
@@ -86,7 +95,7 @@ func (p *pacer) adjust(ahead int, trip time.Duration, now time.Time) {
 	if now.Sub(p.lateSince) < p.base+target {
 		return
 	}
-	if p.window == p.least && ahead <= 2*p.least { // the delay is not of our making: the path has changed
+	if p.window == p.least && f.ahead <= 2*p.least { // the delay is not of our making: the path has changed
 		p.base = trip
 	}
 	p.window = min(p.window, p.lateBest)

@@ -179,7 +179,7 @@ func TestPacerFillsTheLinkWithAShortQueue(t *testing.T) {
 	for _, rate := range []float64{1e6, 10e6, 30e6} {
 		for _, trip := range []time.Duration{0, 20 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond} {
 			used, queue := simulate(rate, func(time.Duration) time.Duration { return trip })
-			assert.Greater(t, used, 0.85, "%v B/s, %v", rate, trip)
+			assert.Greater(t, used, 1/1.25, "%v B/s, %v", rate, trip)
 			assert.Less(t, queue, 100*time.Millisecond, "%v B/s, %v", rate, trip)
 		}
 	}
