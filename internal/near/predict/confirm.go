@@ -43,12 +43,13 @@ func (p *Predictor) observe(next line, now time.Time) {
 			return
 		}
 	}
-	if previous.cells == nil || previous.continuesAs(next) {
+	if previous.cells == nil || previous.y == next.y && previous.continuesAs(next) {
 		return
 	}
 	added := previous.added(next)
 	first := find(p.keys, added)
-	if first < 0 {
+	if cause := p.barrierBefore(first, now); first < 0 || cause >= 0 {
+		p.consume(cause + 1)
 		p.echoed = false
 		p.changed = now
 		return
@@ -88,6 +89,21 @@ func find(keys []key, text []rune) int {
 	return -1
 }
 
+// barrierBefore returns the barrier that may have caused a change to the line, or -1. A barrier can
+// print anything, so it comes before a later key that the change matches, if there is one.
+func (p *Predictor) barrierBefore(match int, now time.Time) int {
+	if match < 0 {
+		if len(p.keys) > 0 && p.keys[0].r == barrier && now.Sub(p.keys[0].typed) >= p.rtt/2 {
+			return 0
+		}
+		return -1
+	}
+	return slices.IndexFunc(p.keys[:match], func(k key) bool {
+		longPast := p.keys[match].typed.Sub(k.typed) > p.echoTimeout() && p.changed.Sub(k.typed) >= p.rtt/2
+		return k.r == barrier && !longPast
+	})
+}
+
 // provesEcho decides whether text, which the keys spell from first on, shows that the keys after it
 // will be echoed too. Each refusal is a way in which a password could otherwise be drawn.
 func (p *Predictor) provesEcho(first int, text []rune, now time.Time) bool {
@@ -96,17 +112,17 @@ func (p *Predictor) provesEcho(first int, text []rune, now time.Time) bool {
 	switch {
 	case !slices.ContainsFunc(text, isUnlikeMask):
 		return false
+	case slices.ContainsFunc(p.keys[:first], func(k key) bool { return k.r > 0 }):
+		return false // the keys before it were not echoed
 	case find(later, text) >= 0:
 		return false // it may be the later key's echo, and the keys between were hidden
 	case slices.ContainsFunc(later, func(k key) bool { return k.r == barrier }):
 		return false // that line has been left
 	case now.Sub(typed) < p.rtt/2 || now.Sub(typed) > p.echoTimeout():
 		return false // too soon or too late to be this key's echo
-	case p.changed.Sub(p.lastBarrier) < p.rtt/2 && typed.Sub(p.lastBarrier) < p.echoTimeout():
-		return false // Enter has had no effect yet, so this is still the line before it
 	}
 	// Amid other output, one match may be chance.
-	return typed.After(p.changed) || p.echoed && first == 0
+	return typed.After(p.changed) || p.echoed
 }
 
 // isUnlikeMask leaves out what prompts show in place of a secret, such as * and x.

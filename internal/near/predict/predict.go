@@ -26,8 +26,6 @@ type Predictor struct {
 	rtt    time.Duration
 	// keys have been sent, and not seen echoed.
 	keys []key
-	// lastBarrier is when a key of unknown effect was last typed.
-	lastBarrier time.Time
 
 	// seen is the line after the last output. It was reached by an echo if echoed is set, and
 	// changed is when it last changed in any other way.
@@ -85,11 +83,6 @@ func (p *Predictor) Typed(dst, input []byte, now time.Time, rtt time.Duration) [
 		dst = p.Withdraw(dst)
 		p.consume(len(p.keys))
 		typed = []key{{r: barrier, typed: now}}
-	}
-	for _, k := range typed {
-		if k.r == barrier {
-			p.lastBarrier = now
-		}
 	}
 	p.keys = append(p.keys, typed...)
 	// A key that is typed while the cursor is elsewhere may be meant for another prompt.

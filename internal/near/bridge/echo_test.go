@@ -1,0 +1,96 @@
+package bridge
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/test/testrig"
+)
+
+// longTrip is long enough that no guess falls overdue on a loaded machine.
+const longTrip = 20 * time.Second
+
+func (r *rig) measure(rtt time.Duration) {
+	r.link.Measured(rtt)
+	r.link.Measured(rtt)
+}
+
+// typeIn returns once the view has dealt with the keys.
+func (r *rig) typeIn(keys string) { r.read([]byte(keys)) }
+
+// predicting returns a view that has had one key echoed over a link with that round trip.
+func predicting(t *testing.T, rtt time.Duration) (*rig, *emulator) {
+	r, e := watching(t)
+	r.options.Repaint = func() {
+		r.Unwatch()
+		r.watch(1)
+	}
+	r.show("\n\n\n$ ")
+	r.measure(2 * slowTrip)
+	r.typeIn("a")
+	require.EqualValues(t, 2, r.view, "the first key asks for a painting")
+	r.show("\n\n\n$ ")
+	r.show("a")
+	r.mu.Lock()
+	r.echo.Typed(nil, []byte("z"), time.Now().Add(-200*time.Millisecond), 2*slowTrip)
+	r.mu.Unlock()
+	r.show("z")
+	r.measure(rtt)
+	return r, e
+}
+
+func (e *emulator) prompt() string { return e.lines(0)[3] }
+
+func TestAFastLinkHasNoPredictor(t *testing.T) {
+	r, _ := watching(t)
+	r.options.Repaint = func() { t.Error("a painting was asked for") }
+	r.show("$ ")
+	r.measure(time.Millisecond)
+	r.link.Measured(time.Second)
+	r.typeIn("a")
+	assert.Nil(t, r.echo, "one late answer does not make a link slow")
+
+	r, e := predicting(t, longTrip)
+	r.typeIn("b")
+	r.measure(time.Millisecond)
+	r.show("\a")
+	assert.Nil(t, r.echo)
+	assert.Equal(t, "$ az", e.prompt())
+}
+
+func TestGuessesGoWhenNoEchoCanCome(t *testing.T) {
+	for name, interrupt := range map[string]func(*rig){
+		"a lost link": func(r *rig) { r.Unwatch() },
+		"a release":   func(r *rig) { r.Release(false) },
+		"a question":  func(r *rig) { ask(r.t, r, Question{Text: "open?"}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, e := predicting(t, longTrip)
+			r.typeIn("bc")
+			require.Equal(t, "$ azbc", e.prompt())
+			interrupt(r)
+			r.typeIn("d")
+			assert.Equal(t, "$ az", e.prompt())
+		})
+	}
+}
+
+func TestAnOverdueGuessGoesByItself(t *testing.T) {
+	r, e := predicting(t, 2*slowTrip)
+	r.typeIn("Q")
+	testrig.Until(t, "the guess goes", func() bool { return e.prompt() == "$ az" })
+	_, sent := e.drawn()
+	assert.Contains(t, sent, "Q")
+}
+
+func TestGuessesAndABannerLeaveEachOtherAlone(t *testing.T) {
+	r, e := predicting(t, longTrip)
+	r.typeIn("bc")
+	r.Banner("a warning")
+	r.show("b")
+	assert.Equal(t, []string{" a warning", "", "", "$ azbc"}, e.lines(0))
+	assert.Equal(t, "abc", r.input(3))
+}
