@@ -55,9 +55,9 @@ soak: ## put working teams through a thousand faults; FAULTS=10000 for more
 	TETHERMUX_SOAK_FAULTS=$(or $(FAULTS),1000) go test -run TestFaults -count 1 -v -timeout 2h ./internal/test/e2e
 
 bench: build ## measure against ssh with tmux; ROW=echo for one row
-	@scripts/need.sh tmux sshd ssh
+	@scripts/need.sh tmux sshd ssh --optional mosh
 	TETHERMUX_TEST_BINARY='$(CURDIR)/bin/tethermux' \
-		TETHERMUX_TEST_CLAUDE=$$(! echo team-bytes | grep -Eqx '$(or $(ROW),.*)' || scripts/claude.sh $(CLAUDE_VERSION)) \
+		TETHERMUX_TEST_CLAUDE=$$(! printf '%s\n' team-bytes typing-claude | grep -Eqx '$(or $(ROW),.*)' || scripts/claude.sh $(CLAUDE_VERSION)) \
 		go test ./scripts/bench -run '^$$' -bench 'Row/^($(or $(ROW),.*))$$' -benchtime 1x -timeout 1h
 
 install: build ## install the program, completions and man page under PREFIX

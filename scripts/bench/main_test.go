@@ -20,6 +20,8 @@ var rows = []struct {
 	{"team", teamStart},
 	{"cat", catFile},
 	{"echo", keyEcho},
+	{"typing", typingAtAShell},
+	{"typing-claude", typingToClaude},
 	{"flood", echoBesideFlood},
 	{"interrupt", interruptFlood},
 	{"connect", connect},

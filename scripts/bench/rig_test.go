@@ -19,6 +19,9 @@ import (
 // waitTimeout bounds every wait. It is far above any figure, so passing it means that something hangs.
 const waitTimeout = 2 * time.Minute
 
+// noPrediction keeps a row that times an echo from timing a guess.
+const noPrediction = "[viewer]\npredict = 'off'\n"
+
 // side is a way to run a far command.
 type side string
 
@@ -28,13 +31,13 @@ const (
 	bare side = "ssh -tt"
 )
 
-// rig is the two machines of one row: an sshd, and a near user who has no files yet.
+// rig is the two machines of one row: an sshd, and a near user who has only a configuration.
 type rig struct {
 	*testing.B
 	ctx          context.Context // ends when the run is interrupted
 	sshd         *testrig.SSHD
 	binary, tmux string
-	dir          string
+	dir, config  string
 	env          []string
 	named        int
 }
@@ -44,6 +47,9 @@ func newRig(ctx context.Context, b *testing.B) *rig {
 	shared := []string{"LANG=C.UTF-8", "PATH=" + filepath.Dir(r.tmux) + ":/usr/bin:/bin"}
 	r.sshd = testrig.StartSSHD(b, testrig.SSHDOptions{Env: shared})
 	r.env = append(shared, "HOME="+r.dir, "TETHERMUX_TMPDIR="+r.dir, "XDG_RUNTIME_DIR="+r.dir, "SHELL=/bin/sh", "TERM=xterm-256color")
+	r.config = filepath.Join(r.dir, ".config/tethermux/config.toml")
+	require.NoError(b, os.MkdirAll(filepath.Dir(r.config), 0o700))
+	require.NoError(b, os.WriteFile(r.config, []byte(noPrediction), 0o600))
 	return r
 }
 

@@ -112,7 +112,7 @@ func (t *terminal) press(keys, word string) time.Duration {
 func (r *rig) openerFlags() (flags []string, bridges func() [][]string) {
 	config, log := r.path("config"), r.path("bridges")
 	opener := fmt.Sprintf(`["sh", "-c", 'IFS="|"; echo "$*" >>"$0"', %q, "{bridge}"]`, log)
-	require.NoError(r, os.WriteFile(config, []byte("[viewer]\ncommand = "+opener+"\n"), 0o600))
+	require.NoError(r, os.WriteFile(config, []byte(noPrediction+"command = "+opener+"\n"), 0o600))
 	taken := 0
 	return []string{"--config", config, "--viewer", "command"}, func() (fresh [][]string) {
 		text, _ := os.ReadFile(log) // it is missing until the first pane opens
