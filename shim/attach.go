@@ -29,7 +29,7 @@ func (s *Server) SetViewer(terminal *shimapi.Client) {
 		s.clients.dismiss(viewer, "")
 	case viewer == nil:
 		hook = "client-attached"
-		viewer = &client{Client: *terminal, pid: os.Getpid(), created: time.Now()}
+		viewer = &client{Client: *terminal, pid: os.Getpid(), created: time.Now(), caller: relay.NoSurface, showing: relay.NoSurface}
 		s.clients.viewer = viewer
 		if session := cmp.Or(s.model.Session(0), s.model.Latest()); session != nil {
 			s.clients.add(viewer, session)
@@ -68,8 +68,8 @@ func (s *Server) detachClient(c *client) {
 
 // fitWindow gives a window the size of a client, unless resize-window has fixed it.
 func fitWindow(w *workspace.Window, c *client) {
-	if c.Cols > 0 && c.Rows > 0 && (w.Cols != c.Cols || w.Rows != c.Rows) && w.Options.String("window-size") != "manual" {
-		w.Resize(c.Cols, c.Rows)
+	if c.Cols > 0 && c.Rows > 0 && w.Options.String("window-size") != "manual" {
+		w.Fit(c.Cols, c.Rows)
 	}
 }
 
@@ -86,6 +86,7 @@ func (sc *script) onTerminalOf(p *workspace.Pane) bool {
 
 func (sc *script) canAttach() error {
 	switch {
+	case sc.control != nil:
 	case sc.inv.Console == nil:
 		return errors.New("open terminal failed: not a terminal")
 	case environ.Get(sc.inv.Env, "TMUX") != "" && slices.ContainsFunc(sc.server.model.Panes(), sc.onTerminalOf):
@@ -95,27 +96,39 @@ func (sc *script) canAttach() error {
 }
 
 // attachClient makes the script's terminal a client of a session. It is shown once the script has ended.
-func (sc *script) attachClient(session *workspace.Session) {
+func (sc *script) attachClient(session *workspace.Session, flags clientFlags) {
+	s := sc.server
 	if sc.attached == nil {
-		sc.attached = &client{Client: sc.inv.Console.Describe(), pid: sc.inv.PID, created: time.Now()}
-		sc.server.clients.add(sc.attached, session)
-		defer sc.server.notifyClient("client-attached", sc.attached)
+		sc.attached = sc.newClient()
+		s.clients.add(sc.attached, session)
+		defer s.notifyClient("client-attached", sc.attached)
 	}
 	sc.attached.switchTo(session)
-	sc.server.notifyClient("client-session-changed", sc.attached)
+	s.setFlags(sc.attached, flags)
+	s.notifyClient("client-session-changed", sc.attached)
+}
+
+func (sc *script) newClient() *client {
+	c := &client{pid: sc.inv.PID, caller: sc.inv.Caller, created: time.Now(), showing: relay.NoSurface, control: sc.control}
+	if sc.inv.Console != nil {
+		c.Client = sc.inv.Console.Describe()
+	}
+	if c.control != nil {
+		// It has no size until refresh-client -C.
+		c.Client = shimapi.Client{TTY: c.TTY, Term: environ.Get(sc.inv.Env, "TERM")}
+		c.interrupt = c.control.cancel
+		sc.server.startPolling()
+	}
+	return c
 }
 
 // show keeps the active pane of the client's session on its terminal, until it detaches or the session ends.
 func (sc *script) show() (err error) {
 	c := sc.attached
 	for c.exitMessage == "" && err == nil {
-		err = sc.showActive(c)
+		err = sc.showFront(c)
 	}
-	// The client may have gone, and its hooks must still run.
-	sc.ctx = sc.server.ctx
-	if err != nil && sc.takeTurn() == nil && c.exitMessage == "" {
-		sc.server.detachClient(c)
-	}
+	sc.leave()
 	if !errors.Is(err, shimapi.ErrDetached) {
 		sc.report(err)
 	}
@@ -123,20 +136,41 @@ func (sc *script) show() (err error) {
 	return nil
 }
 
-func (sc *script) showActive(c *client) (err error) {
-	c.showing = c.session.Current.Window.Active
-	if sc.onTerminalOf(c.showing) {
+// leave detaches the script's client, unless a command has done so.
+func (sc *script) leave() {
+	sc.ctx = sc.server.ctx // the client may have gone, and its hooks must still run
+	if c := sc.attached; c.exitMessage == "" && sc.takeTurn() == nil && c.exitMessage == "" {
+		sc.server.detachClient(c)
+	}
+}
+
+// front returns what a client's terminal should show: its popup, else its session's active pane.
+func (s *Server) front(c *client) relay.SurfaceID {
+	if p := s.popups.newest(func(p *popup) bool { return p.client == c }); p != nil {
+		return p.id
+	}
+	return c.session.Current.Window.Active.ID
+}
+
+func (sc *script) showFront(c *client) (err error) {
+	s := sc.server
+	c.showing = s.front(c)
+	if pane := s.model.Pane(c.showing); pane != nil && sc.onTerminalOf(pane) {
 		return errors.New("a pane cannot be shown inside itself")
 	}
 	ctx, cancel := context.WithCancel(sc.ctx)
 	defer cancel()
 	c.interrupt = cancel
-	id := c.showing.ID
-	sc.wait(func() { err = sc.inv.Console.Show(ctx, id) })
+	showing := shimapi.Showing{
+		Pane: c.showing, ReadOnly: c.flags.readOnly, ReportFocus: s.model.ServerOptions.On("focus-events"),
+		Keys:    func(input []byte) ([]byte, bool) { return s.takeKeys(c, input) },
+		Resized: func(cols, rows int) { s.clientResized(c, cols, rows) },
+	}
+	sc.wait(func() { err = sc.inv.Console.Show(ctx, showing) })
 	switch {
 	case sc.ctx.Err() != nil:
 		return shimapi.ErrDetached
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, err == nil && s.terminals[showing.Pane] == nil:
 		return nil
 	}
 	return cmp.Or(err, shimapi.ErrDetached)

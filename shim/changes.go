@@ -33,6 +33,7 @@ func (s *Server) Changes(all bool) wire.Update {
 		for _, window := range windows {
 			update.Windows = append(update.Windows, server.describeWindow(window))
 		}
+		server.addPopupChanges(&update, all)
 	}
 	return update
 }
@@ -43,6 +44,9 @@ func (s *Server) Describe(id relay.SurfaceID) (wire.Pane, bool) {
 	defer s.lock.Unlock()
 	if pane := s.servers.pane(id); pane != nil {
 		return s.servers.owner(id).describePane(pane), true
+	}
+	if owner := s.servers.owner(id); owner.popups.find(id) != nil {
+		return owner.describePopup(owner.popups.find(id)), true
 	}
 	return wire.Pane{}, false
 }
@@ -72,6 +76,7 @@ func (s *Server) describeWindow(w *workspace.Window) wire.Window {
 	if status := w.Options.String("pane-border-status"); status != "off" {
 		described.BorderStatus = status
 	}
+	s.addPopupsTo(&described, w)
 	return described
 }
 
@@ -92,6 +97,7 @@ func describeCell(cell *workspace.Cell) wire.Layout {
 
 // optionChanged follows up on an option that was set or unset in a store, which is the target's or a global one.
 func (c *call) optionChanged(option string, store *options.Store) {
+	c.noteInterest(option)
 	onePane := c.pane != nil && c.has('p') && store != c.server.model.WindowOptions
 	switch option {
 	case "pane-border-status":
@@ -152,14 +158,26 @@ func (sc *script) publishChanges() {
 	if !sc.hasTurn {
 		return
 	}
-	for _, pane := range sc.server.model.TakeResized() {
-		sc.server.terminals.of(pane).Resize(pane.Cols, pane.Rows)
+	s := sc.server
+	sc.publishEvents()
+	s.updateClients()
+	for _, pane := range s.model.TakeResized() {
+		s.terminals.of(pane).Resize(pane.Cols, pane.Rows)
 	}
-	sc.server.clients.update(sc.server.model)
-	for _, event := range sc.server.model.TakeEvents() {
+	sc.publishEvents()
+	if s.model.HasChanges() || s.focus != nil {
+		s.host.Changed()
+	}
+}
+
+func (sc *script) publishEvents() {
+	events := sc.server.model.TakeEvents()
+	for _, event := range events {
 		sc.queueHook(event)
 	}
-	if sc.server.model.HasChanges() || sc.server.focus != nil {
-		sc.server.host.Changed()
+	for _, c := range sc.server.clients.list {
+		if c.control != nil && len(events) > 0 {
+			sc.server.notifyControl(c, events)
+		}
 	}
 }

@@ -13,31 +13,23 @@ func clientCommands() []command {
 	return []command{{
 		name: "attach-session", alias: "attach", flags: "c:dEf:rt:x",
 		usage: "[-dErx] [-c working-directory] [-f flags] [-t target-session]",
-		note:  "Shows the active pane alone, with no status line; Ctrl-b d detaches. -d leaves the viewer attached. -r is refused.",
+		note:  "Shows the active pane alone, with no status line; see [Clients](#clients-on-the-host). -d leaves the viewer attached, and -x sends no SIGHUP.",
 		run:   attachSession,
 	}, {
 		name: "detach-client", alias: "detach", flags: "aE:s:t:P", source: sessionTarget | mayFail,
 		usage: "[-aP] [-E shell-command] [-s target-session] [-t target-client]",
-		note:  "-E is refused, since it would run a command on the user's machine.",
+		note:  "-E is refused, since it would run a command on the user's machine. -P sends no SIGHUP.",
 		run:   detachClient,
 	}, {
 		name: "switch-client", alias: "switchc", flags: "lc:EFnpt:rT:Z",
 		usage: "[-ElnprZ] [-c target-client] [-t target-session] [-T key-table]",
-		note:  "The viewer goes to the session's active pane. -r and -T are refused.",
+		note:  "The viewer goes to the session's active pane. -T is refused, and so is -r for the viewer.",
 		run:   switchClient,
 	}, {
 		name: "refresh-client", alias: "refresh", flags: "A:B:cC:Df:F:lLRSt:U", max: 1, reads: true,
 		usage: "[-cDlLRSU] [-A pane:state] [-B name:what:format] [-C XxY] [-f flags] [-t target-client] [adjustment]",
-		note:  "Clients are always up to date, so this only checks that there is one. Flags other than -S and -t are refused.",
-		run: func(c *call) error {
-			if _, err := c.findClient('t'); err != nil {
-				return err
-			}
-			if slices.ContainsFunc([]byte("ABcCDfFlLRU"), c.has) {
-				return c.refuse("there is no control mode, and the viewer owns the terminal")
-			}
-			return nil
-		},
+		note:  "Clients are always up to date. -c, -D, -l, -L, -R and -U are refused.",
+		run:   refreshClient,
 	}}
 }
 
@@ -84,9 +76,6 @@ func attachSession(c *call) error {
 	if err := c.findAttachTarget(); err != nil {
 		return err
 	}
-	if c.has('r') {
-		return c.refuse("-r: an attached terminal can always type")
-	}
 	if dir, ok := c.parsed.Lookup('c'); ok {
 		if err := c.mayAffectSession("the session's directory", c.session); err != nil {
 			return err
@@ -104,6 +93,10 @@ func (c *call) attach(alone bool) error {
 	if err := c.script.canAttach(); err != nil {
 		return err
 	}
+	flags, err := c.attachFlags()
+	if err != nil {
+		return err
+	}
 	return c.change(c.pane, relay.Focus{}, func() {
 		c.script.selectTarget(c.target, c.has('Z'))
 		c.updateEnvironment(c.session)
@@ -112,7 +105,7 @@ func (c *call) attach(alone bool) error {
 				c.server.detachClient(other)
 			}
 		}
-		c.script.attachClient(c.session)
+		c.script.attachClient(c.session, flags)
 	})
 }
 
@@ -145,8 +138,18 @@ func switchClient(c *call) error {
 	if err := c.findAttachTarget(); err != nil {
 		return err
 	}
-	if c.has('r') || c.has('T') {
-		return c.refuse("key tables and read-only clients belong to the local multiplexer")
+	if c.has('T') {
+		return c.refuse("key tables belong to the local multiplexer")
+	}
+	toggles := ""
+	if c.has('r') && chosen.flags.readOnly {
+		toggles = "!read-only,!ignore-size"
+	} else if c.has('r') {
+		toggles = "read-only,ignore-size"
+	}
+	flags, err := c.clientFlags(chosen, toggles)
+	if err != nil {
+		return err
 	}
 	if c.has('n') || c.has('p') || c.has('l') {
 		session, err := c.neighbourSession(chosen)
@@ -158,6 +161,7 @@ func switchClient(c *call) error {
 	return c.change(c.pane, relay.Focus{}, func() {
 		c.script.selectTarget(c.target, c.has('Z'))
 		chosen.switchTo(c.session)
+		c.server.setFlags(chosen, flags)
 		c.server.notifyClient("client-session-changed", chosen)
 		c.server.focusViewer(c.window)
 	})

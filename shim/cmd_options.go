@@ -13,7 +13,7 @@ func optionCommands() []command {
 	return []command{{
 		name: "set-option", alias: "set", flags: "aFgopqst:uUw", min: 1, max: 2, blocksFrom: 2, target: pane,
 		usage: "[-aFgopqsuUw] [-t target-pane] option [value]",
-		note:  "Options for the status line, keys and modes are checked and kept, but have no effect.",
+		note:  "Some options are [only stored](#stored).",
 		run:   setOption,
 	}, {
 		name: "set-window-option", alias: "setw", flags: "aFgoqt:u", min: 1, max: 2, blocksFrom: 2, target: window,

@@ -6,7 +6,7 @@ func refusedCommands() []command {
 	const (
 		modes    = "panes have no modes here; use the local multiplexer's, or capture-pane to read a pane"
 		choosers = "there are no choosers; use the list commands, or the local multiplexer's own"
-		overlays = "menus, popups and other overlays belong to the local multiplexer"
+		overlays = "menus and other overlays belong to the local multiplexer"
 		prompts  = "there is no command prompt; run the command itself"
 		locks    = "the terminal is on the user's machine, and cannot be locked or suspended from here"
 		access   = "only the user who owns the workspace can reach its socket"
@@ -30,11 +30,6 @@ func refusedCommands() []command {
 		{
 			name: "display-menu", alias: "menu", flags: "c:Ot:T:x:y:", min: 1, max: many, blocksFrom: 3, note: overlays,
 			usage: "[-O] [-c target-client] [-t target-pane] [-T title] [-x position] [-y position] name key command ...",
-		},
-		{
-			name: "display-popup", alias: "popup", flags: "Bb:Cc:d:Ee:h:S:s:T:t:w:x:y:", max: many, note: overlays,
-			usage: "[-BCE] [-b border-lines] [-c target-client] [-d start-directory] [-e environment] [-h height] " +
-				"[-s style] [-S border-style] [-t target-pane][-T title] [-w width] [-x position] [-y position] [shell-command]",
 		},
 		{
 			name: "display-panes", alias: "displayp", flags: "bd:Nt:", max: 1, blocksFrom: 1, note: overlays,

@@ -154,7 +154,11 @@ func newSession(c *call) error {
 			return err
 		}
 	}
-	size, err := c.sessionSize(attach)
+	flags, err := c.attachFlags()
+	if err != nil {
+		return err
+	}
+	size, err := c.sessionSize(attach && c.script.control == nil)
 	if err != nil {
 		return err
 	}
@@ -169,7 +173,10 @@ func newSession(c *call) error {
 	c.server.model.Notify(workspace.Event{Hook: "session-created", Session: session})
 	c.printNew(atSession(session), "#{session_name}:")
 	if attach {
-		c.script.attachClient(session)
+		if control := c.script.control; control != nil && c.script.attached == nil && !c.has('t') {
+			control.queue.notify(fmt.Sprint("%window-add @", session.Current.Window.ID)) // its event came before the client
+		}
+		c.script.attachClient(session, flags)
 	}
 	if !c.has('d') {
 		c.script.current = atSession(session)

@@ -153,6 +153,9 @@ func splitWindow(c *call) error {
 			c.script.moveTo(c.with(pane))
 		}
 		c.window.Zoom(c.has('Z'))
+		if c.window.Zoomed && !request.Focus {
+			pane.FillWindow()
+		}
 		return nil
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ func commandTable() []command {
 	table := slices.Concat(
 		serverCommands(), sessionCommands(), clientCommands(), windowCommands(), moveCommands(),
 		spawnCommands(), paneCommands(), layoutCommands(), inputCommands(), outputCommands(),
-		listCommands(), shellCommands(),
+		listCommands(), shellCommands(), popupCommands(),
 		optionCommands(), environmentCommands(), bufferCommands(), bindingCommands(), refusedCommands(),
 	)
 	slices.SortFunc(table, func(a, b command) int { return cmp.Compare(sortKey(a.name), sortKey(b.name)) })

@@ -78,8 +78,6 @@ func (sc *script) commandLine(argv []string) error {
 	case global.Version:
 		sc.print("tmux " + version)
 		return nil
-	case global.Control:
-		return sc.unsupported(argv, errors.New("-C: not supported by tethermux: there is no control mode"))
 	case global.Foreground:
 		return sc.unsupported(argv, errors.New("-D: not supported by tethermux: this server is already running"))
 	case global.HasShell:
@@ -87,9 +85,14 @@ func (sc *script) commandLine(argv []string) error {
 	case len(global.Command) == 0:
 		global.Command = []string{"new-session"}
 	}
+	if global.Control {
+		if err := sc.startControl(global); err != nil {
+			return err
+		}
+	}
 	list, err := sc.parser().Argv(global.Command)
 	if err != nil {
-		return sc.recordUnknown(global.Command, err)
+		return sc.guarded(func() error { return sc.recordUnknown(global.Command, err) })
 	}
 	return sc.runList(list)
 }
@@ -146,6 +149,14 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 	if sc.pending > flushAt {
 		sc.wait(func() {})
 	}
+	if err := sc.guarded(c.execute); err != nil || c.cmd.ownHook {
+		return err
+	}
+	return c.after(c.cmd.name, c.target)
+}
+
+func (c *call) execute() error {
+	sc := c.script
 	if !c.cmd.reads {
 		if err := sc.takeTurn(); err != nil {
 			return err
@@ -163,10 +174,7 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 		err = sc.formatErr
 		sc.formatErr = nil
 	}
-	if err != nil || c.cmd.ownHook {
-		return err
-	}
-	return c.after(c.cmd.name, c.target)
+	return err
 }
 
 func (c *call) resolve(into *target, flag byte, how lookup) (err error) {

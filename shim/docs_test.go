@@ -14,6 +14,7 @@ import (
 	"tethermux/relay"
 	"tethermux/shim/internal/format"
 	"tethermux/shim/internal/lang"
+	"tethermux/shim/internal/options"
 )
 
 //go:embed testdata/tmux.md.tmpl
@@ -30,6 +31,17 @@ func referenceRows(kind support) (rows []referenceRow) {
 		}
 	}
 	return rows
+}
+
+// storedOptions groups the options that have no effect by the reason.
+func storedOptions() map[options.Reason][]string {
+	groups := map[options.Reason][]string{}
+	for _, def := range options.All() {
+		if def.Stored != "" {
+			groups[def.Stored] = append(groups[def.Stored], def.Name)
+		}
+	}
+	return groups
 }
 
 // variableFamilies groups the variables by their first word, and puts those that stand alone last.
@@ -53,10 +65,12 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder
 	require.NoError(t, template.Must(template.New("").Parse(referenceTemplate)).Execute(&page, struct {
 		Supported, Stored, Refused []referenceRow
+		Options                    map[options.Reason][]string
 		Variables                  [][]string
 		Limits                     map[string]int
-	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), variableFamilies(), map[string]int{
+	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), storedOptions(), variableFamilies(), map[string]int{
 		"depth": maxDepth, "steps": maxSteps, "braces": lang.MaxDepth, "textMiB": lang.MaxBytes >> 20, "formats": format.MaxDepth,
+		"backlogMiB": maxControlBacklog >> 20, "subscriptions": maxSubscriptions,
 		"words": lang.MaxWords, "sourceMiB": maxSource >> 20, "servers": maxServers, "inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
 	}}))
 	if *record {

@@ -18,7 +18,7 @@ var awkwardWords = []string{
 // anyCommand returns a command with random flags and arguments. None touches a file or waits.
 func anyCommand(r *rand.Rand, table []command) []string {
 	c := table[r.IntN(len(table))]
-	if c.support == refused || slices.Contains([]string{"save-buffer", "load-buffer", "source-file", "wait-for", "run-shell", "kill-server"}, c.name) {
+	if c.support == refused || slices.Contains([]string{"save-buffer", "load-buffer", "source-file", "wait-for", "run-shell", "display-popup", "kill-server"}, c.name) {
 		return []string{"splitw", "-h"}
 	}
 	word := func() string { return awkwardWords[r.IntN(len(awkwardWords))] }

@@ -87,7 +87,7 @@ func TestEveryChangeAsksTheGate(t *testing.T) {
 
 // A command that is added to the table must be added to changes, or to this list.
 func TestCommandsThatAskNothingAreKnown(t *testing.T) {
-	asks := map[string]bool{"attach-session": true} // see TestAttach
+	asks := map[string]bool{"attach-session": true, "display-popup": true} // each has its own tests
 	for _, lines := range changes {
 		for _, line := range lines {
 			asks[strings.Fields(line)[0]] = true
@@ -182,7 +182,7 @@ func TestAFailedStartIsTheCallsError(t *testing.T) {
 
 func TestWhatWeLackIsRefusedOnRecord(t *testing.T) {
 	h := populated(t)
-	for i, line := range []string{"display-popup", "copy-mode", "-C", "no-such-command", "splitw -Q", "detach -E x", "resizep -T"} {
+	for i, line := range []string{"display-panes", "copy-mode", "-D", "no-such-command", "splitw -Q", "detach -E x", "resizep -T"} {
 		assert.NotEmpty(t, h.fails(strings.Fields(line)...))
 		assert.Len(t, h.unsupported, i+1, line)
 	}

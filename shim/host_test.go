@@ -151,6 +151,12 @@ func (h *fakeHost) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
 	return h.policy.PaneScope == authz.ScopeWorkspace || from.Caller == relay.Lead || from.Caller == id
 }
 
+func (h *fakeHost) Allows(_ shimapi.Origin, _ relay.SurfaceID, params relay.Params) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !slices.Contains(h.denied, params.Method())
+}
+
 // RunJob knows "true", "false", "hang", and a real tmux whose server has the session "theirs".
 func (h *fakeHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
 	switch job.Command[0] {
@@ -172,12 +178,13 @@ func (h *fakeHost) Changed()                         {}
 func (h *fakeHost) DetachViewer()                    { h.detached++ }
 
 type fakeTerminal struct {
-	host    *fakeHost
-	screen  *screen.Screen
-	process shimapi.Process
-	info    shimapi.TerminalInfo
-	typed   string
-	closed  bool
+	host     *fakeHost
+	screen   *screen.Screen
+	process  shimapi.Process
+	info     shimapi.TerminalInfo
+	typed    string
+	closed   bool
+	observer shimapi.Observer
 }
 
 func (t *fakeTerminal) Start(_ relay.Run, process shimapi.Process) error {
@@ -198,6 +205,8 @@ func (t *fakeTerminal) Type(text []byte) error {
 
 func (t *fakeTerminal) Print(output []byte)               { t.screen.Write(output) }
 func (t *fakeTerminal) Resize(cols, rows int)             { t.screen.Resize(cols, rows) }
+func (t *fakeTerminal) Impose(cols, rows int)             { t.screen.Resize(cols, rows) }
+func (t *fakeTerminal) Observe(o shimapi.Observer)        { t.observer = o }
 func (t *fakeTerminal) SetTitle(title string)             { t.screen.SetTitle(title) }
 func (t *fakeTerminal) Inspect(f func(*screen.Screen))    { f(t.screen) }
 func (t *fakeTerminal) Tap() io.ReadCloser                { return io.NopCloser(strings.NewReader("")) }

@@ -66,6 +66,10 @@ func (sc *script) process(launch relay.Launch, session *workspace.Session) shima
 		process.Session = session.ID
 	}
 	process.Env = append(sc.server.model.Env.Overlay(own), "SHELL="+process.Shell)
+	// Until a command sets it, panes get a type that the host is known to have.
+	if _, set := sc.server.model.ServerOptions.OwnItems("default-terminal"); set {
+		process.Env = append(process.Env, "TERM="+sc.server.model.ServerOptions.String("default-terminal"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
 		process.Env = append(process.Env, name+"="+launch.Env[name])
 	}

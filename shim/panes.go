@@ -19,9 +19,8 @@ const renameEvery = 500 * time.Millisecond
 // openPane starts a granted pane, which the caller must put in a window at once. It may wait (see onDisk),
 // and then closes the pane if stillValid, which may be nil, returns an error.
 func (sc *script) openPane(grant shimapi.Grant, process shimapi.Process, settings *options.Store, cols, rows int, stillValid func() error) (*workspace.Pane, error) {
-	id, historyLimit := grant.Surface, settings.Int("history-limit")
-	t := &terminal{Terminal: sc.server.host.NewTerminal(id, cols, rows, historyLimit), run: grant.Run, empty: true, historyLimit: historyLimit}
-	sc.server.terminals[id] = t
+	id := grant.Surface
+	t := sc.newTerminal(grant, cols, rows, settings, false)
 	pane := workspace.NewPane(id)
 	pane.Dir = process.Dir
 	if private := sc.server.private; private != nil {
@@ -44,6 +43,14 @@ func (sc *script) openPane(grant shimapi.Grant, process shimapi.Process, setting
 	}
 	pane.Command = process.Command
 	return pane, err
+}
+
+func (sc *script) newTerminal(grant shimapi.Grant, cols, rows int, settings *options.Store, popup bool) *terminal {
+	id, historyLimit := grant.Surface, settings.Int("history-limit")
+	t := &terminal{Terminal: sc.server.host.NewTerminal(id, cols, rows, historyLimit), run: grant.Run, empty: true, historyLimit: historyLimit}
+	sc.server.terminals[id] = t
+	sc.observe(t, id, popup)
+	return t
 }
 
 func (s *Server) closePane(pane *workspace.Pane) {
@@ -131,6 +138,9 @@ func (s *Server) windowName(w *workspace.Window) string {
 			w.Name = name
 			w.MarkChanged()
 			s.host.Changed()
+			if s.followsNames() {
+				s.model.Notify(workspace.Event{Hook: "window-renamed", Window: w})
+			}
 		}
 	}
 	return w.Name

@@ -51,6 +51,8 @@ type script struct {
 	formatErr error
 	// attached is set once a command has attached the client's terminal.
 	attached *client
+	// control is set in control mode, and takes the output.
+	control *control
 }
 
 // chunk is output that waits until the model is unlocked.
@@ -72,6 +74,7 @@ func (sc *script) run(body func() error) error {
 		sc.publishChanges()
 		return nil
 	}))
+	sc.releaseOutput()
 	hooksRan := sc.runEventHooks()
 	sc.server.servers.endIfUnused(sc.server)
 	sc.releaseTurn()
@@ -128,6 +131,10 @@ func (sc *script) flush() {
 // wait calls block without the lock or the turn. Afterwards anything in the model may have changed or gone.
 func (sc *script) wait(block func()) {
 	sc.publishChanges()
+	sc.releaseOutput()
+	if sc.control != nil {
+		sc.control.queue.release()
+	}
 	sc.runEventHooks()
 	sc.releaseTurn()
 	sc.server.lock.without(func() {
@@ -198,6 +205,10 @@ func (sc *script) inBackground(body func(*script) error) error {
 }
 
 func (sc *script) emit(stderr bool, text string) {
+	if sc.control != nil {
+		sc.control.write(text)
+		return
+	}
 	if n := len(sc.output); n == 0 || sc.output[n-1].stderr != stderr {
 		sc.output = append(sc.output, chunk{stderr: stderr})
 	}

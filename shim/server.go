@@ -39,6 +39,8 @@ type Server struct {
 	cancel     context.CancelFunc
 	background *sync.WaitGroup
 
+	interests interestSet
+
 	// lock guards all that follows.
 	lock    *modelLock
 	servers *serverSet
@@ -51,6 +53,14 @@ type Server struct {
 	hooks     hookQueue
 	messages  messageLog
 	bindings  bindings
+	popups    popupList
+	// holding has the observers that keep a new pane's output back from control clients.
+	holding []*observer
+	// focused has the panes that clients had the focus on when hooks were last due.
+	focused []*workspace.Pane
+	// unattachedBy is the pane that last set destroy-unattached or exit-unattached.
+	unattachedBy relay.SurfaceID
+	polling      bool
 	// focus is where a command has sent the user's attention since viewers were last told.
 	focus *workspace.Pane
 	// backgroundScripts counts those that have not ended.
@@ -123,9 +133,12 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 		}
 		return sc.commandLine(inv.Argv)
 	})
-	if sc.attached != nil {
+	if sc.control != nil {
+		sc.serveControl()
+	} else if sc.attached != nil {
 		_ = sc.run(sc.show) // the client has been told
 	}
+	sc.server.endUnattached()
 	return sc.status
 }
 
@@ -141,7 +154,11 @@ func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 				return err
 			}
 		}
-		if t := s.terminals[id]; t != nil && t.run == run && !t.dead() {
+		switch t, popup := s.terminals[id], s.popups.find(id); {
+		case t == nil || t.run != run || t.dead():
+		case popup != nil:
+			s.popupExited(popup, exit)
+		default:
 			s.paneExited(s.model.Pane(id), exit)
 		}
 		return nil
@@ -154,6 +171,10 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 	return s.ungated(id, func(sc *script) error {
 		if id != relay.NoSurface {
 			sc.server = s.servers.owner(id)
+			if popup := sc.server.popups.find(id); popup != nil {
+				sc.server.closePopup(popup)
+				return nil
+			}
 			pane := sc.server.model.Pane(id)
 			if pane == nil {
 				return noPane(id)
@@ -166,6 +187,7 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 			for _, pane := range sc.server.model.Panes() {
 				sc.server.closePane(pane)
 			}
+			sc.server.updatePopups()
 			for _, opening := range sc.server.terminals {
 				opening.Close() // which ends its Start
 			}

@@ -148,8 +148,10 @@ func (c console) Describe() shimapi.Client {
 	return shimapi.Client{TTY: "/dev/own", Cols: 90, Rows: 30}
 }
 
-func (c console) Show(ctx context.Context, id relay.SurfaceID) error {
-	c.shown <- id
+func (c console) SetRaw(bool) {}
+
+func (c console) Show(ctx context.Context, showing shimapi.Showing) error {
+	c.shown <- showing.Pane
 	select {
 	case <-ctx.Done():
 		return nil

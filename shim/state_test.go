@@ -74,14 +74,15 @@ func TestClientsOfASessionThatEnds(t *testing.T) {
 		model.NewSession("", "/", time.Now()).LinkWindow(model.NewWindow(pane, "", 80, 24, time.Now()), 0)
 	}
 	viewer, attached := &client{}, &client{Client: shimapi.Client{TTY: "/dev/pts/1"}}
-	set := clientSet{viewer: viewer}
+	s := &Server{model: model, clients: clientSet{viewer: viewer}}
+	set := &s.clients
 	set.add(viewer, model.Session(1))
 	set.add(attached, model.Session(1))
 	assert.Same(t, attached, set.named("pts/1"))
 	assert.Same(t, attached, set.newest(model.Session(0)))
 
 	panes[1].Close()
-	set.update(model)
+	s.moveOrphans()
 	assert.Equal(t, []*client{viewer}, set.list)
 	assert.Equal(t, "exited", attached.exitMessage)
 	assert.True(t, set.watching(model.Session(0).Current))

@@ -26,6 +26,9 @@ type terminal struct {
 	// titled is set once a command has given a title, which may be empty.
 	titled       bool
 	historyLimit int
+	observer     *observer
+	// imposed is the size that clients on the host last gave it.
+	imposed extents
 }
 
 func (t *terminal) dead() bool { return !t.died.IsZero() }

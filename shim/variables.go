@@ -140,35 +140,6 @@ func bufferVariables() getters {
 	}
 }
 
-func clientVariables() getters {
-	return getters{
-		"client_activity":     func(f *scope) string { return seconds(f.client.created) },
-		"client_cell_height":  fixed("0"),
-		"client_cell_width":   fixed("0"),
-		"client_control_mode": fixed("0"),
-		"client_created":      func(f *scope) string { return seconds(f.client.created) },
-		"client_discarded":    fixed("0"),
-		"client_flags":        fixed("attached,focused,UTF-8"),
-		"client_height":       func(f *scope) string { return strconv.Itoa(f.client.Rows) },
-		"client_key_table":    fixed("root"),
-		"client_last_session": func(f *scope) string { return nameOf(f.client.last) },
-		"client_name":         func(f *scope) string { return f.client.name() },
-		"client_pid":          func(f *scope) string { return strconv.Itoa(f.client.pid) },
-		"client_prefix":       fixed("0"),
-		"client_readonly":     fixed("0"),
-		"client_session":      func(f *scope) string { return nameOf(f.client.session) },
-		"client_termfeatures": fixed(""),
-		"client_termname":     func(f *scope) string { return f.client.Term },
-		"client_termtype":     func(f *scope) string { return f.client.TermType },
-		"client_tty":          func(f *scope) string { return f.client.name() },
-		"client_uid":          userID,
-		"client_user":         userName,
-		"client_utf8":         fixed("1"),
-		"client_width":        func(f *scope) string { return strconv.Itoa(f.client.Cols) },
-		"window_bigger":       fixed("0"),
-	}
-}
-
 func nameOf(session *workspace.Session) string {
 	if !session.Alive() {
 		return ""
@@ -193,7 +164,7 @@ func sessionVariables() getters {
 	return getters{
 		"active_window_index":   func(f *scope) string { return winlinkIndex(f.session.Current) },
 		"last_window_index":     func(f *scope) string { return winlinkIndex(f.session.Winlinks[len(f.session.Winlinks)-1]) },
-		"session_activity":      func(f *scope) string { return seconds(f.session.Activity) },
+		"session_activity":      sessionActivity,
 		"session_alerts":        sessionAlerts,
 		"session_attached":      func(f *scope) string { return strconv.Itoa(len(f.sessionClients())) },
 		"session_created":       func(f *scope) string { return seconds(f.session.Created) },

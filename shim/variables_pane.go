@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/vt"
 	"tethermux/relay"
 	"tethermux/shim/internal/options"
 )
@@ -44,12 +45,12 @@ func paneVariables() getters {
 		"pane_at_left":         atEdge(relay.Left),
 		"pane_at_right":        atEdge(relay.Right),
 		"pane_at_top":          atEdge(relay.Up),
-		"pane_bg":              fixed("default"),
+		"pane_bg":              paneColour("bg", vt.Background),
 		"pane_bottom":          func(f *scope) string { return strconv.Itoa(f.pane.Y + f.pane.Rows - 1) },
 		"pane_current_command": currentCommand,
 		"pane_current_path":    currentPath,
 		"pane_dead":            func(f *scope) string { return flag(!f.server.terminals.running(f.pane)) },
-		"pane_fg":              fixed("default"),
+		"pane_fg":              paneColour("fg", vt.Foreground),
 		"pane_id":              func(f *scope) string { return f.pane.Number.String() },
 		"pane_in_mode":         fixed("0"),
 		"pane_index":           func(f *scope) string { return strconv.Itoa(f.pane.Index()) },

@@ -106,13 +106,15 @@ func (c *caller) send(f wire.Frame, now bool) error {
 		return c.flushLocked()
 	}
 	if c.timer == nil {
-		c.timer = time.AfterFunc(flushDelay, func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			_ = c.flushLocked() // the next write fails too
-		})
+		c.timer = time.AfterFunc(flushDelay, c.flush)
 	}
 	return nil
+}
+
+func (c *caller) flush() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.flushLocked() // the next write fails too
 }
 
 func (c *caller) flushLocked() error {

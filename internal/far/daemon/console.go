@@ -19,12 +19,10 @@ import (
 	"tethermux/relay"
 )
 
-const (
-	// prefixKey is tmux's default prefix, Ctrl-b.
-	prefixKey = 0x02
-	// maxScroll bounds the lines that move what a terminal showed into its scrollback.
-	maxScroll = 10000
-)
+// maxScroll bounds the lines that move what a terminal showed into its scrollback.
+const maxScroll = 10000
+
+const reportFocus, stopReportingFocus = "\x1b[?1004h", "\x1b[?1004l"
 
 // console is the terminal of a `tmux attach-session`.
 type console struct {
@@ -41,7 +39,9 @@ type console struct {
 	size wire.Size
 	// queue holds output; a nil item is a restart.
 	queue [][]byte
-	ready chan struct{}
+	// received is the credit that writing the queue frees.
+	received int
+	ready    chan struct{}
 }
 
 // Describe implements shimapi.Console.
@@ -62,73 +62,97 @@ func (c *console) enqueue(item []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.queue = append(c.queue, item)
+	c.received += len(item)
 	select {
 	case c.ready <- struct{}{}:
 	default:
 	}
 }
 
+// SetRaw implements shimapi.Console.
+func (c *console) SetRaw(raw bool) {
+	f := wire.Frame{Kind: wire.KindRaw}
+	if raw {
+		f.Stream = 1
+	}
+	_ = c.caller.send(f, true) // a client that left ends the context
+}
+
+// consoleView is one pane on a console. The interpreter sizes the pane, so the view gives no size.
+type consoleView struct {
+	*console
+	shimapi.Showing
+	terminal *pane.Terminal
+	view     *pane.View
+	// allowed keeps the pane's queries, which its own screen answers, from reaching the caller's too.
+	allowed *filter.Filter
+	// framed is set while the pane has another size than the terminal; see appendFrame.
+	framed bool
+	// mayType is set once that right is on record.
+	mayType    bool
+	askedFocus bool
+}
+
 // Show implements shimapi.Console.
-func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
-	from := shimapi.Origin{Caller: c.pane, Argv: []string{"attach-session"}}
-	t := c.panes.Get(id)
-	if t == nil {
+func (c *console) Show(ctx context.Context, showing shimapi.Showing) error {
+	v := &consoleView{
+		console: c, Showing: showing, terminal: c.panes.Get(showing.Pane), view: pane.NewFollower(c),
+		allowed: filter.New(filter.Options{Clipboard: true}), mayType: !showing.ReadOnly,
+	}
+	if v.terminal == nil {
 		return nil
 	}
-	if from.Caller == id {
-		return fmt.Errorf("can't show pane %s inside itself", id)
+	if c.pane == v.Pane {
+		return fmt.Errorf("can't show pane %s inside itself", v.Pane)
 	}
-	if err := c.askToType(from, id); err != nil {
+	var right relay.Params = relay.SendText{}
+	if v.ReadOnly {
+		right = relay.ReadText{}
+	}
+	if err := v.ask(right); err != nil {
 		return err
 	}
 
 	c.mu.Lock()
 	c.queue = nil
+	c.received = 0
 	c.ready = make(chan struct{}, 1)
-	size := c.size
 	c.mu.Unlock()
-	// The pane's queries are answered by its own screen, and must not reach the caller's too.
-	allowed := filter.New(filter.Options{Clipboard: true})
-	_ = c.caller.send(wire.Frame{Kind: wire.KindRaw, Stream: 1}, false)
-	c.write([]byte(strings.Repeat("\n", min(max(size.Rows-1, 0), maxScroll)) + screen.Clear))
+	c.SetRaw(true)
+	c.write([]byte(strings.Repeat("\n", min(max(c.size.Rows-1, 0), maxScroll)) + screen.Clear))
 	c.caller.wantStdin()
-	v := pane.NewView(c, wire.Open{Credit: wire.MaxChunk})
 	defer func() {
-		t.Detach(v)
-		c.write(append(allowed.Cleanup(), "\r\n"...))
-		_ = c.caller.send(wire.Frame{Kind: wire.KindRaw}, true)
+		v.terminal.Detach(v.view)
+		c.write(append(v.allowed.Cleanup(), stopReportingFocus+"\r\n"...))
+		c.SetRaw(false)
 	}()
-	open := t.Attach(v, size)
+	open := v.terminal.Attach(v.view, wire.Size{})
 	if !open {
 		return nil
 	}
-	for prefixed := false; ; {
+	return v.serve(ctx)
+}
+
+func (v *consoleView) serve(ctx context.Context) error {
+	for {
 		select {
-		case <-c.ready:
-			t.Grant(v, c.drain(allowed))
-		case keys := <-c.caller.stdin:
-			var leave bool
-			keys, prefixed, leave = scanPrefix(keys, prefixed)
-			if leave {
-				return shimapi.ErrDetached
+		case <-v.ready:
+			v.draw()
+		case input := <-v.caller.stdin:
+			if err := v.press(input); err != nil {
+				return err
 			}
-			// The user may have left, or the policy changed, since the last keys.
-			if !c.admitter.allows(c.admitter.policy(), from, id, relay.SendText{}) {
-				if err := c.askToType(from, id); err != nil {
-					return err
-				}
-			}
-			t.Press(keys, func(int) {})
-		case size := <-c.caller.sizes:
-			c.mu.Lock()
-			c.size = size
-			c.mu.Unlock()
-			t.Fit(v, size)
-		case <-t.Done():
-			c.drain(allowed)
+		case size := <-v.caller.sizes:
+			v.mu.Lock()
+			v.size = size
+			v.mu.Unlock()
+			v.Resized(size.Cols, size.Rows)
+			v.draw()
+		case <-v.terminal.Done():
+			v.draw()
 			return nil
 		case <-ctx.Done():
-			if c.caller.gone.Err() != nil {
+			if v.caller.gone.Err() != nil {
 				return shimapi.ErrDetached
 			}
 			return nil
@@ -136,53 +160,76 @@ func (c *console) Show(ctx context.Context, id relay.SurfaceID) error {
 	}
 }
 
-// askToType puts the right to type on record. The keys themselves are a terminal's, and are not.
-func (c *console) askToType(from shimapi.Origin, id relay.SurfaceID) error {
-	grant, err := c.admitter.admit(from, relay.NewRequest("", c.admitter.greeting.Workspace, id, relay.SendText{}))
+func (v *consoleView) press(input []byte) error {
+	keys, detach := v.Keys(input)
+	if len(keys) > 0 {
+		// The user may have left, or the policy changed, since the last keys.
+		if !v.mayType || !v.admitter.allows(v.admitter.policy(), v.origin(), v.Pane, relay.SendText{}) {
+			if err := v.ask(relay.SendText{}); err != nil {
+				return err
+			}
+			v.mayType = true
+		}
+		v.terminal.Press(keys, func(int) {})
+	}
+	if detach || len(input) == 0 {
+		return shimapi.ErrDetached
+	}
+	return nil
+}
+
+func (c *console) origin() shimapi.Origin {
+	return shimapi.Origin{Caller: c.pane, Argv: []string{"attach-session"}}
+}
+
+// ask puts a right on record. The keys themselves are a terminal's, and are not.
+func (v *consoleView) ask(right relay.Params) error {
+	grant, err := v.admitter.admit(v.origin(), relay.NewRequest("", v.admitter.greeting.Workspace, v.Pane, right))
 	if err == nil {
 		grant.Done(nil)
 	}
 	return err
 }
 
-// drain writes the queue to the client, and returns how much credit that frees.
-func (c *console) drain(allowed *filter.Filter) (n int) {
-	c.mu.Lock()
-	queue := c.queue
-	c.queue = nil
-	c.mu.Unlock()
+// draw writes the queue to the client, or a frame in its place.
+func (v *consoleView) draw() {
+	v.mu.Lock()
+	queue := v.queue
+	received := v.received
+	v.queue = nil
+	v.received = 0
+	v.mu.Unlock()
+
+	var frame []byte
+	v.terminal.Inspect(func(s *screen.Screen) {
+		if cols, rows := s.Size(); v.size.Rows > 0 && (cols != v.size.Cols || rows != v.size.Rows) {
+			frame = appendFrame(nil, s, v.size)
+		}
+	})
+	if frame != nil {
+		queue = [][]byte{frame}
+	} else if v.framed {
+		queue = nil
+		v.terminal.Repaint(v.view)
+	}
+	v.framed = frame != nil
 	var out []byte
 	for _, item := range queue {
 		if item == nil {
-			allowed.Reset()
-			out = append(out, allowed.Cleanup()...)
+			v.allowed.Reset()
+			out = append(out, v.allowed.Cleanup()...)
 		}
-		out = allowed.Append(out, item)
-		n += len(item)
+		out = v.allowed.Append(out, item)
 	}
-	c.write(out)
-	return n
+	if v.ReportFocus && (!v.askedFocus || bytes.Contains(out, []byte("1004"))) {
+		out = append(out, reportFocus...)
+		v.askedFocus = true
+	}
+	v.write(out)
+	v.terminal.Grant(v.view, received)
 }
 
 func (c *console) write(data []byte) {
-	_ = c.caller.send(wire.Frame{Kind: wire.KindStdout, Payload: data}, true) // a client that left ends the context
-}
-
-// scanPrefix removes the prefix key from input. The end of input, or the prefix and d, means leave.
-func scanPrefix(keys []byte, prefixed bool) (rest []byte, stillPrefixed, leave bool) {
-	if !prefixed && bytes.IndexByte(keys, prefixKey) < 0 {
-		return keys, false, len(keys) == 0
-	}
-	for _, key := range keys {
-		switch {
-		case prefixed && key == 'd':
-			return rest, false, true
-		case prefixed && key != prefixKey:
-			rest = append(rest, prefixKey, key)
-		case prefixed || key != prefixKey:
-			rest = append(rest, key)
-		}
-		prefixed = !prefixed && key == prefixKey
-	}
-	return rest, prefixed, len(keys) == 0
+	_, _ = c.caller.stream(wire.KindStdout).Write(data) // a client that left ends the context
+	c.caller.flush()
 }

@@ -26,6 +26,11 @@ func (d *Daemon) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
 	return d.admitter.allows(authz.Policy{PaneScope: d.Policy().PaneScope}, from, id, relay.Focus{})
 }
 
+// Allows implements shimapi.Host.
+func (d *Daemon) Allows(from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
+	return d.admitter.allows(d.Policy(), from, id, params)
+}
+
 func (a *admitter) policy() authz.Policy {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -118,7 +118,7 @@ func (d *Daemon) invoke(c client, f wire.Frame, route *wire.Route) {
 		}
 		invocation := shimapi.Invocation{
 			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid, Route: route,
-			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr),
+			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr), Flush: call.flush,
 		}
 		if args.Size.Cols > 0 {
 			invocation.Console = &console{

@@ -92,7 +92,10 @@ func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
 
 func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 	t.activity = time.Now()
-	t.showLocked(data)
+	events := t.showLocked(data)
+	if t.observer != nil {
+		t.observer.Output(data, events)
+	}
 	t.trimmer.output(len(data))
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {

@@ -43,6 +43,8 @@ type Terminal struct {
 	// views are in the order in which they last gave a size.
 	views []*View
 	taps  []*tap
+	// observer may be nil.
+	observer shimapi.Observer
 	// inputCount is that of the last near terminal to open a view.
 	inputCount *inputCount
 	waiters    []*Waiter
@@ -143,11 +145,15 @@ func (t *Terminal) Type(text []byte) error {
 
 // Press passes a viewer's keys on. It calls taken once they are written or dropped.
 func (t *Terminal) Press(keys []byte, taken func(n int)) {
-	if isTyping(keys) {
-		t.mu.Lock()
+	typing := isTyping(keys)
+	t.mu.Lock()
+	if typing {
 		t.typed = time.Now()
-		t.mu.Unlock()
 	}
+	if t.observer != nil {
+		t.observer.Pressed(keys, typing)
+	}
+	t.mu.Unlock()
 	err := errNoInput
 	if r := t.noteInput(keys, pressed); r != nil && r.pty != nil {
 		err = r.pty.input.write(keys, pressed, taken)
@@ -174,7 +180,7 @@ func (t *Terminal) Print(output []byte) {
 }
 
 // showLocked gives at most wire.MaxChunk bytes to the screen and its views.
-func (t *Terminal) showLocked(data []byte) {
+func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
 	c := chunk{data: data, reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
 	for _, v := range t.views {
@@ -189,6 +195,7 @@ func (t *Terminal) showLocked(data []byte) {
 		t.bell = time.Now()
 		t.events.Bell(t.id)
 	}
+	return events
 }
 
 // Resize implements shimapi.Terminal.
@@ -198,6 +205,20 @@ func (t *Terminal) Resize(cols, rows int) {
 	if !t.fitted {
 		t.resizeLocked(cols, rows)
 	}
+}
+
+// Impose implements shimapi.Terminal.
+func (t *Terminal) Impose(cols, rows int) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	t.resizeLocked(cols, rows)
+}
+
+// Observe implements shimapi.Terminal.
+func (t *Terminal) Observe(observer shimapi.Observer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.observer = observer
 }
 
 func (t *Terminal) size() (cols, rows int) {
@@ -225,7 +246,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if v.pipe != nil || v.size.Cols == 0 {
+		if v.pipe != nil || v.size.Cols == 0 && !v.follows {
 			continue
 		}
 		if !v.behind && len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too

@@ -70,6 +70,8 @@ type View struct {
 	// size is zero unless the view is a terminal.
 	size   wire.Size
 	credit int
+	// follows is set for a terminal that gives no size, but is painted again when the size changes.
+	follows bool
 	// moved is when bytes were last sent or credited.
 	moved   time.Time
 	pending []chunk
@@ -100,6 +102,20 @@ func NewView(sink Sink, open wire.Open) *View {
 		v.resumes = true
 	}
 	return v
+}
+
+// NewFollower returns a view for a terminal that takes the pane at whatever size it has.
+func NewFollower(sink Sink) *View {
+	v := NewView(sink, wire.Open{Credit: wire.MaxChunk})
+	v.follows = true
+	return v
+}
+
+// Repaint paints the screen for v again.
+func (t *Terminal) Repaint(v *View) {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	v.repaint(t.screen)
 }
 
 // allowance is how many bytes the view can take now.

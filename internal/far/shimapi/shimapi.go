@@ -1,7 +1,7 @@
 // Package shimapi is the interface between the tmux interpreter, which owns the
 // model, and the daemon, which owns processes, screens and the link.
 //
-// The daemon holds none of its locks while it calls the interpreter, so the
+// The daemon holds none of its locks while it calls the interpreter, except for an Observer, so the
 // interpreter may hold its own across any method that is not said to block.
 package shimapi
 
@@ -41,6 +41,8 @@ type Host interface {
 	Policy() authz.Policy
 	// InScope reports whether pane_scope lets the origin change a pane. It records nothing.
 	InScope(from Origin, id relay.SurfaceID) bool
+	// Allows reports whether the policy in force would let a request pass. It records nothing.
+	Allows(from Origin, id relay.SurfaceID, params relay.Params) bool
 	// Panicked is called from the deferred function that recovered. The user is told.
 	Panicked(what string, value any)
 	// NewTerminal returns the empty terminal of a granted pane.
@@ -141,6 +143,10 @@ type Terminal interface {
 	Print(output []byte)
 	// Resize gives the model's size, which counts until a viewer gives one.
 	Resize(cols, rows int)
+	// Impose is Resize for a size that counts over any that a viewer has given so far.
+	Impose(cols, rows int)
+	// Observe sets who hears of the process's output and the user's keys.
+	Observe(Observer)
 	// SetTitle sets the screen's title.
 	SetTitle(title string)
 	// Inspect calls f with the screen locked. Its size is that of the PTY.
@@ -152,6 +158,13 @@ type Terminal interface {
 	Foreground() (command, dir string)
 	// Close hangs up, kills what is left, and gives the pane id back to the gate.
 	Close()
+}
+
+// Observer is called under a terminal's lock. It must not block, nor keep the bytes.
+type Observer interface {
+	Output(data []byte, events screen.Events)
+	// Pressed has typing set unless the keys are only what a terminal reports by itself.
+	Pressed(keys []byte, typing bool)
 }
 
 // TerminalInfo describes the current or last run.
@@ -178,6 +191,8 @@ type Invocation struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
+	// Flush sends what Stdout has gathered. It may be nil, and may block.
+	Flush func()
 	// Console is nil unless the client's stdin is a terminal.
 	Console Console
 	// Route is nil if the call names the workspace's own socket.
@@ -191,8 +206,20 @@ const HandOver = -1
 type Console interface {
 	Describe() Client
 	// Show puts a pane on the terminal and blocks. It returns nil when the pane has closed
-	// or ctx has ended, and ErrDetached if the user pressed Ctrl-b d or the client is gone.
-	Show(ctx context.Context, id relay.SurfaceID) error
+	// or ctx has ended, and ErrDetached if the user detached or the client is gone.
+	Show(ctx context.Context, showing Showing) error
+	// SetRaw turns the terminal's echo and line editing off, or on again. It may block.
+	SetRaw(raw bool)
+}
+
+// Showing is a pane on a Console. Its functions may wait for the interpreter's lock.
+type Showing struct {
+	Pane relay.SurfaceID
+	// ReadOnly asks the gate for the right to read, and not to type. ReportFocus has the terminal tell of its focus.
+	ReadOnly, ReportFocus bool
+	// Keys returns what the pane gets of the terminal's input, and whether the user has detached.
+	Keys    func(input []byte) (passed []byte, detach bool)
+	Resized func(cols, rows int)
 }
 
 // ErrDetached means that the user left a Console.

@@ -23,6 +23,9 @@ func (s *Screen) osc(data []byte, terminator string) {
 			rest = nil
 		}
 		s.pen.setHyperlink(string(rest))
+	case 52:
+		_, encoded := vt.Field(rest)
+		s.events.Copied = string(encoded)
 	case 133:
 		if mark, _ := vt.Field(rest); string(mark) == "A" {
 			s.agent.Prompt()

@@ -134,6 +134,22 @@ func (s *Screen) colourOf(slot int) string {
 	return rgbSpec(paletteColour(slot))
 }
 
+// OwnColour returns the colour that the program gave one of vt's slots as "#rrggbb", or "" if there is none in RGB.
+func (s *Screen) OwnColour(slot int) string {
+	channels := strings.Split(strings.TrimPrefix(s.colourOf(slot), "rgb:"), "/")
+	if s.colours[slot] == "" || len(channels) != 3 {
+		return ""
+	}
+	colour := "#"
+	for _, digits := range channels {
+		if _, err := strconv.ParseUint(digits, 16, 16); err != nil {
+			return ""
+		}
+		colour += strings.ToLower((digits + digits)[:2])
+	}
+	return colour
+}
+
 func rgbSpec(rgb int) string {
 	return fmt.Sprintf("rgb:%04x/%04x/%04x", rgb>>16*0x101, rgb>>8&0xff*0x101, rgb&0xff*0x101)
 }

@@ -112,6 +112,10 @@ func (s *Screen) Write(p []byte) {
 			s.csi(&parser.Sequence)
 		case vt.OSC, vt.DCS:
 			s.controlString(kind)
+		case vt.Name:
+			if vt.IsText(parser.Data()) {
+				s.events.Name = new(string(parser.Data()))
+			}
 		}
 		p = p[n:]
 		s.repeated = 0

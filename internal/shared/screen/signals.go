@@ -45,7 +45,7 @@ func (s *Screen) controlString(kind vt.Kind) {
 		s.signals = append(s.signals, p.Raw()...)
 	}
 	switch {
-	case len(p.Data()) > maxString:
+	case len(p.Data()) > maxString && !bytes.HasPrefix(p.Raw(), []byte("\x1b]52;")):
 	case kind == vt.OSC:
 		s.osc(p.Data(), p.Terminator())
 	default:

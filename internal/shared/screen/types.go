@@ -4,6 +4,10 @@ package screen
 type Events struct {
 	Title bool // the title changed
 	Bell  bool
+	// Name is the window name that it last asked for, or nil.
+	Name *string
+	// Copied is the base64 of its last OSC 52.
+	Copied string
 }
 
 // Traits are what is known of the real terminal, for answering queries.

@@ -22,6 +22,7 @@ const (
 	CSI                 // ESC [, Private, parameters, Intermediate, Final
 	OSC                 // ESC ], Data
 	DCS                 // ESC P, Data
+	Name                // ESC k, Data: a window name for screen and tmux
 )
 
 const (
@@ -296,6 +297,8 @@ func (p *Parser) finishString(terminator string) Kind {
 		return OSC
 	case 'P':
 		return DCS
+	case 'k':
+		return Name
 	}
 	return None
 }

@@ -18,6 +18,7 @@ type Global struct {
 	ShellCommand string   // -c
 	HasShell     bool     // -c was given
 	Control      bool     // -C
+	NoEcho       bool     // -CC
 	Foreground   bool     // -D
 	NoStart      bool     // -N
 	Version      bool     // -V; nothing after it is read
@@ -48,6 +49,7 @@ func (g *Global) readCluster(cluster string) error {
 		switch letter := cluster[0]; letter {
 		case '2', 'l', 'q', 'u', 'v':
 		case 'C':
+			g.NoEcho = g.Control
 			g.Control = true
 		case 'D':
 			g.Foreground = true

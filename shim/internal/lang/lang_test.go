@@ -177,7 +177,7 @@ func TestHomeFromPasswd(t *testing.T) {
 func TestParseGlobal(t *testing.T) {
 	for line, want := range map[string]Global{
 		"-2uLname -S /s ls -a": {SocketName: "name", SocketPath: "/s", Command: []string{"ls", "-a"}},
-		"-fa -f b -CC -- -x":   {ConfigFiles: []string{"a", "b"}, Control: true, Command: []string{"-x"}},
+		"-fa -f b -CC -- -x":   {ConfigFiles: []string{"a", "b"}, Control: true, NoEcho: true, Command: []string{"-x"}},
 		"-V -Z":                {Version: true, Command: []string{"-Z"}},
 		"-N -T 256 -c x":       {NoStart: true, HasShell: true, ShellCommand: "x", Command: []string{}},
 	} {

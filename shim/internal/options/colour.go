@@ -20,6 +20,12 @@ func ColourRGB(text string) string {
 	return c.rgb
 }
 
+// ColourName returns a tmux colour as tmux prints it, or "" if it is not one.
+func ColourName(text string) string {
+	c, _ := parseColour(text)
+	return c.name
+}
+
 func parseColour(text string) (colour, bool) {
 	name := strings.ToLower(text)
 	if hex, ok := strings.CutPrefix(name, "#"); ok {

@@ -4,6 +4,7 @@ package options
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,6 +41,8 @@ type Def struct {
 	Scope Scope
 	Type  Type
 	Array bool
+	// Stored says why it has no effect, if it has none.
+	Stored Reason
 
 	initial    string   // the default, as show-options -v prints it
 	items      []string // the default of an array
@@ -47,6 +50,20 @@ type Def struct {
 	choices    string   // separated by spaces; a toggle swaps the first two
 	min, max   int64
 }
+
+// Reason says why an option is checked, kept and shown, but has no effect.
+type Reason string
+
+const (
+	ownInterface Reason = "The status line, key bindings, modes, prompts and locks are your own multiplexer's"
+	ownDrawing   Reason = "Your own multiplexer draws borders, popups and the active pane"
+	asWritten    Reason = "A pane's output reaches your terminal as it was written, less what the filter drops. A passthrough is always unwrapped and filtered"
+	ownTerminal  Reason = "Your terminal is on your machine, and the host does not set it up"
+	neverFires   Reason = "What would set off these hooks never happens here"
+)
+
+// All returns every built-in option and hook, in the order of show-options.
+func All() []Def { return slices.Clone(table[:]) }
 
 // Lookup returns the built-in option with exactly this name, or nil.
 func Lookup(name string) *Def {

@@ -48,6 +48,8 @@ type Winlink struct {
 	Window  *Window
 	// Seen is when its alerts were last cleared.
 	Seen time.Time
+	// Announced is when the hooks for activity, a bell and silence were last due.
+	Announced [3]time.Time
 }
 
 // AnyIndex asks for the first free index from base-index on.

@@ -111,8 +111,7 @@ func (w *Window) Zoom(on bool) {
 // Resize sets the window's size, or the least that its layout fits.
 func (w *Window) Resize(cols, rows int) {
 	for axis, size := range [...]int{Across: cols, Down: rows} {
-		change := min(size, MaxSize) - *w.Root.extent(Axis(axis))
-		w.resizeCell(w.Root, Axis(axis), max(change, -w.shrinkRoom(w.Root, Axis(axis))))
+		w.resizeCell(w.Root, Axis(axis), w.resizeChange(Axis(axis), size))
 	}
 	w.Cols, w.Rows = w.Root.Cols, w.Root.Rows
 	w.layoutChanged()
