@@ -94,7 +94,7 @@ func (cmd auditCmd) verify(c *call, dirs []string) error {
 		}
 	}
 	for _, dir := range dirs {
-		chain, err := audit.VerifyAgainst(dir, hash)
+		chain, err := audit.Verify(dir, hash)
 		if err != nil {
 			report(err)
 			c.status = 1

@@ -32,7 +32,7 @@ func (f openFlags) open(c *call, target transport.Target, lead state.Lead) (err 
 	}
 	settings, _ := config.Load(f.Near.Config, target.Account()) // a broken config is reported later
 	redactor := settings.Audit.Log.Redactor
-	masked := state.MaskWith(redactor, target.Absolute())
+	masked := state.Mask(redactor, target.Absolute())
 	stored := lead.Storable(redactor)
 	names, name, err := state.UsableNames(state.DefaultNames(f.defaultName(target), masked, stored), masked, stored, redactor)
 	if err != nil {

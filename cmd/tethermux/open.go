@@ -114,7 +114,7 @@ func (f openFlags) command(c *call, target transport.Target) error {
 func (f openFlags) defaultName(target transport.Target) string {
 	settings, _ := config.Load(f.Near.Config, target.Account())
 	redactor := settings.Audit.Log.Redactor
-	return state.DefaultName(state.MaskWith(redactor, target).Host(), redactor.Text(f.Dir))
+	return state.DefaultName(state.Mask(redactor, target).Host(), redactor.Text(f.Dir))
 }
 
 func (f openFlags) options(target transport.Target) (proxy.Options, error) {
@@ -132,7 +132,7 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 	o, err := f.Near.options(folder, target)
 	o.Detach = f.Detach
 	redactor := o.Settings.Audit.Log.Redactor
-	if err == nil && stored.Daemon != "" && !state.MaskWith(redactor, stored.Target).Same(state.MaskWith(redactor, target.Absolute())) {
+	if err == nil && stored.Daemon != "" && !state.Mask(redactor, stored.Target).Same(state.Mask(redactor, target.Absolute())) {
 		return proxy.Options{}, fault.New(fmt.Sprintf("choose another --name, or end that one with `tethermux kill %s`", folder.Name),
 			"the name %s belongs to a workspace on %s", folder.Name, cmp.Or(stored.Target.Dest, "this machine"))
 	}

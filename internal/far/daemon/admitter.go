@@ -45,7 +45,7 @@ type admitter struct {
 func newAdmitter(greeting wire.Welcome, rules wire.Rules, up *uplink, journalPaths []string) *admitter {
 	a := &admitter{
 		greeting: greeting, uplink: up, rules: rules,
-		ledger: ledger.NewLedger(planner.Snapshot{Workspace: greeting.Workspace, PTY: true}),
+		ledger: ledger.New(planner.Snapshot{Workspace: greeting.Workspace, PTY: true}),
 		panes:  map[relay.SurfaceID]*grantedPane{relay.Lead: {}},
 	}
 	a.grantDone.L = &a.mu

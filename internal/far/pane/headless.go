@@ -95,7 +95,7 @@ func (h *Headless) drain() {
 		}
 		for _, out := range h.streams[wire.Stdout:] {
 			if exited {
-				out.Settle()
+				out.AwaitRead()
 			}
 		}
 	})

@@ -59,7 +59,7 @@ func rewrite(t *testing.T, dir string, lines ...string) {
 
 func verified(t *testing.T, dir string) Report {
 	t.Helper()
-	report, err := Verify(dir)
+	report, err := Verify(dir, "")
 	require.NoError(t, err)
 	return report
 }
@@ -127,10 +127,10 @@ func TestVerifyNamesTheFirstBadLine(t *testing.T) {
 		"line 4 is torn":                     {l[0], l[1], l[2], l[3][:50]},
 	} {
 		rewrite(t, dir, log...)
-		_, err := Verify(dir)
+		_, err := Verify(dir, "")
 		assert.ErrorContains(t, err, FileName+" "+want)
 	}
-	_, err := Verify(t.TempDir())
+	_, err := Verify(t.TempDir(), "")
 	assert.ErrorContains(t, err, "there is no audit log")
 }
 
@@ -166,7 +166,7 @@ func TestRotation(t *testing.T) {
 	assert.EqualValues(t, 50+numbers[2], report.Last, "each rotation adds a record")
 
 	require.NoError(t, os.Remove(rotatedPath(dir, numbers[1])))
-	_, err = Verify(dir)
+	_, err = Verify(dir, "")
 	assert.ErrorContains(t, err, rotatedPath(dir, numbers[2])+" line 1 is record")
 }
 
@@ -200,7 +200,7 @@ func TestALostFileIsReplacedAndShows(t *testing.T) {
 		require.NoError(t, lose(log.path))
 		fill(t, log, 3, 3)
 		assert.Len(t, lines(t, dir), 1, name)
-		_, err := Verify(dir)
+		_, err := Verify(dir, "")
 		assert.ErrorContains(t, err, "line 1 is record 3 where 1 belongs", name)
 	}
 }

@@ -99,17 +99,17 @@ func TestASavedHashShowsACutOrRewrittenEnd(t *testing.T) {
 	fill(t, open(t, dir, Options{}), 1, 3)
 	saved := verified(t, dir).Hash
 	fill(t, open(t, dir, Options{}), 4, 4)
-	report, err := VerifyAgainst(dir, strings.ToUpper(saved))
+	report, err := Verify(dir, strings.ToUpper(saved))
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, report.Against)
 
 	rewrite(t, dir, lines(t, dir)[:2]...)
 	fill(t, open(t, dir, Options{}), 5, 7)
-	_, err = VerifyAgainst(dir, saved)
+	_, err = Verify(dir, saved)
 	assert.ErrorContains(t, err, "none of records 1 to 5")
-	_, err = VerifyAgainst(dir, strings.Repeat("0", 64))
+	_, err = Verify(dir, strings.Repeat("0", 64))
 	assert.ErrorContains(t, err, "none of records")
-	_, err = VerifyAgainst(dir, saved[:20])
+	_, err = Verify(dir, saved[:20])
 	assert.ErrorContains(t, err, "not a record's hash")
 }
 

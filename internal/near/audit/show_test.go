@@ -225,7 +225,7 @@ func BenchmarkMillion(b *testing.B) {
 	}
 	b.Run("verify", func(b *testing.B) {
 		for b.Loop() {
-			_, err := Verify(dir)
+			_, err := Verify(dir, "")
 			require.NoError(b, err)
 		}
 	})

@@ -39,11 +39,9 @@ func (r Report) String() string {
 	return text
 }
 
-// Verify checks the whole chain in dir. Its error names the first bad line.
-func Verify(dir string) (Report, error) { return VerifyAgainst(dir, "") }
-
-// VerifyAgainst also checks that the chain still has the record with a hash that Verify once gave, unless that is empty.
-func VerifyAgainst(dir, hash string) (Report, error) {
+// Verify checks the whole chain in dir, and its error names the first bad line.
+// It also checks that the chain still has the record with a hash that it once gave, unless that is empty.
+func Verify(dir, hash string) (Report, error) {
 	saved, err := hex.DecodeString(hash)
 	if hash != "" && (err != nil || len(saved) != sha256.Size) {
 		return Report{}, fault.New("give the 64 hex digits that `tethermux audit --verify` printed", "%.80q is not a record's hash", hash)

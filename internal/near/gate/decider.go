@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -87,11 +88,12 @@ type effect struct {
 // newDecider starts from what the daemon says that it holds, as far as a policy has allowed that.
 func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 	near := o.Near
-	near.Workspace, near.PTY = welcome.Workspace, welcome.PTY
+	near.Workspace = welcome.Workspace
+	near.PTY = welcome.PTY
 	d := &decider{
 		records: records, policies: newPolicies(o, welcome), counts: welcome.Last > 0, acknowledged: welcome.Acknowledged,
 		daemon: welcome.Daemon, workspace: welcome.Workspace,
-		ledger: ledger.NewLedger(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
+		ledger: ledger.New(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
 	}
 	for _, h := range welcome.Held {
 		switch {
@@ -206,9 +208,7 @@ func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, erro
 	}
 	var err error
 	if failure := d.records.now(describe()); failure != nil {
-		if denial == nil {
-			denial = &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
-		}
+		denial = cmp.Or(denial, errUnrecorded)
 		err = d.records.eventually(describe(), weight(e))
 	}
 	d.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
@@ -322,11 +322,15 @@ func (d *decider) undoLost(e wire.Entry) (sentVerdict, bool) {
 }
 
 func (d *decider) outcome(e wire.Entry, record audit.Record) error {
-	record.Event, record.What, record.Status, record.Detail = audit.Outcome, string(e.What), e.Status, e.Detail
+	record.Event = audit.Outcome
+	record.What = string(e.What)
+	record.Status = e.Status
+	record.Detail = e.Detail
 	switch {
 	case !slices.Contains(outcomes, e.What):
 		// As it is, the word could pass for one of the proxy's own, such as "deny".
-		record.What, record.Detail = unknownOutcome, fault.Short(string(e.What))+": "+e.Detail
+		record.What = unknownOutcome
+		record.Detail = fault.Short(string(e.What)) + ": " + e.Detail
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
 		record.Flag = "the host tells of a pane that the workspace does not hold"
 	case e.What == wire.Closed, e.What == wire.Failed && ledger.Opens(e.Method):

@@ -134,7 +134,7 @@ func TestAnUnwritableLogDeniesUntilItIsWritable(t *testing.T) {
 	unblock()
 	assert.EqualValues(t, 2, d.feed(split(5, 2)).verdict.Surface)
 	d.logged("1 allow %1", "2 deny %0 unavailable", "3 deny %2 remote_relay_surface_denied", "4 exited %1", "5 allow %2")
-	_, err := audit.Verify(string(d.log))
+	_, err := audit.Verify(string(d.log), "")
 	assert.NoError(t, err)
 }
 

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"tethermux/authz"
@@ -82,28 +84,19 @@ func (c *DeskCall) Deny(denial *relay.Error) {
 // If not, the call has ended.
 func (c *DeskCall) Allow(reason string) bool {
 	g := c.feed.gate
-	unrecorded := &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
-	decided := make(chan *relay.Error, 1)
-	g.queue.add(0, func() {
-		_, denial := c.decide(false)
-		if denial == nil {
-			record := c.record(nil)
-			record.Detail = reason
-			if err := g.records.now(record); err != nil {
-				denial = unrecorded
-			}
+	err := g.runAndWait(func() error {
+		if _, denial := c.decide(false); denial != nil {
+			return denial
 		}
-		decided <- denial
+		record := c.record(nil)
+		record.Detail = reason
+		return g.records.now(record)
 	})
-	denial := unrecorded
-	select {
-	case denial = <-decided:
-	case <-time.After(closeTimeout):
+	if err != nil {
+		denial, _ := errors.AsType[*relay.Error](err)
+		c.Deny(cmp.Or(denial, errUnrecorded))
 	}
-	if denial != nil {
-		c.Deny(denial)
-	}
-	return denial == nil
+	return err == nil
 }
 
 // Finish tells the host how an allowed call went, and records a failure. The host is told only

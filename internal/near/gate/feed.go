@@ -105,11 +105,12 @@ func (f *Feed) take(frame wire.Frame) error {
 	if err != nil {
 		return err
 	}
-	g, d := f.gate, f.gate.decider
+	g := f.gate
+	d := f.gate.decider
 	if e.What == wire.Asked {
 		g.endPreview()
 	}
-	if ledger.Opens(e.Method) || e.Method == relay.MethodRespawn {
+	if ledger.Starts(e.Method) {
 		g.updateExecutable()
 	}
 	if f.first < e.Number && e.Number <= f.last && f.due > 0 {

@@ -119,7 +119,8 @@ func (f *Feed) findPanes() {
 // It calls then on the gate's goroutine.
 func (f *Feed) Reconcile(status wire.Status, then func()) {
 	f.InOrder(wire.Frame{}, func(wire.Frame) error {
-		g, d := f.gate, f.gate.decider
+		g := f.gate
+		d := f.gate.decider
 		listed := map[relay.SurfaceID]bool{}
 		for _, pane := range status.Panes {
 			listed[pane.ID] = true
@@ -145,7 +146,8 @@ func (f *Feed) Reconcile(status wire.Status, then func()) {
 }
 
 func (f *Feed) adoptLost(id relay.SurfaceID) {
-	g, d := f.gate, f.gate.decider
+	g := f.gate
+	d := f.gate.decider
 	if d.ledger.Len() >= d.policies.MostPanes || !slices.ContainsFunc(f.policies, opensDetached) {
 		d.quarantine(id)
 		d.note(audit.Quarantine, id, "its entry is missing, and the policy would have denied it")

@@ -19,7 +19,10 @@ import (
 // closeTimeout is how long Close waits for a log that takes nothing.
 const closeTimeout = 5 * time.Second
 
-var errBehind = errors.New("the audit log has fallen behind")
+var (
+	errBehind     = errors.New("the audit log has fallen behind")
+	errUnrecorded = &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
+)
 
 // Observer is told how the ledger changes. Its methods must not wait for the gate.
 type Observer interface {
@@ -176,15 +179,20 @@ func (g *Gate) Close() error {
 
 // RecordUser writes an act of the user's own, and returns nil once it is in the log.
 func (g *Gate) RecordUser(record audit.Record) error {
-	done := make(chan error, 1)
-	queued := g.queue.add(0, func() {
+	return g.runAndWait(func() error {
 		record.Caller = audit.User
 		if g.decider != nil {
 			record.WorkspaceID = g.decider.workspace
 			record.Origin = g.decider.policies.origin()
 		}
-		done <- g.records.now(record)
+		return g.records.now(record)
 	})
+}
+
+// runAndWait has the gate's goroutine run a job. It returns errBehind if that has not ended within closeTimeout.
+func (g *Gate) runAndWait(job func() error) error {
+	done := make(chan error, 1)
+	queued := g.queue.add(0, func() { done <- job() })
 	if !queued {
 		return errBehind
 	}

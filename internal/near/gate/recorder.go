@@ -115,7 +115,7 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 	if err == nil {
 		return nil
 	}
-	r.waiting += size + 1024
+	r.waiting += size + recordOverhead
 	if r.waiting > maxBacklog {
 		r.backlog = r.backlog[:max(len(r.backlog)-1, 0)]
 		return fault.New("make room for "+r.dir+", and attach again; the host keeps what is not on record",

@@ -11,13 +11,20 @@ import (
 )
 
 func decision(record audit.Record, request relay.Request, plan planner.Plan, denial *relay.Error, by string) audit.Record {
-	record.Event, record.DecidedBy = audit.Decision, by
-	record.RequestID, record.Method, record.SurfaceID, record.Params = request.ID, request.Method, request.Surface.String(), request.Params
+	record.Event = audit.Decision
+	record.DecidedBy = by
+	record.RequestID = request.ID
+	record.Method = request.Method
+	record.SurfaceID = request.Surface.String()
+	record.Params = request.Params
 	if denial != nil {
-		record.Decision, record.Code, record.Detail = audit.Deny, denial.Code, denial.Message
+		record.Decision = audit.Deny
+		record.Code = denial.Code
+		record.Detail = denial.Message
 		return record
 	}
-	record.Decision, record.Bridge = audit.Allow, plan.Bridge.Argv()
+	record.Decision = audit.Allow
+	record.Bridge = plan.Bridge.Argv()
 	if ledger.Opens(request.Method) && plan.Surface > relay.Lead {
 		record.SurfaceID = plan.Surface.String()
 	}
@@ -28,10 +35,13 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 // the first, so that the request is in the log once.
 func superseding(record audit.Record, lost sentVerdict) audit.Record {
 	if now := verdictOf(record); lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
-		record.Supersedes, record.Flag = lost.number, "it differs from an earlier verdict, which never reached the host"
+		record.Supersedes = lost.number
+		record.Flag = "it differs from an earlier verdict, which never reached the host"
 		return record
 	}
-	record.Event, record.What, record.Supersedes = audit.Outcome, audit.Superseded, lost.number
+	record.Event = audit.Outcome
+	record.What = audit.Superseded
+	record.Supersedes = lost.number
 	record.Decision, record.Code, record.Argv, record.Params, record.Bridge = "", "", nil, nil, nil
 	return record
 }

@@ -1,3 +1,4 @@
+// Package headless holds a conversation with a far `claude -p`: it sends the user's lines as turns, and passes the events on.
 package headless
 
 import (
@@ -105,7 +106,7 @@ func Converse(p Process, u User) (status int, err error) {
 			c.finishTurn()
 		case <-u.Interrupts:
 			if c.stopped {
-				return 0, fault.New("the host stops it by itself once the link has been gone for a while", "%w", ErrAbandoned)
+				return 0, fault.New("the host stops it by itself once the link has been gone for a while", "%w", errAbandoned)
 			}
 			c.interrupt()
 		case err := <-failures:
@@ -120,8 +121,8 @@ func Converse(p Process, u User) (status int, err error) {
 	}
 }
 
-// ErrAbandoned means that the user pressed Ctrl-C again while the process was being stopped.
-var ErrAbandoned = errors.New("gave up waiting for claude to stop")
+// errAbandoned means that the user pressed Ctrl-C again while the process was being stopped.
+var errAbandoned = errors.New("gave up waiting for claude to stop")
 
 // writeLines ignores write errors: a process that has stopped reading is about to tell why by its exit.
 func writeLines(stdin io.WriteCloser, lines <-chan []byte, done <-chan struct{}) {

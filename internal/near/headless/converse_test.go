@@ -178,7 +178,7 @@ func TestCtrlC(t *testing.T) {
 		assert.Empty(t, c.emit(result), "no turn starts in a process that is being stopped")
 		assert.False(t, c.done, "it is reaped first")
 		c.ctrlC()
-		assert.ErrorIs(t, c.err, ErrAbandoned)
+		assert.ErrorIs(t, c.err, errAbandoned)
 	})
 }
 

@@ -166,7 +166,8 @@ func (p *Proxy) begin(g greeting) error {
 		return err
 	}
 	welcome := g.welcome
-	p.daemon, p.workspace = welcome.Daemon, welcome.Workspace
+	p.daemon = welcome.Daemon
+	p.workspace = welcome.Workspace
 	p.gate.Begin(welcome)
 	var replaced bool
 	p.store.update(func(w *state.Workspace) {
@@ -183,10 +184,11 @@ func (p *Proxy) begin(g greeting) error {
 		w.AddForwards(p.Forwards...)
 		w.Config = p.ConfigFile
 		w.Account = fault.Short(welcome.Account)
-		w.Daemon, w.ID = welcome.Daemon, welcome.Workspace
+		w.Daemon = welcome.Daemon
+		w.ID = welcome.Workspace
 		w.Seen = time.Now()
 	})
-	if p.rules().Policy.OtherServers == authz.ServersWorkspace && !welcome.Features.Has(wire.FeatureServers) {
+	if p.settings().Policy.OtherServers == authz.ServersWorkspace && !welcome.Features.Has(wire.FeatureServers) {
 		p.notifier.warn(p.Folder.Name + " is older than other_servers: its `tmux -L` and `-S` go to the host's own tmux")
 	}
 	p.noteLead(g)

@@ -62,12 +62,6 @@ func newConnector(d dialer, progress dialProgress) *connector {
 	return &connector{dialer: d, progress: progress, retry: make(chan struct{}, 1), backoff: firstBackoff}
 }
 
-// has reports whether there is a link, and its daemon lists the feature.
-func (c *connector) has(feature wire.Feature) bool {
-	l := c.link.Load()
-	return l != nil && l.features.Has(feature)
-}
-
 // mux is for wire.OpenStream. It is nil while there is no link.
 func (c *connector) mux() *wire.Mux {
 	if l := c.link.Load(); l != nil {

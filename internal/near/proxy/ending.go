@@ -49,7 +49,8 @@ func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message:
 
 // endingFor says how the proxy ends, unless another link is worth trying.
 func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
-	name, host := p.Folder.Name, p.Target.Host()
+	name := p.Folder.Name
+	host := p.Target.Host()
 	refused, isRefusal := errors.AsType[refusal](cause)
 	switch {
 	case refusedAs(cause, wire.ReasonRename) && !syncutil.IsClosed(p.welcomed):

@@ -117,17 +117,13 @@ func (p *Proxy) handleCaughtUp(l *link, f wire.Frame) {
 		show()
 		informed := p.informed.Swap(true)
 		if !informed && p.Focus != nil {
-			p.warnIf(p.explainMissing(*p.Focus, p.display.goTo(*p.Focus)))
+			if err := p.display.goTo(*p.Focus); err != nil {
+				p.notifier.warnError(p.explainMissing(*p.Focus, err))
+			}
 		}
 		p.store.savePanesSoon(p.status)
 		return nil
 	})
-}
-
-func (p *Proxy) warnIf(err error) {
-	if err != nil {
-		p.notifier.warnError(err)
-	}
 }
 
 func (p *Proxy) handleDetach(*link, wire.Frame) {

@@ -113,3 +113,12 @@ func (l *link) ask(ctx context.Context, question wire.Frame, timeout time.Durati
 	}
 	return wire.Frame{}, control.ErrUnanswered
 }
+
+// askStatus asks the daemon to describe the workspace. It fails as ask does.
+func (l *link) askStatus(ctx context.Context, timeout time.Duration) (wire.Status, error) {
+	answer, err := l.ask(ctx, wire.Frame{Kind: wire.KindStatus}, timeout)
+	if err != nil {
+		return wire.Status{}, err
+	}
+	return wire.ParseFar[wire.Status](answer, maxUpdate)
+}

@@ -161,8 +161,9 @@ func (n *notifier) showWarnings() {
 func (n *notifier) printWarnings() {
 	n.logWrites.Wait()
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, w := range n.warnings {
+	warnings := slices.Clone(n.warnings)
+	n.mu.Unlock()
+	for _, w := range warnings {
 		if !w.printed {
 			n.print(w.text)
 		}

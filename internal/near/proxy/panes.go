@@ -175,7 +175,8 @@ func (d *display) sendTitleLocked(pane *pane) {
 
 // clean keeps what `ls` and the list of panes show, as short lines of text.
 func clean(p wire.Pane) wire.Pane {
-	p.Title, p.Command = fault.Short(p.Title), fault.Short(p.Command)
+	p.Title = fault.Short(p.Title)
+	p.Command = fault.Short(p.Command)
 	p.Name = fault.Short(p.Name)
 	p.Agent = p.Agent.Clean()
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle, p.Direction = "", "", "", ""

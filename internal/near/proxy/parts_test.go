@@ -157,13 +157,13 @@ func TestAPanicEndsOnlyItsView(t *testing.T) {
 func TestAWarningAndTheFeaturesComeFromTheLink(t *testing.T) {
 	r := newRig(t)
 	h := r.start()
-	assert.False(t, r.proxy.connector.has(wire.FeatureRecovery))
+	assert.Nil(t, r.proxy.connector.link.Load())
 	welcome := welcomeWith(0)
 	welcome.Features = wire.Features{wire.FeatureRecovery}
 	h.welcome(welcome)
 	h.send(raw(wire.KindWarning, "a call failed"))
 	r.awaitScreen("far.invalid: a call failed")
-	assert.True(t, r.proxy.connector.has(wire.FeatureRecovery))
+	assert.True(t, r.proxy.connector.link.Load().features.Has(wire.FeatureRecovery))
 }
 
 func TestOutputAndReconnectsDoNotWaitForTheLog(t *testing.T) {

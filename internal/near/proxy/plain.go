@@ -51,7 +51,8 @@ func (d *display) listLocked() {
 	d.listing = true
 	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", d.name, prefixName(d.prefix))}
 	for i, pane := range d.describedLocked() {
-		mark, digit := " ", " "
+		mark := " "
+		digit := " "
 		if pane.ID == d.own.pane {
 			mark = "*"
 		} else if pane.alerted {

@@ -55,11 +55,7 @@ func (p *Proxy) serveStatus(*wire.Socket, wire.Frame) (wire.Frame, error) {
 
 // refreshPanes asks the host when each pane last wrote, which it does not tell unasked.
 func (p *Proxy) refreshPanes(timeout time.Duration) error {
-	answer, err := p.connector.link.Load().ask(p.ctx, wire.Frame{Kind: wire.KindStatus}, timeout)
-	if err != nil {
-		return err
-	}
-	status, err := wire.ParseFar[wire.Status](answer, maxUpdate)
+	status, err := p.connector.link.Load().askStatus(p.ctx, timeout)
 	if err != nil {
 		return err
 	}
@@ -116,11 +112,7 @@ func (p *Proxy) serveEvict(*wire.Socket, wire.Frame) (wire.Frame, error) {
 // findLostPanes asks the host for its panes, after the gate has missed entries that may have opened or closed some.
 func (p *Proxy) findLostPanes(feed *gate.Feed) {
 	go func() {
-		answer, err := p.connector.link.Load().ask(p.ctx, wire.Frame{Kind: wire.KindStatus}, rulesTimeout)
-		if err != nil {
-			return
-		}
-		status, err := wire.ParseFar[wire.Status](answer, maxUpdate)
+		status, err := p.connector.link.Load().askStatus(p.ctx, rulesTimeout)
 		if err != nil {
 			return
 		}

@@ -18,11 +18,11 @@ import (
 const watchPause = 20 * time.Millisecond
 
 func (p *Proxy) openSide() (*wire.Stream, error) {
-	l := p.connector.link.Load()
-	if l == nil {
+	mux := p.connector.mux()
+	if mux == nil {
 		return nil, control.ErrNoLink
 	}
-	return wire.OpenStream(l.mux, wire.FeatureAgents, struct{}{})
+	return wire.OpenStream(mux, wire.FeatureAgents, struct{}{})
 }
 
 // serveSide joins a command to a side connection on the link.

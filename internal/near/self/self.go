@@ -73,7 +73,8 @@ func (p *program) copyLocked() error {
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
-	p.path, p.copyDir = path, dir
+	p.path = path
+	p.copyDir = dir
 	return nil
 }
 

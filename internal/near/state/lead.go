@@ -73,7 +73,7 @@ func UsableNames(names []string, target transport.Target, lead Lead, redactor *r
 		if err != nil {
 			return nil, "", err
 		}
-		sameHost := MaskWith(redactor, w.Target).Same(target)
+		sameHost := Mask(redactor, w.Target).Same(target)
 		sameLead := w.Lead == nil || w.Lead.Kind == lead.Kind && path.Clean(w.Lead.Dir) == path.Clean(lead.Dir)
 		// A Claude Code team that was lost keeps its name until it is resumed or killed.
 		lost := w.Daemon == "" && w.Lead != nil && w.Lead.Kind == launch.KindClaude

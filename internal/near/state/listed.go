@@ -46,7 +46,7 @@ func NoteListed(target transport.Target, redactor *redact.Redactor, running []wi
 		return err
 	}
 	target = target.Absolute()
-	host := Workspace{Target: MaskWith(redactor, target), Seen: time.Now()}
+	host := Workspace{Target: Mask(redactor, target), Seen: time.Now()}
 	host.Masked = host.Target.Dest != target.Dest || !slices.Equal(host.Target.Options, target.Options)
 	all = slices.DeleteFunc(all, func(l listed) bool { return l.Workspace.Target.Same(host.Target) })
 	for _, status := range running[:min(len(running), maxListed)] {

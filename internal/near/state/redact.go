@@ -17,7 +17,7 @@ func (w *Workspace) SetTarget(target transport.Target) {
 
 // redact removes the secrets from all that a host or a command line supplied.
 func (w *Workspace) redact(redactor *redact.Redactor) {
-	masked := MaskWith(redactor, w.Target)
+	masked := Mask(redactor, w.Target)
 	w.Masked = w.Masked || masked.Dest != w.Target.Dest || !slices.Equal(masked.Options, w.Target.Options)
 	w.Target = masked
 	w.Panes = slices.Clone(w.Panes)
@@ -30,10 +30,8 @@ func (w *Workspace) redact(redactor *redact.Redactor) {
 }
 
 // Mask returns the target with its secrets redacted, so that it can be stored or shown.
-func Mask(target transport.Target) transport.Target { return MaskWith(nil, target) }
-
-// MaskWith is Mask with the user's patterns too. They leave an SSH host's name alone, or it could not be dialled again.
-func MaskWith(redactor *redact.Redactor, target transport.Target) transport.Target {
+// The user's patterns leave an SSH host's name alone, or it could not be dialled again.
+func Mask(redactor *redact.Redactor, target transport.Target) transport.Target {
 	target.Options = slices.Clone(target.Options)
 	for i, option := range target.Options {
 		// Only these hold free text.

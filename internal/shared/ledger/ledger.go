@@ -20,8 +20,8 @@ type Ledger struct {
 	base planner.Snapshot
 }
 
-// NewLedger returns a ledger that holds nothing.
-func NewLedger(base planner.Snapshot) *Ledger {
+// New returns a ledger that holds nothing.
+func New(base planner.Snapshot) *Ledger {
 	return &Ledger{
 		owner: authz.Owner{Workspace: base.Workspace, Surfaces: map[relay.SurfaceID]relay.SurfaceID{}},
 		runs:  map[relay.SurfaceID]relay.Run{},

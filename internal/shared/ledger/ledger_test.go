@@ -23,7 +23,7 @@ type team struct {
 }
 
 func newTeam(t *testing.T) *team {
-	ledger := ledger.NewLedger(planner.Snapshot{Workspace: mine, PTY: true, Executable: "/bin/tethermux", Socket: "/run/s"})
+	ledger := ledger.New(planner.Snapshot{Workspace: mine, PTY: true, Executable: "/bin/tethermux", Socket: "/run/s"})
 	ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return &team{ledger, t, authz.DefaultPolicy()}
 }

@@ -153,8 +153,8 @@ func (p *Pipe) Close() error {
 	return nil
 }
 
-// Settle blocks until the reader has seen the end of the stream, or it is broken.
-func (p *Pipe) Settle() {
+// AwaitRead blocks until the reader has seen the end of the stream, or it is broken.
+func (p *Pipe) AwaitRead() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for !p.endRead && !p.broken {

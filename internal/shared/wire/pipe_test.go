@@ -53,7 +53,7 @@ func TestPipesLoseAndRepeatNothingAcrossCuts(t *testing.T) {
 				rest = rest[n:]
 			}
 			assert.NoError(t, ends[0].Close())
-			ends[0].Settle()
+			ends[0].AwaitRead()
 		})
 		streams.Go(func() {
 			got, err := io.ReadAll(ends[1])
@@ -95,7 +95,7 @@ func TestWriterIsPacedByTheReader(t *testing.T) {
 		synctest.Wait()
 
 		far.Break()
-		far[Stdout].Settle()
+		far[Stdout].AwaitRead()
 		near.Break()
 		rest, err := io.ReadAll(near[Stdout])
 		require.NoError(t, err)
