@@ -56,7 +56,7 @@ type Mux struct {
 
 // NewNearMux returns the end that opens streams, for the features that the daemon has listed.
 func NewNearMux(conn *Conn, features Features) *Mux {
-	m := &Mux{conn: conn, features: features, turn: make(chan struct{}, 1), streams: map[uint32]*Stream{}, pacer: newPacer(minInFlight)}
+	m := &Mux{conn: conn, features: features, turn: make(chan struct{}, 1), streams: map[uint32]*Stream{}, pacer: newStreamPacer()}
 	m.room.L = &m.mu
 	return m
 }

@@ -41,6 +41,9 @@ type flight struct {
 
 func newPacer(least int) pacer { return pacer{window: least, least: least} }
 
+// newStreamPacer starts above its floor, which is there for the slowest links.
+func newStreamPacer() pacer { return pacer{window: firstWindow, least: minInFlight} }
+
 // room is the most that the next frame may hold. Zero means wait.
 func (p *pacer) room() int {
 	if p.sent-p.acked >= uint64(p.window) {

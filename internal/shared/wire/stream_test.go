@@ -151,7 +151,7 @@ func TestLyingHostEndsTheLink(t *testing.T) {
 // the link that was used, and the longest queue after the first second.
 func simulate(rate float64, trip func(elapsed time.Duration) time.Duration) (used float64, queue time.Duration) {
 	const length = 10 * time.Second
-	p := newPacer(minInFlight)
+	p := newStreamPacer()
 	start := time.Unix(1, 0)
 	now := start
 	free := start
