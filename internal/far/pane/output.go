@@ -96,7 +96,7 @@ func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 	if t.observer != nil {
 		t.observer.Output(data, events)
 	}
-	t.trimmer.output(len(data))
+	t.trimmer.Note(len(data))
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {
 		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -47,7 +48,7 @@ type common struct {
 	spawner  *proc.Spawner
 	events   Events
 	headless *Headless // nil unless the lead runs on pipes
-	trimmer  heapTrimmer
+	trimmer  *footprint.Trimmer
 	runs     runCount
 	// reading is closed once output may be read.
 	reading chan struct{}
@@ -57,6 +58,7 @@ type common struct {
 func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, headless: headless, reading: make(chan struct{})}
+	s.trimmer = footprint.NewTrimmer(s.shrink)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()
@@ -70,6 +72,7 @@ func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
 // Open adds an empty terminal, which stays until it is closed.
 func (s *Set) Open(id relay.SurfaceID, cols, rows, historyLimit int) *Terminal {
 	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: newScreen(cols, rows, historyLimit)}
+	s.trimmer.Note(footprint.PaneWork)
 	t.life, t.endLife = context.WithCancelCause(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()

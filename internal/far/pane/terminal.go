@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -242,6 +243,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		return
 	}
 	t.screen.Resize(cols, rows)
+	t.trimmer.Note(footprint.PaneWork)
 	if t.run != nil {
 		t.run.resize(cols, rows)
 	}

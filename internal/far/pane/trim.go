@@ -1,34 +1,37 @@
 package pane
 
 import (
-	"runtime/debug"
-	"sync"
+	"maps"
+	"slices"
 	"time"
+
+	"tethermux/internal/shared/screen"
 )
 
 const (
-	// trimAfter is how much output leaves enough garbage to be worth a collection.
-	trimAfter = 1 << 20
-	trimDelay = time.Second
+	// shrinkPause follows each step of shrinking, so that a host with one processor still answers keys.
+	shrinkPause = 200 * time.Microsecond
+	// maxShrinkScroll is how many characters may scroll into a pane's history before shrinking it is left for the next pause.
+	maxShrinkScroll = 64 << 10
 )
 
-// heapTrimmer gives memory back once a burst of output is over. The runtime would take minutes to.
-type heapTrimmer struct {
-	mu    sync.Mutex
-	bytes int
-	timer *time.Timer
+// shrink has every screen take less memory.
+func (s *Set) shrink() {
+	s.mu.Lock()
+	open := slices.Collect(maps.Values(s.terminals))
+	s.mu.Unlock()
+	for _, t := range open {
+		start, more := t.shrinkSome()
+		for mark := start; more && mark <= start+maxShrinkScroll; {
+			time.Sleep(shrinkPause)
+			mark, more = t.shrinkSome()
+		}
+	}
 }
 
-func (t *heapTrimmer) output(n int) {
+// shrinkSome returns how far history has come, and whether there is more to do.
+func (t *Terminal) shrinkSome() (mark screen.Mark, more bool) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.bytes += n
-	if t.bytes < trimAfter {
-		return
-	}
-	t.bytes = 0
-	if t.timer == nil {
-		t.timer = time.AfterFunc(trimDelay, debug.FreeOSMemory)
-	}
-	t.timer.Reset(trimDelay)
+	defer t.recoverAndUnlock()
+	return t.screen.Mark(), t.screen.Shrink()
 }
