@@ -52,10 +52,7 @@ func DefaultNames(short string, target transport.Target, lead Lead) []string {
 		longer = DefaultName(parent, dir)
 	}
 	kind := "-" + string(lead.Kind)
-	names := []string{short, short + kind, longer + kind}
-	if lead.Kind == launch.KindClaude {
-		names = []string{short, longer, short + kind}
-	}
+	names := []string{short, longer, short + kind, longer + kind}
 	sum := sha256.Sum256(fmt.Append(nil, target.Kind, target.Dest, target.User, target.Port, lead.Kind, dir))
 	return slices.Compact(append(names, fmt.Sprintf("%s-%.3x", short, sum)))
 }
@@ -64,6 +61,7 @@ func DefaultNames(short string, target transport.Target, lead Lead) []string {
 // will choose. Only the host can tell whether two ways to write a directory are the same.
 func UsableNames(names []string, target transport.Target, lead Lead, redactor *redact.Redactor) (usable []string, guess string, err error) {
 	var running, free string
+	suffix := "" // the kind, once a name is seen to belong to the other kind
 	for _, name := range names {
 		folder, err := For(name)
 		if err != nil {
@@ -75,6 +73,9 @@ func UsableNames(names []string, target transport.Target, lead Lead, redactor *r
 		}
 		sameHost := Mask(redactor, w.Target).Same(target)
 		sameLead := w.Lead == nil || w.Lead.Kind == lead.Kind && path.Clean(w.Lead.Dir) == path.Clean(lead.Dir)
+		if w.Lead != nil && w.Lead.Kind != lead.Kind && (w.Daemon != "" || w.Lead.Kind == launch.KindClaude) {
+			suffix = "-" + string(lead.Kind)
+		}
 		// A Claude Code team that was lost keeps its name until it is resumed or killed.
 		lost := w.Daemon == "" && w.Lead != nil && w.Lead.Kind == launch.KindClaude
 		switch {
@@ -82,7 +83,7 @@ func UsableNames(names []string, target transport.Target, lead Lead, redactor *r
 			continue
 		case (w.Daemon != "" || lost) && sameLead:
 			running = cmp.Or(running, name)
-		case w.Daemon == "":
+		case w.Daemon == "" && (name == names[0] || strings.HasSuffix(name, suffix)):
 			free = cmp.Or(free, name)
 		}
 		usable = append(usable, name)

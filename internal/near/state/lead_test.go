@@ -28,6 +28,18 @@ func TestAnotherDestinationGetsALongerName(t *testing.T) {
 	}
 }
 
+func TestLongerNameSaysWhatDiffers(t *testing.T) {
+	first := Lead{Kind: launch.KindShell, Dir: "api/app"}
+	require.NoError(t, freshFolder(t).Update(func(w *Workspace) { *w = Workspace{Target: alice, Daemon: "d", Lead: &first} }))
+	for want, lead := range map[string]Lead{
+		"box": first, "box-web-app": {Kind: launch.KindShell, Dir: "web/app"}, "box-claude": {Kind: launch.KindClaude, Dir: "api/app"},
+	} {
+		_, guess, err := UsableNames(DefaultNames("box", alice, lead), alice, lead, nil)
+		require.NoError(t, err)
+		assert.Equal(t, want, guess)
+	}
+}
+
 func TestDefaultNamesAreValid(t *testing.T) {
 	long := string(make([]rune, 200)) + "x"
 	for _, dir := range []string{"", "~", "/", "..", "a/../b", "größe/my app", long + "/" + long} {
