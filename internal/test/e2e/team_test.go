@@ -131,7 +131,7 @@ func TestFailuresNameACauseAndANextStep(t *testing.T) {
 		"name is taken":     {[]string{"local", "--name", "running", "--detach"}, 1, "belongs to a workspace on box"},
 		"unknown workspace": {[]string{"attach", "nobody"}, 1, "no workspace named nobody"},
 		"unknown pane":      {[]string{"kill", "running", "%9"}, 1, "%9"},
-		"not a pane":        {[]string{"kill", "running", "x"}, 1, "not a pane"},
+		"not a pane":        {[]string{"kill", "running", "x"}, 1, "has no pane x"},
 		"no log":            {[]string{"audit", "nobody"}, 1, "no audit log"},
 		"forgotten dashes":  {r.ssh("d", "box", "ls"), 2, "after `--`"},
 	} {
