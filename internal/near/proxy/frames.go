@@ -24,7 +24,7 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindInputLost:   (*link).handleView,
 		wire.KindReceipt:     (*link).returnReceipt,
 		wire.KindSight:       always(func(l *link, _ wire.Frame) { p.display.tellSight(l) }),
-		wire.KindPong:        p.handlePong,
+		wire.KindPong:        (*link).handlePong,
 		wire.KindDone:        (*link).handleAnswer,
 		wire.KindStatus:      (*link).handleAnswer,
 		wire.KindRefusal:     func(_ *link, f wire.Frame) error { return parseRefusal(f) },
@@ -42,11 +42,6 @@ func (p *Proxy) frameHandlers() map[wire.Kind]frameHandler {
 		wire.KindPipeData:    p.handlePipe,
 		wire.KindPipeAck:     p.handlePipe,
 	}
-}
-
-func (p *Proxy) handlePong(l *link, f wire.Frame) error {
-	p.control.restorer.Kick()
-	return l.handlePong(f)
 }
 
 // always makes a handler of a function that cannot fail.

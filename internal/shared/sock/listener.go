@@ -13,9 +13,9 @@ import (
 	"tethermux/internal/shared/procinfo"
 )
 
-// RestoreInterval is how often a Listener's owner calls Restore, at the least. It is longer than
-// the link's heartbeat, on which they call it while there is a link.
-const RestoreInterval = 2500 * time.Millisecond
+// RestoreInterval is how often a Listener's owner calls Restore, at the least. It equals
+// the link's heartbeat, so that a process wakes once for both.
+const RestoreInterval = 2 * time.Second
 
 // drainTimeout is how long a replaced socket must have no connection before it is closed.
 const drainTimeout = 20 * time.Millisecond
@@ -33,7 +33,7 @@ func AskToRestore(pid int, name string) bool {
 // DialRestored calls dial until the socket is no longer missing, for as long as its owner may take to
 // put it back. Before each wait, coming says whether that is still to be expected.
 func DialRestored[T any](dial func() (T, error), coming func() bool) (T, error) {
-	for deadline := time.Now().Add(RestoreInterval + time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * RestoreInterval); ; time.Sleep(20 * time.Millisecond) {
 		conn, err := dial()
 		if !Absent(err) || time.Now().After(deadline) || !coming() {
 			return conn, err

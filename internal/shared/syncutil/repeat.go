@@ -8,7 +8,8 @@ type Repeater struct {
 }
 
 // Repeat runs task after each Kick, and whenever it has not run for interval. A process that
-// wakes regularly anyway kicks then, and so is not woken a second time.
+// wakes regularly anyway kicks then. Interval must be a multiple of that period if the process is not to
+// wake a second time: the runtime still wakes at the time that a timer had before it was reset.
 func Repeat(interval time.Duration, task func()) *Repeater {
 	return repeat(func() time.Duration { return interval }, task)
 }

@@ -17,8 +17,8 @@ import (
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/syncutil"
-	"tethermux/internal/shared/wire"
 )
 
 // Private is a tmux server of our own, for a terminal that is in no multiplexer.
@@ -77,7 +77,7 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	}
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
-	restorer := syncutil.RepeatAligned(wire.Heartbeat, p.restoreSocket)
+	restorer := syncutil.RepeatAligned(sock.RestoreInterval, p.restoreSocket)
 	err = client.Run()
 	restorer.Stop()
 	// The client of a server that was killed, or has just ended, exits 1 too.
