@@ -211,3 +211,37 @@ func (a *admitter) refuseOversized(from shimapi.Origin, req relay.Request) *rela
 	a.record(e)
 	return req.Fault
 }
+
+// admitUser puts a request of the user's own on record, on near and then in the journal. No policy applies.
+func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	// A pane's id and run must not move on while near records them.
+	if ledger.Starts(req.Method) {
+		a.asking.Lock()
+		defer a.asking.Unlock()
+	}
+	e := a.entryFor(from, req)
+	e.What = wire.Asked
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	e.Next = a.ledger.Next()
+	plan, denial := a.ledger.Decide(ledger.UserPolicy(), authz.Call{Request: req, Caller: relay.NoSurface}, 0)
+	switch {
+	case denial != nil:
+		return shimapi.Grant{}, denial
+	case req.Method.Kind() == relay.Read:
+		return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: func(error) {}}, nil
+	}
+	receipt, err := a.approveUnlocked(from.User, e)
+	if err != nil {
+		return shimapi.Grant{}, err
+	}
+	e.What = wire.Decided
+	e.Receipt = receipt
+	return a.grantLocked(e, plan, a.journal.Append(e)), nil
+}
+
+func (a *admitter) approveUnlocked(user shimapi.User, e wire.Entry) (string, error) {
+	a.mu.Unlock()
+	defer a.mu.Lock()
+	return user.Approve(e)
+}

@@ -67,15 +67,6 @@ func (a *admitter) heldFrameLocked() wire.Frame {
 	return wire.Message(wire.KindHeld, 0, open)
 }
 
-// whileCurrent calls f if l is the current link, which it stays meanwhile.
-func (u *uplink) whileCurrent(l *link, f func()) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.link == l {
-		f()
-	}
-}
-
 // streamJournal brings a proxy that is behind up to date.
 func (d *Daemon) streamJournal(l *link) {
 	defer d.log.recoverFrom("stopped sending the journal")

@@ -153,3 +153,7 @@ func (s callerStream) Write(p []byte) (n int, err error) {
 	}
 	return n, err
 }
+
+func (c *caller) progress(p wire.Progress) error {
+	return c.send(wire.Message(wire.KindProgress, 0, p), true)
+}

@@ -67,44 +67,6 @@ type Daemon struct {
 	leadStatus int
 }
 
-// Admit implements shimapi.Host.
-func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
-	grant, err := d.admitter.admit(from, req)
-	d.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
-	return grant, err
-}
-
-// Unsupported implements shimapi.Host.
-func (d *Daemon) Unsupported(from shimapi.Origin, reason string) {
-	d.admitter.record(wire.Entry{What: wire.Unsupported, Caller: from.Caller, Surface: relay.NoSurface, Argv: from.Argv, Detail: reason})
-}
-
-// NewTerminal implements shimapi.Host.
-func (d *Daemon) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
-	return keptTerminal{Terminal: d.panes.Open(id, cols, rows, historyLimit), id: id, daemon: d}
-}
-
-// RunJob implements shimapi.Host.
-func (d *Daemon) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
-	return d.spawner.RunJob(ctx, job)
-}
-
-// Changed implements shimapi.Host.
-func (d *Daemon) Changed() { d.updates.paneChanged(relay.NoSurface) }
-
-// Clipboard implements shimapi.Host. The proxy applies the policy.
-func (d *Daemon) Clipboard(from shimapi.Origin, text []byte) {
-	if len(text) <= wire.MaxClipboard {
-		d.uplink.send(wire.Frame{Kind: wire.KindClipboard, Stream: uint32(from.Caller + 1), Payload: text})
-	}
-}
-
-// DetachViewer implements shimapi.Host.
-func (d *Daemon) DetachViewer() { d.uplink.send(wire.Frame{Kind: wire.KindDetach}) }
-
-// Panicked implements shimapi.Host.
-func (d *Daemon) Panicked(what string, value any) { d.log.panicked(what, value) }
-
 // paneExited records that a pane's process has ended by itself, and tells the shim.
 func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	defer d.log.recoverFrom("stopped handling the exit of pane " + id.String())

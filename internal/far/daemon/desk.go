@@ -3,9 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -58,13 +55,6 @@ func (d *Daemon) call(ctx context.Context, from shimapi.Origin, req relay.Reques
 	return relay.Reply{ID: req.ID, OK: true, Result: &relay.Result{}}
 }
 
-// proxyHasDesk is false for a proxy of the first release, which would skip the frame.
-func (a *admitter) proxyHasDesk() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.rules.Policy.OpenURLs != ""
-}
-
 // onBrowse carries out one run of $BROWSER.
 func (d *Daemon) onBrowse(c client, f wire.Frame) {
 	args, err := wire.ParseInvocation(f)
@@ -84,17 +74,4 @@ func (d *Daemon) onBrowse(c client, f wire.Frame) {
 		}
 		return 0
 	})
-}
-
-// installBrowser returns the value for $BROWSER, or "" if the program cannot be put in place.
-func installBrowser(bin string) string {
-	path := filepath.Join(bin, wire.BrowserProgram)
-	if err := os.Symlink("tethermux-host", path); err != nil && !os.IsExist(err) {
-		return ""
-	}
-	// Some programs split the variable at these. The folder is first on PATH too.
-	if strings.ContainsAny(path, " :%'\"\\") {
-		return wire.BrowserProgram
-	}
-	return path
 }

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/shared/wire"
 )
 
 // reinstallPause follows a failure, since each try may fill a disk that has little room.
@@ -129,4 +131,17 @@ func copyProgram(path string, program *os.File) error {
 func missing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist)
+}
+
+// installBrowser returns the value for $BROWSER, or "" if the program cannot be put in place.
+func installBrowser(bin string) string {
+	path := filepath.Join(bin, wire.BrowserProgram)
+	if err := os.Symlink("tethermux-host", path); err != nil && !os.IsExist(err) {
+		return ""
+	}
+	// Some programs split the variable at these. The folder is first on PATH too.
+	if strings.ContainsAny(path, " :%'\"\\") {
+		return wire.BrowserProgram
+	}
+	return path
 }

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"regexp"
 
-	"tethermux/authz"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -50,10 +48,6 @@ func (d *Daemon) explain(id relay.SurfaceID, err error) error {
 		err = fmt.Errorf("%w with status %d", err, p.Status)
 	}
 	return fault.New(read+" shows its last screen", "%s: %w", id, err)
-}
-
-func (c *caller) progress(p wire.Progress) error {
-	return c.send(wire.Message(wire.KindProgress, 0, p), true)
 }
 
 func (d *Daemon) send(call *caller, order wire.Order) error {
@@ -151,40 +145,6 @@ func (d *Daemon) openShell(call *caller, beside relay.SurfaceID) error {
 		return reply.Error
 	}
 	return call.progress(wire.Progress{Pane: *reply.Result.Surface})
-}
-
-// admitUser puts a request of the user's own on record, on near and then in the journal. No policy applies.
-func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
-	// A pane's id and run must not move on while near records them.
-	if ledger.Starts(req.Method) {
-		a.asking.Lock()
-		defer a.asking.Unlock()
-	}
-	e := a.entryFor(from, req)
-	e.What = wire.Asked
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	e.Next = a.ledger.Next()
-	plan, denial := a.ledger.Decide(ledger.UserPolicy(), authz.Call{Request: req, Caller: relay.NoSurface}, 0)
-	switch {
-	case denial != nil:
-		return shimapi.Grant{}, denial
-	case req.Method.Kind() == relay.Read:
-		return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: func(error) {}}, nil
-	}
-	receipt, err := a.approveUnlocked(from.User, e)
-	if err != nil {
-		return shimapi.Grant{}, err
-	}
-	e.What = wire.Decided
-	e.Receipt = receipt
-	return a.grantLocked(e, plan, a.journal.Append(e)), nil
-}
-
-func (a *admitter) approveUnlocked(user shimapi.User, e wire.Entry) (string, error) {
-	a.mu.Unlock()
-	defer a.mu.Lock()
-	return user.Approve(e)
 }
 
 // lastScreen returns the text of a pane that has closed.

@@ -1,8 +1,11 @@
 package daemon
 
 import (
+	"tethermux/authz"
+	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // onRules follows the rules of a saved config. Every entry after the answer is made under them.
@@ -24,4 +27,26 @@ func (a *admitter) setRules(l *link, rules wire.Rules, redactor *redact.Redactor
 		a.rules = rules
 		a.journal.SetRedactor(redactor)
 	}
+}
+
+func (a *admitter) policy() authz.Policy {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.rules.Policy
+}
+
+// allows reports whether a policy would allow a request now. It records nothing.
+func (a *admitter) allows(policy authz.Policy, from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	call := authz.Call{Request: relay.NewRequest("", a.greeting.Workspace, id, params), Caller: from.Caller, Detached: a.uplink.current() == nil}
+	_, denial := a.ledger.Decide(policy, call, 0)
+	return denial == nil
+}
+
+// proxyHasDesk is false for a proxy of the first release, which would skip the frame.
+func (a *admitter) proxyHasDesk() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.rules.Policy.OpenURLs != ""
 }

@@ -1,6 +1,9 @@
 package daemon
 
-import "tethermux/internal/shared/wire"
+import (
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
 
 // status describes the workspace for the user's commands.
 func (d *Daemon) status() wire.Status {
@@ -26,4 +29,10 @@ func (d *Daemon) status() wire.Status {
 		d.prepare(&status.Closed[i])
 	}
 	return status
+}
+
+// prepare completes a pane's description before it leaves the daemon.
+func (d *Daemon) prepare(p *wire.Pane) {
+	p.Lead = p.ID != relay.Lead && p.ID == d.lead.get().pane
+	d.agents.prepare(p)
 }

@@ -119,3 +119,12 @@ func (u *uplink) awaitVerdict(l *link, number uint64) (wire.Verdict, bool) {
 		}
 	}
 }
+
+// whileCurrent calls f if l is the current link, which it stays meanwhile.
+func (u *uplink) whileCurrent(l *link, f func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.link == l {
+		f()
+	}
+}
