@@ -13,7 +13,7 @@ const falseUserFlag = "the host says that the user asked for this, but no comman
 // That command has recorded the request, so the entry only confirms it.
 func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	request := relay.Decode(e.Line)
-	if e.Denial != nil || !d.records.receipts.Use(e.Receipt, d.daemon, request) {
+	if e.Denial != nil || !d.records.receipts.Use(e.Receipt, d.daemon, request, e.Number) {
 		return false, nil
 	}
 	if ledger.Starts(request.Method) {

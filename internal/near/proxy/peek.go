@@ -9,6 +9,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/receipt"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
@@ -69,11 +70,13 @@ func peek(ctx context.Context, conn *wire.Conn, o Options, stored state.Workspac
 	}
 	g := gate.New(gate.Options{
 		Name: o.Folder.Name, Dir: o.Folder.Path, Log: o.Settings.Audit.Log, Policy: o.Settings.Policy, Near: near,
-		Host: o.Target.Host(), Earlier: stored.Policies, Alone: true, Warn: func(text string) { fmt.Fprintln(o.Stderr, "tethermux:", text) },
+		Receipts: receipt.In(o.Folder.Path).Keeping(),
+		Host:     o.Target.Host(), Earlier: stored.Policies, Alone: true, Warn: func(text string) { fmt.Fprintln(o.Stderr, "tethermux:", text) },
 	})
 	defer func() { err = errors.Join(err, g.Close()) }()
 	conn.Watch(peekTimeout)
 	conn.Send(wire.Message(wire.KindHello, 0, wire.Hello{Version: wire.Version, Intent: wire.IntentPeek, Name: o.Folder.Name}))
+	loss := ""
 	for range maxJournals {
 		f, err := conn.Recv()
 		if err != nil {
@@ -86,12 +89,14 @@ func peek(ctx context.Context, conn *wire.Conn, o Options, stored state.Workspac
 			if err == nil {
 				_, err = g.Collect(ctx, conn, welcome)
 			}
+		case wire.KindLoss:
+			loss = farText(string(f.Payload))
 		case wire.KindRefusal:
 			err = parseRefusal(f)
 		case wire.KindStatus:
 			status, err = wire.ParseFar[wire.Status](f, maxUpdate)
 			if err == nil && status.Daemon != stored.Daemon {
-				g.Vanished(stored.Daemon, stored.ID, "")
+				g.Vanished(stored.Daemon, stored.ID, loss)
 			}
 			return status, err
 		}

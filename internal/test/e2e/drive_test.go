@@ -32,6 +32,7 @@ func TestTheUsersCommandsAreOutsideThePolicyAndOnRecord(t *testing.T) {
 	w.showing("421")
 	w.detach()
 	drive("%2")
+	assert.Empty(t, w.records(flagged), "as `audit` collects them from the journal")
 	w.attach()
 	w.showing("422")
 
