@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -21,7 +22,6 @@ import (
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
-	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/sock"
 	"tethermux/relay"
 	"tethermux/relay/proxy"
@@ -177,8 +177,8 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 			return err
 		}
 		defer file.Close()
-		o.Debug = zerolog.New(redact.NewWriter(file, o.Settings.Audit.Log.Redactor)).With().Timestamp().Logger()
-		o.Debug.Debug().Str("version", describeVersion()).Str("host", o.Target.Host()).Str("viewer", o.Viewer.Description).Msg("started")
+		o.DebugLog = file
+		o.Debug = zerolog.New(io.Discard).With().Timestamp().Str("version", describeVersion()).Logger()
 	}
 	// A key passes through several goroutines, and waking a thread for each costs more than their work.
 	runtime.GOMAXPROCS(1)

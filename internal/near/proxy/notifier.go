@@ -56,7 +56,7 @@ type notifier struct {
 	screen       noticeScreen
 	stderr       io.Writer
 	debug        zerolog.Logger
-	redactor     *redact.Redactor
+	redactor     func() *redact.Redactor
 	logWrites    sync.WaitGroup
 
 	// mu is taken before the screen's lock.
@@ -122,7 +122,7 @@ func (n *notifier) makeRoomLocked(w warning) bool {
 
 // panicked reports a recovered panic. It must be called on that panic's stack.
 func (n *notifier) panicked(what string, value any) {
-	report := fmt.Appendf(nil, "%s panic in %s: %v\n\n%s", time.Now().Format(time.RFC3339), what, n.redactor.Text(fmt.Sprint(value)), debug.Stack())
+	report := fmt.Appendf(nil, "%s panic in %s: %v\n\n%s", time.Now().Format(time.RFC3339), what, n.redactor().Text(fmt.Sprint(value)), debug.Stack())
 	path := filepath.Join(n.folder, panicLog)
 	n.logWrites.Go(func() {
 		n.debug.Error().Msg(string(report))

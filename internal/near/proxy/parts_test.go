@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/control"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -109,7 +110,7 @@ func TestAPanicEndsOnlyItsControlCall(t *testing.T) {
 	path, err := control.Path("box")
 	require.NoError(t, err)
 	var stderr transcript
-	n := &notifier{folder: t.TempDir(), screen: noScreen{}, stderr: &stderr}
+	n := &notifier{folder: t.TempDir(), screen: noScreen{}, stderr: &stderr, redactor: func() *redact.Redactor { return nil }}
 	s := &controlServer{name: "box", path: path, panicked: n.panicked, handlers: map[wire.Kind]controlHandler{
 		wire.KindKill: func(*wire.Socket, wire.Frame) (wire.Frame, error) { panic("a bug") },
 		wire.KindShow: func(*wire.Socket, wire.Frame) (wire.Frame, error) { return wire.Frame{}, errors.New("still here") },

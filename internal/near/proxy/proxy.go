@@ -30,6 +30,7 @@ import (
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
@@ -78,7 +79,9 @@ type Options struct {
 	Stderr        io.Writer
 	// Signals end the proxy, but for SIGWINCH and a headless run's SIGINT.
 	Signals <-chan os.Signal
-	Debug   zerolog.Logger
+	// Debug is written to DebugLog, if that is set, with the patterns in force redacted.
+	Debug    zerolog.Logger
+	DebugLog io.Writer
 }
 
 // Proxy joins the parts, and owns signals and shutdown.
@@ -130,8 +133,12 @@ func newProxy(o Options) (*Proxy, error) {
 	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
 	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: o.Debug}
-	n.redactor = o.Settings.Audit.Log.Redactor
+	if o.DebugLog != nil {
+		p.Debug = o.Debug.Output(redact.NewWriter(o.DebugLog, p.redactor))
+		p.Debug.Debug().Str("host", o.Target.Host()).Str("viewer", o.Viewer.Description).Msg("started")
+	}
+	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: p.Debug}
+	n.redactor = p.redactor
 	p.notifier = n
 	dialer := transport.NewDialer(o.Target, n)
 	p.route = dialer.Route

@@ -8,6 +8,7 @@ import (
 
 	"tethermux/internal/near/config"
 	"tethermux/internal/shared/alert"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -19,6 +20,8 @@ var errOlderRules = errors.New("this older workspace takes a new policy only wit
 
 // settings returns the configuration in force. Options.Settings is the one that the proxy started with.
 func (p *Proxy) settings() *config.Settings { return p.reloaded.Load() }
+
+func (p *Proxy) redactor() *redact.Redactor { return p.settings().Audit.Log.Redactor }
 
 // rules returns the part of the settings that the daemon follows.
 func (p *Proxy) rules() wire.Rules {

@@ -7,13 +7,13 @@ import (
 
 type writer struct {
 	to       io.Writer
-	redactor *Redactor
+	redactor func() *Redactor
 }
 
 // NewWriter redacts each write by itself, so each must be a whole line of a log.
-func NewWriter(to io.Writer, redactor *Redactor) io.Writer { return writer{to, redactor} }
+func NewWriter(to io.Writer, redactor func() *Redactor) io.Writer { return writer{to, redactor} }
 
 func (w writer) Write(line []byte) (int, error) {
-	_, err := io.WriteString(w.to, w.redactor.Text(strings.TrimSuffix(string(line), "\n"))+"\n")
+	_, err := io.WriteString(w.to, w.redactor().Text(strings.TrimSuffix(string(line), "\n"))+"\n")
 	return len(line), err
 }
