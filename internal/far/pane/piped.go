@@ -55,6 +55,18 @@ func (v *View) stallLimit() time.Duration {
 	return stallTimeout
 }
 
+// Piped counts the output for a view that goes to a pipe, sent or not. It is nil if there is no such view, or it has skipped some.
+func (t *Terminal) Piped() *uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, v := range t.views {
+		if v.pipe != nil && !v.behind {
+			return new(v.pipe.sent + uint64(v.queued))
+		}
+	}
+	return nil
+}
+
 // Suspend ends a view whose link is lost. One that goes to a pipe gathers output for the next link.
 func (t *Terminal) Suspend(v *View) {
 	if v.pipe == nil {

@@ -30,7 +30,8 @@ func (v *View) requestPipeLocked(link *Link, request *wire.Open) {
 
 // MissingOutput says why a pipe or file did not get all of the output, after Release.
 // Ended says that the workspace has ended, so that nothing was left unread on purpose.
-func (v *View) MissingOutput(ended bool) error {
+// Piped is the host's count of the bytes that were for this view, or nil.
+func (v *View) MissingOutput(ended bool, piped *uint64) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {
@@ -40,7 +41,7 @@ func (v *View) MissingOutput(ended bool) error {
 		return fmt.Errorf("it could not be written: %w", v.pipe.writeErr)
 	case v.pipe.gap:
 		return errors.New("the host skipped some while the link or the reader was stalled")
-	case ended && v.pipe.interrupted:
+	case ended && v.pipe.interrupted && (piped == nil || *piped != v.pipe.received):
 		return errors.New("the command ended while the link was down")
 	case ended && v.writing:
 		return errors.New("its reader was not waited for")

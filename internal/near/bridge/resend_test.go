@@ -81,7 +81,7 @@ func TestMissingOutputIsNeverSilent(t *testing.T) {
 			r.show("one")
 			c.then(r)
 			r.Release(true)
-			if err := r.MissingOutput(true); c.cause == "" {
+			if err := r.MissingOutput(true, nil); c.cause == "" {
 				assert.NoError(t, err)
 			} else {
 				assert.ErrorContains(t, err, c.cause)

@@ -157,7 +157,7 @@ func (p *Proxy) shutDown() (int, error) {
 		p.pipes.Break()
 	}
 	p.closeDisplay(end.over)
-	missing := p.display.reportLosses(end.over)
+	missing := p.display.reportLosses(end.over, p.lastScreens.piped.Load())
 	if missing {
 		end.status = max(end.status, 1)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
@@ -23,6 +24,8 @@ const (
 type lastScreens struct {
 	mu      sync.Mutex
 	screens []wire.LastScreen
+	// piped is the Piped of the last screen that had one.
+	piped atomic.Pointer[uint64]
 }
 
 func (s *lastScreens) handle(_ *link, f wire.Frame) error {
@@ -30,6 +33,9 @@ func (s *lastScreens) handle(_ *link, f wire.Frame) error {
 	last, err := wire.ParseFar[wire.LastScreen](f, (worstEscape+1)*wire.MaxLastScreen)
 	if err != nil {
 		return err
+	}
+	if last.Piped != nil {
+		s.piped.Store(last.Piped)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -61,7 +67,7 @@ func (p *Proxy) saveScreens() {
 	if p.pipes != nil { // a headless run has no screen, and its folder may be temporary
 		return
 	}
-	if err := p.lastScreens.save(p.Folder, p.Folder.Redactor); err != nil {
+	if err := p.lastScreens.save(p.Folder, p.redactor()); err != nil {
 		p.notifier.warn("the last screens were not kept: " + err.Error())
 	}
 }

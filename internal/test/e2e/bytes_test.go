@@ -109,3 +109,26 @@ func TestThePrivateTmuxOutlivesItsSocketAndSparesTheUsersPane(t *testing.T) {
 	assert.Contains(t, r.exits(pane, 0), "tmux -S "+sockets[0]+" attach")
 	testrig.Until(t, "only the user's pane is left", func() bool { return private("list-panes", "-a", "-F", "#{pane_id}") == mine })
 }
+
+func TestACommandThatEndsWithoutALinkFailsOnlyIfOutputIsMissing(t *testing.T) {
+	for last, status := range map[string]int{"true": 0, "echo more": 1} {
+		r := newRig(t)
+		script := "echo first; tmux display -p '#{pid}' > pid; until [ -e go ]; do sleep 0.05; done; " + last
+		done := make(chan result, 1)
+		go func() {
+			done <- r.run(r.env, "", append([]string{"sh", "-c", `exec "$@" > out`, "sh", r.tethermux}, r.ssh("w", "wan", "--", "sh", "-c", script)...)...)
+		}()
+		r.until("output", func() bool {
+			out, _ := os.ReadFile(filepath.Join(r.home, "out"))
+			return len(out) > 0 && r.farFile("pid") != ""
+		})
+		daemon := number(t, strings.TrimSpace(r.farFile("pid")))
+		r.far.WAN.Down()
+		require.NoError(t, os.WriteFile(filepath.Join(r.far.Home, "go"), nil, 0o600))
+		r.until("the daemon ends", func() bool { return !alive(daemon) })
+		r.far.WAN.Heal()
+		ended := <-done
+		assert.Equal(t, status, ended.status, ended.stderr)
+		assert.Equal(t, status == 1, strings.Contains(ended.stderr, "may be incomplete"), ended.stderr)
+	}
+}
