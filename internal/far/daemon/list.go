@@ -17,7 +17,7 @@ import (
 // statusTimeout is how long `ls` waits for the daemons. One whose socket was removed has put it back by then.
 const statusTimeout = 3 * time.Second
 
-// listWorkspaces describes the workspaces of this node, and names those of nodes that share its home.
+// listWorkspaces describes the workspaces of this node, and names those that crashed or are on nodes that share its home.
 func listWorkspaces() ([]wire.Status, error) {
 	dir, err := sock.FarDir()
 	if err != nil {
@@ -28,7 +28,8 @@ func listWorkspaces() ([]wire.Status, error) {
 	for _, socket := range filesIn([]string{dir}, wire.DaemonSocket, "") {
 		daemons[socket] = identity{Socket: socket}
 	}
-	for _, s := range readMarkers(login.StateDirs(), "") {
+	markers := readMarkers(login.StateDirs(), "")
+	for _, s := range markers {
 		if s.locked {
 			daemons[s.Socket] = s.identity
 		}
@@ -47,6 +48,15 @@ func listWorkspaces() ([]wire.Status, error) {
 	listing := []wire.Status{}
 	for status := range answers {
 		listing = append(listing, status)
+	}
+	for socket := range cutOffDaemons(dir) {
+		listing = append(listing, wire.Status{Name: filepath.Base(socket), NotAnswering: true})
+	}
+	for _, s := range markers {
+		log := crashLogSince(s.touched)
+		if log != "" && !slices.ContainsFunc(listing, func(other wire.Status) bool { return other.Name == s.Name }) {
+			listing = append(listing, wire.Status{Name: s.Name, Daemon: s.Daemon, CrashLog: log})
+		}
 	}
 	for _, s := range readMarkers(login.OtherNodesStateDirs(), "") {
 		// A host that has changed its name finds its own daemon here.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -60,12 +62,29 @@ func dialDaemon(name string, timeout time.Duration) (*net.UnixConn, error) {
 		markers := readMarkers(login.StateDirs(), key(name))
 		running := slices.IndexFunc(markers, func(s sighting) bool { return s.locked })
 		if running < 0 {
-			return nil, errNoDaemon
+			return nil, cmp.Or(cutOff(name, socket), errNoDaemon)
 		}
 		socket = markers[running].Socket
 		sock.AskToRestore(markers[running].PID, "tethermux-host")
 	}
 	return nil, notAnswering(name)
+}
+
+// cutOffDaemons returns the pids of the first release's daemons, by their removed sockets in dir. They write no marker.
+func cutOffDaemons(dir string) map[string]int {
+	daemons := procinfo.RemovedListeners(filepath.Join(dir, wire.DaemonSocket))
+	maps.DeleteFunc(daemons, func(_ string, pid int) bool { return procinfo.Getenv(pid, wire.DaemonVariable) != "" })
+	return daemons
+}
+
+// cutOff returns an error if a daemon that cannot make its socket again still runs.
+func cutOff(name, socket string) error {
+	pid, runs := cutOffDaemons(filepath.Dir(socket))[socket]
+	if !runs {
+		return nil
+	}
+	return fault.New(fmt.Sprintf("its panes run on; end them with `kill %d` on the host, or choose another --name", pid),
+		"the daemon of %s %w: its socket was removed, and one of an older release cannot make it again", name, errNotAnswering)
 }
 
 // onOtherNode returns an error if the workspace that a hello asks for may run on another node that shares
@@ -86,12 +105,12 @@ func onOtherNode(hello wire.Hello) error {
 	return nil
 }
 
-// takeLoss says how the last daemon of a name on this node was lost, or "" if it ended in order.
-// It removes the markers that tell of it, and those that other nodes have left for long.
-func takeLoss(name string) (loss string) {
+// findLoss says how the last daemon of a name was lost, or "" if it ended in order. It also returns
+// the markers that tell of it: this node's that nobody holds, and those that other nodes have left for long.
+func findLoss(name string) (loss string, markers []string) {
 	for _, s := range readMarkers(login.OtherNodesStateDirs(), key(name)) {
 		if !s.fresh() {
-			os.Remove(s.path)
+			markers = append(markers, s.path)
 			loss = "ran on " + s.Node + ", which has long given no sign"
 		}
 	}
@@ -99,12 +118,25 @@ func takeLoss(name string) (loss string) {
 		if s.locked {
 			continue
 		}
-		os.Remove(s.path)
+		markers = append(markers, s.path)
 		if log := crashLogSince(s.touched); log != "" {
 			loss = "crashed, which ended every pane; its log is " + log + " on the host"
 		}
 	}
-	return loss
+	return loss, markers
+}
+
+// tellLoss sends how the last daemon of a name was lost, if it was. That is told until a launch or a kill.
+func tellLoss(hello wire.Hello) {
+	loss, markers := findLoss(hello.Name)
+	if loss != "" {
+		_ = reply(wire.Frame{Kind: wire.KindLoss, Payload: []byte(loss)}) // if that fails, so does the next frame
+	}
+	if hello.Launch != nil || len(hello.Kills) > 0 || loss == "" {
+		for _, path := range markers {
+			os.Remove(path)
+		}
+	}
 }
 
 // crashLogSince returns the crash log, if a daemon that was last alive at that time may have written it.

@@ -66,9 +66,9 @@ func TestOnlyALogFromTheDaemonsEndMakesACrash(t *testing.T) {
 		require.NoError(t, os.WriteFile(log, []byte("panic"), 0o600))
 		age(t, log, logAge)
 		require.ErrorIs(t, find(wire.Hello{}), errNoDaemon)
-		loss := takeLoss("w")
+		loss, markers := findLoss("w")
 		assert.Equal(t, crashed, strings.Contains(loss, log), "%v: %q", logAge, loss)
-		assert.NoFileExists(t, m.path)
+		assert.Equal(t, []string{m.path}, markers)
 	}
 }
 
@@ -88,7 +88,8 @@ func TestWorkspaceOnAnotherNode(t *testing.T) {
 	assert.ErrorContains(t, find(wire.Hello{Daemon: "id"}), "ran on node7, which has given no sign for 1h")
 	assert.ErrorIs(t, find(launch), errNoDaemon)
 	assert.ErrorIs(t, find(kill), errNoDaemon)
-	assert.Contains(t, takeLoss("w"), "node7")
+	loss, _ := findLoss("w")
+	assert.Contains(t, loss, "node7")
 }
 
 func TestInstallationIsPutBack(t *testing.T) {

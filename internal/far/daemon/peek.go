@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"os"
 
 	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
@@ -17,7 +18,12 @@ func peek(hello wire.Hello) error {
 		defer conn.Close()
 		status, err = wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus)
 	}
-	if err != nil && !errors.Is(err, errNoDaemon) {
+	switch {
+	case errors.Is(err, errNoDaemon):
+		tellLoss(hello)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return notAnswering(hello.Name)
+	case err != nil:
 		return err
 	}
 	// An attached daemon's entries are its proxy's to record.

@@ -135,9 +135,7 @@ func offerLink(offer linkOffer) (done bool, err error) {
 	if err := sendScreens(hello.Name); err != nil {
 		return false, err
 	}
-	if loss := takeLoss(hello.Name); loss != "" {
-		_ = reply(wire.Frame{Kind: wire.KindLoss, Payload: []byte(loss)}) // if that fails, so does the next frame
-	}
+	tellLoss(hello)
 	if hello.Intent == wire.IntentCollect || hello.Launch == nil {
 		return true, refuse(wire.ReasonGone)
 	}

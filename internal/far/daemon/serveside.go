@@ -70,7 +70,7 @@ func passWatches(names []string) error {
 			})
 			refusal := refusalOf(err)
 			if errors.Is(err, errNoDaemon) {
-				refusal.Reason = wire.ReasonGone
+				refusal.Message, _ = findLoss(name)
 			}
 			_ = send(wire.Message(wire.KindRefusal, uint32(i), refusal)) // near may have left
 		}()

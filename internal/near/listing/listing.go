@@ -24,7 +24,7 @@ import (
 type Workspace struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
-	// State is attached, reconnecting, detached, not answering or on another node.
+	// State is attached, reconnecting, detached, not answering, crashed or on another node.
 	State string `json:"state"`
 	// Node is that other node, which shares the host's home.
 	Node string `json:"node,omitempty"`
@@ -64,6 +64,9 @@ func (w *Workspace) SetFromHost(status wire.Status) {
 	w.Seen = time.Time{}
 	w.Panes = panes(status)
 	switch {
+	case status.CrashLog != "":
+		w.State = "crashed"
+		w.Error = "its log is " + fault.Text(status.CrashLog)
 	case status.NotAnswering:
 		w.State = "not answering"
 	case status.Node != "":
@@ -133,6 +136,9 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 		fmt.Fprintf(table, "%s  %s on %s", workspace.Name, workspace.State, workspace.Host)
 		if !workspace.Seen.IsZero() {
 			fmt.Fprintf(table, ", as seen %s ago", Age(now, workspace.Seen))
+		}
+		if workspace.Error != "" {
+			fmt.Fprint(table, "; ", workspace.Error)
 		}
 		if workspace.ParkedKills > 0 {
 			fmt.Fprint(table, ", with a kill parked")

@@ -105,6 +105,8 @@ func parseAnswer(k Known, f wire.Frame) (wire.Status, error) {
 	switch {
 	case err != nil:
 		return wire.Status{}, err
+	case refusal.Reason == wire.ReasonGone && refusal.Message != "":
+		return wire.Status{}, fault.New("`tethermux resume "+k.Folder.Name+"` starts its lead again", "%w: its daemon %s", errGone, fault.Text(refusal.Message))
 	case refusal.Reason == wire.ReasonGone:
 		return wire.Status{}, gone
 	}

@@ -156,6 +156,8 @@ type Status struct {
 	// In a listing, a workspace that could not be asked has NotAnswering, or the other Node that it runs on.
 	NotAnswering bool   `json:"not_answering,omitempty"`
 	Node         string `json:"node,omitempty"`
+	// CrashLog is set in a listing for a workspace whose daemon crashed.
+	CrashLog string `json:"crash_log,omitempty"`
 	// Last is the number of the last entry so far.
 	Last uint64 `json:"last,omitempty"`
 	// Closed has the panes that closed last, oldest first.

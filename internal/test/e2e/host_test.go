@@ -53,6 +53,25 @@ func TestCrashIsCalledACrashAndItsOrphansReachNoNewTeam(t *testing.T) {
 	assert.Equal(t, "%0", w.show("%0", "pane_id"))
 }
 
+func TestACrashIsToldToEveryCommandUntilAKill(t *testing.T) {
+	t.Parallel()
+	w := newRig(t).open("w", "box")
+	w.detach()
+	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGABRT))
+	w.until("the daemon ends", func() bool { return !alive(w.daemon) })
+	log := w.find(w.far.Home + "/.local/state/tethermux/*/crash.log")
+	list := []string{"ls", "-F", w.far.Config, "box"}
+	assert.Equal(t, "w  crashed on box; its log is "+log, w.ok(w.cli(list...)))
+	assert.Contains(t, w.ok(w.cli("status")), log)
+	assert.Contains(t, w.ok(w.cli("audit", "w", "--denied")), log)
+	for range 2 {
+		assert.Contains(t, w.cli("attach", "w").stderr, log)
+	}
+	w.ok(w.cli(list...))
+	w.ok(w.cli("kill", "w"))
+	assert.Empty(t, w.ok(w.cli(list...)))
+}
+
 func TestStoppedDaemonIsListedAndWaitedFor(t *testing.T) {
 	t.Parallel()
 	w := newRig(t).open("w", "wan")
