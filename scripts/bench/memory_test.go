@@ -2,16 +2,18 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
 // rest is what each side is given to return memory before that is read.
 const rest = 5 * time.Second
 
-// memoryUse is in MiB. Own is that of a side's processes, and viewer that of the user's tmux.
+// memoryUse is in MiB. Own is that of a side's processes, of which anonymous is what no file
+// holds, so that the kernel cannot drop it. Viewer is that of the user's tmux.
 type memoryUse struct {
-	own, viewer float64
-	parts       string
+	own, anonymous, viewer float64
+	parts                  string
 }
 
 func wholeFootprint(r *rig) (figures []figure) {
@@ -33,6 +35,10 @@ func wholeFootprint(r *rig) (figures []figure) {
 			work: fmt.Sprintf("All processes, %d full panes, %s", c.panes, c.kind),
 			ours: fmt.Sprintf("%.1f MiB: %s", we.own, we.parts), against: fmt.Sprintf("%.1f MiB: %s", they.own, they.parts),
 			value: we.own / they.own, unit: times, reach: c.reach, aim: c.aim,
+		}, figure{
+			work: "The same, without the programs' files",
+			ours: fmt.Sprintf("%.1f MiB", we.anonymous), against: fmt.Sprintf("%.1f MiB", they.anonymous),
+			value: we.anonymous / they.anonymous, unit: times,
 		}, figure{
 			work: "The same, with the user's own tmux",
 			ours: fmt.Sprintf("%.1f MiB", we.own+we.viewer), against: fmt.Sprintf("%.1f MiB", they.own+they.viewer),
@@ -59,6 +65,7 @@ func (r *rig) memoryOf(s side, panes int, script string) memoryUse {
 	login := r.proportional(w.loginProcesses()...)
 	server := r.proportional(w.serverProcesses()...)
 	use := memoryUse{own: client + bridges + login + server, viewer: r.proportional(w.pids(w.inViewer("display-message", "-p", "#{pid}"))...)}
+	use.anonymous = r.rollup("Pss_Anon", slices.Concat(near, w.loginProcesses(), w.serverProcesses()))
 	use.parts = fmt.Sprintf("ssh %.1f, client %.1f, server %.1f", client, login, server)
 	if s == ours {
 		use.parts = fmt.Sprintf("proxy %.1f, bridges %.1f, link %.1f, daemon %.1f", client, bridges, login, server)

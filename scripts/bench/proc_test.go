@@ -51,11 +51,14 @@ func (r *rig) sleeps(pids []int) (total int) {
 }
 
 // proportional is the memory of the processes in MiB, with each shared page divided among all that have it mapped.
-func (r *rig) proportional(pids ...int) (mib float64) {
+func (r *rig) proportional(pids ...int) float64 { return r.rollup("Pss", pids) }
+
+// rollup sums a field of the processes' memory maps, in MiB.
+func (r *rig) rollup(field string, pids []int) (mib float64) {
 	for _, pid := range pids {
 		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 		require.NoError(r, err)
-		kib, err := statusNumber(rollup, "Pss")
+		kib, err := statusNumber(rollup, field)
 		require.NoError(r, err)
 		mib += float64(kib) / 1024
 	}

@@ -24,6 +24,7 @@ func (s *Screen) Shrink() (more bool) {
 	if s.history.deflateSome() {
 		return true
 	}
+	s.parser.Shrink()
 	s.history.spares = nil
 	s.history.open = tight(s.history.open)
 	shrinkLines(s.lines)

@@ -3,8 +3,10 @@ package screen
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -53,6 +55,19 @@ func TestShrinkingChangesNothingThatCanBeRead(t *testing.T) {
 		require.Equal(t, wantLine, line)
 		require.Equal(t, wantMark, mark)
 	}
+}
+
+func TestAShrunkScreenKeepsAnUnfinishedSequenceButNotItsWritersBuffer(t *testing.T) {
+	s := New(80, 24, 0)
+	buffer := append(make([]byte, 0, 64<<10), "\x1b[31mred"...)
+	s.Write(buffer)
+	kept := weak.Make(&buffer[0])
+	s.Shrink()
+	runtime.GC()
+	assert.Nil(t, kept.Value())
+
+	feed(s, "\x1b]2;ti").Shrink()
+	assert.Equal(t, "title", feed(s, "tle\a").Title())
 }
 
 func TestShrinkingHalvesAColouredHistory(t *testing.T) {

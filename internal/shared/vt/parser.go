@@ -64,6 +64,14 @@ func (p *Parser) Ground() bool { return p.state == ground }
 // Reset forgets an unfinished token.
 func (p *Parser) Reset() { p.state = ground }
 
+// Shrink lets go of the last token, and with it the caller's buffer that it may be part of.
+func (p *Parser) Shrink() {
+	p.raw = nil
+	if p.Ground() {
+		p.held = nil
+	}
+}
+
 // Raw returns the bytes of the last Rune, Escape, CSI, OSC or DCS, without any controls that
 // interrupted it.
 func (p *Parser) Raw() []byte { return p.raw }
