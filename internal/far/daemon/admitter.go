@@ -231,7 +231,7 @@ func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Gr
 	case req.Method.Kind() == relay.Read:
 		return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, Done: func(error) {}}, nil
 	}
-	receipt, err := a.approveUnlocked(from.User, e)
+	receipt, err := a.approveLocked(from.User, e)
 	if err != nil {
 		return shimapi.Grant{}, err
 	}
@@ -240,7 +240,8 @@ func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Gr
 	return a.grantLocked(e, plan, a.journal.Append(e)), nil
 }
 
-func (a *admitter) approveUnlocked(user shimapi.User, e wire.Entry) (string, error) {
+// approveLocked lets go of the lock while it waits for near.
+func (a *admitter) approveLocked(user shimapi.User, e wire.Entry) (string, error) {
 	a.mu.Unlock()
 	defer a.mu.Lock()
 	return user.Approve(e)

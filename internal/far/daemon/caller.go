@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -56,20 +57,13 @@ func (c *caller) listen() {
 			}
 		case wire.KindApproval:
 			approval, _ := wire.Parse[wire.Approval](f) // an empty one refuses
-			select {
-			case c.approvals <- approval:
-			default: // nothing asked for a second one
-			}
+			syncutil.TrySend(c.approvals, approval)     // nothing asks for a second one
 		case wire.KindResize:
 			size, _ := wire.Parse[wire.Size](f)
 			if size.Cols <= 0 || size.Rows <= 0 {
 				continue // the client has lost its terminal
 			}
-			select {
-			case <-c.sizes:
-			default:
-			}
-			c.sizes <- size
+			syncutil.SendLatest(c.sizes, size)
 		}
 	}
 }

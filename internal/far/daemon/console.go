@@ -15,6 +15,7 @@ import (
 	"tethermux/internal/shared/filter"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -63,10 +64,7 @@ func (c *console) enqueue(item []byte) {
 	defer c.mu.Unlock()
 	c.queue = append(c.queue, item)
 	c.received += len(item)
-	select {
-	case c.ready <- struct{}{}:
-	default:
-	}
+	syncutil.TrySend(c.ready, struct{}{})
 }
 
 // SetRaw implements shimapi.Console.

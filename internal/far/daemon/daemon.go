@@ -5,6 +5,7 @@ package daemon
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/internal/far/journal"
@@ -49,6 +50,7 @@ type Daemon struct {
 
 	lastScreens lastScreens
 	lead        leadTracker
+	calls       callCount
 
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
@@ -60,18 +62,13 @@ type Daemon struct {
 	restarting sync.Mutex
 	// viewing orders the calls that tell the shim of viewers coming and going.
 	viewing sync.Mutex
-
-	mu         sync.Mutex
-	callEnded  sync.Cond
-	calls      int
-	leadStatus int
 }
 
 // paneExited records that a pane's process has ended by itself, and tells the shim.
 func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	defer d.log.recoverFrom("stopped handling the exit of pane " + id.String())
 	d.log.debugf("pane %s exited with status %d", id, exit.Status())
-	d.noteStatus(id, exit.Status())
+	d.lead.noteStatus(id, exit.Status())
 	d.admitter.paneExited(id, run, exit.Status())
 	d.reportExit(id, run, exit)
 	d.updates.paneChanged(id)
@@ -82,20 +79,12 @@ func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 
 func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 	d.log.debugf("pane %s closed", last.ID)
-	d.noteStatus(last.ID, last.Status)
+	d.lead.noteStatus(last.ID, last.Status)
 	if ran {
 		d.agents.paneClosed(last)
 		d.updates.paneClosed(last)
 	}
 	d.admitter.paneClosed(last.ID, ran, last.Status)
-}
-
-func (d *Daemon) noteStatus(id relay.SurfaceID, status int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if id == d.lead.get().pane {
-		d.leadStatus = status
-	}
 }
 
 // kill carries out the user's order, and returns the KindDone frame that says how it went.
@@ -113,14 +102,6 @@ func (d *Daemon) kill(order wire.Kill) wire.Frame {
 	return done
 }
 
-// countCall counts the calls under way, so that the daemon's end does not cut off their answers.
-func (d *Daemon) countCall(change int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.calls += change
-	d.callEnded.Broadcast()
-}
-
 // runUntilEmpty blocks until no process is left, and then hands the last entries over.
 func (d *Daemon) runUntilEmpty() {
 	alerting, stopAlerts := context.WithCancel(context.Background())
@@ -133,10 +114,8 @@ func (d *Daemon) runUntilEmpty() {
 	d.attaching.Unlock()
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
-	d.mu.Lock()
-	syncutil.WaitFor(&d.callEnded, lastCallsTimeout, func() bool { return d.calls == 0 })
-	status := d.leadStatus
-	d.mu.Unlock()
+	d.calls.awaitNone(lastCallsTimeout)
+	status := d.lead.get().status
 	d.tmux.Close()
 	alerts.Wait()
 	d.spawner.WaitEnded()
@@ -158,4 +137,26 @@ func (d *Daemon) runUntilEmpty() {
 	d.saveScreens(screens)
 	d.log.debugf("ended with status %d", status)
 	d.log.flush()
+}
+
+// callCount counts the calls under way, so that the daemon's end does not cut off their answers.
+type callCount struct {
+	running atomic.Int64
+	changed syncutil.Broadcast
+}
+
+func (c *callCount) add(change int64) {
+	c.running.Add(change)
+	c.changed.Notify()
+}
+
+func (c *callCount) awaitNone(limit time.Duration) {
+	expired := time.After(limit)
+	for changed := c.changed.Next(); c.running.Load() > 0; changed = c.changed.Next() {
+		select {
+		case <-changed:
+		case <-expired:
+			return
+		}
+	}
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"tethermux/internal/far/ports"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -101,10 +102,7 @@ func (d *Daemon) onPing(l *link, f wire.Frame) error {
 }
 
 func (d *Daemon) onVerdict(l *link, _ uint32, verdict wire.Verdict) {
-	select {
-	case l.verdicts <- verdict:
-	default: // nothing asked for a second one
-	}
+	syncutil.TrySend(l.verdicts, verdict) // nothing asks for a second one
 }
 
 func (d *Daemon) onAck(_ *link, f wire.Frame) error {

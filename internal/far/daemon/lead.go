@@ -30,6 +30,8 @@ type leadState struct {
 	configDir  string
 	// failed is how the last lead ended. It stays set after the pane has closed or been started again.
 	failed bool
+	// status is that of the last lead to exit or close, and so the workspace's.
+	status int
 	// noteDue is set while a look at the lead's conversation is waiting, and noted is the last one saved.
 	noteDue bool
 	noted   conversation.Note
@@ -52,13 +54,21 @@ func (l *leadTracker) update(change func(*leadState)) leadState {
 
 func (l *leadTracker) get() leadState { return l.update(func(*leadState) {}) }
 
+func (l *leadTracker) noteStatus(id relay.SurfaceID, status int) {
+	l.update(func(lead *leadState) {
+		if id == lead.pane {
+			lead.status = status
+		}
+	})
+}
+
 func leadProcess(lead wire.Invocation) shimapi.Process {
 	return shimapi.Process{Command: lead.Argv, Exec: true, Dir: lead.Dir, Inherited: lead.Env}
 }
 
 func (d *Daemon) leadStarted(id relay.SurfaceID, purpose wire.Purpose, lead wire.Invocation) {
 	d.lead.update(func(l *leadState) {
-		*l = leadState{failed: l.failed, purpose: purpose, pane: id, loginShell: len(lead.Argv) == 0, configDir: conversation.ConfigDir(lead.Env)}
+		*l = leadState{failed: l.failed, status: l.status, purpose: purpose, pane: id, loginShell: len(lead.Argv) == 0, configDir: conversation.ConfigDir(lead.Env)}
 	})
 	started := outcome(wire.Started, id, nil)
 	started.Argv = lead.Argv
@@ -128,11 +138,7 @@ func (d *Daemon) restartLead(c client, f wire.Frame) error {
 	if err != nil {
 		return err
 	}
-	f, err = wire.ReadFrame(c.frames, nil)
-	if err != nil {
-		return err
-	}
-	lead, err := wire.ParseInvocation(f)
+	lead, err := wire.ReadInvocation(c.frames)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -82,11 +83,4 @@ func (l *link) refuse(refusal wire.Refusal) {
 	l.conn.Close(closeTimeout)
 }
 
-func (l *link) isFenced() bool {
-	select {
-	case <-l.fenced:
-		return true
-	default:
-		return false
-	}
-}
+func (l *link) isFenced() bool { return syncutil.IsClosed(l.fenced) }

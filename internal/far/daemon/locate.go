@@ -60,7 +60,7 @@ func dialDaemon(name string, timeout time.Duration) (*net.UnixConn, error) {
 			return nil, err
 		}
 		markers := readMarkers(login.StateDirs(), key(name))
-		running := slices.IndexFunc(markers, func(s sighting) bool { return s.locked })
+		running := slices.IndexFunc(markers, func(s foundMarker) bool { return s.locked })
 		if running < 0 {
 			return nil, cmp.Or(cutOff(name, socket), errNoDaemon)
 		}

@@ -42,7 +42,6 @@ func TestDebugLogIsOffByDefaultAndThenPrivateRedactedAndBounded(t *testing.T) {
 func TestPanicEndsOneCallAndIsToldOnce(t *testing.T) {
 	var warnings []string
 	d := &Daemon{log: newLogger(t.TempDir(), "w", func(text string) { warnings = append(warnings, text) })}
-	d.callEnded.L = &d.mu
 	for range 2 {
 		var program bytes.Buffer
 		d.serveCall(&program, strings.NewReader(""), func(*caller) int { panic("a bug") })
@@ -53,7 +52,7 @@ func TestPanicEndsOneCallAndIsToldOnce(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, 1, exit.Stream)
 	}
-	assert.Zero(t, d.calls)
+	assert.Zero(t, d.calls.running.Load())
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], filepath.Join(d.log.dir, crashLog))
 	assert.Regexp(t, `(?s)ended a call\): a bug\n.*log_test\.go`, readLog(t, d.log, crashLog))

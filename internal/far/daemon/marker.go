@@ -88,8 +88,8 @@ func (m *marker) remove() {
 	m.file.Close()
 }
 
-// sighting is a marker as another process finds it.
-type sighting struct {
+// foundMarker is a marker as another process finds it.
+type foundMarker struct {
 	identity
 	path    string
 	touched time.Time
@@ -97,7 +97,7 @@ type sighting struct {
 }
 
 // readMarkers returns the markers in dirs whose file names start with prefix.
-func readMarkers(dirs []string, prefix string) (found []sighting) {
+func readMarkers(dirs []string, prefix string) (found []foundMarker) {
 	for _, path := range filesIn(dirs, prefix, markerSuffix) {
 		if s, err := readMarker(path); err == nil {
 			found = append(found, s)
@@ -106,8 +106,8 @@ func readMarkers(dirs []string, prefix string) (found []sighting) {
 	return found
 }
 
-func readMarker(path string) (sighting, error) {
-	s := sighting{path: path}
+func readMarker(path string) (foundMarker, error) {
+	s := foundMarker{path: path}
 	file, err := os.Open(path)
 	if err != nil {
 		return s, err
@@ -124,4 +124,4 @@ func readMarker(path string) (sighting, error) {
 	return s, json.NewDecoder(file).Decode(&s.identity)
 }
 
-func (s sighting) fresh() bool { return s.locked || time.Since(s.touched) < staleAfter }
+func (s foundMarker) fresh() bool { return s.locked || time.Since(s.touched) < staleAfter }

@@ -8,6 +8,7 @@ import (
 
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -81,15 +82,8 @@ func (d *Daemon) carryOut(call *caller, command wire.Frame) (int, error) {
 
 // ping shows near that a command which takes long is still under way.
 func (c *caller) ping() {
-	ticker := time.NewTicker(wire.Heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-c.gone.Done():
-			return
-		case <-ticker.C:
-			_ = c.send(wire.Frame{Kind: wire.KindPing}, true) // the reader finds a failure too
-		}
+	for syncutil.Sleep(c.gone, wire.Heartbeat) {
+		_ = c.send(wire.Frame{Kind: wire.KindPing}, true) // the reader finds a failure too
 	}
 }
 

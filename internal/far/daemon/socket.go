@@ -84,8 +84,8 @@ func (d *Daemon) onSocketKill(c client, f wire.Frame) {
 
 // serveCall sends the client the exit code that run returns, or an error if that panics.
 func (d *Daemon) serveCall(conn io.Writer, frames io.Reader, run func(*caller) int) {
-	d.countCall(1)
-	defer d.countCall(-1)
+	d.calls.add(1)
+	defer d.calls.add(-1)
 	call := newCaller(conn, frames)
 	code := 1
 	defer func() {

@@ -36,15 +36,11 @@ func Run() error {
 		return fmt.Errorf("a daemon is started by `tethermux-host link`: %w", err)
 	}
 	socket := &wire.Socket{UnixConn: parent}
+	lead, err := wire.ReadInvocation(socket)
+	if err != nil {
+		return err
+	}
 	f, err := wire.ReadFrame(socket, nil)
-	if err != nil {
-		return err
-	}
-	lead, err := wire.ParseInvocation(f)
-	if err != nil {
-		return err
-	}
-	f, err = wire.ReadFrame(socket, nil)
 	if err != nil {
 		return err
 	}
@@ -78,7 +74,7 @@ func Run() error {
 	}
 	d.attachFirstLink(l, offer)
 	go d.accept(listener)
-	go d.obey(signals)
+	go d.handleSignals(signals)
 	d.runUntilEmpty()
 	return nil
 }
@@ -104,7 +100,6 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 		id: string(relay.NewWorkspaceID()), name: offer.Name, socket: socket, workspace: offer.Launch.Workspace,
 		started: time.Now(), ended: make(chan struct{}),
 	}
-	d.callEnded.L = &d.mu
 	d.uplink = &uplink{attached: d.linkAttached, detached: d.linkDetached}
 	d.log = newLogger(stateDir, d.name, d.uplink.warn)
 	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features, Account: login.UserName()}
@@ -164,8 +159,8 @@ func catchSignals() <-chan os.Signal {
 	return orders
 }
 
-// obey ends the workspace on a signal, except that SIGUSR1 puts its files back, as it does tmux's socket.
-func (d *Daemon) obey(signals <-chan os.Signal) {
+// handleSignals ends the workspace on a signal, except that SIGUSR1 puts its files back, as it does tmux's socket.
+func (d *Daemon) handleSignals(signals <-chan os.Signal) {
 	for sig := range signals {
 		if sig == syscall.SIGUSR1 {
 			d.upkeep.check()

@@ -79,7 +79,7 @@ func (cs *Children) forkHelper(pane relay.SurfaceID, stdio [3]uintptr, tty bool)
 	defer syscall.Close(pair[1])
 	socket := wire.Pollable(pair[0], "helper")
 	limits, _ := json.Marshal(cs.Limits) // it is only numbers
-	c, err := cs.fork(Self(), []string{"tethermux-host", HelperCommand}, &syscall.ProcAttr{
+	c, err := cs.fork(selfPath(), []string{"tethermux-host", HelperCommand}, &syscall.ProcAttr{
 		Env:   []string{"GOMAXPROCS=1", limitsVariable + "=" + string(limits)},
 		Files: append(stdio[:], uintptr(pair[1])),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: tty},
@@ -90,8 +90,8 @@ func (cs *Children) forkHelper(pane relay.SurfaceID, stdio [3]uintptr, tty bool)
 	return c, socket, err
 }
 
-// Self returns a path to this program. On Linux it works even if the file has been removed.
-func Self() string {
+// selfPath returns a path to this program. On Linux it works even if the file has been removed.
+func selfPath() string {
 	if runtime.GOOS == "linux" {
 		return "/proc/self/exe"
 	}
@@ -115,11 +115,7 @@ func SocketPair() ([2]int, error) {
 func Helper() int {
 	syscall.CloseOnExec(helperFD)
 	socket := os.NewFile(helperFD, "daemon")
-	f, err := wire.ReadFrame(socket, nil)
-	if err != nil {
-		return 1
-	}
-	request, err := wire.ParseInvocation(f)
+	request, err := wire.ReadInvocation(socket)
 	if err != nil || len(request.Argv) < 2 {
 		return 1
 	}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,4 +40,13 @@ func ParseInvocation(f Frame) (Invocation, error) {
 		Dir: words[3], Argv: words[4 : 4+argc : 4+argc], Env: words[4+argc:],
 		Size: Size{Cols: numbers[1], Rows: numbers[2]},
 	}, nil
+}
+
+// ReadInvocation reads the frame that follows, which is an invocation.
+func ReadInvocation(r io.Reader) (Invocation, error) {
+	f, err := ReadFrame(r, nil)
+	if err != nil {
+		return Invocation{}, err
+	}
+	return ParseInvocation(f)
 }
