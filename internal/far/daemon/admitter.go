@@ -61,22 +61,21 @@ func (a *admitter) attach(l *link, offer linkOffer, created bool, redactor *reda
 		frames, _ := a.journal.Backlog(1)
 		l.behind = len(frames) > 0
 	}
-	l.redactor = redactor
 	greet := func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.rules = offer.Rules
+		a.journal.SetRedactor(redactor)
 		a.uplink.replace(l, offer.Proxy, func(warnings []string) {
 			welcome := a.welcomeLocked()
 			welcome.Created = created
 			welcome.Warnings = append(warnings, offer.Warnings...)
 			frame := wire.Message(wire.KindWelcome, 0, welcome)
 			if l.behind {
-				a.journal.Redact(redactor)
 				l.conn.Send(frame, a.heldFrameLocked())
 				return
 			}
-			a.journal.Attach(l.conn, frame, redactor)
+			a.journal.Attach(l.conn, frame)
 			if offer.Paced {
 				l.conn.Send(wire.Frame{Kind: wire.KindHeld})
 			}

@@ -12,6 +12,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -174,4 +175,21 @@ func TestWarningWaitsForTheNextWelcome(t *testing.T) {
 	g.uplink.warn("late")
 	assert.Equal(t, "late", string(near.next(wire.KindWarning).Payload))
 	assert.Empty(t, g.connect("p").welcome.Warnings)
+}
+
+func TestPatternsSavedWhileALongJournalIsSentStayInForce(t *testing.T) {
+	g := newGateRig(t)
+	near := g.connect("p")
+	rules := wire.Rules{Redact: redact.Rules{Patterns: []string{"corp-[0-9]+"}}}
+	redactor, err := redact.New(rules.Redact)
+	require.NoError(t, err)
+	g.setRules(near.link, rules, redactor)
+	g.sendBacklog(near.link)
+	g.uplink.drop(near.link)
+	g.record(wire.Entry{What: wire.Unsupported, Detail: "badge corp-1234"})
+	require.NoError(t, g.journal.Sync())
+	stored, err := os.ReadFile(g.path)
+	require.NoError(t, err)
+	assert.Contains(t, string(stored), "badge")
+	assert.NotContains(t, string(stored), "corp-1234")
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -69,12 +68,8 @@ func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
 }
 
 func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
-	redactor, err := redact.New(offer.Rules.Redact)
-	if err != nil {
-		offer.Warnings = append(offer.Warnings, "the host's journal is redacted without your [audit] patterns: "+err.Error())
-	}
-	d.log.configure(offer.Debug, redactor)
-	d.agents.configure(offer.Rules.Notify, redactor)
+	redactor := d.configure(offer.Rules, func(text string) { offer.Warnings = append(offer.Warnings, text) })
+	d.log.setDebug(offer.Debug)
 	d.log.debugf("attached a link of proxy %s", offer.Proxy)
 	d.admitter.attach(l, offer, created, redactor)
 }

@@ -43,7 +43,7 @@ func (a *admitter) sendBacklog(l *link) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.uplink.whileCurrent(l, func() {
-			a.journal.Attach(l.conn, a.heldFrameLocked(), l.redactor)
+			a.journal.Attach(l.conn, a.heldFrameLocked())
 			l.conn.Send(wire.Frame{Kind: wire.KindHeld})
 			l.behind = false
 		})

@@ -10,7 +10,6 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/rawio"
-	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
@@ -49,8 +48,7 @@ type link struct {
 	views  linkViews
 	viewer *shimapi.Client
 	// behind is set while a long journal is being sent; only sendBacklog clears it, under the admitter's lock.
-	behind   bool
-	redactor *redact.Redactor
+	behind bool
 }
 
 func newLink(stream io.ReadWriteCloser) *link {

@@ -42,11 +42,10 @@ func newLogger(dir, workspace string, warn func(text string)) *logger {
 	return &logger{dir: dir, workspace: workspace, warn: warn, panics: map[string]time.Time{}}
 }
 
-func (l *logger) configure(debug bool, redactor *redact.Redactor) {
+func (l *logger) setDebug(debug bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.debug = debug
-	l.redactor = redactor
 }
 
 func (l *logger) setRedactor(redactor *redact.Redactor) {

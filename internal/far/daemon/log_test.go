@@ -29,7 +29,7 @@ func TestDebugLogIsOffByDefaultAndThenPrivateRedactedAndBounded(t *testing.T) {
 	assert.NoFileExists(t, path)
 
 	require.NoError(t, os.WriteFile(path, make([]byte, maxLogSize+1), 0o600))
-	l.configure(true, nil)
+	l.setDebug(true)
 	l.debugf("ran %s", "API_TOKEN=hunter2hunter2 deploy")
 	_, line, _ := strings.Cut(readLog(t, l, debugLog), " ")
 	assert.Equal(t, "w: ran API_TOKEN=[redacted] deploy\n", line)

@@ -10,14 +10,20 @@ import (
 
 // onRules follows the rules of a saved config. Every entry after the answer is made under them.
 func (d *Daemon) onRules(l *link, stream uint32, rules wire.Rules) {
+	redactor := d.configure(rules, d.uplink.warn)
+	d.admitter.setRules(l, rules, redactor)
+	l.conn.Send(wire.Frame{Kind: wire.KindDone, Stream: stream})
+}
+
+// configure gives rules to the log and the alerts, and returns their redactor.
+func (d *Daemon) configure(rules wire.Rules, warn func(text string)) *redact.Redactor {
 	redactor, err := redact.New(rules.Redact)
 	if err != nil {
-		d.uplink.warn("the host's journal is redacted without your [audit] patterns: " + err.Error())
+		warn("the host's journal is redacted without your [audit] patterns: " + err.Error())
 	}
 	d.log.setRedactor(redactor)
 	d.agents.configure(rules.Notify, redactor)
-	d.admitter.setRules(l, rules, redactor)
-	l.conn.Send(wire.Frame{Kind: wire.KindDone, Stream: stream})
+	return redactor
 }
 
 func (a *admitter) setRules(l *link, rules wire.Rules, redactor *redact.Redactor) {

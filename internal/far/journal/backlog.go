@@ -3,7 +3,6 @@ package journal
 import (
 	"time"
 
-	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
@@ -38,13 +37,6 @@ func (j *Journal) Backlog(size int) (frames []wire.Frame, last uint64) {
 		size -= frame.Size()
 	}
 	return frames, last
-}
-
-// Redact sets how entries are redacted until the next Attach.
-func (j *Journal) Redact(redactor *redact.Redactor) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.redactor = redactor
 }
 
 // WaitFor waits at most so long for an entry to be acknowledged, and reports whether it is.

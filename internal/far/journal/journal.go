@@ -76,7 +76,7 @@ func (j *Journal) Last() uint64 {
 	return j.last
 }
 
-// SetRedactor replaces the one that Attach gave.
+// SetRedactor sets how entries are redacted from now on.
 func (j *Journal) SetRedactor(redactor *redact.Redactor) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -157,11 +157,10 @@ func (j *Journal) Load(attach func()) {
 
 // Attach sends the welcome, every entry that is not acknowledged, and from then on each new one.
 // It must be called from within Load.
-func (j *Journal) Attach(link Link, welcome wire.Frame, redactor *redact.Redactor) {
+func (j *Journal) Attach(link Link, welcome wire.Frame) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.link = link
-	j.redactor = redactor
 	j.detached = false
 	j.failure = nil
 	frames := []wire.Frame{welcome}

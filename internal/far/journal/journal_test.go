@@ -36,7 +36,7 @@ func (p *proxy) numbers() (list []uint64) {
 
 func attach(j *Journal) *proxy {
 	p := &proxy{}
-	j.Load(func() { j.Attach(p, wire.Frame{Kind: wire.KindWelcome}, nil) })
+	j.Load(func() { j.Attach(p, wire.Frame{Kind: wire.KindWelcome}) })
 	return p
 }
 
