@@ -219,7 +219,7 @@ func (s *Server) frontPopup(w *workspace.Window) *popup {
 }
 
 func (s *Server) describePopup(p *popup) wire.Pane {
-	described := wire.Pane{ID: p.id, Window: wire.WindowID(p.window.ViewerID), Beside: p.over.ID, Direction: relay.Down}
+	described := wire.Pane{ID: p.id, Window: wire.WindowID(p.window.ViewerID), Beside: p.over.ID, Direction: relay.Down, Popup: true}
 	if !p.shown {
 		described.Server = cmp.Or(s.label(), "popup")
 	}

@@ -40,7 +40,7 @@ func TestTheViewerGetsAPopupInFrontAndThenTheWindowBack(t *testing.T) {
 		popup := new(relay.SurfaceID(1))
 		assert.Equal(t, popup, update.Focus)
 		assert.Equal(t, popup, update.Windows[0].Zoomed)
-		assert.Contains(t, update.Panes, wire.Pane{ID: 1, Beside: 0, Direction: relay.Down})
+		assert.Contains(t, update.Panes, wire.Pane{ID: 1, Beside: 0, Direction: relay.Down, Popup: true})
 
 		h.Exited(1, 1, shimapi.Exit{Code: 7})
 		assert.Equal(t, 7, <-status)

@@ -98,6 +98,7 @@ func (d *display) Released(id relay.SurfaceID, status int) {
 	defer d.mu.Unlock()
 	if pane := d.panes[id]; pane != nil {
 		pane.dismissBridge(status)
+		d.leavePopupLocked(pane)
 	}
 	delete(d.panes, id)
 	d.driver.Remove(id)
@@ -145,6 +146,9 @@ func (d *display) update(u wire.Update) {
 	}
 	if u.Focus != nil && !granted(*u.Focus) {
 		u.Focus = nil
+	}
+	if u.Focus != nil {
+		d.wantPopupLocked(d.panes[*u.Focus])
 	}
 	d.driver.Update(u)
 	for _, described := range u.Panes {
@@ -232,7 +236,7 @@ func (d *display) showIfDueLocked(pane *pane) {
 		d.takeOverSoon()
 	case pane.Server != "" && !pane.wanted:
 		return // until the user asks
-	case d.viewer.Plain && pane.ID != d.own.pane && !d.keysShown:
+	case d.viewer.Plain && pane.ID != d.own.pane && !d.keysShown && !pane.wanted:
 		d.keysShown = true
 		d.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))
 	}

@@ -36,6 +36,21 @@ func (d *display) showNumber(position int) {
 	}
 }
 
+// wantPopupLocked has a popup shown once it starts, if it covers the pane in sight. Any other would take keys that were not meant for it.
+func (d *display) wantPopupLocked(pane *pane) {
+	if d.viewer.Plain && d.own != nil && pane.Popup && pane.Beside == d.own.pane {
+		pane.wanted = true
+	}
+}
+
+// leavePopupLocked goes back from a popup that is closing to the pane that it covered.
+func (d *display) leavePopupLocked(pane *pane) {
+	covered := d.panes[pane.Beside]
+	if d.viewer.Plain && d.own != nil && pane.Popup && pane.ID == d.own.pane && covered != nil && d.liveLocked() {
+		d.switchToLocked(covered)
+	}
+}
+
 // list covers the proxy's terminal with the panes, until a key is pressed.
 func (d *display) list() {
 	d.mu.Lock()

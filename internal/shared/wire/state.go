@@ -28,6 +28,8 @@ type Pane struct {
 	Direction relay.Direction `json:"direction,omitempty"`
 	// Server names the private server that holds it, if one does. Such a pane is shown only when the user asks.
 	Server string `json:"server,omitempty"`
+	// Popup is set for one of display-popup, which covers Beside.
+	Popup bool `json:"popup,omitempty"`
 	// Styles are in tmux's syntax, as the client set them; empty if it did not.
 	BorderStyle       string `json:"border_style,omitempty"`
 	ActiveBorderStyle string `json:"active_border_style,omitempty"`
