@@ -29,6 +29,8 @@ type Launch struct {
 	Command []string          `json:"command,omitempty"`
 	Dir     string            `json:"working_directory,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	// Shell is the program that takes shell text, or runs if there is no command. Empty means the account's.
+	Shell string `json:"shell,omitempty"`
 }
 
 // Split opens a pane beside the selected one.
@@ -99,6 +101,7 @@ type Equalize struct {
 // RunShell announces shell text that runs on the host, outside any pane.
 type RunShell struct {
 	Command []string `json:"command"`
+	Dir     string   `json:"working_directory,omitempty"`
 }
 
 // Detach stops showing the workspace on a terminal. No process ends.

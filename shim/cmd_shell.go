@@ -178,11 +178,11 @@ func (c *call) showJob(grant shimapi.Grant, job shimapi.Job) error {
 // shellCommand is `tmux -c`, which login programs use when tmux is someone's shell.
 func (sc *script) shellCommand(text string) error {
 	from := sc.origin([]string{"-c", text})
-	grant, err := sc.server.ask(from, relay.NewRequest("", sc.server.config.Workspace, relay.NoSurface, relay.RunShell{Command: []string{text}}))
+	job := sc.newJob(from, sc.currentTarget().session, text)
+	grant, err := sc.server.ask(from, relay.NewRequest("", sc.server.config.Workspace, relay.NoSurface, relay.RunShell{Command: job.Command, Dir: job.Dir}))
 	if err != nil {
 		return err
 	}
-	job := sc.newJob(from, sc.currentTarget().session, text)
 	job.Stdout = sc.inv.Stdout
 	job.Stderr = sc.inv.Stderr
 	exit, err := sc.runJob(grant, job)
@@ -202,7 +202,7 @@ func (c *call) admitJob(pane *workspace.Pane, text string) (shimapi.Grant, shima
 	if pane != nil && !pane.Alive() {
 		return shimapi.Grant{}, job, noPane(pane.Number)
 	}
-	grant, err := c.admit(pane, relay.RunShell{Command: job.Command})
+	grant, err := c.admit(pane, relay.RunShell{Command: job.Command, Dir: job.Dir})
 	return grant, job, err
 }
 

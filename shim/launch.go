@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/relay"
 	"tethermux/shim/internal/options"
 	"tethermux/shim/internal/workspace"
@@ -51,7 +53,7 @@ func (s *Server) settings(session *workspace.Session) *options.Store {
 // process says how to start a complete launch in a session, which is nil if it is yet to be made.
 func (sc *script) process(launch relay.Launch, session *workspace.Session) shimapi.Process {
 	process := shimapi.Process{
-		Command: launch.Command, Shell: sc.server.settings(session).String("default-shell"),
+		Command: launch.Command, Shell: cmp.Or(launch.Shell, sc.server.settings(session).String("default-shell")),
 		Dir: launch.Dir, Inherited: sc.inv.Env, Session: sc.server.model.NextSession,
 	}
 	if sc.server.private != nil {
@@ -85,7 +87,17 @@ func (sc *script) completeLaunch(launch *relay.Launch, at target) error {
 	if fallback := sc.server.settings(at.session).String("default-command"); len(launch.Command) == 0 && fallback != "" {
 		launch.Command = []string{fallback}
 	}
+	sc.completeShell(launch, at.session)
 	return at.check()
+}
+
+// completeShell names default-shell, if it will run and is not the account's.
+func (sc *script) completeShell(launch *relay.Launch, session *workspace.Session) {
+	shell := sc.server.settings(session).String("default-shell")
+	own := cmp.Or(environ.Get(sc.server.config.Env, "SHELL"), "/bin/sh")
+	if launch.Shell == "" && len(launch.Command) <= 1 && shell != own {
+		launch.Shell = shell
+	}
 }
 
 // completeRespawn is completeLaunch for a respawn: what it leaves out is as it was last time.
@@ -100,6 +112,7 @@ func (sc *script) completeRespawn(launch *relay.Launch, at target) (exec bool, e
 	case !filepath.IsAbs(launch.Dir):
 		launch.Dir = filepath.Join(sc.workingDir(at.session), launch.Dir)
 	}
+	sc.completeShell(launch, at.session)
 	return exec, at.check()
 }
 

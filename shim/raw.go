@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
 	"slices"
 
 	"tethermux/internal/far/shimapi"
@@ -69,7 +70,7 @@ func (r *rawCall) carryOutRequest(request relay.Request) (err error) {
 	})
 }
 
-// complete fills in the defaults of a request that starts a pane. The gate then gets that, and not the line as it came.
+// complete fills in the defaults of a request that starts a process. The gate then gets that, and not the line as it came.
 func (r *rawCall) complete(request *relay.Request) (err error) {
 	switch p := request.Params.(type) {
 	case relay.Split:
@@ -83,6 +84,11 @@ func (r *rawCall) complete(request *relay.Request) (err error) {
 		request.Params = p
 	case relay.Respawn:
 		r.exec, err = r.script.completeRespawn(&p.Launch, r.target)
+		request.Params = p
+	case relay.RunShell:
+		if !filepath.IsAbs(p.Dir) {
+			p.Dir = filepath.Join(r.script.workingDir(r.session), p.Dir)
+		}
 		request.Params = p
 	default:
 		return nil
@@ -264,6 +270,7 @@ func (r *rawCall) move(p relay.Move) error {
 func (r *rawCall) runShell(p relay.RunShell) error {
 	var output cappedOutput
 	job := r.script.newJob(r.from, r.session, p.Command...)
+	job.Dir = p.Dir
 	job.Stdout = &output
 	exit, err := r.script.runJob(r.grant, job)
 	if err == nil && exit.Status() != 0 {

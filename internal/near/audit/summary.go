@@ -51,10 +51,13 @@ func beyondArgv(r *Record) []string {
 		}
 	}
 	var launch relay.Launch
-	_ = json.Unmarshal(r.RawParams, &launch) // other methods have neither member
+	_ = json.Unmarshal(r.RawParams, &launch) // other methods have none of its members
 	var parts []string
 	if !strings.Contains(strings.Join(r.Argv, " "), strings.Join(launch.Command, " ")) {
 		parts = append(parts, "[runs "+shellWords(launch.Command)+"]")
+	}
+	if launch.Shell != "" {
+		parts = append(parts, "[shell "+launch.Shell+"]")
 	}
 	if launch.Dir != "" {
 		parts = append(parts, "[in "+launch.Dir+"]")
