@@ -100,7 +100,11 @@ func setBuffer(c *call) error {
 
 // loadBuffer takes its turn only when it has the text, so that a slow pipe holds up no change.
 func loadBuffer(c *call) error {
-	data, err := c.script.readFile(c.expandPath(), maxInput)
+	room := max(maxBuffers-c.server.model.Buffers.Size(), 0)
+	data, err := c.script.readFile(c.expandPath(), min(room, maxInput))
+	if room < maxInput && errors.Is(err, errTooLarge) {
+		return fmt.Errorf("%w: all buffers together may have %d MiB; delete-buffer makes room", err, maxBuffers>>20)
+	}
 	if err == nil {
 		err = c.script.takeTurn()
 	}

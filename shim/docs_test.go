@@ -71,7 +71,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), storedOptions(), variableFamilies(), map[string]int{
 		"depth": maxDepth, "steps": maxSteps, "braces": lang.MaxDepth, "textMiB": lang.MaxBytes >> 20, "formats": format.MaxDepth,
 		"backlogMiB": maxControlBacklog >> 20, "subscriptions": maxSubscriptions,
-		"words": lang.MaxWords, "sourceMiB": maxSource >> 20, "servers": maxServers, "inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
+		"words": lang.MaxWords, "sourceMiB": maxSource >> 20, "servers": maxServers, "buffersMiB": maxBuffers >> 20, "inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
 	}}))
 	if *record {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))

@@ -21,6 +21,8 @@ import (
 const (
 	// maxInput bounds a buffer, and all that is being read at once.
 	maxInput = 256 << 20
+	// maxBuffers bounds a server's buffers and one that is being loaded. With its garbage, that fits in 512 MiB.
+	maxBuffers = 320 << 20
 	// maxSource bounds a file of commands, which is parsed with the model locked.
 	maxSource = 16 << 20
 	// collectEvery is how much input may pass between collections. The collector alone lets garbage
@@ -38,7 +40,9 @@ func collectAfterDropping(size int) {
 	}
 }
 
-func tooLarge(limit int) error { return fmt.Errorf("too large (the limit is %d MiB)", limit>>20) }
+var errTooLarge = errors.New("too large")
+
+func tooLarge(limit int) error { return fmt.Errorf("%w (the limit is %d MiB)", errTooLarge, limit>>20) }
 
 // path makes a file name absolute, from the client's directory. It may wait; see onDisk.
 func (sc *script) path(name string) string {
@@ -109,6 +113,9 @@ func (sc *script) readFile(name string, limit int) (text workspace.Text, err err
 	} else {
 		name = sc.path(name)
 		sc.wait(func() { text, err = readPath(name, limit) })
+	}
+	if errors.Is(err, errTooLarge) {
+		return text, fmt.Errorf("%s: %w", name, err)
 	}
 	if err != nil {
 		return text, fmt.Errorf("%s: %s", name, strerror(err))

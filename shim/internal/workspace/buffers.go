@@ -58,7 +58,11 @@ type Buffers struct {
 	all, automatic list.List
 	named          map[string]*Buffer
 	next           int
+	size           int
 }
+
+// Size is the bytes of all the buffers.
+func (b *Buffers) Size() int { return b.size }
 
 // Named returns the buffer with this name, or nil.
 func (b *Buffers) Named(name string) *Buffer { return b.named[name] }
@@ -98,6 +102,7 @@ func (b *Buffers) Set(buffer *Buffer) {
 	b.Delete(b.Named(buffer.Name))
 	b.named[buffer.Name] = buffer
 	buffer.inAll = b.all.PushFront(buffer)
+	b.size += buffer.Data.Len
 }
 
 // Rename gives a buffer a name that no other has.
@@ -119,6 +124,7 @@ func (b *Buffers) Delete(buffer *Buffer) {
 	if buffer != nil && b.named[buffer.Name] == buffer {
 		b.dropName(buffer)
 		b.all.Remove(buffer.inAll)
+		b.size -= buffer.Data.Len
 	}
 }
 
