@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -35,7 +36,7 @@ func realTmux() string {
 	skip := tried()
 	for _, dir := range environ.Path(os.Environ()) {
 		program := filepath.Join(dir, "tmux")
-		if filepath.IsAbs(dir) && !slices.Contains(skip, program) && isProgram(program) && !isShim(program) {
+		if filepath.IsAbs(dir) && !sock.IsShimDir(dir) && !slices.Contains(skip, program) && isProgram(program) && !isShim(program) {
 			return program
 		}
 	}

@@ -8,12 +8,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -94,11 +96,28 @@ func (in *installation) write() error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	installBrowser(in.dir)
 	if err := os.WriteFile(filepath.Join(in.dir, ".verified"), nil, 0o600); err != nil {
 		return err
 	}
 	_, err = login.NewShells(in.dir)
 	return err
+}
+
+// spareShimDir returns where a shim is kept that needs no file of the installation, or "" if the system has no way to.
+func spareShimDir(socket, daemon string) string {
+	if runtime.GOOS != "linux" {
+		return ""
+	}
+	return sock.ShimDir(socket, daemon)
+}
+
+// linkSpareShim keeps the host's own tmux from taking a call before a removed installation is put back.
+func linkSpareShim(dir string) {
+	if shim := filepath.Join(dir, "tmux"); missing(shim) {
+		_ = os.Mkdir(dir, 0o700) // a failure leaves only the first shim
+		_ = os.Symlink(fmt.Sprintf("/proc/%d/exe", os.Getpid()), shim)
+	}
 }
 
 func makeOwnDir(dir string) error {

@@ -62,6 +62,7 @@ func Run() error {
 		node, _ := os.Hostname() // it is only for messages
 		d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
 		defer d.upkeep.stop()
+		d.spawner.Restore = d.upkeep.restoreHome
 		d.uploads.Remove() // a daemon of this name that crashed may have left some
 		defer d.uploads.Remove()
 		err = d.startLead(lead, offer.Launch.Purpose, offer.Size)
@@ -109,6 +110,7 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	d.uploads = upload.Folder(filepath.Join(stateDir, "uploads", key(d.name)))
 	children.Limits = offer.Limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
+	shells.Spare = spareShimDir(socket, d.id)
 	d.spawner.Browser = installBrowser(binDir())
 	if offer.Launch.Spec.Pipes {
 		d.headless = pane.NewHeadless(children)

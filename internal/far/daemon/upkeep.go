@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"os"
+	"sync"
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/sock"
@@ -17,6 +18,11 @@ type upkeep struct {
 	// agent is where the symlink to the SSH agent last pointed.
 	agent string
 
+	// shimDir has the spare shim, or is empty.
+	shimDir string
+
+	// mu guards the files in the home, which a new process also waits for.
+	mu           sync.Mutex
 	marker       *marker
 	installation *installation
 	log          *logger
@@ -27,6 +33,7 @@ type upkeep struct {
 // startUpkeep writes the daemon's marker, and looks after its files until stop.
 func startUpkeep(id identity, listener *sock.Listener, log *logger) *upkeep {
 	u := &upkeep{listener: listener, socket: id.Socket, installation: openInstallation(binDir()), log: log}
+	u.shimDir = spareShimDir(id.Socket, id.Daemon)
 	u.marker = newMarker(login.StateDirs(), id)
 	u.restoreSockets()
 	u.restoreHome()
@@ -47,6 +54,9 @@ func (u *upkeep) restoreSockets() {
 		u.log.debugf("the socket cannot be put back: %v", err)
 		return
 	}
+	if u.shimDir != "" {
+		linkSpareShim(u.shimDir)
+	}
 	if target, err := os.Readlink(agentPath(u.socket)); err == nil {
 		u.agent = target
 	} else if u.agent != "" {
@@ -55,6 +65,8 @@ func (u *upkeep) restoreSockets() {
 }
 
 func (u *upkeep) restoreHome() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	written := u.marker.renew()
 	if written {
 		u.log.catchCrashes() // its folder may be new
@@ -70,6 +82,9 @@ func (u *upkeep) restoreHome() {
 func (u *upkeep) stop() {
 	u.sockets.Stop()
 	u.home.Stop()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	os.RemoveAll(u.shimDir)
 	u.installation.close()
 	u.marker.remove()
 	if err := u.listener.Restore(); err == nil { // else the name is another daemon's by now

@@ -13,6 +13,7 @@ import (
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/sock"
 )
 
 // Each shell has some variable that makes it read one more start-up file. Ours read the user's
@@ -35,6 +36,8 @@ const (
 
 // Shells keeps one folder at the head of PATH.
 type Shells struct {
+	// Spare, if set, follows it on PATH, and has a shim for the time that the first is missing.
+	Spare  string
 	bin    string
 	hooked bool
 }
@@ -79,11 +82,17 @@ func replaceFile(path string, text []byte) error {
 	return os.Rename(file.Name(), path)
 }
 
+// Shim returns the path of the fake tmux.
+func (s *Shells) Shim() string { return filepath.Join(s.bin, "tmux") }
+
 // Env returns env with the shim first on PATH, and with what keeps it there in the shells that
 // the process starts. Applying it twice changes nothing more.
 func (s *Shells) Env(env []string) []string {
 	env = withoutHooks(env)
-	path := slices.DeleteFunc(environ.Path(env), func(dir string) bool { return dir == s.bin })
+	path := slices.DeleteFunc(environ.Path(env), func(dir string) bool { return dir == s.bin || sock.IsShimDir(dir) })
+	if s.Spare != "" {
+		path = slices.Insert(path, 0, s.Spare)
+	}
 	set := []string{"PATH=" + strings.Join(slices.Insert(path, 0, s.bin), ":")}
 	if !s.hooked {
 		return environ.Merge(env, set)

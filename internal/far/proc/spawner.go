@@ -21,6 +21,8 @@ type Spawner struct {
 	Socket, Term string
 	// Browser is $BROWSER for a process that has none, unless it is empty.
 	Browser string
+	// Restore, if set, puts back the shells' start-up files if they were removed.
+	Restore func()
 	// Env is what the lead started with.
 	Env []string
 }
@@ -28,6 +30,9 @@ type Spawner struct {
 // Resolve works out the argv and environment of a pane's process, or of a job for NoSurface.
 // It searches PATH, and so may block.
 func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Program, err error) {
+	if s.Restore != nil && environ.Executable(s.Shells.Shim()) != nil {
+		s.Restore()
+	}
 	p.Dir = cmp.Or(process.Dir, "/")
 	pane := "TMUX_PANE"
 	if id != relay.NoSurface {

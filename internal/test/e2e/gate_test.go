@@ -77,6 +77,28 @@ func TestCallerIsKnownFromItsProcess(t *testing.T) {
 	assert.Equal(t, []string{audit.Deny, "%1"}, []string{denied[0].Decision, denied[0].Caller})
 }
 
+func TestPaneScopeHasNoSideDoors(t *testing.T) {
+	r := newRig(t)
+	r.configure("[policy]\npane_scope = 'descendants'")
+	w := r.open("w", "box")
+	doors := []string{
+		"pipe-pane -t %0", "set -s 'command-alias[9]' ls=kill-server", "set -g default-command true", "set default-shell /bin/sh",
+		"setenv -g BASH_ENV x", "set-hook -g after-split-window kill-server", "set -w synchronize-panes on", "set-buffer -b leads x",
+		"rename-session x", "select-pane -d -t %0", "clear-history -t %0",
+	}
+	var script strings.Builder
+	for _, door := range doors {
+		script.WriteString("tmux " + door + " 2> /dev/null || echo refused\n")
+	}
+	require.NoError(t, os.WriteFile(w.far.Home+"/mate", []byte(script.String()+"echo finished; exec cat"), 0o600))
+	w.viewer("send-keys", "-t", w.lead, "tmux pipe-pane 'cat > /dev/null'; tmux set-buffer -b leads mine; tmux split-window -d sh ~/mate", "Enter")
+	assert.Equal(t, len(doors), strings.Count(w.screen(w.showing("finished")), "refused"))
+	assert.Equal(t, "1", w.show("%0", "pane_pipe"))
+	w.until("each is on record", func() bool {
+		return len(w.records(func(r audit.Record) bool { return r.Decision == audit.Deny && r.Caller == "%1" })) == len(doors)
+	})
+}
+
 func TestNothingRunsThatCannotBeRecorded(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	log := w.home + "/.local/state/tethermux/w/" + audit.FileName

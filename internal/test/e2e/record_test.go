@@ -142,6 +142,29 @@ func TestTheUsersPatternsCoverAllThatIsStored(t *testing.T) {
 	assert.Empty(t, r.run(r.env, "", "grep", "-rE", "corp-[0-9]", r.home+"/.local/state").stdout)
 }
 
+func TestTheShellAndDirectoryThatRanAreOnRecord(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	shell := filepath.Join(w.far.Home, "odd-shell")
+	require.NoError(t, os.WriteFile(shell, []byte("#!/bin/sh\necho odd one; exec cat\n"), 0o700))
+	w.tmux("set-option", "-g", "default-shell", shell, ";", "split-window", "-d")
+	w.showing("odd one")
+	w.tmux("run-shell", "pwd > "+w.far.Home+"/ran")
+	want := "/ran' [in " + strings.TrimSpace(w.farFile("ran")) + "]"
+	w.until("the directory is on record", func() bool { return strings.Contains(w.ok(w.cli("audit", "w")), want) })
+	assert.Contains(t, w.ok(w.cli("audit", "w")), "$ split-window -d [shell "+shell+"]")
+}
+
+func TestASavedPatternReachesTheDebugLog(t *testing.T) {
+	r := newRig(t)
+	w := r.open("w", "box", "--debug")
+	r.configure("audit.patterns = ['detach key']")
+	w.until("it is in force", func() bool { return len(w.records(events(audit.NewPolicy))) == 1 })
+	w.detach()
+	log, err := os.ReadFile(r.home + "/.local/state/tethermux/w/debug.log")
+	require.NoError(t, err)
+	assert.Contains(t, string(log), `"reason":"the [redacted]"`)
+}
+
 func TestVerifyGoesOnPastABadLog(t *testing.T) {
 	r := newRig(t)
 	good, err := os.ReadFile("testdata/v1/audit.jsonl")

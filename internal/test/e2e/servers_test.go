@@ -74,6 +74,17 @@ func TestASiblingWorkspaceIsRefusedOnRecord(t *testing.T) {
 	assert.Equal(t, "2", other.show("%0", "window_panes"))
 }
 
+func TestAPaneCannotDriveASiblingAsTheUser(t *testing.T) {
+	r := newRig(t)
+	other, w := r.open("other", "box"), r.open("w", "box")
+	pane := other.split("cat")
+	assert.Contains(t, w.inPane(r.tethermux+" ls local > /dev/null; "+r.tethermux+" tmux other -- kill-pane -t "+pane), "reaches only its own")
+	w.until("it is on record", func() bool {
+		return len(other.records(func(r audit.Record) bool { return r.Code == relay.CodeWorkspaceDenied })) == 1
+	})
+	assert.Equal(t, "2", other.show("%0", "window_panes"))
+}
+
 func TestARealClientIsToldWhyItFails(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	done := w.run(nil, "", w.tmuxPath, "-S", w.show("%0", "socket_path"), "ls")
