@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -52,6 +53,7 @@ func (r *rig) memoryOf(s side, panes int, script string) memoryUse {
 	w := r.workspace(s, direct)
 	defer w.end()
 	w.fill("new-window", panes, script)
+	w.awaitHistories(panes)
 	r.sleep(rest)
 	// Light use brings back the pages of the program that a working team needs.
 	w.call("send-keys", "-t", "%1", "x")
@@ -71,4 +73,16 @@ func (r *rig) memoryOf(s side, panes int, script string) memoryUse {
 		use.parts = fmt.Sprintf("proxy %.1f, bridges %.1f, link %.1f, daemon %.1f", client, bridges, login, server)
 	}
 	return use
+}
+
+// awaitHistories waits until the viewer has the history of so many panes, which follows their screens.
+func (w *workspace) awaitHistories(panes int) {
+	if w.side != ours {
+		return
+	}
+	w.until("the viewer has every history", func() bool {
+		w.sleep(idleStep)
+		full := w.inViewer("list-panes", "-a", "-F", fmt.Sprintf("#{e|>=:#{history_size},%d}", history*3/4))
+		return strings.Count(full, "1") == panes
+	})
 }

@@ -28,6 +28,7 @@ func idleWakeUps(r *rig) []figure {
 	w, other := r.workspace(ours, link.route), r.workspace(peer, direct)
 	w.fill("new-window", manyPanes, r.overflow(plain))
 	other.fill("new-window", manyPanes, r.overflow(plain))
+	w.awaitHistories(manyPanes)
 	r.sleep(rest + 2*wire.Heartbeat) // for the last acknowledgements and timers
 	near := w.nearProcesses()
 	require.Len(r, near, manyPanes+1)

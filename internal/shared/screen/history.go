@@ -158,16 +158,26 @@ func (h *history) from(n int) iter.Seq[record] {
 
 // after returns the first line that a terminal with the given mark lacks, and the mark before it.
 func (h *history) after(since Mark) (n int, before Mark) {
+	// Only the block that has the line is read, since a long history is painted in many parts.
 	n = -h.dropped
+	end := h.lines
+	before = h.mark
 	for _, b := range h.blocks {
 		if b.end >= since {
+			end = n + b.lines
+			before = b.end
 			break
 		}
 		n += b.lines
 	}
-	n, before = max(n, 0), h.mark
+	n = max(n, 0)
+	left := end - n
 	for r := range h.from(n) {
 		before -= r.weight()
+		left--
+		if left == 0 {
+			break
+		}
 	}
 	for r := range h.from(n) {
 		if since == 0 || before+r.weight() > since {

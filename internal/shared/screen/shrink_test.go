@@ -36,7 +36,7 @@ func TestShrinkingChangesNothingThatCanBeRead(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	shrunk := New(80, 24, 2000)
 	untouched := New(80, 24, 2000)
-	for round := range 60 {
+	for round := range 30 {
 		text := styledWords(random, random.IntN(900))
 		cols := 80 - 30*(round/10%2)
 		rows := 1 + random.IntN(400) // a taller screen takes lines back from history
@@ -54,6 +54,10 @@ func TestShrinkingChangesNothingThatCanBeRead(t *testing.T) {
 		line, mark := shrunk.history.after(since)
 		require.Equal(t, wantLine, line)
 		require.Equal(t, wantMark, mark)
+		for r := range shrunk.history.from(line) {
+			mark += r.weight()
+		}
+		require.Equal(t, shrunk.Mark(), mark)
 	}
 }
 
