@@ -80,7 +80,9 @@ func echoBesideUnseen(r *rig) []figure {
 }
 
 func returnToFullPanes(r *rig) []figure {
-	script := r.overflow(coloured) + "; echo FINISHED"
+	// Each pane has a text of its own, or compression would send only the first.
+	const each = history + 2*lines
+	script := fmt.Sprintf("%s | head -n $((${TMUX_PANE#%%} * %d)) | tail -n %[2]d; echo FINISHED", r.printer(randomText(coloured, manyPanes*each)), each)
 	// back returns when so many screens are right, and when as many histories are whole.
 	back := func(s side, screens, histories int) (right, whole time.Duration) {
 		r.shape(0, 0)
@@ -99,7 +101,7 @@ func returnToFullPanes(r *rig) []figure {
 		w.inViewer("new-session", "-d", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(lines), quote(w.argv("", "--viewer", "tmux")...)+"; exec cat")
 		await := func(what string, panes int, test string) time.Duration {
 			r.until(what, func() bool {
-				r.sleep(20 * time.Millisecond)
+				r.sleep(50 * time.Millisecond)
 				return strings.Count(w.inViewer("list-panes", "-a", "-F", "#{?"+test+",yes,}"), "yes") >= panes
 			})
 			return time.Since(start)

@@ -30,7 +30,11 @@ type linkView struct {
 
 // Output implements pane.Sink.
 func (v *linkView) Output(data []byte, reached screen.Mark) {
-	v.conn.SendNumber(wire.KindOutput, v.stream, uint64(reached), data)
+	if v.scheduler.typing() {
+		v.conn.SendNumber(wire.KindOutput, v.stream, uint64(reached), data)
+	} else {
+		v.conn.SendNumberSoon(wire.KindOutput, v.stream, uint64(reached), data)
+	}
 }
 
 // Restart implements pane.Sink.

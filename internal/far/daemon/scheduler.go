@@ -96,17 +96,19 @@ func (s *scheduler) removeLocked(v *linkView) {
 	v.queued = false
 }
 
-// hasRoomLocked keeps part of the window for the views in sight.
+// hasRoomLocked keeps some room for the views in sight.
 func (s *scheduler) hasRoomLocked(queue pane.Priority) bool {
 	switch load := s.conn.Load(); {
-	case queue == pane.Seen || load.Fast:
+	case queue == pane.Seen:
+		return load.InFlight < load.Window*5/4
+	case load.Fast:
 		return load.InFlight < load.Window
 	case time.Since(s.opened) < openingPause:
 		return false
 	case time.Since(s.typed) < typingPause:
 		return load.InFlight < load.Window/2
-	default:
-		return load.InFlight < load.Window*3/4
+	default: // the window grows only if it is filled
+		return load.InFlight < load.Window
 	}
 }
 
@@ -147,6 +149,12 @@ func (s *scheduler) noteKey(v *linkView) {
 	defer s.mu.Unlock()
 	s.typed = time.Now()
 	v.echoLeft = echoAllowance
+}
+
+func (s *scheduler) typing() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.typed) < typingPause
 }
 
 func (s *scheduler) noteOpened() {

@@ -59,6 +59,8 @@ type Conn struct {
 	gauge    *gauge
 	compress bool
 	deflater *deflater
+	// gathering is set while a timer runs to send the queue.
+	gathering bool
 }
 
 // NewConn takes over stream. If that is a syscall.Conn, its descriptor must not block.
@@ -239,6 +241,7 @@ func (c *Conn) Fail(err error) {
 
 // Close ends the connection after sending what is queued, for which it waits at most timeout.
 func (c *Conn) Close(timeout time.Duration) {
+	c.pushGathered()
 	c.mu.Lock()
 	writing := c.writing
 	c.mu.Unlock()

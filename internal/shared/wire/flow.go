@@ -21,6 +21,8 @@ const (
 	// minReceiptStep keeps a key's echo from costing a receipt. It is below any limit on what is
 	// in flight, so whoever waits for room has a receipt coming.
 	minReceiptStep = 2 << 10
+	// maxGather is the longest that output waits to share a packet.
+	maxGather = 50 * time.Millisecond
 
 	// A link is fast once it delivers fastRate bytes a second, which deflate could not feed, or answers in fastTrip.
 	fastRate = 10e6
@@ -127,6 +129,32 @@ func (c *Conn) Load() Load {
 		return Load{Window: maxInFlight, Fast: true}
 	}
 	return Load{InFlight: int(g.pacer.sent-g.pacer.acked) + g.unasked, Window: g.window(), Fast: g.fast, Moved: g.moved}
+}
+
+// SendNumberSoon is SendNumber, but on a slow link a small frame waits a little for others. A packet
+// costs more than a spinner's next step, and a team has several spinners.
+func (c *Conn) SendNumberSoon(kind Kind, stream uint32, n uint64, rest []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	start := len(c.queue)
+	c.queue = appendNumber(c.queue, kind, stream, n, rest)
+	c.finishFrameLocked(start)
+	switch g := c.gauge; {
+	case g == nil || !g.slow || g.unasked == 0 || len(rest) >= minReceiptStep: // a receipt's trip is timed from now
+		c.pushLocked()
+	case !c.gathering:
+		c.gathering = true
+		time.AfterFunc(min(g.pacer.base/2, maxGather), c.pushGathered)
+	}
+}
+
+func (c *Conn) pushGathered() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gathering = false
+	if len(c.queue) > 0 {
+		c.pushLocked()
+	}
 }
 
 // finishFrameLocked compresses and counts the frame that the queue ends with, which begins at start.
