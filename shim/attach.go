@@ -155,8 +155,14 @@ func (s *Server) front(c *client) relay.SurfaceID {
 func (sc *script) showFront(c *client) (err error) {
 	s := sc.server
 	c.showing = s.front(c)
-	if pane := s.model.Pane(c.showing); pane != nil && sc.onTerminalOf(pane) {
-		return errors.New("a pane cannot be shown inside itself")
+	if pane := s.model.Pane(c.showing); pane != nil {
+		if sc.onTerminalOf(pane) {
+			return errors.New("a pane cannot be shown inside itself")
+		}
+		// The pane went back to the viewer's size when a terminal last stopped showing it.
+		if _, asks := s.clients.sizeFor(c, pane.Window); asks {
+			s.terminals.of(pane).Impose(pane.Cols, pane.Rows)
+		}
 	}
 	ctx, cancel := context.WithCancel(sc.ctx)
 	defer cancel()

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/screen"
 	"tethermux/relay"
 	"tethermux/shim/internal/options"
@@ -82,4 +84,18 @@ func TestTheUsersKeysCountAsFocusAndActivity(t *testing.T) {
 		time.Sleep(2 * eventPause)
 		assert.Equal(t, "%1 %0 "+now+" "+now, h.tmux("display", "-p", "#{@in} #D #{session_activity} #{client_activity}"))
 	})
+}
+
+func TestAnAttachedTerminalSizesItsPaneEachTime(t *testing.T) {
+	h := newHost(t)
+	for range 2 {
+		h.terminals[0].Resize(33, 11) // as a viewer does
+		terminal := console{make(chan relay.SurfaceID), make(chan struct{})}
+		var attached sync.WaitGroup
+		attached.Go(func() { h.invoke(t.Context(), shimapi.Invocation{Console: terminal, Argv: []string{"attach"}}) })
+		<-terminal.shown
+		assert.Equal(t, "90x30", h.tmux("display", "-p", "#{pane_width}x#{pane_height}"))
+		close(terminal.detach)
+		attached.Wait()
+	}
 }

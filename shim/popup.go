@@ -65,7 +65,7 @@ func (c *call) popupClient() (*client, error) {
 		return c.findClient('c')
 	}
 	for _, attached := range slices.Backward(c.server.clients.list) {
-		if attached.showing == c.pane.ID {
+		if shown := attached.showing; shown == c.pane.ID || shown != relay.NoSurface && shown == c.script.inv.Caller {
 			return attached, nil
 		}
 	}

@@ -26,7 +26,8 @@ type Pane struct {
 	// Beside is the pane that this one was split from, or NoSurface.
 	Beside    relay.SurfaceID `json:"beside"`
 	Direction relay.Direction `json:"direction,omitempty"`
-	// Server names the private server that holds it, if one does. Such a pane is shown only when the user asks.
+	// Server names the private server that holds it, if one does, or is "popup" for that of a terminal on the host.
+	// Such a pane is shown only when the user asks.
 	Server string `json:"server,omitempty"`
 	// Popup is set for one of display-popup, which covers Beside.
 	Popup bool `json:"popup,omitempty"`
