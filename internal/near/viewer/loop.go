@@ -158,7 +158,8 @@ func (d *Driver) take() work {
 	})
 	w.alerts = w.alerts[:min(len(w.alerts), alertsPerPass)]
 	clear(d.alerts)
-	d.dismissed, d.clipboard = nil, nil
+	d.dismissed = nil
+	d.clipboard = nil
 	return w
 }
 

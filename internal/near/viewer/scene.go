@@ -102,7 +102,8 @@ func (s *Scene) SplitFor(p *Pane, candidates []*Pane) (Split, bool) {
 	var last *Pane
 	for _, c := range candidates {
 		if c.Window == p.Window && c.ID != p.ID {
-			siblings[c.ID], last = c, c
+			siblings[c.ID] = c
+			last = c
 		}
 	}
 	if last == nil {
@@ -146,7 +147,8 @@ func (s *Scene) Place(p *Pane, size func(*Pane) Size) (Split, bool) {
 			return split, true
 		}
 	}
-	best, largest := Split{Share: 0.5}, 0
+	best := Split{Share: 0.5}
+	largest := 0
 	for _, sibling := range siblings {
 		has := size(sibling)
 		wide, tall := has.Cols > 2*readable.Cols, has.Rows > 2*readable.Rows

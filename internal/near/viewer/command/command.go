@@ -105,10 +105,11 @@ func expand(template, bridge []string) ([]string, error) {
 func shellLine(argv []string) (string, error) {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
-		var err error
-		if words[i], err = syntax.Quote(arg, syntax.LangPOSIX); err != nil {
+		word, err := syntax.Quote(arg, syntax.LangPOSIX)
+		if err != nil {
 			return "", fmt.Errorf("cannot quote %q: %w", arg, err)
 		}
+		words[i] = word
 	}
 	return strings.Join(words, " "), nil
 }

@@ -23,14 +23,16 @@ func measure(layout *wire.Layout, area box, found func(relay.SurfaceID, box)) {
 		found(layout.Pane, area)
 		return
 	}
-	axis, total := 0, 0
+	axis := 0
+	total := 0
 	if layout.Stacked {
 		axis = 1
 	}
 	for _, child := range layout.Children {
 		total += child.Weight
 	}
-	at, length := area[axis].from, area[axis].to-area[axis].from
+	at := area[axis].from
+	length := area[axis].to - area[axis].from
 	for i, child := range layout.Children {
 		area[axis] = span{at, at + length*float64(child.Weight)/float64(total)}
 		measure(&layout.Children[i], area, found)

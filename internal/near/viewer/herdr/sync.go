@@ -95,7 +95,8 @@ func (v *Viewer) nameTab(ctx context.Context, id, name string) error {
 }
 
 func (v *Viewer) syncWindow(ctx context.Context, s *viewer.Scene, id wire.WindowID) (err error) {
-	far, sent := s.Windows[id], v.windows[id]
+	far := s.Windows[id]
+	sent := v.windows[id]
 	if sent == nil {
 		sent = &window{}
 		v.windows[id] = sent

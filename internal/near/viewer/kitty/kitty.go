@@ -64,7 +64,8 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (str
 		launch.NextTo = "id:" + target
 		// kitty's other layouts choose the place and size themselves.
 		if windows[target].layout == "splits" {
-			launch.Location, launch.Bias = "vsplit", 100*split.Share
+			launch.Location = "vsplit"
+			launch.Bias = 100 * split.Share
 			if split.Stacked {
 				launch.Location = "hsplit"
 			}

@@ -66,7 +66,8 @@ func (v *Viewer) call(ctx context.Context, command string, p payload) (string, e
 	if err == nil {
 		// JSON has no raw escape character, so the second one ends the reply.
 		reader := bufio.NewReader(io.LimitReader(conn, maxReply))
-		if _, err = reader.Discard(len(opening)); err == nil {
+		_, err = reader.Discard(len(opening))
+		if err == nil {
 			body, err = reader.ReadBytes(closing[0])
 		}
 	}

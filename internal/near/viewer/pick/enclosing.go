@@ -65,7 +65,8 @@ func innermost(ctx context.Context, terminal *os.File) (Choice, error) {
 func ancestors() (pids []int, names []string) {
 	for pid := os.Getppid(); pid > 0 && !slices.Contains(pids, pid); pid = procinfo.Parent(pid) {
 		name, _ := procinfo.Describe(pid)
-		pids, names = append(pids, pid), append(names, name)
+		pids = append(pids, pid)
+		names = append(names, name)
 	}
 	return pids, names
 }

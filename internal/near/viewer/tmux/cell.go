@@ -123,7 +123,8 @@ func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *
 		return &cell{size: size, pane: local(layout.Pane)}
 	}
 	c := &cell{size: size, axis: axisOf(layout.Stacked)}
-	room, weight, needed := size[c.axis]-len(layout.Children)+1, 0, 0
+	room := size[c.axis] - len(layout.Children) + 1
+	var weight, needed int
 	for i := range layout.Children {
 		weight += layout.Children[i].Weight
 		needed += minSize(&layout.Children[i])[c.axis]
@@ -134,7 +135,8 @@ func fit(layout *wire.Layout, size [2]int, local func(relay.SurfaceID) string) *
 		needed -= least
 		size[c.axis] = min(max((room*child.Weight+weight/2)/weight, least), room-needed)
 		c.add(fit(child, size, local))
-		room, weight = room-size[c.axis], weight-child.Weight
+		room -= size[c.axis]
+		weight -= child.Weight
 	}
 	return c
 }

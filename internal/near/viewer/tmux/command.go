@@ -3,6 +3,7 @@ package tmux
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -41,7 +42,9 @@ func (v *Viewer) run(ctx context.Context, batch ...command) (string, error) {
 // restoreSocket has the server make its socket again, if a cleaner has removed it. If that fails, so does the next command.
 func (v *Viewer) restoreSocket() {
 	stat := func() (os.FileInfo, error) { return os.Stat(v.socket) }
-	_, _ = sock.DialRestored(stat, func() bool { return sock.AskToRestore(v.server.PID, "tmux") })
+	_, _ = sock.DialRestored(stat, func() bool {
+		return sock.RestoreDir(filepath.Dir(v.socket)) == nil && sock.AskToRestore(v.server.PID, "tmux")
+	})
 }
 
 func (c command) size() int {

@@ -47,7 +47,8 @@ func (v *Viewer) override(ctx context.Context, c *change, o *overrides, t target
 		return nil
 	}
 	if o.sent == nil {
-		o.sent, o.undo = map[string]string{}, map[string]command{}
+		o.sent = map[string]string{}
+		o.undo = map[string]command{}
 	}
 	set := func(value string) command { return command{"set-option", t.scope, "-t", t.id, "--", name, value} }
 	if o.undo[name] == nil {

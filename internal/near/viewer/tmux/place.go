@@ -149,7 +149,7 @@ func trySplit(d *snapshot, split viewer.Split, least [2]int) *placement {
 
 func splitLargest(d *snapshot, siblings []*viewer.Pane, least [2]int) *placement {
 	ours := map[string]bool{}
-	windows := []*localWindow(nil)
+	var windows []*localWindow
 	for _, sibling := range siblings {
 		ours[sibling.Local] = true
 		if w := d.panes[sibling.Local]; !slices.Contains(windows, w) {
@@ -165,7 +165,8 @@ func splitLargest(d *snapshot, siblings []*viewer.Pane, least [2]int) *placement
 			room := leaf.size[axis] - 1
 			area := leaf.size[across] * leaf.size[down]
 			if ours[leaf.pane] && room >= 2*least[axis] && area > largest {
-				best, largest = &placement{window: w, target: leaf.pane, axis: axis, cells: room / 2}, area
+				best = &placement{window: w, target: leaf.pane, axis: axis, cells: room / 2}
+				largest = area
 			}
 		}
 	}
@@ -175,7 +176,9 @@ func splitLargest(d *snapshot, siblings []*viewer.Pane, least [2]int) *placement
 // relocate moves p if the far side moved it, or if it may now have room. It reports whether it
 // did, which leaves d out of date. A pane that the user took to a window of their own stays there.
 func (v *Viewer) relocate(ctx context.Context, d *snapshot, s *viewer.Scene, p *viewer.Pane, mayFit bool) (bool, error) {
-	from, sent, now := d.panes[p.Local], v.panes[p.Local], placeOf(s, p)
+	from := d.panes[p.Local]
+	sent := v.panes[p.Local]
+	now := placeOf(s, p)
 	w := v.windows[from.id]
 	if p.Local == v.home || w == nil || sent.place == now && (!w.overflow || !mayFit) {
 		return false, nil

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -33,10 +32,6 @@ type Private struct {
 	hasTerminal atomic.Bool
 	// kept is set if the server was left running, for the user's own panes.
 	kept atomic.Bool
-
-	mu sync.Mutex
-	// server is nil unless it is known to run, so that no other process gets its signal.
-	server *os.Process
 }
 
 // NewPrivate returns a viewer that starts nothing until Enter.
@@ -56,10 +51,6 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 		p.kill()
 	}
 	p.running = err == nil
-	if p.running {
-		server, _ := os.FindProcess(p.inner.server.PID) // it cannot fail on Unix
-		p.setServer(server)
-	}
 	close(p.entered)
 	if err != nil {
 		return fault.New(hint, "cannot start a private tmux: %w", err)
@@ -69,7 +60,9 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	client.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TMUX=") })
 	// tmux draws through its standard input. What it prints is "[exited]" and the like.
 	var output strings.Builder
-	client.Stdin, client.Stdout, client.Stderr = p.terminal, &output, &output
+	client.Stdin = p.terminal
+	client.Stdout = &output
+	client.Stderr = &output
 	if p.inner.control {
 		client.Args = slices.Insert(client.Args, 1, "-CC")
 		client.Stdout = p.terminal
@@ -77,7 +70,7 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	}
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
-	restorer := syncutil.RepeatAligned(sock.RestoreInterval, p.restoreSocket)
+	restorer := syncutil.RepeatAligned(sock.RestoreInterval, p.inner.restoreSocket)
 	err = client.Run()
 	restorer.Stop()
 	// The client of a server that was killed, or has just ended, exits 1 too.
@@ -158,7 +151,7 @@ func (p *Private) whileRunning(ctx context.Context, do func() error) error {
 	if !p.started() {
 		return viewer.ErrNotEntered
 	}
-	p.restoreSocket()
+	p.inner.restoreSocket()
 	err := do()
 	if err != nil && ctx.Err() == nil && p.ended(ctx) {
 		return viewer.ErrNotEntered
@@ -167,7 +160,6 @@ func (p *Private) whileRunning(ctx context.Context, do func() error) error {
 }
 
 func (p *Private) ended(ctx context.Context) bool {
-	p.restoreSocket()
 	_, err := p.inner.run(ctx, command{"has-session"})
 	return err != nil
 }

@@ -2,54 +2,14 @@ package tmux
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"tethermux/internal/shared/sock"
 )
-
-// socketTimeout is how long a private server gets to make its socket again.
-const socketTimeout = 2 * time.Second
-
-// restoreSocket has the server listen again if a cleaner has removed its socket. SIGUSR1 is tmux's signal for that.
-func (p *Private) restoreSocket() {
-	missing := func() bool {
-		_, err := os.Lstat(p.inner.socket)
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.server == nil || !missing() {
-		return
-	}
-	// After a failure here, the next command to the server reports the missing socket.
-	if err := sock.RestoreDir(filepath.Dir(p.inner.socket)); err != nil {
-		return
-	}
-	if err := p.server.Signal(syscall.SIGUSR1); err != nil {
-		return
-	}
-	for deadline := time.Now().Add(socketTimeout); missing() && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-func (p *Private) setServer(server *os.Process) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.server = server
-}
 
 // stop ends the server, unless the user has opened a pane of their own there. The bridges end by themselves.
 func (p *Private) stop() {
-	p.restoreSocket()
-	p.setServer(nil)
+	p.inner.restoreSocket()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	out, err := p.inner.run(ctx, command{"list-panes", "-a", "-F", "#{m:*ssh-pty-attach*,#{pane_start_command}}"})

@@ -156,7 +156,8 @@ func (v *Viewer) retry(ctx context.Context, do func(*snapshot) error) (err error
 	const tries = 4
 	for range tries {
 		var d *snapshot
-		if d, err = v.snapshot(ctx); err == nil {
+		d, err = v.snapshot(ctx)
+		if err == nil {
 			err = do(d)
 		}
 		if err == nil || ctx.Err() != nil {

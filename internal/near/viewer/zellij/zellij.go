@@ -58,7 +58,8 @@ func Attach(ctx context.Context, session, home string) (*Viewer, error) {
 		return nil, fault.New(hint, "this terminal is not in Zellij")
 	}
 	var err error
-	if v.program, err = exec.LookPath("zellij"); err != nil {
+	v.program, err = exec.LookPath("zellij")
+	if err != nil {
 		return nil, fault.New(hint, "cannot run Zellij: %w", err)
 	}
 	out, err := viewer.Tool{Path: v.program}.Run(ctx, "--version")
@@ -168,7 +169,7 @@ func (v *Viewer) newTab(ctx context.Context, name string, bridge []string) error
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(tabLayout(bridge))
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	defer v.keepFocus(ctx)()
