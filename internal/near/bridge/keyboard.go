@@ -117,6 +117,20 @@ func (k *keyboard) tokenLength(data []byte) int {
 	return max(end, 0)
 }
 
+// HoldsKey reports whether text, if a terminal pasted it unmarked, would read as a press of this control key.
+func HoldsKey(text []byte, key byte) bool {
+	for len(text) > 0 {
+		var decoder keyboard // a new one, so that no paste mark in the text hides a key
+		n := max(decoder.tokenLength(text), 1)
+		found, kind := decoder.decode(text[:n])
+		if kind == pressed && found == rune(key) {
+			return true
+		}
+		text = text[n:]
+	}
+	return false
+}
+
 type keyKind int
 
 const (

@@ -3,6 +3,8 @@ package bridge
 import (
 	"bytes"
 	"errors"
+	"unicode"
+	"unicode/utf8"
 
 	"tethermux/relay"
 )
@@ -12,7 +14,24 @@ const (
 	pasteEnd   = "\x1b[201~"
 	// MaxPaste is the longest paste that is offered to Options.Pasted. Longer ones pass as they come.
 	MaxPaste = 64 << 10
+	// minUnmarked is more bytes than one key sends.
+	minUnmarked = utf8.UTFMax + 1
 )
+
+// Paste is text that the terminal sent all at once.
+type Paste struct {
+	Text string
+	// Bracketed is set if the terminal marked it. Otherwise it may be only a part of what was pasted.
+	Bracketed bool
+}
+
+// input returns the paste as the terminal sent it.
+func (p Paste) input() []byte {
+	if p.Bracketed {
+		return []byte(pasteStart + p.Text + pasteEnd)
+	}
+	return []byte(p.Text)
+}
 
 // deskKeys stands between the keyboard and its view. It takes out pastes, and the keys that answer
 // a question or cancel an upload. It belongs to the terminal's reader.
@@ -45,6 +64,9 @@ func (k *deskKeys) forward(data []byte) {
 			continue
 		}
 		k.declineOnKey(data)
+		if k.isUnmarkedPaste(data) && k.options.Pasted(Paste{Text: string(data)}) {
+			return
+		}
 		at := bytes.Index(data, []byte(pasteStart))
 		if at < 0 || k.options.Pasted == nil {
 			k.View.forward(data)
@@ -56,6 +78,17 @@ func (k *deskKeys) forward(data []byte) {
 		k.paste = []byte{}
 		data = data[at:]
 	}
+}
+
+// isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
+// that has not asked for pastes to be marked.
+func (k *deskKeys) isUnmarkedPaste(data []byte) bool {
+	if k.options.Pasted == nil || k.keys.pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
+		return false
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return !k.filter.BracketedPaste()
 }
 
 // collect adds to the paste, and returns what follows its end.
@@ -70,7 +103,7 @@ func (k *deskKeys) collect(data []byte) []byte {
 	switch {
 	case !ended:
 		k.View.forward(paste)
-	case len(paste) > MaxPaste || !k.options.Pasted(string(paste[len(pasteStart):])):
+	case len(paste) > MaxPaste || !k.options.Pasted(Paste{Text: string(paste[len(pasteStart):]), Bracketed: true}):
 		k.View.forward(append(paste, pasteEnd...))
 	}
 	return rest
@@ -80,7 +113,7 @@ func (k *deskKeys) collect(data []byte) []byte {
 func (k *deskKeys) declineOnKey(data []byte) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.question == nil || k.question.Paste == "" {
+	if k.question == nil || k.question.Paste.Text == "" {
 		return
 	}
 	for decoder := (keyboard{}); len(data) > 0; {
@@ -102,10 +135,7 @@ func (v *View) Paste(pane relay.SurfaceID, text string, bracketed bool) error {
 	if v.link == nil || v.pane != pane {
 		return errors.New("its pane is no longer shown here")
 	}
-	if bracketed || v.filter.BracketedPaste() {
-		text = pasteStart + text + pasteEnd
-	}
-	v.sendLocked([]byte(text))
+	v.sendLocked(Paste{Text: text, Bracketed: bracketed || v.filter.BracketedPaste()}.input())
 	return nil
 }
 

@@ -39,7 +39,7 @@ type Question struct {
 	Details []string
 	// Paste, if set, is a paste that waits for the answer. Any other key is then a no, and the pane
 	// gets the paste unless the answer is yes.
-	Paste string
+	Paste Paste
 }
 
 // openQuestion is the question on screen.
@@ -169,8 +169,8 @@ func (v *View) answerLocked(answer Answer) bool {
 	v.writeOwnLocked(erase + "\x1b8")
 	v.queue = append(v.queue, q.held...)
 	v.writeQueueLocked(len(q.held))
-	if answer != Yes && q.Paste != "" {
-		v.sendLocked([]byte(pasteStart + q.Paste + pasteEnd))
+	if answer != Yes && q.Paste.Text != "" {
+		v.sendLocked(q.Paste.input())
 	}
 	q.answer <- answer
 	return true
@@ -179,7 +179,7 @@ func (v *View) answerLocked(answer Answer) bool {
 // leavePaneLocked ends the question of a pane that the view no longer shows. Its paste was not for the next.
 func (v *View) leavePaneLocked() {
 	if v.question != nil {
-		v.question.Paste = ""
+		v.question.Paste = Paste{}
 		v.answerLocked(Unanswered)
 	}
 }

@@ -41,7 +41,7 @@ func TestNothingPaintsOverAQuestion(t *testing.T) {
 
 func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {
 	r, e := watching(t)
-	answer := ask(t, r, Question{Text: "upload?", Paste: "/a"})
+	answer := ask(t, r, Question{Text: "upload?", Paste: Paste{Text: "/a", Bracketed: true}})
 	const focus = "\x1b[I"
 	e.press(focus)
 	assert.Equal(t, focus, r.input(len(focus)))
@@ -57,7 +57,7 @@ func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {
 
 func TestAPasteNeverReachesAnotherPane(t *testing.T) {
 	r, _ := watching(t)
-	answer := ask(t, r, Question{Text: "upload?", Paste: "/a"})
+	answer := ask(t, r, Question{Text: "upload?", Paste: Paste{Text: "/a", Bracketed: true}})
 	r.watch(2)
 	assert.Equal(t, Unanswered, receive(t, answer))
 	require.Error(t, r.Paste(1, "/far/a", true))
@@ -66,16 +66,18 @@ func TestAPasteNeverReachesAnotherPane(t *testing.T) {
 
 func TestPastesAreOfferedWholeOrPassUnchanged(t *testing.T) {
 	r, _ := watching(t)
+	r.show("\x1b[?2004h")
 	var offered []string
-	r.options.Pasted = func(text string) bool {
-		offered = append(offered, text)
-		return text == "/taken"
+	r.options.Pasted = func(paste Paste) bool {
+		offered = append(offered, paste.Text)
+		return paste.Text == "/taken"
 	}
 	long := pasteStart + strings.Repeat("x", MaxPaste) + pasteEnd
 	for _, chunk := range []string{"a" + pasteStart + "/ta", "ken" + pasteEnd + "b" + pasteStart + "left" + pasteEnd, long[:MaxPaste+3], long[MaxPaste+3:]} {
 		r.deskKeys.forward([]byte(chunk))
 	}
-	want := "ab" + pasteStart + "left" + pasteEnd + long
+	r.deskKeys.forward([]byte("/typed"))
+	want := "ab" + pasteStart + "left" + pasteEnd + long + "/typed"
 	assert.True(t, want == r.input(len(want)))
 	assert.Equal(t, []string{"/taken", "left"}, offered)
 }
@@ -91,5 +93,14 @@ func TestAQuestionIsShownWholeOrNotAtAll(t *testing.T) {
 	}
 	for _, size := range []wire.Size{{}, {Cols: 14, Rows: 50}, {Cols: 40, Rows: 2}} {
 		assert.Nil(t, q.layOut(size, "Ctrl-]"), size)
+	}
+}
+
+func TestHoldsKeyKnowsEveryEncodingOfThePrefix(t *testing.T) {
+	for _, text := range []string{"\x1dy", "a\x1b[93;5uy", "\x1b[27;5;93~y", pasteStart + "\x1dy", pasteEnd + "\x1d"} {
+		assert.True(t, HoldsKey([]byte(text), 0x1d), "%q", text)
+	}
+	for _, text := range []string{"", "]y\n\t", "\x1b[31mred\x1b[m", "\x1b[93;5"} {
+		assert.False(t, HoldsKey([]byte(text), 0x1d), "%q", text)
 	}
 }

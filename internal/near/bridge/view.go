@@ -43,7 +43,7 @@ type Options struct {
 	// Lead is set for the proxy's own terminal.
 	Lead bool
 	// MayCopy decides a pane's write to the clipboard. It is called with the view's lock held.
-	MayCopy func(pane relay.SurfaceID, size int) bool
+	MayCopy func(pane relay.SurfaceID, text []byte) bool
 	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
 	NoTitles bool
 	Notified func(sequence string)
@@ -51,8 +51,8 @@ type Options struct {
 	// Prefix is the control byte that starts a command. Command reports whether it knew the key after it.
 	Prefix  byte
 	Command func(key rune) bool
-	// Pasted, if set, is offered each bracketed paste, and reports whether it took it.
-	Pasted func(text string) bool
+	// Pasted, if set, is offered each paste, and reports whether it took it.
+	Pasted func(Paste) bool
 	// Repaint, if set, turns predicted echo on. It watches the pane anew before it returns.
 	Repaint func()
 	// Dropped is called for keys pressed while there is no link, and Lost when the terminal has gone.
@@ -114,7 +114,7 @@ func NewView(terminal *Terminal, options Options) *View {
 	v.deskKeys.View = v
 	v.input.terminal = rand.Uint64()
 	v.filter = filter.New(filter.Options{
-		Clipboard: options.MayCopy != nil, MayCopy: func(size int) bool { return options.MayCopy(v.pane, size) },
+		Clipboard: options.MayCopy != nil, MayCopy: func(text []byte) bool { return options.MayCopy(v.pane, text) },
 		NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
 	})
 	return v

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"tethermux/internal/near/bridge"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -36,7 +38,7 @@ func TestADropInEachTerminalsQuoting(t *testing.T) {
 		"": nil, "D": nil, "D/fifo": nil, "D/missing": nil, "D/plain D/missing": nil, "see D/plain": nil, "D/plain please": nil,
 		"'D/plain": nil, "D/pla*": nil, "file://otherD/plain": nil, "file://D/plain%00": nil,
 	} {
-		list := openDropped(strings.ReplaceAll(paste, "D", dir))
+		list := openDropped(bridge.Paste{Text: strings.ReplaceAll(paste, "D", dir)})
 		var names []string
 		for _, f := range list {
 			names = append(names, f.name)

@@ -25,8 +25,8 @@ type file struct {
 	name, source string
 	size         int64
 	content      io.ReaderAt
-	// dropped is set if it came as a bracketed paste, so its far path must be one too.
-	dropped bool
+	// bracketed is set if it came as a bracketed paste, so its far path must be one too.
+	bracketed bool
 }
 
 type files []file
@@ -54,14 +54,15 @@ func (list files) String() string {
 }
 
 // openDropped returns nil unless the paste is nothing but regular files that can be read.
-func openDropped(paste string) files {
-	for _, paths := range readings(paste) {
+func openDropped(paste bridge.Paste) files {
+	for _, paths := range readings(paste.Text) {
 		var list files
 		for _, path := range paths {
 			f, ok := openRegular(path)
 			if !ok {
 				break
 			}
+			f.bracketed = paste.Bracketed
 			list = append(list, f)
 		}
 		if len(list) == len(paths) {
@@ -90,12 +91,12 @@ func openRegular(path string) (file, bool) {
 		_ = opened.Close()
 		return file{}, false
 	}
-	return file{name: filepath.Base(path), source: source, size: info.Size(), content: opened, dropped: true}, true
+	return file{name: filepath.Base(path), source: source, size: info.Size(), content: opened}, true
 }
 
 // Pasted reports whether it has taken a paste as a drop of files. If not, the pane gets the text.
 // It runs on the terminal's reader, so that a question is open before the next key.
-func (d *Desk) Pasted(pane Pane, link Link, paste string) bool {
+func (d *Desk) Pasted(pane Pane, link Link, paste bridge.Paste) bool {
 	list := openDropped(paste)
 	if list == nil {
 		return false
@@ -110,7 +111,8 @@ func (d *Desk) Pasted(pane Pane, link Link, paste string) bool {
 		err = errTooLarge
 	}
 	allImages := !slices.ContainsFunc(list, func(f file) bool { return !isImage(f) })
-	if err == nil && policy.Uploads == authz.UploadImages && allImages && !d.copied.mayBeFromHost(paste) {
+	// An unmarked paste may be the end of a longer text that a host copied.
+	if err == nil && policy.Uploads == authz.UploadImages && allImages && paste.Bracketed && !d.copied.mayBeFromHost(paste.Text) {
 		d.uploadInTurn(pane, link, `uploads is "images"`, func() (files, error) { return list, nil })
 		return true
 	}
@@ -134,7 +136,7 @@ func (d *Desk) Pasted(pane Pane, link Link, paste string) bool {
 }
 
 // askToUpload names every file in the part that is never cut, or for many their folders.
-func (d *Desk) askToUpload(pane Pane, list files, paste string) (question, error) {
+func (d *Desk) askToUpload(pane Pane, list files, paste bridge.Paste) (question, error) {
 	select {
 	case d.asking <- struct{}{}:
 	default:

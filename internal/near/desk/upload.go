@@ -89,7 +89,7 @@ func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err erro
 		}
 		paths = append(paths, quotePath(path))
 	}
-	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].dropped)
+	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].bracketed)
 }
 
 // showProgress runs until ctx ends, and reports whether it drew anything.

@@ -12,16 +12,23 @@ import (
 const methodClipboard relay.Method = "desk.clipboard"
 
 // Clipboard reports whether the policy lets a pane put so many bytes on the user's clipboard, and has that recorded.
-// It never waits. The text itself is not recorded.
-func (g *Gate) Clipboard(policy authz.Policy, from relay.SurfaceID, size int) bool {
+// It never waits. The text itself is not recorded. One that holds the prefix key is denied: pasted, it could answer a question.
+func (g *Gate) Clipboard(policy authz.Policy, from relay.SurfaceID, size int, holdsPrefix bool) bool {
 	r := audit.Record{
 		Event: audit.Decision, Decision: audit.Allow, DecidedBy: audit.ByProxy,
 		Method: methodClipboard, Caller: from.String(), Detail: fmt.Sprintf("%d bytes", size),
 	}
-	if policy.Clipboard != authz.ClipboardWrite {
+	denial := ""
+	switch {
+	case policy.Clipboard != authz.ClipboardWrite:
+		denial = `denied by policy: clipboard is "off"; `
+	case holdsPrefix:
+		denial = "the text holds the key that starts a command; "
+	}
+	if denial != "" {
 		r.Decision = audit.Deny
 		r.Code = relay.CodeMethodDenied
-		r.Detail = `denied by policy: clipboard is "off"; ` + r.Detail
+		r.Detail = denial + r.Detail
 	}
 	return g.Record(r) && r.Decision == audit.Allow
 }

@@ -130,8 +130,8 @@ func TestAVanishedWorkspaceIsRecordedOnce(t *testing.T) {
 
 func TestClipboardWritesAndDenialsAreRecorded(t *testing.T) {
 	r := newRig(t)
-	assert.True(t, r.Clipboard(authz.DefaultPolicy(), 0, 5))
-	assert.False(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardOff}, 0, 6))
+	assert.True(t, r.Clipboard(authz.DefaultPolicy(), 0, 5, false))
+	assert.False(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardOff}, 0, 6, false))
 	require.NoError(t, r.Close())
 	assert.Equal(t, []string{"allow", "deny remote_relay_method_denied"}, r.log.summary(t))
 }

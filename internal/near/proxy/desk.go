@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/transport"
@@ -32,8 +33,8 @@ func (p *Proxy) handleDeskRequest(l *link, f wire.Frame) {
 	l.feed.Desk(f, func(call *gate.DeskCall) *relay.Error { return p.desk.OpenURL(call, l.forDesk()) })
 }
 
-func (p *Proxy) pasted(into *localPane, text string) bool {
-	return p.desk.Pasted(p.display.deskPane(into), p.connector.link.Load().forDesk(), text)
+func (p *Proxy) pasted(into *localPane, paste bridge.Paste) bool {
+	return p.desk.Pasted(p.display.deskPane(into), p.connector.link.Load().forDesk(), paste)
 }
 
 func (p *Proxy) sendClipboard(to *localPane) {

@@ -22,10 +22,10 @@ type displayOptions struct {
 	viewer  pick.Choice
 	prefix  byte
 	predict bool
-	mayCopy func(from relay.SurfaceID, size int) bool
+	mayCopy func(from relay.SurfaceID, text []byte) bool
 	keys    map[rune]keyHandler
 	// pasted is offered each paste, and copied is told what a pane puts on the clipboard.
-	pasted func(into *localPane, text string) bool
+	pasted func(into *localPane, paste bridge.Paste) bool
 	copied func(text []byte)
 	// retry is called for a key that reached no pane.
 	retry    func()
@@ -88,7 +88,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	options := bridge.Options{
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
-		Pasted:   func(text string) bool { return d.pasted(local, text) },
+		Pasted:   func(paste bridge.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },
 		KeysLost: d.warnKeysLost,
 		Panicked: func(value any) { d.viewPanicked(local, value) },

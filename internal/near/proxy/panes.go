@@ -300,7 +300,7 @@ func (d *display) bell(id relay.SurfaceID) {
 
 // copy puts text on the user's clipboard, if the policy allows that.
 func (d *display) copy(from relay.SurfaceID, text []byte) {
-	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, len(text)) {
+	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, text) {
 		return
 	}
 	d.copied(text)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/redact"
@@ -30,8 +31,8 @@ func (p *Proxy) rules() wire.Rules {
 	return wire.Rules{Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify}
 }
 
-func (p *Proxy) mayCopy(from relay.SurfaceID, size int) bool {
-	return p.gate.Clipboard(p.settings().Policy, from, size)
+func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
+	return p.gate.Clipboard(p.settings().Policy, from, len(text), bridge.HoldsKey(text, p.Settings.Viewer.DetachKey))
 }
 
 // watchConfig puts each saved configuration into force, until the proxy ends.

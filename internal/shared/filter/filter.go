@@ -18,8 +18,8 @@ const maxClipboard = 1 << 20
 type Options struct {
 	Clipboard bool // OSC 52 writes pass
 	NoTitles  bool // the title is someone else's to set
-	// MayCopy, if set, has the last word on each such write, given its size in bytes.
-	MayCopy func(size int) bool
+	// MayCopy, if set, has the last word on each such write.
+	MayCopy func(text []byte) bool
 	// Notified and Copied, if set, are told of each notification and clipboard write that passes.
 	Notified func(sequence string)
 	Copied   func(text []byte)

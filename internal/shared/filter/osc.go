@@ -36,9 +36,8 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 			return f.notification(dst, number, rest)
 		}
 	case 52:
-		if f.options.Clipboard && clipboardWrite(rest) && f.mayCopy(rest) {
-			f.reportCopy(rest)
-			return append(dst, raw...)
+		if f.options.Clipboard && clipboardWrite(rest) {
+			return f.copy(dst, rest, raw)
 		}
 	default:
 		return f.colours(dst, number, rest, raw)
@@ -138,19 +137,17 @@ func quietKittyNotification(metadata []byte) bool {
 	return true
 }
 
-func (f *Filter) reportCopy(data []byte) {
-	if f.options.Copied == nil {
-		return
-	}
+// copy appends a clipboard write, if its text may be copied.
+func (f *Filter) copy(dst, data, raw []byte) []byte {
 	_, encoded := vt.Field(data)
-	if text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(encoded, "=")); err == nil && len(text) > 0 {
+	text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(encoded, "="))
+	if err != nil || f.options.MayCopy != nil && !f.options.MayCopy(text) {
+		return dst
+	}
+	if f.options.Copied != nil && len(text) > 0 {
 		f.options.Copied(text)
 	}
-}
-
-func (f *Filter) mayCopy(data []byte) bool {
-	_, text, _ := bytes.Cut(data, []byte{';'})
-	return f.options.MayCopy == nil || f.options.MayCopy(len(bytes.TrimRight(text, "="))*3/4)
+	return append(dst, raw...)
 }
 
 func clipboardWrite(data []byte) bool {

@@ -170,3 +170,30 @@ func TestAnUploadThatStopsLeavesNoFile(t *testing.T) {
 		})
 	}
 }
+
+func TestADropOnAProgramThatTakesNoBracketedPastes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.configure("[policy]\nuploads = 'images'")
+	image := r.home + "/a.gif"
+	require.NoError(t, os.WriteFile(image, []byte("GIF89a"), 0o600))
+	d := &dropRig{team: r.open("w", "wan")}
+	d.tmux("send-keys", "-t", "%0", `stty raw -echo; printf READY%s 1; exec cat >typed`, "Enter")
+	r.showing("READY1")
+	d.drop(image)
+	r.answer("q")
+	d.drop(image)
+	r.answer("y")
+	r.until("both paths arrive", func() bool { return strings.Count(r.farFile("typed"), "a.gif") == 2 })
+	assert.Equal(t, image+d.uploads()[0], r.farFile("typed"))
+}
+
+func TestAHostCannotPutAYesOnTheClipboard(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	w := r.open("w", "wan")
+	w.tmux("set-buffer", "-w", "\x1dy")
+	w.tmux("send-keys", "-t", "%0", `printf '\033]52;c;HXk=\007\033]52;c;b2s=\007'`, "Enter")
+	r.until("all three are on record", func() bool { return len(w.verdicts("desk.clipboard")) == 3 })
+	assert.Equal(t, []string{"deny by proxy", "deny by proxy", "allow by proxy"}, w.verdicts("desk.clipboard"))
+}
