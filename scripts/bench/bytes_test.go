@@ -74,7 +74,7 @@ func echoBesideFlood(r *rig) []figure {
 
 func echoIdleThenFlooded(r *rig, s side) (idle, flooded time.Duration) {
 	gate := r.path("gate")
-	flood := fmt.Sprintf("until test -e %s; do sleep 1; done; exec %s", quote(gate), flooder)
+	flood := fmt.Sprintf("until test -e %s; do sleep 1; done; while :; do %s; done", quote(gate), r.printer(randomText(plain, 50_000)))
 	flags, bridges := r.openerFlags()
 	far := r.session(s, shaped)
 	lead := r.terminal(far.argv("tmux split-window -d "+quote(flood)+"; "+echoer, flags...))

@@ -90,7 +90,7 @@ func attachToFullPanes(r *rig) []figure {
 // attachTimes returns when the last line of the lead showed, and those of the other panes in order.
 func attachTimes(r *rig, teammates int) (lead time.Duration, others []time.Duration) {
 	filled := r.path("filled")
-	pane := fmt.Sprintf("%s; echo %s; echo >>%s; exec cat", r.overflow(plain), ready, quote(filled))
+	pane := fmt.Sprintf("%s; echo %s; echo >>%s; exec cat", r.ownOverflow(plain), ready, quote(filled))
 	far := r.session(ours, shaped)
 	defer far.end()
 	r.sshd.WAN.Limit(0)

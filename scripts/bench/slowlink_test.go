@@ -80,9 +80,7 @@ func echoBesideUnseen(r *rig) []figure {
 }
 
 func returnToFullPanes(r *rig) []figure {
-	// Each pane has a text of its own, or compression would send only the first.
-	const each = history + 2*lines
-	script := fmt.Sprintf("%s | head -n $((${TMUX_PANE#%%} * %d)) | tail -n %[2]d; echo FINISHED", r.printer(randomText(coloured, manyPanes*each)), each)
+	script := r.ownOverflow(coloured) + "; echo FINISHED"
 	// back returns when so many screens are right, and when as many histories are whole.
 	back := func(s side, screens, histories int) (right, whole time.Duration) {
 		r.shape(0, 0)

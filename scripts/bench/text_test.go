@@ -48,3 +48,10 @@ func (r *rig) printer(text []byte) string {
 
 // overflow returns a script that prints more lines than a pane keeps.
 func (r *rig) overflow(styles []string) string { return r.printer(randomText(styles, history+2*lines)) }
+
+// ownOverflow is overflow with another text in each pane, since a link that compresses would send a shared one only once.
+func (r *rig) ownOverflow(styles []string) string {
+	const each = history + 2*lines
+	printer := r.printer(randomText(styles, (manyPanes+1)*each))
+	return fmt.Sprintf("%s | head -n $(((${TMUX_PANE#%%} + 1) * %d)) | tail -n %[2]d", printer, each)
+}

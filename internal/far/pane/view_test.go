@@ -27,7 +27,7 @@ func (m *mirror) Output(data []byte, _ screen.Mark) {
 func (m *mirror) Restart() {}
 
 func watched(credit int, size wire.Size) (*Terminal, *View, *mirror) {
-	t := &Terminal{screen: screen.New(20, 10, 100)}
+	t := NewSet(nil, nil, Events{}).Open(0, 20, 10, 100)
 	m := &mirror{Screen: screen.New(20, 10, 100)}
 	v := &View{sink: m, credit: credit}
 	t.Attach(v, size)

@@ -1,0 +1,177 @@
+package pane
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"tethermux/internal/shared/filter"
+	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// slowView is a view at the end of a slow link, which sends only when it is given turns.
+type slowView struct {
+	mirror
+	term  *Terminal
+	view  *View
+	turns int
+	// filter is near's, and passed is what it let through.
+	filter *filter.Filter
+	passed strings.Builder
+}
+
+func (s *slowView) Output(data []byte, _ screen.Mark) {
+	allowed := s.filter.Append(nil, data)
+	s.passed.Write(allowed)
+	s.Write(allowed)
+}
+
+func (s *slowView) Restart()         { s.filter.Reset() }
+func (s *slowView) Piece() int       { return 4 << 10 }
+func (s *slowView) Moved() time.Time { return time.Now() }
+
+func (s *slowView) Admit(Priority, int) bool {
+	if s.turns == 0 {
+		return false
+	}
+	s.turns--
+	return true
+}
+
+func (s *slowView) give(turns int) {
+	s.turns = turns
+	s.term.Resume(s.view)
+	s.turns = 0
+}
+
+// write is a program's, and returns what it could not write without waiting.
+func (s *slowView) write(text string) (rest string) {
+	for text != "" {
+		n, _ := s.term.allowanceLocked()
+		if n == 0 {
+			break
+		}
+		n = min(n, len(text))
+		s.term.showLocked([]byte(text[:n]))
+		text = text[n:]
+	}
+	return text
+}
+
+func newSlowView(before string) *slowView {
+	const cols, lines, history = 40, 10, 100_000
+	s := &slowView{filter: filter.New(filter.Options{Clipboard: true})}
+	s.Screen = screen.New(cols, lines, history)
+	s.term = NewSet(nil, nil, Events{Bell: func(relay.SurfaceID) {}, Agent: func(wire.Pane) {}}).Open(0, cols, lines, history)
+	s.term.Print([]byte(before))
+	s.view = NewView(s, wire.Open{Credit: 1 << 30})
+	s.term.Attach(s.view, wire.Size{Cols: cols, Rows: lines})
+	return s
+}
+
+func numbered(from, to int) string {
+	var text strings.Builder
+	for n := from; n < to; n++ {
+		fmt.Fprintf(&text, "\x1b[3%dmline %d\x1b[m %s\r\n", n%8, n, strings.Repeat("w", n%7*9))
+	}
+	return text.String()
+}
+
+func grid(s *screen.Screen) string { return string(s.Capture(screen.CaptureOptions{End: math.MaxInt})) }
+
+// rows does not join wrapped lines, since a terminal forgets the wrap where skipping began.
+func rows(s *screen.Screen) string {
+	return string(s.Capture(screen.CaptureOptions{Start: math.MinInt, End: math.MaxInt, Escapes: true}))
+}
+
+func TestScreenComesFirstAndStaysRightWhileHistoryFollows(t *testing.T) {
+	s := newSlowView(numbered(0, 2000))
+	s.give(1)
+	assert.Equal(t, grid(s.term.screen), grid(s.Screen))
+	assert.Zero(t, s.HistorySize())
+	assert.Equal(t, History, s.view.priority())
+
+	require.Empty(t, s.write("typed"), "a key's echo does not wait for the history")
+	assert.Equal(t, Seen, s.view.priority())
+	for s.view.behind {
+		had := s.HistorySize()
+		s.give(1)
+		require.Equal(t, grid(s.term.screen), grid(s.Screen))
+		require.Greater(t, s.HistorySize(), had)
+	}
+	assert.Equal(t, painted(s.term.screen), painted(s.Screen))
+}
+
+func TestOnlyAFreshWordThatItIsHiddenLetsAProgramRunAhead(t *testing.T) {
+	text := numbered(0, 10_000)
+	s := newSlowView("")
+	s.view.moved = time.Now().Add(-time.Hour)
+	rest := s.write(text)
+	require.NotEmpty(t, rest, "a view in sight paces its program")
+
+	s.term.SetSight(s.view, Hidden)
+	s.view.toldAt = time.Now().Add(-sightLife)
+	rest = s.write(rest)
+	require.NotEmpty(t, rest, "the user may have gone to it since")
+
+	s.term.SetSight(s.view, Hidden)
+	assert.Empty(t, s.write(rest))
+	s.give(math.MaxInt)
+	assert.True(t, rows(s.term.screen) == rows(s.Screen))
+}
+
+func TestAViewThatIsTypedIntoIsNotHidden(t *testing.T) {
+	s := newSlowView("")
+	s.term.NoteInput(s.view)
+	s.term.SetSight(s.view, Hidden)
+	assert.NotEmpty(t, s.write(numbered(0, 10_000)))
+}
+
+func TestSignalsOfSkippedOutputArriveOnceAndFirst(t *testing.T) {
+	signals := []string{"\x1b]9;built\x1b\\", "\x1b]777;notify;a;b\x1b\\", "\x1b]52;c;" + strings.Repeat("QUJD", 50_000) + "\x1b\\", "\a"}
+	s := newSlowView("")
+	s.term.SetSight(s.view, Hidden)
+	s.view.toldAt = time.Now().Add(time.Hour)
+	s.write(signals[0] + numbered(0, 5000) + "\x1bPtmux;" + strings.ReplaceAll(signals[1], "\x1b", "\x1b\x1b") + "\x1b\\" + signals[2] + signals[3])
+	require.True(t, s.view.behind)
+	for s.view.priority() == Seen {
+		s.give(1)
+	}
+	assert.True(t, s.passed.String() == strings.Join(signals, ""), "%.200q", s.passed.String())
+	s.give(math.MaxInt)
+	for _, signal := range signals {
+		assert.Equal(t, 1, strings.Count(s.passed.String(), signal))
+	}
+}
+
+func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line := rapid.IntRange(0, 500).Draw(t, "history")
+		s := newSlowView(numbered(0, line))
+		unwritten := ""
+		t.Repeat(map[string]func(*rapid.T){
+			"write": func(t *rapid.T) {
+				n := rapid.IntRange(1, 700).Draw(t, "lines")
+				unwritten = s.write(unwritten + numbered(line, line+n))
+				line += n
+			},
+			"turns": func(t *rapid.T) { s.give(rapid.IntRange(1, 5).Draw(t, "turns")) },
+			"sight": func(t *rapid.T) {
+				s.term.SetSight(s.view, rapid.SampledFrom([]Priority{Focused, Seen, Hidden}).Draw(t, "sight"))
+			},
+		})
+		for ; unwritten != ""; unwritten = s.write(unwritten) {
+			s.give(1)
+		}
+		s.give(math.MaxInt)
+		require.True(t, rows(s.term.screen) == rows(s.Screen))
+	})
+}
