@@ -21,7 +21,7 @@ func (s *scanner) scan(text string) []span {
 	if s.readLimit < 0 {
 		return []span{{end: len(text)}}
 	}
-	spans := s.matches(phraseSecrets(plainSecrets(text), text), text)
+	spans := phraseSecrets(plainSecrets(text), text)
 	lexer := newLexer(text)
 	for words := lexer.command(nil); len(words) > 0; words = lexer.command(words[:0]) {
 		s.command(words, false)
@@ -31,7 +31,7 @@ func (s *scanner) scan(text string) []span {
 			}
 		}
 	}
-	return spans
+	return s.matches(s.spareNames(spans, text), text)
 }
 
 func (s *scanner) matches(spans []span, text string) []span {
@@ -197,7 +197,7 @@ func (c *context) advance(text string) {
 // passwordFlag returns the short flag with which a program takes a password, and whether the program has rules of its own.
 func passwordFlag(program string) (flag string, known bool) {
 	switch program {
-	case "mysql", "mysqldump", "mysqladmin", "mariadb", "sshpass", "mongo", "mongosh", "mongodump", "login", "twine", "7z":
+	case "mysql", "mysqldump", "mysqladmin", "mariadb", "sshpass", "mongo", "mongosh", "mongodump", "login", "twine", "7z", "useradd", "usermod":
 		return "-p", true
 	case "zip", "unzip", "sqlcmd", "mosquitto_pub", "mosquitto_sub", "ipmitool":
 		return "-P", true

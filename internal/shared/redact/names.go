@@ -74,7 +74,7 @@ func secretPart(part string) bool {
 	switch part {
 	case "pw", "pwd", "auth", "oauth", "pat", "dsn", "jwt", "otp", "pin", "sig", "signature", "creds", "headers", "psk":
 		return true
-	case "bypass", "compass", "monkey", "hotkey", "turkey", "tokenizer", "tokenizers", "pubkey", "hostkey", "secretary", "secretsmanager":
+	case "bypass", "compass", "monkey", "hotkey", "turkey", "tokenizer", "tokenizers", "pubkey", "hostkey", "signingkey", "secretary", "secretsmanager":
 		return false
 	}
 	for _, stem := range [...]string{"passw", "passphrase", "passcode", "secret", "token", "credential", "apikey", "authorization", "cookie", "bearer", "webhook"} {
@@ -88,7 +88,7 @@ func secretPart(part string) bool {
 // publicKind reports whether the word before "key" makes it one that is no secret.
 func publicKind(word string) bool {
 	switch word {
-	case "public", "pub", "host", "foreign", "sort", "partition", "cache", "idempotency", "routing", "object", "project", "detach":
+	case "public", "pub", "host", "foreign", "primary", "sort", "partition", "cache", "idempotency", "routing", "object", "project", "detach":
 		return true
 	}
 	return false

@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -39,6 +41,16 @@ var phrases = sync.OnceValue(func() []phrase {
 		newPhrase("<<", readsSecret+`…<<-?\s*['"]?\w+['"]?[\r\n]+([^\r\n]+)`),
 		newPhrase("password", `\bpassword(?: E?|\(|\s*=\s*N)'([^'\s][^']*)'`),
 		newPhrase("password", `\b(?:login \S+|wifi connect …) password ‹›`),
+		newPhrase("password", `\b(?:user|role) \S+ (?:\w+ )*?password ("[^"]+")`),
+		newPhrase("password for", `\bset password for \S+\s*=\s*('[^']+')`),
+		newPhrase(" is ", `\b(?:password|passphrase|token|secret|api.?key) is ([a-z]+\d[\w!@#$%^*+=/-]*)`),
+		newPhrase("curl", `\bcurl…\s(?-i:-b)\s*("[^"=]+=[^"]*"|'[^'=]+=[^']*'|\w+=[^\s;&|'"]+)`),
+		newPhrase("curl", `\bcurl…\s(?:-[a-z]*u|--user)[\s=]*['"]?([\w-]{8,}):(?:['"\s]|$)`),
+		newPhrase(" login ", `\b(?:cargo|wandb) login (\w[\w-]*)`),
+		newPhrase("doctl", `\bdoctl…\s-t ‹›`),
+		newPhrase("rabbitmqctl", `\b(?:add_user|change_password) \S+ ‹›`),
+		newPhrase("mc alias", `\bmc alias set \S+ \S+ \S+ ‹›`),
+		newPhrase("lftp", `\blftp…\s-u ['"]?[^\s,]+,([^\s'";&|]+)`),
 		newPhrase("identified", `\bidentified(?: with \w+)? by ‹›`),
 		newPhrase("secret", `\bsecret set…\s(?:--body[\s=]|-b|--value[\s=])\s*‹›`),
 		newPhrase("put-parameter", `put-parameter …--value(?: |=)‹›`),
@@ -57,25 +69,66 @@ var phrases = sync.OnceValue(func() []phrase {
 		newPhrase(": ", `(?:password|secret|token|api_?key): [|>]-?[\r\n]+[[:blank:]]+([^\r\n]+)`),
 		newPhrase("hooks.", `\bhooks\.(?:slack|zapier)\.com/(?:services|workflows|triggers|hooks)/`+urlRest),
 		newPhrase("webhook", `(?:discord(?:app)?\.com/api/webhooks|\.office\.com/webhook\w*)/`+urlRest),
+		newPhrase("hook", `://[^\s'"]*/(?:web)?hooks?/((?:[\w-]+/)*?[a-z]*\d[\w-]{19,})`),
+		newPhrase("ifttt", `/with/key/([\w-]+)`),
 		newPhrase("api.telegram.org", `api\.telegram\.org/bot([\w:-]+)`),
 	}
 })
 
-// phraseSecrets appends what the phrases find.
-func phraseSecrets(spans []span, text string) []span {
-	lower := strings.ToLower(text)
-	for _, p := range phrases() {
-		if !strings.Contains(lower, p.hint) {
-			continue
-		}
-		for _, match := range p.pattern().FindAllStringSubmatchIndex(text, -1) {
-			start, end := match[2], match[3]
-			if end-start >= 2 && isQuote(text[start]) {
-				start++
-				end--
+// namesOfThings are the places where a word such as "key" is followed by the name of something, and not by a secret.
+var namesOfThings = sync.OnceValue(func() []phrase {
+	return []phrase{
+		newPhrase("sort", `\bsort…\s--key[\s=](\d[\w,.]{0,8})`),
+		newPhrase("key", `(?:--key[\s=]|['"\s]key=)((?-i:[a-z]+[/:][a-z\d/:._-]+))`),
+		newPhrase("aws ", `\baws (?:s3api|dynamodb)…\s--key ‹›`),
+		newPhrase("-id", `\baws…\s--(?:secret|key)-id[\s=]‹›`),
+		newPhrase("-id", `token-id[\s=](\d{1,6})`),
+		newPhrase(",value=", `\b(?-i:Key=(\w+,Value=[\w-]*))`),
+		newPhrase("gcloud secrets", `\bgcloud secrets…\s--secret[\s=]‹›`),
+		newPhrase("--secret", `--secret[\s=](id=[\w-]+,(?:src|source|env)=[^\s;&|'"]+)`),
+		newPhrase("taint", `\bkubectl taint…\s\w+=(\w+:\w+)`),
+		newPhrase("key={", `\skey=(\{[\w.]+\})`),
+	}
+})
+
+// findPhrases yields the place of each phrase's first group in text, without its quotes.
+func findPhrases(phrases []phrase, text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		lower := strings.ToLower(text)
+		for _, p := range phrases {
+			if !strings.Contains(lower, p.hint) {
+				continue
 			}
-			spans = appendValue(spans, text, start, end)
+			for _, match := range p.pattern().FindAllStringSubmatchIndex(text, -1) {
+				start, end := match[2], match[3]
+				if end-start >= 2 && isQuote(text[start]) {
+					start++
+					end--
+				}
+				if !yield(start, end) {
+					return
+				}
+			}
 		}
 	}
+}
+
+// phraseSecrets appends what the phrases find.
+func phraseSecrets(spans []span, text string) []span {
+	for start, end := range findPhrases(phrases(), text) {
+		spans = appendValue(spans, text, start, end)
+	}
 	return spans
+}
+
+// spareNames drops each span that is exactly one of namesOfThings, unless a secret is inside that.
+func (s *scanner) spareNames(spans []span, text string) []span {
+	if len(spans) == 0 {
+		return nil
+	}
+	names := map[span]bool{}
+	for start, end := range findPhrases(namesOfThings(), text) {
+		names[span{start: start, end: end}] = len(s.scan(text[start:end])) == 0
+	}
+	return slices.DeleteFunc(spans, func(found span) bool { return names[found] })
 }

@@ -144,6 +144,8 @@ func pair(spans []span, text string, separator int) []span {
 		if !quoted && start < len(text) && isSpace(text[start]) {
 			return spans
 		}
+	case strings.HasPrefix(text[start:], ".*"):
+		return spans // a pattern, whose replacement may follow
 	case c == '`', c == '(' && !colon, strings.HasPrefix(text[start:], "$("), strings.HasPrefix(text[start:], "${{"):
 		return spans // a command or a template, which is judged as a word
 	case c == '{' || c == '[':
@@ -164,6 +166,9 @@ func pair(spans []span, text string, separator int) []span {
 		})
 		if start > separator+1 && isCodeOrProse(text, name, start, end) {
 			return spans
+		}
+		if end > start && text[end-1] == '/' && strings.HasSuffix(text[:separator], "/"+name) { // sed's replacement
+			end--
 		}
 	}
 	return appendValue(spans, text, start, end)
@@ -201,6 +206,11 @@ func valueStart(text string, separator int, name string, quoted bool) int {
 // isCodeOrProse tells `token = next()` and "auth: fix the login" from a name, a blank and a secret.
 func isCodeOrProse(text, name string, start, end int) bool {
 	if call := run(text, start, isNameByte); call > start && call < end && (text[call] == '(' || text[call] == '[') {
+		return true
+	}
+	value := text[start:end]
+	field := value[strings.LastIndexByte(value, '.')+1:]
+	if field != value && isName(value) && !strings.ContainsAny(value, "0123456789-") && secretName(field) {
 		return true
 	}
 	sentence := run(text, start, isLower) == end && end+1 < len(text) && text[end] == ' ' && isAlnum(text[end+1])

@@ -25,13 +25,16 @@ func harmless(value string) bool {
 	return isReference(value) || isSubstitution(value) || isPath(value)
 }
 
-// isReference takes only upper case, since '$ecret' may be a password.
+// isReference takes only upper case or a secret's name, since '$ecret' may be a password.
 func isReference(value string) bool {
 	name, ok := strings.CutPrefix(value, "$")
 	if strings.HasPrefix(name, "{{") && strings.HasSuffix(name, "}}") {
 		return ok
 	}
 	name = strings.Trim(name, "{}")
+	if ok && run(name, 0, func(c byte) bool { return isLower(c) || c == '_' }) == len(name) && secretName(name) {
+		return true
+	}
 	return ok && name != "" && !isDigit(name[0]) && run(name, 0, func(c byte) bool { return isUpper(c) || isDigit(c) || c == '_' }) == len(name)
 }
 
