@@ -42,6 +42,8 @@ func (l *Link) Measured(rtt time.Duration) {
 type Options struct {
 	// Lead is set for the proxy's own terminal.
 	Lead bool
+	// Title, if set, is the terminal's while the pane has none. It must be fit to show.
+	Title string
 	// MayCopy decides a pane's write to the clipboard. It is called with the view's lock held.
 	MayCopy func(pane relay.SurfaceID, text []byte) bool
 	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
@@ -243,6 +245,7 @@ func (v *View) Handle(f wire.Frame) error {
 		undo := v.filter.Cleanup()
 		if v.terminal.HasScreen() {
 			v.queue = append(append(v.queue, undo...), v.opening...)
+			v.queue = v.appendTitleLocked(v.queue)
 		}
 		v.drawn = drawn{active: v.options.Lead && v.terminal.HasScreen()}
 		v.opening = ""
@@ -253,6 +256,14 @@ func (v *View) Handle(f wire.Frame) error {
 	err = v.holdLocked(had)
 	v.writeQueueLocked(len(v.queue) - had)
 	return err
+}
+
+// appendTitleLocked saves the terminal's title through the filter, whose Cleanup puts it back.
+func (v *View) appendTitleLocked(dst []byte) []byte {
+	if v.options.Title == "" {
+		return dst
+	}
+	return v.filter.Append(dst, []byte("\x1b[22;0t\x1b]2;"+v.options.Title+"\a"))
 }
 
 func (v *View) reportPanic() {

@@ -103,6 +103,9 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	if ownLost == nil {
 		options.Lost = func() { local.dismiss(0) }
 	}
+	if ownLost != nil && d.viewer.Backend == nil { // with no viewer to do it, a far shell would keep this machine's name
+		options.Title = d.name
+	}
 	if d.predict {
 		options.Repaint = func() { d.repaint(local) }
 	}

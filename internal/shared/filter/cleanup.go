@@ -132,7 +132,7 @@ func (f *Filter) Cleanup() []byte {
 	add(c.otherKeys, "\x1b[>4m")
 	add(c.hyperlink, closeHyperlink)
 	add(c.progress, "\x1b]9;4;0\x1b\\")
-	return append(out, strings.Repeat("\x1b[23t", c.titles)...)
+	return append(out, strings.Repeat("\x1b[23;0t", c.titles)...) // tmux ignores it without the 0
 }
 
 func (k keyStack) appendUndo(dst []byte) []byte {

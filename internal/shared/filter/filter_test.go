@@ -130,7 +130,7 @@ func TestCleanup(t *testing.T) {
 		"\x1b[38;2;0;0;0m":                            "\x1b[m",
 		"\x1b[?25l\x1b[?1000h":                        "\x1b[?25h\x1b[?1000l",
 		"\x1b[>1u\x1b[?1049h\x1b[>1u\x1b[>5u":         "\x1b[<2u\x1b[?1049l\x1b[<1u",
-		"\x1b]11;red\a\x1b[22t":                       "\x1b]111\x1b\\\x1b[23t",
+		"\x1b]11;red\a\x1b[22t":                       "\x1b]111\x1b\\\x1b[23;0t",
 	} {
 		f := New(Options{})
 		run(f, input, 100)

@@ -159,3 +159,20 @@ func TestNewCommandsOnAReleasedDaemon(t *testing.T) {
 	w.showing("lead is far")
 	check()
 }
+
+func TestAPaneWithNoTitleIsNamedAfterItsWorkspaceInThePlainViewer(t *testing.T) {
+	r := newRig(t)
+	w := r.open("w", "box", "--viewer", "plain")
+	titled := func(want string) {
+		r.until("the title is "+want, func() bool { return r.viewer("display-message", "-p", "-t", w.lead, "#{pane_title}") == want })
+	}
+	titled("w")
+	w.split(`printf '\033]2;builder\a'; exec cat`)
+	r.showing("more than one pane")
+	r.viewer("send-keys", "-t", w.lead, "C-]", "n")
+	titled("builder")
+	r.viewer("send-keys", "-t", w.lead, "C-]", "n")
+	titled("w")
+	r.viewer("send-keys", "-t", w.lead, "C-]", "d")
+	titled(r.viewer("display-message", "-p", "#{host}"))
+}
