@@ -61,11 +61,7 @@ func sendKeys(c *call) error {
 
 // typeKeys sends keys to the target and to the panes that are synchronized with it, each in its own encoding.
 func (c *call) typeKeys(words []string, repeat int64) error {
-	panes := []*workspace.Pane{c.pane}
-	if synchronized(c.pane) && !c.window.Zoomed && !c.pane.InputOff {
-		panes = append(panes, filtered(except(c.window.Panes, c.pane), synchronized)...)
-	}
-	for _, pane := range panes {
+	for _, pane := range append([]*workspace.Pane{c.pane}, synchronizedWith(c.pane)...) {
 		text := c.encode(pane, words)
 		if int64(len(text))*repeat > relay.MaxRequest {
 			return fmt.Errorf("too many keys (the limit is %d MiB)", relay.MaxRequest>>20)
@@ -78,6 +74,14 @@ func (c *call) typeKeys(words []string, repeat int64) error {
 }
 
 func synchronized(p *workspace.Pane) bool { return p.Options.On("synchronize-panes") }
+
+// synchronizedWith returns the other panes that get a pane's keys.
+func synchronizedWith(pane *workspace.Pane) []*workspace.Pane {
+	if !synchronized(pane) || pane.Window.Zoomed || pane.InputOff {
+		return nil
+	}
+	return filtered(except(pane.Window.Panes, pane), synchronized)
+}
 
 func (c *call) encode(pane *workspace.Pane, words []string) string {
 	keyboard := keys.Keyboard{

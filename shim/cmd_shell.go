@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/shim/internal/lang"
@@ -192,7 +193,11 @@ func (sc *script) shellCommand(text string) error {
 
 // newJob describes a command that runs outside any pane. It may wait; see onDisk.
 func (sc *script) newJob(from shimapi.Origin, session *workspace.Session, command ...string) shimapi.Job {
-	return shimapi.Job{Process: sc.process(relay.Launch{Command: command, Dir: sc.workingDir(session)}, session), From: from}
+	process := sc.process(relay.Launch{Command: command, Dir: sc.workingDir(session)}, session)
+	if sc.configuring { // a tmux.conf chooses its settings by the terminal outside
+		process.Env = append(process.Env, "TERM="+environ.Get(sc.inv.Env, "TERM"))
+	}
+	return shimapi.Job{Process: process, From: from}
 }
 
 // admitJob asks the gate about shell text, which as in tmux runs under sh. The pane may be nil.

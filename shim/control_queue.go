@@ -46,7 +46,7 @@ type controlQueue struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	items   []controlItem
-	// deferred items wait for the reply to the command that is running.
+	// deferred items wait for the replies to the line that is running.
 	deferred         []controlItem
 	deferring        bool
 	backlog, replies int
@@ -69,27 +69,30 @@ func (q *controlQueue) setPauseAfter(pauses bool, age time.Duration) {
 	q.pauseAfter = age
 }
 
-// deferOthers keeps notifications and output back until the next reply or release.
+// deferOthers keeps notifications and output back until release. As in tmux, they follow the replies to a whole line.
 func (q *controlQueue) deferOthers() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.deferring = true
 }
 
-func (q *controlQueue) release() { q.reply("") }
+func (q *controlQueue) release() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.items = append(q.items, q.deferred...)
+	q.deferred = nil
+	q.deferring = false
+	q.changed.Broadcast()
+}
 
-// reply adds an answer, and after it what was deferred.
 func (q *controlQueue) reply(text string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if text != "" && !q.ended {
 		q.items = append(q.items, controlItem{text: text, reply: true})
 		q.replies += len(text) + controlItemCost
+		q.changed.Broadcast()
 	}
-	q.items = append(q.items, q.deferred...)
-	q.deferred = nil
-	q.deferring = false
-	q.changed.Broadcast()
 }
 
 func (q *controlQueue) notify(line string) {

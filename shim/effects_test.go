@@ -86,6 +86,23 @@ func TestTheUsersKeysCountAsFocusAndActivity(t *testing.T) {
 	})
 }
 
+func TestTheUsersKeysReachSynchronizedPanesOnlyIfThePolicyAllows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := withViewer(t)
+		h.tmux("splitw", "-d", "cat", ";", "set", "-w", "synchronize-panes", "on")
+		press := func(keys string, typing bool) {
+			h.terminals[0].observer.Pressed([]byte(keys), typing)
+			time.Sleep(2 * eventPause)
+		}
+		press("a", true)
+		press(focusIn, false)
+		h.denied = []relay.Method{relay.MethodSendText}
+		press("b", true)
+		assert.Equal(t, "a", h.terminals[1].typed)
+		assert.Empty(t, h.terminals[0].typed)
+	})
+}
+
 func TestAnAttachedTerminalSizesItsPaneEachTime(t *testing.T) {
 	h := newHost(t)
 	for range 2 {

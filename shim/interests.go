@@ -24,6 +24,7 @@ const (
 	inClipboard
 	inFocus
 	inUnattached
+	inKeys
 )
 
 // interestSet only grows, and is read without the model's lock.
@@ -51,6 +52,8 @@ func interestOf(option string) interest {
 		return inFocus
 	case "destroy-unattached", "exit-unattached":
 		return inUnattached
+	case "synchronize-panes":
+		return inKeys
 	}
 	return 0
 }

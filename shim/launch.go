@@ -13,6 +13,7 @@ import (
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
 	"tethermux/relay"
+	"tethermux/shim/internal/keys"
 	"tethermux/shim/internal/options"
 	"tethermux/shim/internal/workspace"
 )
@@ -71,6 +72,9 @@ func (sc *script) process(launch relay.Launch, session *workspace.Session) shima
 	// Until a command sets it, panes get a type that the host is known to have.
 	if _, set := sc.server.model.ServerOptions.OwnItems("default-terminal"); set {
 		process.Env = append(process.Env, "TERM="+sc.server.model.ServerOptions.String("default-terminal"))
+	}
+	if erase := (keys.Keyboard{}).Encode(sc.server.model.ServerOptions.String("backspace")); len(erase) == 1 {
+		process.Erase = erase[0]
 	}
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
 		process.Env = append(process.Env, name+"="+launch.Env[name])

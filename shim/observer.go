@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxHeldOutput bounds what a new pane's observer keeps for control clients.
-	maxHeldOutput = 4 << 20
+	// maxHeld bounds what an observer keeps: a new pane's output for control clients, and keys for synchronized panes.
+	maxHeld = 4 << 20
 	// eventPause spaces the events of a pane that prints or retitles itself without end.
 	eventPause = 50 * time.Millisecond
 )
@@ -22,6 +22,7 @@ const (
 type paneEvents struct {
 	screen.Events
 	output bool
+	typed  string
 	// entered and left say that the user turned to the pane or away, and dismissed that they pressed Escape or Ctrl-c in a popup.
 	entered, left, dismissed bool
 }
@@ -50,7 +51,7 @@ func (o *observer) Output(data []byte, events screen.Events) {
 		for _, stream := range o.streams {
 			stream.write(data)
 		}
-	} else if len(o.held) < maxHeldOutput {
+	} else if len(o.held) < maxHeld {
 		o.held = append(o.held, data...)
 	}
 	wanted := o.server.interests.get()
@@ -74,6 +75,9 @@ func (o *observer) Output(data []byte, events screen.Events) {
 func (o *observer) Pressed(keys []byte, typing bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if typing && o.server.interests.get()&inKeys != 0 && len(o.pending.typed) < maxHeld {
+		o.pending.typed += string(keys)
+	}
 	switch {
 	case o.popup:
 		o.pending.dismissed = o.pending.dismissed || string(keys) == "\x1b" || string(keys) == "\x03"
@@ -147,9 +151,12 @@ func (sc *script) observe(t *terminal, id relay.SurfaceID, popup bool) {
 	t.Observe(t.observer)
 }
 
-// releaseOutput lets control clients have the first output of the panes that they now know of.
+// releaseOutput lets the script's own control client have what was deferred, and all of them the first output of the panes that they now know of.
 func (sc *script) releaseOutput() {
 	s := sc.server
+	if sc.control != nil {
+		sc.control.queue.release()
+	}
 	if !sc.hasTurn {
 		return
 	}

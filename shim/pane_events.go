@@ -29,6 +29,9 @@ func (sc *script) paneActed(id relay.SurfaceID, events paneEvents) {
 	if events.Title {
 		s.model.Notify(workspace.Event{Hook: "pane-title-changed", Pane: pane})
 	}
+	if events.typed != "" {
+		sc.repeatKeys(pane, events.typed)
+	}
 	if events.entered || events.left {
 		s.clients.userTurned(pane, events.entered)
 	}
@@ -37,6 +40,20 @@ func (sc *script) paneActed(id relay.SurfaceID, events paneEvents) {
 	}
 	if events.Name != nil && pane.Options.On("allow-rename") {
 		if err := sc.renameFromPane(pane, *events.Name); err != nil {
+			s.logMessage(err.Error())
+		}
+	}
+}
+
+// repeatKeys gives what was typed on a terminal to the synchronized panes that this pane may type into.
+// They are a terminal's keys, and so stay off the record.
+func (sc *script) repeatKeys(from *workspace.Pane, keys string) {
+	s := sc.server
+	for _, pane := range synchronizedWith(from) {
+		if !s.host.Allows(sc.origin(nil), pane.ID, relay.SendText{}) {
+			continue
+		}
+		if err := s.terminals.deliver(pane, keys); err != nil {
 			s.logMessage(err.Error())
 		}
 	}

@@ -175,8 +175,10 @@ func (sc *script) configure(files []string) {
 	}
 	client, status := sc.inv, sc.status
 	sc.inv = shimapi.Invocation{Caller: client.Caller, Dir: client.Dir, Env: env}
+	sc.configuring = true
 	defer func() {
 		sc.flush() // to nobody
+		sc.configuring = false
 		sc.inv = client
 		sc.status = status
 		sc.current = target{}

@@ -47,6 +47,8 @@ type script struct {
 	hook hookVariables
 	// noHooks stops event hooks from firing recursively.
 	noHooks bool
+	// configuring is set while a new server's files are read.
+	configuring bool
 	// formatErr is the error of a format in the current command that passed a limit.
 	formatErr error
 	// attached is set once a command has attached the client's terminal.
@@ -132,9 +134,6 @@ func (sc *script) flush() {
 func (sc *script) wait(block func()) {
 	sc.publishChanges()
 	sc.releaseOutput()
-	if sc.control != nil {
-		sc.control.queue.release()
-	}
 	sc.runEventHooks()
 	sc.releaseTurn()
 	sc.server.lock.without(func() {

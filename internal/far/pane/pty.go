@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"syscall"
@@ -21,7 +22,7 @@ type ptyPair struct {
 	input *input
 }
 
-func openPTY(cols, rows int) (*ptyPair, error) {
+func openPTY(cols, rows int, erase byte) (*ptyPair, error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
@@ -39,6 +40,7 @@ func openPTY(cols, rows int) (*ptyPair, error) {
 	p.resize(cols, rows)
 	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
 		modes.Iflag |= unix.IUTF8
+		modes.Cc[unix.VERASE] = cmp.Or(erase, modes.Cc[unix.VERASE])
 		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, modes) // it only affects erasing
 	}
 	return p, nil

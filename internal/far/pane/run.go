@@ -98,7 +98,8 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 		r.child, err = t.headless.start(t.life, p)
 		return r, err
 	}
-	r.pty, err = openPTY(t.size())
+	cols, rows := t.size()
+	r.pty, err = openPTY(cols, rows, process.Erase)
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, err)
 	}

@@ -104,6 +104,8 @@ type Process struct {
 	Socket, Pane string
 	// Exec makes even a Command of one word an argv.
 	Exec bool
+	// Erase, unless it is zero, is the terminal's erase character.
+	Erase byte
 }
 
 // Job is a process for run-shell, if-shell or pipe-pane. A nil stream is /dev/null.

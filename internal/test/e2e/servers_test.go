@@ -62,6 +62,15 @@ func TestAPrivateServerIsBehindTheGateAndShownWhenAsked(t *testing.T) {
 	assert.Contains(t, w.try(append(town, "ls")...).stderr, "no server running")
 }
 
+func TestAPrivateServersFileSeesTheTerminalOutside(t *testing.T) {
+	r := newRig(t)
+	r.configure("[policy]\nother_servers = 'workspace'")
+	assert.Equal(t, "vt100\nansi", r.open("w", "box").inPane(`
+		echo 'set -g default-terminal ansi; run "echo \$TERM >terms"' >conf
+		TERM=vt100 tmux -L town -f conf new -d cat \; run 'echo $TERM >>terms' \; kill-server
+		cat terms`))
+}
+
 func TestASiblingWorkspaceIsRefusedOnRecord(t *testing.T) {
 	r := newRig(t)
 	other, w := r.open("other", "box"), r.open("w", "box")
