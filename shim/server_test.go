@@ -22,7 +22,7 @@ func TestANewPaneInheritsFromTheCaller(t *testing.T) {
 	h.source("setenv -g A global; setenv A session; setenv -r GONE")
 	h.invoke(t.Context(), shimapi.Invocation{Env: []string{"KEY=lead"}, Argv: []string{"splitw", "-e", "B=given", "-c", "usr", "a", "b c"}})
 	assert.Equal(t, shimapi.Process{
-		Command: []string{"a", "b c"}, Shell: "/bin/sh", Dir: "/usr",
+		Command: []string{"a", "b c"}, Shell: "/bin/sh", Dir: "/usr", Erase: 0x7f,
 		Inherited: []string{"KEY=lead"}, Env: []string{"A=session", "GONE", "SHELL=/bin/sh", "B=given"},
 	}, h.terminals[1].process)
 	assert.NotContains(t, string(relay.Encode(h.requests[0])), "KEY")

@@ -17,7 +17,7 @@ import (
 )
 
 func paneIn(id relay.SurfaceID, state agentstate.State) []wire.Pane {
-	return []wire.Pane{{ID: id, Agent: agentstate.Status{State: state}}}
+	return []wire.Pane{{ID: id, Agent: agentstate.Status{State: state, Change: 1}}}
 }
 
 // alerts returns what reaches the terminal, and the warnings, when observe has run.

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/near/config"
 	"tethermux/internal/near/control"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
@@ -73,7 +74,9 @@ func TestAHostThatTalksButNeverAnswersIsGivenUp(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 		}()
-		_, err := (&Proxy{ctx: t.Context()}).greet(conn, wire.Hello{})
+		p := &Proxy{ctx: t.Context()}
+		p.reloaded.Store(new(config.Default()))
+		_, err := p.greet(conn, wire.Hello{})
 		assert.ErrorIs(t, err, errNoAnswer)
 		time.Sleep(2 * time.Second)
 	})

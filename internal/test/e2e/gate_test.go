@@ -117,7 +117,7 @@ func TestNothingRunsThatCannotBeRecorded(t *testing.T) {
 
 func TestUnsupportedCommandIsOnRecord(t *testing.T) {
 	w := newRig(t).open("w", "box")
-	assert.Equal(t, 1, w.try("display-popup").status)
+	assert.Equal(t, 1, w.try("choose-tree").status)
 	w.until("it is recorded", func() bool { return len(w.records(events(audit.Unsupported))) == 1 })
 }
 

@@ -15,9 +15,9 @@ func init() {
 	if dir := os.Getenv("TETHERMUX_TMPDIR"); dir != "" {
 		options += " log_path=" + dir + "/race-report"
 	}
-	self, err := os.Executable()
-	if err == nil {
-		err = syscall.Exec(self, os.Args, append(os.Environ(), "GORACE="+options))
+	env := append(os.Environ(), "GORACE="+options)
+	if self, err := os.Executable(); err == nil {
+		_ = syscall.Exec(self, os.Args, env) // a test may have removed the file
 	}
-	panic(err)
+	panic(syscall.Exec("/proc/self/exe", os.Args, env))
 }
