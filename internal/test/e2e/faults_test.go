@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -52,11 +51,6 @@ type faultRun struct {
 	mu sync.Mutex
 	// succeeded has each call's token, which its effect writes to a far file.
 	succeeded map[string]bool
-}
-
-func setting(t *testing.T, name, fallback string) int {
-	t.Helper()
-	return number(t, cmp.Or(os.Getenv(name), fallback))
 }
 
 // TestFaults is short by default; `make soak` raises TETHERMUX_SOAK_FAULTS. The seed fixes the faults, not the scheduler.

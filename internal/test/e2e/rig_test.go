@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -242,6 +243,11 @@ func number(t *testing.T, text string) int {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	require.NoError(t, err)
 	return n
+}
+
+func setting(t *testing.T, name, fallback string) int {
+	t.Helper()
+	return number(t, cmp.Or(os.Getenv(name), fallback))
 }
 
 // alive is false for a zombie too, which a container's init may never reap.
