@@ -28,8 +28,9 @@ var (
 // Each script runs in the checkout's root, and writes the command to the path $1.
 const (
 	buildPlain = `CGO_ENABLED=0 go build -buildvcs=false -ldflags='-s -w' -o "$1" ./cmd/tethermux`
-	buildRace  = `echo '{"Replace":{"cmd/tethermux/race_init.go":"internal/test/testrig/testdata/race_init.go"}}' >"$1.overlay"
-		CGO_ENABLED=1 go build -race -overlay "$1.overlay" -buildvcs=false -ldflags='-s -w' -o "$1" ./cmd/tethermux`
+	// Under the detector, compressing the host binary would add seconds to every test's first connection.
+	buildRace = `echo '{"Replace":{"cmd/tethermux/race_init.go":"internal/test/testrig/testdata/race_init.go"}}' >"$1.overlay"
+		CGO_ENABLED=1 go build -race -gcflags=compress/flate=-race=false -overlay "$1.overlay" -buildvcs=false -ldflags='-s -w' -o "$1" ./cmd/tethermux`
 	buildReleased = `mkdir -p "$1.src"; git archive -o "$1.tar" ` + releasedCommit + `; cd "$1.src"; tar -xf "$1.tar"; ` + buildPlain
 )
 
