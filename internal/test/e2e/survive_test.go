@@ -86,10 +86,19 @@ func TestPolicyCanRefuseCallsWhileDetached(t *testing.T) {
 }
 
 func TestPaneThatFailsTheRecheckIsQuarantined(t *testing.T) {
-	w := newRig(t).open("w", "box")
+	r := newRig(t)
+	r.configure("[policy]\nmax_panes = 1")
+	w := r.open("w", "box")
 	w.detach()
+
+	// Another machine leaves the host with a policy that this one never gave.
+	w.viewer("set-environment", "-g", "HOME", w.home+"/other")
+	w.lead = w.start(w.ssh("w", "box")...)
+	w.showing("lead is far")
+	w.detach()
+	w.viewer("set-environment", "-g", "HOME", w.home)
+
 	pane := w.split("echo unseen; exec cat")
-	w.configure("[policy]\nmax_panes = 1")
 	w.attach()
 	w.showing("quarantined")
 	assert.Regexp(t, pane+` +quarantined`, w.ok(w.cli("ls")))
