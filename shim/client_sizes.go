@@ -6,6 +6,11 @@ import (
 	"tethermux/shim/internal/workspace"
 )
 
+type borrowedWindow struct {
+	window *workspace.Window
+	size   extents
+}
+
 // sizeFor returns the size that a client on the host asks of a window, if it asks for one.
 func (set *clientSet) sizeFor(c *client, w *workspace.Window) (size extents, asks bool) {
 	if c == set.viewer || c.flags.ignoreSize && slices.ContainsFunc(set.list, func(other *client) bool { return !other.flags.ignoreSize }) {
@@ -44,14 +49,37 @@ func (set *clientSet) chosenSize(w *workspace.Window) (chosen extents, found boo
 	return chosen, latest != nil
 }
 
+// borrowWindow notes the size that a window has for the user, before a client on the host changes it.
+func (set *clientSet) borrowWindow(w *workspace.Window) {
+	if set.viewer != nil && !slices.ContainsFunc(set.borrowed, func(b borrowedWindow) bool { return b.window == w }) {
+		set.borrowed = append(set.borrowed, borrowedWindow{w, extents{w.Cols, w.Rows}})
+	}
+}
+
+// returnWindows gives the user's size back to the windows that no client on the host sizes any more.
+func (set *clientSet) returnWindows() {
+	set.borrowed = slices.DeleteFunc(set.borrowed, func(b borrowedWindow) bool {
+		if !b.window.Alive() || b.window.Options.String("window-size") == "manual" {
+			return true
+		}
+		_, stillAsked := set.chosenSize(b.window)
+		if !stillAsked {
+			b.window.Fit(b.size[0], b.size[1])
+		}
+		return !stillAsked
+	})
+}
+
 // fitWindows sizes the windows that clients on the host are looking at.
 func (s *Server) fitWindows() {
+	s.clients.returnWindows()
 	for _, c := range s.clients.list {
 		w := c.session.Current.Window
 		if _, asks := s.clients.sizeFor(c, w); !asks {
 			continue
 		}
 		if size, found := s.clients.chosenSize(w); found {
+			s.clients.borrowWindow(w)
 			w.Fit(size[0], size[1])
 		}
 		// A size that a viewer once gave yields to the client that shows the pane, and to any once the user has gone.

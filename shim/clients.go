@@ -60,6 +60,8 @@ type clientSet struct {
 	list []*client
 	// viewer is the user's terminal, or nil. It is in list once there is a session.
 	viewer *client
+	// borrowed are the windows that have the size of a client on the host, with the size that they had for the user.
+	borrowed []borrowedWindow
 }
 
 func (set *clientSet) add(c *client, session *workspace.Session) {

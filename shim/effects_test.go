@@ -116,3 +116,20 @@ func TestAnAttachedTerminalSizesItsPaneEachTime(t *testing.T) {
 		attached.Wait()
 	}
 }
+
+func TestAWindowGoesBackToTheUsersSizeWhenAnAttachedTerminalLeaves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := withViewer(t)
+		h.tmux("splitw", "-d", "cat")
+		layout := func() string { return h.tmux("display", "-p", "#{window_layout}") }
+		before := layout()
+		terminal := console{make(chan relay.SurfaceID), make(chan struct{})}
+		var attached sync.WaitGroup
+		attached.Go(func() { h.invoke(t.Context(), shimapi.Invocation{Console: terminal, Argv: []string{"attach"}}) })
+		<-terminal.shown
+		assert.Contains(t, layout(), "90x30")
+		close(terminal.detach)
+		attached.Wait()
+		assert.Equal(t, before, layout())
+	})
+}
