@@ -39,6 +39,9 @@ func (e BlockedError) Error() string {
 // publishAgentLocked passes on each change of state since the last call.
 func (t *Terminal) publishAgentLocked() {
 	for _, status := range t.screen.Agent().TakeChanges() {
+		if t.run != nil && t.run.pty != nil {
+			t.run.pty.input.holdTyped(t.screen.Agent().TakesKeysAt())
+		}
 		for _, w := range t.waiters {
 			w.offer(status)
 		}

@@ -3,6 +3,7 @@ package pane
 import (
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,6 +59,19 @@ func TestOnlyTheUsersKeyMarksAResultSeen(t *testing.T) {
 	assert.Equal(t, agentstate.Done, state())
 	f.noteInput([]byte("x"), pressed)
 	assert.Equal(t, agentstate.Idle, state())
+}
+
+func TestAnAnswerWaitsUntilANewDialogOfClaudeCodeTakesKeys(t *testing.T) {
+	f := newFixture(t)
+	require.NoError(t, f.Start(1, shell("read -r answer")))
+	f.Print([]byte("\x1b]7501;state=blocked:app=other\a"))
+	assert.Zero(t, f.screen.Agent().TakesKeysAt())
+
+	asked := time.Now()
+	f.Print([]byte("\x1b]7501;state=blocked:kind=permission:app=claude-code\a"))
+	require.NoError(t, f.Type([]byte("\r")))
+	<-f.exits
+	assert.GreaterOrEqual(t, time.Since(asked), time.Second)
 }
 
 func TestTextIsTheLastLines(t *testing.T) {

@@ -30,6 +30,7 @@ type record struct {
 	state   State
 	kind    Kind
 	message string
+	app     string
 }
 
 // parseReport reads the pairs of a report. It returns false for one that the protocol says to drop.
@@ -38,7 +39,7 @@ func parseReport(pairs string) (record, bool) {
 		return record{}, false
 	}
 	var r record
-	var message, title, app string
+	var message, title string
 	var hasID bool
 	for pair := range strings.SplitSeq(pairs, ":") {
 		key, value, found := strings.Cut(pair, "=")
@@ -61,10 +62,10 @@ func parseReport(pairs string) (record, bool) {
 		case "title":
 			title = value
 		case "app":
-			app = value
+			r.app = value
 		}
 	}
-	if r.state != cleared && r.state.Known() == Unknown || hasID && !validID(r.id) || len(app) > maxApp {
+	if r.state != cleared && r.state.Known() == Unknown || hasID && !validID(r.id) || len(r.app) > maxApp {
 		return record{}, false
 	}
 	if r.state != Blocked {

@@ -16,6 +16,8 @@ const (
 	maxChanges = 32
 	// afterInput is how long a bell or an exit counts as the answer to a key, and so as no news.
 	afterInput = time.Second
+	// dialogGuard covers the 0.7 s in which a new dialog of Claude Code drops keys, as meant for something else.
+	dialogGuard = time.Second
 )
 
 // Tracker follows one pane. The zero value is ready, and it is not safe for concurrent use.
@@ -25,12 +27,16 @@ type Tracker struct {
 	// guess counts while there is no record.
 	guess     record
 	lastInput time.Time
+	guardEnds time.Time
 	status    Status
 	changes   []Status
 }
 
 // Status returns the pane's state now.
 func (t *Tracker) Status() Status { return t.status }
+
+// TakesKeysAt returns the time before which the program would drop an answer.
+func (t *Tracker) TakesKeysAt() time.Time { return t.guardEnds }
 
 // TakeChanges returns each status since the last call, in order.
 func (t *Tracker) TakeChanges() []Status {
@@ -163,6 +169,10 @@ func (t *Tracker) update() {
 	sameText := next.Kind == t.status.Kind && next.Message == t.status.Message
 	switch {
 	case next.State != t.status.State, next.State == Blocked && !sameText: // another prompt is another change
+		t.guardEnds = time.Time{}
+		if slices.ContainsFunc(t.records, func(r record) bool { return r.state == Blocked && r.app == "claude-code" }) {
+			t.guardEnds = time.Now().Add(dialogGuard)
+		}
 		t.publish(next, t.status.Change+1)
 	case !sameText:
 		t.publish(next, t.status.Change)
