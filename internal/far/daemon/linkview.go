@@ -48,6 +48,9 @@ func (v *linkView) Admit(priority pane.Priority, waiting int) bool {
 // Piece implements pane.Sink.
 func (v *linkView) Piece() int { return v.scheduler.piece() }
 
+// LikelyFast implements pane.Sink.
+func (v *linkView) LikelyFast() bool { return v.scheduler.likelyFast() }
+
 // Moved implements pane.Sink.
 func (v *linkView) Moved() time.Time { return v.conn.Load().Moved }
 

@@ -33,6 +33,7 @@ type scheduler struct {
 	mu sync.Mutex
 	// started is set if the proxy has sent wire.KindFlow. Until then no view waits.
 	started bool
+	nearby  bool // see wire.Flow
 	// waiting has a queue for each priority from pane.Seen on.
 	waiting [pane.Hidden + 1][]*linkView
 	// turn is the view that may send once, and last the one that did.
@@ -48,6 +49,7 @@ func (s *scheduler) start(flow wire.Flow) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.started = true
+	s.nearby = flow.Nearby
 }
 
 // admit reports whether v, which has so many bytes waiting, may send once now. If not, it will be resumed.
@@ -142,6 +144,12 @@ func (s *scheduler) piece() int {
 		return 0
 	}
 	return min(max(load.Window/4, minPiece), maxPiece)
+}
+
+func (s *scheduler) likelyFast() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.nearby && !s.conn.Load().Slow
 }
 
 func (s *scheduler) noteKey(v *linkView) {

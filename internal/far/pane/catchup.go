@@ -59,7 +59,7 @@ func (v *View) paintsInParts() bool { return v.pipe == nil && v.size.Cols > 0 &&
 // above what it has, so each part scrolls some in, and then draws the screen again.
 func (v *View) catchUp(s *screen.Screen) {
 	v.sink.Restart()
-	if !v.paintsInParts() {
+	if !v.paintsInParts() || v.blank && v.sink.LikelyFast() {
 		v.paint(s)
 		return
 	}

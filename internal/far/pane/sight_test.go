@@ -20,9 +20,10 @@ import (
 // slowView is a view at the end of a slow link, which sends only when it is given turns.
 type slowView struct {
 	mirror
-	term  *Terminal
-	view  *View
-	turns int
+	term   *Terminal
+	view   *View
+	turns  int
+	nearby bool
 	// filter is near's, and passed is what it let through.
 	filter *filter.Filter
 	passed strings.Builder
@@ -36,6 +37,7 @@ func (s *slowView) Output(data []byte, _ screen.Mark) {
 
 func (s *slowView) Restart()         { s.filter.Reset() }
 func (s *slowView) Piece() int       { return 4 << 10 }
+func (s *slowView) LikelyFast() bool { return s.nearby }
 func (s *slowView) Moved() time.Time { return time.Now() }
 
 func (s *slowView) Admit(Priority, int) bool {
@@ -106,6 +108,15 @@ func TestScreenComesFirstAndStaysRightWhileHistoryFollows(t *testing.T) {
 		s.give(1)
 		require.Equal(t, grid(s.term.screen), grid(s.Screen))
 		require.Greater(t, s.HistorySize(), had)
+	}
+	assert.Equal(t, painted(s.term.screen), painted(s.Screen))
+}
+
+func TestANearbyViewGetsItsHistoryWithItsScreen(t *testing.T) {
+	s := newSlowView(numbered(0, 2000))
+	s.nearby = true
+	for grid(s.Screen) != grid(s.term.screen) {
+		s.give(1)
 	}
 	assert.Equal(t, painted(s.term.screen), painted(s.Screen))
 }

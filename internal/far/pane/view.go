@@ -31,6 +31,8 @@ type Link interface {
 	Admit(priority Priority, waiting int) bool
 	// Piece is how much to send at a time, or zero if the link is not the limit.
 	Piece() int
+	// LikelyFast reports whether the link is a short one that has not proved slow, though it may not be measured yet.
+	LikelyFast() bool
 	// Moved is when the link last delivered anything.
 	Moved() time.Time
 	// Backlogged says that the view has more than it can send, so that it matters whether it is in sight.
@@ -45,6 +47,9 @@ func (NoLink) Admit(Priority, int) bool { return true }
 
 // Piece implements Link.
 func (NoLink) Piece() int { return 0 }
+
+// LikelyFast implements Link.
+func (NoLink) LikelyFast() bool { return true }
 
 // Moved implements Link.
 func (NoLink) Moved() time.Time { return time.Time{} }

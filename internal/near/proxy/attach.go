@@ -145,7 +145,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	if welcome.Created {
 		firstView = hello.Launch.View
 	}
-	l.startFlow()
+	l.startFlow(g.took)
 	p.display.attach(l, firstView)
 	p.attachPipes(l)
 	p.applyRoute(first)

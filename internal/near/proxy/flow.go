@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"time"
+
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -8,10 +10,13 @@ import (
 
 // This file is near's part in sharing out a slow link. The daemon decides what goes first.
 
+// nearbyGreeting is the longest that a greeting takes on a local network.
+const nearbyGreeting = 30 * time.Millisecond
+
 // startFlow tells a daemon that can pace its views to do so.
-func (l *link) startFlow() {
+func (l *link) startFlow(greeting time.Duration) {
 	if l.features.Has(wire.FeaturePacing) {
-		l.Conn.Send(wire.Message(wire.KindFlow, 0, wire.Flow{Compress: l.features.Has(wire.FeatureCompression)}))
+		l.Conn.Send(wire.Message(wire.KindFlow, 0, wire.Flow{Compress: l.features.Has(wire.FeatureCompression), Nearby: greeting < nearbyGreeting}))
 	}
 }
 

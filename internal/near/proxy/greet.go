@@ -70,6 +70,8 @@ type greeting struct {
 	loss string
 	// restarted is set if the launch took the place of a failed lead.
 	restarted bool
+	// took is the time from the hello to the welcome.
+	took time.Duration
 }
 
 func (g greeting) lastKillVoid() bool {
@@ -88,6 +90,7 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 	} else {
 		conn.Watch(wire.DeadAfter)
 	}
+	asked := time.Now()
 	conn.Send(wire.Message(wire.KindHello, 0, hello))
 	for err == nil {
 		var f wire.Frame
@@ -97,6 +100,7 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 		case f.Kind == wire.KindWelcome && p.daemonEnded:
 			err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
 		case f.Kind == wire.KindWelcome:
+			g.took = time.Since(asked)
 			g.welcome, err = parseWelcome(f)
 			if err == nil && p.daemon == "" {
 				p.noteVanished(g.welcome.Daemon, g.loss)

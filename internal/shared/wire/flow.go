@@ -6,6 +6,8 @@ import "time"
 type Flow struct {
 	// Compress lets the daemon send KindDeflated.
 	Compress bool `json:"compress,omitempty"`
+	// Nearby says that the daemon answered the greeting at once, so that the link is unlikely to be slow.
+	Nearby bool `json:"nearby,omitempty"`
 }
 
 // Sight names views by their streams. Those that it leaves out are in view, or may be.
@@ -37,8 +39,8 @@ const (
 type Load struct {
 	// InFlight bytes have no receipt yet. Up to Window of them keep the link busy, and its queue short.
 	InFlight, Window int
-	// Fast is set if the link has shown that it is not the limit.
-	Fast bool
+	// Fast is set if the link has shown that it is not the limit, and Slow if it has shown that it is.
+	Fast, Slow bool
 	// Moved is when the last receipt came.
 	Moved time.Time
 }
@@ -128,7 +130,7 @@ func (c *Conn) Load() Load {
 	if g == nil {
 		return Load{Window: maxInFlight, Fast: true}
 	}
-	return Load{InFlight: int(g.pacer.sent-g.pacer.acked) + g.unasked, Window: g.window(), Fast: g.fast, Moved: g.moved}
+	return Load{InFlight: int(g.pacer.sent-g.pacer.acked) + g.unasked, Window: g.window(), Fast: g.fast, Slow: g.slow, Moved: g.moved}
 }
 
 // SendNumberSoon is SendNumber, but on a slow link a small frame waits a little for others. A packet
