@@ -2,8 +2,8 @@ package shim
 
 import (
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tethermux/shim/internal/format"
@@ -18,9 +18,10 @@ const (
 	maxSteps = 100_000
 )
 
+// These avoid fmt, whose first use would slow the start of every tmux call.
 var (
-	errTooDeep = fmt.Errorf("commands are nested too deeply (the limit is %d)", maxDepth)
-	errTooLong = fmt.Errorf("too many commands in one call (the limit is %d)", maxSteps)
+	errTooDeep = errors.New("commands are nested too deeply (the limit is " + strconv.Itoa(maxDepth) + ")")
+	errTooLong = errors.New("too many commands in one call (the limit is " + strconv.Itoa(maxSteps) + ")")
 )
 
 func specsOf(table []command) []*lang.Spec {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -28,7 +29,8 @@ var (
 	// ErrOlder means that the daemon does not list the feature that a stream needs.
 	ErrOlder = errors.New("the workspace was started by an older tethermux")
 
-	errTooManyStreams = fmt.Errorf("the link already carries %d streams", MaxStreams)
+	// This avoids fmt, whose first use would slow the start of every tmux call.
+	errTooManyStreams = errors.New("the link already carries " + strconv.Itoa(MaxStreams) + " streams")
 )
 
 // Services has the function that serves each kind of stream on far. The stream is closed when the
