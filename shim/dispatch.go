@@ -2,8 +2,8 @@ package shim
 
 import (
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tethermux/shim/internal/format"
@@ -18,10 +18,9 @@ const (
 	maxSteps = 100_000
 )
 
-// These avoid fmt, whose first use would slow the start of every tmux call.
 var (
-	errTooDeep = errors.New("commands are nested too deeply (the limit is " + strconv.Itoa(maxDepth) + ")")
-	errTooLong = errors.New("too many commands in one call (the limit is " + strconv.Itoa(maxSteps) + ")")
+	errTooDeep = errors.New("commands are nested too deeply")
+	errTooLong = errors.New("too many commands in one call")
 )
 
 func specsOf(table []command) []*lang.Spec {
@@ -114,7 +113,7 @@ func (sc *script) recordUnknown(argv []string, err error) error {
 // runList runs commands and reports their errors. It returns only an error that has to end the whole script.
 func (sc *script) runList(list lang.List) error {
 	if sc.depth >= maxDepth {
-		return errTooDeep
+		return fmt.Errorf("%w (the limit is %d)", errTooDeep, maxDepth)
 	}
 	sc.depth++
 	sc.nested++
@@ -126,7 +125,7 @@ func (sc *script) runList(list lang.List) error {
 		for _, parsed := range sequence {
 			sc.steps++
 			if sc.steps > maxSteps {
-				return errTooLong
+				return fmt.Errorf("%w (the limit is %d)", errTooLong, maxSteps)
 			}
 			err := sc.runCommand(parsed)
 			if fatal(err) {

@@ -117,10 +117,11 @@ func (d *Daemon) catchUp(l *link, hello wire.Hello) {
 func (d *Daemon) readLink(l *link) {
 	mux := wire.NewFarMux(l.conn, d.services())
 	defer mux.Close()
+	handlers := linkHandlers()
 	for {
 		f, err := l.conn.Recv()
 		// A fenced link is read on, which lets it take its refusal.
-		if handle := linkHandlers[f.Kind]; err == nil && handle != nil && !l.isFenced() {
+		if handle := handlers[f.Kind]; err == nil && handle != nil && !l.isFenced() {
 			err = handle(d, l, f)
 		} else if f.Kind.IsStream() && err == nil && !l.isFenced() {
 			err = mux.Handle(f)

@@ -33,30 +33,33 @@ func (d *Daemon) services() wire.Services {
 
 // linkHandlers act on a link's frames; other kinds are skipped. They run on the goroutine that reads
 // the link and so must not block. The payload is valid until they return. An error ends the link.
-var linkHandlers = [256]func(*Daemon, *link, wire.Frame) error{
-	wire.KindPing:       (*Daemon).onPing,
-	wire.KindVerdict:    withMessage((*Daemon).onVerdict),
-	wire.KindDeskReply:  withMessage((*Daemon).onDeskReply),
-	wire.KindAck:        (*Daemon).onAck,
-	wire.KindQuarantine: (*Daemon).onQuarantine,
-	wire.KindRules:      withMessage((*Daemon).onRules),
-	wire.KindTraits:     withMessage((*Daemon).onTraits),
-	wire.KindKill:       withMessage((*Daemon).onKill),
-	wire.KindStatus:     (*Daemon).onStatus,
+// A variable would be filled at the start of every tmux call.
+func linkHandlers() [256]func(*Daemon, *link, wire.Frame) error {
+	return [256]func(*Daemon, *link, wire.Frame) error{
+		wire.KindPing:       (*Daemon).onPing,
+		wire.KindVerdict:    withMessage((*Daemon).onVerdict),
+		wire.KindDeskReply:  withMessage((*Daemon).onDeskReply),
+		wire.KindAck:        (*Daemon).onAck,
+		wire.KindQuarantine: (*Daemon).onQuarantine,
+		wire.KindRules:      withMessage((*Daemon).onRules),
+		wire.KindTraits:     withMessage((*Daemon).onTraits),
+		wire.KindKill:       withMessage((*Daemon).onKill),
+		wire.KindStatus:     (*Daemon).onStatus,
 
-	wire.KindOpen:   withMessage((*Daemon).onOpen),
-	wire.KindShut:   (*Daemon).onViewFrame,
-	wire.KindResize: (*Daemon).onViewFrame,
-	wire.KindInput:  (*Daemon).onViewFrame,
-	wire.KindCredit: (*Daemon).onViewFrame,
+		wire.KindOpen:   withMessage((*Daemon).onOpen),
+		wire.KindShut:   (*Daemon).onViewFrame,
+		wire.KindResize: (*Daemon).onViewFrame,
+		wire.KindInput:  (*Daemon).onViewFrame,
+		wire.KindCredit: (*Daemon).onViewFrame,
 
-	wire.KindFlow:    withMessage((*Daemon).onFlow),
-	wire.KindReceipt: (*Daemon).onReceipt,
-	wire.KindSight:   withMessage((*Daemon).onSight),
+		wire.KindFlow:    withMessage((*Daemon).onFlow),
+		wire.KindReceipt: (*Daemon).onReceipt,
+		wire.KindSight:   withMessage((*Daemon).onSight),
 
-	wire.KindPipeData: (*Daemon).onPipeFrame,
-	wire.KindPipeAck:  (*Daemon).onPipeFrame,
-	wire.KindStop:     (*Daemon).onPipeFrame,
+		wire.KindPipeData: (*Daemon).onPipeFrame,
+		wire.KindPipeAck:  (*Daemon).onPipeFrame,
+		wire.KindStop:     (*Daemon).onPipeFrame,
+	}
 }
 
 // socketHandlers serve a connection to the daemon's socket, by the kind of its first frame.

@@ -35,7 +35,7 @@ func Cut(text string, n int) string {
 	return text
 }
 
-var lookAlikes = map[rune]rune{'#': '♯', '$': '＄', '"': '”', '\'': '’', '`': '‘', '\\': '∖', ';': '；'}
+var lookAlikes = [...]rune{'#': '♯', '$': '＄', '"': '”', '\'': '’', '`': '‘', '\\': '∖', ';': '；'}
 
 // Label is Text for what a multiplexer keeps, such as a title or a name. tmux may expand that as
 // a format any number of times, join it to other text, or paste it into a command line, so no
@@ -51,7 +51,7 @@ func Label(text string) string {
 		switch {
 		case r == '#' && (next == ' ' || '0' <= next && next <= '9'): // "C# tests", "issue #12"
 		case r == '$' && next != '(' && next != '{':
-		case lookAlikes[r] != 0:
+		case int(r) < len(lookAlikes) && lookAlikes[r] != 0:
 			runes[i] = lookAlikes[r]
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -29,8 +28,7 @@ var (
 	// ErrOlder means that the daemon does not list the feature that a stream needs.
 	ErrOlder = errors.New("the workspace was started by an older tethermux")
 
-	// This avoids fmt, whose first use would slow the start of every tmux call.
-	errTooManyStreams = errors.New("the link already carries " + strconv.Itoa(MaxStreams) + " streams")
+	errTooManyStreams = errors.New("the link carries too many streams")
 )
 
 // Services has the function that serves each kind of stream on far. The stream is closed when the
@@ -93,7 +91,7 @@ func OpenStream[T any](m *Mux, feature Feature, header T) (*Stream, error) {
 	case m.streams == nil:
 		return nil, ErrLinkDown
 	case len(m.streams) >= MaxStreams || m.lastID == math.MaxUint32:
-		return nil, errTooManyStreams
+		return nil, fmt.Errorf("%w (the limit is %d)", errTooManyStreams, MaxStreams)
 	}
 	s := m.addLocked(m.lastID + 1)
 	f := Message(KindStreamOpen, s.id, header)
