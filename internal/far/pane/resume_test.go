@@ -28,7 +28,7 @@ func openPipe(t *Terminal, received *uint64) (*View, *pipeSink) {
 
 func TestAPipeGoesOnFromTheFirstByteThatItLacks(t *testing.T) {
 	for _, suspended := range []bool{true, false} { // the next link may come before the last has ended
-		terminal := NewSet(nil, nil, Events{}).Open(0, 80, 24, 10)
+		terminal := openUntrimmed(Events{}, 80, 24, 10)
 		first, _ := openPipe(terminal, nil)
 		terminal.Print([]byte("arrived, lost, "))
 		if suspended {
@@ -43,7 +43,7 @@ func TestAPipeGoesOnFromTheFirstByteThatItLacks(t *testing.T) {
 }
 
 func TestAPipeThatCannotGoOnIsTold(t *testing.T) {
-	terminal := NewSet(nil, nil, Events{}).Open(0, 80, 24, 10)
+	terminal := openUntrimmed(Events{}, 80, 24, 10)
 	first, _ := openPipe(terminal, nil)
 	terminal.Suspend(first)
 	terminal.Print([]byte(strings.Repeat("x", 2*maxPending)))
@@ -52,7 +52,7 @@ func TestAPipeThatCannotGoOnIsTold(t *testing.T) {
 }
 
 func TestSkippedInputIsLostOnlyIfItNeverArrived(t *testing.T) {
-	terminal := NewSet(nil, nil, Events{}).Open(0, 80, 24, 10)
+	terminal := openUntrimmed(Events{}, 80, 24, 10)
 	keyboard, _ := terminal.Keyboard(wire.InputStart{Terminal: 7})
 	keyboard.Press([]byte("abc"), func(int) {})
 	_, lost := terminal.Keyboard(wire.InputStart{Terminal: 7, Offset: 3, Skipped: true})

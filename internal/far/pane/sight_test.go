@@ -72,7 +72,7 @@ func newSlowView(before string) *slowView {
 	const cols, lines, history = 40, 10, 100_000
 	s := &slowView{filter: filter.New(filter.Options{Clipboard: true})}
 	s.Screen = screen.New(cols, lines, history)
-	s.term = NewSet(nil, nil, Events{Bell: func(relay.SurfaceID) {}, Agent: func(wire.Pane) {}}).Open(0, cols, lines, history)
+	s.term = openUntrimmed(Events{Bell: func(relay.SurfaceID) {}, Agent: func(wire.Pane) {}}, cols, lines, history)
 	s.term.Print([]byte(before))
 	s.view = NewView(s, wire.Open{Credit: 1 << 30})
 	s.term.Attach(s.view, wire.Size{Cols: cols, Rows: lines})
@@ -173,6 +173,11 @@ func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
 				n := rapid.IntRange(1, 700).Draw(t, "lines")
 				unwritten = s.write(unwritten + numbered(line, line+n))
 				line += n
+			},
+			"shrink": func(*rapid.T) {
+				for more := true; more; {
+					_, more = s.term.shrinkSome()
+				}
 			},
 			"turns": func(t *rapid.T) { s.give(rapid.IntRange(1, 5).Draw(t, "turns")) },
 			"sight": func(t *rapid.T) {

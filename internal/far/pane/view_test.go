@@ -27,7 +27,7 @@ func (m *mirror) Output(data []byte, _ screen.Mark) {
 func (m *mirror) Restart() {}
 
 func watched(credit int, size wire.Size) (*Terminal, *View, *mirror) {
-	t := NewSet(nil, nil, Events{}).Open(0, 20, 10, 100)
+	t := openUntrimmed(Events{}, 20, 10, 100)
 	m := &mirror{Screen: screen.New(20, 10, 100)}
 	v := &View{sink: m, credit: credit}
 	t.Attach(v, size)
@@ -74,4 +74,11 @@ func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
 	term.showLocked([]byte("text"))
 	term.Resize(30, 5)
 	assert.Equal(t, "text", m.got.String())
+}
+
+// openUntrimmed is for tests that use a terminal without its lock, under which a timer would shrink its screen.
+func openUntrimmed(events Events, cols, rows, historyLimit int) *Terminal {
+	set := NewSet(nil, nil, events)
+	set.trimmer = nil
+	return set.Open(0, cols, rows, historyLimit)
 }
