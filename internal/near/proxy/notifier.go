@@ -44,8 +44,10 @@ type noticeScreen interface {
 type warning struct {
 	text string
 	// fromHost is when the host sent it, or zero for one of the proxy's own.
-	fromHost         time.Time
-	flashed, printed bool
+	fromHost time.Time
+	// flashed is when it was given to the screen, or zero.
+	flashed time.Time
+	printed bool
 }
 
 // notifier tells the user of what does not end the workspace. It is also the dialer's transport.Console.
@@ -64,6 +66,8 @@ type notifier struct {
 	warnings []warning
 	// linked is set while there is a link, and reconnecting from its loss until the next.
 	linked, reconnecting bool
+	// lost is when the last link ended.
+	lost time.Time
 	// prompting is set while a dial has the terminal, and noticed is when one last showed progress.
 	prompting bool
 	noticed   time.Time
@@ -142,9 +146,9 @@ func (n *notifier) showWarnings() {
 	var fresh []string
 	n.mu.Lock()
 	for i, w := range n.warnings {
-		if !w.flashed && !w.printed {
+		if w.flashed.IsZero() && !w.printed {
 			fresh = append(fresh, w.text)
-			n.warnings[i].flashed, n.warnings[i].printed = flash, !flash
+			n.warnings[i].flashed, n.warnings[i].printed = time.Now(), !flash
 		}
 	}
 	n.mu.Unlock()
@@ -170,9 +174,15 @@ func (n *notifier) printWarnings() {
 	}
 }
 
+// connected has the warnings shown again that the loss of the last link cut short, or kept from showing.
 func (n *notifier) connected() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	for i, w := range n.warnings {
+		if n.reconnecting && w.flashed.After(n.lost.Add(-warningDuration)) {
+			n.warnings[i].flashed = time.Time{}
+		}
+	}
 	n.linked, n.reconnecting = true, false
 }
 
@@ -180,6 +190,9 @@ func (n *notifier) connected() {
 func (n *notifier) disconnected(reason string) {
 	n.mu.Lock()
 	first := !n.reconnecting
+	if first {
+		n.lost = time.Now()
+	}
 	n.linked, n.reconnecting = false, true
 	n.showOutageLocked(reason)
 	n.mu.Unlock()
