@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/wire"
 )
 
@@ -23,11 +24,11 @@ type shellWait struct {
 	stty, modes string
 }
 
-// prepareShellWait returns nil if a shell could not restore the terminal. The terminal must not be raw yet.
+// prepareShellWait returns nil if a shell could not restore the terminal or pass on its resizes. The terminal must not be raw yet.
 func prepareShellWait() *shellWait {
 	in, _ := os.Stdin.Stat() // nil is the same as no file
 	out, _ := os.Stdout.Stat()
-	if !term.IsTerminal(1) || !os.SameFile(in, out) {
+	if !term.IsTerminal(1) || !os.SameFile(in, out) || !footprint.ShellTrapsResizes() {
 		return nil
 	}
 	for _, name := range []string{"/bin/stty", "stty"} {

@@ -65,7 +65,7 @@ func startBridge(t *testing.T, e *emulator) *process {
 }
 
 func eachWaiter(t *testing.T, check func(*testing.T, *emulator, *process)) {
-	for _, waiter := range []string{"tethermux", "dash", "bash", "busybox"} {
+	for _, waiter := range []string{"tethermux", "dash", "busybox"} {
 		t.Run(waiter, func(t *testing.T) {
 			e := newEmulator(t)
 			e.run()
@@ -98,10 +98,12 @@ func (g *process) cause(want wire.Frame, act func()) {
 func TestAWaitingShellPassesOnSignalsAndTheExitStatus(t *testing.T) {
 	eachWaiter(t, func(t *testing.T, e *emulator, g *process) {
 		size := pty.Winsize{Cols: 90, Rows: 30}
-		g.cause(resizeFrame, func() {
-			size.Cols++
-			require.NoError(t, pty.Setsize(e.tty, &size))
-		})
+		for range 5 { // the first may come before the shell reads, when any shell would answer
+			g.cause(resizeFrame, func() {
+				size.Cols++
+				require.NoError(t, pty.Setsize(e.tty, &size))
+			})
+		}
 		g.cause(leaveFrame, func() { require.NoError(t, g.cmd.Process.Signal(syscall.SIGHUP)) })
 		fmt.Fprintln(g.socket, 137)
 		assert.Equal(t, 137, g.status())

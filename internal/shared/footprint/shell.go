@@ -4,6 +4,7 @@ package footprint
 import (
 	"net"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,16 @@ func smallestShell() string {
 		return "/bin/dash"
 	}
 	return "/bin/sh"
+}
+
+// ShellTrapsResizes reports whether the shell of BecomeShell runs a trap for SIGWINCH while it waits in read.
+func ShellTrapsResizes() bool { return trapsResizes(smallestShell()) }
+
+// trapsResizes is false for bash, which reads on and runs the trap only when a line has come.
+func trapsResizes(shell string) bool {
+	program, _ := filepath.EvalSymlinks(shell) // "" is neither
+	name := filepath.Base(program)
+	return name == "dash" || name == "busybox"
 }
 
 // BecomeShell replaces this process with a shell that runs script, with conn as its stdin and env as its whole
