@@ -90,6 +90,9 @@ func (a *agents) closedPanes() []wire.Pane {
 
 // linkLost repeats the alerts that were left to a proxy after it was last heard, as when a lid closes.
 func (a *agents) linkLost(silence time.Duration) {
+	if silence > 2*wire.Heartbeat {
+		silence += wire.Heartbeat // its last word may have crossed an alert on the way
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, left := range a.unconfirmed {
