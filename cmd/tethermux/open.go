@@ -27,9 +27,6 @@ import (
 	"tethermux/relay/proxy"
 )
 
-// maxProcs is more than a proxy keeps busy. Each further one has caches and a thread of its own.
-const maxProcs = 4
-
 const commandHelp = "After `--` comes the far command, as an argv. Without one it is your login shell."
 
 type sshCmd struct {
@@ -185,7 +182,6 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 	o.Signals = catchSignals()
 	o.WatchConfig = true
 	o.TrimMemory = true
-	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcs))
 	c.status, err = proxy.Run(o)
 	return err
 }

@@ -30,12 +30,3 @@ func tuneRuntime() {
 	}
 	released.Wait()
 }
-
-// growStack gives a new goroutine the stack that a tmux call needs, while there is nothing on it to move.
-// Growing it in steps, from deep in the interpreter, takes longer than a read itself.
-//
-//go:noinline
-func growStack() {
-	var frame [20 << 10]byte
-	runtime.KeepAlive(&frame)
-}

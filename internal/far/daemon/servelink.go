@@ -12,7 +12,6 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
 )
@@ -158,10 +157,7 @@ func handOver(conn *net.UnixConn, offer linkOffer) (bool, error) {
 		return false, nil
 	}
 	_ = conn.SetDeadline(time.Time{}) // it is open
-	go func() {
-		login.Prune(binDir())
-		_ = footprint.BecomeShell("while read -r ignored; do :; done", conn) // without a shell, this process waits
-	}()
+	go login.Prune(binDir())
 	_, _ = io.Copy(io.Discard, conn) // it ends when the daemon lets go
 	return true, nil
 }

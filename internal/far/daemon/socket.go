@@ -46,7 +46,6 @@ type client struct {
 
 // serve answers one connection to the daemon's socket.
 func (d *Daemon) serve(conn *net.UnixConn) {
-	growStack()
 	defer conn.Close()
 	defer d.log.recoverFrom("ended a call")
 	pid, err := sock.Peer(conn)

@@ -5,12 +5,9 @@ import (
 	"context"
 	"os"
 	"time"
-
-	"tethermux/internal/shared/syncutil"
 )
 
 const (
-	// pollInterval is the link's heartbeat, for which a proxy wakes anyway.
 	pollInterval = 2 * time.Second
 	// saveTime is how long a file must stay as it is. An editor empties or removes it first, which would read as the defaults.
 	saveTime = 400 * time.Millisecond
@@ -45,7 +42,7 @@ func Watch(ctx context.Context, path, host string, loaded func(Settings, error))
 			return true
 		}
 	}
-	for last := (stamp{size: -1}); sleep(syncutil.UntilAligned(pollInterval)); {
+	for last := (stamp{size: -1}); sleep(pollInterval); {
 		now := stampOf(file)
 		if now == last || !sleep(saveTime) {
 			continue

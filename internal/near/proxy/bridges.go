@@ -1,21 +1,13 @@
 package proxy
 
 import (
-	"fmt"
 	"os"
-	"sync"
-	"time"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/control"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/wire"
 )
-
-// resizeRecheck is how long after a resize the size is read once more. A shell that gets
-// a signal just as it starts to read runs its trap only after the next one.
-const resizeRecheck = 200 * time.Millisecond
 
 // serveBridge shows a pane on a bridge's terminal until either of them ends.
 func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, error) {
@@ -27,11 +19,7 @@ func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, erro
 	if err != nil {
 		return wire.Frame{}, err
 	}
-	if !checkIn.StatusLine {
-		return wire.Message(wire.KindExit, 0, wire.Exit{Status: status}), nil
-	}
-	_, _ = fmt.Fprintln(socket, uint8(status)) // the bridge may have left
-	return wire.Frame{}, control.ErrUnanswered
+	return wire.Message(wire.KindExit, 0, wire.Exit{Status: status}), nil
 }
 
 // showOnBridge returns the bridge's exit status, once its terminal is restored.
@@ -56,40 +44,22 @@ func (p *Proxy) showOnBridge(socket *wire.Socket, checkIn wire.CheckIn) (int, er
 			p.gate.Note(audit.Detach, checkIn.Surface, "its local pane closed")
 		}
 	}()
-	size := local.view.Terminal().Size()
 	if err := p.display.addBridge(local, checkIn.Env); err != nil {
 		return 0, p.explainMissing(checkIn.Surface, err)
 	}
 	p.trimmer.Note(footprint.PaneWork)
 	p.gate.Note(audit.Attach, checkIn.Surface, "")
-	if checkIn.StatusLine {
-		_ = wire.WriteFrame(socket, replyDone) // if the bridge has left, reading finds out
-	}
-	p.control.calls.Go(func() { followBridge(socket, local, size) })
+	p.control.calls.Go(func() { followBridge(socket, local) })
 	return <-local.dismissed, nil
 }
 
-// followBridge passes on each change from the given size, until the bridge leaves.
-func followBridge(socket *wire.Socket, local *localPane, size wire.Size) {
-	var mu sync.Mutex
-	checkSize := func(signalled bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		now := local.view.Terminal().Size()
-		if signalled || now != size {
-			size = now
-			local.view.Resized()
-		}
-	}
-	recheck := time.AfterFunc(resizeRecheck, func() { checkSize(false) })
-	defer recheck.Stop()
+// followBridge passes on each resize, until the bridge leaves.
+func followBridge(socket *wire.Socket, local *localPane) {
+	defer local.dismiss(0)
 	for {
-		f, err := wire.ReadFrame(socket, nil)
-		if err != nil || f.Kind == wire.KindShut {
-			local.dismiss(0)
+		if _, err := wire.ReadFrame(socket, nil); err != nil {
 			return
 		}
-		checkSize(f.Kind == wire.KindResize)
-		recheck.Reset(resizeRecheck)
+		local.view.Resized()
 	}
 }

@@ -49,7 +49,7 @@ func (s *controlServer) listen() error {
 		return fault.New("set TETHERMUX_TMPDIR to a folder of your own on a local disk; the workspace keeps running", "listen for the viewer's panes: %w", err)
 	}
 	s.listener = listener
-	s.restorer = syncutil.RepeatAligned(sock.RestoreInterval, func() { _ = listener.Restore() }) // the next run tries again
+	s.restorer = syncutil.Repeat(sock.RestoreInterval, func() { _ = listener.Restore() }) // the next run tries again
 	return nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/gate"
-	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -62,7 +61,7 @@ func (l *link) heartbeat() {
 		select {
 		case <-l.gone:
 			return
-		case now := <-time.After(syncutil.UntilAligned(wire.Heartbeat)):
+		case now := <-time.After(wire.Heartbeat):
 			if slept(last, now) > wire.DeadAfter { // the daemon has given this link up
 				l.Conn.Fail(errSlept)
 			}

@@ -1,3 +1,4 @@
+// Package footprint gives memory back to the system after a burst of work.
 package footprint
 
 import (
@@ -62,5 +63,4 @@ func (t *Trimmer) trim() {
 	t.shrink()
 	runtime.GC() // a sync.Pool keeps its buffers through one collection
 	debug.FreeOSMemory()
-	unmapProgram()
 }

@@ -7,30 +7,12 @@ type Repeater struct {
 	kick, stop, stopped chan struct{}
 }
 
-// Repeat runs task after each Kick, and whenever it has not run for interval. A process that
-// wakes regularly anyway kicks then. Interval must be a multiple of that period if the process is not to
-// wake a second time: the runtime still wakes at the time that a timer had before it was reset.
+// Repeat runs task after each Kick, and whenever it has not run for interval.
 func Repeat(interval time.Duration, task func()) *Repeater {
-	return repeat(func() time.Duration { return interval }, task)
-}
-
-// RepeatAligned runs task after each Kick, and at the times that UntilAligned gives.
-func RepeatAligned(interval time.Duration, task func()) *Repeater {
-	return repeat(func() time.Duration { return UntilAligned(interval) }, task)
-}
-
-// UntilAligned returns how long it is until the clock next shows a multiple of interval.
-// Tasks that wait so wake their process once between them.
-func UntilAligned(interval time.Duration) time.Duration {
-	now := time.Now()
-	return now.Truncate(interval).Add(interval).Sub(now)
-}
-
-func repeat(pause func() time.Duration, task func()) *Repeater {
 	r := &Repeater{kick: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
 	go func() {
 		defer close(r.stopped)
-		for timer := time.NewTimer(pause()); ; timer.Reset(pause()) {
+		for timer := time.NewTimer(interval); ; timer.Reset(interval) {
 			select {
 			case <-r.stop:
 				return

@@ -203,9 +203,6 @@ type CheckIn struct {
 	Surface   relay.SurfaceID   `json:"surface"`
 	// Env holds the variables by which local multiplexers name a pane.
 	Env map[string]string `json:"env"`
-	// StatusLine asks for KindDone once the pane is shown, and after that for the exit status as a
-	// line of text, which a shell can read. A proxy of the first release answers with KindExit alone.
-	StatusLine bool `json:"status_line,omitempty"`
 }
 
 // Level says how a check came out.

@@ -70,7 +70,7 @@ func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	}
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = time.Second
-	restorer := syncutil.RepeatAligned(sock.RestoreInterval, p.inner.restoreSocket)
+	restorer := syncutil.Repeat(sock.RestoreInterval, p.inner.restoreSocket)
 	err = client.Run()
 	restorer.Stop()
 	// The client of a server that was killed, or has just ended, exits 1 too.
