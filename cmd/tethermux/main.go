@@ -16,6 +16,7 @@ import (
 
 	farcli "tethermux/internal/far/cli"
 	"tethermux/internal/near/manual"
+	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
 )
@@ -97,6 +98,7 @@ func run(args []string) int {
 		report(usageError(err))
 		return statusUsage
 	}
+	state.ExpireScreens()
 	if err := ctx.Run(&c); err != nil {
 		report(err)
 		return max(c.status, 1)

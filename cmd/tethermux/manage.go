@@ -91,9 +91,12 @@ func (cmd killCmd) Run(c *call) error {
 	}
 	undo := forgetLead(cmd.Name)
 	err := cmd.kill(c)
-	// A workspace that is known to have ended has nothing left to kill but its claim on the name.
-	if _, w, _ := reachable(cmd.Name); err != nil && w.Daemon != "" {
+	// A workspace that is known to have ended has nothing left to kill but its claim on the name and its last screens.
+	folder, w, _ := reachable(cmd.Name)
+	if err != nil && w.Daemon != "" {
 		undo()
+	} else if folder.Path != "" {
+		err = errors.Join(err, folder.SaveScreens(nil))
 	}
 	return err
 }

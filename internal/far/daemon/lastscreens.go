@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
@@ -68,14 +69,8 @@ func (s *lastScreens) snapshot() []wire.LastScreen {
 	return slices.Clone(s.kept)
 }
 
-// redactScreen reads the text whole, for a key that spans lines, and then line by line,
-// since a stray quote on one line changes how the rest reads as shell text.
 func redactScreen(last wire.LastScreen, redactor *redact.Redactor) wire.LastScreen {
-	lines := strings.Split(redactor.Text(last.Text), "\n")
-	for i, line := range lines {
-		lines[i] = redactor.Text(line)
-	}
-	last.Text = lastLines(strings.Join(lines, "\n"), wire.MaxLastScreen)
+	last.Text = lastLines(redactor.Screen(last.Text), wire.MaxLastScreen)
 	last.Name = redactor.Text(last.Name)
 	return last
 }
@@ -127,6 +122,7 @@ func (d *Daemon) saveScreens(frames []wire.Frame) {
 
 // sendScreens hands over what ended daemons of this name have left, and deletes it.
 func sendScreens(name string) error {
+	expireScreens()
 	for _, path := range filesIn(login.StateDirs(), key(name), screensSuffix) {
 		for f := range journal.Read(path) {
 			if err := reply(f); err != nil {
@@ -136,4 +132,13 @@ func sendScreens(name string) error {
 		os.Remove(path)
 	}
 	return nil
+}
+
+// expireScreens deletes the last screens that nobody has fetched in time, whatever their workspace.
+func expireScreens() {
+	for _, path := range filesIn(login.StateDirs(), "", screensSuffix) {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > wire.LastScreenLife {
+			os.Remove(path)
+		}
+	}
 }

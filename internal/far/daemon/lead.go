@@ -3,6 +3,8 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +34,8 @@ type leadState struct {
 	failed bool
 	// status is that of the last lead to exit or close, and so the workspace's.
 	status int
+	// successor is the pane that the lead has handed its terminal to, or nil.
+	successor *relay.SurfaceID
 	// noteDue is set while a look at the lead's conversation is waiting, and noted is the last one saved.
 	noteDue bool
 	noted   conversation.Note
@@ -97,31 +101,37 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	// A login shell's `exit` passes on the status of its last command.
 	failed := exit.Signal != 0 || exit.Code != 0 && !lead.loginShell
 	d.lead.update(func(l *leadState) { l.failed = failed })
-	newest, window := d.newestRunning(id)
-	if t := d.panes.Get(id); failed && newest != nil && t != nil {
+	others := slices.DeleteFunc(d.status().Panes, func(p wire.Pane) bool { return p.ID == id || p.Dead || p.Started == 0 })
+	if t := d.panes.Get(id); failed && len(others) > 0 && t != nil {
 		exit.Notice = fmt.Sprintf("The lead exited with status %d; the other panes run on.\r\n"+
 			"`tethermux resume %s` starts it again. Ctrl-C closes this pane.", exit.Status(), d.name)
 		t.OnInterrupt(func() { d.kill(wire.Kill{Daemon: d.id, Surface: id}) })
 	}
 	d.tmux.Exited(id, run, exit)
-	// `claude --worktree --tmux` starts itself in a new tmux session, and exits.
-	if !failed && lead.purpose.Kind == launch.KindClaude && newest != nil && newest.Window != window &&
-		time.Since(time.Unix(newest.Started, 0)) < successorAge {
-		d.lead.update(func(l *leadState) { l.pane = newest.ID })
-		d.paneActed(newest.ID)
+	handedOver := lead.successor != nil && slices.ContainsFunc(others, func(p wire.Pane) bool {
+		return p.ID == *lead.successor && time.Since(time.Unix(p.Started, 0)) < successorAge
+	})
+	if !failed && handedOver {
+		d.lead.update(func(l *leadState) {
+			l.pane = *lead.successor
+			l.successor = nil
+		})
+		d.paneActed(*lead.successor)
 	}
 }
 
-// newestRunning returns the last of the other panes that has a process, if any, and the window of this one.
-func (d *Daemon) newestRunning(id relay.SurfaceID) (newest *wire.Pane, window wire.WindowID) {
-	for _, p := range d.status().Panes {
-		if p.ID == id {
-			window = p.Window
-		} else if !p.Dead && p.Started > 0 {
-			newest = &p
+// noteHandOver watches granted requests for those of `claude --worktree --tmux`. That starts itself again in a new
+// session, whose name it puts in the environment, switches the client there if there is one, and exits.
+func (l *leadTracker) noteHandOver(from shimapi.Origin, method relay.Method, to relay.SurfaceID) {
+	switches := method == relay.MethodFocus && len(from.Argv) > 0 && strings.HasPrefix(from.Argv[0], "switch")
+	startsItself := method == relay.MethodCreate && slices.ContainsFunc(from.Argv, func(word string) bool {
+		return strings.HasPrefix(word, "CLAUDE_CODE_TMUX_SESSION=")
+	})
+	l.update(func(lead *leadState) {
+		if (switches || startsItself) && from.Caller == lead.pane && lead.purpose.Kind == launch.KindClaude {
+			lead.successor = &to
 		}
-	}
-	return newest, window
+	})
 }
 
 // onRestartLead starts a lead that the link process has resolved in a fresh login environment.

@@ -23,6 +23,7 @@ func listWorkspaces() ([]wire.Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	expireScreens()
 	// A daemon of the first release has only its socket, from which its name cannot be told.
 	daemons := map[string]identity{}
 	for _, socket := range filesIn([]string{dir}, wire.DaemonSocket, "") {

@@ -7,16 +7,12 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"tethermux/internal/far/login"
 )
 
-const (
-	markerSuffix = ".daemon"
-	// A daemon renews its marker's time every touchInterval, since a node that shares the home may not see its lock.
-	touchInterval = 30 * time.Second
-	// staleAfter is the age from which a marker no longer shows that its daemon runs. It allows for
-	// clocks that differ, and for a file system that caches times.
-	staleAfter = 5 * time.Minute
-)
+// touchInterval is how often a daemon renews its marker's time, since a node that shares the home may not see its lock.
+const touchInterval = 30 * time.Second
 
 // identity is what a marker holds.
 type identity struct {
@@ -40,7 +36,7 @@ type marker struct {
 
 func newMarker(dirs []string, id identity) *marker {
 	text, _ := json.Marshal(id) // it is plain data
-	return &marker{paths: statePaths(dirs, id.Name, id.Daemon, markerSuffix), text: text}
+	return &marker{paths: statePaths(dirs, id.Name, id.Daemon, login.MarkerSuffix), text: text}
 }
 
 // renew writes the marker if it is missing, and reports whether it did. If it cannot, the next call tries again.
@@ -98,7 +94,7 @@ type foundMarker struct {
 
 // readMarkers returns the markers in dirs whose file names start with prefix.
 func readMarkers(dirs []string, prefix string) (found []foundMarker) {
-	for _, path := range filesIn(dirs, prefix, markerSuffix) {
+	for _, path := range filesIn(dirs, prefix, login.MarkerSuffix) {
 		if s, err := readMarker(path); err == nil {
 			found = append(found, s)
 		}
@@ -124,4 +120,6 @@ func readMarker(path string) (foundMarker, error) {
 	return s, json.NewDecoder(file).Decode(&s.identity)
 }
 
-func (s foundMarker) fresh() bool { return s.locked || time.Since(s.touched) < staleAfter }
+func (s foundMarker) fresh() bool {
+	return s.locked || time.Since(s.touched) < login.MarkerStaleAfter
+}

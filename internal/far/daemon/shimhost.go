@@ -13,6 +13,9 @@ import (
 func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
 	grant, err := d.admitter.admit(from, req)
 	d.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
+	if err == nil {
+		d.lead.noteHandOver(from, req.Method, grant.Surface)
+	}
 	return grant, err
 }
 

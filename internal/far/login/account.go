@@ -9,11 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"tethermux/internal/shared/environ"
-	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/sock"
 )
 
 // account is what sshd would have put in the environment. Other transports may not have.
@@ -40,53 +36,6 @@ func findAccount(passwd string, uid int) account {
 		}
 	}
 	return account{}
-}
-
-// StateDirs returns the folders for a daemon's files, best first; they need not exist. The one in the
-// home is named after the node, since several may share a home. The spare one is beside the sockets.
-func StateDirs() []string {
-	dirs := []string{homeStateDir()}
-	if sockets, err := sock.FarDir(); err == nil {
-		dirs = append(dirs, filepath.Join(sockets, "state"))
-	}
-	return dirs
-}
-
-// OtherNodesStateDirs returns the state folders of the other nodes that share this home.
-func OtherNodesStateDirs() (dirs []string) {
-	own := homeStateDir()
-	entries, _ := os.ReadDir(filepath.Dir(own)) // a missing folder holds nothing
-	for _, entry := range entries {
-		if entry.IsDir() && entry.Name() != filepath.Base(own) {
-			dirs = append(dirs, filepath.Join(filepath.Dir(own), entry.Name()))
-		}
-	}
-	return dirs
-}
-
-// StateDir returns the first of StateDirs that is writable, and makes it if need be.
-func StateDir() (string, error) {
-	var first error
-	for _, dir := range StateDirs() {
-		err := makeWritable(dir)
-		if err == nil {
-			return dir, nil
-		}
-		first = cmp.Or(first, err)
-	}
-	return "", fault.New("make that folder writable, or free some space", "no folder for journals: %w", first)
-}
-
-func homeStateDir() string {
-	host, _ := os.Hostname()
-	return filepath.Join(currentAccount().home, ".local/state/tethermux", cmp.Or(strings.ReplaceAll(host, "/", "_"), "localhost"))
-}
-
-func makeWritable(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.NewSyscallError(dir, unix.Access(dir, unix.W_OK))
 }
 
 // UserName returns the account's name, or its number if it has none.

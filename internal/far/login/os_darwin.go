@@ -50,3 +50,14 @@ var taskSelfAddr, getSpecialPortAddr, setSpecialPortAddr, getRootAddr, lookUpPer
 //go:cgo_import_dynamic libc_task_set_special_port task_set_special_port "/usr/lib/libSystem.B.dylib"
 //go:cgo_import_dynamic libc_bootstrap_get_root bootstrap_get_root "/usr/lib/libSystem.B.dylib"
 //go:cgo_import_dynamic libc_bootstrap_look_up_per_user bootstrap_look_up_per_user "/usr/lib/libSystem.B.dylib"
+
+// machineID returns the hardware's UUID, or "" if the kernel withholds it.
+func machineID() string {
+	var uuid [16]byte
+	wait := syscall.Timespec{Sec: 1}
+	_, _, errno := syscall.Syscall(syscall.SYS_GETHOSTUUID, uintptr(unsafe.Pointer(&uuid)), uintptr(unsafe.Pointer(&wait)), 0)
+	if errno != 0 {
+		return ""
+	}
+	return string(uuid[:])
+}

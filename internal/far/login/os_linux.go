@@ -1,6 +1,11 @@
 package login
 
-import "golang.org/x/sys/unix"
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
 	getTermios  = unix.TCGETS
@@ -9,3 +14,9 @@ const (
 
 // LeaveLoginNamespace has nothing to do on Linux.
 func LeaveLoginNamespace() error { return nil }
+
+// machineID is empty if the system has none, as in most containers.
+func machineID() string {
+	id, _ := os.ReadFile("/etc/machine-id")
+	return strings.TrimSpace(string(id))
+}

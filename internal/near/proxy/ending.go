@@ -140,7 +140,8 @@ func (p *Proxy) shutDown() (int, error) {
 	if p.daemon != "" {
 		p.store.saveFinalState(p.status(), end.over)
 	}
-	p.saveScreens()
+	endedWellInView := end.status == 0 && !end.unseen && !p.Detach
+	p.saveScreens(endedWellInView)
 	if p.SharedLog != "" && end.over {
 		p.Folder.Forget()
 	}

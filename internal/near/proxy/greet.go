@@ -81,7 +81,7 @@ func (g greeting) lastKillVoid() bool {
 // greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
 func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error) {
 	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
-	defer p.saveScreens()
+	defer p.saveScreens(false)
 	// Frames that answer nothing count against silence, but not against this.
 	deadline := time.AfterFunc(greetTimeout, func() { conn.Fail(errNoAnswer) })
 	defer deadline.Stop()
@@ -101,6 +101,7 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 			err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
 		case f.Kind == wire.KindWelcome:
 			g.took = time.Since(asked)
+			p.lastScreens.unwanted.Store(false) // a parked kill was for an earlier daemon
 			g.welcome, err = parseWelcome(f)
 			if err == nil && p.daemon == "" {
 				p.noteVanished(g.welcome.Daemon, g.loss)
@@ -114,6 +115,9 @@ func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error)
 		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
 			done := hello.Kills[len(g.answers)]
 			g.answers = append(g.answers, farText(string(f.Payload)))
+			if done.Surface == relay.NoSurface {
+				p.lastScreens.unwanted.Store(true)
+			}
 			p.store.update(func(w *state.Workspace) {
 				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
 			})

@@ -81,6 +81,9 @@ func (p *Proxy) serveKill(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
 	order.Daemon = p.daemon
 	deadline := time.After(killTimeout)
 	l := p.connector.link.Load()
+	if order.Surface == relay.NoSurface {
+		p.lastScreens.unwanted.Store(true)
+	}
 	answer, err := l.ask(p.ctx, wire.Message(wire.KindKill, 0, order), killTimeout)
 	switch {
 	case l == nil:

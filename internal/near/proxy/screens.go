@@ -24,6 +24,8 @@ const (
 type lastScreens struct {
 	mu      sync.Mutex
 	screens []wire.LastScreen
+	// unwanted is set once the user has killed the workspace.
+	unwanted atomic.Bool
 	// piped is the Piped of the last screen that had one.
 	piped atomic.Pointer[uint64]
 }
@@ -44,18 +46,22 @@ func (s *lastScreens) handle(_ *link, f wire.Frame) error {
 }
 
 // save stores what has come, as text and under this machine's own patterns, whatever the host did.
-func (s *lastScreens) save(folder state.Folder, redactor *redact.Redactor) error {
+// With onlyFailed, it leaves out the panes that did not exit with an error.
+func (s *lastScreens) save(folder state.Folder, redactor *redact.Redactor, onlyFailed bool) error {
 	s.mu.Lock()
 	screens := s.screens
 	s.screens = nil
 	s.mu.Unlock()
-	if len(screens) == 0 {
+	if onlyFailed {
+		screens = slices.DeleteFunc(screens, func(last wire.LastScreen) bool { return last.Status == nil || *last.Status == 0 })
+	}
+	if len(screens) == 0 || s.unwanted.Load() {
 		return nil
 	}
 	for i, last := range screens {
-		lines := strings.Split(last.Text[max(len(last.Text)-wire.MaxLastScreen, 0):], "\n")
+		lines := strings.Split(redactor.Screen(last.Text[max(len(last.Text)-wire.MaxLastScreen, 0):]), "\n")
 		for i, line := range lines {
-			lines[i] = strings.TrimRight(fault.Text(redactor.Text(line)), " ")
+			lines[i] = strings.TrimRight(fault.Text(line), " ")
 		}
 		screens[i].Text = strings.Join(lines, "\n")
 		screens[i].Name = fault.Short(redactor.Text(last.Name))
@@ -63,11 +69,11 @@ func (s *lastScreens) save(folder state.Folder, redactor *redact.Redactor) error
 	return folder.SaveScreens(screens)
 }
 
-func (p *Proxy) saveScreens() {
+func (p *Proxy) saveScreens(onlyFailed bool) {
 	if p.pipes != nil { // a headless run has no screen, and its folder may be temporary
 		return
 	}
-	if err := p.lastScreens.save(p.Folder, p.redactor()); err != nil {
+	if err := p.lastScreens.save(p.Folder, p.redactor(), onlyFailed); err != nil {
 		p.notifier.warn("the last screens were not kept: " + err.Error())
 	}
 }

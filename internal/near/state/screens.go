@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"tethermux/internal/shared/wire"
 )
@@ -35,4 +36,15 @@ func (f Folder) Screens() (screens []wire.LastScreen, err error) {
 		err = json.Unmarshal(data, &screens)
 	}
 	return screens, err
+}
+
+// ExpireScreens deletes the last screens that are too old, of every workspace.
+func ExpireScreens() {
+	folders, _ := All() // the command that follows reports a state folder that cannot be read
+	for _, f := range folders {
+		path := filepath.Join(f.Path, screensName)
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > wire.LastScreenLife {
+			os.Remove(path)
+		}
+	}
 }

@@ -1,11 +1,17 @@
 package wire
 
-import "tethermux/relay"
+import (
+	"time"
+
+	"tethermux/relay"
+)
 
 const (
 	// MaxLastScreens is how many ended panes have their screen kept, and MaxLastScreen the bytes of each.
 	MaxLastScreens = 32
 	MaxLastScreen  = 16 << 10
+	// LastScreenLife is how long either machine stores them.
+	LastScreenLife = 7 * 24 * time.Hour
 )
 
 // LastScreen is what a pane showed when it closed.

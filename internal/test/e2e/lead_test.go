@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -136,10 +137,56 @@ func TestLeadThatMovesToAnotherSessionIsStillTheLead(t *testing.T) {
 	r := newLeadRig(t)
 	lead := r.start(r.claude("api/app")...)
 	r.showing("lead in api/app")
-	r.enter(lead, "tmux new-session -d -s tree ~/stand-in moved; exit 0")
+	r.enter(lead, "tmux new-session -d -s tree ~/stand-in moved; tmux switch-client -t tree; exit 0")
 	r.until("its terminal is handed over", func() bool { return strings.Contains(r.screen(lead), "with moved.") })
 	r.enter(lead, "tmux split-window -d cat; exit 5")
 	assert.Equal(t, lead, r.showing("The lead exited with status 5"))
+}
+
+func TestOnlyAHandOverMakesAnotherPaneTheLead(t *testing.T) {
+	for command, follows := range map[string]bool{"new-window -d": false, "new -d": false, "new -d -e CLAUDE_CODE_TMUX_SESSION=tree": true} {
+		r := newLeadRig(t)
+		r.ok(r.cli(r.claude("api/app", "--detach")...))
+		r.ok(r.cli("send", "box-app", "lead", "tmux "+command+" cat; exit 0"))
+		r.until("the lead has left", func() bool {
+			return strings.TrimSpace(r.cli("tmux", "box-app", "--", "lsp", "-a", "-F", "#D").stdout) == "%1"
+		})
+		if follows {
+			r.until("the new pane leads", func() bool { return r.cli("send", "box-app", "lead", "hello").status == 0 })
+		} else {
+			assert.Equal(t, 1, r.cli("send", "box-app", "lead", "hello").status, command)
+		}
+	}
+}
+
+func TestLastScreensAreKeptOnlyAfterAFailureAndNotForLong(t *testing.T) {
+	r := newLeadRig(t)
+	path := r.home + "/.local/state/tethermux/box-app/last-screens.json"
+	end := func(text string, status int) {
+		lead := r.start(r.claude("api/app")...)
+		r.until("the lead starts", func() bool { return strings.Contains(r.screen(lead), "lead in api/app") })
+		if text == "" {
+			r.ok(r.cli("kill", "box-app"))
+		} else {
+			r.enter(lead, text)
+		}
+		r.exits(lead, status)
+	}
+	end("exit 0", 0)
+	assert.NoFileExists(t, path, "it ended well, in full view")
+	end("", 129)
+	assert.NoFileExists(t, path, "it was killed")
+
+	end("exit 3", 3)
+	assert.FileExists(t, path)
+	r.cli("kill", "box-app")
+	assert.NoFileExists(t, path)
+
+	end("exit 3", 3)
+	then := time.Now().Add(-8 * 24 * time.Hour)
+	require.NoError(t, os.Chtimes(path, then, then))
+	r.ok(r.cli("ls"))
+	assert.NoFileExists(t, path, "a week has passed")
 }
 
 func TestLastScreensAreShownOnReturn(t *testing.T) {
