@@ -68,6 +68,11 @@ func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
 }
 
 func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
+	var kept bool
+	offer.Rules, kept = keepAlerts(d.admitter.currentRules(), offer.Rules)
+	if kept {
+		offer.Warnings = append(offer.Warnings, "alerts still go to the [notify] host_command of your other machine; host_command = [] here ends them")
+	}
 	redactor := d.configure(offer.Rules, func(text string) { offer.Warnings = append(offer.Warnings, text) })
 	d.log.setDebug(offer.Debug)
 	d.log.debugf("attached a link of proxy %s", offer.Proxy)

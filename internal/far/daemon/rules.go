@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"slices"
+
 	"tethermux/authz"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/redact"
@@ -10,9 +12,22 @@ import (
 
 // onRules follows the rules of a saved config. Every entry after the answer is made under them.
 func (d *Daemon) onRules(l *link, stream uint32, rules wire.Rules) {
+	rules, _ = keepAlerts(d.admitter.currentRules(), rules)
 	redactor := d.configure(rules, d.uplink.warn)
 	d.admitter.setRules(l, rules, redactor)
 	l.conn.Send(wire.Frame{Kind: wire.KindDone, Stream: stream})
+}
+
+// keepAlerts returns the rules to follow next. A machine that says nothing about host_command leaves that
+// of another machine in force, and with it the patterns that keep secrets out of its alerts.
+func keepAlerts(earlier, next wire.Rules) (rules wire.Rules, kept bool) {
+	if len(earlier.Notify.HostCommand) == 0 || len(next.Notify.HostCommand) > 0 || next.EndAlerts || next.Machine == earlier.Machine {
+		return next, false
+	}
+	next.Machine = earlier.Machine
+	next.Notify = earlier.Notify
+	next.Redact.Patterns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlier.Redact.Patterns, next.Redact.Patterns))))
+	return next, true
 }
 
 // configure gives rules to the log and the alerts, and returns their redactor.
@@ -35,11 +50,13 @@ func (a *admitter) setRules(l *link, rules wire.Rules, redactor *redact.Redactor
 	}
 }
 
-func (a *admitter) policy() authz.Policy {
+func (a *admitter) currentRules() wire.Rules {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.rules.Policy
+	return a.rules
 }
+
+func (a *admitter) policy() authz.Policy { return a.currentRules().Policy }
 
 // allows reports whether a policy would allow a request now. It records nothing.
 func (a *admitter) allows(policy authz.Policy, from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {

@@ -46,6 +46,9 @@ func Load(path, host string) (Settings, error) {
 			return Default(), nil
 		}
 	}
+	if !optional && path == DefaultPath() && errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, fault.New("put it back; an empty file there gives the defaults", "the configuration %s is gone", path)
+	}
 	if err != nil {
 		return Settings{}, fault.New("name a TOML file with --config, or have none at "+DefaultPath()+" to use the defaults",
 			"cannot read the configuration: %w", err)

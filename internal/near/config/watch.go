@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"time"
 )
@@ -13,25 +14,26 @@ const (
 	saveTime = 400 * time.Millisecond
 )
 
-// stamp tells one version of a file from the next. It is zero if there is no file.
-type stamp struct {
-	modified, size int64
-	mode           os.FileMode
+// Existing returns the default file's path if there is such a file, and otherwise "". A workspace that is
+// given the path then needs that file, so that moving it away lifts no policy.
+func Existing() string {
+	if _, err := os.Lstat(DefaultPath()); err != nil {
+		return ""
+	}
+	return DefaultPath()
 }
 
-func stampOf(path string) stamp {
-	info, err := os.Stat(path)
-	if err != nil {
-		return stamp{}
-	}
-	return stamp{info.ModTime().UnixNano(), info.Size(), info.Mode()}
+// contentOf tells one version of a file from the next. Time and size do not, where links are swapped between built files.
+func contentOf(path string) string {
+	text, err := read(path)
+	return fmt.Sprintf("%v %s", err, text)
 }
 
 // Watch calls loaded with the result of Load soon after it starts, and after each save, until ctx ends.
 // It returns at once for a pipe, which can be read only once.
 func Watch(ctx context.Context, path, host string, loaded func(Settings, error)) {
 	file := cmp.Or(path, DefaultPath())
-	if !stampOf(file).mode.IsRegular() {
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return
 	}
 	sleep := func(d time.Duration) bool {
@@ -42,13 +44,14 @@ func Watch(ctx context.Context, path, host string, loaded func(Settings, error))
 			return true
 		}
 	}
-	for last := (stamp{size: -1}); sleep(pollInterval); {
-		now := stampOf(file)
+	for last := ""; sleep(pollInterval); {
+		now := contentOf(file)
 		if now == last || !sleep(saveTime) {
 			continue
 		}
+		path = cmp.Or(path, Existing())
 		settings, err := Load(path, host)
-		if stampOf(file) == now {
+		if contentOf(file) == now {
 			last = now
 			loaded(settings, err)
 		}

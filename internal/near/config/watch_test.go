@@ -31,3 +31,24 @@ func TestWatchGivesEachSaveButNotTheMiddleOfOne(t *testing.T) {
 		assert.Empty(t, seen)
 	})
 }
+
+func TestWatchSeesASwappedLinkAndMissesAFileThatIsMovedAway(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	dir := filepath.Dir(DefaultPath())
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	synctest.Test(t, func(t *testing.T) {
+		seen := make(chan string, 10)
+		go Watch(t.Context(), "", "box", func(s Settings, err error) { seen <- fmt.Sprint(s.Policy.MaxPanes, err) })
+		assert.Equal(t, "256 <nil>", <-seen)
+		for _, panes := range []string{"9", "1"} {
+			built := filepath.Join(dir, panes)
+			require.NoError(t, os.WriteFile(built, []byte("policy.max_panes = "+panes), 0o600))
+			require.NoError(t, os.Chtimes(built, time.Unix(1, 0), time.Unix(1, 0)))
+			require.NoError(t, os.Symlink(built, dir+"/link"))
+			require.NoError(t, os.Rename(dir+"/link", DefaultPath()))
+			assert.Equal(t, panes+" <nil>", <-seen)
+		}
+		require.NoError(t, os.Remove(DefaultPath()))
+		assert.Contains(t, <-seen, "config.toml is gone")
+	})
+}

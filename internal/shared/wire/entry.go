@@ -58,6 +58,8 @@ type Entry struct {
 
 	Status *int   `json:"status,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Outside is set if calls went to a real tmux, which the gate does not see.
+	Outside bool `json:"outside,omitempty"`
 }
 
 // Frame encodes the entry.

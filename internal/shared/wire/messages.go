@@ -58,6 +58,9 @@ type Rules struct {
 	Redact redact.Rules `json:"redact"`
 	Reads  bool         `json:"reads,omitempty"`
 	Notify alert.Rules  `json:"notify,omitzero"`
+	// Machine tells the user's machines apart. EndAlerts is set if this one's config has an empty host_command.
+	Machine   string `json:"machine,omitempty"`
+	EndAlerts bool   `json:"end_alerts,omitempty"`
 }
 
 // Launch is a workspace to start.
