@@ -9,7 +9,7 @@ type Policy struct {
 	CallsPerSecond int            `json:"calls_per_second" toml:"calls_per_second" min:"1" max:"2147483647"`
 	DenyMethods    []relay.Method `json:"deny_methods,omitempty" toml:"deny_methods"`
 	PaneScope      PaneScope      `json:"pane_scope" toml:"pane_scope" enum:"workspace,descendants"`
-	Clipboard      Clipboard      `json:"clipboard" toml:"clipboard" enum:"write,off"`
+	Clipboard      Clipboard      `json:"clipboard" toml:"clipboard" enum:"after-key,write,off"`
 	WhenDetached   WhenDetached   `json:"when_detached" toml:"when_detached" enum:"allow,deny"`
 	OtherServers   OtherServers   `json:"other_servers,omitempty" toml:"other_servers" enum:"real,workspace"`
 	OpenURLs       OpenURLs       `json:"open_urls,omitempty" toml:"open_urls" enum:"ask,off"`
@@ -31,10 +31,11 @@ const (
 // Clipboard says what far programs may do with the near clipboard. None may read it.
 type Clipboard string
 
-// The clipboard policies.
+// The clipboard policies. ClipboardAfterKey lets only a pane that the user has just typed or clicked in set it.
 const (
-	ClipboardWrite Clipboard = "write"
-	ClipboardOff   Clipboard = "off"
+	ClipboardAfterKey Clipboard = "after-key"
+	ClipboardWrite    Clipboard = "write"
+	ClipboardOff      Clipboard = "off"
 )
 
 // WhenDetached says what becomes of gated calls while no proxy is connected.
@@ -63,7 +64,7 @@ func DefaultPolicy() Policy {
 		MaxPanes:       256,
 		CallsPerSecond: 5000,
 		PaneScope:      ScopeWorkspace,
-		Clipboard:      ClipboardWrite,
+		Clipboard:      ClipboardAfterKey,
 		WhenDetached:   DetachedAllow,
 		OtherServers:   ServersReal,
 		OpenURLs:       OpenAsk,

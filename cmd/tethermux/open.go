@@ -128,6 +128,9 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 	}
 	o, err := f.Near.options(folder, target)
 	o.Detach = f.Detach
+	if err == nil && f.Detach && len(o.Forwards) > 0 {
+		return o, fault.New("give -L to `tethermux attach` instead", "-L lasts only while you are attached, so it cannot go with --detach")
+	}
 	redactor := o.Settings.Audit.Log.Redactor
 	if err == nil && stored.Daemon != "" && !state.Mask(redactor, stored.Target).Same(state.Mask(redactor, target.Absolute())) {
 		return proxy.Options{}, fault.New(fmt.Sprintf("choose another --name, or end that one with `tethermux kill %s`", folder.Name),

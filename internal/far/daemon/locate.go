@@ -128,6 +128,7 @@ func findLoss(name string) (loss string, markers []string) {
 
 // tellLoss sends how the last daemon of a name was lost, if it was. That is told until a launch or a kill.
 func tellLoss(hello wire.Hello) {
+	removeLostUploads(hello.Name)
 	loss, markers := findLoss(hello.Name)
 	if loss != "" {
 		_ = reply(wire.Frame{Kind: wire.KindLoss, Payload: []byte(loss)}) // if that fails, so does the next frame

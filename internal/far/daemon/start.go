@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/far/upload"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -63,7 +61,6 @@ func Run() error {
 		d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
 		defer d.upkeep.stop()
 		d.spawner.Restore = d.upkeep.restoreHome
-		d.uploads.Remove() // a daemon of this name that crashed may have left some
 		defer d.uploads.Remove()
 		err = d.startLead(lead, offer.Launch.Purpose, offer.Size)
 	}
@@ -107,7 +104,7 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
 	d.journal = d.admitter.journal
 	d.journal.Panicked = d.log.panicked
-	d.uploads = upload.Folder(filepath.Join(stateDir, "uploads", key(d.name)))
+	d.uploads = uploadFolder(stateDir, d.name)
 	children.Limits = offer.Limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
 	shells.Spare = spareShimDir(socket, d.id)

@@ -19,7 +19,8 @@ const maxName = 200
 // Folder is the path of one workspace's uploads. It is made at the first.
 type Folder string
 
-// Serve is the service of wire.FeatureUploads.
+// Serve is the service of wire.FeatureUploads. It answers the file's bytes with a line that has its
+// path, and keeps the file only if near then ends the stream without an error.
 func (f Folder) Serve(s *wire.Stream) error {
 	header, err := wire.StreamHeader[wire.Upload](s)
 	if err != nil {
@@ -29,9 +30,12 @@ func (f Folder) Serve(s *wire.Stream) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(s, path)
+	_, err = io.WriteString(s, path+"\n")
+	if err == nil {
+		_, err = io.Copy(io.Discard, s)
+	}
 	if err != nil {
-		_ = os.RemoveAll(filepath.Dir(path)) // nobody will learn of it
+		_ = os.RemoveAll(filepath.Dir(path))
 	}
 	return err
 }
@@ -63,7 +67,7 @@ func write(path string, data io.Reader, size int64) error {
 	if err != nil {
 		return err
 	}
-	n, err := io.Copy(file, io.LimitReader(data, size+1))
+	n, err := io.Copy(file, io.LimitReader(data, size))
 	if err == nil && n != size {
 		err = fmt.Errorf("%d bytes came, not %d", n, size)
 	}

@@ -41,12 +41,15 @@ type keyboard struct {
 	// held is the start of a sequence, and armed the prefix key as the terminal sent it.
 	held, armed []byte
 	pasting     bool
+	// typed is set while the prefix and the key after it have come with no other key, as no paste of a text does.
+	typed bool
 }
 
 func (k *keyboard) scan(data []byte, to listener) {
 	if len(k.held) > 0 {
 		data, k.held = append(k.held, data...), nil
 	}
+	whole := data
 	var out []byte
 	flush := func() {
 		if len(out) > 0 {
@@ -72,6 +75,7 @@ func (k *keyboard) scan(data []byte, to listener) {
 			out = append(out, token...)
 		case k.armed == nil && kind == pressed && key == rune(k.prefix):
 			k.armed = slices.Clone(token)
+			k.typed = findAct(whole[:len(whole)-len(data)-n]) != keyAct
 		case k.armed == nil:
 			out = append(out, token...)
 		case kind == idle:
@@ -80,6 +84,7 @@ func (k *keyboard) scan(data []byte, to listener) {
 			k.armed = nil
 		default:
 			flush()
+			k.typed = k.typed && findAct(data) != keyAct
 			if !to.command(key) {
 				out = append(k.armed, token...)
 			}

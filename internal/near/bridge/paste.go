@@ -3,6 +3,7 @@ package bridge
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -39,12 +40,21 @@ type deskKeys struct {
 	*View
 	// paste is the paste so far, with its start mark, or nil.
 	paste []byte
+	// strip is set during a paste that is marked only because a question is open.
+	strip bool
 }
 
 func (k *deskKeys) command(key rune) bool {
 	k.mu.Lock()
 	cancel := k.cancel
-	answered := key == 'y' && k.answerLocked(Yes) || key == 'q' && k.answerLocked(No)
+	answered := k.question != nil && (key == 'q' || key == 'y' && k.keys.typed)
+	switch {
+	case !answered:
+	case key == 'q':
+		k.answerLocked(No)
+	case k.couldBeReadLocked():
+		k.answerLocked(Yes)
+	}
 	k.mu.Unlock()
 	switch {
 	case answered:
@@ -63,21 +73,42 @@ func (k *deskKeys) forward(data []byte) {
 			data = k.collect(data)
 			continue
 		}
-		k.declineOnKey(data)
+		marksAreOurs := k.marksAreOurs()
+		if found := findAct(data); found != noAct {
+			k.noteAct(found)
+		}
 		if k.isUnmarkedPaste(data) && k.options.Pasted(Paste{Text: string(data)}) {
 			return
 		}
 		at := bytes.Index(data, []byte(pasteStart))
 		if at < 0 || k.options.Pasted == nil {
-			k.View.forward(data)
+			k.pass(data)
 			return
 		}
 		if at > 0 {
-			k.View.forward(data[:at])
+			k.pass(data[:at])
 		}
+		k.strip = marksAreOurs
 		k.paste = []byte{}
 		data = data[at:]
 	}
+}
+
+// marksAreOurs reports whether the terminal marks pastes for a question, and not for the pane's program.
+func (k *deskKeys) marksAreOurs() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.question != nil && !k.filter.BracketedPaste()
+}
+
+// pass gives the pane its input, without the marks that its program did not ask for.
+func (k *deskKeys) pass(data []byte) {
+	if k.strip {
+		text, rest, ended := bytes.Cut(bytes.TrimPrefix(data, []byte(pasteStart)), []byte(pasteEnd))
+		data = slices.Concat(text, rest)
+		k.strip = !ended
+	}
+	k.View.forward(data)
 }
 
 // isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
@@ -100,30 +131,29 @@ func (k *deskKeys) collect(data []byte) []byte {
 		return nil
 	}
 	k.paste = nil
-	switch {
-	case !ended:
-		k.View.forward(paste)
-	case len(paste) > MaxPaste || !k.options.Pasted(Paste{Text: string(paste[len(pasteStart):]), Bracketed: true}):
-		k.View.forward(append(paste, pasteEnd...))
+	if !ended {
+		k.pass(paste)
+		return nil
 	}
+	taken := len(paste) <= MaxPaste && k.options.Pasted(Paste{Text: string(paste[len(pasteStart):]), Bracketed: !k.strip})
+	if !taken {
+		k.pass(append(paste, pasteEnd...))
+	}
+	k.strip = false
 	return rest
 }
 
-// declineOnKey ends a question about a paste, so that the paste reaches the pane before the key.
-func (k *deskKeys) declineOnKey(data []byte) {
+// noteAct follows a key, a paste or a click. A key ends a question about a paste, so that the
+// paste reaches the pane first.
+func (k *deskKeys) noteAct(found act) {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.question == nil || k.question.Paste.Text == "" {
-		return
+	pane := k.pane
+	if found == keyAct && k.question != nil && k.question.Paste.Text != "" {
+		k.answerLocked(No)
 	}
-	for decoder := (keyboard{}); len(data) > 0; {
-		n := max(decoder.tokenLength(data), 1)
-		_, kind := decoder.decode(data[:n])
-		if kind == pressed || decoder.pasting {
-			k.answerLocked(No)
-			return
-		}
-		data = data[n:]
+	k.mu.Unlock()
+	if k.options.Used != nil {
+		k.options.Used(pane)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/rivo/uniseg"
 
@@ -12,6 +13,11 @@ import (
 )
 
 const (
+	// ReadingTime is how long a question is on screen before a yes counts. An earlier one was meant for something else.
+	ReadingTime = 500 * time.Millisecond
+	// markPastes is on while a question is open, so that no paste can pass for keys.
+	markPastes   = "\x1b[?2004h"
+	unmarkPastes = "\x1b[?2004l"
 	// maxDetailRows leaves most of the pane in sight.
 	maxDetailRows = 4
 	// ownText undoes whatever far has set that could hide or garble text: synchronized output, origin
@@ -47,6 +53,7 @@ type openQuestion struct {
 	Question
 	answer chan Answer
 	rows   int
+	asked  time.Time
 	// held is the pane's output since it was drawn. Credit bounds it, as none is granted for it.
 	held []byte
 }
@@ -56,7 +63,7 @@ type openQuestion struct {
 func (v *View) Ask(q Question) (<-chan Answer, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	open := &openQuestion{Question: q, answer: make(chan Answer, 1)}
+	open := &openQuestion{Question: q, answer: make(chan Answer, 1), asked: time.Now()}
 	// Behind a backlog the question would not be seen, but could be answered.
 	usable := v.terminal.HasKeyboard() && v.terminal.HasScreen() && v.link != nil && v.unwritten < maxWindow*2
 	if !usable || v.released || v.question != nil || !v.drawLocked(open) {
@@ -65,6 +72,11 @@ func (v *View) Ask(q Question) (<-chan Answer, error) {
 	v.withdrawGuessesLocked()
 	v.question = open
 	return open.answer, nil
+}
+
+// couldBeReadLocked reports whether the terminal has the whole question, and the user has had time for it.
+func (v *View) couldBeReadLocked() bool {
+	return v.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime
 }
 
 // Withdraw ends the question, if there is one.
@@ -80,7 +92,7 @@ func (v *View) drawLocked(q *openQuestion) bool {
 	if lines == nil {
 		return false
 	}
-	text := ownText
+	text := ownText + markPastes
 	for row, line := range lines {
 		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[30;103m %s", row+1, fit(line, size.Cols-2))
 	}
@@ -165,6 +177,9 @@ func (v *View) answerLocked(answer Answer) bool {
 	erase := "\x1b7\x1b[0m"
 	for row := range q.rows {
 		erase += fmt.Sprintf("\x1b[%dH\x1b[2K", row+1)
+	}
+	if !v.filter.BracketedPaste() {
+		erase += unmarkPastes
 	}
 	v.writeOwnLocked(erase + "\x1b8")
 	v.queue = append(v.queue, q.held...)

@@ -3,6 +3,7 @@ package bridge
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,14 +30,54 @@ func TestNothingPaintsOverAQuestion(t *testing.T) {
 	_, err := r.Ask(Question{Text: "another"})
 	require.ErrorIs(t, err, ErrCannotAsk)
 
-	e.press("y" + pasteStart + "\x1dy" + pasteEnd)
-	assert.Equal(t, "y"+pasteStart+"\x1dy"+pasteEnd, r.input(15), "neither a bare y nor a paste answers")
-	assert.Empty(t, answer)
+	r.age()
 	e.press("\x1dy")
 	assert.Equal(t, Yes, receive(t, answer))
 	assert.Contains(t, strings.Join(e.lines(0), "\n"), "forged", "the output was held, not lost")
 	e.press("\x1dy")
 	assert.Equal(t, "\x1dy", r.input(2), "with no question, the keys are the pane's")
+}
+
+// age makes the open question old enough for a yes.
+func (r *rig) age() {
+	r.View.mu.Lock()
+	defer r.View.mu.Unlock()
+	r.question.asked = r.question.asked.Add(-ReadingTime)
+}
+
+func TestOnlyATypedYesCounts(t *testing.T) {
+	r, e := watching(t)
+	r.options.Pasted = func(Paste) bool { return false }
+	answer := ask(t, r, Question{Text: "open?"})
+	_, sent := e.drawn()
+	assert.Contains(t, sent, markPastes)
+	r.age()
+	for input, want := range map[string]string{
+		"y": "y", "text \x1dy": "text \x1dy", "\x1dy text": "\x1dy text",
+		pasteStart + "\x1dy" + pasteEnd:       "\x1dy",
+		pasteStart + "a" + pasteEnd + "\x1dy": "a\x1dy",
+	} {
+		r.read([]byte(input))
+		assert.Equal(t, want, r.input(len(want)), "the program did not ask for marks")
+		assert.Empty(t, answer, "%q", input)
+	}
+	r.read([]byte("\x1d"))
+	r.read([]byte("y"))
+	assert.Equal(t, Yes, receive(t, answer))
+	_, sent = e.drawn()
+	assert.Contains(t, sent, unmarkPastes)
+}
+
+func TestAnEarlyYesDoesNothing(t *testing.T) {
+	r, _ := watching(t)
+	answer := ask(t, r, Question{Text: "open?"})
+	r.question.asked = time.Now().Add(time.Hour) // however slowly the test runs
+	r.read([]byte("\x1dy"))
+	assert.Empty(t, answer)
+	r.read([]byte("\x1dq"))
+	assert.Equal(t, No, receive(t, answer))
+	r.read([]byte("x"))
+	assert.Equal(t, "x", r.input(1))
 }
 
 func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {

@@ -46,6 +46,8 @@ type Options struct {
 	Title string
 	// MayCopy decides a pane's write to the clipboard. It is called with the view's lock held.
 	MayCopy func(pane relay.SurfaceID, text []byte) bool
+	// Used, if set, is told of each key, paste and click in a pane.
+	Used func(pane relay.SurfaceID)
 	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
 	NoTitles bool
 	Notified func(sequence string)

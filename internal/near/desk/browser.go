@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"runtime"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/shared/syncutil"
@@ -25,6 +27,9 @@ const (
 	// Past maxUnasked in unaskedPeriod, even a listed host's URL gets a question.
 	maxUnasked    = 5
 	unaskedPeriod = time.Minute
+	// firstEphemeralPort starts the range from which systems give a program any free port, as a sign-in asks for.
+	// Services that other programs look for listen below it.
+	firstEphemeralPort = 32768
 	// openerGrace is how long an opener has to fail. Some run for as long as the browser does.
 	openerGrace = 2 * time.Second
 )
@@ -41,11 +46,17 @@ func (d *Desk) OpenURL(call *gate.DeskCall, link Link) *relay.Error {
 	}
 	d.start(func() {
 		defer d.browser.leave()
-		reason, denial := d.consent(call, link)
-		if denial != nil {
-			call.Deny(denial)
-		} else if call.Allow(reason) {
-			call.Finish(d.open(call.Page))
+		byRule := d.isListed(call.Page) && d.browser.takeUnasked(time.Now())
+		reason := "open_hosts lists " + call.Page.Host()
+		if !byRule {
+			reason = "the user said yes"
+			if denial := d.askToOpen(call, link); denial != nil {
+				call.Deny(denial)
+				return
+			}
+		}
+		if allowed := call.Allow(reason); allowed {
+			call.Finish(d.open(call, byRule))
 		}
 	})
 	return nil
@@ -55,26 +66,29 @@ func declined(message string) *relay.Error {
 	return &relay.Error{Code: relay.CodeMethodDenied, Message: message}
 }
 
-// consent returns the rule or the answer that lets a page open.
-func (d *Desk) consent(call *gate.DeskCall, link Link) (string, *relay.Error) {
+// isListed reports whether open_hosts lets a page open with no question.
+func (d *Desk) isListed(page *planner.Page) bool {
+	takesServicePort := slices.ContainsFunc(d.ports(page), func(port uint16) bool { return port < firstEphemeralPort })
+	return page.Secure() && d.Settings().Policy.ListsHost(page.Host()) && !takesServicePort
+}
+
+// askToOpen returns nil after the user's yes.
+func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 	page := call.Page
-	if page.Secure() && d.Settings().Policy.ListsHost(page.Host()) && d.browser.takeUnasked(time.Now()) {
-		return "open_hosts lists " + page.Host(), nil
-	}
 	if d.browser.isQuiet(time.Now()) {
-		return "", errQuiet
+		return errQuiet
 	}
 	unavailable := &relay.Error{Code: relay.CodeUnavailable, Message: "the user has no terminal on which to be asked"}
 	select {
 	case d.asking <- struct{}{}:
 	case <-link.Gone:
-		return "", unavailable
+		return unavailable
 	case <-d.ctx.Done():
-		return "", unavailable
+		return unavailable
 	}
 	if d.browser.isQuiet(time.Now()) {
 		<-d.asking
-		return "", errQuiet
+		return errQuiet
 	}
 	panes := d.Panes(call.Caller)
 	if syncutil.IsClosed(link.Gone) {
@@ -82,7 +96,7 @@ func (d *Desk) consent(call *gate.DeskCall, link Link) (string, *relay.Error) {
 	}
 	q, err := d.showQuestion(panes, bridge.Question{Text: d.describe(page), Details: []string{page.URL()}})
 	if err != nil {
-		return "", unavailable
+		return unavailable
 	}
 	q.pane.View.Alert()
 	// It counts from the start, so that the next in line already knows.
@@ -90,15 +104,15 @@ func (d *Desk) consent(call *gate.DeskCall, link Link) (string, *relay.Error) {
 	answer := d.awaitAnswer(q, link)
 	if answer == bridge.Yes {
 		d.browser.resetRefusals()
-		return "the user said yes", nil
+		return nil
 	}
 	if quiet {
 		d.Warn(fmt.Sprintf("%s keeps asking to open pages, so it is refused without a question for %.0f minutes", d.Host, quietPeriod.Minutes()))
 	}
 	if answer == bridge.No {
-		return "", declined("the user said no")
+		return declined("the user said no")
 	}
-	return "", declined("the user gave no answer")
+	return declined("the user gave no answer")
 }
 
 func (d *Desk) ports(page *planner.Page) []uint16 {
@@ -117,11 +131,19 @@ func (d *Desk) describe(page *planner.Page) string {
 }
 
 // open returns a failure as the host may know it, and its cause.
-func (d *Desk) open(page *planner.Page) (told string, err error) {
+func (d *Desk) open(call *gate.DeskCall, byRule bool) (told string, err error) {
+	page := call.Page
+	caller := audit.User
+	if byRule {
+		caller = cmp.Or(call.Caller.String(), "host")
+	}
 	for _, port := range d.ports(page) {
-		if err := d.Forward(port, "for a page at "+page.Host()); err != nil {
+		if err := d.Forward(port, caller, "for a page at "+page.Host()); err != nil {
 			d.Warn("a page at " + page.Host() + " was not opened: " + err.Error())
 			return fmt.Sprintf("port %d cannot be forwarded from the user's machine", port), err
+		}
+		if byRule {
+			d.Warn(fmt.Sprintf("your port %d leads to %s for now, for a page at %s", port, d.Host, page.Host()))
 		}
 	}
 	if err := runOpener(d.Settings().Desk.Opener, page); err != nil {

@@ -49,7 +49,7 @@ type Options struct {
 	// Panes lists the local terminals, first the one that shows the given pane.
 	Panes func(first relay.SurfaceID) []Pane
 	// Forward makes a loopback port lead to the same one on the host, for as long as that listens.
-	Forward func(port uint16, source string) error
+	Forward func(port uint16, caller, source string) error
 	// Record returns once an act of the user's is in the audit log.
 	Record func(audit.Record) error
 	Warn   func(text string)

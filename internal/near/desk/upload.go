@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -78,16 +79,31 @@ func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err erro
 		}
 	}()
 
+	// The host keeps a file only if its stream ends well, so a drop that stops halfway leaves none.
+	var streams []*wire.Stream
+	defer func() {
+		for _, stream := range streams {
+			stream.Fail(err)
+		}
+	}()
 	var paths []string
 	for _, f := range list {
 		if err := d.Record(uploadRecord(pane, f, reason)); err != nil {
 			return fmt.Errorf("it cannot be put on record: %w", err)
 		}
-		path, err := send(ctx, link.Mux, f, &sent)
+		stream, err := wire.OpenStream(link.Mux, wire.FeatureUploads, wire.Upload{Name: f.name, Size: f.size})
+		if err != nil {
+			return err
+		}
+		streams = append(streams, stream)
+		path, err := send(ctx, stream, f, &sent)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		paths = append(paths, quotePath(path))
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
 	}
 	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].bracketed)
 }
@@ -112,28 +128,23 @@ func (c *counter) Write(p []byte) (int, error) {
 }
 
 // send returns the file's path on the host, once that has all of it.
-func send(ctx context.Context, mux *wire.Mux, f file, sent *counter) (string, error) {
-	stream, err := wire.OpenStream(mux, wire.FeatureUploads, wire.Upload{Name: f.name, Size: f.size})
-	if err != nil {
-		return "", err
-	}
-	defer stream.Close()
+func send(ctx context.Context, stream *wire.Stream, f file, sent *counter) (string, error) {
 	stop := context.AfterFunc(ctx, func() { stream.Fail(context.Canceled) })
 	defer stop()
 	n, err := io.Copy(io.MultiWriter(stream, sent), io.NewSectionReader(f.content, 0, f.size))
-	if err == nil && n < f.size {
-		err = errors.New("the file shrank meanwhile")
-	}
-	if err == nil {
-		err = stream.CloseWrite()
-	}
 	if err != nil {
 		return "", err
 	}
-	answer, err := io.ReadAll(io.LimitReader(stream, maxPath+1))
-	path := string(answer)
-	if err == nil && (!strings.HasPrefix(path, "/") || len(path) > maxPath || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl)) {
-		err = errors.New("the host's answer is not a path")
+	if n < f.size {
+		return "", errors.New("the file shrank meanwhile")
 	}
-	return path, err
+	line, err := bufio.NewReader(io.LimitReader(stream, maxPath+1)).ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	path, isWhole := strings.CutSuffix(line, "\n")
+	if !isWhole || !strings.HasPrefix(path, "/") || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		return "", errors.New("the host's answer is not a path")
+	}
+	return path, nil
 }

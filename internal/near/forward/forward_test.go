@@ -147,8 +147,9 @@ func echoes(t *testing.T, conn net.Conn) {
 func TestTemporaryForwardEndsWithTheListenerAndNotWithTheLink(t *testing.T) {
 	f, cut := newFixture(t)
 	forward := freePort(t)
-	require.NoError(t, f.StartTemporary(forward.Near.Port, "a URL"))
-	assert.Equal(t, audit.Allow, (<-f.records).Decision)
+	require.NoError(t, f.StartTemporary(forward.Near.Port, "%1", "a URL"))
+	started := <-f.records
+	assert.Equal(t, "allow %1", started.Decision+" "+started.Caller)
 	<-f.watching
 	cut()
 	f.connect(t)
@@ -196,7 +197,7 @@ func TestPortIsTakenIfEitherLoopbackIs(t *testing.T) {
 			t.Skip("IPv6 is off")
 		}
 		f, _ := newFixture(t)
-		assert.ErrorContains(t, f.StartTemporary(uint16(own.Addr().(*net.TCPAddr).Port), ""), "in use")
+		assert.ErrorContains(t, f.StartTemporary(uint16(own.Addr().(*net.TCPAddr).Port), "%1", ""), "in use")
 		require.NoError(t, own.Close())
 	}
 }
@@ -207,4 +208,13 @@ func TestListenersStayText(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, listeners, 1)
 	assert.NotRegexp(t, "[\x1b\n]", listeners[0].Host+listeners[0].Command)
+}
+
+func TestAServerOfThisMachineIsFoundWithoutBinding(t *testing.T) {
+	own, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	address := wire.Address{Host: wire.Loopback, Port: uint16(own.Addr().(*net.TCPAddr).Port)}
+	assert.True(t, isServed(t.Context(), address))
+	require.NoError(t, own.Close())
+	assert.False(t, isServed(t.Context(), address))
 }

@@ -44,6 +44,7 @@ type Set struct {
 
 type entry struct {
 	wire.Forward
+	caller    string
 	listeners []net.Listener
 	// cut ends the connections.
 	cut context.CancelFunc
@@ -83,19 +84,26 @@ func (s *Set) find(near wire.Address) *entry {
 
 // Start begins a forward, if the policy allows it and it is on record. Source says for the
 // record what asked for it. Starting one that is running does nothing.
-func (s *Set) Start(f wire.Forward, source string) error { return s.start(f, source, false) }
+func (s *Set) Start(f wire.Forward, source string) error {
+	return s.start(&entry{Forward: f, caller: audit.User}, source)
+}
 
 // StartTemporary forwards a loopback port to the same one on the host, until nothing listens there.
 // If it returns nil, the port on near leads to the host, and to no service of near's own.
-func (s *Set) StartTemporary(port uint16, source string) error {
+// Caller says for the record whose act it is.
+func (s *Set) StartTemporary(port uint16, caller, source string) error {
 	address := wire.Address{Host: wire.Loopback, Port: port}
-	return s.start(wire.Forward{Near: address, Far: address}, source, true)
+	return s.start(&entry{Forward: wire.Forward{Near: address, Far: address}, caller: caller, temporary: true}, source)
 }
 
-func (s *Set) start(f wire.Forward, source string, temporary bool) error {
+func (s *Set) start(e *entry, source string) error {
+	f := e.Forward
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	record := audit.Record{Event: audit.Decision, Method: relay.MethodForward, Decision: audit.Allow, DecidedBy: audit.ByProxy, Detail: f.String() + " (" + source + ")"}
+	record := audit.Record{
+		Event: audit.Decision, Method: relay.MethodForward, Decision: audit.Allow, DecidedBy: audit.ByProxy,
+		Caller: e.caller, Detail: f.String() + " (" + source + ")",
+	}
 	if !s.options.Permitted() {
 		record.Decision = audit.Deny
 		record.Code = relay.CodeMethodDenied
@@ -105,7 +113,7 @@ func (s *Set) start(f wire.Forward, source string, temporary bool) error {
 	case s.ctx.Err() != nil:
 		return wire.ErrLinkDown
 	case running != nil && running.Forward == f:
-		running.temporary = running.temporary && temporary
+		running.temporary = running.temporary && e.temporary
 		return nil
 	case running != nil:
 		return fault.New("stop that forward, or choose another local port", "port %d already leads to %s", f.Near.Port, running.Far)
@@ -123,7 +131,8 @@ func (s *Set) start(f wire.Forward, source string, temporary bool) error {
 		closeAll(listeners)
 		return fault.New("make room for the audit log", "%s is not forwarded, as that cannot be recorded: %w", f.Near, err)
 	}
-	s.serveLocked(&entry{Forward: f, listeners: listeners, temporary: temporary})
+	e.listeners = listeners
+	s.serveLocked(e)
 	return nil
 }
 
@@ -186,7 +195,7 @@ func (s *Set) endWithListener(ctx context.Context, e *entry) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if ctx.Err() == nil && e.temporary {
-		_ = s.removeLocked(e, "the host no longer listens") // a log that fails is reported by the gate
+		_ = s.removeLocked(e, e.caller, "the host no longer listens") // a log that fails is reported by the gate
 	}
 }
 
@@ -208,16 +217,16 @@ func (s *Set) Stop(forwards []wire.Forward) (err error) {
 	for _, f := range forwards {
 		if e := s.find(f.Near); e != nil {
 			e.cut()
-			err = cmp.Or(s.removeLocked(e, "stopped"), err)
+			err = cmp.Or(s.removeLocked(e, audit.User, "stopped"), err)
 		}
 	}
 	return err
 }
 
-func (s *Set) removeLocked(e *entry, why string) error {
+func (s *Set) removeLocked(e *entry, caller, why string) error {
 	closeAll(e.listeners)
 	s.mu.Lock()
 	s.active = slices.DeleteFunc(s.active, func(other *entry) bool { return other == e })
 	s.mu.Unlock()
-	return s.options.Record(audit.Record{Event: audit.Outcome, Method: relay.MethodForward, What: audit.Closed, Detail: e.String() + " (" + why + ")"})
+	return s.options.Record(audit.Record{Event: audit.Outcome, Method: relay.MethodForward, What: audit.Closed, Caller: caller, Detail: e.String() + " (" + why + ")"})
 }

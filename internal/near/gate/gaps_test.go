@@ -130,10 +130,12 @@ func TestAVanishedWorkspaceIsRecordedOnce(t *testing.T) {
 
 func TestClipboardWritesAndDenialsAreRecorded(t *testing.T) {
 	r := newRig(t)
-	assert.True(t, r.Clipboard(authz.DefaultPolicy(), 0, 5, false))
-	assert.False(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardOff}, 0, 6, false))
+	assert.True(t, r.Clipboard(authz.DefaultPolicy(), Copy{Size: 5, AfterKey: true}))
+	assert.False(t, r.Clipboard(authz.DefaultPolicy(), Copy{Size: 5}))
+	assert.True(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardWrite}, Copy{From: 1, Size: 5}))
+	assert.False(t, r.Clipboard(authz.Policy{Clipboard: authz.ClipboardOff}, Copy{From: 1, Size: 6, AfterKey: true}))
 	require.NoError(t, r.Close())
-	assert.Equal(t, []string{"allow", "deny remote_relay_method_denied"}, r.log.summary(t))
+	assert.Equal(t, []string{"allow", "deny remote_relay_method_denied", "allow", "deny remote_relay_method_denied"}, r.log.summary(t))
 }
 
 func TestTheUserIsWarnedOfRotatingRecentRecordsAway(t *testing.T) {

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -180,7 +181,7 @@ func (g *Gate) Close() error {
 // RecordUser writes an act of the user's own, and returns nil once it is in the log.
 func (g *Gate) RecordUser(record audit.Record) error {
 	return g.runAndWait(func() error {
-		record.Caller = audit.User
+		record.Caller = cmp.Or(record.Caller, audit.User)
 		if g.decider != nil {
 			record.WorkspaceID = g.decider.workspace
 			record.Origin = g.decider.policies.origin()

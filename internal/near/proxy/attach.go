@@ -181,7 +181,6 @@ func (p *Proxy) begin(g greeting) error {
 			w.End()
 		}
 		w.SetTarget(p.Target)
-		w.AddForwards(p.Forwards...)
 		w.Config = p.ConfigFile
 		w.Account = fault.Short(welcome.Account)
 		w.Daemon = welcome.Daemon

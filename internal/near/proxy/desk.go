@@ -3,7 +3,9 @@ package proxy
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
+	"tethermux/authz"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
@@ -12,11 +14,14 @@ import (
 	"tethermux/relay"
 )
 
+// copyPeriod is how long after a key or a click its pane may set the clipboard.
+const copyPeriod = 5 * time.Second
+
 // newDesk keeps its notes beside the proxy's socket, in the folder that all of the user's proxies share.
 func (p *Proxy) newDesk(socket string) *desk.Desk {
 	return desk.New(p.ctx, desk.Options{
 		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
-		Panes: p.display.deskPanes, Forward: p.forwards.StartTemporary, Record: p.gate.RecordUser, Warn: p.notifier.warn,
+		Panes: p.display.deskPanes, Forward: p.forwards.StartTemporary, Record: p.gate.RecordUser, Warn: p.notifier.announce,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})
 }
@@ -27,6 +32,27 @@ func (l *link) forDesk() desk.Link {
 		return desk.Link{}
 	}
 	return desk.Link{Mux: l.mux, Gone: l.gone}
+}
+
+// mayCopy decides a pane's write to the clipboard. A view's lock may be held.
+func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
+	policy := p.settings().Policy
+	write := gate.Copy{From: from, Size: len(text), AfterKey: p.display.justUsed(from), HoldsPrefix: bridge.HoldsKey(text, p.Settings.Viewer.DetachKey)}
+	if policy.Clipboard == authz.ClipboardAfterKey && !write.AfterKey {
+		p.warnOfCopy.Do(func() {
+			go p.notifier.warn(`a pane that you had not just typed in was kept from your clipboard; clipboard = "write" under [policy] allows that`)
+		})
+	}
+	return p.gate.Clipboard(policy, write)
+}
+
+func (d *display) noteUse(id relay.SurfaceID) { d.lastUse.Store(id, time.Now()) }
+
+// justUsed reports whether the user has typed or clicked in a pane within copyPeriod. It takes no lock.
+func (d *display) justUsed(id relay.SurfaceID) bool {
+	stored, _ := d.lastUse.Load(id)
+	at, found := stored.(time.Time)
+	return found && time.Since(at) < copyPeriod
 }
 
 func (p *Proxy) handleDeskRequest(l *link, f wire.Frame) {

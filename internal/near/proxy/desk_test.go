@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/near/bridge"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -49,6 +51,9 @@ func (h *fakeHost) denial() string {
 func (r *rig) answerQuestion(n int, key string) {
 	r.t.Helper()
 	testrig.Until(r.t, "the question", func() bool { return strings.Count(r.screen.String(), "Yes: Ctrl-] y") == n }, r.screen.String)
+	if key == "y" {
+		time.Sleep(bridge.ReadingTime)
+	}
 	_, err := r.keyboard.WriteString("\x1d" + key)
 	require.NoError(r.t, err)
 }
@@ -130,9 +135,37 @@ func TestAHostsAnswerToAnUploadIsOnlyAPath(t *testing.T) {
 	r, h, _ := deskRig(t, func(r *rig) { r.options.Settings.Desk.ClipboardImage = []string{"printf", "GIF89a"} })
 	_, err := r.keyboard.WriteString("\x1dv")
 	require.NoError(t, err)
-	stream := h.next(wire.KindStreamEnd).Stream
-	h.send(wire.Frame{Kind: wire.KindStreamData, Stream: stream, Payload: []byte("/a" + hostileText)}, wire.Frame{Kind: wire.KindStreamClose, Stream: stream})
+	stream := h.next(wire.KindStreamData).Stream
+	h.send(wire.Frame{Kind: wire.KindStreamData, Stream: stream, Payload: []byte("/a" + hostileText + "\n")}, wire.Frame{Kind: wire.KindStreamClose, Stream: stream})
 	r.awaitScreen("is not a path")
 	r.stop()
 	assertHarmless(t, "the screen", r.screen.String())
+}
+
+func TestOpenHostsTakesOnlyAnEphemeralPortUnasked(t *testing.T) {
+	r, h, _ := deskRig(t, func(r *rig) { r.options.Settings.Policy.OpenHosts = []string{"ok.example"} })
+	h.request(relay.OpenURL{URL: "https://ok.example/?redirect_uri=http://localhost:5432/"})
+	r.answerQuestion(1, "q")
+	assert.Equal(t, "the user said no", h.denial())
+
+	port := strconv.Itoa(testrig.FreePort(t))
+	h.request(relay.OpenURL{URL: "https://ok.example/?redirect_uri=http://localhost:" + port})
+	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	r.awaitScreen("your port " + port + " leads to")
+	r.stop()
+	assert.NotContains(t, string(r.log.text(t)), `"caller":"user"`)
+}
+
+func TestOnlyAPaneThatWasJustTypedInSetsTheClipboard(t *testing.T) {
+	r, h, _ := deskRig(t, func(*rig) {})
+	h.send(output(h.view, "\x1b]52;c;b25l\a"))
+	r.awaitScreen("kept from your clipboard")
+	_, err := r.keyboard.WriteString("c")
+	require.NoError(t, err)
+	h.next(wire.KindInput)
+	fromOther := wire.Frame{Kind: wire.KindClipboard, Stream: 2, Payload: []byte("six")}
+	h.send(fromOther, output(h.view, "\x1b]52;c;dHdv\a"))
+	r.awaitScreen("52;c;dHdv")
+	r.stop()
+	assert.NotRegexp(t, "b25l|c2l4", r.screen.String())
 }

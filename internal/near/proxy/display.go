@@ -45,6 +45,8 @@ type display struct {
 	workers       sync.WaitGroup
 	// changed tells those who watch the status.
 	changed syncutil.Broadcast
+	// lastUse maps a pane's id to the time of the user's last key or click in it.
+	lastUse sync.Map
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu    sync.Mutex
@@ -86,7 +88,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	}
 	local := &localPane{pane: id, dismissed: make(chan int, 1)}
 	options := bridge.Options{
-		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Prefix: d.prefix, Traits: d.setTraits,
+		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.noteUse, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
 		Pasted:   func(paste bridge.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },

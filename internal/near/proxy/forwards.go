@@ -26,14 +26,10 @@ func (p *Proxy) startForwards(fromConfig []string) {
 			p.notifier.warnError(err)
 		}
 	}
-	stored, _ := p.Folder.Load() // begin has warned of a state that cannot be read
-	stored.RemoveForwards(p.Forwards...)
 	for _, f := range p.Forwards {
 		start(f, "-L")
 	}
-	for _, f := range stored.Forwards {
-		start(f, "from the last attach")
-	}
+	p.restoreForwards()
 	for _, text := range fromConfig {
 		f, err := forward.Parse(text)
 		if err != nil {
@@ -41,6 +37,24 @@ func (p *Proxy) startForwards(fromConfig []string) {
 			continue
 		}
 		start(f, "LocalForward")
+	}
+}
+
+// restoreForwards starts the stored forwards, but for those whose port -L has taken. The user may
+// have forgotten them, so they are announced.
+func (p *Proxy) restoreForwards() {
+	stored, _ := p.Folder.Load() // begin has warned of a state that cannot be read
+	for _, f := range stored.ReturningForwards() {
+		if slices.ContainsFunc(p.Forwards, func(given wire.Forward) bool { return given.Near.Port == f.Near.Port }) {
+			continue
+		}
+		err := p.forwards.Start(f, "from the last attach")
+		switch {
+		case err == nil:
+			p.notifier.announce(fmt.Sprintf("forwarding %s again; `tethermux forward %s %d --stop` ends that", f, p.Folder.Name, f.Near.Port))
+		case p.ctx.Err() == nil:
+			p.notifier.warnError(err)
+		}
 	}
 }
 
@@ -71,8 +85,8 @@ func (p *Proxy) serveForward(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
 func (p *Proxy) stopForwards(wanted wire.Forward) (stopped []wire.Forward, err error) {
 	all := p.forwards.List()
 	stored, _ := p.Folder.Load() // the update below warns of that
-	for _, f := range stored.Forwards {
-		if !slices.Contains(all, f) {
+	for _, f := range stored.ReturningForwards() {
+		if !slices.ContainsFunc(all, func(running wire.Forward) bool { return running.Near.Port == f.Near.Port }) {
 			all = append(all, f)
 		}
 	}

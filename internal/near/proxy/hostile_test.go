@@ -397,6 +397,7 @@ func TestWhatThePolicyDeniesCannotBeHadByAFrame(t *testing.T) {
 	for _, allowed := range []bool{true, false} {
 		t.Run(fmt.Sprint("allowed ", allowed), func(t *testing.T) {
 			r := newRig(t)
+			r.options.Settings.Policy.Clipboard = authz.ClipboardWrite
 			if !allowed {
 				r.options.Settings.Policy.Clipboard = authz.ClipboardOff
 				r.options.Settings.Policy.DenyMethods = []relay.Method{relay.MethodDetach}

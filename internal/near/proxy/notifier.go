@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxWarnings bounds the warnings of one run. The host gets maxHostWarnings of them in each hostWarningPeriod.
+	// maxWarnings is how many warnings are remembered. The host gets maxHostWarnings in each hostWarningPeriod.
 	maxWarnings       = 32
 	maxHostWarnings   = 8
 	hostWarningPeriod = time.Minute
@@ -81,6 +81,14 @@ func (n *notifier) print(line string) { fmt.Fprintln(n.stderr, "tethermux:", fau
 // warn shows a text once, as soon as there is somewhere to show it.
 func (n *notifier) warn(text string) { n.add(warning{text: fault.Cut(text, maxWarning)}) }
 
+// announce shows a text even if it was shown before, as it tells of something that has just happened again.
+func (n *notifier) announce(text string) {
+	n.mu.Lock()
+	n.warnings = slices.DeleteFunc(n.warnings, func(old warning) bool { return old.text == text })
+	n.mu.Unlock()
+	n.warn(text)
+}
+
 func (n *notifier) warnError(err error) {
 	if hint := fault.Hint(err); hint != "" {
 		err = fmt.Errorf("%w; %s", err, hint)
@@ -94,8 +102,10 @@ func (n *notifier) warnFromHost(text string) {
 
 func (n *notifier) add(w warning) {
 	n.mu.Lock()
-	added := !slices.ContainsFunc(n.warnings, func(old warning) bool { return old.text == w.text }) && n.makeRoomLocked(w)
+	isKnown := slices.ContainsFunc(n.warnings, func(old warning) bool { return old.text == w.text })
+	added := !isKnown && (w.fromHost.IsZero() || n.hostMayWarnLocked())
 	if added {
+		n.makeRoomLocked()
 		n.warnings = append(n.warnings, w)
 	}
 	n.mu.Unlock()
@@ -105,23 +115,25 @@ func (n *notifier) add(w warning) {
 	}
 }
 
-// makeRoomLocked drops the host's oldest warning if need be, so that the host cannot crowd out the proxy's own.
-func (n *notifier) makeRoomLocked(w warning) bool {
-	var fromHost []int
-	for i, old := range n.warnings {
-		if !old.fromHost.IsZero() {
-			fromHost = append(fromHost, i)
+func (n *notifier) hostMayWarnLocked() bool {
+	recent := 0
+	for _, w := range n.warnings {
+		if time.Since(w.fromHost) < hostWarningPeriod {
+			recent++
 		}
 	}
-	if w.fromHost.IsZero() || len(fromHost) < maxHostWarnings {
-		return len(n.warnings) < maxWarnings
+	return recent < maxHostWarnings
+}
+
+// makeRoomLocked forgets the oldest warning if the list is full. The host's stale ones go first,
+// so that it cannot crowd out the proxy's own.
+func (n *notifier) makeRoomLocked() {
+	if len(n.warnings) < maxWarnings {
+		return
 	}
-	oldest := fromHost[0]
-	if time.Since(n.warnings[oldest].fromHost) < hostWarningPeriod {
-		return false
-	}
+	isStale := func(w warning) bool { return !w.fromHost.IsZero() && time.Since(w.fromHost) >= hostWarningPeriod }
+	oldest := max(slices.IndexFunc(n.warnings, isStale), 0)
 	n.warnings = slices.Delete(n.warnings, oldest, oldest+1)
-	return true
 }
 
 // panicked reports a recovered panic. It must be called on that panic's stack.

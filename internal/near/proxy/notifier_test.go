@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,5 +38,34 @@ func TestAWarningThatALostLinkCutShortShowsAgain(t *testing.T) {
 		n.connected()
 		n.showWarnings()
 		assert.Equal(t, []string{"covered", "too late"}, screen.flashed)
+	})
+}
+
+func TestEveryNewWarningOfOursIsShown(t *testing.T) {
+	screen := &flashScreen{}
+	n := &notifier{ctx: t.Context(), screen: screen, debug: zerolog.Nop()}
+	for i := range 100 {
+		n.warn(fmt.Sprint("warning ", i))
+	}
+	n.warn("warning 99")
+	assert.Len(t, screen.flashed, 100)
+	assert.Len(t, n.warnings, maxWarnings)
+	n.announce("warning 99")
+	assert.Equal(t, []string{"warning 99", "warning 99"}, screen.flashed[99:])
+}
+
+func TestTheHostCannotCrowdOutOurWarnings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		screen := &flashScreen{}
+		n := &notifier{ctx: t.Context(), screen: screen, debug: zerolog.Nop()}
+		n.warn("ours")
+		for minute := range 10 {
+			for i := range 20 {
+				n.warnFromHost(fmt.Sprint(minute, i))
+			}
+			time.Sleep(hostWarningPeriod)
+		}
+		assert.Len(t, screen.flashed, 1+10*maxHostWarnings)
+		assert.Equal(t, "ours", n.warnings[0].text)
 	})
 }

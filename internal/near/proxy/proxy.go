@@ -107,6 +107,8 @@ type Proxy struct {
 	stopped atomic.Bool
 
 	lastScreens lastScreens
+	// warnOfCopy tells of the first clipboard write that followed no key.
+	warnOfCopy sync.Once
 
 	// daemon and workspace are set before welcomed is closed, at the first welcome.
 	daemon    string

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/redact"
@@ -29,10 +28,6 @@ func (p *Proxy) rules() wire.Rules {
 	s := p.settings()
 	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, Host: p.Target.Host()}
 	return wire.Rules{Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify}
-}
-
-func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
-	return p.gate.Clipboard(p.settings().Policy, from, len(text), bridge.HoldsKey(text, p.Settings.Viewer.DetachKey))
 }
 
 // watchConfig puts each saved configuration into force, until the proxy ends.

@@ -63,7 +63,7 @@ func TestTheUserIsCalledAndCanGoThere(t *testing.T) {
 			say(`\033Ptmux;\033\033]9;wrapped\a\033\\`)
 			b.await("\x1b]9;wrapped\a")
 			if name != "plain in tmux" {
-				say(`\033Ptmux;\033\033]52;c;Y29waWVk\a\033\\`)
+				b.send(`\033Ptmux;\033\033]52;c;Y29waWVk\a\033\\` + "\r") // only a pane that was typed in may copy
 				b.await(";Y29waWVk")
 			}
 			assert.Equal(t, 1, strings.Count(b.output(), alert))

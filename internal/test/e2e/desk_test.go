@@ -6,12 +6,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/bridge"
 )
 
 const questionKeys = "Yes: Ctrl-] y"
@@ -19,6 +22,9 @@ const questionKeys = "Yes: Ctrl-] y"
 func (r *rig) answer(key string) {
 	r.t.Helper()
 	pane := r.showing(questionKeys)
+	if key == "y" {
+		time.Sleep(bridge.ReadingTime)
+	}
 	r.viewer("send-keys", "-t", pane, "C-]", key)
 	r.until("the question is gone", func() bool { return !strings.Contains(r.screen(pane), questionKeys) })
 }
@@ -128,7 +134,7 @@ func TestDroppedFiles(t *testing.T) {
 }
 
 func TestAnImageThatTheHostCopiedGetsTheQuestion(t *testing.T) {
-	d := newDropRig(t, "uploads = 'images'")
+	d := newDropRig(t, "uploads = 'images'\nclipboard = 'write'")
 	d.drop("'" + d.home + "/a b.gif'")
 	assert.Equal(t, "a_b.gif", filepath.Base(d.pasted()))
 	d.tmux("set-buffer", "-w", d.home+"/a b.gif")
@@ -158,14 +164,15 @@ func TestAnUploadThatStopsLeavesNoFile(t *testing.T) {
 			d := newDropRig(t, "")
 			require.NoError(t, os.Truncate(d.home+"/a b.gif", 200<<20))
 			d.far.WAN.Limit(1 << 20)
-			d.drop(d.home + "/a b.gif")
+			require.NoError(t, os.WriteFile(d.home+"/small", nil, 0o600))
+			d.drop(d.home + "/small\n" + d.home + "/a b.gif")
 			d.answer("y")
 			d.showing("q cancels")
 			d.viewer("send-keys", "-t", d.lead, "k")
 			d.until("keys pass meanwhile", func() bool { return d.farFile("typed") == "k" })
 			stop(d)
 			d.showing(want)
-			d.until("the partial file is gone", func() bool { return len(d.uploads()) == 0 })
+			d.until("the whole file and the partial one are gone", func() bool { return len(d.uploads()) == 0 })
 			assert.Equal(t, "k", d.farFile("typed"))
 		})
 	}
@@ -191,9 +198,19 @@ func TestADropOnAProgramThatTakesNoBracketedPastes(t *testing.T) {
 func TestAHostCannotPutAYesOnTheClipboard(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
+	r.configure("[policy]\nclipboard = 'write'")
 	w := r.open("w", "wan")
 	w.tmux("set-buffer", "-w", "\x1dy")
 	w.tmux("send-keys", "-t", "%0", `printf '\033]52;c;HXk=\007\033]52;c;b2s=\007'`, "Enter")
 	r.until("all three are on record", func() bool { return len(w.verdicts("desk.clipboard")) == 3 })
 	assert.Equal(t, []string{"deny by proxy", "deny by proxy", "allow by proxy"}, w.verdicts("desk.clipboard"))
+}
+
+func TestUploadsOfALostWorkspaceAreRemoved(t *testing.T) {
+	d := newDropRig(t, "")
+	d.viewer("send-keys", "-t", d.lead, "C-]", "v")
+	assert.FileExists(t, d.pasted())
+	require.NoError(t, syscall.Kill(d.daemon, syscall.SIGKILL))
+	d.exits(d.lead, 1)
+	assert.Empty(t, d.uploads())
 }

@@ -74,13 +74,15 @@ func TestForwardsOutliveReconnectsAndReattaching(t *testing.T) {
 			assert.False(t, carries(byFlag, 9))
 			assert.Contains(t, w.cli("forward", "w", "1234").stderr, "not attached")
 			w.attach()
-			w.until("they work after attaching", allCarry)
+			w.until("they work after attaching", func() bool { return carries(byConfig, 9) && carries(byCommand, 9) })
+			w.showing(fmt.Sprintf("forwarding localhost:%d", byCommand))
+			assert.False(t, carries(byFlag, 9), "-L lasts for one attach")
 
 			w.ok(w.cli("forward", "w", strconv.Itoa(byCommand), "--stop"))
 			assert.False(t, carries(byCommand, 9))
 			assert.Equal(t, 1, w.cli("forward", "w", strconv.Itoa(byCommand), "--stop").status)
 			w.detach()
-			assert.Equal(t, 1, strings.Count(w.ok(w.cli("forward", "w")), " -> "), "only that of -L is stored")
+			assert.NotContains(t, w.ok(w.cli("forward", "w")), " -> ")
 		})
 	}
 }

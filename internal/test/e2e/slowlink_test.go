@@ -22,7 +22,9 @@ func (r *rig) withHistory(pane string) string {
 }
 
 func TestAWindowOutOfViewRunsAheadOfTheLink(t *testing.T) {
-	w := newRig(t).open("w", "wan")
+	r := newRig(t)
+	r.configure("[policy]\nclipboard = 'write'")
+	w := r.open("w", "wan")
 	// At the link's pace these random bytes would take an hour.
 	const flood = `head -c 30000000 /dev/urandom | base64`
 	id := w.tmux("new-window", "-d", "-P", "-F", "#{pane_id}",

@@ -147,7 +147,12 @@ func (v *Viewer) CanCopy() bool { return v.since(3, 2) && !v.control }
 
 // Copy implements viewer.Copier. One named buffer is reused, so the user's own are not pushed out.
 func (v *Viewer) Copy(ctx context.Context, text string) error {
-	_, err := viewer.Tool{Path: v.program, Stdin: text}.Run(ctx, v.argv(command{"load-buffer", "-w", "-b", "tethermux", "-"})...)
+	// load-buffer -w sets the clipboard whatever this option says.
+	setting, err := v.run(ctx, command{"show-options", "-sv", "set-clipboard"})
+	if err != nil || strings.TrimSpace(setting) == "off" {
+		return err
+	}
+	_, err = viewer.Tool{Path: v.program, Stdin: text}.Run(ctx, v.argv(command{"load-buffer", "-w", "-b", "tethermux", "-"})...)
 	return err
 }
 

@@ -164,6 +164,8 @@ func TestCopyReusesOneBuffer(t *testing.T) {
 	}
 	require.NoError(t, r.v.Copy(t.Context(), "first"))
 	require.NoError(t, r.v.Copy(t.Context(), "#(second);"))
+	r.tmux("set-option", "-s", "set-clipboard", "off")
+	require.NoError(t, r.v.Copy(t.Context(), "the user's setting keeps this out"))
 	assert.Equal(t, "tethermux #(second);", r.tmux("list-buffers", "-F", "#{buffer_name} #{buffer_sample}"))
 }
 
