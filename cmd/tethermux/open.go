@@ -146,6 +146,7 @@ func (f nearFlags) options(folder state.Folder, target transport.Target) (o prox
 	if err != nil {
 		return o, err
 	}
+	f.Config = cmp.Or(f.Config, config.Existing())
 	o.Settings, err = config.Load(f.Config, target.Account())
 	o.Folder.Redactor = o.Settings.Audit.Log.Redactor
 	if err == nil && f.Config != "" {

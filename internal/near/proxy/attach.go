@@ -10,7 +10,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/state"
@@ -187,9 +186,6 @@ func (p *Proxy) begin(g greeting) error {
 		w.ID = welcome.Workspace
 		w.Seen = time.Now()
 	})
-	if p.settings().Policy.OtherServers == authz.ServersWorkspace && !welcome.Features.Has(wire.FeatureServers) {
-		p.notifier.warn(p.Folder.Name + " is older than other_servers: its `tmux -L` and `-S` go to the host's own tmux")
-	}
 	p.noteLead(g)
 	switch name := p.Folder.Name; {
 	case g.ended != nil:

@@ -1,12 +1,14 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
 	"time"
 
 	"tethermux/internal/near/config"
+	"tethermux/internal/near/state"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
@@ -27,7 +29,10 @@ func (p *Proxy) redactor() *redact.Redactor { return p.settings().Audit.Log.Reda
 func (p *Proxy) rules() wire.Rules {
 	s := p.settings()
 	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, Host: p.Target.Host()}
-	return wire.Rules{Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify}
+	return wire.Rules{
+		Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify,
+		Machine: state.Machine(), EndAlerts: s.Notify.HostCommand != nil && len(s.Notify.HostCommand) == 0,
+	}
 }
 
 // watchConfig puts each saved configuration into force, until the proxy ends.
@@ -45,6 +50,7 @@ func (p *Proxy) watchConfig() {
 		}
 		broken = false
 		p.reloaded.Store(&saved)
+		p.store.update(func(w *state.Workspace) { w.Config = cmp.Or(p.ConfigFile, config.Existing()) })
 		p.gate.Configure(saved.Policy, saved.Audit.Log)
 		if p.display.live() && p.display.hasScreen() {
 			p.display.flashWarnings([]string{"the saved configuration is in force, but for [viewer] and [agent]"})

@@ -31,7 +31,7 @@ type Workspace struct {
 	Target transport.Target `json:"target"`
 	// Masked is set if a secret was left out of Target, which then cannot be dialled.
 	Masked bool `json:"masked,omitempty"`
-	// Config is the --config file that it was opened with.
+	// Config is the file that it follows, if there is one.
 	Config string `json:"config,omitempty"`
 	// Daemon is empty once the workspace is known to have ended.
 	Daemon string            `json:"daemon,omitempty"`
