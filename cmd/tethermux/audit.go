@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -20,6 +22,9 @@ import (
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 )
+
+// statusIncomplete is the exit status for a log that lacks what was asked about.
+const statusIncomplete = 3
 
 type auditCmd struct {
 	Name    string  `arg:"" optional:"" help:"The workspace. Without one, all of them."`
@@ -72,8 +77,13 @@ func (cmd auditCmd) Run(c *call) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	catchUp(ctx, folders)
-	return audit.Show(ctx, os.Stdout, dirs, query)
+	query.Behind = catchUp(ctx, folders, query.Until)
+	err = audit.Show(ctx, os.Stdout, dirs, query)
+	if errors.Is(err, audit.ErrIncomplete) {
+		c.status = statusIncomplete
+		return nil
+	}
+	return err
 }
 
 func paths(folders []state.Folder) (dirs []string) {
@@ -104,6 +114,9 @@ func (cmd auditCmd) verify(c *call, dirs []string) error {
 			fmt.Print(dir, ": ")
 		}
 		fmt.Println(chain)
+		if chain.Gaps > 0 && c.status == 0 {
+			c.status = statusIncomplete
+		}
 	}
 	return nil
 }
@@ -134,19 +147,31 @@ func (cmd auditCmd) query() (audit.Query, error) {
 	return query, nil
 }
 
-// catchUp collects what detached teams have done, and says which logs are behind.
-func catchUp(ctx context.Context, folders []state.Folder) {
+// catchUp collects what detached teams have done, says which logs are behind, and reports whether any is.
+// It asks no host whose log already reaches until.
+func catchUp(ctx context.Context, folders []state.Folder, until time.Time) bool {
+	var behind atomic.Bool
 	var hosts sync.WaitGroup
 	for _, folder := range folders {
 		hosts.Go(func() {
 			w, err := folder.Load()
-			if err == nil && w.Daemon != "" {
+			if err == nil && w.Daemon != "" && !reaches(folder, w, until) {
 				err = proxy.CatchUp(ctx, lastKnown(folder, w), w)
 			}
 			if err != nil {
+				behind.Store(true)
 				fmt.Fprintf(os.Stderr, "tethermux: the log of %s may be behind: %s\n", folder.Name, fault.Text(err.Error()))
 			}
 		})
 	}
 	hosts.Wait()
+	return behind.Load()
+}
+
+func reaches(folder state.Folder, w state.Workspace, until time.Time) bool {
+	if until.IsZero() {
+		return false
+	}
+	known, err := audit.Summarize(folder.Path, w.Daemon)
+	return err == nil && known.At.After(until)
 }

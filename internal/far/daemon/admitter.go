@@ -234,6 +234,11 @@ func (a *admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Gr
 	if err != nil {
 		return shimapi.Grant{}, err
 	}
+	// Near has recorded the request as its user wants it kept. The journal needs no typed text to confirm it.
+	from.Line = e.Line
+	from, _ = typedByLength(from, relay.Decode(e.Line))
+	e.Argv = from.Argv
+	e.Line = from.Line
 	e.What = wire.Decided
 	e.Receipt = receipt
 	return a.grantLocked(e, plan, a.journal.Append(e)), nil

@@ -124,10 +124,7 @@ func (a *agents) give(next alert.Alert) {
 	a.mu.Lock()
 	a.unconfirmed = nil
 	a.mu.Unlock()
-	described := wire.Pane{Name: next.Name, Agent: next.Status}
-	a.prepare(&described)
-	next.Name = described.Name
-	next.Status = described.Agent
+	clip(&next.Name)
 	a.notify(rules.HostCommand, next, rules.Host)
 }
 
@@ -143,12 +140,13 @@ func (d *Daemon) agentChanged(p wire.Pane) {
 
 // runHostCommand gives an alert to the user's notifier, on its standard input.
 func (d *Daemon) runHostCommand(argv []string, a alert.Alert, host string) {
+	_, redactor := d.agents.settings()
 	ctx, cancel := context.WithTimeout(context.Background(), alert.CommandTimeout)
 	defer cancel()
 	exit, err := d.spawner.RunJob(ctx, shimapi.Job{
 		Process: shimapi.Process{Command: argv, Exec: true, Dir: environ.Get(d.spawner.Env, "HOME"), Inherited: d.spawner.Env},
 		From:    shimapi.Origin{Caller: relay.NoSurface},
-		Stdin:   bytes.NewReader(a.Event(d.name, host).JSON()),
+		Stdin:   bytes.NewReader(a.Event(d.name, host, redactor).JSON()),
 	})
 	if err == nil && exit.Status() != 0 {
 		err = fmt.Errorf("%s ended with status %d", argv[0], exit.Status())

@@ -11,7 +11,7 @@ import (
 
 // Admit implements shimapi.Host.
 func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
-	grant, err := d.admitter.admit(from, req)
+	grant, err := d.admitter.admit(d.hideTyped(from, req))
 	d.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
 	if err == nil {
 		d.lead.noteHandOver(from, req.Method, grant.Surface)

@@ -320,6 +320,9 @@ func (j *Journal) redacted(e wire.Entry, redactor *redact.Redactor) (stored wire
 	e.Argv = redactor.Argv(e.Argv)
 	e.Detail = redactor.Text(e.Detail)
 	e.RequestID = redactor.Text(e.RequestID)
+	if e.Denial != nil {
+		e.Denial = &relay.Error{Code: e.Denial.Code, Message: redactor.Text(e.Denial.Message)}
+	}
 	if len(e.Line) > 0 {
 		e.Line = relay.Encode(redactor.Request(relay.Decode(e.Line)))
 	}

@@ -60,9 +60,9 @@ func (p *ptyPair) foreground() (group int) {
 
 // discipline is how the terminal treats input now.
 type discipline struct {
-	canonical bool
-	eof       byte
-	unread    int
+	canonical, echo bool
+	eof             byte
+	unread          int
 }
 
 func (p *ptyPair) discipline() (d discipline, err error) {
@@ -82,9 +82,21 @@ func (p *ptyPair) discipline() (d discipline, err error) {
 	}
 	if err == nil {
 		d.canonical = modes.Lflag&unix.ICANON != 0
+		d.echo = modes.Lflag&unix.ECHO != 0
 		d.eof = modes.Cc[unix.VEOF]
 	}
 	return d, err
+}
+
+// HidesTyping reports whether the terminal takes a line without showing it, as at a password prompt.
+// A program that reads key by key also turns the echo off, but shows the keys itself.
+func (t *Terminal) HidesTyping() bool {
+	r := t.current()
+	if r == nil || r.pty == nil {
+		return false
+	}
+	d, err := r.pty.discipline()
+	return err == nil && d.canonical && !d.echo
 }
 
 func (p *ptyPair) close() {

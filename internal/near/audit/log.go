@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -20,16 +21,19 @@ import (
 const (
 	// DefaultMaxBytes is the size at which a file is rotated.
 	DefaultMaxBytes = 64 << 20
-	// DefaultKeep is how many rotated files are kept.
-	DefaultKeep = 8
-	// syncDelay leaves half of the promised second for the disk.
-	syncDelay = 500 * time.Millisecond
+	// Unless the user sets Keep, there are at most defaultKeep rotated files, and each stays for defaultKeepDays.
+	defaultKeep     = 8
+	defaultKeepDays = 90
 )
 
 // Options are the defaults where they are zero.
 type Options struct {
 	MaxBytes int64
-	Keep     int
+	// The oldest of more than Keep rotated files is deleted, once its last record is KeepDays old.
+	// KeepDays has a default only while Keep is zero.
+	Keep, KeepDays int
+	// MyText records what the user's own commands type, and not only its length.
+	MyText   bool
 	Redactor *redact.Redactor
 }
 
@@ -41,7 +45,7 @@ type Log struct {
 	// syncing is taken before mu. Appends do not wait for the disk.
 	syncing sync.Mutex
 
-	torn, deletedRecent atomic.Bool
+	torn, deletedRecent, full atomic.Bool
 
 	mu   sync.Mutex
 	file *os.File
@@ -53,8 +57,9 @@ type Log struct {
 	origin Origin
 	// syncTimer is set while there are records that no sync has begun for.
 	syncTimer *time.Timer
-	// syncErr is a sync's failure that no caller has been told of.
+	// syncErr is a sync's failure, which lasts until the file from the offset synced on is stored after all.
 	syncErr error
+	synced  int64
 	closed  bool
 }
 
@@ -78,13 +83,16 @@ func Open(dir string, options Options) (*Log, error) {
 // Configure sets the options for the records to come.
 func (l *Log) Configure(options Options) {
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
-	options.Keep = cmp.Or(options.Keep, DefaultKeep)
+	if options.Keep == 0 {
+		options.Keep = defaultKeep
+		options.KeepDays = cmp.Or(options.KeepDays, defaultKeepDays)
+	}
 	l.options.Store(&options)
 }
 
 func (l *Log) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrFull) {
+		return err
 	}
 	return fault.New(fmt.Sprintf("check that %s is a file that you can write, on a disk with room", l.path),
 		"cannot write the audit log: %w", err)
@@ -95,29 +103,44 @@ func (l *Log) Torn() bool { return l.torn.Load() }
 
 // Append redacts and writes a record. If it returns nil the record is in the file
 // that the log's name leads to, and will be on disk within a second.
+//
+// A log that is full still takes the user's own acts, and one more file's worth of other records: the denials,
+// and what came of earlier requests.
 func (l *Log) Append(r Record) error {
-	fields := r.fields(l.options.Load().Redactor)
+	if r.Caller == User {
+		return l.append(r, math.MaxInt64)
+	}
+	return l.append(r, 2)
+}
+
+// AppendAllowance is Append for a request of the host's that can still be refused. A full log fails it with ErrFull.
+func (l *Log) AppendAllowance(r Record) error { return l.append(r, 1) }
+
+func (l *Log) append(r Record, stretch int64) error {
+	options := l.options.Load()
+	redactor := options.Redactor
+	if r.Caller == User && !options.MyText {
+		redactor = redactor.TypedByLength()
+	}
+	fields := r.fields(redactor)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.origin = r.Origin
-	return l.explain(l.appendLocked(fields))
+	return l.explain(l.appendLocked(fields, stretch))
 }
 
-func (l *Log) appendLocked(fields []byte) error {
+func (l *Log) appendLocked(fields []byte, stretch int64) error {
 	if l.closed {
 		return fs.ErrClosed
 	}
-	if err := l.syncErr; err != nil {
-		l.syncErr = nil
+	if err := l.repairLocked(); err != nil {
 		return err
 	}
 	if err := l.acquireLocked(); err != nil {
 		return err
 	}
-	if l.size >= l.options.Load().MaxBytes {
-		if err := l.rotateLocked(); err != nil {
-			return err
-		}
+	if err := l.makeRoomLocked(stretch); err != nil {
+		return err
 	}
 	defer unlock(l.file)
 	return l.writeLocked(fields)
@@ -192,6 +215,7 @@ func (l *Log) openLocked() error {
 	}
 	l.file, l.info = file, info
 	l.size = -1
+	l.synced = 0
 	return nil
 }
 
@@ -206,7 +230,10 @@ func (l *Log) releaseLocked() error {
 		l.syncTimer.Stop()
 		l.syncTimer = nil
 	}
-	return errors.Join(file.Sync(), file.Close())
+	if err := file.Sync(); err != nil {
+		l.syncErr = err
+	}
+	return errors.Join(l.syncErr, file.Close())
 }
 
 // readEndLocked reads the end of a file that is new to us, or that another process has written to.
@@ -272,46 +299,4 @@ func (t *tail) visit(line []byte, offset int64) bool {
 		_ = t.written.UnmarshalText(member(line[:min(len(line), startLength)], timeKey))
 	}
 	return !ok
-}
-
-// Sync returns when every record appended so far is on disk.
-func (l *Log) Sync() error {
-	l.flush()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := l.syncErr
-	l.syncErr = nil
-	return l.explain(err)
-}
-
-func (l *Log) flush() {
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	l.mu.Lock()
-	file := l.file
-	syncTimer := l.syncTimer
-	l.syncTimer = nil
-	l.mu.Unlock()
-	if syncTimer == nil {
-		return
-	}
-	syncTimer.Stop()
-	// A file that has been closed since was synced first.
-	if err := file.Sync(); err != nil && !errors.Is(err, fs.ErrClosed) {
-		l.mu.Lock()
-		l.syncErr = err
-		l.mu.Unlock()
-	}
-}
-
-// Close syncs the log. It may be called again.
-func (l *Log) Close() error {
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := errors.Join(l.syncErr, l.releaseLocked())
-	l.closed = true
-	l.syncErr = nil
-	return l.explain(err)
 }

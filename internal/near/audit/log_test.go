@@ -150,7 +150,8 @@ func TestEveryCrashPointIsSurvived(t *testing.T) {
 
 	// Between the rename and the new file.
 	require.NoError(t, os.Rename(filepath.Join(dir, FileName), rotatedPath(dir, 1)))
-	assert.EqualValues(t, 3, verified(t, dir).Last)
+	_, err := Verify(dir, "")
+	require.ErrorContains(t, err, "audit.jsonl is missing, with any records after 3")
 	fill(t, open(t, dir, Options{}), 4, 4)
 	assert.EqualValues(t, 5, verified(t, dir).Last)
 }
@@ -281,16 +282,16 @@ func TestResume(t *testing.T) {
 		Launch: relay.Launch{Env: map[string]string{"daemon": "d1"}},
 	}}))
 
-	highest, verdict, err := log.Resume("d1")
+	known, verdict, err := log.Resume("d1")
 	require.NoError(t, err)
-	assert.EqualValues(t, 23, highest)
+	assert.EqualValues(t, 23, known.Highest)
 	require.NotNil(t, verdict)
 	assert.Equal(t, "r3", verdict.RequestID)
 
 	for daemon, want := range map[string]uint64{"d12": 99, "other": 0} {
-		highest, verdict, err = log.Resume(daemon)
+		known, verdict, err = log.Resume(daemon)
 		require.NoError(t, err)
-		assert.Equal(t, want, highest)
+		assert.Equal(t, want, known.Highest)
 		assert.Nil(t, verdict)
 	}
 }

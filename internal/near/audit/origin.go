@@ -59,5 +59,12 @@ func AppendByUser(dir string, options Options, origin Origin, r Record) error {
 		r.Event = Decision
 		r.Decision = Allow
 	}
-	return errors.Join(log.Append(r), log.Close())
+	if err := log.Append(r); err != nil {
+		return errors.Join(err, log.Close())
+	}
+	err = log.Sync()
+	if err != nil {
+		_ = log.Append(r.Refused(err)) // a disk that still fails cannot be told
+	}
+	return errors.Join(err, log.Close())
 }

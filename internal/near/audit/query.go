@@ -28,7 +28,10 @@ type Query struct {
 	Logs func() []string
 	// Width is the terminal's, to which long lines are fitted. With 0 they are whole.
 	Width int
-	// Warn, if set, is told of each line that is not a record, and of the first break in each chain.
+	// Behind is set if a host has records that could not be collected.
+	Behind bool
+	// Warn, if set, is told of each line that is not a record, of the first break in each chain,
+	// and of the gaps and deleted files that overlap Since and Until.
 	Warn func(error)
 }
 

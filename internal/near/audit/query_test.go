@@ -126,7 +126,7 @@ func TestDeletingRecentRecordsIsFlagged(t *testing.T) {
 	fill(t, log, 1, 2)
 	assert.False(t, log.DeletedRecent())
 	assert.Contains(t, show(t, Query{}, dir), "deletes the records up to 1")
-	assert.Empty(t, show(t, Query{Denied: true}, dir))
+	assert.NotContains(t, show(t, Query{}, dir), "flagged")
 	fill(t, log, 3, 3)
 	assert.True(t, log.DeletedRecent())
 	assert.Contains(t, show(t, Query{Denied: true}, dir), "less than a day old")
@@ -137,7 +137,7 @@ func TestTheUserAppendsBesideAProxy(t *testing.T) {
 	origin := NewOrigin("box", "dev", authz.DefaultPolicy())
 	log := open(t, dir, Options{})
 	require.NoError(t, log.Append(Record{Event: Lifecycle, What: Connect, Origin: origin}))
-	require.NoError(t, AppendByUser(dir, Options{}, origin, Record{Method: relay.MethodSendText, Params: relay.SendText{Text: "TOKEN=x"}}))
+	require.NoError(t, AppendByUser(dir, Options{MyText: true}, origin, Record{Method: relay.MethodSendText, Params: relay.SendText{Text: "TOKEN=x"}}))
 	fill(t, log, 1, 1)
 	assert.EqualValues(t, 3, verified(t, dir).Last)
 

@@ -109,6 +109,12 @@ type Record struct {
 	// Flag says why the record deserves a second look.
 	Flag string `json:"flag,omitempty"`
 
+	// Count is the number of like records that this one, the last of them, stands for. They came between From and Until.
+	// For a gap, those are the stretch of time in which records are missing.
+	Count uint64    `json:"count,omitempty"`
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+
 	// Rules is set by the log, in the records that spell out Origin's policy.
 	Rules *authz.Policy `json:"rules,omitempty"`
 
@@ -140,12 +146,13 @@ func (r Record) fields(redactor *redact.Redactor) []byte {
 	if r.Event == Lifecycle && (r.What == Connect || r.What == NewPolicy || r.What == rotated) {
 		r.Rules = r.rules
 	}
+	r.From = storable(r.From)
+	r.Until = storable(r.Until)
 	line := struct {
 		Record
 		HostTime string `json:"host_time,omitempty"`
 	}{Record: r}
-	// A year outside these could not be read back.
-	if at := r.HostTime.UTC(); at.Year() > 1 && at.Year() <= 9999 {
+	if at := storable(r.HostTime); !at.IsZero() {
 		line.HostTime = at.Format(timeFormat)
 	}
 	var out bytes.Buffer
@@ -153,6 +160,23 @@ func (r Record) fields(redactor *redact.Redactor) []byte {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(line) // no field can fail, and write refuses an empty record
 	return escapeUnsafe(bytes.TrimSpace(out.Bytes()))
+}
+
+// storable returns a time in UTC, or the zero time for a year that could not be read back.
+func storable(at time.Time) time.Time {
+	if at = at.UTC(); at.Year() <= 1 || at.Year() > 9999 {
+		return time.Time{}
+	}
+	return at.Truncate(time.Microsecond)
+}
+
+// Refused returns the outcome of an act that is on record as allowed, and then did not go ahead.
+func (r Record) Refused(cause error) Record {
+	return Record{
+		Event: Outcome, What: Failed, Detail: "it was refused after all: " + cause.Error(),
+		Workspace: r.Workspace, WorkspaceID: r.WorkspaceID, Origin: r.Origin,
+		RequestID: r.RequestID, Caller: r.Caller, Method: r.Method, SurfaceID: r.SurfaceID,
+	}
 }
 
 func (r Record) redacted(redactor *redact.Redactor) Record {
@@ -165,8 +189,8 @@ func (r Record) redacted(redactor *redact.Redactor) Record {
 	if !r.Method.Known() {
 		r.Method = relay.Method(redactor.Text(string(r.Method)))
 	}
-	// Resume looks for this detail, whatever the user's patterns match.
-	if r.What != Connect || r.Detail != Created {
+	// Resume and Verify read these details, whatever the user's patterns match.
+	if r.What != rotated && (r.What != Connect || r.Detail != Created) {
 		r.Detail = redactor.Text(r.Detail)
 	}
 	return r

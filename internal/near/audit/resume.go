@@ -7,39 +7,52 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"tethermux/internal/shared/fault"
 )
 
-// Resume returns the highest entry number that the log holds for a daemon, and the
-// last decision that a proxy made for it, which is nil if there is none.
+// Summary is how far a log has followed a daemon.
+type Summary struct {
+	// Highest is the number of the last entry, and At is when it was made. Without one, At is the time of the daemon's first record.
+	Highest uint64
+	At      time.Time
+	// Ended is set if the log has its end, or that it is gone.
+	Ended bool
+}
+
+// add takes a daemon's records, last first.
+func (s *Summary) add(r *Record) {
+	if s.Highest == 0 {
+		s.At = r.Time
+		if !r.HostTime.IsZero() && r.HostTime.Before(r.Time) {
+			s.At = r.HostTime
+		}
+	}
+	s.Highest = max(s.Highest, r.Number)
+	s.Ended = s.Ended || r.What == Ended || r.What == Gone
+}
+
+// Resume also returns the last decision that a proxy made for a daemon, which is nil if there is none.
 // It relies on a daemon's entries being appended in the order of their numbers.
-func (l *Log) Resume(daemon string) (highest uint64, lastVerdict *Record, err error) {
+func (l *Log) Resume(daemon string) (s Summary, lastVerdict *Record, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
 	err = backwardsFor(l.dir, daemon, func(r *Record) bool {
-		highest = max(highest, r.Number)
+		s.add(r)
 		if r.Event == Decision && r.DecidedBy == ByProxy && r.Number > 0 {
 			lastVerdict = r
 		}
 		return lastVerdict == nil
 	})
-	return highest, lastVerdict, err
-}
-
-// Summary is how far a log has followed a daemon.
-type Summary struct {
-	Highest uint64
-	// Ended is set if the log has its end, or that it is gone.
-	Ended bool
+	return s, lastVerdict, err
 }
 
 // Summarize reads the end of the log in dir.
 func Summarize(dir, daemon string) (s Summary, err error) {
 	err = backwardsFor(dir, daemon, func(r *Record) bool {
-		s.Highest = max(s.Highest, r.Number)
-		s.Ended = s.Ended || r.What == Ended || r.What == Gone
+		s.add(r)
 		return r.Event != Decision || r.Number == 0
 	})
 	return s, err

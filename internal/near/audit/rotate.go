@@ -6,17 +6,84 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"tethermux/internal/shared/fault"
 )
 
-// rotateLocked is called with the file locked, and returns nil with its successor locked.
-func (l *Log) rotateLocked() error {
+// deletesUpTo comes before a record's number in the Detail of a rotate record. Verify reads it back.
+const deletesUpTo = "; deletes the records up to "
+
+// ErrFull means that the log is at its size limit, and that no file is old enough to be deleted.
+var ErrFull = errors.New("the audit log is full")
+
+// makeRoomLocked rotates a file that has reached its size. It returns with the live file locked, unless it fails.
+//
+// If nothing can be deleted, the live file takes the record all the same while it has less than stretch times its size.
+func (l *Log) makeRoomLocked(stretch int64) error {
+	options := l.options.Load()
+	if l.size < options.MaxBytes {
+		l.full.Store(false)
+		return nil
+	}
 	numbers, err := rotatedNumbers(l.dir)
-	if err == nil {
-		next := 1
-		if len(numbers) > 0 {
-			next = numbers[len(numbers)-1] + 1
+	if err != nil {
+		unlock(l.file)
+		return err
+	}
+	excess := len(numbers) + 1 - options.Keep
+	old, _ := l.deletable(numbers, excess)
+	full := len(old) < excess
+	l.full.Store(full)
+	switch {
+	case !full:
+		return l.rotateLocked(numbers)
+	case l.size/options.MaxBytes < stretch:
+		return nil
+	}
+	unlock(l.file)
+	return l.Full()
+}
+
+// Full returns an ErrFull if the last append found the log at its limit.
+func (l *Log) Full() error {
+	if !l.full.Load() {
+		return nil
+	}
+	return fault.New("raise [audit] max_bytes, or lower keep_days", "%w, and none of its files is %d days old", ErrFull, l.options.Load().KeepDays)
+}
+
+// deletable returns those of the first count files that are old enough to go, and the end of the last of them.
+func (l *Log) deletable(numbers []int, count int) (old []int, last tail) {
+	limit := time.Now().AddDate(0, 0, -l.options.Load().KeepDays)
+	for _, number := range numbers[:max(0, count)] {
+		var end tail
+		if err := backwardsIn(rotatedPath(l.dir, number), end.visit); err != nil || end.written.After(limit) {
+			break
 		}
-		err = os.Rename(l.path, rotatedPath(l.dir, next))
+		old = append(old, number)
+		last = end
+	}
+	return old, last
+}
+
+// rotateLocked is called with the file locked, and returns nil with its successor locked.
+func (l *Log) rotateLocked(numbers []int) error {
+	next := 1
+	if len(numbers) > 0 {
+		next = numbers[len(numbers)-1] + 1
+	}
+	// Only the live file is repaired after a failed sync, so a file keeps that name until it is on disk.
+	if err := l.file.Sync(); err != nil {
+		l.syncErr = err
+		unlock(l.file)
+		return err
+	}
+	err := os.Rename(l.path, rotatedPath(l.dir, next))
+	if err == nil {
+		// Readers wait for the lock on the old file, so none finds the log without a live one.
+		var live *os.File
+		live, _, err = openRegular(l.path, os.O_WRONLY|os.O_CREATE)
+		live.Close()
 	}
 	if err := errors.Join(err, l.releaseLocked()); err != nil {
 		return err
@@ -39,11 +106,9 @@ func (l *Log) continueChainLocked() error {
 		l.head = found.head
 	}
 	note := Record{What: rotated, Detail: "continues " + filepath.Base(last)}
-	surplus := numbers[:max(0, len(numbers)-l.options.Load().Keep)]
+	surplus, deleted := l.deletable(numbers, len(numbers)-l.options.Load().Keep)
 	if len(surplus) > 0 {
-		var deleted tail
-		_ = backwardsIn(rotatedPath(l.dir, surplus[len(surplus)-1]), deleted.visit) // unread, it counts as old
-		note.Detail += fmt.Sprintf("; deletes the records up to %d", deleted.head.seq)
+		note.Detail += fmt.Sprint(deletesUpTo, deleted.head.seq)
 		if time.Since(deleted.written) < 24*time.Hour {
 			note.Flag = "rotation deleted records that were less than a day old"
 		}

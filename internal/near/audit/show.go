@@ -20,6 +20,10 @@ import (
 // followInterval is how often a followed log is looked at.
 const followInterval = 200 * time.Millisecond
 
+// ErrIncomplete means that no record was shown, and that the log lacks some of the time that was asked about.
+// Query.Warn has been told why.
+var ErrIncomplete = errors.New("no record was found, but the log is incomplete")
+
 // Show writes the records of the logs in dirs, in the order in which they happened.
 // One log as JSON keeps the order of its chain. With Follow it returns nil when ctx ends.
 func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
@@ -42,6 +46,7 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 	}
 	var lines *timeline
 	var sources []*source
+	shownAny := false
 	defer func() {
 		for _, s := range sources {
 			s.close()
@@ -59,6 +64,7 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 			lines = newTimeline(out, dirs, q)
 		}
 		err := merge(ctx, sources, func(s *source) error {
+			shownAny = true
 			if !q.JSON {
 				return lines.write(filepath.Base(s.dir), s.happened, &s.record)
 			}
@@ -67,6 +73,14 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 		})
 		if flushErr := out.Flush(); err == nil {
 			err = flushErr
+		}
+		incomplete := q.Behind
+		for _, s := range sources {
+			s.tellMissing()
+			incomplete = incomplete || s.absent.found || s.warnedBroken
+		}
+		if err == nil && !q.Follow && !shownAny && incomplete {
+			return ErrIncomplete
 		}
 		if !q.Follow || err != nil && ctx.Err() == nil {
 			return err
@@ -127,6 +141,7 @@ type source struct {
 	chain  head
 	// The user has been told of these.
 	warnedTorn, warnedBroken bool
+	absent                   absences
 
 	// text is nil when there is no next record.
 	text     []byte
@@ -165,6 +180,9 @@ func (s *source) advance(ctx context.Context) error {
 }
 
 func (s *source) selects(line []byte) bool {
+	if s.kind != collectedLate {
+		s.noteMissing(line)
+	}
 	warned := s.checkChain(line)
 	var collected bool
 	s.happened, collected = s.clock.read(line)

@@ -17,6 +17,10 @@ func summary(r *Record) string {
 		}
 	}
 	add(r.Flag != "", "[flagged: "+r.Flag+"]")
+	add(r.Count > 1, fmt.Sprintf("[%d times]", r.Count))
+	if r.Count == 0 && !r.Until.IsZero() {
+		parts = append(parts, "["+stretch(r.From, r.Until)+"]")
+	}
 	add(r.Code != "", string(r.Code)+":")
 	if r.Status != nil {
 		parts = append(parts, fmt.Sprintf("status %d", *r.Status))

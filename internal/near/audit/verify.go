@@ -8,6 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 
 	"tethermux/internal/shared/fault"
 )
@@ -23,6 +27,9 @@ type Report struct {
 	// Gaps counts the records which say that a host's entries are missing, and FirstGap is the first of them.
 	Gaps     int
 	FirstGap uint64
+
+	// deleted is the last record that a rotate record says was deleted.
+	deleted uint64
 }
 
 func (r Report) String() string {
@@ -66,6 +73,9 @@ func Verify(dir, hash string) (Report, error) {
 		}
 		report.add(line, last, saved)
 	}
+	if err := report.checkFiles(dir, c.path); err != nil {
+		return report, err
+	}
 	report.Hash = hex.EncodeToString(last.hash[:])
 	if hash == "" || report.Against > 0 {
 		return report, nil
@@ -75,6 +85,19 @@ func Verify(dir, hash string) (Report, error) {
 		hint += fmt.Sprintf("; or rotation deleted it, with the records before %d", report.First)
 	}
 	return report, fault.New(hint, "none of records %d to %d in %s has the hash %s", report.First, report.Last, dir, hash)
+}
+
+// checkFiles finds a missing file at either end of a chain that holds. last is the file that the chain ended in.
+func (r *Report) checkFiles(dir, last string) error {
+	const hint = "the records that remain are intact; restore the file from a backup"
+	live := filepath.Join(dir, FileName)
+	if _, err := os.Lstat(live); err != nil && last != live {
+		return fault.New(hint, "%s is missing, with any records after %d", live, r.Last)
+	}
+	if r.First > r.deleted+1 {
+		return fault.New(hint, "records %d to %d are missing from %s, and no rotate record says that they were deleted", r.deleted+1, r.First-1, dir)
+	}
+	return nil
 }
 
 func (r *Report) add(line []byte, h head, saved []byte) {
@@ -89,7 +112,12 @@ func (r *Report) add(line []byte, h head, saved []byte) {
 	if bytes.Equal(h.hash[:], saved) {
 		r.Against = h.seq
 	}
-	if isLifecycle(line, Gap) {
+	record, _ := parseLifecycle(line)
+	if _, number, ok := strings.Cut(record.Detail, deletesUpTo); ok && record.What == rotated {
+		deleted, _ := strconv.ParseUint(number, 10, 64)
+		r.deleted = max(r.deleted, deleted)
+	}
+	if record.What == Gap {
 		if r.Gaps == 0 {
 			r.FirstGap = h.seq
 		}
@@ -128,7 +156,7 @@ func (h head) check(line []byte) (head, error) {
 		return h, fmt.Errorf("has format %d, which needs a newer tethermux", version)
 	case !intact(line):
 		return h, errors.New("was changed after it was written")
-	case h.seq == 0 && seq > 1 && isLifecycle(line, rotated):
+	case h.seq == 0 && seq > 1 && isRotate(line):
 	case seq != h.seq+1:
 		return h, fmt.Errorf("is record %d where %d belongs: records were removed, added or moved", seq, h.seq+1)
 	case !h.follows(line):
@@ -137,12 +165,20 @@ func (h head) check(line []byte) (head, error) {
 	return head{seq: seq, hash: sha256.Sum256(line)}, nil
 }
 
-func isLifecycle(line []byte, what string) bool {
-	if !bytes.Contains(line, []byte(`"event":"lifecycle"`)) {
-		return false
+// parseLifecycle decodes a line if it is a lifecycle record. It rules out the others by their start.
+func parseLifecycle(line []byte) (r Record, ok bool) {
+	const event = `"event":"lifecycle"`
+	if !bytes.Contains(line[:min(len(line), startLength+len(event))], []byte(event)) {
+		return r, false
 	}
-	var r Record
-	return json.Unmarshal(line, &r) == nil && r.Event == Lifecycle && r.What == what
+	var decoded Record // it escapes to the heap, which the other lines are spared
+	err := json.Unmarshal(line, &decoded)
+	return decoded, err == nil && decoded.Event == Lifecycle
+}
+
+func isRotate(line []byte) bool {
+	r, ok := parseLifecycle(line)
+	return ok && r.What == rotated
 }
 
 func missing(dir string) error {

@@ -48,6 +48,8 @@ reads = true
 patterns = ['corp-\d+']
 typed_text = "length"
 max_bytes = 5000
+keep_days = 7
+my_text = true
 keep = 2
 
 [viewer]
@@ -74,7 +76,8 @@ func TestEveryKey(t *testing.T) {
 		got, err := load(t, text, "box")
 		require.NoError(t, err)
 		assert.Equal(t, redact.Mask, got.Audit.Log.Redactor.Text("corp-1"))
-		got.Audit.Log.Redactor = nil
+		assert.Same(t, got.Audit.Log.Redactor, got.Notify.Redactor)
+		got.Audit.Log.Redactor, got.Notify.Redactor = nil, nil
 		assert.Equal(t, Settings{
 			Policy: authz.Policy{
 				MaxPanes: 1000, CallsPerSecond: 50, DenyMethods: []relay.Method{relay.MethodSendText},
@@ -82,9 +85,9 @@ func TestEveryKey(t *testing.T) {
 				OpenURLs: authz.OpenOff, OpenHosts: []string{"*.github.com"}, Uploads: authz.UploadImages,
 			},
 			Audit: Audit{
-				Reads: true, Patterns: []string{`corp-\d+`}, TypedText: "length", MaxBytes: 5000, Keep: 2,
+				Reads: true, Patterns: []string{`corp-\d+`}, TypedText: "length", MaxBytes: 5000, Keep: 2, KeepDays: 7, MyText: true,
 				Redact: redact.Rules{Patterns: []string{`corp-\d+`}, TypedLength: true},
-				Log:    audit.Options{MaxBytes: 5000, Keep: 2},
+				Log:    audit.Options{MaxBytes: 5000, Keep: 2, KeepDays: 7, MyText: true},
 			},
 			Viewer: Viewer{Kind: "command", Command: []string{"open", "{bridge}"}, KeyName: "Ctrl-a", Predict: "off", DetachKey: 1},
 			Agent: Agent{

@@ -34,7 +34,10 @@ type Audit struct {
 	Patterns  []string `toml:"patterns" merge:"add"`
 	TypedText string   `toml:"typed_text" enum:"redact,length"`
 	MaxBytes  int64    `toml:"max_bytes" min:"4096" max:"1099511627776"`
-	Keep      int      `toml:"keep" min:"1" max:"10000"`
+	// Keep and KeepDays are 0 unless they are set; see audit.Options.
+	Keep     int  `toml:"keep" min:"1" max:"10000"`
+	KeepDays int  `toml:"keep_days" min:"1" max:"36500"`
+	MyText   bool `toml:"my_text"`
 
 	// Redact and Log are made from the keys above.
 	Redact redact.Rules  `toml:"-"`
@@ -68,6 +71,9 @@ type Notify struct {
 	On          []agentstate.State `toml:"on" enum:"blocked,error,done,working,idle"`
 	Command     []string           `toml:"command"`
 	HostCommand []string           `toml:"host_command"`
+
+	// Redactor is that of [audit], for the texts of an alert.
+	Redactor *redact.Redactor `toml:"-"`
 }
 
 // Desk is the [desk] table. Each value is an argv, and if it is empty the platform's own is used.
@@ -81,7 +87,7 @@ type Desk struct {
 func Default() Settings {
 	s := Settings{
 		Policy: authz.DefaultPolicy(),
-		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes, Keep: audit.DefaultKeep},
+		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes},
 		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]", Predict: "auto"},
 		Agent:  Agent{Variables: map[string]string{}},
 		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}},
@@ -94,7 +100,8 @@ func Default() Settings {
 func (s *Settings) derive() {
 	s.Audit.Redact = redact.Rules{Patterns: s.Audit.Patterns, TypedLength: s.Audit.TypedText == "length"}
 	redactor, _ := redact.New(s.Audit.Redact)
-	s.Audit.Log = audit.Options{MaxBytes: s.Audit.MaxBytes, Keep: s.Audit.Keep, Redactor: redactor}
+	s.Audit.Log = audit.Options{MaxBytes: s.Audit.MaxBytes, Keep: s.Audit.Keep, KeepDays: s.Audit.KeepDays, MyText: s.Audit.MyText, Redactor: redactor}
+	s.Notify.Redactor = redactor
 	s.Viewer.DetachKey = s.Viewer.KeyName[len(s.Viewer.KeyName)-1] & 0x1f
 	for _, name := range slices.Sorted(maps.Keys(s.Agent.Variables)) {
 		s.Agent.Env = append(s.Agent.Env, name+"="+s.Agent.Variables[name])

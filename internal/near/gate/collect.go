@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
@@ -63,7 +64,7 @@ func (g *Gate) collect(conn *wire.Conn, d *decider) error {
 }
 
 func (g *Gate) explainUnrecorded(err error) error {
-	if err == nil || errors.Is(err, wire.ErrProtocol) {
+	if err == nil || errors.Is(err, wire.ErrProtocol) || errors.Is(err, audit.ErrFull) {
 		return err
 	}
 	return fault.New("make room for "+g.options.Dir+", and try again", "the record of an ended workspace cannot be written: %w", err)
@@ -75,7 +76,8 @@ func (g *Gate) Vanished(daemon string, workspace relay.WorkspaceID, why string) 
 		if len(g.records.backlog) > 0 {
 			_ = g.records.flush() // the end may be among them
 		}
-		if summary, err := audit.Summarize(g.options.Dir, daemon); err == nil && summary.Ended {
+		known, err := audit.Summarize(g.options.Dir, daemon)
+		if err == nil && known.Ended {
 			return
 		}
 		d := g.decider
@@ -84,6 +86,7 @@ func (g *Gate) Vanished(daemon string, workspace relay.WorkspaceID, why string) 
 		}
 		d.record(audit.Record{
 			Event: audit.Lifecycle, What: audit.Gone, Flag: "the workspace ended without a record, so its last entries may be missing",
+			From: known.At, Until: time.Now(),
 			Detail: "its daemon " + cmp.Or(why, "no longer runs, as after a reboot or a kill, or another computer collected its end"),
 		})
 	})

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -45,6 +46,8 @@ type decider struct {
 	surplus   []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
+	// lastAt is when the later of those two was made, and so where a gap would start.
+	lastAt time.Time
 	// counts is set if the daemon tells how many entries were acknowledged, by anyone.
 	counts       bool
 	acknowledged uint64
@@ -95,6 +98,9 @@ func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 		daemon: welcome.Daemon, workspace: welcome.Workspace,
 		ledger: ledger.New(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
 	}
+	if welcome.Created {
+		d.lastAt = time.Now()
+	}
 	for _, h := range welcome.Held {
 		switch {
 		case h.Surface < 0 || h.Surface > maxSurface || h.Run == 0 || d.quarantined[h.Surface]:
@@ -119,8 +125,9 @@ func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 // resume finds out what earlier proxies have recorded of this daemon. If it fails, that
 // is tried again before anything is written.
 func (d *decider) resume() error {
-	err := d.records.resume(d.daemon, func(highest uint64, verdict *audit.Record) {
-		d.recorded = highest
+	err := d.records.resume(d.daemon, func(known audit.Summary, verdict *audit.Record) {
+		d.recorded = known.Highest
+		d.lastAt = cmp.Or(known.At, d.lastAt)
 		if verdict != nil && d.applied == 0 {
 			d.last = verdictOf(*verdict)
 		}
@@ -165,7 +172,7 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 	case e.Next > maxSurface:
 		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
 	}
-	d.expect(e.Number, e.Supersedes)
+	d.expect(e)
 	record := audit.Record{
 		Origin:      d.policies.origins[0],
 		WorkspaceID: d.workspace, Daemon: d.daemon, Number: e.Number, HostTime: e.Time,
@@ -207,8 +214,10 @@ func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, erro
 		return described
 	}
 	var err error
-	if failure := d.records.now(describe()); failure != nil {
-		denial = cmp.Or(denial, errUnrecorded)
+	if denial == nil {
+		denial = unrecorded(d.records.now(describe()))
+	}
+	if denial != nil {
 		err = d.records.eventually(describe(), weight(e))
 	}
 	d.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
@@ -219,6 +228,17 @@ func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, erro
 	d.last.pane = plan.Surface
 	d.last.undo = d.commit(plan, e)
 	return &wire.Verdict{Number: e.Number, Surface: plan.Surface, Run: plan.Run}, nil
+}
+
+// unrecorded returns the denial of a request whose allowance could not be written, or nil if it was.
+func unrecorded(err error) *relay.Error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, audit.ErrFull):
+		return &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log is full"}
+	}
+	return &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
 }
 
 // recheck goes over a decision that the host has already acted on.

@@ -84,17 +84,17 @@ func (c *DeskCall) Deny(denial *relay.Error) {
 // If not, the call has ended.
 func (c *DeskCall) Allow(reason string) bool {
 	g := c.feed.gate
-	err := g.runAndWait(func() error {
+	err := g.recordAct(func() (audit.Record, error) {
 		if _, denial := c.decide(false); denial != nil {
-			return denial
+			return audit.Record{}, denial
 		}
 		record := c.record(nil)
 		record.Detail = reason
-		return g.records.now(record)
+		return record, nil
 	})
 	if err != nil {
 		denial, _ := errors.AsType[*relay.Error](err)
-		c.Deny(cmp.Or(denial, errUnrecorded))
+		c.Deny(cmp.Or(denial, unrecorded(err)))
 	}
 	return err == nil
 }

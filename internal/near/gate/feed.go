@@ -169,14 +169,28 @@ func (f *Feed) acknowledge() {
 	g.decider.flagSuspected()
 	f.reportGap()
 	g.warnOfRotation()
-	if err := g.records.flush(); err != nil {
-		g.warnUnrecorded(err)
+	if g.previewing { // the next part of the journal waits for all of this one
+		g.records.endRepeats(time.Now())
+	}
+	if g.records.flush() != nil {
 		f.acknowledgeAfter(wire.Heartbeat)
 		return
 	}
-	go func(log *audit.Log, number uint64) {
-		if log.Sync() == nil {
-			f.conn.SendNumber(wire.KindAck, 0, number, nil)
-		}
-	}(g.records.log, g.decider.applied)
+	held := g.records.repeats.heldEntries()
+	if held > 0 {
+		f.acknowledgeAfter(repeatPause)
+	}
+	go f.syncAndAcknowledge(g.records.log, g.decider.applied-held)
+}
+
+func (f *Feed) syncAndAcknowledge(log *audit.Log, number uint64) {
+	err := log.Sync()
+	if err == nil {
+		f.conn.SendNumber(wire.KindAck, 0, number, nil)
+		return
+	}
+	f.gate.queue.add(0, func() {
+		f.gate.records.setHealth(err)
+		f.acknowledgeAfter(wire.Heartbeat)
+	})
 }

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
@@ -13,15 +14,27 @@ import (
 // maxTouched bounds what a link remembers for Reconcile.
 const maxTouched = 1 << 16
 
-// gap is a range of a daemon's entries that never came.
-type gap struct{ first, last uint64 }
+// gap is a range of a daemon's entries that never came, and the time between the entries around it.
+type gap struct {
+	first, last uint64
+	from, until time.Time
+}
 
-// expect notes which entries before this number are missing. Supersedes is that of the entry, if it has come.
-func (d *decider) expect(number, supersedes uint64) {
+// expect notes which entries before this one are missing.
+func (d *decider) expect(e wire.Entry) {
 	if len(d.records.unread) > 0 {
 		return // what the log has is not known
 	}
-	missing := gap{first: max(d.applied, d.recorded) + 1, last: number - 1}
+	missing := gap{first: max(d.applied, d.recorded) + 1, last: e.Number - 1, from: d.lastAt, until: time.Now()}
+	// The host's clock may be wrong, so its time counts only if it fits between the last entry and now.
+	fits := e.Time.After(missing.from) && e.Time.Before(missing.until)
+	if fits {
+		missing.until = e.Time
+	}
+	if e.Number > d.recorded && (fits || e.Time.IsZero()) {
+		d.lastAt = missing.until
+	}
+	supersedes := e.Supersedes
 	// A request that asks is sent once, and may go down with the link. It then comes again under a new number.
 	if supersedes != 0 {
 		d.suspected = slices.DeleteFunc(d.suspected, func(g gap) bool { return g.first >= supersedes })
@@ -48,11 +61,13 @@ func (d *decider) expectThrough(last uint64) {
 		return
 	}
 	d.applied = last
+	missing := gap{first: first, last: last, from: d.lastAt, until: time.Now()}
+	d.lastAt = missing.until
 	if last == first {
-		d.suspected = append(d.suspected, gap{first, last})
+		d.suspected = append(d.suspected, missing)
 		return
 	}
-	d.flagGap(gap{first, last}, true)
+	d.flagGap(missing, true)
 }
 
 // flagSuspected flags the single entries that no later one has accounted for.
@@ -66,6 +81,8 @@ func (d *decider) flagSuspected() {
 // flagGap numbers the record of a gap that no entry follows, so that the next proxy does not flag it again.
 func (d *decider) flagGap(missing gap, atEnd bool) {
 	r := audit.Record{Event: audit.Lifecycle, What: audit.Gap, Detail: "they were lost with the host's journal, or another computer collected them"}
+	r.From = missing.from
+	r.Until = missing.until
 	r.Flag = fmt.Sprintf("the host's entries %d to %d are missing from this log", missing.first, missing.last)
 	switch {
 	case !d.counts:

@@ -3,7 +3,6 @@
 package gate
 
 import (
-	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -20,10 +19,7 @@ import (
 // closeTimeout is how long Close waits for a log that takes nothing.
 const closeTimeout = 5 * time.Second
 
-var (
-	errBehind     = errors.New("the audit log has fallen behind")
-	errUnrecorded = &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
-)
+var errBehind = errors.New("the audit log has fallen behind")
 
 // Observer is told how the ledger changes. Its methods must not wait for the gate.
 type Observer interface {
@@ -83,6 +79,8 @@ type Gate struct {
 // New returns a gate that opens its log at first use.
 func New(o Options) *Gate {
 	g := &Gate{options: o, queue: newQueue(), records: &recorder{receipts: o.Receipts, name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
+	g.records.warn = g.warnUnrecorded
+	g.records.later = func(delay time.Duration, run func()) { time.AfterFunc(delay, func() { g.queue.add(0, run) }) }
 	g.quarantined.Store(new([]relay.SurfaceID))
 	g.reported = map[relay.SurfaceID]relay.Run{}
 	g.executable = o.Near.Executable
@@ -107,7 +105,7 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 			load = g.records.open
 		}
 		if err := load(); err != nil {
-			g.warnUnrecorded(err)
+			g.records.setHealth(err)
 		} else if g.records.log.Torn() {
 			g.options.Warn("the audit log ended in a torn line, as after a crash; it was removed, and the log says so")
 		}
@@ -115,6 +113,10 @@ func (g *Gate) Begin(welcome wire.Welcome) {
 }
 
 func (g *Gate) warnUnrecorded(err error) {
+	if errors.Is(err, audit.ErrFull) {
+		g.options.Warn("the audit log is full, so the team's requests are refused; raise [audit] max_bytes, or lower keep_days")
+		return
+	}
 	g.options.Warn("the audit log cannot be written, so the team can start no pane: " + err.Error())
 }
 
@@ -131,13 +133,20 @@ func (g *Gate) Note(what string, id relay.SurfaceID, detail string) {
 }
 
 // Record writes a record of near's own, with the workspace and its origin filled in. It never waits.
-// It reports false if too much is waiting, and does nothing before Begin.
+// It reports false if too much is waiting, or if it made an allowance a denial because the log can take none.
+// It does nothing before Begin.
 func (g *Gate) Record(r audit.Record) bool {
-	return g.queue.add(len(r.Detail)+recordOverhead, func() {
+	refused := r.Decision == audit.Allow && g.records.refusing.Load()
+	if refused {
+		r.Decision = audit.Deny
+		r.Code = relay.CodeUnavailable
+	}
+	queued := g.queue.add(len(r.Detail)+recordOverhead, func() {
 		if g.decider != nil {
 			g.decider.record(r)
 		}
 	})
+	return queued && !refused
 }
 
 // recordOverhead is about the memory that a record takes.
@@ -176,31 +185,4 @@ func (g *Gate) Close() error {
 	}
 	g.warnOfRotation()
 	return errors.Join(err, g.records.close())
-}
-
-// RecordUser writes an act of the user's own, and returns nil once it is in the log.
-func (g *Gate) RecordUser(record audit.Record) error {
-	return g.runAndWait(func() error {
-		record.Caller = cmp.Or(record.Caller, audit.User)
-		if g.decider != nil {
-			record.WorkspaceID = g.decider.workspace
-			record.Origin = g.decider.policies.origin()
-		}
-		return g.records.now(record)
-	})
-}
-
-// runAndWait has the gate's goroutine run a job. It returns errBehind if that has not ended within closeTimeout.
-func (g *Gate) runAndWait(job func() error) error {
-	done := make(chan error, 1)
-	queued := g.queue.add(0, func() { done <- job() })
-	if !queued {
-		return errBehind
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-time.After(closeTimeout):
-		return errBehind
-	}
 }

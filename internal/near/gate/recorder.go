@@ -1,8 +1,11 @@
 package gate
 
 import (
+	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/receipt"
@@ -26,18 +29,26 @@ type recorder struct {
 	claim   *os.File
 	backlog []audit.Record
 	waiting int
+	repeats repeats
+	// later, if set, has the gate's goroutine call a function after a delay. settling is set until it has.
+	later    func(time.Duration, func())
+	settling bool
+	// refusing is set while the log is full or cannot be written, and may be read by any goroutine. warn is told why.
+	refusing atomic.Bool
+	warn     func(error)
 	// unread are the daemons whose earlier records have yet to be looked up.
 	unread []lookup
 }
 
-// lookup asks for a daemon's highest entry number and last verdict, which is nil if there is none.
+// lookup asks for how far the log has followed a daemon, and its last verdict, which is nil if there is none.
 type lookup struct {
 	daemon string
-	found  func(highest uint64, verdict *audit.Record)
+	found  func(known audit.Summary, verdict *audit.Record)
 }
 
 // resume calls found now or, after an error, once the log can be read.
-func (r *recorder) resume(daemon string, found func(uint64, *audit.Record)) error {
+func (r *recorder) resume(daemon string, found func(audit.Summary, *audit.Record)) error {
+	r.endRepeats(time.Now())
 	err := r.flush() // the log must have what an earlier link left waiting
 	r.unread = append(r.unread, lookup{daemon, found})
 	if err != nil {
@@ -50,14 +61,14 @@ func (r *recorder) resume(daemon string, found func(uint64, *audit.Record)) erro
 func (r *recorder) lookUp() error {
 	for ; len(r.unread) > 0; r.unread = r.unread[1:] {
 		next := r.unread[0]
-		highest, verdict, err := r.log.Resume(next.daemon)
+		known, verdict, err := r.log.Resume(next.daemon)
 		if err != nil {
 			return err
 		}
 		r.backlog = slices.DeleteFunc(r.backlog, func(record audit.Record) bool {
-			return record.Daemon == next.daemon && record.Number != 0 && record.Number <= highest
+			return record.Daemon == next.daemon && record.Number != 0 && record.Number <= known.Highest
 		})
-		next.found(highest, verdict)
+		next.found(known, verdict)
 	}
 	return nil
 }
@@ -81,6 +92,24 @@ func (r *recorder) configure(options audit.Options) {
 
 // flush writes the backlog. If it returns nil, everything so far is in the log.
 func (r *recorder) flush() error {
+	err := r.writeBacklog()
+	if err != nil {
+		r.setHealth(err)
+		return err
+	}
+	r.setHealth(r.log.Full())
+	return nil
+}
+
+// setHealth takes why the log can allow the host nothing, or nil if it can. It warns when such a state begins.
+func (r *recorder) setHealth(err error) {
+	wasRefusing := r.refusing.Swap(err != nil)
+	if err != nil && !wasRefusing && r.warn != nil {
+		r.warn(err)
+	}
+}
+
+func (r *recorder) writeBacklog() error {
 	if err := r.open(); err != nil {
 		return err
 	}
@@ -98,34 +127,65 @@ func (r *recorder) flush() error {
 	return nil
 }
 
-// now writes a record, or fails and forgets it.
+// now writes the record of an act that waits for it, or fails and forgets it.
 func (r *recorder) now(record audit.Record) error {
-	if err := r.flush(); err != nil {
-		return err
+	if record.Number > 0 {
+		r.backlog = r.repeats.end(r.repeats.entries, r.backlog)
 	}
 	record.Workspace = r.name
-	return r.log.Append(record)
+	err := r.flush()
+	switch {
+	case record.Caller == audit.User && (err == nil || errors.Is(err, audit.ErrFull)):
+		return r.log.Append(record)
+	case err == nil:
+		err = r.log.AppendAllowance(record)
+		r.setHealth(err)
+	}
+	return err
 }
 
-// eventually writes a record as soon as the log takes it. It fails only when too much is waiting.
+// eventually writes a record as soon as the log takes it, or counts it as a repeat. It fails only when too much is waiting.
 func (r *recorder) eventually(record audit.Record, size int) error {
-	record.Workspace = r.name
-	r.backlog = append(r.backlog, record)
-	err := r.flush()
-	if err == nil {
-		return nil
+	var err error
+	if r.waiting+size+recordOverhead > maxBacklog {
+		err = r.flush()
 	}
-	r.waiting += size + recordOverhead
-	if r.waiting > maxBacklog {
-		r.backlog = r.backlog[:max(len(r.backlog)-1, 0)]
-		return fault.New("make room for "+r.dir+", and attach again; the host keeps what is not on record",
+	if err != nil {
+		return fault.New("make room for "+r.dir+", or raise [audit] max_bytes, and attach again; the host keeps what is not on record",
 			"the audit log cannot be written: %w", err)
+	}
+	record.Workspace = r.name
+	due := r.repeats.add(record, time.Now())
+	r.settleLater()
+	if len(due) > 0 {
+		r.backlog = append(r.backlog, due...)
+		r.waiting += size + recordOverhead
+		_ = r.flush() // the records wait in the backlog, and the user is warned
 	}
 	return nil
 }
 
+// settleLater writes the count of each run of repeats once it has ended.
+func (r *recorder) settleLater() {
+	if r.settling || r.later == nil || len(r.repeats.runs) == 0 {
+		return
+	}
+	r.settling = true
+	r.later(repeatPause, func() {
+		r.settling = false
+		r.endRepeats(time.Now().Add(-repeatPause))
+		_ = r.flush() // as in eventually
+		r.settleLater()
+	})
+}
+
+func (r *recorder) endRepeats(before time.Time) {
+	r.backlog = append(r.backlog, r.repeats.endBefore(before)...)
+}
+
 // sync returns nil if everything so far is on disk.
 func (r *recorder) sync() error {
+	r.endRepeats(time.Now())
 	if err := r.flush(); err != nil {
 		return err
 	}

@@ -68,8 +68,9 @@ func (a *Alerter) Observe(open, closed []wire.Pane, news bool) {
 // Run gives the alerts, one at a time, until ctx ends.
 func (a *Alerter) Run(ctx context.Context) {
 	for next, ok := a.queue.Next(ctx); ok; next, ok = a.queue.Next(ctx) {
-		event := next.Event(a.options.Workspace, a.options.Host)
-		if argv := a.options.Settings().Command; len(argv) > 0 {
+		settings := a.options.Settings()
+		event := next.Event(a.options.Workspace, a.options.Host, settings.Redactor)
+		if argv := settings.Command; len(argv) > 0 {
 			err := runCommand(ctx, argv, event)
 			if err == nil || ctx.Err() != nil {
 				continue

@@ -291,7 +291,7 @@ func TestAHostThatNeverReadsHoldsNothingUp(t *testing.T) {
 	code, err := r.wait()
 	require.NoError(t, err)
 	assert.Zero(t, code)
-	assert.Len(t, r.log.summary(t), 2000)
+	assert.Contains(t, r.log.summary(t), "2000 deny %9 remote_relay_surface_denied")
 }
 
 func TestAHostThatLetsTooMuchPileUpLosesItsLink(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -70,7 +71,9 @@ func (w Workspace) Send(ctx context.Context, word string, order wire.Order) (age
 	e.expect = func(r relay.Request) bool {
 		first := !approved
 		approved = true
-		return first && r.Surface == pane.ID && r.Params == relay.SendText{Text: order.Typed()}
+		// At a password prompt, the host gives only the text's length.
+		same := r.Params == relay.SendText{Text: order.Typed()} || r.Params == relay.SendText{Text: redact.Length(order.Typed())}
+		return first && r.Surface == pane.ID && same
 	}
 	_, err = e.run(c, wire.Message(wire.KindOrder, 0, order))
 	switch {

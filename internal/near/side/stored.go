@@ -12,7 +12,9 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // Named returns a workspace that was opened from this machine. Its commands take the link of its proxy, if
@@ -67,12 +69,21 @@ func Record(folder state.Folder, settings *config.Settings, change Change) (stri
 	if ledger.Opens(request.Method) {
 		pane = change.Next
 	}
+	// The receipt comes first, so that no failure follows a record that says that the change was allowed.
+	issued, err := receipt.In(folder.Path).Issue(stored.Daemon, request)
+	if err != nil {
+		return "", err
+	}
+	options := settings.Audit.Log
+	if typed, ok := request.Params.(relay.SendText); ok && redact.IsLength(typed.Text) {
+		options.MyText = false // the pane hides the text, which Argv has too
+	}
 	origin := audit.NewOrigin(stored.Target.Host(), stored.Account, settings.Policy)
-	err = audit.AppendByUser(folder.Path, settings.Audit.Log, origin, audit.Record{
+	err = audit.AppendByUser(folder.Path, options, origin, audit.Record{
 		WorkspaceID: stored.ID, RequestID: request.ID, Argv: change.Argv, Method: request.Method, SurfaceID: pane.String(), Params: request.Params,
 	})
 	if err != nil {
 		return "", err
 	}
-	return receipt.In(folder.Path).Issue(stored.Daemon, request)
+	return issued, nil
 }

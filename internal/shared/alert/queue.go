@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
@@ -31,11 +32,11 @@ type Alert struct {
 	due    time.Time
 }
 
-// Event describes the alert to a notifier.
-func (a Alert) Event(workspace, host string) Event {
+// Event describes the alert to a notifier, with every text redacted.
+func (a Alert) Event(workspace, host string, redactor *redact.Redactor) Event {
 	return Event{
-		Workspace: workspace, Host: host, Pane: a.Pane, Name: a.Name,
-		State: a.Status.State, Kind: a.Status.Kind, Message: a.Status.Message,
+		Workspace: redactor.Text(workspace), Host: redactor.Text(host), Pane: a.Pane, Name: redactor.Text(a.Name),
+		State: a.Status.State, Kind: a.Status.Kind, Message: redactor.Text(a.Status.Message),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/redact"
 	"tethermux/relay"
 )
 
@@ -106,5 +107,12 @@ func TestRetryRepeatsOnlyWhatIsStillSo(t *testing.T) {
 func TestEventIsOneLineWithEveryKey(t *testing.T) {
 	a := Alert{Pane: 2, Status: agentstate.Status{State: agentstate.Done, Message: "a && b"}}
 	assert.Equal(t, `{"workspace":"w","host":"box","surface_id":"%2","name":"","state":"done","kind":"","message":"a && b"}`+"\n",
-		string(a.Event("w", "box").JSON()))
+		string(a.Event("w", "box", nil).JSON()))
+}
+
+func TestEveryTextOfAnEventIsRedacted(t *testing.T) {
+	redactor, err := redact.New(redact.Rules{Patterns: []string{`corp-\d`}})
+	assert.NoError(t, err)
+	a := Alert{Name: "GH_TOKEN=corp make", Status: agentstate.Status{Message: "deploy corp-3"}}
+	assert.NotContains(t, string(a.Event("corp-1", "corp-2", redactor).JSON()), "corp")
 }

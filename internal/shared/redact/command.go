@@ -22,6 +22,7 @@ func (s *scanner) scan(text string) []span {
 		return []span{{end: len(text)}}
 	}
 	spans := phraseSecrets(plainSecrets(text), text)
+	spans = heredocSecrets(querySecrets(spans, text), text)
 	lexer := newLexer(text)
 	for words := lexer.command(nil); len(words) > 0; words = lexer.command(words[:0]) {
 		s.command(words, false)
@@ -123,7 +124,7 @@ func (c *context) mark(w *word) {
 // takesLogin reports whether a flag's value is user:password.
 func (c *context) takesLogin(flag string) bool {
 	switch c.program {
-	case "docker", "podman", "rsync":
+	case "docker", "podman", "rsync", "date", "sort", "diff":
 		return false
 	case "curl":
 		if len(flag) > 1 && flag[0] == '-' && flag[1] != '-' && strings.HasSuffix(strings.ToLower(flag), "u") {
@@ -135,9 +136,9 @@ func (c *context) takesLogin(flag string) bool {
 	return flag == "-u" || flag == "--user" || flag == "--proxy-user"
 }
 
-// hidePassword hides the password of a user:password that starts at an offset. A uid:gid has none.
+// hidePassword hides the password of a user:password that starts at an offset. A uid:gid has none, nor has a format.
 func (w *word) hidePassword(at int) {
-	if user, _, ok := strings.Cut(w.text[at:], ":"); ok && !isNumber(user) {
+	if user, _, ok := strings.Cut(w.text[at:], ":"); ok && !isNumber(user) && !strings.HasPrefix(user, "+") && !strings.HasPrefix(user, "%") {
 		w.hide(at + len(user) + 1)
 	}
 }
@@ -209,7 +210,7 @@ func passwordFlag(program string) (flag string, known bool) {
 		return "-N", true
 	case "enc":
 		return "-k", true
-	case "curl", "http", "https", "docker", "podman", "rsync", "grep", "rg":
+	case "curl", "http", "https", "docker", "podman", "rsync", "grep", "rg", "date", "sort", "diff":
 		return "", true
 	}
 	return "", false
@@ -234,7 +235,7 @@ func (s *scanner) typed(words []word, keys bool) int {
 	for i := range words {
 		w := &words[i]
 		if s.typedLength && i >= first && w.text != "" && w.text != ";" && w.text != "Enter" {
-			w.secrets = []span{{end: len(w.text), note: lengthOf(w.text)}}
+			w.secrets = []span{{end: len(w.text), note: Length(w.text)}}
 		} else if w.nested {
 			w.secrets = s.scan(w.text)
 		}

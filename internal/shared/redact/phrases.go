@@ -29,6 +29,9 @@ func newPhrase(hint, pattern string) phrase {
 const (
 	// readsSecret is a command that takes a secret on its standard input.
 	readsSecret = `(?:--(?:password|passphrase|token|secret)-(?:stdin|fd)|--with-(?:token|api-key)|sudo (?-i:-k?S)|passwd|secret (?:set|put|create)|vault login)`
+	// In a sentence, what follows a secretWord is a secret only if it is quoted or has a digit.
+	secretWord  = `\b(?:password|passphrase|token|secret|api.?key)`
+	wordedValue = `("[^"\s]+"|'[^'\s]+'|[a-z]+\d[\w!@#$%^*+=/-]*)`
 	// urlRest is the rest of a URL.
 	urlRest = `([\w/@=%.:\[\]-]*[\w\]])`
 )
@@ -43,7 +46,12 @@ var phrases = sync.OnceValue(func() []phrase {
 		newPhrase("password", `\b(?:login \S+|wifi connect …) password ‹›`),
 		newPhrase("password", `\b(?:user|role) \S+ (?:\w+ )*?password ("[^"]+")`),
 		newPhrase("password for", `\bset password for \S+\s*=\s*('[^']+')`),
-		newPhrase(" is ", `\b(?:password|passphrase|token|secret|api.?key) is ([a-z]+\d[\w!@#$%^*+=/-]*)`),
+		newPhrase(" is ", secretWord+` is:? `+wordedValue),
+		newPhrase(" to ", `\b(?:set|change|reset)…`+secretWord+` to `+wordedValue),
+		newPhrase(" password ", `\b(?:user|username|login) \S+ (?:and|with) password ‹›`),
+		newPhrase("**", secretWord+`(?::\*\*|\*\*:) ‹›`),
+		newPhrase(" / ", `\b(?:login|credentials)(?: is| are|:) \S+ / ‹›`),
+		newPhrase("cookie", `\bcookie is \w+=‹›`),
 		newPhrase("curl", `\bcurl…\s(?-i:-b)\s*("[^"=]+=[^"]*"|'[^'=]+=[^']*'|\w+=[^\s;&|'"]+)`),
 		newPhrase("curl", `\bcurl…\s(?:-[a-z]*u|--user)[\s=]*['"]?([\w-]{8,}):(?:['"\s]|$)`),
 		newPhrase(" login ", `\b(?:cargo|wandb) login (\w[\w-]*)`),

@@ -179,7 +179,7 @@ func valueStart(text string, separator int, name string, quoted bool) int {
 	start := separator + 1
 	rest := text[separator:]
 	switch {
-	case start == len(text), strings.HasPrefix(rest, "::"):
+	case start == len(text), strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, ":** "):
 		return len(text)
 	case rest[0] == ',', strings.HasPrefix(rest, "=="):
 		// Only a literal counts: in a comparison, or as a call's second argument.

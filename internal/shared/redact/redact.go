@@ -44,6 +44,15 @@ func New(rules Rules) (*Redactor, error) {
 	return r, nil
 }
 
+// TypedByLength returns a redactor with the same patterns that reduces typed text to its length.
+func (r *Redactor) TypedByLength() *Redactor {
+	strict := Redactor{typedLength: true}
+	if r != nil {
+		strict.patterns = r.patterns
+	}
+	return &strict
+}
+
 // Text redacts shell text, or any other.
 func (r *Redactor) Text(text string) string {
 	return r.newBudget().text(text)
@@ -105,7 +114,7 @@ func (r *Redactor) fields(params reflect.Value, typed bool) {
 		switch value := v.Interface().(type) {
 		case string:
 			if typed && r != nil && r.typedLength {
-				v.SetString(lengthOf(value))
+				v.SetString(Length(value))
 			} else {
 				v.SetString(r.Text(value))
 			}
@@ -157,12 +166,18 @@ func (r *Redactor) env(env map[string]string) map[string]string {
 	return redacted
 }
 
-// lengthOf leaves its own result alone, because the proxy redacts again what a journal held.
-func lengthOf(text string) string {
-	count, opens := strings.CutPrefix(text, "[length=")
-	count, closes := strings.CutSuffix(count, "]")
-	if opens && closes && len(count) <= 8 && isNumber(count) {
+// Length is what stands for typed text that is recorded only by its length.
+// It leaves its own result alone, because the proxy redacts again what a journal held.
+func Length(text string) string {
+	if IsLength(text) {
 		return text
 	}
 	return fmt.Sprintf("[length=%d]", len(text))
+}
+
+// IsLength reports whether text is a result of Length.
+func IsLength(text string) bool {
+	count, opens := strings.CutPrefix(text, "[length=")
+	count, closes := strings.CutSuffix(count, "]")
+	return opens && closes && len(count) <= 8 && isNumber(count)
 }

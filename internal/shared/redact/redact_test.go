@@ -181,7 +181,7 @@ func TestRequestKeepsItsSelectorsAndShape(t *testing.T) {
 }
 
 // costly are texts whose repetition would make a careless scanner slow or deep.
-var costly = []string{"x", "x ", "$(", "`", `"`, `\`, "a://b:", "token:", `"key":{`, "send ", "send Space ", "-----BEGIN ", "eyJ-", "a= ", "proxy=a:", "echo a|", "passwd <<", "'a' ", "key=[", "secret set "}
+var costly = []string{"<<a\n", "<<a ", "<<a\na\n", "a://?", "a://?a=b&", "x", "x ", "$(", "`", `"`, `\`, "a://b:", "token:", `"key":{`, "send ", "send Space ", "-----BEGIN ", "eyJ-", "a= ", "proxy=a:", "echo a|", "passwd <<", "'a' ", "key=[", "secret set "}
 
 func TestLargeInputIsCut(t *testing.T) {
 	var r *Redactor

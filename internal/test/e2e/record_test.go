@@ -97,7 +97,12 @@ func TestALostJournalLeavesAGapAndItsPane(t *testing.T) {
 		w.attach()
 		w.panesAre(2)
 		w.onRecord(audit.Gap, 1)
-		assert.Contains(t, w.ok(w.cli("audit", "w", "--verify")), "1 flagged gap")
+		verified := w.cli("audit", "w", "--verify")
+		assert.Equal(t, 3, verified.status)
+		assert.Contains(t, verified.stdout, "1 flagged gap")
+		nothing := w.cli("audit", "w", "--grep", "no such text")
+		assert.Equal(t, 3, nothing.status)
+		assert.Contains(t, nothing.stderr, "has a gap from")
 		assert.Contains(t, w.ok(w.cli("audit", "w", "--denied")), "lost with the host's journal")
 		assert.Contains(t, w.ok(w.cli("ls", "--json")), `"`+pane+`"`)
 		w.ok(w.cli("kill", "w", pane))
@@ -140,6 +145,24 @@ func TestTheUsersPatternsCoverAllThatIsStored(t *testing.T) {
 	r.cli("via", "false pod corp-789", "--detach", "--debug")
 	assert.FileExists(t, r.home+"/.local/state/tethermux/pod/debug.log")
 	assert.Empty(t, r.run(r.env, "", "grep", "-rE", "corp-[0-9]", r.home+"/.local/state").stdout)
+}
+
+func TestWhatIsTypedInSecretIsStoredOnNeitherSide(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	prompt := w.split(`stty -echo; echo ready; exec cat > typed`)
+	shell := w.split("cat")
+	w.showing("ready")
+	w.detach()
+	w.ok(w.cli("send", "w", shell, "canary of mine"))
+	w.tmux("send-keys", "-t", prompt, "canary1", "Enter")
+	w.configure("audit.my_text = true")
+	w.ok(w.cli("send", "w", prompt, "canary2"))
+	w.ok(w.cli("tmux", "w", "--", "send-keys", "-t", prompt, "canary3", "Enter"))
+	w.ok(w.cli("send", "w", shell, "in plain sight"))
+
+	w.until("the pane has the text", func() bool { return w.farFile("typed") == "canary1\ncanary2\ncanary3\n" })
+	assert.Contains(t, w.ok(w.cli("audit", "w")), "in plain sight")
+	assert.Empty(t, w.run(w.env, "", "grep", "-r", "canary", w.home+"/.local/state", w.far.Home+"/.local/state").stdout)
 }
 
 func TestTheShellAndDirectoryThatRanAreOnRecord(t *testing.T) {
