@@ -95,7 +95,7 @@ func (w *workspace) nearProcesses() []int {
 
 // loginProcesses are those below sshd that hold the connection: the link process or tmux's client, and any shell above it.
 func (w *workspace) loginProcesses() (found []int) {
-	pid := procinfo.Parent(w.server.Pid)
+	pid := procinfo.Parent(procinfo.Parent(w.server.Pid)) // above the keeper
 	if w.side == peer {
 		pid = w.pids(w.call("list-clients", "-F", "#{client_pid}").Output)[0]
 	}
@@ -108,8 +108,11 @@ func (w *workspace) loginProcesses() (found []int) {
 	}
 }
 
-// serverProcesses are the server, and its children but for the panes' programs.
+// serverProcesses are the daemon and its keeper, or tmux's server and its children but for the panes' programs.
 func (w *workspace) serverProcesses() []int {
+	if w.side == ours {
+		return []int{w.server.Pid, procinfo.Parent(w.server.Pid)}
+	}
 	programs := w.pids(w.call("list-panes", "-a", "-F", "#{pane_pid}").Output)
 	helpers := slices.DeleteFunc(w.children(w.server.Pid), func(pid int) bool { return slices.Contains(programs, pid) })
 	return append(helpers, w.server.Pid)

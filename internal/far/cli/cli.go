@@ -11,7 +11,7 @@ import (
 
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/daemon"
-	"tethermux/internal/far/proc"
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/shared/wire"
 )
 
@@ -45,8 +45,8 @@ func Main(argv []string) int {
 	switch command {
 	case "call":
 		return client.Call()
-	case proc.HelperCommand:
-		return proc.Helper()
+	case "keeper":
+		err = keeper.Run()
 	case "link":
 		err = daemon.ServeLink()
 	case "daemon":

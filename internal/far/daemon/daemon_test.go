@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"net"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -15,18 +14,12 @@ import (
 	"tethermux/internal/far/proc"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/keepertest"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
-var children = sync.OnceValue(proc.NewChildren)
-
-func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == proc.HelperCommand {
-		os.Exit(proc.Helper())
-	}
-	m.Run()
-}
+var children = sync.OnceValue(func() *proc.Children { return proc.NewChildren(keepertest.Start()) })
 
 // daemonRig is a whole daemon in this process, with a real lead, and the near end of its first link.
 type daemonRig struct {

@@ -21,13 +21,13 @@ func (d *Daemon) onRoute(c client, f wire.Frame) {
 	}
 }
 
-// refuseSibling returns a denial, which is on record, if a process in none of our panes is under another workspace's daemon.
+// refuseSibling returns a denial, which is on record, if a process in none of our panes is under another workspace's keeper.
 func (d *Daemon) refuseSibling(from shimapi.Origin, pid int) *relay.Error {
 	if from.Caller != relay.NoSurface {
 		return nil
 	}
 	for ancestor := range procinfo.Ancestors(pid) {
-		if ancestor == os.Getpid() {
+		if ancestor == os.Getppid() {
 			break
 		}
 		if socket := procinfo.Getenv(ancestor, wire.DaemonVariable); socket != "" && socket != d.socket {

@@ -3,7 +3,8 @@ package daemon
 import (
 	"runtime"
 	"runtime/debug"
-	"sync"
+
+	"tethermux/internal/shared/footprint"
 )
 
 const (
@@ -13,20 +14,9 @@ const (
 	spareThreads = maxProcs + 8
 )
 
-// tuneRuntime trades collector time, of which pane bytes need none, for a small heap. It also starts
-// every thread that the daemon should need: Go starts them on demand, and dies if the account is at its process limit then.
+// tuneRuntime trades collector time, of which pane bytes need none, for a small heap.
 func tuneRuntime() {
 	debug.SetGCPercent(40)
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcs))
-	var locked, released sync.WaitGroup
-	locked.Add(spareThreads)
-	for range spareThreads {
-		released.Go(func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread() // the thread then idles, and is never ended
-			locked.Done()
-			locked.Wait()
-		})
-	}
-	released.Wait()
+	footprint.StartThreads(spareThreads)
 }

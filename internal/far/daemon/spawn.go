@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
-	"tethermux/internal/far/proc"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -27,7 +27,7 @@ func startDaemon(hello wire.Hello) (bool, error) {
 		offer.Warnings = append(offer.Warnings, err.Error())
 	}
 	// The daemon starts up while the user's profile runs.
-	conn, process, err := spawnDaemon(socket)
+	conn, process, err := spawnKeeper(socket)
 	if err != nil {
 		return false, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
@@ -68,7 +68,8 @@ func resolveLead(offer *linkOffer, socket string) (wire.Invocation, error) {
 	return wire.Invocation{Argv: lead.Argv, Env: withAgentPath(lead.Env, socket), Dir: lead.Dir}, nil
 }
 
-func spawnDaemon(socket string) (*net.UnixConn, *os.Process, error) {
+// spawnKeeper starts a keeper, and returns the socket to the daemon that it starts.
+func spawnKeeper(socket string) (*net.UnixConn, *os.Process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
@@ -78,22 +79,22 @@ func spawnDaemon(socket string) (*net.UnixConn, *os.Process, error) {
 		return nil, nil, err
 	}
 	defer null.Close()
-	pair, err := proc.SocketPair()
+	pair, err := keeper.SocketPair()
 	if err != nil {
 		return nil, nil, err
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "daemon")
 	defer theirs.Close()
-	conn, err := unixConn(os.NewFile(uintptr(pair[0]), "daemon"))
+	conn, err := keeper.NewConn(pair[0])
 	if err != nil {
 		return nil, nil, err
 	}
-	process, err := os.StartProcess(self, []string{self, "daemon"}, &os.ProcAttr{
-		Env: environ.Merge(os.Environ(), []string{wire.DaemonVariable + "=" + socket}),
+	process, err := os.StartProcess(self, []string{self, "keeper"}, &os.ProcAttr{
+		Env: environ.Merge(os.Environ(), []string{wire.DaemonVariable + "=" + socket, keeper.Tuning}),
 		Dir: "/", Files: []*os.File{null, null, null, theirs}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
-	return conn, process, nil
+	return conn.UnixConn, process, nil
 }

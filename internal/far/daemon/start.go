@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"os/signal"
 	"syscall"
 	"time"
 
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
@@ -21,19 +20,21 @@ import (
 	"tethermux/shim"
 )
 
-// parentFD is the daemon's socket to the link process that started it.
-const parentFD = 3
-
 // Run runs a workspace until its last process has ended. The link process that starts
 // it sends the lead's launch as an invocation, and then offers it the first link.
 func Run() error {
 	tuneRuntime()
-	signals := catchSignals()
-	parent, err := unixConn(os.NewFile(parentFD, "parent"))
+	signals := make(chan os.Signal, 8)
+	keeper.CatchSignals(signals)
+	children, err := proc.Connect()
 	if err != nil {
-		return fmt.Errorf("a daemon is started by `tethermux-host link`: %w", err)
+		return err
 	}
-	socket := &wire.Socket{UnixConn: parent}
+	launcher, err := children.Launcher()
+	if err != nil {
+		return err
+	}
+	socket := &wire.Socket{UnixConn: launcher}
 	lead, err := wire.ReadInvocation(socket)
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func Run() error {
 		return err
 	}
 	var listener *sock.Listener
-	d, err := newDaemon(&offer, lead.Env, proc.NewChildren())
+	d, err := newDaemon(&offer, lead.Env, children)
 	if err == nil {
 		listener, err = sock.NewListener(d.socket)
 	}
@@ -149,15 +150,6 @@ func (d *Daemon) attachFirstLink(l *link, offer linkOffer) {
 	go d.serveLink(l, nil)
 }
 
-// catchSignals returns the signals that are orders. Signals are caught and never ignored, so
-// that children start with the defaults even if whatever started us ignored some.
-func catchSignals() <-chan os.Signal {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
-	orders := make(chan os.Signal, 8)
-	signal.Notify(orders, syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1)
-	return orders
-}
-
 // handleSignals ends the workspace on a signal, except that SIGUSR1 puts its files back, as it does tmux's socket.
 func (d *Daemon) handleSignals(signals <-chan os.Signal) {
 	for sig := range signals {
@@ -167,17 +159,4 @@ func (d *Daemon) handleSignals(signals <-chan os.Signal) {
 			d.kill(wire.Kill{Daemon: d.id, Surface: relay.NoSurface})
 		}
 	}
-}
-
-func unixConn(file *os.File) (*net.UnixConn, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	unix, ok := conn.(*net.UnixConn)
-	if !ok {
-		return nil, errors.Join(syscall.ENOTSOCK, conn.Close())
-	}
-	return unix, nil
 }

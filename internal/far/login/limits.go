@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -82,13 +81,23 @@ func parseLimit(word string, unit, own uint64) uint64 {
 	return n * unit
 }
 
-// Apply sets the limits on this process, which should be about to exec. The shell was able to set
-// them, so there is no error.
-func (l Limits) Apply() {
-	if l.Umask != nil {
-		syscall.Umask(*l.Umask)
-	}
+// Script returns shell text that sets the resource limits.
+func (l Limits) Script() string {
+	var script strings.Builder
 	for _, limit := range l.Resources {
-		_ = syscall.Setrlimit(limit.Resource, &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard})
+		for _, u := range ulimits {
+			if u.resource == limit.Resource {
+				// The first call sets both, since neither may be set alone past the other.
+				fmt.Fprintf(&script, "ulimit -%c %s; ulimit -S%[1]c %[3]s; ", u.flags[0], formatLimit(limit.Hard, u.unit), formatLimit(limit.Soft, u.unit))
+			}
+		}
 	}
+	return script.String()
+}
+
+func formatLimit(limit, unit uint64) string {
+	if limit == unix.RLIM_INFINITY {
+		return "unlimited"
+	}
+	return strconv.FormatUint(limit/unit, 10)
 }

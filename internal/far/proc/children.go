@@ -1,4 +1,4 @@
-// Package proc starts, reaps and ends the processes of a workspace.
+// Package proc starts and ends the processes of a workspace.
 package proc
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/procinfo"
@@ -25,7 +26,9 @@ const (
 
 // Child is a process that leads a Unix session of its own.
 type Child struct {
-	PID  int
+	PID int
+	// name is what the keeper knows it by.
+	name string
 	pane relay.SurfaceID
 	// Exit is set when Done is closed.
 	Exit shimapi.Exit
@@ -35,77 +38,40 @@ type Child struct {
 // Exited reports whether the child has been reaped.
 func (c *Child) Exited() bool { return syncutil.IsClosed(c.Done) }
 
-// Children forks, reaps and ends processes. One thread waits for all of them, where os/exec
-// would take one each, so a program may have only one Children and no other child.
+// Children starts and ends processes. They are the keeper's children, and it reports their exits.
 type Children struct {
 	// Limits apply to every child. They are set before the first.
 	Limits login.Limits
 
-	// forking is shared from a fork until its child is in running.
-	forking sync.RWMutex
+	keeper keeper.Conn
+	// sending keeps messages to the keeper whole.
+	sending sync.Mutex
 
 	mu      sync.Mutex
 	changed sync.Cond
-	running map[int]*Child
+	// kept is what the keeper held when this daemon started, and nobody has taken yet.
+	kept map[string][]int
+	// starting holds the children that the keeper has been asked for, by name.
+	starting map[string]pendingStart
+	running  map[int]*Child
 	// ending holds the sessions that End was called for, and when each was sent SIGHUP.
 	ending map[*Child]time.Time
+	// orphaned is set once the keeper has died.
+	orphaned bool
 }
 
-// NewChildren starts the reaper.
-func NewChildren() *Children {
-	cs := &Children{running: map[int]*Child{}, ending: map[*Child]time.Time{}}
+// NewChildren learns what a keeper holds, and from then on listens to it.
+func NewChildren(conn keeper.Conn) *Children {
+	cs := &Children{
+		keeper: conn, kept: map[string][]int{}, starting: map[string]pendingStart{},
+		running: map[int]*Child{}, ending: map[*Child]time.Time{},
+	}
 	cs.changed.L = &cs.mu
-	go cs.reap()
+	for m, err := conn.Receive(); err == nil && m.Word(0) == keeper.Kept; m, err = conn.Receive() {
+		cs.kept[m.Word(1)] = m.Files
+	}
+	go cs.listen()
 	return cs
-}
-
-func (cs *Children) fork(path string, argv []string, attr *syscall.ProcAttr, pane relay.SurfaceID) (*Child, error) {
-	cs.forking.RLock()
-	defer cs.forking.RUnlock()
-	pid, err := syscall.ForkExec(path, argv, attr)
-	if err != nil {
-		return nil, err
-	}
-	c := &Child{PID: pid, pane: pane, Done: make(chan struct{})}
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	cs.running[pid] = c
-	cs.changed.Broadcast()
-	return c, nil
-}
-
-func (cs *Children) reap() {
-	for {
-		cs.mu.Lock()
-		for len(cs.running) == 0 {
-			cs.changed.Wait()
-		}
-		cs.mu.Unlock()
-		var status syscall.WaitStatus
-		pid, _ := syscall.Wait4(-1, &status, 0, nil)
-		if !cs.setExit(pid, status) {
-			cs.forking.Lock() // it ended before its fork returned
-			cs.setExit(pid, status)
-			cs.forking.Unlock()
-		}
-	}
-}
-
-// setExit reports whether the child is known.
-func (cs *Children) setExit(pid int, status syscall.WaitStatus) bool {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	c := cs.running[pid]
-	if c == nil {
-		return false
-	}
-	delete(cs.running, pid)
-	c.Exit = shimapi.Exit{Code: status.ExitStatus()}
-	if status.Signaled() {
-		c.Exit = shimapi.Exit{Signal: status.Signal()}
-	}
-	close(c.Done)
-	return true
 }
 
 // PaneOf returns the pane that a process runs in, as the kernel tells it.

@@ -16,18 +16,12 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/test/keepertest"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
-var children = sync.OnceValue(NewChildren)
-
-func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == HelperCommand {
-		os.Exit(Helper())
-	}
-	m.Run()
-}
+var children = sync.OnceValue(func() *Children { return NewChildren(keepertest.Start()) })
 
 func newSpawner(t *testing.T) *Spawner {
 	t.Helper()
