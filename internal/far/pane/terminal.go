@@ -56,6 +56,8 @@ type Terminal struct {
 	fitted                bool
 	activity, bell, typed time.Time
 	closed                bool
+	// kernelEchoDue is set from a key that the kernel echoes until the next output.
+	kernelEchoDue bool
 }
 
 func newScreen(cols, rows, historyLimit int) *screen.Screen {
@@ -150,6 +152,7 @@ func (t *Terminal) Press(keys []byte, taken func(n int)) {
 	t.mu.Lock()
 	if typing {
 		t.typed = time.Now()
+		t.kernelEchoDue = t.kernelEchoDue || t.run != nil && t.run.pty != nil && t.run.pty.kernelEchoes()
 	}
 	if t.observer != nil {
 		t.observer.Pressed(keys, typing)
@@ -183,7 +186,7 @@ func (t *Terminal) Print(output []byte) {
 // showLocked gives at most wire.MaxChunk bytes to the screen and its views.
 func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
-	c := chunk{data: data, reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
+	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
 	for _, v := range t.views {
 		v.offer(c, t.screen)
 	}

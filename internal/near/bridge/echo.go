@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/predict"
+	"tethermux/internal/shared/vt"
 )
 
 const (
@@ -78,6 +79,13 @@ func (v *View) predictLocked(input []byte) {
 	}
 	v.writeGuessesLocked(v.echo.Typed(nil, input, time.Now(), max(v.link.recentRTT(), v.link.RTT())))
 	v.armExpiryLocked()
+}
+
+// noteKernelEchoLocked looks at the pane's output before the filter, which drops the mark.
+func (v *View) noteKernelEchoLocked(output []byte) {
+	if v.echo != nil && bytes.IndexByte(output, vt.KernelEcho) >= 0 {
+		v.writeGuessesLocked(v.echo.KernelEchoed(nil))
+	}
 }
 
 // guessAroundLocked puts the predictor's bytes around those just added to the queue, and returns how many they are now.

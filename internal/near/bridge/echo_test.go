@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/vt"
 	"tethermux/internal/test/testrig"
 )
 
@@ -84,6 +85,16 @@ func TestAnOverdueGuessGoesByItself(t *testing.T) {
 	testrig.Until(t, "the guess goes", func() bool { return e.prompt() == "$ az" })
 	_, sent := e.drawn()
 	assert.Contains(t, sent, "Q")
+}
+
+func TestTheKernelsEchoEndsGuessing(t *testing.T) {
+	r, e := predicting(t, longTrip)
+	r.typeIn("4")
+	r.show(string(rune(vt.KernelEcho)) + "4")
+	r.typeIn("PIN")
+	_, sent := e.drawn()
+	assert.Equal(t, "$ az4", e.prompt())
+	assert.NotContains(t, sent, "P")
 }
 
 func TestGuessesAndABannerLeaveEachOtherAlone(t *testing.T) {

@@ -86,8 +86,10 @@ func (e *emulator) drawn() (*screen.Screen, string) {
 	testrig.Until(e.t, "the terminal", func() (arrived bool) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if text, arrived = strings.CutSuffix(string(e.got), fence); arrived {
-			e.got = e.got[:len(text)]
+		// A timer may write after the fence, so it need not be last.
+		var later string
+		if text, later, arrived = strings.Cut(string(e.got), fence); arrived {
+			e.got = []byte(text + later)
 		}
 		return arrived
 	})

@@ -240,6 +240,7 @@ func (v *View) Handle(f wire.Frame) error {
 	}
 	v.pipe.received += uint64(len(data))
 	v.pipe.interrupted = false
+	v.noteKernelEchoLocked(data)
 	had := len(v.queue)
 	if v.opening != "" {
 		v.startEchoLocked()

@@ -21,9 +21,11 @@ type trustedLine struct {
 
 // advance moves to the line that an echo has led to.
 func (t *trustedLine) advance(next line) {
+	kept := len(t.after()) > 0 && slices.Equal(text(t.after()), text(next.after()))
+	// Text that comes after the cursor without a key is a suggestion too.
+	t.inserts = kept && (t.inserts || next.x > t.x)
 	if next.x > t.x {
 		t.look = next.last()
-		t.inserts = slices.Equal(text(t.after()), text(next.after()))
 	}
 	t.start = min(t.start, next.x)
 	t.line = next

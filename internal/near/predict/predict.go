@@ -2,7 +2,7 @@
 //
 // A Predictor follows all that a terminal is sent. It takes its guesses off the terminal before any
 // other byte is written, and draws those that remain afterwards, so no output ever acts on a guess.
-// It guesses only on a line where it has seen a key echoed.
+// It guesses only on a line where it has seen the program itself echo a key.
 package predict
 
 import (
@@ -70,6 +70,13 @@ func (p *Predictor) Resized(dst []byte, cols, rows int) []byte {
 func (p *Predictor) Withdraw(dst []byte) []byte {
 	p.trusted = nil
 	return p.erase(dst)
+}
+
+// KernelEchoed says that the next output may be the kernel's echo of the keys so far. That proves
+// nothing about later keys, which may be a password.
+func (p *Predictor) KernelEchoed(dst []byte) []byte {
+	p.consume(len(p.keys))
+	return p.Withdraw(dst)
 }
 
 // Typed notes input that was sent to the pane, over a link with that round trip.

@@ -106,6 +106,14 @@ func TestGuesses(t *testing.T) {
 	}
 }
 
+func TestASuggestionThatComesAfterTheEchoIsOverwritten(t *testing.T) {
+	r := newRig(20, 4, "$ ")
+	r.echo("a", "a")
+	r.output("\x1b[2mbcde\x1b[m\x1b[4D")
+	r.press("bc")
+	assert.Equal(t, "$ abc|de", r.row())
+}
+
 func TestARightGuessLooksLikeItsEcho(t *testing.T) {
 	frame := func(text string) string { return "\r> \x1b[32m" + text + "\x1b[0;7m \x1b[m\x1b[K\b" }
 	for keys, text := range map[string]string{"b漢": "ab漢", "bc\x7f": "ab", "\x7f": ""} {
