@@ -66,7 +66,7 @@ func DefaultPolicy() Policy {
 		PaneScope:      ScopeWorkspace,
 		Clipboard:      ClipboardAfterKey,
 		WhenDetached:   DetachedAllow,
-		OtherServers:   ServersReal,
+		OtherServers:   ServersWorkspace,
 		OpenURLs:       OpenAsk,
 		Uploads:        UploadAsk,
 	}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"os"
 
 	"github.com/rs/zerolog"
@@ -24,10 +23,6 @@ func lastKnown(folder state.Folder, w state.Workspace) proxy.Options {
 	}
 	fmt.Fprintln(os.Stderr, "tethermux: going on without the configuration:", fault.Text(err.Error()))
 	o = proxy.Options{Folder: folder, Target: w.Target, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Debug: zerolog.Nop()}
-	o.Settings = config.Default()
-	o.Settings.Audit.Log.Keep = math.MaxInt // the user's own limit may be higher than the default
-	if given := w.Policies.Given; len(given) > 0 {
-		o.Settings.Policy = given[len(given)-1]
-	}
+	o.Settings = config.Fallback(w.Policies.Given)
 	return o
 }

@@ -81,7 +81,7 @@ func TestEveryKey(t *testing.T) {
 		assert.Equal(t, Settings{
 			Policy: authz.Policy{
 				MaxPanes: 1000, CallsPerSecond: 50, DenyMethods: []relay.Method{relay.MethodSendText},
-				PaneScope: authz.ScopeDescendants, Clipboard: authz.ClipboardOff, WhenDetached: authz.DetachedDeny, OtherServers: authz.ServersReal,
+				PaneScope: authz.ScopeDescendants, Clipboard: authz.ClipboardOff, WhenDetached: authz.DetachedDeny, OtherServers: authz.ServersWorkspace,
 				OpenURLs: authz.OpenOff, OpenHosts: []string{"*.github.com"}, Uploads: authz.UploadImages,
 			},
 			Audit: Audit{

@@ -39,7 +39,6 @@ func TestAClearedEnvironmentStillReachesTheWorkspace(t *testing.T) {
 
 func TestAPrivateServerIsBehindTheGateAndShownWhenAsked(t *testing.T) {
 	r := newRig(t)
-	r.configure("[policy]\nother_servers = 'workspace'")
 	w := r.open("w", "box")
 	town := []string{"-f", "/dev/null", "-S", r.far.Home + "/town"}
 	w.tmux(append(town, "new", "-d", "-s", "a", `echo "$TMUX_PANE of $(tmux display -p '#S')"; exec cat`)...)
@@ -64,7 +63,6 @@ func TestAPrivateServerIsBehindTheGateAndShownWhenAsked(t *testing.T) {
 
 func TestAPrivateServersFileSeesTheTerminalOutside(t *testing.T) {
 	r := newRig(t)
-	r.configure("[policy]\nother_servers = 'workspace'")
 	assert.Equal(t, "vt100\nansi", r.open("w", "box").inPane(`
 		echo 'set -g default-terminal ansi; run "echo \$TERM >terms"' >conf
 		TERM=vt100 tmux -L town -f conf new -d cat \; run 'echo $TERM >>terms' \; kill-server
