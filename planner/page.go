@@ -15,11 +15,17 @@ const (
 	maxHost = 253
 	// maxPorts is one for the page and one for its callback.
 	maxPorts = 2
+	// maxNesting is how many URLs deep a callback is looked for.
+	maxNesting = 3
 
 	digits    = "0123456789"
 	hexDigits = digits + "abcdef"
 	letters   = "abcdefghijklmnopqrstuvwxyz"
 )
+
+// FirstEphemeralPort starts the range from which systems give out any free port, as a sign-in asks for.
+// Services that other programs look for listen below it.
+const FirstEphemeralPort = 32768
 
 var errScheme = errors.New("only http and https URLs can be opened")
 
@@ -41,24 +47,9 @@ func NewPage(url string) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.addPortOf(p)
-	target, _, _ := strings.Cut(p.rest, "#")
-	_, query, _ := strings.Cut(target, "?")
-	for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == ';' }) {
-		name, value, _ := strings.Cut(pair, "=")
-		if unescape(name) != "redirect_uri" {
-			continue
-		}
-		value = unescape(value)
-		// Other schemes are an application's own, and reach no port.
-		if !strings.Contains(strings.ToLower(value), "http") {
-			continue
-		}
-		callback, err := parseURL(value)
-		if err != nil {
-			return nil, fmt.Errorf("its redirect_uri: %w", err)
-		}
-		p.addPortOf(callback)
+	p.addPort(p.OwnPort())
+	if err := p.addCallbacks(p.rest, maxNesting); err != nil {
+		return nil, err
 	}
 	if len(p.ports) > maxPorts {
 		return nil, errors.New("the URL names too many of the host's ports")
@@ -66,18 +57,74 @@ func NewPage(url string) (*Page, error) {
 	return p, nil
 }
 
-func (p *Page) addPortOf(of *Page) {
-	port := of.port
-	switch {
-	case port != 0:
-	case of.Secure():
-		port = 443
-	default:
-		port = 80
+// addCallbacks notes the loopback ports that a URL's parameters name. A sign-in often wraps one URL
+// in another, so each value is searched in turn.
+func (p *Page) addCallbacks(url string, depth int) error {
+	_, query, _ := strings.Cut(url, "?")
+	for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == ';' || r == '#' }) {
+		name, value, _ := strings.Cut(pair, "=")
+		name, value = unescape(name), unescape(value)
+		callback, err := parseURL(value)
+		switch {
+		case err == nil:
+			p.addPort(callback.OwnPort())
+		// Other schemes are an application's own, and reach no port.
+		case name == "redirect_uri" && strings.Contains(lowerASCII(value), "http"):
+			return fmt.Errorf("its redirect_uri: %w", err)
+		case namesPort(name):
+			// A lower number is more likely a service's that the page talks about.
+			if port, err := strconv.ParseUint(value, 10, 16); err == nil && port >= FirstEphemeralPort {
+				p.addPort(uint16(port))
+			}
+		}
+		if depth > 0 {
+			if err := p.addCallbacks(value, depth-1); err != nil {
+				return err
+			}
+		}
 	}
-	if of.loopback && !slices.Contains(p.ports, port) {
+	return nil
+}
+
+// namesPort takes such names as port, cli_port and callbackPort.
+func namesPort(name string) bool {
+	return name == "port" || strings.HasSuffix(name, "_port") || strings.HasSuffix(name, "-port") || strings.HasSuffix(name, "Port")
+}
+
+// addPort stops one past the limit, which is enough to refuse the URL.
+func (p *Page) addPort(port uint16) {
+	if port != 0 && len(p.ports) <= maxPorts && !slices.Contains(p.ports, port) {
 		p.ports = append(p.ports, port)
 	}
+}
+
+// OwnPort returns the port of a page that is on the loopback, and 0 for any other.
+func (p *Page) OwnPort() uint16 {
+	switch {
+	case !p.loopback:
+		return 0
+	case p.port != 0:
+		return p.port
+	case p.Secure():
+		return 443
+	}
+	return 80
+}
+
+// MovedTo returns a loopback page as it is reached through a forward from an address of near's.
+// Only "127.0.0.1" and "::1" replace the page's host, as any other forward serves every name of the loopback.
+func (p *Page) MovedTo(host string, port uint16) *Page {
+	moved := *p
+	if port != p.OwnPort() {
+		moved.port = port
+	}
+	switch host {
+	case "127.0.0.1":
+		moved.host = host
+	case "::1":
+		moved.host = "[::1]"
+	}
+	return &moved
 }
 
 // URL returns the page's address in printable ASCII. It is empty for a Page that NewPage did not make.
@@ -97,7 +144,7 @@ func (p *Page) Host() string { return p.host }
 // Secure reports whether the scheme is https.
 func (p *Page) Secure() bool { return p.scheme == "https" }
 
-// Ports returns the loopback ports of the page and its redirect_uri. They mean the host's, so each
+// Ports returns the loopback ports of the page and its callback. They mean the host's, so each
 // must lead there before the page is opened.
 func (p *Page) Ports() []uint16 { return slices.Clone(p.ports) }
 

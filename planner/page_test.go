@@ -39,6 +39,28 @@ func TestPagesAreWrittenOutAgain(t *testing.T) {
 	}
 }
 
+func TestACallbackIsFoundUnderAnyName(t *testing.T) {
+	for query, want := range map[string][]uint16{
+		"callback_url=http%3A%2F%2F127.0.0.1%3A9%2Fcb":                          {9},
+		"a=b&x=http://localhost:9/cb#top":                                       {9},
+		"next=%2Fauthorize%3Fredirect_uri%3Dhttp%253A%252F%252Flocalhost%253A9": {9},
+		"next=https://c.d/?back=http://[::1]:9":                                 {9},
+		"cliPort=41000":                                                         {41000},
+		"port=5432&report=41000&q=http://127.1:9":                               nil,
+	} {
+		page, err := planner.NewPage("https://a.b/?" + query)
+		require.NoError(t, err, query)
+		assert.Equal(t, want, page.Ports(), query)
+	}
+}
+
+func TestAPageMovesToAForward(t *testing.T) {
+	page, err := planner.NewPage("http://app.localhost:5173/a?b")
+	require.NoError(t, err)
+	assert.Equal(t, "http://app.localhost:8080/a?b", page.MovedTo("localhost", 8080).URL())
+	assert.Equal(t, "http://[::1]:5173/a?b", page.MovedTo("::1", 5173).URL())
+}
+
 var refusedURLs = []string{
 	"", "--help", "file:///etc/passwd", "javascript:alert(1)//http://a", " http://a", "http:a", "http://", "http:///a", "http://a/\n",
 	"https://ok.example@other.example/", `https://ok.example\.other.example/`, "http://a:0", "http://a:65536", "http://a:", "http://a..b",

@@ -24,7 +24,7 @@ var features = wire.Features{
 func (d *Daemon) services() wire.Services {
 	return wire.Services{
 		wire.FeatureDial:      func(s *wire.Stream) error { return ports.Dial(s, d.uplink.warn) },
-		wire.FeatureListeners: func(s *wire.Stream) error { return ports.List(s, d.spawner.PaneOf) },
+		wire.FeatureListeners: func(s *wire.Stream) error { return ports.List(s, d.workspace, d.spawner.PaneOf) },
 		wire.FeatureWatchPort: ports.Watch,
 		wire.FeatureUploads:   d.uploads.Serve,
 		wire.FeatureAgents:    d.serveSideStream,

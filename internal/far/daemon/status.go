@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"tethermux/internal/far/gitdir"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -20,7 +21,8 @@ func (d *Daemon) status() wire.Status {
 			continue
 		}
 		t.Describe(&p)
-		p.Command, _ = t.Foreground()
+		p.Command, p.Dir = t.Foreground()
+		p.Branch = gitdir.Branch(p.Dir)
 		p.Shown = status.Attached && t.Viewed()
 		d.prepare(&p)
 		status.Panes = append(status.Panes, p)

@@ -66,16 +66,19 @@ func connect(address wire.Address) (net.Conn, error) {
 }
 
 // List serves wire.FeatureListeners.
-func List(s *wire.Stream, paneOf func(pid int) relay.SurfaceID) error {
-	listeners, err := ofPanes(paneOf)
+func List(s *wire.Stream, workspace relay.WorkspaceID, paneOf func(pid int) relay.SurfaceID) error {
+	listeners, err := ofWorkspace(workspace, paneOf)
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(s).Encode(listeners)
 }
 
-func ofPanes(paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
-	sockets, err := socketsOf(func(pid int) bool { return paneOf(pid) != relay.NoSurface })
+func ofWorkspace(workspace relay.WorkspaceID, paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
+	sockets, err := socketsOf(func(pid int) bool {
+		// A server that has left its pane's session, or outlived the pane, still has the pane's environment.
+		return paneOf(pid) != relay.NoSurface || procinfo.Getenv(pid, "TETHERMUX_WORKSPACE_ID") == string(workspace)
+	})
 	var listeners []wire.Listener
 	for _, socket := range sockets {
 		command, _ := procinfo.Describe(socket.pid)
@@ -87,15 +90,15 @@ func ofPanes(paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
 
 // Watch serves wire.FeatureWatchPort. It does not connect, which would use up a server that takes one request.
 func Watch(s *wire.Stream) error {
-	port, err := wire.StreamHeader[uint16](s)
+	watch, err := wire.StreamHeader[wire.PortWatch](s)
 	if err != nil {
 		return err
 	}
-	giveUp := time.Now().Add(listenGrace)
+	giveUp := time.Now().Add(max(listenGrace, watch.Grace))
 	for {
 		sockets, err := allSockets()
-		if slices.ContainsFunc(sockets, func(s socket) bool { return s.Port == port }) {
-			giveUp = time.Time{}
+		if slices.ContainsFunc(sockets, func(s socket) bool { return s.Port == watch.Port }) {
+			giveUp = time.Now().Add(watch.Grace)
 		} else if err != nil || time.Now().After(giveUp) {
 			return err
 		}

@@ -2,12 +2,9 @@ package bridge
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"tethermux/relay"
 )
 
 const (
@@ -19,7 +16,7 @@ const (
 	minUnmarked = utf8.UTFMax + 1
 )
 
-// Paste is text that the terminal sent all at once.
+// Paste is text that the terminal sent all at once. It is empty if the user tried to paste something else.
 type Paste struct {
 	Text string
 	// Bracketed is set if the terminal marked it. Otherwise it may be only a part of what was pasted.
@@ -42,6 +39,8 @@ type deskKeys struct {
 	paste []byte
 	// strip is set during a paste that is marked only because a question is open.
 	strip bool
+	// places wait to be filled, the oldest first. The view's lock guards them.
+	places []*Place
 }
 
 func (k *deskKeys) command(key rune) bool {
@@ -77,6 +76,9 @@ func (k *deskKeys) forward(data []byte) {
 		if found := findAct(data); found != noAct {
 			k.noteAct(found)
 		}
+		if k.isPasteKey(data) {
+			k.options.Pasted(Paste{})
+		}
 		if k.isUnmarkedPaste(data) && k.options.Pasted(Paste{Text: string(data)}) {
 			return
 		}
@@ -108,7 +110,20 @@ func (k *deskKeys) pass(data []byte) {
 		data = slices.Concat(text, rest)
 		k.strip = !ended
 	}
-	k.View.forward(data)
+	waits := k.putBehindPlace(data)
+	if !waits {
+		k.View.forward(data)
+	}
+}
+
+// isPasteKey reports whether input is Ctrl-V, with which a program would read the clipboard of its own machine.
+func (k *deskKeys) isPasteKey(data []byte) bool {
+	var decoder keyboard
+	if k.options.Pasted == nil || k.keys.pasting || decoder.tokenLength(data) != len(data) {
+		return false
+	}
+	key, kind := decoder.decode(data)
+	return kind == pressed && key == 'V'&0x1f
 }
 
 // isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
@@ -143,30 +158,17 @@ func (k *deskKeys) collect(data []byte) []byte {
 	return rest
 }
 
-// noteAct follows a key, a paste or a click. A key ends a question about a paste, so that the
-// paste reaches the pane first.
+// noteAct follows a key, a paste or a click. A key may end a question.
 func (k *deskKeys) noteAct(found act) {
 	k.mu.Lock()
 	pane := k.pane
-	if found == keyAct && k.question != nil && k.question.Paste.Text != "" {
+	if found == keyAct && k.question != nil && k.question.KeyDeclines {
 		k.answerLocked(No)
 	}
 	k.mu.Unlock()
 	if k.options.Used != nil {
 		k.options.Used(pane)
 	}
-}
-
-// Paste gives a pane text as the terminal would, if the view still shows that pane.
-// It is bracketed if the caller or the program says so.
-func (v *View) Paste(pane relay.SurfaceID, text string, bracketed bool) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.link == nil || v.pane != pane {
-		return errors.New("its pane is no longer shown here")
-	}
-	v.sendLocked(Paste{Text: text, Bracketed: bracketed || v.filter.BracketedPaste()}.input())
-	return nil
 }
 
 // OnCancel has the key that declines a question call cancel while none is open. Nil undoes that.

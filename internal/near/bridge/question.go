@@ -43,9 +43,8 @@ type Question struct {
 	// Text is shown whole or not at all. Details are cut to the room that is left.
 	Text    string
 	Details []string
-	// Paste, if set, is a paste that waits for the answer. Any other key is then a no, and the pane
-	// gets the paste unless the answer is yes.
-	Paste Paste
+	// KeyDeclines makes any other key a no.
+	KeyDeclines bool
 }
 
 // openQuestion is the question on screen.
@@ -77,6 +76,13 @@ func (v *View) Ask(q Question) (<-chan Answer, error) {
 // couldBeReadLocked reports whether the terminal has the whole question, and the user has had time for it.
 func (v *View) couldBeReadLocked() bool {
 	return v.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime
+}
+
+// IsAsking reports whether a question is open.
+func (v *View) IsAsking() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.question != nil
 }
 
 // Withdraw ends the question, if there is one.
@@ -184,17 +190,9 @@ func (v *View) answerLocked(answer Answer) bool {
 	v.writeOwnLocked(erase + "\x1b8")
 	v.queue = append(v.queue, q.held...)
 	v.writeQueueLocked(len(q.held))
-	if answer != Yes && q.Paste.Text != "" {
-		v.sendLocked(q.Paste.input())
-	}
 	q.answer <- answer
 	return true
 }
 
-// leavePaneLocked ends the question of a pane that the view no longer shows. Its paste was not for the next.
-func (v *View) leavePaneLocked() {
-	if v.question != nil {
-		v.question.Paste = Paste{}
-		v.answerLocked(Unanswered)
-	}
-}
+// leavePaneLocked ends the question of a pane that the view no longer shows.
+func (v *View) leavePaneLocked() { v.answerLocked(Unanswered) }

@@ -82,26 +82,47 @@ func TestAnEarlyYesDoesNothing(t *testing.T) {
 
 func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {
 	r, e := watching(t)
-	answer := ask(t, r, Question{Text: "upload?", Paste: Paste{Text: "/a", Bracketed: true}})
+	place := r.Reserve()
+	answer := ask(t, r, Question{Text: "upload?", KeyDeclines: true})
 	const focus = "\x1b[I"
 	e.press(focus)
 	assert.Equal(t, focus, r.input(len(focus)))
 	assert.Empty(t, answer, "a drop often moves the focus")
 	e.press("x")
+	assert.Equal(t, No, receive(t, answer))
+	require.NoError(t, place.Fill(Paste{Text: "/a", Bracketed: true}))
 	const want = pasteStart + "/a" + pasteEnd + "x"
 	assert.Equal(t, want, r.input(len(want)))
-	assert.Equal(t, No, receive(t, answer))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	assert.EqualValues(t, len(focus+want), r.View.input.end, "a reconnect counts on every byte being in the log")
+}
+
+func TestKeysWaitBehindEachPlace(t *testing.T) {
+	r, _ := watching(t)
+	first := r.Reserve()
+	r.read([]byte(" and "))
+	second := r.Reserve()
+	r.read([]byte("\r"))
+	third := r.Reserve()
+	r.read([]byte("words\x1b[13umore"))
+	require.NoError(t, second.Fill(Paste{Text: "/b"}))
+	assert.True(t, third.Abandon(), "Enter would submit a line without its path")
+	assert.Empty(t, r.sent(wire.KindInput))
+	require.NoError(t, first.Fill(Paste{Text: "/a"}))
+	r.read([]byte("!"))
+	const want = "/a and /b\rwords!"
+	assert.Equal(t, want, r.input(len(want)))
+	r.View.mu.Lock()
+	defer r.View.mu.Unlock()
+	assert.EqualValues(t, len(want), r.View.input.end, "a reconnect counts on every byte being in the log")
 }
 
 func TestAPasteNeverReachesAnotherPane(t *testing.T) {
 	r, _ := watching(t)
-	answer := ask(t, r, Question{Text: "upload?", Paste: Paste{Text: "/a", Bracketed: true}})
+	place := r.Reserve()
+	r.read([]byte("words"))
+	answer := ask(t, r, Question{Text: "upload?"})
 	r.watch(2)
 	assert.Equal(t, Unanswered, receive(t, answer))
-	require.Error(t, r.Paste(1, "/far/a", true))
+	require.Error(t, place.Fill(Paste{Text: "/far/a"}))
 	assert.Empty(t, r.sent(wire.KindInput))
 }
 

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/syncutil"
+	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
 )
@@ -27,18 +30,19 @@ const (
 	// Past maxUnasked in unaskedPeriod, even a listed host's URL gets a question.
 	maxUnasked    = 5
 	unaskedPeriod = time.Minute
-	// firstEphemeralPort starts the range from which systems give a program any free port, as a sign-in asks for.
-	// Services that other programs look for listen below it.
-	firstEphemeralPort = 32768
+	// restartGrace is how long a page keeps its forward while its server is down, as during a rebuild.
+	restartGrace = 5 * time.Minute
 	// openerGrace is how long an opener has to fail. Some run for as long as the browser does.
 	openerGrace = 2 * time.Second
 )
+
+var errNoTerminal = &relay.Error{Code: relay.CodeUnavailable, Message: "the user has no terminal on which to be asked"}
 
 var errQuiet = &relay.Error{Code: relay.CodeLimitExceeded, Message: "the user has declined several URLs in a row, and is not asked again for a while"}
 
 // OpenURL takes a call that the policy allows, or returns why it cannot. It does not wait.
 func (d *Desk) OpenURL(call *gate.DeskCall, link Link) *relay.Error {
-	if len(d.ports(call.Page)) > 0 && slices.Contains(d.Settings().Policy.DenyMethods, relay.MethodForward) {
+	if !d.Local && len(call.Page.Ports()) > 0 && slices.Contains(d.Settings().Policy.DenyMethods, relay.MethodForward) {
 		return declined("denied by policy: the URL needs a forward, and deny_methods lists " + string(relay.MethodForward))
 	}
 	if !d.browser.enter() {
@@ -68,7 +72,7 @@ func declined(message string) *relay.Error {
 
 // isListed reports whether open_hosts lets a page open with no question.
 func (d *Desk) isListed(page *planner.Page) bool {
-	takesServicePort := slices.ContainsFunc(d.ports(page), func(port uint16) bool { return port < firstEphemeralPort })
+	takesServicePort := slices.ContainsFunc(d.ports(page), func(port uint16) bool { return port < planner.FirstEphemeralPort })
 	return page.Secure() && d.Settings().Policy.ListsHost(page.Host()) && !takesServicePort
 }
 
@@ -78,13 +82,12 @@ func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 	if d.browser.isQuiet(time.Now()) {
 		return errQuiet
 	}
-	unavailable := &relay.Error{Code: relay.CodeUnavailable, Message: "the user has no terminal on which to be asked"}
 	select {
 	case d.asking <- struct{}{}:
 	case <-link.Gone:
-		return unavailable
+		return errNoTerminal
 	case <-d.ctx.Done():
-		return unavailable
+		return errNoTerminal
 	}
 	if d.browser.isQuiet(time.Now()) {
 		<-d.asking
@@ -96,9 +99,10 @@ func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 	}
 	q, err := d.showQuestion(panes, bridge.Question{Text: d.describe(page), Details: []string{page.URL()}})
 	if err != nil {
-		return unavailable
+		return errNoTerminal
 	}
 	q.pane.View.Alert()
+	d.start(func() { d.Alert(q.pane.ID, "open "+page.Host()+" in your browser?") })
 	// It counts from the start, so that the next in line already knows.
 	quiet := d.browser.countQuestion(time.Now())
 	answer := d.awaitAnswer(q, link)
@@ -115,11 +119,13 @@ func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 	return declined("the user gave no answer")
 }
 
+// ports returns the ports of this machine that opening a page would take. A page can be moved to a
+// forward that leads to its server already, but a callback must have its own port.
 func (d *Desk) ports(page *planner.Page) []uint16 {
-	if d.Local {
-		return nil
-	}
-	return page.Ports()
+	return slices.DeleteFunc(page.Ports(), func(port uint16) bool {
+		near, found := d.Forwards.Leading(port)
+		return d.Local || found && (near.Port == port || port == page.OwnPort())
+	})
 }
 
 func (d *Desk) describe(page *planner.Page) string {
@@ -138,13 +144,20 @@ func (d *Desk) open(call *gate.DeskCall, byRule bool) (told string, err error) {
 		caller = cmp.Or(call.Caller.String(), "host")
 	}
 	for _, port := range d.ports(page) {
-		if err := d.Forward(port, caller, "for a page at "+page.Host()); err != nil {
-			d.Warn("a page at " + page.Host() + " was not opened: " + err.Error())
+		watch := wire.PortWatch{Port: port}
+		if port == page.OwnPort() {
+			watch.Grace = restartGrace
+		}
+		if err := d.Forwards.StartTemporary(watch, caller, "for a page at "+page.Host()); err != nil {
+			d.Warn(strings.TrimSuffix(fmt.Sprintf("a page at %s was not opened: %s; %s", page.Host(), err, fault.Hint(err)), "; "))
 			return fmt.Sprintf("port %d cannot be forwarded from the user's machine", port), err
 		}
 		if byRule {
 			d.Warn(fmt.Sprintf("your port %d leads to %s for now, for a page at %s", port, d.Host, page.Host()))
 		}
+	}
+	if near, found := d.Forwards.Leading(page.OwnPort()); found {
+		page = page.MovedTo(near.Host, near.Port)
 	}
 	if err := runOpener(d.Settings().Desk.Opener, page); err != nil {
 		d.Warn("the browser did not open: " + err.Error() + "; set `opener` under [desk] in config.toml")

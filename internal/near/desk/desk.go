@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
+	"tethermux/internal/near/forward"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -46,10 +48,11 @@ type Options struct {
 	// Local is set if the host is this machine, whose loopback needs no forward.
 	Local    bool
 	Settings func() *config.Settings
-	// Panes lists the local terminals, first the one that shows the given pane.
-	Panes func(first relay.SurfaceID) []Pane
-	// Forward makes a loopback port lead to the same one on the host, for as long as that listens.
-	Forward func(port uint16, caller, source string) error
+	// Panes lists the local terminals, the best place for a question of the given pane's first. It may wait.
+	Panes func(asker relay.SurfaceID) []Pane
+	// Alert tells the user that a pane shows a question. It may wait.
+	Alert    func(shownIn relay.SurfaceID, text string)
+	Forwards *forward.Set
 	// Record returns once an act of the user's is in the audit log.
 	Record func(audit.Record) error
 	Warn   func(text string)
@@ -66,6 +69,8 @@ type Desk struct {
 	asking  chan struct{}
 	browser browserLimits
 	copied  copiedTexts
+	// lookingAtClipboard is set while the clipboard is read for a hint, and for good if it cannot be.
+	lookingAtClipboard atomic.Bool
 
 	mu    sync.Mutex
 	ended bool

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unicode"
 
-	"tethermux/internal/near/bridge"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -38,7 +36,7 @@ func TestADropInEachTerminalsQuoting(t *testing.T) {
 		"": nil, "D": nil, "D/fifo": nil, "D/missing": nil, "D/plain D/missing": nil, "see D/plain": nil, "D/plain please": nil,
 		"'D/plain": nil, "D/pla*": nil, "file://otherD/plain": nil, "file://D/plain%00": nil,
 	} {
-		list := openDropped(bridge.Paste{Text: strings.ReplaceAll(paste, "D", dir)})
+		list, _ := openDropped(strings.ReplaceAll(paste, "D", dir))
 		var names []string
 		for _, f := range list {
 			names = append(names, f.name)
@@ -48,13 +46,25 @@ func TestADropInEachTerminalsQuoting(t *testing.T) {
 	}
 }
 
+func TestADropThatCannotBeUploadedSaysWhy(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/a", nil, 0o600))
+	for paste, want := range map[string]string{
+		dir + "/a " + dir: "is a folder", os.DevNull: "not a regular file", strings.Repeat(dir+"/a\n", maxFiles+1): "at most 256 files",
+	} {
+		_, err := openDropped(paste)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := openDropped(dir + "/only-on-the-host")
+	assert.NoError(t, err)
+}
+
 func FuzzPaste(f *testing.F) {
 	for _, seed := range []string{`/a\ b '/c d' "/e\"f"`, "file:///a%20b\r\n/c", `/a\`, "'", "/it's"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, paste string) {
 		for _, paths := range readings(paste) {
-			require.LessOrEqual(t, len(paths), maxFiles)
 			for _, path := range paths {
 				require.True(t, filepath.IsAbs(path))
 				require.False(t, strings.ContainsFunc(path, unicode.IsControl))
@@ -71,14 +81,21 @@ func TestAnImageHasTheNameAndTheContentOfOne(t *testing.T) {
 }
 
 func TestClipboardImage(t *testing.T) {
-	image, err := clipboardImage(t.Context(), []string{"echo", "«data PNGf89504E470D0A1A0A»"})
+	list, err := readClipboard(t.Context(), []string{"echo", "«data PNGf89504E470D0A1A0A»"})
 	require.NoError(t, err)
-	assert.Equal(t, "clipboard.png", image.name)
-	assert.EqualValues(t, len(png), image.size)
+	assert.Equal(t, "clipboard.png", list[0].name)
+	assert.EqualValues(t, len(png), list[0].size)
+
+	copied := t.TempDir() + "/a report.pdf"
+	require.NoError(t, os.WriteFile(copied, nil, 0o600))
+	list, err = readClipboard(t.Context(), []string{"echo", copied})
+	require.NoError(t, err)
+	defer list.close()
+	assert.Equal(t, "a report.pdf", list[0].name)
 	for want, argv := range map[string][]string{
 		"holds no image": {"echo", "a password"}, "exit status 1": {"false"}, "set `clipboard_image`": {"no-such-program"},
 	} {
-		_, err := clipboardImage(t.Context(), argv)
+		_, err := readClipboard(t.Context(), argv)
 		assert.ErrorContains(t, err, want)
 	}
 }

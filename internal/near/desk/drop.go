@@ -1,13 +1,15 @@
 package desk
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"tethermux/authz"
@@ -25,8 +27,6 @@ type file struct {
 	name, source string
 	size         int64
 	content      io.ReaderAt
-	// bracketed is set if it came as a bracketed paste, so its far path must be one too.
-	bracketed bool
 }
 
 type files []file
@@ -53,90 +53,145 @@ func (list files) String() string {
 	return fmt.Sprintf("%d files", len(list))
 }
 
-// openDropped returns nil unless the paste is nothing but regular files that can be read.
-func openDropped(paste bridge.Paste) files {
-	for _, paths := range readings(paste.Text) {
-		var list files
-		for _, path := range paths {
-			f, ok := openRegular(path)
-			if !ok {
-				break
-			}
-			f.bracketed = paste.Bracketed
-			list = append(list, f)
+// openDropped returns the files that a paste names. If it names things on this machine that cannot all
+// be uploaded, the error says why. For any other text it returns neither.
+func openDropped(text string) (files, error) {
+	var firstErr error
+	for _, paths := range readings(text) {
+		if slices.ContainsFunc(paths, isAbsent) {
+			continue
 		}
-		if len(list) == len(paths) {
-			return list
+		list, err := openAll(paths)
+		if err == nil {
+			return list, nil
 		}
-		list.close()
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return nil
+	return nil, firstErr
 }
 
-func openRegular(path string) (file, bool) {
+func isAbsent(path string) bool {
+	_, err := os.Lstat(path)
+	return err != nil && !errors.Is(err, fs.ErrPermission)
+}
+
+func openAll(paths []string) (list files, err error) {
+	if len(paths) > maxFiles {
+		return nil, fmt.Errorf("a drop may have at most %d files", maxFiles)
+	}
+	for _, path := range paths {
+		f, err := openRegular(path)
+		if err != nil {
+			list.close()
+			return nil, err
+		}
+		list = append(list, f)
+	}
+	return list, nil
+}
+
+func openRegular(path string) (file, error) {
+	notRegular := fmt.Errorf("%s is not a regular file", filepath.Base(path))
 	// Opening a device or a FIFO can itself do something.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return file{}, false
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return file{}, err
+	case info.IsDir():
+		return file{}, fmt.Errorf("%s is a folder; drop its files, or an archive of it", filepath.Base(path))
+	case !info.Mode().IsRegular():
+		return file{}, notRegular
 	}
 	source, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return file{}, false
+		return file{}, err
 	}
 	opened, err := os.OpenFile(source, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	if err != nil {
-		return file{}, false
+		return file{}, err
 	}
 	info, err := opened.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		_ = opened.Close()
-		return file{}, false
+		return file{}, notRegular
 	}
-	return file{name: filepath.Base(path), source: source, size: info.Size(), content: opened}, true
+	return file{name: filepath.Base(path), source: source, size: info.Size(), content: opened}, nil
+}
+
+// drop is files on their way to a pane.
+type drop struct {
+	pane  Pane
+	link  Link
+	place *bridge.Place
+	files files
+	// paste is what the pane gets if they are not uploaded. It is empty for the clipboard's files.
+	paste bridge.Paste
 }
 
 // Pasted reports whether it has taken a paste as a drop of files. If not, the pane gets the text.
 // It runs on the terminal's reader, so that a question is open before the next key.
 func (d *Desk) Pasted(pane Pane, link Link, paste bridge.Paste) bool {
-	list := openDropped(paste)
+	if paste.Text == "" {
+		d.hintAtClipboard(pane)
+		return false
+	}
+	list, err := openDropped(paste.Text)
+	if err != nil {
+		pane.Flash("nothing was uploaded, so the path was pasted as text: " + err.Error())
+	}
 	if list == nil {
 		return false
 	}
-	policy := d.Settings().Policy
-	if denial := authz.CheckUpload(policy); denial != nil {
-		d.start(func() { d.refuse(pane, list, denial) })
-		return false
-	}
-	err := link.Mux.Check(wire.FeatureUploads)
-	if slices.ContainsFunc(list, func(f file) bool { return f.size > wire.MaxUpload }) {
-		err = errTooLarge
-	}
-	allImages := !slices.ContainsFunc(list, func(f file) bool { return !isImage(f) })
 	// An unmarked paste may be the end of a longer text that a host copied.
-	if err == nil && policy.Uploads == authz.UploadImages && allImages && paste.Bracketed && !d.copied.mayBeFromHost(paste.Text) {
-		d.uploadInTurn(pane, link, `uploads is "images"`, func() (files, error) { return list, nil })
-		return true
-	}
-	var q question
-	if err == nil {
-		q, err = d.askToUpload(pane, list, paste)
-	}
-	if err != nil {
-		pane.Flash(fmt.Sprintf("%s was not uploaded, so its path was pasted as text: %s", list, err))
-		d.start(func() { d.refuse(pane, list, &relay.Error{Code: relay.CodeUnavailable, Message: err.Error()}) })
-		return false
-	}
-	d.start(func() {
-		if answer := d.awaitAnswer(q, link); answer != bridge.Yes {
-			d.refuse(pane, list, declined("the user did not say yes"))
-			return
-		}
-		d.uploadInTurn(pane, link, "the user said yes", func() (files, error) { return list, nil })
-	})
+	isUsers := paste.Bracketed && !d.copied.mayBeFromHost(paste.Text)
+	d.offer(drop{pane: pane, link: link, place: pane.View.Reserve(), files: list, paste: paste}, isUsers)
 	return true
 }
 
+// offer uploads files after a rule or a yes. isUsers is false if a host may have chosen them. It does not wait.
+func (d *Desk) offer(dropped drop, isUsers bool) {
+	if denial := d.checkUpload(dropped); denial != nil {
+		d.refuseAloud(dropped, denial)
+		return
+	}
+	allImages := !slices.ContainsFunc(dropped.files, func(f file) bool { return !isImage(f) })
+	if d.Settings().Policy.Uploads == authz.UploadImages && allImages && isUsers {
+		d.uploadInTurn(dropped, `uploads is "images"`)
+		return
+	}
+	q, err := d.askToUpload(dropped.pane, dropped.files)
+	if err != nil {
+		d.refuseAloud(dropped, unavailable(err))
+		return
+	}
+	d.start(func() {
+		if answer := d.awaitAnswer(q, dropped.link); answer == bridge.Yes {
+			d.uploadInTurn(dropped, "the user said yes")
+		} else {
+			d.refuse(dropped, declined("the user did not say yes"))
+		}
+	})
+}
+
+// checkUpload returns why files cannot be sent just now, or nil.
+func (d *Desk) checkUpload(dropped drop) *relay.Error {
+	if denial := authz.CheckUpload(d.Settings().Policy); denial != nil {
+		return denial
+	}
+	if slices.ContainsFunc(dropped.files, func(f file) bool { return f.size > wire.MaxUpload }) {
+		return unavailable(errTooLarge)
+	}
+	if err := dropped.link.Mux.Check(wire.FeatureUploads); err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+func unavailable(err error) *relay.Error {
+	return &relay.Error{Code: relay.CodeUnavailable, Message: err.Error()}
+}
+
 // askToUpload names every file in the part that is never cut, or for many their folders.
-func (d *Desk) askToUpload(pane Pane, list files, paste bridge.Paste) (question, error) {
+func (d *Desk) askToUpload(pane Pane, list files) (question, error) {
 	select {
 	case d.asking <- struct{}{}:
 	default:
@@ -157,18 +212,30 @@ func (d *Desk) askToUpload(pane Pane, list files, paste bridge.Paste) (question,
 		}
 	}
 	text := fmt.Sprintf("upload %s%s (%s) to %s?", what, strings.Join(named, ", "), sizeText(list.size()), d.Host)
-	return d.showQuestion([]Pane{pane}, bridge.Question{Text: text, Details: details, Paste: paste})
+	return d.showQuestion([]Pane{pane}, bridge.Question{Text: text, Details: details, KeyDeclines: true})
 }
 
-// refuse records that files stay here, and closes them.
-func (d *Desk) refuse(pane Pane, list files, denial *relay.Error) {
-	defer list.close()
-	for _, f := range list {
-		record := uploadRecord(pane, f, denial.Message)
-		record.Decision = audit.Deny
-		record.Code = denial.Code
-		_ = d.Record(record) // nothing happens either way
+// refuse gives the pane the paste as it was, records that the files stay here, and closes them.
+func (d *Desk) refuse(dropped drop, denial *relay.Error) {
+	_ = dropped.place.Fill(dropped.paste) // with no link, any key is lost, and the user is told of that
+	d.start(func() {
+		defer dropped.files.close()
+		for _, f := range dropped.files {
+			record := uploadRecord(dropped.pane, f, denial.Message)
+			record.Decision = audit.Deny
+			record.Code = denial.Code
+			_ = d.Record(record) // nothing happens either way
+		}
+	})
+}
+
+func (d *Desk) refuseAloud(dropped drop, denial *relay.Error) {
+	text := fmt.Sprintf("%s was not uploaded", dropped.files)
+	if dropped.paste.Text != "" {
+		text += ", so its path was pasted as text"
 	}
+	dropped.pane.Flash(text + ": " + denial.Message)
+	d.refuse(dropped, denial)
 }
 
 func uploadRecord(pane Pane, f file, reason string) audit.Record {
@@ -176,27 +243,6 @@ func uploadRecord(pane Pane, f file, reason string) audit.Record {
 		Event: audit.Decision, Decision: audit.Allow, DecidedBy: audit.ByProxy, Method: relay.MethodUpload,
 		SurfaceID: pane.ID.String(), Detail: fmt.Sprintf("%s, %d bytes: %s", f.source, f.size, reason),
 	}
-}
-
-// SendClipboard uploads the clipboard's image, for the key that asks for that. It does not wait.
-func (d *Desk) SendClipboard(pane Pane, link Link) {
-	settings := d.Settings()
-	denial := authz.CheckUpload(settings.Policy)
-	if err := link.Mux.Check(wire.FeatureUploads); denial == nil && err != nil {
-		denial = &relay.Error{Code: relay.CodeUnavailable, Message: err.Error()}
-	}
-	if denial != nil {
-		pane.Flash("no image was sent: " + denial.Message)
-		d.start(func() { d.refuse(pane, files{{source: "the clipboard's image"}}, denial) })
-		return
-	}
-	// The clipboard is read now, since it may change while earlier uploads run.
-	read := sync.OnceValues(func() (files, error) {
-		image, err := clipboardImage(d.ctx, settings.Desk.ClipboardImage)
-		return files{image}, err
-	})
-	d.start(func() { _, _ = read() })
-	d.uploadInTurn(pane, link, "the user's key", read)
 }
 
 func sizeText(n int64) string {

@@ -25,7 +25,7 @@ func readings(paste string) [][]string {
 		for i, word := range words {
 			words[i] = pathOf(word)
 		}
-		if len(words) > 0 && len(words) <= maxFiles && !slices.Contains(words, "") {
+		if len(words) > 0 && !slices.Contains(words, "") {
 			found = append(found, words)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/bridge"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -30,7 +31,7 @@ const (
 var errCancelled = errors.New("you cancelled it")
 
 // uploadInTurn sends files after those that came before them, and pastes their far paths.
-func (d *Desk) uploadInTurn(pane Pane, link Link, reason string, get func() (files, error)) {
+func (d *Desk) uploadInTurn(dropped drop, reason string) {
 	done := make(chan struct{})
 	d.mu.Lock()
 	earlier := d.lastUpload
@@ -39,32 +40,35 @@ func (d *Desk) uploadInTurn(pane Pane, link Link, reason string, get func() (fil
 	d.start(func() {
 		defer close(done)
 		<-earlier
-		list, err := get()
-		if err != nil {
-			pane.Flash("nothing was sent: " + err.Error())
-			return
-		}
 		if denial := authz.CheckUpload(d.Settings().Policy); denial != nil {
-			pane.Flash("nothing was sent: " + denial.Message)
-			d.refuse(pane, list, denial)
+			d.refuseAloud(dropped, denial)
 			return
 		}
-		defer list.close()
-		err = d.upload(pane, link, reason, list)
+		defer dropped.files.close()
+		err := d.upload(dropped, reason)
 		if err == nil {
 			return
 		}
-		text := fmt.Sprintf("the upload of %s failed: %s", list, err)
+		text := fmt.Sprintf("the upload of %s failed: %s", dropped.files, err) + abandon(dropped.place)
 		if errors.Is(err, wire.ErrLinkDown) {
 			d.Warn(text) // it shows once there is a link again
 		} else {
-			pane.Flash(text)
+			dropped.pane.Flash(text)
 		}
-		_ = d.Record(audit.Record{Event: audit.Outcome, What: audit.Failed, Method: relay.MethodUpload, SurfaceID: pane.ID.String(), Detail: text})
+		_ = d.Record(audit.Record{Event: audit.Outcome, What: audit.Failed, Method: relay.MethodUpload, SurfaceID: dropped.pane.ID.String(), Detail: text})
 	})
 }
 
-func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err error) {
+// abandon gives up a place, and returns what the notice of that must add.
+func abandon(place *bridge.Place) string {
+	if dropped := place.Abandon(); dropped {
+		return "; not all that you typed after it was sent"
+	}
+	return ""
+}
+
+func (d *Desk) upload(dropped drop, reason string) (err error) {
+	pane, link, list := dropped.pane, dropped.link, dropped.files
 	ctx, cancel := d.whileLinked(link)
 	pane.View.OnCancel(func() { cancel(errCancelled) })
 	var sent counter
@@ -105,7 +109,7 @@ func (d *Desk) upload(pane Pane, link Link, reason string, list files) (err erro
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	return pane.View.Paste(pane.ID, strings.Join(paths, " "), list[0].bracketed)
+	return dropped.place.Fill(bridge.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed})
 }
 
 // showProgress runs until ctx ends, and reports whether it drew anything.
@@ -114,7 +118,7 @@ func (d *Desk) showProgress(ctx context.Context, pane Pane, list files, sent *co
 	for syncutil.Sleep(ctx, progressInterval) {
 		shown = true
 		percent := 100 * sent.Load() / max(list.size(), 1)
-		pane.Flash(fmt.Sprintf("uploading, %d%% of %s; %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))
+		pane.Flash(fmt.Sprintf("uploading, %d%% of %s; what you type waits, and %s q cancels (%s)", percent, sizeText(list.size()), d.Prefix, list))
 	}
 	return shown
 }

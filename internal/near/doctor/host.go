@@ -32,8 +32,8 @@ func checkHost(ctx context.Context, r *report, o Options) {
 	defer stream.Close()
 	route := dialer.Route()
 	r.add(checkRoute(route), checkInstall(route))
-	if route.Warning != nil {
-		r.add(wire.Check{Name: "ssh config", Level: wire.CheckWarn, Detail: route.Warning.Error(), Fix: fault.Hint(route.Warning)})
+	for _, warning := range route.Warnings {
+		r.add(wire.Check{Name: "ssh config", Level: wire.CheckWarn, Detail: warning.Error(), Fix: fault.Hint(warning)})
 	}
 	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
 	checks, err := probe(ctx, stream, settings.Agent)

@@ -75,7 +75,7 @@ type fixture struct {
 func newFixture(t *testing.T) (f *fixture, cut func()) {
 	f = &fixture{records: make(chan audit.Record, 9), watching: make(chan struct{}, 9), stopListening: make(chan struct{})}
 	ctx, cancel := context.WithCancel(t.Context())
-	f.Set = NewSet(ctx, Options{Mux: f.mux.Load, Permitted: func() bool { return !f.denied.Load() }, Record: func(r audit.Record) error {
+	f.Set = NewSet(ctx, Options{Workspace: "app", Mux: f.mux.Load, Permitted: func() bool { return !f.denied.Load() }, Record: func(r audit.Record) error {
 		if f.full.Load() {
 			return errors.New("disk full")
 		}
@@ -147,7 +147,7 @@ func echoes(t *testing.T, conn net.Conn) {
 func TestTemporaryForwardEndsWithTheListenerAndNotWithTheLink(t *testing.T) {
 	f, cut := newFixture(t)
 	forward := freePort(t)
-	require.NoError(t, f.StartTemporary(forward.Near.Port, "%1", "a URL"))
+	require.NoError(t, f.StartTemporary(wire.PortWatch{Port: forward.Near.Port}, "%1", "a URL"))
 	started := <-f.records
 	assert.Equal(t, "allow %1", started.Decision+" "+started.Caller)
 	<-f.watching
@@ -197,7 +197,7 @@ func TestPortIsTakenIfEitherLoopbackIs(t *testing.T) {
 			t.Skip("IPv6 is off")
 		}
 		f, _ := newFixture(t)
-		assert.ErrorContains(t, f.StartTemporary(uint16(own.Addr().(*net.TCPAddr).Port), "%1", ""), "in use")
+		assert.ErrorContains(t, f.StartTemporary(wire.PortWatch{Port: uint16(own.Addr().(*net.TCPAddr).Port)}, "%1", ""), "in use")
 		require.NoError(t, own.Close())
 	}
 }
@@ -217,4 +217,25 @@ func TestAServerOfThisMachineIsFoundWithoutBinding(t *testing.T) {
 	assert.True(t, isServed(t.Context(), address))
 	require.NoError(t, own.Close())
 	assert.False(t, isServed(t.Context(), address))
+}
+
+func TestAClashNamesTheWorkspaceThatHasThePort(t *testing.T) {
+	first, _ := newFixture(t)
+	second, _ := newFixture(t)
+	forward := freePort(t)
+	require.NoError(t, first.Start(forward, ""))
+	require.ErrorContains(t, second.Start(forward, ""), "the workspace app")
+	require.NoError(t, first.Stop(first.List()))
+	assert.Empty(t, holderOf(forward.Near.Port))
+}
+
+func TestAForwardThatLeadsToAPortIsFound(t *testing.T) {
+	f, _ := newFixture(t)
+	near := freePort(t).Near
+	require.NoError(t, f.Start(wire.Forward{Near: near, Far: wire.Address{Host: "127.0.0.1", Port: 5173}}, ""))
+	require.NoError(t, f.Start(wire.Forward{Near: freePort(t).Near, Far: wire.Address{Host: "db.example", Port: 5432}}, ""))
+	found, _ := f.Leading(5173)
+	assert.Equal(t, near, found)
+	_, leads := f.Leading(5432)
+	assert.False(t, leads, "that is a port of another machine")
 }

@@ -20,10 +20,9 @@ var loopbackHosts = []string{"127.0.0.1", "::1"}
 // listen binds an address. The loopback is both 127.0.0.1 and ::1, and counts as taken if either is:
 // a browser that was sent to localhost could otherwise reach this machine's own service.
 func listen(ctx context.Context, address wire.Address) ([]net.Listener, error) {
-	inUse := fault.New("choose another local port, as in LOCAL:PORT", "port %d is in use on this machine, so it is not forwarded", address.Port)
 	// macOS lets a socket bind beside a server on the wildcard address, and gives it that server's traffic.
 	if runtime.GOOS == "darwin" && isServed(ctx, address) {
-		return nil, inUse
+		return nil, inUse(address.Port)
 	}
 	hosts := []string{address.Host}
 	switch address.Host {
@@ -40,7 +39,7 @@ func listen(ctx context.Context, address wire.Address) ([]net.Listener, error) {
 			listeners = append(listeners, listener)
 		case errors.Is(err, syscall.EADDRINUSE):
 			closeAll(listeners)
-			return nil, inUse
+			return nil, inUse(address.Port)
 		case listeners == nil: // otherwise IPv6 is off
 			return nil, fault.New("choose an address of this machine, and a port from 1024 up", "cannot forward %s: %w", address, err)
 		}

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +61,7 @@ func WriteTable(w io.Writer, ports wire.Ports) error {
 		fmt.Fprintln(table, "The panes listen on:")
 	}
 	for _, l := range ports.Listeners {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", l.Address, l.Pane, l.Command)
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", l.Address, cmp.Or(l.Pane.String(), "no pane"), l.Command)
 	}
 	return table.Flush()
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ const retryEvery = 250 * time.Millisecond
 
 // Options join a Set to its proxy.
 type Options struct {
+	// Workspace is its name.
+	Workspace string
 	// Mux returns the current link's, or nil.
 	Mux func() *wire.Mux
 	// Permitted reports whether the policy allows relay.MethodForward just now.
@@ -50,6 +53,9 @@ type entry struct {
 	cut context.CancelFunc
 	// temporary is set if the forward ends with far's listener. The Set's changing guards it.
 	temporary bool
+	watch     wire.PortWatch
+	// holder tells other processes whose the port is.
+	holder *os.File
 }
 
 // NewSet returns a set whose forwards end with ctx.
@@ -73,6 +79,19 @@ func (s *Set) List() []wire.Forward {
 	return forwards
 }
 
+// Leading returns a loopback address of this machine that leads to a port of the host's loopback.
+// It prefers one with the same port.
+func (s *Set) Leading(port uint16) (near wire.Address, found bool) {
+	isLoopback := func(host string) bool { return host == wire.Loopback || slices.Contains(loopbackHosts, host) }
+	for _, f := range s.List() {
+		leads := f.Far.Port == port && isLoopback(f.Far.Host) && (isLoopback(f.Near.Host) || f.Near.Host == anyAddress)
+		if leads && (!found || f.Near.Port == port) {
+			near, found = f.Near, true
+		}
+	}
+	return near, found
+}
+
 func (s *Set) find(near wire.Address) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,9 +110,9 @@ func (s *Set) Start(f wire.Forward, source string) error {
 // StartTemporary forwards a loopback port to the same one on the host, until nothing listens there.
 // If it returns nil, the port on near leads to the host, and to no service of near's own.
 // Caller says for the record whose act it is.
-func (s *Set) StartTemporary(port uint16, caller, source string) error {
-	address := wire.Address{Host: wire.Loopback, Port: port}
-	return s.start(&entry{Forward: wire.Forward{Near: address, Far: address}, caller: caller, temporary: true}, source)
+func (s *Set) StartTemporary(watch wire.PortWatch, caller, source string) error {
+	address := wire.Address{Host: wire.Loopback, Port: watch.Port}
+	return s.start(&entry{Forward: wire.Forward{Near: address, Far: address}, caller: caller, temporary: true, watch: watch}, source)
 }
 
 func (s *Set) start(e *entry, source string) error {
@@ -132,6 +151,7 @@ func (s *Set) start(e *entry, source string) error {
 		return fault.New("make room for the audit log", "%s is not forwarded, as that cannot be recorded: %w", f.Near, err)
 	}
 	e.listeners = listeners
+	e.holder = noteHolder(f.Near.Port, s.options.Workspace)
 	s.serveLocked(e)
 	return nil
 }
@@ -189,7 +209,7 @@ func (s *Set) carry(ctx context.Context, conn *net.TCPConn, far wire.Address) {
 
 // endWithListener lets connections finish: a login's server stops listening while it answers.
 func (s *Set) endWithListener(ctx context.Context, e *entry) {
-	for errors.Is(s.watch(ctx, e.Far.Port), wire.ErrLinkDown) && ctx.Err() == nil {
+	for errors.Is(s.watch(ctx, e.watch), wire.ErrLinkDown) && ctx.Err() == nil {
 		time.Sleep(retryEvery)
 	}
 	s.changing.Lock()
@@ -199,7 +219,7 @@ func (s *Set) endWithListener(ctx context.Context, e *entry) {
 	}
 }
 
-func (s *Set) watch(ctx context.Context, port uint16) error {
+func (s *Set) watch(ctx context.Context, port wire.PortWatch) error {
 	stream, err := wire.OpenStream(s.options.Mux(), wire.FeatureWatchPort, port)
 	if err != nil {
 		return err
@@ -225,6 +245,7 @@ func (s *Set) Stop(forwards []wire.Forward) (err error) {
 
 func (s *Set) removeLocked(e *entry, caller, why string) error {
 	closeAll(e.listeners)
+	_ = e.holder.Close()
 	s.mu.Lock()
 	s.active = slices.DeleteFunc(s.active, func(other *entry) bool { return other == e })
 	s.mu.Unlock()

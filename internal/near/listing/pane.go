@@ -18,6 +18,9 @@ const (
 	Quarantined = "quarantined"
 )
 
+// maxPath is Linux's limit.
+const maxPath = 4096
+
 // Pane is one of a workspace's panes. Its texts are fit to show.
 type Pane struct {
 	ID      relay.SurfaceID `json:"id"`
@@ -27,6 +30,9 @@ type Pane struct {
 	Command string          `json:"command"`
 	Started time.Time       `json:"started,omitzero"`
 	Name    string          `json:"name,omitempty"`
+	// Dir is the folder of its foreground process, and Branch the git branch there.
+	Dir    string `json:"dir,omitempty"`
+	Branch string `json:"branch,omitempty"`
 	// Server names the private server that holds it, if one does.
 	Server string `json:"server,omitempty"`
 	// Shown is set if a local pane shows it.
@@ -63,6 +69,7 @@ func panes(status wire.Status) []Pane {
 		pane := Pane{
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
 			Name: fault.Short(p.Name), Server: fault.Short(p.Server), Shown: p.Shown, AnsweredIn: p.ID,
+			Dir: fault.Text(fault.Cut(p.Dir, maxPath)), Branch: fault.Short(p.Branch),
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message},
 		}
 		if agent.State == agentstate.Blocked {

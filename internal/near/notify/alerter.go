@@ -68,17 +68,22 @@ func (a *Alerter) Observe(open, closed []wire.Pane, news bool) {
 // Run gives the alerts, one at a time, until ctx ends.
 func (a *Alerter) Run(ctx context.Context) {
 	for next, ok := a.queue.Next(ctx); ok; next, ok = a.queue.Next(ctx) {
-		settings := a.options.Settings()
-		event := next.Event(a.options.Workspace, a.options.Host, settings.Redactor)
-		if argv := settings.Command; len(argv) > 0 {
-			err := runCommand(ctx, argv, event)
-			if err == nil || ctx.Err() != nil {
-				continue
-			}
-			a.options.Warn(err)
-		}
-		a.options.Terminal(event)
+		a.Give(ctx, next)
 	}
+}
+
+// Give alerts the user at once, and waits for their command if they have one.
+func (a *Alerter) Give(ctx context.Context, next alert.Alert) {
+	settings := a.options.Settings()
+	event := next.Event(a.options.Workspace, a.options.Host, settings.Redactor)
+	if argv := settings.Command; len(argv) > 0 {
+		err := runCommand(ctx, argv, event)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		a.options.Warn(err)
+	}
+	a.options.Terminal(event)
 }
 
 // runCommand gives the event on standard input only, so that no far text is ever an argument.

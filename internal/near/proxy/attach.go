@@ -222,8 +222,10 @@ func (p *Proxy) dropLink(l *link, cause error) {
 // applyRoute acts on what the dial of a new link has learned.
 func (p *Proxy) applyRoute(first bool) {
 	route := p.route()
-	if first && route.Warning != nil {
-		p.notifier.warnError(route.Warning)
+	if first {
+		for _, warning := range route.Warnings {
+			p.notifier.warnError(warning)
+		}
 	}
 	p.workers.Go(func() {
 		if stored, _ := p.Folder.Load(); stored.Target.Attended != route.Attended {

@@ -74,6 +74,11 @@ func (d *display) goToWanted(from *localPane) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	id := listing.Wanted(panes, from.pane)
+	for _, local := range d.localPanesLocked() {
+		if local.view.IsAsking() {
+			id = local.pane
+		}
+	}
 	switch pane := d.panes[id]; {
 	case !d.liveLocked():
 	case id == relay.NoSurface || pane == nil:

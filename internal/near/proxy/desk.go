@@ -10,6 +10,9 @@ import (
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -21,7 +24,7 @@ const copyPeriod = 5 * time.Second
 func (p *Proxy) newDesk(socket string) *desk.Desk {
 	return desk.New(p.ctx, desk.Options{
 		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
-		Panes: p.display.deskPanes, Forward: p.forwards.StartTemporary, Record: p.gate.RecordUser, Warn: p.notifier.announce,
+		Panes: p.display.deskPanes, Alert: p.alertQuestion, Forwards: p.forwards, Record: p.gate.RecordUser, Warn: p.notifier.announce,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})
 }
@@ -67,19 +70,34 @@ func (p *Proxy) sendClipboard(to *localPane) {
 	p.desk.SendClipboard(p.display.deskPane(to), p.connector.link.Load().forDesk())
 }
 
-func (d *display) deskPanes(first relay.SurfaceID) []desk.Pane {
+func (p *Proxy) alertQuestion(shownIn relay.SurfaceID, text string) {
+	if slices.Contains(p.settings().Notify.On, agentstate.Blocked) {
+		p.alerter.Give(p.ctx, alert.Alert{Pane: shownIn, Status: agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Auth, Message: text}})
+	}
+}
+
+// deskPanes lists the local terminals in the order in which they suit a question: the asker's if the
+// user can see it, the one with the keyboard, the others in view, and the rest.
+func (d *display) deskPanes(asker relay.SurfaceID) []desk.Pane {
+	answer := make(chan viewer.Sight[relay.SurfaceID], 1)
+	d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
+	var sight viewer.Sight[relay.SurfaceID]
+	select {
+	case sight = <-answer:
+	case <-d.ctx.Done():
+	}
 	d.mu.Lock()
 	locals := d.localPanesLocked()
 	d.mu.Unlock()
 	var panes []desk.Pane
 	for _, local := range locals {
-		pane := d.deskPane(local)
-		at := len(panes)
-		if pane.ID == first {
-			at = 0
-		}
-		panes = slices.Insert(panes, at, pane)
+		panes = append(panes, d.deskPane(local))
 	}
+	rank := func(pane desk.Pane) int {
+		inView := !sight.Hidden[pane.ID]
+		return slices.Index([]bool{inView && pane.ID == asker, sight.Focused[pane.ID], inView, pane.ID == asker, true}, true)
+	}
+	slices.SortStableFunc(panes, func(a, b desk.Pane) int { return rank(a) - rank(b) })
 	return panes
 }
 

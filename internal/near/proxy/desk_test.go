@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/control"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -168,4 +169,21 @@ func TestOnlyAPaneThatWasJustTypedInSetsTheClipboard(t *testing.T) {
 	r.awaitScreen("52;c;dHdv")
 	r.stop()
 	assert.NotRegexp(t, "b25l|c2l4", r.screen.String())
+}
+
+func TestAPageUsesTheForwardThatLeadsToItsServer(t *testing.T) {
+	near := wire.Address{Host: wire.Loopback, Port: uint16(testrig.FreePort(t))}
+	r, h, opened := deskRig(t, func(r *rig) {
+		r.options.Forwards = []wire.Forward{{Near: near, Far: wire.Address{Host: wire.Loopback, Port: 5173}}}
+	})
+	testrig.Until(t, "the forward", func() bool {
+		ports, _ := control.Forward(r.options.Folder.Name, wire.ForwardOrder{Forward: r.options.Forwards[0]})
+		return len(ports.Forwards) == 1
+	})
+	h.request(relay.OpenURL{URL: "http://localhost:5173/a"})
+	r.answerQuestion(1, "y")
+	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	assert.Equal(t, "http://"+near.String()+"/a\n", opened())
+	r.stop()
+	assert.NotContains(t, r.screen.String(), "your port")
 }

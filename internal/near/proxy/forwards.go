@@ -14,7 +14,7 @@ import (
 
 func (p *Proxy) newForwards() *forward.Set {
 	return forward.NewSet(p.ctx, forward.Options{
-		Mux: p.connector.mux, Record: p.gate.RecordUser,
+		Workspace: p.Folder.Name, Mux: p.connector.mux, Record: p.gate.RecordUser,
 		Permitted: func() bool { return p.permits(relay.MethodForward) },
 	})
 }

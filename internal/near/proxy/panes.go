@@ -136,6 +136,7 @@ func (d *display) update(u wire.Update) {
 	u.Panes = slices.DeleteFunc(u.Panes, func(pane wire.Pane) bool { return !granted(pane.ID) })
 	for _, described := range u.Panes {
 		pane := d.panes[described.ID]
+		described.Dir, described.Branch = pane.Dir, pane.Branch // only a status has them
 		pane.Pane = clean(described)
 		pane.described = true
 		d.sendTitleLocked(pane)
@@ -182,6 +183,8 @@ func clean(p wire.Pane) wire.Pane {
 	p.Title = fault.Short(p.Title)
 	p.Command = fault.Short(p.Command)
 	p.Name = fault.Short(p.Name)
+	p.Dir = fault.Text(fault.Cut(p.Dir, 4096))
+	p.Branch = fault.Short(p.Branch)
 	p.Agent = p.Agent.Clean()
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle, p.Direction = "", "", "", ""
 	return p

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tethermux/internal/shared/fault"
 )
 
 // config is the settings for one host, under the lower-case names that ssh -G prints.
@@ -60,6 +62,21 @@ func (c *config) localForwards() []string {
 		specs = append(specs, strings.Replace(value, " ", ":", 1))
 	}
 	return specs
+}
+
+// skipped returns a warning for each setting that ssh would act on, and no transport does.
+func (c *config) skipped() (warnings []error) {
+	if c.get("remotecommand") != "" {
+		warnings = append(warnings, fault.New(
+			"if it leads to another account, container or node, use `tethermux via 'ssh HOST COMMAND'`; -o RemoteCommand=none hides this",
+			"RemoteCommand in your ssh config is skipped, so the workspace runs in the login's own account"))
+	}
+	for _, name := range []string{"RemoteForward", "DynamicForward"} {
+		if len(c.values[strings.ToLower(name)]) > 0 && !c.on("clearallforwardings", false) {
+			warnings = append(warnings, fault.New("keep `ssh -N HOST` running for it", "%s in your ssh config is skipped", name))
+		}
+	}
+	return warnings
 }
 
 // paths returns the files that a repeatable option names.

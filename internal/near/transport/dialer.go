@@ -33,8 +33,8 @@ type Route struct {
 	Uploaded  bool
 	// Attended is for Target.Attended.
 	Attended bool
-	// Warning, if not nil, names a setting that was skipped although it changes where the user ends up.
-	Warning error
+	// Warnings name the settings that were skipped, although the user may rely on them.
+	Warnings []error
 	// Forwards are the ssh config's LocalForward lines, as for -L.
 	Forwards []string
 }

@@ -271,14 +271,17 @@ func TestControlMasterIsJoinedButNotBecome(t *testing.T) {
 
 func TestRouteHasSkippedCommandAndForwards(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport Transport) {
-		s := testrig.StartSSHD(t, testrig.SSHDOptions{Client: []string{"RemoteCommand sudo -i", "LocalForward 8080 [::1]:80"}})
+		s := testrig.StartSSHD(t, testrig.SSHDOptions{Client: []string{"RemoteCommand sudo -i", "LocalForward 8080 [::1]:80", "RemoteForward 9000 localhost:9", "DynamicForward 1080"}})
 		target := sshTarget(t, s, "box", transport)
 		route := reaches(t, NewDialer(target, nil))
-		assert.Contains(t, fault.Hint(route.Warning), "tethermux via")
+		require.Len(t, route.Warnings, 3)
+		assert.ErrorContains(t, route.Warnings[1], "RemoteForward")
+		assert.ErrorContains(t, route.Warnings[2], "DynamicForward")
+		assert.Contains(t, fault.Hint(route.Warnings[0]), "tethermux via")
 		assert.Equal(t, []string{"8080:[::1]:80"}, route.Forwards)
 		target.Options = []string{"RemoteCommand=none", "ClearAllForwardings=yes"}
 		route = reaches(t, NewDialer(target, nil))
-		assert.NoError(t, route.Warning)
+		assert.Empty(t, route.Warnings)
 		assert.Empty(t, route.Forwards)
 	})
 }

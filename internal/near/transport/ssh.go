@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-
-	"tethermux/internal/shared/fault"
 )
 
 // needsOpenSSH is a failure of the builtin client that the system ssh may not have.
@@ -32,10 +30,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 	}
 	a.hasAgent = agentSocket(c) != ""
 	a.route.Forwards = c.localForwards()
-	if c.get("remotecommand") != "" {
-		a.route.Warning = fault.New("if it leads to another account, container or node, use `tethermux via 'ssh HOST COMMAND'`; -o RemoteCommand=none hides this",
-			"RemoteCommand in your ssh config is skipped, so the workspace runs in the login's own account")
-	}
+	a.route.Warnings = c.skipped()
 	onlyBuiltin := a.target.Transport == Builtin || program == ""
 	if a.unattended() && (a.target.Attended || !onlyBuiltin && a.keysNeedPerson(ctx, c)) {
 		if onlyBuiltin || c.get("controlpath") == "" {

@@ -64,7 +64,7 @@ type Driver struct {
 	dismissed  []string
 	alerts     map[relay.SurfaceID]paneAlert
 	clipboard  *string
-	looking    func(Sight[relay.SurfaceID])
+	looking    []func(Sight[relay.SurfaceID])
 }
 
 // Start returns a Driver for backend, or nil if that is nil. The first failure is passed to warn,

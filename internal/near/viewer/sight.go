@@ -10,6 +10,9 @@ import (
 // lookTimeout is short because a program on the host may be waiting for the answer.
 const lookTimeout = 2 * time.Second
 
+// maxLooking bounds the questions that wait for the viewer, as the host can ask too.
+const maxLooking = 16
+
 // Looker is a Mirror that can tell which of its panes the user can see.
 type Looker interface {
 	Look(ctx context.Context) (Sight[string], error)
@@ -26,15 +29,21 @@ func NewSight[ID comparable]() Sight[ID] {
 }
 
 // Look asks the viewer what is in view now, and gives the result to answer, which must not block.
-// Where the viewer cannot tell, nothing is hidden. It replaces a question that has not been answered.
+// Where the viewer cannot tell, nothing is hidden.
 func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
 	if d == nil {
 		answer(Sight[relay.SurfaceID]{})
 		return
 	}
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.looking = answer
+	hasRoom := len(d.looking) < maxLooking
+	if hasRoom {
+		d.looking = append(d.looking, answer)
+	}
+	d.mu.Unlock()
+	if !hasRoom {
+		answer(Sight[relay.SurfaceID]{})
+	}
 	select {
 	case d.lookWake <- struct{}{}:
 	default:
@@ -43,14 +52,16 @@ func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
 
 func (d *Driver) look(ctx context.Context) {
 	d.mu.Lock()
-	answer := d.looking
+	answers := d.looking
 	d.looking = nil
 	d.mu.Unlock()
-	if answer == nil {
+	if answers == nil {
 		return
 	}
 	sight := NewSight[relay.SurfaceID]()
-	defer answer(sight)
+	for _, answer := range answers {
+		defer answer(sight)
+	}
 	looker, ok := d.backend.(Looker)
 	if !ok {
 		return

@@ -3,6 +3,7 @@ package wire
 import (
 	"net"
 	"strconv"
+	"time"
 
 	"tethermux/relay"
 )
@@ -26,7 +27,13 @@ type Forward struct {
 
 func (f Forward) String() string { return f.Near.String() + " -> " + f.Far.String() }
 
-// Listener is a TCP port on which a process of a pane listens.
+// PortWatch asks the host to say when nothing has listened on a port for longer than Grace.
+type PortWatch struct {
+	Port  uint16        `json:"port"`
+	Grace time.Duration `json:"grace,omitempty"`
+}
+
+// Listener is a TCP port on which a process of the workspace listens. Pane is NoSurface if that is not known.
 type Listener struct {
 	Address
 	Pane    relay.SurfaceID `json:"pane"`

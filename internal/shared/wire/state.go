@@ -49,6 +49,9 @@ type Pane struct {
 	Name string `json:"name,omitempty"`
 	// Agent's message is redacted.
 	Agent agentstate.Status `json:"agent,omitzero"`
+	// Dir and Branch are set in a Status: the folder of its foreground process, and the git branch there.
+	Dir    string `json:"dir,omitempty"`
+	Branch string `json:"branch,omitempty"`
 	// Shown is set in a Status, if a local pane shows it.
 	Shown bool `json:"shown,omitempty"`
 }

@@ -66,6 +66,18 @@ func TestBrowser(t *testing.T) {
 	assert.Equal(t, "https://b.example/%24(x)\nhttps://a.ok.example\n", r.farFile("opened"))
 }
 
+func TestAQuestionComesToTheWindowInView(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.configure(fmt.Sprintf("[notify]\ncommand = ['sh', '-c', 'cat >%s/alert']", r.far.Home))
+	w := r.open("w", "box")
+	id := w.tmux("new-window", "-d", "-P", "-F", "#{pane_id}", `echo hidden; read go; "$BROWSER" https://a.example/; exec cat`)
+	r.showing("hidden")
+	w.tmux("send-keys", "-t", id, "Enter")
+	assert.Equal(t, w.lead, r.showing(questionKeys))
+	r.until("it alerts", func() bool { return strings.Contains(r.farFile("alert"), "open a.example") })
+}
+
 // dropRig's lead notes what it is sent.
 type dropRig struct {
 	*team
@@ -119,8 +131,14 @@ func TestDroppedFiles(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, content == string(got))
 
-	d.viewer("send-keys", "-t", d.lead, "C-]", "v")
+	d.viewer("send-keys", "-t", d.lead, "C-v")
+	d.showing("Ctrl-] v sends")
+	d.viewer("send-keys", "-t", d.lead, "C-]", "v", "Enter")
 	assert.Equal(t, "clipboard.gif", filepath.Base(d.pasted()))
+	d.until("Enter follows the path", func() bool { return strings.HasSuffix(d.farFile("typed"), "clipboard.gif\x1b[201~\r") })
+	d.drop(d.home)
+	assert.Equal(t, d.home, d.pasted())
+	d.showing("is a folder")
 	require.NoError(t, os.Truncate(d.home+"/notes", 256<<20+1))
 	d.drop(d.home + "/notes")
 	assert.Equal(t, d.home+"/notes", d.pasted())
@@ -168,12 +186,11 @@ func TestAnUploadThatStopsLeavesNoFile(t *testing.T) {
 			d.drop(d.home + "/small\n" + d.home + "/a b.gif")
 			d.answer("y")
 			d.showing("q cancels")
-			d.viewer("send-keys", "-t", d.lead, "k")
-			d.until("keys pass meanwhile", func() bool { return d.farFile("typed") == "k" })
+			d.viewer("send-keys", "-t", d.lead, "k", "Enter")
 			stop(d)
 			d.showing(want)
 			d.until("the whole file and the partial one are gone", func() bool { return len(d.uploads()) == 0 })
-			assert.Equal(t, "k", d.farFile("typed"))
+			assert.NotContains(t, d.farFile("typed"), "\r", "the line lacks its path")
 		})
 	}
 }
