@@ -28,13 +28,13 @@ const statusIncomplete = 3
 
 type auditCmd struct {
 	Name    string  `arg:"" optional:"" help:"The workspace. Without one, all of them."`
-	JSON    bool    `name:"json" help:"Print the records as JSON Lines."`
-	Follow  bool    `short:"f" help:"Keep printing records as they are written."`
-	Denied  bool    `help:"Only what was denied or flagged."`
-	Since   string  `placeholder:"T" help:"Only what happened from this age (15m, 2d), day or time on."`
-	Until   string  `placeholder:"T" help:"Only what happened up to this age, day or time."`
-	Grep    string  `placeholder:"REGEXP" help:"Only records that match."`
-	Pane    string  `placeholder:"%N" help:"Only what this pane did, and what was done to it."`
+	JSON    bool    `idle:"verify,against" name:"json" help:"Print the records as JSON Lines."`
+	Follow  bool    `idle:"verify,against" short:"f" help:"Keep printing records as they are written."`
+	Denied  bool    `idle:"verify,against" help:"Only what was denied or flagged."`
+	Since   string  `idle:"verify,against" placeholder:"T" help:"Only what happened from this age (15m, 2d), day or time on."`
+	Until   string  `idle:"verify,against" placeholder:"T" help:"Only what happened up to this age, day or time."`
+	Grep    string  `idle:"verify,against" placeholder:"REGEXP" help:"Only records that match."`
+	Pane    string  `idle:"verify,against" placeholder:"%N" help:"Only what this pane did, and what was done to it."`
 	Verify  bool    `help:"Check the hash chain, and name the first bad line."`
 	Against *string `placeholder:"HASH" help:"With --verify: fail unless the log still has the record that an earlier check ended at."`
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -99,7 +100,7 @@ type sendCmd struct {
 func (cmd sendCmd) Run(c *call) error {
 	if (cmd.Text == nil) == (len(c.words) == 0) || len(c.words) > 1 {
 		c.status = statusUsage
-		return fault.New("put it in quotes; see `tethermux send --help`", "send takes one text")
+		return cmd.explainWords(c)
 	}
 	text, err := cmd.text(c.words)
 	if err != nil {
@@ -115,6 +116,19 @@ func (cmd sendCmd) Run(c *call) error {
 	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w side.Workspace) error {
 		return printState(w.Send(ctx, cmd.Target.Pane, order))
 	})
+}
+
+// explainWords is for a command line that does not have a pane and exactly one text.
+func (cmd sendCmd) explainWords(c *call) error {
+	word := cmd.Target.Pane
+	switch {
+	case len(c.words) > 0:
+		return fault.New("put it in quotes; see `tethermux send --help`", "send takes one text")
+	case slices.Contains(paneWords(cmd.Target.Name), word) || strings.HasPrefix(word, "%"):
+		return fault.New("give it after the pane, or - to read it from stdin", "the text is missing")
+	}
+	args := slices.Insert(c.args, slices.Index(c.args[2:], word)+2, wire.LeadName)
+	return fault.New("to send it to the lead: "+fault.Command(args...), "the pane is missing")
 }
 
 func (cmd sendCmd) text(words []string) (text string, err error) {
@@ -228,7 +242,7 @@ func (cmd shellCmd) Run(c *call) error {
 	if attached {
 		fmt.Fprintf(os.Stderr, "The shell is pane %s, in the terminal where %s is attached.\n", id, cmd.Name)
 	}
-	return attachCmd{Name: cmd.Name, Pane: id.String(), Near: cmd.Near}.Run(c)
+	return attachCmd{Name: cmd.Name, Pane: id.String(), Near: cmd.Near}.attach(c)
 }
 
 // findPane returns the pane that a word means; "" is NoSurface. Only a name needs the workspace to be asked.

@@ -3,7 +3,11 @@
 package main
 
 import (
+	"cmp"
+	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
@@ -29,6 +33,33 @@ func (f sshFlags) target(dest string) transport.Target {
 	}
 }
 
+// over returns a stored way to a host with these flags laid over it. They may not lead to another account.
+func (f sshFlags) over(c *call, stored transport.Target) (transport.Target, error) {
+	if stored.Kind != transport.SSH {
+		c.reportUnusedGroup("SSH", "the workspace is not reached by SSH")
+		return stored, nil
+	}
+	t := stored
+	t.ConfigFile = cmp.Or(f.SSHConfig, t.ConfigFile)
+	t.Jump = cmp.Or(f.Jump, t.Jump)
+	t.User = cmp.Or(f.Login, t.User)
+	t.Port = cmp.Or(int(f.Port), t.Port)
+	t.ForwardAgent = t.ForwardAgent || f.ForwardAgent
+	if len(f.Identity) > 0 {
+		t.Identities = f.Identity
+	}
+	// ssh keeps the first value that it gets for an option.
+	t.Options = slices.Concat(f.Option, slices.DeleteFunc(slices.Clone(t.Options), func(o string) bool { return slices.Contains(f.Option, o) }))
+	if slices.ContainsFunc(c.flags, func(flag *kong.Flag) bool { return flag.Name == "transport" }) {
+		t.Transport = transport.Transport(f.Transport)
+	}
+	if !t.Same(stored) {
+		return t, fault.New(fault.Command(append([]string{"ls"}, t.Words()...)...)+" lists the workspaces there",
+			"-l and -p would lead to another account than the one that the workspace is in")
+	}
+	return t, nil
+}
+
 // anyHost names a host in any of the three ways.
 type anyHost struct {
 	Via string   `placeholder:"'CMD'" help:"Reach the host through this pipe, in place of DEST."`
@@ -52,7 +83,7 @@ func (h anyHost) target(dest string) (transport.Target, error) {
 
 // nearFlags say how this machine treats a workspace.
 type nearFlags struct {
-	Viewer string `enum:",auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none" default:"" placeholder:"KIND" help:"Where panes open: auto, tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain (one at a time) or none (the lead alone)."`
+	Viewer string `enum:",auto,tmux,iterm2,herdr,zellij,kitty,wezterm,command,plain,none" default:"" idle:"detach,headless" placeholder:"KIND" help:"Where panes open: auto, tmux, iterm2, herdr, zellij, kitty, wezterm, command, plain (one at a time) or none (the lead alone)."`
 	Config string `placeholder:"FILE" help:"Read this in place of ~/.config/tethermux/config.toml."`
 
 	Forward []string `short:"L" sep:"none" placeholder:"[BIND:]PORT:HOST:HOSTPORT" help:"Forward a port of this machine to one that the host can reach."`

@@ -4,7 +4,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,21 +32,22 @@ The host needs sshd and sh. The team keeps working while you are away; Ctrl-] d 
   tethermux claude devbox -C src/app    start a Claude Code team, or return to it
   tethermux ssh devbox                  a far shell, where tmux opens local panes
   tethermux status                      who needs you
-  tethermux audit devbox                what the agents did`
+  tethermux audit devbox-app            what the agents did`
 
+// cli is the grammar. A command with the tag "words" takes words after "--".
 type cli struct {
-	Claude  claudeCmd  `cmd:"" help:"Start a Claude Code team lead on a host, or return to it."`
-	SSH     sshCmd     `cmd:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
-	Local   localCmd   `cmd:"" help:"The same on this machine, with no SSH."`
-	Via     viaCmd     `cmd:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
+	Claude  claudeCmd  `cmd:"" words:"" help:"Start a Claude Code team lead on a host, or return to it."`
+	SSH     sshCmd     `cmd:"" words:"" name:"ssh" help:"Open a workspace on an SSH host, or attach to it if it is running."`
+	Local   localCmd   `cmd:"" words:"" help:"The same on this machine, with no SSH."`
+	Via     viaCmd     `cmd:"" words:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
 	Attach  attachCmd  `cmd:"" help:"Return to a workspace, or go to one of its panes."`
 	Status  statusCmd  `cmd:"" help:"Show which agents need you, on every host."`
-	Send    sendCmd    `cmd:"" help:"Type a text into a pane, and press Enter."`
+	Send    sendCmd    `cmd:"" words:"" help:"Type a text into a pane, and press Enter."`
 	Read    readCmd    `cmd:"" help:"Print what a pane shows."`
 	Wait    waitCmd    `cmd:"" help:"Wait until a pane's agent is done or needs you, or until it prints something."`
-	Tmux    tmuxCmd    `cmd:"" help:"Run a tmux command in a workspace."`
+	Tmux    tmuxCmd    `cmd:"" words:"" help:"Run a tmux command in a workspace."`
 	Shell   shellCmd   `cmd:"" help:"Open a login shell on the host, beside the team."`
-	Resume  resumeCmd  `cmd:"" help:"Start a crashed or lost lead again, in its conversation."`
+	Resume  resumeCmd  `cmd:"" words:"" help:"Start a crashed or lost lead again, in its conversation."`
 	Ls      lsCmd      `cmd:"" help:"List workspaces and their panes."`
 	Kill    killCmd    `cmd:"" help:"End a workspace, or one of its panes."`
 	Forward forwardCmd `cmd:"" help:"Reach a port of the host from this machine, or list the ports."`
@@ -55,7 +55,8 @@ type cli struct {
 	Doctor  doctorCmd  `cmd:"" help:"Check this machine and a host, and say what to fix."`
 
 	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
-	Bridge     bridgeCmd     `cmd:"" name:"ssh-pty-attach" help:"Show one far pane on this terminal. Viewers run this for you."`
+	Bridge     bridgeCmd     `cmd:"" name:"ssh-pty-attach" hidden:"" help:"Show one far pane on this terminal. Viewers run this for you."`
+	Complete   completeCmd   `cmd:"" words:"" hidden:"" help:"Print the candidates for the last word."`
 	Man        manCmd        `cmd:"" hidden:"" help:"Print the manual page."`
 
 	Version kong.VersionFlag `help:"Print the version and the commit."`
@@ -64,7 +65,10 @@ type cli struct {
 // call is one run of a command.
 type call struct {
 	// words follow "--". They are split off before kong sees them, so that none is taken for a flag or a host.
-	words  []string
+	words []string
+	// args come before "--", and flags are the flags among them.
+	args   []string
+	flags  []*kong.Flag
 	status int
 }
 
@@ -87,38 +91,35 @@ func run(args []string) int {
 	if len(args) == 0 || args[0] == "help" {
 		args = slices.Concat(args[min(len(args), 1):], []string{"--help"})
 	}
-	parser := kong.Must(&cli{}, kong.Name("tethermux"), kong.Description(description),
-		kong.Vars{"version": "tethermux " + describeVersion()},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
-	ctx, err := parser.Parse(args)
-	if err == nil && len(c.words) > 0 && !slices.Contains([]string{"ssh", "local", "via", "claude", "resume", "send", "tmux"}, ctx.Selected().Name) {
-		err = fmt.Errorf("%s takes nothing after --", ctx.Selected().Name)
+	c.args = args
+	ctx, err := newParser().Parse(args)
+	if err != nil {
+		err = explainUsage(err, &c)
+	} else {
+		err = checkWords(ctx, &c)
 	}
 	if err != nil {
-		report(usageError(err))
+		report(err)
 		return statusUsage
 	}
+	c.flags = givenFlags(ctx)
+	c.reportIdleFlags(ctx.Selected())
 	state.ExpireScreens()
-	if err := ctx.Run(&c); err != nil {
+	err = resolveNames(ctx, &c)
+	if err == nil {
+		err = ctx.Run(&c)
+	}
+	if err != nil {
 		report(err)
 		return max(c.status, 1)
 	}
 	return c.status
 }
 
-func usageError(err error) error {
-	command := "tethermux"
-	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
-		command += " " + parse.Context.Selected().Name
-	}
-	hint := "see `" + command + " --help`"
-	switch extra := strings.HasPrefix(err.Error(), "unexpected argument"); {
-	case command == "tethermux send" && (extra || strings.HasPrefix(err.Error(), "unknown flag")):
-		hint = "put the text in quotes, and after `--` if it starts with a dash; " + hint
-	case extra && command != "tethermux":
-		hint = "a far command and its flags go after `--`; " + hint
-	}
-	return &fault.Error{Cause: err, Hint: hint}
+func newParser() *kong.Kong {
+	return kong.Must(&cli{}, kong.Name("tethermux"), kong.Description(description),
+		kong.Vars{"version": "tethermux " + describeVersion()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 }
 
 func report(err error) {
@@ -142,15 +143,6 @@ func describeVersion() string {
 		}
 	}
 	return fmt.Sprintf("%s (commit %s)", number, revision)
-}
-
-type completionCmd struct {
-	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
-}
-
-func (cmd completionCmd) Run(ctx *kong.Context) error {
-	_, err := fmt.Print(manual.Completion(ctx.Model, cmd.Shell))
-	return err
 }
 
 type manCmd struct{}

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"tethermux/internal/near/bridge"
@@ -42,23 +44,30 @@ func reachable(name string) (folder state.Folder, w state.Workspace, err error) 
 	return folder, w, err
 }
 
-// stored returns the options for such a workspace.
-func (f nearFlags) stored(name string) (proxy.Options, error) {
-	folder, w, err := reachable(name)
-	if err != nil {
-		return proxy.Options{}, err
-	}
-	f.Config = cmp.Or(f.Config, w.Config)
-	return f.options(folder, w.Target)
-}
-
 type attachCmd struct {
-	Name string    `arg:"" help:"The workspace."`
+	Name string    `arg:"" optional:"" help:"The workspace. Without one, the only one, or the board to choose from."`
 	Pane string    `arg:"" optional:"" help:"A pane to go to: an id such as %2, a name, or lead."`
 	Near nearFlags `embed:""`
+	SSH  sshFlags  `embed:"" group:"SSH"`
 }
 
 func (cmd attachCmd) Run(c *call) error {
+	if cmd.Name != "" {
+		return cmd.attach(c)
+	}
+	switch names := state.Running(); {
+	case len(names) == 0:
+		return fault.New("`tethermux claude HOST` starts one, and `tethermux ls HOST` finds one from another machine", "no workspace is running")
+	case len(names) == 1:
+		cmd.Name = names[0]
+		return cmd.attach(c)
+	case len(c.flags) > 0 || !isTerminal(os.Stdin) || !isTerminal(os.Stdout):
+		return fault.New("name one, as in "+fault.Command(slices.Insert(c.args, 1, names[0])...), "several workspaces are running: %s", strings.Join(names, ", "))
+	}
+	return statusCmd{Watch: true}.Run()
+}
+
+func (cmd attachCmd) attach(c *call) error {
 	id, err := findPane(c, cmd.Name, cmd.Pane)
 	if err != nil {
 		return err
@@ -66,10 +75,22 @@ func (cmd attachCmd) Run(c *call) error {
 	if id != relay.NoSurface {
 		err = control.Show(cmd.Name, id)
 		if !errors.Is(err, control.ErrNoProxy) {
+			for _, flag := range c.flags {
+				reportUnused(flag, cmd.Name+" is attached in another terminal")
+			}
 			return err
 		}
 	}
-	o, err := cmd.Near.stored(cmd.Name)
+	folder, w, err := reachable(cmd.Name)
+	if err != nil {
+		return err
+	}
+	target, err := cmd.SSH.over(c, w.Target)
+	if err != nil {
+		return err
+	}
+	cmd.Near.Config = cmp.Or(cmd.Near.Config, w.Config)
+	o, err := cmd.Near.options(folder, target)
 	if err != nil {
 		return err
 	}
@@ -80,7 +101,7 @@ func (cmd attachCmd) Run(c *call) error {
 }
 
 type killCmd struct {
-	Name          string `arg:"" help:"The workspace."`
+	Name          string `arg:"" whole:"" help:"The workspace, by its whole name."`
 	Pane          string `arg:"" optional:"" help:"An id such as %2, a name, or lead. Without one, all of them."`
 	WhenReachable bool   `help:"If the host cannot be reached, keep the order for the next connection to this workspace."`
 }
@@ -119,7 +140,7 @@ func (cmd killCmd) kill(c *call) error {
 	o.Signals = catchSignals()
 	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
 	if sent && c.status == statusUnreachable {
-		return fault.New("check with `tethermux ls "+o.Target.Host()+"`; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
+		return fault.New("check with "+fault.Command(append([]string{"ls"}, o.Target.Words()...)...)+"; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
 	}
 	return err
 }
@@ -142,6 +163,9 @@ func (cmd lsCmd) Run(c *call) error {
 		workspaces, err = listing.On(context.Background(), target, ttyConsole{})
 	}
 	switch {
+	case err != nil && namesOnlyAWorkspace(cmd.Dest):
+		c.status = statusUsage
+		return fault.New(fault.Command("status", cmd.Dest)+" lists its panes", "%s is a workspace, and ls takes a host", cmd.Dest)
 	case err != nil && target.Kind != "":
 		c.status = statusUnreachable
 		return err
@@ -156,6 +180,15 @@ func (cmd lsCmd) Run(c *call) error {
 	return listing.WriteTable(os.Stdout, workspaces, time.Now())
 }
 
+// namesOnlyAWorkspace reports whether a word stands for a workspace, and is not that workspace's host too.
+func namesOnlyAWorkspace(word string) bool {
+	names := state.Matching(word)
+	return word != "" && len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		_, w, _ := reachable(name) // one that cannot be reached has its target all the same
+		return word == w.Target.Host() || word == w.Target.Account()
+	})
+}
+
 type doctorCmd struct {
 	Dest       string  `arg:"" optional:"" help:"[user@]host as for ssh, or local. Without one, only this machine is checked."`
 	Viewer     string  `placeholder:"KIND" help:"Check this viewer."`
@@ -168,6 +201,9 @@ func (cmd doctorCmd) Run(c *call) error {
 	target, err := cmd.Host.target(cmd.Dest)
 	if err != nil {
 		return err
+	}
+	if target.Kind == "" && cmd.HostBinary != "" {
+		fmt.Fprintln(os.Stderr, "tethermux: --host-binary was not used: no host is named")
 	}
 	target.HostBinary = cmd.HostBinary
 	options := doctor.Options{Target: target, Console: ttyConsole{}, ConfigFile: cmd.Config, Viewer: cmd.Viewer}

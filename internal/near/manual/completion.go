@@ -1,103 +1,111 @@
 package manual
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-// Shell text that prints the candidates for an argument, one a line, in all three shells.
-const (
-	workspaces = `tethermux ls 2>/dev/null | awk '/^[^ ]/ { print $1 }'`
-	hosts      = `awk 'tolower($1) == "host" { for (i = 2; i <= NF; i++) if ($i !~ /[*?!]/) print $i }' ~/.ssh/config 2>/dev/null`
-)
+// anyFile, as the only candidate, has the shell complete a file's name. No workspace or pane can have it as a candidate.
+const anyFile = "<file>"
 
-func candidates(command *kong.Node) string {
-	if len(command.Positional) == 0 {
-		return "true"
-	}
-	switch first := command.Positional[0]; {
-	case first.Name == "name":
-		return workspaces
-	case first.Name == "dest":
-		return hosts
-	case first.Enum != "":
-		return `printf '%s\n' ` + values(first)
-	}
-	return "true"
+// CompletionScript returns the script for bash, zsh or fish. Each asks `tethermux complete` for the candidates.
+func CompletionScript(shell string) string {
+	return map[string]string{
+		"bash": `_tethermux() {
+	local found IFS=$'\n'
+	found=$(tethermux complete -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$2" 2>/dev/null)
+	if [ "$found" = '<file>' ]; then found=$(compgen -f -- "$2"); fi
+	read -r -d '' -a COMPREPLY <<<"$found"
+}
+complete -o filenames -F _tethermux tethermux
+`,
+		"zsh": `#compdef tethermux
+local found=$(tethermux complete -- "${(@Q)words[2,CURRENT]}" 2>/dev/null)
+if [[ $found = '<file>' ]]; then _files; else compadd -- ${(f)found}; fi
+`,
+		"fish": `function __tethermux_complete
+	set -l current (commandline -ct)
+	set -l found (tethermux complete -- (commandline -opc)[2..-1] "$current" 2>/dev/null)
+	if test "$found" = '<file>'
+		__fish_complete_path "$current"
+	else
+		string join \n -- $found
+	end
+end
+complete -c tethermux -f -a '(__tethermux_complete)'
+`,
+	}[shell]
 }
 
-func values(v *kong.Value) string { return strings.TrimSpace(strings.ReplaceAll(v.Enum, ",", " ")) }
+// Known returns the values of a positional argument or a flag, by its name. Given has the command and its arguments so far.
+type Known func(argument string, given []string) []string
 
-func takesFile(flag *kong.Flag) bool { return flag.PlaceHolder == "FILE" || flag.PlaceHolder == "KEY" }
-
-func spellings(flag *kong.Flag) []string {
-	if flag.Short == 0 {
-		return []string{"--" + flag.Name}
+// Candidates returns what the last of a command line's words may become.
+func Candidates(app *kong.Application, words []string, known Known) []string {
+	if len(words) == 0 || slices.Contains(words[:len(words)-1], "--") {
+		return nil
 	}
-	return []string{"--" + flag.Name, "-" + string(flag.Short)}
+	current := words[len(words)-1]
+	found := slices.Clone(candidates(app, words[:len(words)-1], current, known))
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(word string) bool {
+		return word == "" || word != anyFile && !strings.HasPrefix(word, current)
+	})
 }
 
-// Completion returns the script for bash, zsh or fish.
-func Completion(app *kong.Application, shell string) string {
-	switch shell {
-	case "fish":
-		return fish(app)
-	case "zsh":
-		return "#compdef tethermux\nlocal command=$words[2] current=$words[CURRENT] previous=$words[CURRENT-1] position=$((CURRENT - 1)) found\n" +
-			candidateCases(app) + "if [ \"$found\" = FILE ]; then _files; else compadd -- ${=found}; fi\n"
+func candidates(app *kong.Application, before []string, current string, known Known) []string {
+	var command *kong.Node
+	names := []string{"--help", "--version"}
+	for _, c := range commands(app) {
+		names = append(names, c.Name)
+		if len(before) > 0 && before[0] == c.Name {
+			command = c
+		}
 	}
-	return "_tethermux() {\nlocal command=${COMP_WORDS[1]} current=$2 previous=$3 position=$COMP_CWORD found\n" + candidateCases(app) +
-		"if [ \"$found\" = FILE ]; then COMPREPLY=($(compgen -f -- \"$current\")); else COMPREPLY=($(compgen -W \"$found\" -- \"$current\")); fi\n" +
-		"}\ncomplete -o filenames -F _tethermux tethermux\n"
-}
-
-// candidateCases returns the text, for bash and zsh alike, that sets $found to the candidates or to FILE.
-func candidateCases(app *kong.Application) string {
-	var names []string
-	var cases strings.Builder
-	for _, command := range commands(app) {
-		names = append(names, command.Name)
+	if len(before) == 0 {
+		return names
+	} else if command == nil {
+		return nil
+	}
+	given, open := scan(command, before)
+	switch position := len(given) - 1; {
+	case open != nil && slices.Contains([]string{"FILE", "KEY"}, open.PlaceHolder):
+		return []string{anyFile}
+	case open != nil && open.Name == "pane":
+		return known(open.Name, given)
+	case open != nil:
+		return open.EnumSlice()
+	case strings.HasPrefix(current, "-"):
 		flags := []string{"--help"}
 		for _, flag := range command.Flags {
 			flags = append(flags, "--"+flag.Name)
-			found := values(flag.Value)
-			if takesFile(flag) {
-				found = "FILE"
-			}
-			for _, spelling := range spellings(flag) {
-				if !flag.IsBool() {
-					fmt.Fprintf(&cases, "*:%s:%s:*) found='%s' ;;\n", command.Name, spelling, found)
+		}
+		return flags
+	case position < len(command.Positional):
+		return append(command.Positional[position].EnumSlice(), known(command.Positional[position].Name, given)...)
+	case position > 0 && len(command.Positional) > 0 && command.Positional[len(command.Positional)-1].IsSlice():
+		return known(command.Positional[len(command.Positional)-1].Name, given)
+	}
+	return nil
+}
+
+// scan returns the words that are neither flags nor their values, and the flag that still waits for its value, if any.
+func scan(command *kong.Node, words []string) (given []string, open *kong.Flag) {
+	for _, word := range words {
+		switch {
+		case open != nil:
+			open = nil
+		case !strings.HasPrefix(word, "-"):
+			given = append(given, word)
+		default:
+			for _, flag := range command.Flags {
+				if !flag.IsBool() && (word == "--"+flag.Name || word == "-"+string(flag.Short)) {
+					open = flag
 				}
 			}
 		}
-		fmt.Fprintf(&cases, "*:%s:*:-*) found='%s' ;;\n", command.Name, strings.Join(flags, " "))
-		fmt.Fprintf(&cases, "*:%s:*) found=$(%s) ;;\n", command.Name, candidates(command))
 	}
-	return fmt.Sprintf("case $position:$command:$previous:$current in\n1:*) found='%s --help --version' ;;\n%sesac\n", strings.Join(names, " "), &cases)
-}
-
-func fish(app *kong.Application) string {
-	quote := func(text string) string { return "'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text) + "'" }
-	var script strings.Builder
-	script.WriteString("complete -c tethermux -f\n")
-	for _, command := range commands(app) {
-		fmt.Fprintf(&script, "complete -c tethermux -n __fish_use_subcommand -a %s -d %s\n", command.Name, quote(command.Help))
-		prefix := "complete -c tethermux -n '__fish_seen_subcommand_from " + command.Name + "'"
-		fmt.Fprintf(&script, "%s -a %s\n", prefix, quote("("+candidates(command)+")"))
-		for _, flag := range command.Flags {
-			fmt.Fprintf(&script, "%s -l %s -d %s", prefix, flag.Name, quote(flag.Help))
-			if flag.Short != 0 {
-				fmt.Fprintf(&script, " -s %c", flag.Short)
-			}
-			if takesFile(flag) {
-				script.WriteString(" -rF")
-			} else if !flag.IsBool() {
-				fmt.Fprintf(&script, " -xa %s", quote(values(flag.Value)))
-			}
-			script.WriteString("\n")
-		}
-	}
-	return script.String()
+	return given, open
 }

@@ -32,13 +32,18 @@ var completions = map[string]string{
 	"kill --when-reachable we": "kill --when-reachable webapp",
 	"kill --deta":              "kill --deta",
 	"audit --ver":              "audit --verify",
+	"send webapp le":           "send webapp lead",
+	"read webapp te":           "read webapp tester",
+	"read webapp ev":           "read webapp ev",
+	"audit webapp --pane te":   "audit webapp --pane tester",
+	"ssh-":                     "ssh-",
 	"completion f":             "completion fish",
 }
 
 func completingUser(t *testing.T) user {
 	u := newUser(t)
 	u.write(".ssh/config", "Host devbox second\n  HostName far.invalid\nhost wild*\n")
-	u.write(".local/state/tethermux/webapp/workspace.json", `{"v":1,"daemon":"d","panes":[{"id":"%0","title":"weary"}]}`)
+	u.write(".local/state/tethermux/webapp/workspace.json", `{"v":1,"daemon":"d","panes":[{"id":"%0","title":"weary"},{"id":"%1","name":"tester"},{"id":"%2","name":"evil$(id)"}]}`)
 	u.write("some-key", "")
 	return u
 }

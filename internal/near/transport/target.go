@@ -158,6 +158,17 @@ func (t Target) destination() destination {
 	return dest
 }
 
+// Words returns the arguments that name the target to `tethermux ls`, `doctor` or `claude`, for a hint.
+func (t Target) Words() []string {
+	switch t.Kind {
+	case Via:
+		return []string{"--via", t.Dest}
+	case SSH:
+		return slices.DeleteFunc(t.sshArgs(), func(word string) bool { return word == "--" })
+	}
+	return []string{string(t.Kind)}
+}
+
 // sshArgs is the target as arguments of ssh, which keeps the first value it gets for an option.
 func (t Target) sshArgs() []string {
 	var args []string

@@ -201,7 +201,7 @@ func TestVerifyGoesOnPastABadLog(t *testing.T) {
 	assert.Equal(t, 1, done.status)
 	assert.Contains(t, done.stderr, "a/audit.jsonl line 1")
 	assert.Contains(t, done.stdout, "/b: records 1 to")
-	assert.Equal(t, 1, r.cli("audit", "b", "--verify", "--against", "").status)
+	assert.Equal(t, 2, r.cli("audit", "b", "--verify", "--against", "").status)
 }
 
 // The recipe is run as audit.md has it, but for the collector's address.
