@@ -296,6 +296,21 @@ func TestResume(t *testing.T) {
 	}
 }
 
+func TestVerdictsAreThoseAfterANumber(t *testing.T) {
+	log := open(t, t.TempDir(), Options{MaxBytes: 5000, Keep: 100})
+	fill(t, log, 1, 100)
+	require.NoError(t, log.Append(Record{Event: Decision, DecidedBy: ByHost, Daemon: "d1", Number: 101}))
+	for after, want := range map[uint64]int{0: maxVerdicts, 98: 2, 101: 0} {
+		known, verdicts, err := log.Verdicts("d1", after)
+		require.NoError(t, err)
+		assert.EqualValues(t, 101, known.Highest)
+		require.Len(t, verdicts, want)
+		if want > 0 {
+			assert.EqualValues(t, 101-want, verdicts[0].Number)
+		}
+	}
+}
+
 func BenchmarkAppend(b *testing.B) {
 	log, record := open(b, b.TempDir(), Options{}), split(1)
 	for b.Loop() {

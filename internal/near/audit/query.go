@@ -14,13 +14,15 @@ import (
 // Query says which records to show, and how.
 type Query struct {
 	JSON, Follow bool
-	// Denied selects denials, quarantined panes and flagged records.
+	// Brief is the timeline for a person, which names panes and leaves out links, views and layout.
+	Brief bool
+	// Denied selects denials, refused tool calls, quarantined panes and flagged records.
 	Denied bool
 	// Colour is for a terminal. NO_COLOR overrides it.
 	Colour bool
 	// Since and Until select by when a thing happened: from Since, and before Until.
 	Since, Until time.Time
-	// Pane, such as "%3" or "3", selects what that pane did and what was done to it.
+	// Pane, such as "%3", "3" or a name, selects what that pane did and what was done to it.
 	Pane string
 	// Grep is matched against a record's whole line in the timeline, its parameters and its host.
 	Grep *regexp.Regexp
@@ -33,19 +35,30 @@ type Query struct {
 	// Warn, if set, is told of each line that is not a record, of the first break in each chain,
 	// and of the gaps and deleted files that overlap Since and Until.
 	Warn func(error)
+
+	// paneID is Pane if that is an id. Otherwise names knows which panes it means.
+	paneID string
+	names  *names
 }
 
 // mayMatch rules out most lines without decoding them.
 func (q *Query) mayMatch(line []byte, happened time.Time) bool {
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
 	return !happened.Before(q.Since) && (q.Until.IsZero() || happened.Before(q.Until)) &&
-		(!q.Denied || has(`"deny"`) || has(`"flag"`) || has(`"quarantine"`)) && has(q.Pane)
+		(!q.Denied || has(`"deny"`) || has(`"flag"`) || has(`"quarantine"`) || has(`"refused"`)) && has(q.paneID)
 }
 
 func (q *Query) matches(r *Record) bool {
-	return (!q.Denied || r.Decision == Deny || r.Flag != "" || r.What == Quarantine) &&
-		(q.Pane == "" || r.Caller == q.Pane || r.SurfaceID == q.Pane) &&
+	return (!q.Denied || r.Decision == Deny || r.Flag != "" || r.What == Quarantine || r.What == Refused) &&
+		q.concerns(r) &&
 		(q.Grep == nil || q.Grep.MatchString(searchText(r)))
+}
+
+func (q *Query) concerns(r *Record) bool {
+	if q.paneID != "" {
+		return r.Caller == q.paneID || r.SurfaceID == q.paneID
+	}
+	return q.Pane == "" || q.names.concerns(r)
 }
 
 // searchText has the words without quoting too, so that a pattern can be typed as the command was.

@@ -23,6 +23,8 @@ const (
 	Decision  Event = "decision"
 	Outcome   Event = "outcome"
 	Lifecycle Event = "lifecycle"
+	// Tool is an agent's tool call or its end, on the host's word.
+	Tool Event = "tool"
 )
 
 // Values of Record.Decision.
@@ -51,6 +53,16 @@ const (
 	// Prompt is an agent that waits for an answer, and Answered is the end of that.
 	Prompt   = "prompt"
 	Answered = "answered"
+	// An agent's turn ends by itself, or with an error of its model's API.
+	TurnEnded = "turn_ended"
+	APIError  = "api_error"
+)
+
+// Values of Record.What for a tool call, beside Failed.
+const (
+	Called  = "called"
+	Ran     = "ran"
+	Refused = "refused"
 )
 
 // Values of Record.What for a lifecycle record.
@@ -103,6 +115,16 @@ type Record struct {
 	DecidedBy string     `json:"decided_by,omitempty"`
 	Bridge    []string   `json:"bridge,omitempty"`
 
+	// Agent made a call to Tool, itself or through a Subagent of that type. Input is what the call acts on.
+	Agent    string `json:"agent,omitempty"`
+	Subagent string `json:"subagent,omitempty"`
+	Session  string `json:"session,omitempty"`
+	Tool     string `json:"tool,omitempty"`
+	Input    string `json:"input,omitempty"`
+	// ApprovedBy or RefusedBy is "rule", "hook" or "person".
+	ApprovedBy string `json:"approved_by,omitempty"`
+	RefusedBy  string `json:"refused_by,omitempty"`
+
 	What   string `json:"what,omitempty"`
 	Status *int   `json:"status,omitempty"`
 	Detail string `json:"detail,omitempty"`
@@ -140,6 +162,7 @@ func (r Record) fields(redactor *redact.Redactor) []byte {
 	for _, label := range []*string{
 		(*string)(&r.Event), &r.Workspace, (*string)(&r.WorkspaceID), &r.RequestID, &r.Caller, (*string)(&r.Method),
 		&r.SurfaceID, &r.Decision, (*string)(&r.Code), &r.DecidedBy, &r.What, &r.Daemon, &r.Host, &r.Account,
+		&r.Agent, &r.Subagent, &r.Session, &r.Tool, &r.ApprovedBy, &r.RefusedBy,
 	} {
 		*label = (*label)[:min(len(*label), maxLabel)]
 	}
@@ -180,12 +203,11 @@ func (r Record) Refused(cause error) Record {
 }
 
 func (r Record) redacted(redactor *redact.Redactor) Record {
-	r.RequestID = redactor.Text(r.RequestID)
+	for _, text := range []*string{&r.RequestID, &r.Host, &r.Account, &r.Flag, &r.Agent, &r.Subagent, &r.Session, &r.Tool, &r.Input} {
+		*text = redactor.Text(*text)
+	}
 	r.Argv = redactor.Argv(r.Argv)
 	r.RawParams = relay.EncodeParams(redactor.Params(r.Params))
-	r.Host = redactor.Text(r.Host)
-	r.Account = redactor.Text(r.Account)
-	r.Flag = redactor.Text(r.Flag)
 	if !r.Method.Known() {
 		r.Method = relay.Method(redactor.Text(string(r.Method)))
 	}
@@ -198,5 +220,5 @@ func (r Record) redacted(redactor *redact.Redactor) Record {
 
 // word is the record in one word.
 func (r *Record) word() string {
-	return cmp.Or(r.Decision, r.What, string(r.Event))
+	return cmp.Or(r.What, r.Decision, string(r.Event))
 }

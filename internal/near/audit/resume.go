@@ -49,11 +49,31 @@ func (l *Log) Resume(daemon string) (s Summary, lastVerdict *Record, err error) 
 	return s, lastVerdict, err
 }
 
+// maxVerdicts is more than a daemon has in flight.
+const maxVerdicts = 64
+
+// Verdicts also returns the latest decisions that a proxy made for a daemon's entries after a number, oldest first.
+// It relies on a daemon's entries being appended in the order of their numbers.
+func (l *Log) Verdicts(daemon string, after uint64) (s Summary, verdicts []Record, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+
+	err = backwardsFor(l.dir, daemon, func(r *Record) bool {
+		s.add(r)
+		if r.Event == Decision && r.DecidedBy == ByProxy && r.Number > after {
+			verdicts = append(verdicts, *r)
+		}
+		return len(verdicts) < maxVerdicts && (r.Number == 0 || r.Number > after)
+	})
+	slices.Reverse(verdicts)
+	return s, verdicts, err
+}
+
 // Summarize reads the end of the log in dir.
 func Summarize(dir, daemon string) (s Summary, err error) {
 	err = backwardsFor(dir, daemon, func(r *Record) bool {
 		s.add(r)
-		return r.Event != Decision || r.Number == 0
+		return r.Event != Decision && r.Event != Tool || r.Number == 0
 	})
 	return s, err
 }

@@ -2,12 +2,10 @@ package audit
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,60 +25,15 @@ var ErrIncomplete = errors.New("no record was found, but the log is incomplete")
 // Show writes the records of the logs in dirs, in the order in which they happened.
 // One log as JSON keeps the order of its chain. With Follow it returns nil when ctx ends.
 func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
-	if q.Pane != "" {
-		id, err := relay.ParseSurfaceID("%" + strings.TrimPrefix(q.Pane, "%"))
-		if err != nil {
-			return fault.New("`tethermux ls` lists the panes", "%q is not a pane id such as %%3", q.Pane)
-		}
-		q.Pane = id.String()
-	}
-	out := bufio.NewWriterSize(w, 64<<10)
 	if len(dirs) == 1 && !Exists(dirs[0]) {
 		return missing(dirs[0])
 	}
-	// What was collected late lies among newer records. Each kind is in order by itself,
-	// so reading a log once for each sorts it without holding it in memory.
-	kinds := []kind{onTime, collectedLate}
-	if q.JSON && len(dirs) == 1 {
-		kinds = []kind{anyKind}
-	}
-	var lines *timeline
-	var sources []*source
-	shownAny := false
-	defer func() {
-		for _, s := range sources {
-			s.close()
-		}
-	}()
+	s := newShowing(w, q, len(dirs))
+	defer s.close()
 	for {
-		for _, dir := range dirs {
-			if slices.ContainsFunc(sources, func(s *source) bool { return s.dir == dir }) || !Exists(dir) {
-				continue
-			}
-			for _, kind := range kinds {
-				decode := !q.JSON || q.Denied || q.Pane != "" || q.Grep != nil
-				sources = append(sources, &source{cursor: cursor{dir: dir}, kind: kind, query: &q, out: out, decode: decode})
-			}
-			lines = newTimeline(out, dirs, q)
-		}
-		err := merge(ctx, sources, func(s *source) error {
-			shownAny = true
-			if !q.JSON {
-				return lines.write(filepath.Base(s.dir), s.happened, &s.record)
-			}
-			_, _ = out.Write(escapeUnsafe(s.text)) // the error stays with out
-			return out.WriteByte('\n')
-		})
-		if flushErr := out.Flush(); err == nil {
-			err = flushErr
-		}
-		incomplete := q.Behind
-		for _, s := range sources {
-			s.tellMissing()
-			incomplete = incomplete || s.absent.found || s.warnedBroken
-		}
-		if err == nil && !q.Follow && !shownAny && incomplete {
-			return ErrIncomplete
+		err := s.add(dirs)
+		if err == nil {
+			err = s.pass(ctx)
 		}
 		if !q.Follow || err != nil && ctx.Err() == nil {
 			return err
@@ -94,135 +47,104 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 	}
 }
 
-// merge emits what the sources hold now, oldest first.
-func merge(ctx context.Context, sources []*source, emit func(*source) error) error {
-	for _, s := range sources {
-		if err := s.advance(ctx); err != nil {
-			return err
-		}
+// showing is one query under way.
+type showing struct {
+	query   Query
+	out     *bufio.Writer
+	kinds   []kind
+	sources []*source
+	// names is nil if the query needs none, and story unless the query is Brief.
+	names    *names
+	timeline *timeline
+	story    *story
+	shownAny bool
+}
+
+func newShowing(w io.Writer, q Query, logs int) *showing {
+	s := &showing{query: q, out: bufio.NewWriterSize(w, 64<<10)}
+	s.timeline = newTimeline(s.out, q)
+	// What was collected late lies among newer records. Each kind is in order by itself,
+	// so reading a log once for each sorts it without holding it in memory.
+	s.kinds = []kind{onTime, collectedLate}
+	if q.JSON && logs == 1 {
+		s.kinds = []kind{anyKind}
 	}
-	for {
-		var oldest *source
-		for _, s := range sources {
-			if s.text != nil && (oldest == nil || s.before(oldest)) {
-				oldest = s
+	if id, err := relay.ParseSurfaceID("%" + strings.TrimPrefix(q.Pane, "%")); err == nil {
+		s.query.paneID = id.String()
+	} else if q.Pane != "" {
+		s.names = newNames(q.Pane)
+	}
+	if q.Brief && !q.JSON {
+		s.names = cmp.Or(s.names, newNames(""))
+		s.story = &story{timeline: s.timeline, names: s.names}
+	}
+	s.query.names = s.names
+	return s
+}
+
+func (s *showing) close() {
+	for _, source := range s.sources {
+		source.close()
+	}
+}
+
+// add opens the logs that are not open yet.
+func (s *showing) add(dirs []string) error {
+	q := &s.query
+	for _, dir := range dirs {
+		if slices.ContainsFunc(s.sources, func(open *source) bool { return open.dir == dir }) || !Exists(dir) {
+			continue
+		}
+		if s.names != nil {
+			if err := s.names.readAll(dir); err != nil {
+				return err
 			}
 		}
-		if oldest == nil {
-			return nil
+		for _, kind := range s.kinds {
+			decode := !q.JSON || q.Denied || q.Pane != "" || q.Grep != nil
+			s.sources = append(s.sources, &source{cursor: cursor{dir: dir}, kind: kind, query: q, out: s.out, decode: decode})
 		}
-		if err := emit(oldest); err != nil {
-			return err
-		}
-		if err := oldest.advance(ctx); err != nil {
-			return err
-		}
+		s.timeline.fitNames(dirs)
 	}
+	if q.Pane != "" && q.paneID == "" && !s.names.found && !q.Follow {
+		return fault.New("`tethermux status` lists the panes, by name or id", "no pane in the log has the name %q", q.Pane)
+	}
+	return nil
 }
 
-// kind says which of a log's records a source gives.
-type kind int
-
-const (
-	anyKind kind = iota
-	onTime
-	collectedLate
-)
-
-// source is one log, and the next of its records that the query selects.
-type source struct {
-	cursor
-	kind  kind
-	query *Query
-	out   *bufio.Writer
-	// decode is unset if lines are only copied.
-	decode bool
-	clock  clock
-	chain  head
-	// The user has been told of these.
-	warnedTorn, warnedBroken bool
-	absent                   absences
-
-	// text is nil when there is no next record.
-	text     []byte
-	record   Record
-	happened time.Time
+// pass writes what the logs hold now.
+func (s *showing) pass(ctx context.Context) error {
+	q := &s.query
+	err := merge(ctx, s.sources, s.emit)
+	if s.story != nil {
+		s.story.showRunning(func(call dated) bool { return !q.Follow || time.Since(call.happened) > runningDelay })
+	}
+	err = cmp.Or(err, s.out.Flush())
+	incomplete := q.Behind
+	for _, source := range s.sources {
+		source.tellMissing()
+		incomplete = incomplete || source.absent.found || source.warnedBroken
+	}
+	switch shown := s.timeline.hasHeading || s.shownAny && s.story == nil; {
+	case err != nil || q.Follow || shown:
+		return err
+	case s.shownAny && q.Warn != nil:
+		q.Warn(errors.New("the records are all of links, views or layout; --all shows them"))
+	case incomplete:
+		return ErrIncomplete
+	}
+	return nil
 }
 
-func (s *source) before(other *source) bool {
-	if s.dir != other.dir || !s.happened.Equal(other.happened) {
-		return s.happened.Before(other.happened)
-	}
-	_, seq, _ := parseStart(s.text)
-	_, otherSeq, _ := parseStart(other.text)
-	return seq < otherSeq
-}
-
-func (s *source) advance(ctx context.Context) error {
-	s.text = nil
-	for ctx.Err() == nil {
-		line, err := s.next()
-		if errors.Is(err, io.EOF) {
-			if s.torn && !s.warnedTorn && s.kind != collectedLate {
-				s.warn(fmt.Errorf("%s line %d is torn: it was never finished, as after a crash", s.path, s.line+1))
-			}
-			s.warnedTorn = s.torn
-			return nil
-		} else if err != nil {
-			return unreadable(s.dir, err)
-		}
-		if s.selects(line) {
-			s.text = line
-			return nil
-		}
-	}
-	return ctx.Err()
-}
-
-func (s *source) selects(line []byte) bool {
-	if s.kind != collectedLate {
-		s.noteMissing(line)
-	}
-	warned := s.checkChain(line)
-	var collected bool
-	s.happened, collected = s.clock.read(line)
-	if s.kind != anyKind && collected != (s.kind == collectedLate) || !s.query.mayMatch(line, s.happened) {
-		return false
-	}
-	if !s.parse(line) {
-		if !warned {
-			s.warn(fmt.Errorf("%s is not a record", s.where()))
-		}
-		return false
-	}
-	return s.query.matches(&s.record)
-}
-
-// checkChain reports whether it has just warned that the chain breaks at this line.
-func (s *source) checkChain(line []byte) bool {
-	if s.kind == collectedLate || s.warnedBroken {
-		return false
-	}
-	var err error
-	s.chain, err = s.chain.check(line)
-	if err != nil {
-		s.warnedBroken = true
-		s.warn(s.broken(err))
-	}
-	return err != nil
-}
-
-func (s *source) parse(line []byte) bool {
-	if !s.decode && (s.kind != collectedLate && !s.warnedBroken || intact(line)) {
-		return true
-	}
-	s.record = Record{}
-	return json.Unmarshal(line, &s.record) == nil && s.record.V > 0
-}
-
-func (s *source) warn(err error) {
-	if s.query.Warn != nil {
-		_ = s.out.Flush() // the error stays with out
-		s.query.Warn(err)
+func (s *showing) emit(from *source) error {
+	s.shownAny = true
+	switch d := (dated{from.record, from.dir, from.happened}); {
+	case s.query.JSON:
+		_, _ = s.out.Write(escapeUnsafe(from.text)) // the error stays with out
+		return s.out.WriteByte('\n')
+	case s.story != nil:
+		return s.story.write(d)
+	default:
+		return s.timeline.write(d)
 	}
 }

@@ -102,7 +102,7 @@ func TestFilters(t *testing.T) {
 	fill(t, open(t, dir, Options{}), 2, 2)
 	assert.Equal(t, lines(t, dir)[6], show(t, Query{JSON: true, Since: since}, dir))
 
-	assert.ErrorContains(t, Show(t.Context(), io.Discard, []string{dir}, Query{Pane: "lead"}), "not a pane id")
+	assert.ErrorContains(t, Show(t.Context(), io.Discard, []string{dir}, Query{Pane: "nobody"}), `no pane in the log has the name "nobody"`)
 	assert.ErrorContains(t, Show(t.Context(), io.Discard, []string{t.TempDir()}, Query{}), "no audit log")
 }
 

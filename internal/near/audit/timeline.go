@@ -50,27 +50,55 @@ type timeline struct {
 	hasHeading bool
 }
 
-func newTimeline(out *bufio.Writer, dirs []string, q Query) *timeline {
-	t := &timeline{out: out, width: q.Width, coloured: q.Colour && os.Getenv("NO_COLOR") == ""}
-	if len(dirs) > 1 {
-		t.nameWidth = len("NAME")
-		for _, dir := range dirs {
-			t.nameWidth = max(t.nameWidth, uniseg.StringWidth(visible(filepath.Base(dir))))
-		}
-	}
-	return t
+func newTimeline(out *bufio.Writer, q Query) *timeline {
+	return &timeline{out: out, width: q.Width, coloured: q.Colour && os.Getenv("NO_COLOR") == ""}
 }
 
-func (t *timeline) write(name string, happened time.Time, r *Record) error {
-	when := shown(happened)
-	t.timeWidth = max(t.timeWidth, len(when))
-	if !t.hasHeading && t.width > 0 {
-		t.hasHeading = true
-		t.row([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim, "DETAIL")
+// fitNames adds a column for the workspaces' names, if there are several.
+func (t *timeline) fitNames(dirs []string) {
+	if len(dirs) < 2 {
+		return
 	}
-	t.row([...]string{when, name, r.word(), r.Caller, string(r.Method), r.SurfaceID},
-		colourOf(r), plain, summary(r))
-	_, err := t.out.Write(nil) // out keeps its first error
+	for _, dir := range dirs {
+		t.nameWidth = max(t.nameWidth, len("NAME"), uniseg.StringWidth(visible(filepath.Base(dir))))
+	}
+}
+
+// write gives a record a line of the full timeline.
+func (t *timeline) write(d dated) error {
+	r := &d.Record
+	method := methodWidth
+	if 0 < t.width && t.width < narrow {
+		method = narrowMethodWidth
+	}
+	// A cut id would be another pane's.
+	idWidth := func(id string) int { return max(paneWidth, min(len(visible(id)), len("%2147483647"))) }
+	cells := func(texts [6]string, word, rest colour) []cell {
+		return []cell{
+			{texts[0], t.timeWidth, dim}, {texts[1], t.nameWidth, rest}, {texts[2], wordWidth, word},
+			{texts[3], idWidth(texts[3]), rest}, {texts[4], method, rest}, {texts[5], idWidth(texts[5]), rest},
+		}
+	}
+	when, first := t.begin(d.happened)
+	if first {
+		t.row(cells([...]string{"TIME", "NAME", "WHAT", "FROM", "METHOD", "PANE"}, dim, dim), dim, "DETAIL")
+	}
+	t.row(cells([...]string{when, d.name(), r.word(), r.Caller, string(r.Method), r.SurfaceID}, colourOf(r), plain), plain, summary(r))
+	return t.err()
+}
+
+// begin returns the time of a new line as it is shown, and whether the heading is due before it.
+func (t *timeline) begin(happened time.Time) (when string, first bool) {
+	when = shown(happened)
+	t.timeWidth = max(t.timeWidth, len(when))
+	first = !t.hasHeading && t.width > 0
+	t.hasHeading = true
+	return when, first
+}
+
+// err returns the first error of any write.
+func (t *timeline) err() error {
+	_, err := t.out.Write(nil)
 	return err
 }
 
@@ -83,30 +111,28 @@ func shown(at time.Time) string {
 	return at.Format(shownTime)
 }
 
-func (t *timeline) row(cells [6]string, word, rest colour, text string) {
-	const callerColumn, methodColumn, paneColumn = 3, 4, 5
-	widths := [...]int{t.timeWidth, t.nameWidth, wordWidth, paneWidth, methodWidth, paneWidth}
-	if 0 < t.width && t.width < narrow {
-		widths[methodColumn] = narrowMethodWidth
-	}
-	colours := [...]colour{dim, rest, word, rest, rest, rest}
+// cell is a column of fixed width. One of no width is left out.
+type cell struct {
+	text   string
+	width  int
+	colour colour
+}
+
+// row writes the cells, and then text in the room that is left.
+func (t *timeline) row(cells []cell, rest colour, text string) {
 	// Padding is written when something follows it.
 	column, padding := 0, 0
-	for i, width := range widths {
-		if width == 0 {
+	for _, c := range cells {
+		if c.width == 0 {
 			continue
 		}
-		cell := visible(cells[i])
-		if i == callerColumn || i == paneColumn {
-			width = max(width, min(len(cell), len("%2147483647"))) // a cut id would be another pane's
-		}
-		cell, used := fit(cell, width)
-		if cell != "" {
-			t.put(padding, colours[i], cell)
+		fitted, used := fit(visible(c.text), c.width)
+		if fitted != "" {
+			t.put(padding, c.colour, fitted)
 			padding = 0
 		}
-		padding += width + 1 - used
-		column += width + 1
+		padding += c.width + 1 - used
+		column += c.width + 1
 	}
 
 	text = visible(text)
@@ -138,16 +164,16 @@ func (t *timeline) put(padding int, c colour, text string) {
 	if t.coloured && c != plain {
 		text = "\x1b[" + string(c) + "m" + text + "\x1b[m"
 	}
-	_, _ = t.out.WriteString(strings.Repeat(" ", padding) + text) // write collects the error
+	_, _ = t.out.WriteString(strings.Repeat(" ", padding) + text) // err returns the error
 }
 
 func colourOf(r *Record) colour {
 	// Closing a pane hangs up on its process, so that status is no sign of trouble.
 	failed := r.Status != nil && *r.Status != 0 && r.What != Closed
 	switch {
-	case r.Decision == Deny, r.Flag != "", r.What == Failed, r.What == Quarantine, failed:
+	case r.Decision == Deny, r.Flag != "", r.What == Failed, r.What == Refused, r.What == APIError, r.What == Quarantine, failed:
 		return red
-	case r.Decision == Allow:
+	case r.Decision == Allow, r.What == Ran:
 		return green
 	case r.What == Unsupported, r.What == Superseded, r.What == Drop, r.What == torn, r.What == Prompt, r.What == Gone:
 		return yellow

@@ -167,8 +167,7 @@ func (h head) check(line []byte) (head, error) {
 
 // parseLifecycle decodes a line if it is a lifecycle record. It rules out the others by their start.
 func parseLifecycle(line []byte) (r Record, ok bool) {
-	const event = `"event":"lifecycle"`
-	if !bytes.Contains(line[:min(len(line), startLength+len(event))], []byte(event)) {
+	if !hasEvent(line, Lifecycle) {
 		return r, false
 	}
 	var decoded Record // it escapes to the heap, which the other lines are spared
