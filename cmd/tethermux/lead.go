@@ -69,7 +69,7 @@ func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, nam
 	return f.Near.run(c, o)
 }
 
-// setLead sets what to launch, and what to remember of it. A headless run cannot be resumed.
+// setLead sets what to launch, and what to remember of it.
 func setLead(o *proxy.Options, lead state.Lead, headless bool) {
 	o.Launch = &launch.Spec{Kind: launch.KindShell, Dir: lead.Dir}
 	if agent := o.Settings.Agent; lead.Kind == launch.KindClaude {
@@ -81,9 +81,7 @@ func setLead(o *proxy.Options, lead state.Lead, headless bool) {
 		o.Launch.Program = lead.Words[0]
 		o.Launch.Args = lead.Words[1:]
 	}
-	if !headless {
-		o.Lead = new(lead.Storable(o.Folder.Redactor))
-	}
+	o.Lead = new(lead.Storable(o.Folder.Redactor))
 }
 
 type resumeCmd struct {

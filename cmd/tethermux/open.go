@@ -78,25 +78,37 @@ func (cmd claudeCmd) Run(c *call) error {
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
 	lead := state.Lead{Kind: launch.KindClaude, Dir: cmd.Open.Dir, Words: c.words, NoAPIKey: cmd.NoAPIKey}
-	if !cmd.Headless {
-		return cmd.Open.open(c, target, lead)
+	if cmd.Headless || cmd.Open.redirected() && !launch.NeedsTerminal(c.words) {
+		return cmd.Open.openOnPipes(c, target, lead, cmd.Headless)
 	}
+	return cmd.Open.open(c, target, lead)
+}
+
+// redirected reports whether the lead is to have this command's standard streams, which are not both a terminal.
+func (f openFlags) redirected() bool {
+	return !f.Detach && (!isTerminal(os.Stdin) || !isTerminal(os.Stdout))
+}
+
+// openOnPipes starts a lead that has no terminal. Such a lead is never returned to, and cannot be resumed.
+func (f openFlags) openOnPipes(c *call, target transport.Target, lead state.Lead, headless bool) (err error) {
 	var defaultFolder state.Folder
-	if cmd.Open.Name == "" { // scripts run side by side, and beside the interactive team
-		defaultFolder, err = state.For(cmd.Open.defaultName(target))
+	if f.Name == "" { // scripts run side by side, and beside the interactive team
+		defaultFolder, err = state.For(f.defaultName(target))
 		if err != nil {
 			return err
 		}
-		cmd.Open.Name = defaultFolder.Name + "-" + string(relay.NewWorkspaceID())[:6]
+		f.Name = defaultFolder.Name + "-" + string(relay.NewWorkspaceID())[:6]
 	}
-	o, err := cmd.Open.options(target)
+	o, err := f.options(target)
 	if err != nil {
 		return err
 	}
-	setLead(&o, lead, true)
+	setLead(&o, lead, headless)
+	o.Launch.Pipes = true
+	o.Lead = nil
 	o.Exclusive = true
 	o.SharedLog = defaultFolder.Path
-	return cmd.Open.Near.run(c, o)
+	return f.Near.run(c, o)
 }
 
 // command opens a workspace with the words after "--", or a login shell.
@@ -104,7 +116,17 @@ func (f openFlags) command(c *call, target transport.Target) error {
 	if len(c.words) > 0 && c.words[0] == "" {
 		return fault.New("leave out `--` for a login shell", "the command after -- is empty")
 	}
-	return f.open(c, target, state.Lead{Kind: launch.KindShell, Dir: f.Dir, Words: c.words})
+	lead := state.Lead{Kind: launch.KindShell, Dir: f.Dir, Words: c.words}
+	if f.redirected() && (len(c.words) > 0 || f.Name == "" && hasScript(os.Stdin)) {
+		return f.openOnPipes(c, target, lead, false)
+	}
+	return f.open(c, target, lead)
+}
+
+// hasScript reports whether a login shell would read commands from a pipe or a file, not a terminal or /dev/null.
+func hasScript(stdin *os.File) bool {
+	info, err := stdin.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }
 
 // defaultName holds nothing that the user's patterns hide. A broken config is reported later.
@@ -157,7 +179,7 @@ func (f nearFlags) options(folder state.Folder, target transport.Target) (o prox
 
 // run runs the proxy until it detaches or the workspace ends.
 func (f nearFlags) run(c *call, o proxy.Options) (err error) {
-	headless := o.Launch != nil && o.Launch.Pipes
+	headless := o.Launch != nil && o.Launch.Headless
 	if o.Launch != nil {
 		if colours := os.Getenv("COLORTERM"); colours == "truecolor" || colours == "24bit" {
 			o.Launch.Defaults = append(o.Launch.Defaults, "COLORTERM=truecolor")

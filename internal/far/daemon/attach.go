@@ -45,10 +45,14 @@ func (d *Daemon) acceptLink(process io.Writer, l *link, offer linkOffer) (*wire.
 		return nil, err
 	}
 	refusal := d.refusalFor(offer.Hello)
-	if refusal == nil {
-		d.attachLink(l, offer, false)
+	if refusal != nil {
+		return refusal, nil
 	}
-	return refusal, nil
+	if _, owner := d.uplink.state(); offer.Proxy != owner {
+		d.pipes.Close()
+	}
+	d.attachLink(l, offer, false)
+	return nil, nil
 }
 
 func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
@@ -61,8 +65,8 @@ func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
 		return &wire.Refusal{Reason: wire.ReasonRename} // this workspace started after the name was chosen
 	case hello.Launch != nil && hello.Launch.Exclusive:
 		return &wire.Refusal{Reason: wire.ReasonRunning}
-	case d.headless != nil && hello.Proxy != proxy:
-		return &wire.Refusal{Reason: wire.ReasonFailed, Message: "the workspace is headless, and belongs to the command that started it", Hint: "choose another --name"}
+	case d.pipes.Open() && hello.Proxy != proxy && (d.pipes.Headless || d.uplink.current() != nil):
+		return &wire.Refusal{Reason: wire.ReasonFailed, Message: "the workspace's output belongs to the command that started it", Hint: "wait for that command or stop it, or choose another --name"}
 	}
 	return nil
 }
@@ -82,18 +86,14 @@ func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
 // linkAttached and linkDetached are called under the uplink's lock.
 func (d *Daemon) linkAttached(conn *wire.Conn) {
 	d.updates.paneChanged(relay.NoSurface)
-	if d.headless != nil {
-		d.headless.Attach(conn)
-	}
+	d.pipes.Attach(conn)
 }
 
 func (d *Daemon) linkDetached(conn *wire.Conn) {
 	d.journal.Detach(conn)
 	d.updates.paneChanged(relay.NoSurface)
 	d.agents.linkLost(conn.Silence())
-	if d.headless != nil {
-		d.headless.Detach()
-	}
+	d.pipes.Detach()
 }
 
 // serveLink reads a link until it ends. With a hello, it first brings the proxy up to date.

@@ -16,7 +16,7 @@ import (
 func (d *Daemon) paneActed(id relay.SurfaceID) {
 	d.updates.titleChanged(id)
 	d.lead.update(func(l *leadState) {
-		if id == l.pane && l.purpose.Kind == launch.KindClaude && d.headless == nil && !l.noteDue {
+		if id == l.pane && l.purpose.Kind == launch.KindClaude && !d.pipes.Open() && !l.noteDue {
 			l.noteDue = true
 			time.AfterFunc(noteDelay, d.noteConversation)
 		}

@@ -38,7 +38,7 @@ type Daemon struct {
 	uploads   upload.Folder
 	deskCalls deskCalls
 	panes     *pane.Set
-	headless  *pane.Headless // nil unless the lead runs on pipes
+	pipes     *pane.Pipes
 	journal   *journal.Journal
 	admitter  *admitter
 	uplink    *uplink
@@ -72,7 +72,7 @@ func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	d.admitter.paneExited(id, run, exit.Status())
 	d.reportExit(id, run, exit)
 	d.updates.paneChanged(id)
-	if d.headless != nil && id == relay.Lead && run == 1 {
+	if d.pipes.Headless && id == relay.Lead && run == 1 {
 		_ = d.tmux.Kill(relay.NoSurface) // fails only once the server is closed
 	}
 }

@@ -153,9 +153,4 @@ func (d *Daemon) onReceipt(l *link, f wire.Frame) error {
 	return err
 }
 
-func (d *Daemon) onPipeFrame(_ *link, f wire.Frame) error {
-	if d.headless == nil {
-		return nil
-	}
-	return d.headless.Handle(f)
-}
+func (d *Daemon) onPipeFrame(_ *link, f wire.Frame) error { return d.pipes.Handle(f) }

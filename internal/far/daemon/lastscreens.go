@@ -99,7 +99,6 @@ func (t keptTerminal) Close() {
 	t.Describe(&described)
 	clip(&described.Name)
 	last := wire.LastScreen{Pane: t.id, Name: described.Name, Lead: t.id == t.daemon.lead.get().pane}
-	last.Piped = t.Piped()
 	if described.Dead {
 		last.Status = &described.Status
 	}

@@ -93,7 +93,7 @@ func (d *Daemon) leadFailed() bool {
 // reportExit tells the shim of an exit. If it is a lead that has failed and others run on, its pane stays.
 func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	lead := d.lead.get()
-	if id != lead.pane || d.headless != nil {
+	if id != lead.pane || d.pipes.Ran(run) {
 		d.tmux.Exited(id, run, exit)
 		return
 	}

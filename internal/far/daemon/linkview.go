@@ -131,7 +131,7 @@ func (vs *linkViews) close(stream uint32) {
 
 func (vs *linkViews) closeAll() {
 	for _, v := range vs.byStream {
-		v.terminal.Suspend(v.view)
+		v.terminal.Detach(v.view)
 	}
 	clear(vs.byStream)
 }

@@ -110,12 +110,10 @@ func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
 	shells.Spare = spareShimDir(socket, d.id)
 	d.spawner.Browser = installBrowser(binDir())
-	if offer.Launch.Spec.Pipes {
-		d.headless = pane.NewHeadless(children)
-	}
+	d.pipes = pane.NewPipes(children, offer.Launch.Spec)
 	d.agents = &agents{queue: alert.NewQueue(), attached: func() bool { return d.uplink.current() != nil }, notify: d.runHostCommand}
 	d.updates = newUpdates(d.uplink, d.log, d.prepare)
-	d.panes = pane.NewSet(d.spawner, d.headless, pane.Events{
+	d.panes = pane.NewSet(d.spawner, d.pipes, pane.Events{
 		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, Agent: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})

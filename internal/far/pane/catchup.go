@@ -34,7 +34,7 @@ func (v *View) fallBehind() {
 
 // keepSignals queues the signals of skipped output, unless they repeat the last or too many wait.
 func (v *View) keepSignals(signals []byte) {
-	if len(signals) == 0 || v.pipe != nil || v.overflow > maxPending {
+	if len(signals) == 0 || v.overflow > maxPending {
 		return
 	}
 	signals = append([]byte(cancel), signals...)
@@ -53,7 +53,7 @@ func (v *View) repaint(s *screen.Screen) {
 }
 
 // paintsInParts reports whether the screen should go ahead of the history.
-func (v *View) paintsInParts() bool { return v.pipe == nil && v.size.Cols > 0 && v.sink.Piece() > 0 }
+func (v *View) paintsInParts() bool { return v.size.Cols > 0 && v.sink.Piece() > 0 }
 
 // catchUp queues the next painting of a view that is behind. A terminal cannot be given history
 // above what it has, so each part scrolls some in, and then draws the screen again.
@@ -113,9 +113,6 @@ func (v *View) finish(s *screen.Screen) {
 			break
 		}
 		first--
-	}
-	if first > 0 && v.pipe != nil {
-		v.sink.Restart()
 	}
 	for _, c := range v.pending[first:] {
 		v.send(c)

@@ -106,7 +106,7 @@ func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 // readLastOutput reads what a process wrote before it exited, whatever the views' credit.
 func (t *Terminal) readLastOutput(r *run) {
 	if r.pty == nil {
-		r.piped.drain()
+		r.pipes.drain()
 		return
 	}
 	_ = r.pty.raw.Control(func(fd uintptr) { // fails only if the pane has closed

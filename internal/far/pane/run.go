@@ -20,12 +20,12 @@ var (
 	errReplaced = errors.New("the pane was respawned meanwhile")
 )
 
-// run is one process in a pane. It has a pty, unless it is a headless lead.
+// run is one process in a pane. It has a pty, unless it is a lead on pipes.
 type run struct {
 	number  relay.Run
 	child   *proc.Child
 	pty     *ptyPair
-	piped   *Headless
+	pipes   *Pipes
 	command string
 	started time.Time
 	// credited wakes the reader of the PTY, and hungUp is closed by hangUp.
@@ -58,7 +58,7 @@ func (r *run) hangUp() {
 		if r.pty != nil {
 			r.pty.close()
 		} else {
-			r.piped.drain()
+			r.pipes.Close()
 		}
 		close(r.hungUp)
 	})
@@ -93,9 +93,9 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 		number: number, command: strings.TrimPrefix(filepath.Base(p.Argv[0]), "-"),
 		credited: make(chan struct{}, 1), hungUp: make(chan struct{}),
 	}
-	if t.headless != nil && t.id == relay.Lead && number == 1 {
-		r.piped = t.headless
-		r.child, err = t.headless.start(t.life, p)
+	if t.id == relay.Lead && number == 1 && t.pipes.Open() {
+		r.pipes = t.pipes
+		r.child, err = t.pipes.start(t.life, p)
 		return r, err
 	}
 	cols, rows := t.size()

@@ -45,19 +45,19 @@ type Set struct {
 
 // common is what the terminals of a set share.
 type common struct {
-	spawner  *proc.Spawner
-	events   Events
-	headless *Headless // nil unless the lead runs on pipes
-	trimmer  *footprint.Trimmer
-	runs     runCount
+	spawner *proc.Spawner
+	events  Events
+	pipes   *Pipes
+	trimmer *footprint.Trimmer
+	runs    runCount
 	// reading is closed once output may be read.
 	reading chan struct{}
 }
 
-// NewSet returns an empty set. If headless is not nil, the lead's first process runs on it.
-func NewSet(spawner *proc.Spawner, headless *Headless, events Events) *Set {
+// NewSet returns an empty set. If pipes are open, the lead's first process runs on them.
+func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
-	s.common = &common{spawner: spawner, events: events, headless: headless, reading: make(chan struct{})}
+	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {

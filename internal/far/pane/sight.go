@@ -56,11 +56,8 @@ func (t *Terminal) changeView(v *View, change func()) {
 }
 
 func (v *View) sight() Priority {
-	switch {
-	case time.Since(v.inputAt) < inputFocus:
+	if time.Since(v.inputAt) < inputFocus {
 		return Focused
-	case v.pipe != nil:
-		return Seen
 	}
 	return v.told
 }

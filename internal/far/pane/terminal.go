@@ -86,9 +86,7 @@ func (t *Terminal) recoverAndUnlock() {
 
 func (t *Terminal) repaintLocked() {
 	for _, v := range t.views {
-		if v.pipe == nil {
-			v.repaint(t.screen)
-		}
+		v.repaint(t.screen)
 	}
 }
 
@@ -251,7 +249,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if v.pipe != nil || v.size.Cols == 0 && !v.follows {
+		if v.size.Cols == 0 && !v.follows {
 			continue
 		}
 		if !v.behind && len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too

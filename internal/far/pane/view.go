@@ -67,7 +67,7 @@ type chunk struct {
 
 func (c chunk) hasSignals() bool { return c.onlySignals || len(c.signals) > 0 }
 
-// View is one terminal or pipe that shows a pane. The lock of the pane's Terminal guards it.
+// View is one terminal that shows a pane. The lock of the pane's Terminal guards it.
 type View struct {
 	sink Sink
 	// lead is set if the view outlives the pane, and so wants its last output.
@@ -91,22 +91,11 @@ type View struct {
 	told            Priority
 	toldAt, inputAt time.Time
 	mark            screen.Mark
-	// pipe is set if the view goes to a pipe or file. It resumes that of an earlier link, or is suspended until the next.
-	pipe               *pipeOutput
-	resumes, suspended bool
 }
 
 // NewView returns a view that starts as open asks.
 func NewView(sink Sink, open wire.Open) *View {
-	v := &View{sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
-	if open.Pipe {
-		v.pipe = &pipeOutput{}
-	}
-	if open.Pipe && open.Received != nil {
-		v.pipe.sent = *open.Received
-		v.resumes = true
-	}
-	return v
+	return &View{sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
 }
 
 // NewFollower returns a view for a terminal that takes the pane at whatever size it has.
@@ -131,8 +120,6 @@ func (v *View) allowance() int {
 		return wire.MaxChunk
 	case v.behind:
 		return max(v.slack, 0)
-	case v.suspended:
-		return max(maxSuspended-v.overflow, 0)
 	}
 	room := v.credit - v.queued
 	if hidden {
@@ -146,6 +133,14 @@ func (v *View) allowance() int {
 		return 0
 	}
 	return min(max(room, 0), piece)
+}
+
+// stallLimit is how long the view may hold the program up.
+func (v *View) stallLimit() time.Duration {
+	if v.sight() == Hidden && time.Since(v.toldAt) < sightLife {
+		return 0
+	}
+	return stallTimeout
 }
 
 // stillFor is how long the view has taken nothing. Waiting for a turn on a link that moves does not count.
@@ -162,9 +157,6 @@ func (v *View) send(c chunk) {
 		v.mark = c.reached
 	}
 	v.moved = time.Now()
-	if v.pipe != nil {
-		v.pipe.add(c.data)
-	}
 	v.sink.Output(c.data, v.mark)
 }
 
@@ -246,13 +238,9 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	v.moved = time.Now()
 	t.fitLocked(v, size)
 	t.views = append(t.views, v) // only now, so that the resize does not paint it too
-	resumed := t.resumePipeLocked(v)
-	if resumed {
-		return open
-	}
 	switch {
 	case t.screen.Pristine():
-		v.send(chunk{reached: t.screen.Mark()}) // so that a command's piped output has nothing of ours in it
+		v.send(chunk{reached: t.screen.Mark()}) // there is nothing to paint
 	case v.paintsInParts():
 		v.blank = true
 		v.fallBehind()

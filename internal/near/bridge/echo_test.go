@@ -65,7 +65,7 @@ func TestAFastLinkHasNoPredictor(t *testing.T) {
 func TestGuessesGoWhenNoEchoCanCome(t *testing.T) {
 	for name, interrupt := range map[string]func(*rig){
 		"a lost link": func(r *rig) { r.Unwatch() },
-		"a release":   func(r *rig) { r.Release(false) },
+		"a release":   func(r *rig) { r.Release() },
 		"a question":  func(r *rig) { ask(r.t, r, Question{Text: "open?"}) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -89,7 +89,6 @@ func (v *View) advance(batch []byte, at, n int, err error) ([]byte, int) {
 	v.wroteLocked(n)
 	switch {
 	case err != nil:
-		v.pipe.writeErr = err
 		v.broken = true
 	case at+n < len(batch):
 		return batch, at + n
@@ -188,8 +187,7 @@ func (v *View) Pass(sequence string) {
 }
 
 // Release undoes the modes that the pane set, moves below its text, and gives the terminal back until the next Acquire.
-// With waitForPipe, it waits for a pipe's reader however long that takes.
-func (v *View) Release(waitForPipe bool) {
+func (v *View) Release() {
 	v.Withdraw()
 	v.Unwatch()
 	v.mu.Lock()
@@ -204,7 +202,7 @@ func (v *View) Release(waitForPipe bool) {
 	v.bannered = false
 	v.released = true
 	v.changed.Broadcast()
-	for before := -1; v.writing && (v.unwritten != before || waitForPipe && !v.terminal.HasScreen()); {
+	for before := -1; v.writing && v.unwritten != before; {
 		before = v.unwritten
 		syncutil.WaitFor(&v.changed, releaseTimeout, func() bool { return !v.writing })
 	}

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"os"
 	"testing"
 	"time"
 
@@ -53,43 +52,6 @@ func TestKeysAreNotSentAgainToAReleasedDaemon(t *testing.T) {
 	assert.Empty(t, r.sent(wire.KindInput))
 }
 
-func TestMissingOutputIsNeverSilent(t *testing.T) {
-	for name, c := range map[string]struct {
-		path  string
-		then  func(*rig)
-		cause string
-	}{
-		"resumed": {os.DevNull, func(r *rig) {
-			assert.Equal(t, new(uint64(3)), r.reconnect(true).Received)
-			r.show("")
-		}, ""},
-		"never resumed":     {os.DevNull, func(r *rig) { r.reconnect(true) }, "ended while the link was down"},
-		"a released daemon": {os.DevNull, func(r *rig) { r.reconnect(false) }, "skipped"},
-		"left behind":       {os.DevNull, func(r *rig) { _ = r.Handle(wire.Frame{Kind: wire.KindRestart, Stream: r.view}) }, "skipped"},
-		"unwritable":        {".", func(*rig) {}, "could not be written"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			mode := os.O_RDWR
-			if c.path == "." {
-				mode = os.O_RDONLY
-			}
-			file, err := os.OpenFile(c.path, mode, 0)
-			require.NoError(t, err)
-			defer file.Close()
-			r := newRig(t, int(file.Fd()), int(file.Fd()), true)
-			r.watch(1)
-			r.show("one")
-			c.then(r)
-			r.Release(true)
-			if err := r.MissingOutput(true, nil); c.cause == "" {
-				assert.NoError(t, err)
-			} else {
-				assert.ErrorContains(t, err, c.cause)
-			}
-		})
-	}
-}
-
 func TestWhatFollowsAReleaseLandsBelowThePane(t *testing.T) {
 	for output, want := range map[string][]string{
 		"top\r\n> \r\nfooter\x1b[2;3H":      {"top", ">", "footer", "$"},
@@ -104,7 +66,7 @@ func TestWhatFollowsAReleaseLandsBelowThePane(t *testing.T) {
 		r.Acquire()
 		r.watch(0)
 		r.show(output)
-		r.Release(false)
+		r.Release()
 		_, err := e.tty.WriteString("$")
 		require.NoError(t, err)
 		assert.Equal(t, want, e.lines(0), "%q", output)

@@ -90,7 +90,6 @@ type View struct {
 	opening  string
 	inFlight int
 	input    inputLog
-	pipe     pipeState
 	drawn    drawn
 	bannered bool
 	echo     *echo
@@ -141,7 +140,6 @@ func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
 	defer v.mu.Unlock()
 	request := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
 	request.Input = v.startInputLocked(link, id)
-	v.requestPipeLocked(link, &request)
 	return request
 }
 
@@ -156,9 +154,7 @@ func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
 		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
 		v.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
 	}
-	if request.Received == nil {
-		v.opening += screen.Clear
-	}
+	v.opening += screen.Clear
 	v.marks[request.Surface] = request.Since
 	v.link, v.stream = link, stream
 	v.pane = request.Surface
@@ -182,7 +178,6 @@ func (v *View) Unwatch() {
 	v.withdrawGuessesLocked()
 	if v.link != nil {
 		v.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: v.stream})
-		v.pipe.interrupted = v.pipe.interrupted || v.isPiped() && v.link.lost.Load()
 	}
 	v.link = nil
 	v.changed.Broadcast()
@@ -219,7 +214,6 @@ func (v *View) Handle(f wire.Frame) error {
 		return nil
 	}
 	if f.Kind == wire.KindRestart {
-		v.pipe.gap = true
 		if v.opening == "" {
 			v.opening = screen.Clear
 		}
@@ -238,8 +232,6 @@ func (v *View) Handle(f wire.Frame) error {
 	if v.window.credit < -v.overdraft() || v.unwritten > maxUnwritten {
 		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
 	}
-	v.pipe.received += uint64(len(data))
-	v.pipe.interrupted = false
 	v.noteKernelEchoLocked(data)
 	had := len(v.queue)
 	if v.opening != "" {

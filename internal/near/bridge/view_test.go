@@ -47,7 +47,7 @@ func TestLeavingRestoresTheTerminal(t *testing.T) {
 		r.show(everyMode + "\x1b]0;never ends")
 		s, _ := e.drawn()
 		require.Equal(t, 1, s.Modes().KittyKeys)
-		r.Release(false)
+		r.Release()
 		assert.Equal(t, cooked, e.termios())
 		assertAtRest(t, e)
 		assert.Len(t, r.sent(wire.KindShut), 1)
@@ -138,7 +138,7 @@ func TestLeavingTakesTheBannerAway(t *testing.T) {
 	r, e := watching(t)
 	r.show("one\r\ntwo")
 	r.Banner("disconnected")
-	r.Release(false)
+	r.Release()
 	r.Banner("too late")
 	assert.Equal(t, []string{"", "two"}, e.lines(0))
 }
@@ -245,7 +245,7 @@ func TestAStalledTerminalCanBeLeft(t *testing.T) {
 	require.NoError(t, r.number(wire.KindOutput, 0, strings.Repeat("x", 1<<20)))
 	left := make(chan struct{})
 	go func() {
-		r.Release(true)
+		r.Release()
 		close(left)
 	}()
 	receive(t, left)
@@ -258,7 +258,7 @@ func TestAHangUpIsReported(t *testing.T) {
 	receive(t, r.lost)
 	r.show("for nobody")
 	assert.Empty(t, r.granted())
-	r.Release(false)
+	r.Release()
 }
 
 func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
@@ -282,7 +282,7 @@ func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
 	text := "\x1b[?25l" + strings.Repeat("x", 1<<20)
 	require.NoError(t, r.number(wire.KindOutput, 0, text))
 	go func() {
-		r.Release(true)
+		r.Release()
 		r.Terminal().Close()
 	}()
 	got, err := io.ReadAll(reader)

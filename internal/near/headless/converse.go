@@ -1,4 +1,5 @@
-// Package headless holds a conversation with a far `claude -p`: it sends the user's lines as turns, and passes the events on.
+// Package headless joins the user's standard streams to a far process that has no terminal. A command gets
+// exact bytes. A `claude -p` gets the user's lines as turns, and its events are passed on.
 package headless
 
 import (
@@ -12,13 +13,13 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-// Process is a running `claude -p` in stream-JSON mode.
+// Process is a far process that runs on pipes.
 type Process struct {
 	Stdin          io.WriteCloser
 	Stdout, Stderr io.Reader
 	// Stop asks for the process to be ended, and does not wait for that.
 	Stop func()
-	// Wait returns the exit status. It is called once, after Stdout and Stderr have ended.
+	// Wait returns the exit status. It is called once.
 	Wait func() (status int, err error)
 }
 
@@ -49,16 +50,12 @@ func Converse(p Process, u User) (status int, err error) {
 	failures := make(chan error, 2)
 	go func() {
 		defer close(inputs)
-		if err := readInputs(u.Stdin, inputs, done); err != nil {
+		if err := readInputs(withoutOthersKeys(u.Stdin), inputs, done); err != nil {
 			failures <- fmt.Errorf("read stdin: %w", err)
 		}
 	}()
 	go writeLines(p.Stdin, outbox, done)
 
-	type exit struct {
-		status int
-		err    error
-	}
 	exited := make(chan exit, 1)
 	go func() {
 		var stderr sync.WaitGroup

@@ -43,14 +43,14 @@ func (p *Proxy) connect() {
 		}
 		stream, err = p.redial()
 	}
-	if syncutil.IsClosed(p.welcomed) && p.pipes == nil && p.ctx.Err() == nil {
-		p.notifier.warn(fmt.Sprintf("%[1]s is still running; `tethermux attach %[1]s` returns to it", p.Folder.Name))
+	if syncutil.IsClosed(p.welcomed) && p.ctx.Err() == nil {
+		p.notifier.warn(p.lead.farewell())
 	}
 	p.finish(ending{status: statusUnreachable, err: err, reason: "cannot reconnect"})
 }
 
 func (p *Proxy) redial() (io.ReadWriteCloser, error) {
-	if p.pipes == nil {
+	if p.Launch == nil || !p.Launch.Headless {
 		return p.connector.redial(p.ctx)
 	}
 	ctx, cancel := context.WithTimeout(p.ctx, headlessTimeout)
@@ -146,7 +146,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	}
 	l.startFlow(g.took)
 	p.display.attach(l, firstView)
-	p.attachPipes(l)
+	p.lead.attach(l)
 	p.applyRoute(first)
 	if first {
 		close(p.welcomed)

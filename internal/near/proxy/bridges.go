@@ -38,7 +38,7 @@ func (p *Proxy) showOnBridge(socket *wire.Socket, checkIn wire.CheckIn) (int, er
 		return 0, err
 	}
 	defer p.display.reportInputInDoubt(local)
-	defer local.close(false)
+	defer local.close()
 	defer func() {
 		if p.display.removeBridge(local) {
 			p.gate.Note(audit.Detach, checkIn.Surface, "its local pane closed")

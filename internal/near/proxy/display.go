@@ -324,7 +324,7 @@ func (d *display) encloseLocked() {
 }
 
 // close ends the bridges, closes the viewer and restores the proxy's terminal.
-func (d *display) close(waitForPipe bool) {
+func (d *display) close() {
 	d.mu.Lock()
 	for _, pane := range d.panes {
 		pane.dismissBridge(0)
@@ -332,7 +332,8 @@ func (d *display) close(waitForPipe bool) {
 	d.mu.Unlock()
 	d.driver.Close()
 	if d.own != nil {
-		d.own.close(waitForPipe)
+		d.own.close()
+		d.reportInputInDoubt(d.own)
 	}
 	d.workers.Wait()
 }

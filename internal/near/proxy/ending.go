@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"syscall"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/state"
@@ -39,10 +38,10 @@ func (p *Proxy) finish(end ending) {
 
 // detachMessage is what to say on leaving a workspace that goes on.
 func (p *Proxy) detachMessage() string {
-	if p.pipes != nil || !syncutil.IsClosed(p.welcomed) {
+	if !syncutil.IsClosed(p.welcomed) {
 		return ""
 	}
-	return fmt.Sprintf("detached from %[1]s; `tethermux attach %[1]s` returns to it", p.Folder.Name)
+	return p.lead.farewell()
 }
 
 func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message: p.detachMessage()}) }
@@ -89,11 +88,7 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 }
 
 func (p *Proxy) attachedElsewhere() ending {
-	end := ending{reason: "attached elsewhere", message: p.Folder.Name + " is attached elsewhere"}
-	if p.pipes != nil {
-		end.status = 1
-	}
-	return end
+	return ending{reason: "attached elsewhere", message: p.Folder.Name + " is attached elsewhere"}
 }
 
 func endedWhileDetached(name string, status int) string {
@@ -147,21 +142,11 @@ func (p *Proxy) shutDown() (int, error) {
 	}
 	p.control.close()
 	close(p.saved)
-	if p.pipes != nil && !end.over {
-		p.stopHeadless()
-	}
 	if l := p.connector.link.Load(); l != nil {
 		p.display.dropLink() // so that no pane waits for its view to come back
 		l.Conn.Close(closeTimeout)
 	}
-	if p.pipes != nil {
-		p.pipes.Break()
-	}
-	p.closeDisplay(end.over)
-	missing := p.display.reportLosses(end.over, p.lastScreens.piped.Load())
-	if missing {
-		end.status = max(end.status, 1)
-	}
+	p.display.close()
 	p.control.calls.Wait()
 	p.connector.dials.Wait()
 	p.workers.Wait()
@@ -180,24 +165,4 @@ func (p *Proxy) shutDown() (int, error) {
 		p.notifier.print("the last records are not in the audit log, and stay on the host: " + unrecorded.Error())
 	}
 	return end.status, end.err
-}
-
-// closeDisplay lets a pipe's reader take any time over the lead's last output, but a signal still ends the wait.
-func (p *Proxy) closeDisplay(waitForPipe bool) {
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		p.display.close(waitForPipe)
-	}()
-	for {
-		select {
-		case <-closed:
-			return
-		case sig := <-p.Signals:
-			if own := p.display.own; sig != syscall.SIGWINCH && own != nil && !p.display.hasScreen() {
-				own.view.Terminal().Release()
-				return
-			}
-		}
-	}
 }

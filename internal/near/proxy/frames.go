@@ -121,8 +121,11 @@ func (p *Proxy) handleCaughtUp(l *link, f wire.Frame) {
 	})
 }
 
+func (p *Proxy) handlePipe(_ *link, f wire.Frame) error { return p.lead.handle(f) }
+
+// handleDetach ignores the request if the lead is on pipes, since leaving would stop it.
 func (p *Proxy) handleDetach(*link, wire.Frame) {
-	if p.pipes == nil && p.permits(relay.MethodDetach) {
+	if p.lead == (terminalLead{p}) && p.permits(relay.MethodDetach) {
 		p.detach("detach-client")
 	}
 }

@@ -16,7 +16,7 @@ func (RenameError) Error() string { return "every default name belongs to anothe
 
 // noteLead follows the first welcome. It shows what an earlier workspace of the name left, and says what became of the launch.
 func (p *Proxy) noteLead(g greeting) {
-	if g.ended != nil && *g.ended != 0 && p.pipes == nil {
+	if g.ended != nil && *g.ended != 0 {
 		p.showScreens()
 	}
 	_ = p.Folder.SaveScreens(nil) // they are replaced when this workspace ends
@@ -43,7 +43,7 @@ func (p *Proxy) resumeHint(onlyClaude bool) string {
 // leadEnded returns the ending for a workspace that has ended in order. Message says so, if the user has not seen it.
 func (p *Proxy) leadEnded(status int, message string) ending {
 	end := ending{status: status, over: true, message: message, unseen: message != ""}
-	if status == 0 && p.pipes == nil {
+	if status == 0 {
 		p.store.update(func(w *state.Workspace) { w.Lead = nil })
 	}
 	hint := p.resumeHint(message == "")

@@ -49,7 +49,7 @@ func (lp *localPane) release() {
 	lp.mu.Lock()
 	defer lp.mu.Unlock()
 	if !lp.closed {
-		lp.view.Release(false)
+		lp.view.Release()
 	}
 }
 
@@ -62,10 +62,10 @@ func (lp *localPane) acquire() {
 }
 
 // close gives the terminal back for good.
-func (lp *localPane) close(waitForPipe bool) {
+func (lp *localPane) close() {
 	lp.mu.Lock()
 	defer lp.mu.Unlock()
 	lp.closed = true
-	lp.view.Release(waitForPipe)
+	lp.view.Release()
 	lp.view.Terminal().Close()
 }

@@ -29,16 +29,3 @@ func (d *display) leftover() string {
 	}
 	return ""
 }
-
-// reportLosses tells what did not get through to or from the proxy's terminal, and reports whether output is missing.
-func (d *display) reportLosses(ended bool, piped *uint64) bool {
-	if d.own == nil {
-		return false
-	}
-	d.reportInputInDoubt(d.own)
-	err := d.own.view.MissingOutput(ended, piped)
-	if err != nil {
-		d.warn(fmt.Errorf("the output may be incomplete: %w", err))
-	}
-	return err != nil
-}

@@ -77,7 +77,7 @@ type Options struct {
 
 	Stdin, Stdout *os.File
 	Stderr        io.Writer
-	// Signals end the proxy, but for SIGWINCH and a headless run's SIGINT.
+	// Signals end the proxy, but for SIGWINCH and the SIGINT of a lead on pipes.
 	Signals <-chan os.Signal
 	// Debug is written to DebugLog, if that is set, with the patterns in force redacted.
 	Debug    zerolog.Logger
@@ -88,6 +88,7 @@ type Options struct {
 type Proxy struct {
 	Options
 	id        string
+	lead      leadKind
 	route     func() transport.Route
 	forwards  *forward.Set
 	connector *connector
@@ -102,9 +103,6 @@ type Proxy struct {
 	// informed is set once the first link has told how things stand, after which changes are news.
 	informed atomic.Bool
 	reloaded atomic.Pointer[config.Settings]
-	// pipes stand in for a terminal in a headless run, and stopped is set once its process was told to stop.
-	pipes   *wire.Pipes
-	stopped atomic.Bool
 
 	lastScreens lastScreens
 	// warnOfCopy tells of the first clipboard write that followed no key.
@@ -154,10 +152,16 @@ func newProxy(o Options) (*Proxy, error) {
 	if o.TrimMemory {
 		p.trimmer = footprint.NewTrimmer(p.display.shrink)
 	}
+	p.lead = terminalLead{p}
+	var observer gate.Observer = p.display
+	if o.Launch != nil && o.Launch.Pipes {
+		piped := newPipedLead(p)
+		p.lead, observer = piped, piped
+	}
 	stored, _ := o.Folder.Load() // without it, only the present policy is known
 	p.gate = gate.New(gate.Options{
 		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Receipts: receipt.In(o.Folder.Path), Policy: o.Settings.Policy,
-		Near: near, Executable: self.Path, Observer: p.display, Warn: n.warn,
+		Near: near, Executable: self.Path, Observer: observer, Warn: n.warn,
 		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
 		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
 	})
@@ -183,23 +187,9 @@ func Run(o Options) (int, error) {
 	return p.run()
 }
 
-func (p *Proxy) run() (int, error) {
-	if p.Launch != nil && p.Launch.Pipes {
-		return p.runHeadless()
-	}
-	if !p.Detach {
-		lost := func() { p.finish(ending{status: 128 + int(syscall.SIGHUP), reason: "the terminal closed"}) }
-		if err := p.display.openTerminal(p.Stdin, p.Stdout, lost); err != nil {
-			return 1, err
-		}
-	}
-	go p.handleSignals(nil)
-	p.workers.Go(func() { p.alerter.Run(p.ctx) })
-	p.connect()
-	return p.shutDown()
-}
+func (p *Proxy) run() (int, error) { return p.lead.run() }
 
-// handleSignals runs until the proxy has ended. Interrupts is nil unless the run is headless.
+// handleSignals runs until the proxy has ended. Interrupts is nil unless the lead is on pipes.
 func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 	for {
 		select {

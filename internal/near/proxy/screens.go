@@ -26,8 +26,6 @@ type lastScreens struct {
 	screens []wire.LastScreen
 	// unwanted is set once the user has killed the workspace.
 	unwanted atomic.Bool
-	// piped is the Piped of the last screen that had one.
-	piped atomic.Pointer[uint64]
 }
 
 func (s *lastScreens) handle(_ *link, f wire.Frame) error {
@@ -35,9 +33,6 @@ func (s *lastScreens) handle(_ *link, f wire.Frame) error {
 	last, err := wire.ParseFar[wire.LastScreen](f, (worstEscape+1)*wire.MaxLastScreen)
 	if err != nil {
 		return err
-	}
-	if last.Piped != nil {
-		s.piped.Store(last.Piped)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,9 +65,6 @@ func (s *lastScreens) save(folder state.Folder, redactor *redact.Redactor, onlyF
 }
 
 func (p *Proxy) saveScreens(onlyFailed bool) {
-	if p.pipes != nil { // a headless run has no screen, and its folder may be temporary
-		return
-	}
 	if err := p.lastScreens.save(p.Folder, p.redactor(), onlyFailed); err != nil {
 		p.notifier.warn("the last screens were not kept: " + err.Error())
 	}

@@ -43,8 +43,9 @@ func Claude(o ClaudeOptions) Spec {
 			"~/.local/share/fnm/node-versions/*/installation/bin", "~/.local/share/mise/shims", "~/.asdf/shims", "~/bin",
 			"/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin",
 		},
-		Pipes:  o.Headless,
-		Prompt: prompt,
+		Pipes:    o.Headless,
+		Headless: o.Headless,
+		Prompt:   prompt,
 	}
 	if o.NoAPIKey {
 		// The flag overrides the config file.
@@ -52,6 +53,11 @@ func Claude(o ClaudeOptions) Spec {
 		spec.Set = slices.DeleteFunc(spec.Set, func(entry string) bool { return strings.HasPrefix(entry, apiKey+"=") })
 	}
 	return spec
+}
+
+// NeedsTerminal reports whether Claude Code draws a screen when given these words, rather than print and end.
+func NeedsTerminal(args []string) bool {
+	return !isSubcommand(args) && !hasFlag(args, "-p") && !hasFlag(args, "--print")
 }
 
 // claudeArgs puts our flags before the user's words, where neither a "--" nor a flag that takes

@@ -24,6 +24,8 @@ type Spec struct {
 	Search []string `json:"search,omitempty"`
 	// Pipes gives the process pipes, and no terminal.
 	Pipes bool `json:"pipes,omitempty"`
+	// Headless, with Pipes, is a Claude Code that takes turns as JSON. It ends with the command that started it.
+	Headless bool `json:"headless,omitempty"`
 	// Prompt is the first turn on those pipes. It stays on near until it is sent as one.
 	Prompt string `json:"-"`
 }

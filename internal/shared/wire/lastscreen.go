@@ -20,8 +20,6 @@ type LastScreen struct {
 	Name   string          `json:"name,omitempty"`
 	Lead   bool            `json:"lead,omitempty"`
 	Status *int            `json:"status,omitempty"` // nil if the pane was closed while its process ran
-	// Piped counts the bytes that were for the lead's view, sent or not, if that went to a pipe or file.
-	Piped *uint64 `json:"piped,omitempty"`
 	// Text is redacted and has no styles. It ends with the screen's last line that is not empty.
 	Text string `json:"text"`
 }

@@ -187,11 +187,6 @@ type Open struct {
 	// behind when the pane closes, it gets a final repaint of at most Overdraft bytes.
 	Lead  bool       `json:"lead,omitempty"`
 	Input InputStart `json:"input,omitzero"`
-	// Pipe marks a lead's view that goes to a pipe or file. It is not left behind or repainted: the program
-	// waits for it, and KindRestart means that output is missing.
-	Pipe bool `json:"pipe,omitempty"`
-	// Received continues the Pipe view of an earlier link, of which so many bytes arrived.
-	Received *uint64 `json:"received,omitempty"`
 }
 
 // Overdraft is how far a lead's view may exceed its credit. Others get MaxChunk.

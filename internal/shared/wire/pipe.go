@@ -9,7 +9,7 @@ import (
 // pipeWindow is the most bytes of one pipe that may be written and not yet read.
 const pipeWindow = 1 << 20
 
-// The streams of a headless process.
+// The streams of a lead on pipes.
 const (
 	Stdin uint32 = iota
 	Stdout
@@ -143,10 +143,13 @@ func (p *Pipe) Write(data []byte) (n int, err error) {
 	return n, nil
 }
 
-// Close ends the stream from its writing end.
+// Close ends the stream from its writing end. A broken stream never ends, as its reader would take it for whole.
 func (p *Pipe) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.broken {
+		return io.ErrClosedPipe
+	}
 	p.ended = true
 	p.sendLocked(len(p.buf))
 	p.changed.Broadcast()
@@ -160,6 +163,13 @@ func (p *Pipe) AwaitRead() {
 	for !p.endRead && !p.broken {
 		p.changed.Wait()
 	}
+}
+
+// Complete reports whether the reader has seen the end of the stream.
+func (p *Pipe) Complete() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.endRead
 }
 
 // Read implements io.Reader.

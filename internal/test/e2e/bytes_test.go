@@ -31,34 +31,6 @@ func TestKeysArriveOnceAcrossLostLinks(t *testing.T) {
 	assert.Equal(t, "please do not push\n", r.farFile("typed"))
 }
 
-func TestAFileGetsEveryByteAcrossLostLinks(t *testing.T) {
-	const lines = 600_000
-	r := newRig(t)
-	r.far.WAN.Limit(1 << 20)
-	out := filepath.Join(r.home, "out")
-	done := make(chan result, 1)
-	go func() {
-		done <- r.run(r.env, "", append([]string{"sh", "-c", `exec "$@" > out`, "sh", r.tethermux}, r.ssh("w", "wan", "--", "seq", fmt.Sprint(lines))...)...)
-	}()
-	for _, size := range []int64{200_000, 1_500_000} {
-		r.until("output", func() bool {
-			info, err := os.Stat(out)
-			return err == nil && info.Size() > size
-		})
-		r.far.WAN.Cut()
-	}
-	ended := <-done
-	require.Zero(t, ended.status, ended.stderr)
-	assert.Contains(t, ended.stderr, "reconnecting")
-	var want strings.Builder
-	for n := range lines {
-		fmt.Fprintf(&want, "%d\r\n", n+1)
-	}
-	got, err := os.ReadFile(out)
-	require.NoError(t, err)
-	assert.True(t, want.String() == string(got), "%d bytes came, and %d were written", len(got), want.Len())
-}
-
 func TestPanesComeBeforeALongJournal(t *testing.T) {
 	const calls = 60
 	w := newRig(t).open("w", "wan")
@@ -108,27 +80,4 @@ func TestThePrivateTmuxOutlivesItsSocketAndSparesTheUsersPane(t *testing.T) {
 	r.viewer("send-keys", "-t", pane, "C-b", "d")
 	assert.Contains(t, r.exits(pane, 0), "tmux -S "+sockets[0]+" attach")
 	testrig.Until(t, "only the user's pane is left", func() bool { return private("list-panes", "-a", "-F", "#{pane_id}") == mine })
-}
-
-func TestACommandThatEndsWithoutALinkFailsOnlyIfOutputIsMissing(t *testing.T) {
-	for last, status := range map[string]int{"true": 0, "echo more": 1} {
-		r := newRig(t)
-		script := "echo first; tmux display -p '#{pid}' > pid; until [ -e go ]; do sleep 0.05; done; " + last
-		done := make(chan result, 1)
-		go func() {
-			done <- r.run(r.env, "", append([]string{"sh", "-c", `exec "$@" > out`, "sh", r.tethermux}, r.ssh("w", "wan", "--", "sh", "-c", script)...)...)
-		}()
-		r.until("output", func() bool {
-			out, _ := os.ReadFile(filepath.Join(r.home, "out"))
-			return len(out) > 0 && r.farFile("pid") != ""
-		})
-		daemon := number(t, strings.TrimSpace(r.farFile("pid")))
-		r.far.WAN.Down()
-		require.NoError(t, os.WriteFile(filepath.Join(r.far.Home, "go"), nil, 0o600))
-		r.until("the daemon ends", func() bool { return !alive(daemon) })
-		r.far.WAN.Heal()
-		ended := <-done
-		assert.Equal(t, status, ended.status, ended.stderr)
-		assert.Equal(t, status == 1, strings.Contains(ended.stderr, "may be incomplete"), ended.stderr)
-	}
 }
