@@ -20,7 +20,7 @@ func (r *rig) measure(rtt time.Duration) {
 }
 
 // typeIn returns once the view has dealt with the keys.
-func (r *rig) typeIn(keys string) { r.read([]byte(keys)) }
+func (r *rig) typeIn(keys string) { r.reader.read([]byte(keys)) }
 
 // predicting returns a view that has had one key echoed over a link with that round trip.
 func predicting(t *testing.T, rtt time.Duration) (*rig, *emulator) {
@@ -36,7 +36,7 @@ func predicting(t *testing.T, rtt time.Duration) (*rig, *emulator) {
 	r.show("\n\n\n$ ")
 	r.show("a")
 	r.mu.Lock()
-	r.echo.Typed(nil, []byte("z"), time.Now().Add(-200*time.Millisecond), 2*slowTrip)
+	r.echo.predictor.Typed(nil, []byte("z"), time.Now().Add(-200*time.Millisecond), 2*slowTrip)
 	r.mu.Unlock()
 	r.show("z")
 	r.measure(rtt)
@@ -52,13 +52,13 @@ func TestAFastLinkHasNoPredictor(t *testing.T) {
 	r.measure(time.Millisecond)
 	r.link.Measured(time.Second)
 	r.typeIn("a")
-	assert.Nil(t, r.echo, "one late answer does not make a link slow")
+	assert.Nil(t, r.echo.predictor, "one late answer does not make a link slow")
 
 	r, e := predicting(t, longTrip)
 	r.typeIn("b")
 	r.measure(time.Millisecond)
 	r.show("\a")
-	assert.Nil(t, r.echo)
+	assert.Nil(t, r.echo.predictor)
 	assert.Equal(t, "$ az", e.prompt())
 }
 

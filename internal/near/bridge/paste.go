@@ -31,95 +31,61 @@ func (p Paste) input() []byte {
 	return []byte(p.Text)
 }
 
-// deskKeys stands between the keyboard and its view. It takes out pastes, and the keys that answer
-// a question or cancel an upload. It belongs to the terminal's reader.
-type deskKeys struct {
-	*View
-	// paste is the paste so far, with its start mark, or nil.
-	paste []byte
-	// strip is set during a paste that is marked only because a question is open.
-	strip bool
-	// places wait to be filled, the oldest first. The view's lock guards them.
-	places []*Place
-}
-
-func (k *deskKeys) command(key rune) bool {
-	k.mu.Lock()
-	cancel := k.cancel
-	answered := k.question != nil && (key == 'q' || key == 'y' && k.keys.typed)
-	switch {
-	case !answered:
-	case key == 'q':
-		k.answerLocked(No)
-	case k.couldBeReadLocked():
-		k.answerLocked(Yes)
-	}
-	k.mu.Unlock()
-	switch {
-	case answered:
-	case key == 'q' && cancel != nil:
-		cancel()
-	default:
-		return k.View.command(key)
-	}
-	return true
-}
-
 // forward gets whole tokens, so a paste's marks are never split.
-func (k *deskKeys) forward(data []byte) {
+func (r *reader) forward(data []byte) {
 	for len(data) > 0 {
-		if k.paste != nil {
-			data = k.collect(data)
+		if r.paste != nil {
+			data = r.collect(data)
 			continue
 		}
-		marksAreOurs := k.marksAreOurs()
+		marksAreOurs := r.marksAreOurs()
 		if found := findAct(data); found != noAct {
-			k.noteAct(found)
+			r.noteAct(found)
 		}
-		if k.isPasteKey(data) {
-			k.options.Pasted(Paste{})
+		if r.isPasteKey(data) {
+			r.view.options.Pasted(Paste{})
 		}
-		if k.isUnmarkedPaste(data) && k.options.Pasted(Paste{Text: string(data)}) {
+		if r.isUnmarkedPaste(data) && r.view.options.Pasted(Paste{Text: string(data)}) {
 			return
 		}
 		at := bytes.Index(data, []byte(pasteStart))
-		if at < 0 || k.options.Pasted == nil {
-			k.pass(data)
+		if at < 0 || r.view.options.Pasted == nil {
+			r.pass(data)
 			return
 		}
 		if at > 0 {
-			k.pass(data[:at])
+			r.pass(data[:at])
 		}
-		k.strip = marksAreOurs
-		k.paste = []byte{}
+		r.strip = marksAreOurs
+		r.paste = []byte{}
 		data = data[at:]
 	}
 }
 
 // marksAreOurs reports whether the terminal marks pastes for a question, and not for the pane's program.
-func (k *deskKeys) marksAreOurs() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.question != nil && !k.filter.BracketedPaste()
+func (r *reader) marksAreOurs() bool {
+	r.view.mu.Lock()
+	defer r.view.mu.Unlock()
+	return r.view.question != nil && !r.view.filter.BracketedPaste()
 }
 
 // pass gives the pane its input, without the marks that its program did not ask for.
-func (k *deskKeys) pass(data []byte) {
-	if k.strip {
+func (r *reader) pass(data []byte) {
+	if r.strip {
 		text, rest, ended := bytes.Cut(bytes.TrimPrefix(data, []byte(pasteStart)), []byte(pasteEnd))
 		data = slices.Concat(text, rest)
-		k.strip = !ended
+		r.strip = !ended
 	}
-	waits := k.putBehindPlace(data)
+	waits := r.putBehindPlace(data)
 	if !waits {
-		k.View.forward(data)
+		r.send(data)
 	}
 }
 
 // isPasteKey reports whether input is Ctrl-V, with which a program would read the clipboard of its own machine.
-func (k *deskKeys) isPasteKey(data []byte) bool {
+func (r *reader) isPasteKey(data []byte) bool {
 	var decoder keyboard
-	if k.options.Pasted == nil || k.keys.pasting || decoder.tokenLength(data) != len(data) {
+	if r.view.options.Pasted == nil || r.keys.pasting || decoder.tokenLength(data) != len(data) {
 		return false
 	}
 	key, kind := decoder.decode(data)
@@ -128,52 +94,32 @@ func (k *deskKeys) isPasteKey(data []byte) bool {
 
 // isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
 // that has not asked for pastes to be marked.
-func (k *deskKeys) isUnmarkedPaste(data []byte) bool {
-	if k.options.Pasted == nil || k.keys.pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
+func (r *reader) isUnmarkedPaste(data []byte) bool {
+	if r.view.options.Pasted == nil || r.keys.pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
 		return false
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return !k.filter.BracketedPaste()
+	r.view.mu.Lock()
+	defer r.view.mu.Unlock()
+	return !r.view.filter.BracketedPaste()
 }
 
 // collect adds to the paste, and returns what follows its end.
-func (k *deskKeys) collect(data []byte) []byte {
+func (r *reader) collect(data []byte) []byte {
 	text, rest, ended := bytes.Cut(data, []byte(pasteEnd))
-	k.paste = append(k.paste, text...)
-	paste := k.paste
+	r.paste = append(r.paste, text...)
+	paste := r.paste
 	if !ended && len(paste) <= MaxPaste {
 		return nil
 	}
-	k.paste = nil
+	r.paste = nil
 	if !ended {
-		k.pass(paste)
+		r.pass(paste)
 		return nil
 	}
-	taken := len(paste) <= MaxPaste && k.options.Pasted(Paste{Text: string(paste[len(pasteStart):]), Bracketed: !k.strip})
+	taken := len(paste) <= MaxPaste && r.view.options.Pasted(Paste{Text: string(paste[len(pasteStart):]), Bracketed: !r.strip})
 	if !taken {
-		k.pass(append(paste, pasteEnd...))
+		r.pass(append(paste, pasteEnd...))
 	}
-	k.strip = false
+	r.strip = false
 	return rest
-}
-
-// noteAct follows a key, a paste or a click. A key may end a question.
-func (k *deskKeys) noteAct(found act) {
-	k.mu.Lock()
-	pane := k.pane
-	if found == keyAct && k.question != nil && k.question.KeyDeclines {
-		k.answerLocked(No)
-	}
-	k.mu.Unlock()
-	if k.options.Used != nil {
-		k.options.Used(pane)
-	}
-}
-
-// OnCancel has the key that declines a question call cancel while none is open. Nil undoes that.
-func (v *View) OnCancel(cancel func()) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.cancel = cancel
 }

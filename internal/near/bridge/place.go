@@ -27,7 +27,7 @@ func (v *View) Reserve() *Place {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	place := &Place{view: v, pane: v.pane}
-	v.deskKeys.places = append(v.deskKeys.places, place)
+	v.places = append(v.places, place)
 	return place
 }
 
@@ -63,20 +63,20 @@ func (p *Place) Abandon() (dropped bool) {
 	return dropped
 }
 
-func (p *Place) isShownLocked() bool { return p.view.link != nil && p.view.pane == p.pane }
+func (p *Place) isShownLocked() bool { return p.view.stream.isOpen() && p.view.pane == p.pane }
 
 // releaseLocked sends the input of all places that are ready and have no other before them.
 func (p *Place) releaseLocked() {
 	p.ready = true
-	keys := &p.view.deskKeys
-	for len(keys.places) > 0 && keys.places[0].ready {
-		first := keys.places[0]
-		keys.places = keys.places[1:]
+	v := p.view
+	for len(v.places) > 0 && v.places[0].ready {
+		first := v.places[0]
+		v.places = v.places[1:]
 		if len(first.input) > 0 && first.isShownLocked() {
-			p.view.sendLocked(first.input)
+			v.sendLocked(first.input)
 		}
 	}
-	p.view.changed.Broadcast()
+	v.changed.Broadcast()
 }
 
 // beforeEnter returns the length of the input before its first Enter key.
@@ -94,20 +94,20 @@ func beforeEnter(input []byte) int {
 }
 
 // putBehindPlace reports whether input has to wait, and keeps it if so.
-func (k *deskKeys) putBehindPlace(data []byte) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for len(k.places) > 0 && !k.released {
-		last := k.places[len(k.places)-1]
+func (r *reader) putBehindPlace(data []byte) bool {
+	r.view.mu.Lock()
+	defer r.view.mu.Unlock()
+	for len(r.view.places) > 0 && !r.view.released {
+		last := r.view.places[len(r.view.places)-1]
 		// The mouse and the focus are no part of the line that is being typed.
-		if last.pane != k.pane || !k.keys.pasting && findAct(data) != keyAct {
+		if last.pane != r.view.pane || !r.keys.pasting && findAct(data) != keyAct {
 			break
 		}
 		if len(last.input) < maxWaiting {
 			last.input = append(last.input, data...)
 			return true
 		}
-		k.changed.Wait()
+		r.view.changed.Wait()
 	}
 	return false
 }

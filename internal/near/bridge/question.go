@@ -64,18 +64,18 @@ func (v *View) Ask(q Question) (<-chan Answer, error) {
 	defer v.mu.Unlock()
 	open := &openQuestion{Question: q, answer: make(chan Answer, 1), asked: time.Now()}
 	// Behind a backlog the question would not be seen, but could be answered.
-	usable := v.terminal.HasKeyboard() && v.terminal.HasScreen() && v.link != nil && v.unwritten < maxWindow*2
+	usable := v.terminal.HasKeyboard() && v.terminal.HasScreen() && v.stream.isOpen() && v.out.unwritten < maxWindow*2
 	if !usable || v.released || v.question != nil || !v.drawLocked(open) {
 		return nil, ErrCannotAsk
 	}
-	v.withdrawGuessesLocked()
+	v.echo.withdraw()
 	v.question = open
 	return open.answer, nil
 }
 
 // couldBeReadLocked reports whether the terminal has the whole question, and the user has had time for it.
 func (v *View) couldBeReadLocked() bool {
-	return v.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime
+	return v.out.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime
 }
 
 // IsAsking reports whether a question is open.
@@ -159,25 +159,22 @@ func wrapCells(text string, width int) []string {
 	return lines
 }
 
-// holdLocked moves the end of the queue, from an offset on, to the question, if one is open.
-func (v *View) holdLocked(from int) error {
+// holdLocked moves the end of the queue, from an offset on, to the question if one is open. It returns how much that holds.
+func (v *View) holdLocked(from int) int {
 	q := v.question
 	if q == nil {
-		return nil
+		return 0
 	}
-	q.held = append(q.held, v.queue[from:]...)
-	v.queue = v.queue[:from]
-	if len(q.held) > maxUnwritten {
-		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
-	}
-	return nil
+	q.held = append(q.held, v.out.queue[from:]...)
+	v.out.queue = v.out.queue[:from]
+	return len(q.held)
 }
 
-// answerLocked ends the question, and reports whether there was one.
-func (v *View) answerLocked(answer Answer) bool {
+// answerLocked ends the question, if there is one.
+func (v *View) answerLocked(answer Answer) {
 	q := v.question
 	if q == nil {
-		return false
+		return
 	}
 	v.question = nil
 	erase := "\x1b7\x1b[0m"
@@ -188,11 +185,14 @@ func (v *View) answerLocked(answer Answer) bool {
 		erase += unmarkPastes
 	}
 	v.writeOwnLocked(erase + "\x1b8")
-	v.queue = append(v.queue, q.held...)
+	v.out.queue = append(v.out.queue, q.held...)
 	v.writeQueueLocked(len(q.held))
 	q.answer <- answer
-	return true
 }
 
-// leavePaneLocked ends the question of a pane that the view no longer shows.
-func (v *View) leavePaneLocked() { v.answerLocked(Unanswered) }
+// OnCancel has the key that declines a question call cancel while none is open. Nil undoes that.
+func (v *View) OnCancel(cancel func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.cancel = cancel
+}

@@ -57,12 +57,12 @@ func TestOnlyATypedYesCounts(t *testing.T) {
 		pasteStart + "\x1dy" + pasteEnd:       "\x1dy",
 		pasteStart + "a" + pasteEnd + "\x1dy": "a\x1dy",
 	} {
-		r.read([]byte(input))
+		r.reader.read([]byte(input))
 		assert.Equal(t, want, r.input(len(want)), "the program did not ask for marks")
 		assert.Empty(t, answer, "%q", input)
 	}
-	r.read([]byte("\x1d"))
-	r.read([]byte("y"))
+	r.reader.read([]byte("\x1d"))
+	r.reader.read([]byte("y"))
 	assert.Equal(t, Yes, receive(t, answer))
 	_, sent = e.drawn()
 	assert.Contains(t, sent, unmarkPastes)
@@ -72,11 +72,11 @@ func TestAnEarlyYesDoesNothing(t *testing.T) {
 	r, _ := watching(t)
 	answer := ask(t, r, Question{Text: "open?"})
 	r.question.asked = time.Now().Add(time.Hour) // however slowly the test runs
-	r.read([]byte("\x1dy"))
+	r.reader.read([]byte("\x1dy"))
 	assert.Empty(t, answer)
-	r.read([]byte("\x1dq"))
+	r.reader.read([]byte("\x1dq"))
 	assert.Equal(t, No, receive(t, answer))
-	r.read([]byte("x"))
+	r.reader.read([]byte("x"))
 	assert.Equal(t, "x", r.input(1))
 }
 
@@ -98,27 +98,27 @@ func TestAHeldPasteComesBeforeTheKeyThatDeclinesIt(t *testing.T) {
 func TestKeysWaitBehindEachPlace(t *testing.T) {
 	r, _ := watching(t)
 	first := r.Reserve()
-	r.read([]byte(" and "))
+	r.reader.read([]byte(" and "))
 	second := r.Reserve()
-	r.read([]byte("\r"))
+	r.reader.read([]byte("\r"))
 	third := r.Reserve()
-	r.read([]byte("words\x1b[13umore"))
+	r.reader.read([]byte("words\x1b[13umore"))
 	require.NoError(t, second.Fill(Paste{Text: "/b"}))
 	assert.True(t, third.Abandon(), "Enter would submit a line without its path")
 	assert.Empty(t, r.sent(wire.KindInput))
 	require.NoError(t, first.Fill(Paste{Text: "/a"}))
-	r.read([]byte("!"))
+	r.reader.read([]byte("!"))
 	const want = "/a and /b\rwords!"
 	assert.Equal(t, want, r.input(len(want)))
 	r.View.mu.Lock()
 	defer r.View.mu.Unlock()
-	assert.EqualValues(t, len(want), r.View.input.end, "a reconnect counts on every byte being in the log")
+	assert.EqualValues(t, len(want), r.stream.input.end, "a reconnect counts on every byte being in the log")
 }
 
 func TestAPasteNeverReachesAnotherPane(t *testing.T) {
 	r, _ := watching(t)
 	place := r.Reserve()
-	r.read([]byte("words"))
+	r.reader.read([]byte("words"))
 	answer := ask(t, r, Question{Text: "upload?"})
 	r.watch(2)
 	assert.Equal(t, Unanswered, receive(t, answer))
@@ -136,9 +136,9 @@ func TestPastesAreOfferedWholeOrPassUnchanged(t *testing.T) {
 	}
 	long := pasteStart + strings.Repeat("x", MaxPaste) + pasteEnd
 	for _, chunk := range []string{"a" + pasteStart + "/ta", "ken" + pasteEnd + "b" + pasteStart + "left" + pasteEnd, long[:MaxPaste+3], long[MaxPaste+3:]} {
-		r.deskKeys.forward([]byte(chunk))
+		r.reader.forward([]byte(chunk))
 	}
-	r.deskKeys.forward([]byte("/typed"))
+	r.reader.forward([]byte("/typed"))
 	want := "ab" + pasteStart + "left" + pasteEnd + long + "/typed"
 	assert.True(t, want == r.input(len(want)))
 	assert.Equal(t, []string{"/taken", "left"}, offered)

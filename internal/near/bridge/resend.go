@@ -60,7 +60,7 @@ func (log *inputLog) inDoubt() bool {
 
 // startInputLocked gives up the input that cannot be sent to this pane on this link, and says where the rest starts.
 func (v *View) startInputLocked(link *Link, id relay.SurfaceID) wire.InputStart {
-	log := &v.input
+	log := &v.stream.input
 	start := wire.InputStart{Terminal: log.terminal}
 	inDoubt := log.inDoubt()
 	switch {
@@ -77,16 +77,16 @@ func (v *View) startInputLocked(link *Link, id relay.SurfaceID) wire.InputStart 
 	return start
 }
 
-// resendLocked follows the opening of a stream. The daemon skips what it has had.
-func (v *View) resendLocked() {
-	if !v.link.Resumes {
+// resend follows the opening of a stream. The daemon skips what it has had.
+func (s *stream) resend() {
+	if !s.link.Resumes {
 		return
 	}
-	for i := range v.input.frames {
-		f := &v.input.frames[i]
-		v.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: v.stream, Payload: f.data})
-		v.inFlight += len(f.data)
-		f.link, f.sent = v.link, time.Now()
+	for i := range s.input.frames {
+		f := &s.input.frames[i]
+		s.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: s.id, Payload: f.data})
+		s.inFlight += len(f.data)
+		f.link, f.sent = s.link, time.Now()
 	}
 }
 
@@ -94,7 +94,7 @@ func (v *View) resendLocked() {
 func (v *View) InputInDoubt() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.input.inDoubt()
+	return v.stream.input.inDoubt()
 }
 
 // Confirm notes that the daemon has read everything that was sent before a time.

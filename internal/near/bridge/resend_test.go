@@ -20,10 +20,10 @@ func (r *rig) reconnect(resumes bool) wire.Open {
 
 func typedAndUnconfirmed(t *testing.T) *rig {
 	r, _ := watching(t)
-	r.send([]byte("please "))
+	r.reader.send([]byte("please "))
 	r.link.Confirm(time.Now().Add(time.Nanosecond))
 	require.Equal(t, "please ", r.input(7))
-	r.send([]byte("do not "))
+	r.reader.send([]byte("do not "))
 	require.Equal(t, "do not ", r.input(7))
 	return r
 }
@@ -31,15 +31,15 @@ func typedAndUnconfirmed(t *testing.T) *rig {
 func TestUnconfirmedKeysAreSentAgain(t *testing.T) {
 	r := typedAndUnconfirmed(t)
 	start := r.reconnect(true).Input
-	assert.Equal(t, wire.InputStart{Terminal: r.View.input.terminal, Offset: 7}, start)
+	assert.Equal(t, wire.InputStart{Terminal: r.stream.input.terminal, Offset: 7}, start)
 	assert.Equal(t, "do not ", r.input(7))
 }
 
 func TestOldKeysAreNotSentAgain(t *testing.T) {
 	r := typedAndUnconfirmed(t)
-	r.View.input.frames[0].typed = time.Now().Add(-wire.ResumeTimeout - time.Second)
+	r.stream.input.frames[0].typed = time.Now().Add(-wire.ResumeTimeout - time.Second)
 	start := r.reconnect(true).Input
-	assert.Equal(t, wire.InputStart{Terminal: r.View.input.terminal, Offset: 14, Skipped: true}, start)
+	assert.Equal(t, wire.InputStart{Terminal: r.stream.input.terminal, Offset: 14, Skipped: true}, start)
 	assert.Empty(t, r.sent(wire.KindInput))
 }
 

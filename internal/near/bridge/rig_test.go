@@ -185,7 +185,7 @@ func (r *rig) show(text string) {
 	testrig.Until(r.t, "the write", func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		return !r.writing
+		return !r.out.writing
 	})
 }
 

@@ -1,42 +1,16 @@
 package bridge
 
 import (
-	"fmt"
+	"cmp"
 	"math/rand/v2"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"tethermux/internal/shared/filter"
 	"tethermux/internal/shared/screen"
-	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
-
-// Link is the connection that a view runs on.
-type Link struct {
-	Conn *wire.Conn
-	// Resumes is set if the daemon lists wire.FeatureResume.
-	Resumes bool
-
-	rtt       atomic.Int64
-	lastTrips [2]atomic.Int64
-	confirmed atomic.Pointer[time.Time]
-	lost      atomic.Bool
-}
-
-// RTT is the shortest round trip seen so far.
-func (l *Link) RTT() time.Duration { return time.Duration(l.rtt.Load()) }
-
-// Measured notes one round trip.
-func (l *Link) Measured(rtt time.Duration) {
-	l.lastTrips[1].Store(l.lastTrips[0].Load())
-	l.lastTrips[0].Store(int64(rtt))
-	if known := l.RTT(); rtt > 0 && (known == 0 || rtt < known) {
-		l.rtt.Store(int64(rtt))
-	}
-}
 
 // Options say how a view behaves. The functions are called with no lock held, and must not wait for the view.
 type Options struct {
@@ -72,27 +46,21 @@ type Options struct {
 type View struct {
 	terminal *Terminal
 	options  Options
-	// keys and deskKeys belong to the terminal's reader.
-	keys     keyboard
-	deskKeys deskKeys
+	reader   reader
 
+	// mu guards the rest.
 	mu      sync.Mutex
 	changed sync.Cond
+	stream  stream
 	filter  *filter.Filter
-	// link is nil while no pane is watched.
-	link   *Link
-	stream uint32
-	pane   relay.SurfaceID
+	echo    echo
+	out     writer
+	pane    relay.SurfaceID
 	// marks says how much of each pane's history the terminal has.
-	marks  map[relay.SurfaceID]screen.Mark
-	window window
+	marks map[relay.SurfaceID]screen.Mark
 	// opening is written before a view's first output.
 	opening  string
-	inFlight int
-	input    inputLog
-	drawn    drawn
 	bannered bool
-	echo     *echo
 	// released is set while the terminal is not the view's to use.
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.
@@ -100,22 +68,18 @@ type View struct {
 	// question is on screen, or nil. cancel stops the upload that is under way, or is nil.
 	question *openQuestion
 	cancel   func()
-
-	queue     []byte
-	unwritten int
-	writing   bool
-	broken    bool
+	// places wait to be filled, the oldest first.
+	places []*Place
 }
 
 // NewView returns a view that leaves the terminal alone until Acquire.
 func NewView(terminal *Terminal, options Options) *View {
-	v := &View{
-		terminal: terminal, options: options, pane: relay.NoSurface, released: true,
-		marks: map[relay.SurfaceID]screen.Mark{}, keys: keyboard{prefix: options.Prefix},
-	}
+	v := &View{terminal: terminal, options: options, pane: relay.NoSurface, released: true, marks: map[relay.SurfaceID]screen.Mark{}}
 	v.changed.L = &v.mu
-	v.deskKeys.View = v
-	v.input.terminal = rand.Uint64()
+	v.reader = reader{view: v, keys: keyboard{prefix: options.Prefix}}
+	v.stream.input.terminal = rand.Uint64()
+	v.out = writer{to: terminal.out, changed: &v.changed, wrote: v.stream.grant, lost: options.Lost, reportPanic: v.reportPanic}
+	v.echo = echo{terminal: terminal, out: &v.out, lock: &v.mu, reportPanic: v.reportPanic}
 	v.filter = filter.New(filter.Options{
 		Clipboard: options.MayCopy != nil, MayCopy: func(text []byte) bool { return options.MayCopy(v.pane, text) },
 		NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
@@ -131,55 +95,29 @@ func (v *View) Acquire() {
 	v.mu.Lock()
 	v.released = false
 	v.mu.Unlock()
-	v.terminal.Take(v.read, v.options.Lost)
+	v.terminal.Take(v.reader.read, v.options.Lost)
 }
 
-// Request returns what to ask the host for, to view a pane. Watch must follow.
-func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	request := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
-	request.Input = v.startInputLocked(link, id)
-	return request
-}
-
-// Watch opens a stream with a request, and starts to show it. The host opens wire.FirstView by itself.
-func (v *View) Watch(link *Link, stream uint32, request wire.Open) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if request.Surface != v.pane {
-		v.leavePaneLocked()
+// startLocked prepares the terminal for a new stream, which begins with a painting.
+func (v *View) startLocked(pane relay.SurfaceID, rows int) {
+	if pane != v.pane {
+		v.answerLocked(Unanswered)
 	}
-	if _, seen := v.marks[request.Surface]; !seen && v.opening == "" && v.options.Lead {
+	if _, seen := v.marks[pane]; !seen && v.opening == "" && v.options.Lead {
 		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
-		v.opening = "\r" + strings.Repeat("\n", max(request.Size.Rows-1, 0))
+		v.opening = "\r" + strings.Repeat("\n", max(rows-1, 0))
 	}
 	v.opening += screen.Clear
-	v.marks[request.Surface] = request.Since
-	v.link, v.stream = link, stream
-	v.pane = request.Surface
-	v.inFlight = 0
-	v.window = newWindow(time.Now(), link.RTT())
-	v.window.credit = request.Credit
+	v.pane = pane
 	v.changed.Broadcast()
-	if stream != wire.FirstView {
-		link.Conn.Send(wire.Message(wire.KindOpen, stream, request))
-	}
-	v.resendLocked()
-	if size := v.terminal.Size(); size != request.Size {
-		link.Conn.Send(wire.Message(wire.KindResize, stream, size))
-	}
 }
 
 // Unwatch ends the stream. The terminal keeps what it shows.
 func (v *View) Unwatch() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.withdrawGuessesLocked()
-	if v.link != nil {
-		v.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: v.stream})
-	}
-	v.link = nil
+	v.echo.withdraw()
+	v.stream.close()
 	v.changed.Broadcast()
 }
 
@@ -194,63 +132,49 @@ func (v *View) Forget(id relay.SurfaceID) {
 func (v *View) Resized() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.resizeEchoLocked()
+	size := v.terminal.Size()
+	v.echo.resized(size)
 	v.redrawLocked()
-	if v.link != nil {
-		v.link.Conn.Send(wire.Message(wire.KindResize, v.stream, v.terminal.Size()))
-	}
+	v.stream.resize(size)
 }
 
-// Handle takes a frame of the view.
-func (v *View) Handle(f wire.Frame) error {
-	defer v.reportPanic()
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.link == nil || f.Stream != v.stream {
-		return nil
-	}
-	if f.Kind == wire.KindInputLost {
-		go v.options.KeysLost(true)
-		return nil
-	}
-	if f.Kind == wire.KindRestart {
-		if v.opening == "" {
-			v.opening = screen.Clear
-		}
-		return nil
-	}
-	n, data, err := f.Number()
-	switch {
-	case err != nil:
-		return err
-	case f.Kind == wire.KindCredit:
-		v.inFlight -= int(min(n, uint64(v.inFlight)))
-		v.changed.Broadcast()
-		return nil
-	}
-	v.window.credit -= len(data)
-	if v.window.credit < -v.overdraft() || v.unwritten > maxUnwritten {
-		return fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
-	}
-	v.noteKernelEchoLocked(data)
-	had := len(v.queue)
+// restartLocked takes the host's word that a painting follows.
+func (v *View) restartLocked() { v.opening = cmp.Or(v.opening, screen.Clear) }
+
+// showLocked passes the pane's output through the filter to the terminal, which then has the history up to reached.
+func (v *View) showLocked(output []byte, reached screen.Mark) error {
+	v.echo.noteKernelEcho(output)
+	had := len(v.out.queue)
 	if v.opening != "" {
-		v.startEchoLocked()
+		v.echo.beginPainting()
 		v.filter.Reset()
 		undo := v.filter.Cleanup()
 		if v.terminal.HasScreen() {
-			v.queue = append(append(v.queue, undo...), v.opening...)
-			v.queue = v.appendTitleLocked(v.queue)
+			v.out.queue = append(append(v.out.queue, undo...), v.opening...)
+			v.out.queue = v.appendTitleLocked(v.out.queue)
 		}
-		v.drawn = drawn{active: v.options.Lead && v.terminal.HasScreen()}
+		v.out.drawn = drawn{active: v.options.Lead && v.terminal.HasScreen()}
 		v.opening = ""
 		v.bannered = false
 	}
-	v.marks[v.pane] = screen.Mark(n)
-	v.queue = v.filter.Append(v.queue, data)
-	err = v.holdLocked(had)
-	v.writeQueueLocked(len(v.queue) - had)
-	return err
+	v.marks[v.pane] = reached
+	v.out.queue = v.filter.Append(v.out.queue, output)
+	held := v.holdLocked(had)
+	v.writeQueueLocked(len(v.out.queue) - had)
+	if held+v.out.unwritten > maxUnwritten {
+		return errOverdrawn
+	}
+	return nil
+}
+
+// sendLocked gives the pane input, and reports false if none is watched.
+func (v *View) sendLocked(input []byte) bool {
+	if !v.stream.isOpen() {
+		return false
+	}
+	v.stream.send(input)
+	v.echo.typed(input, max(v.stream.recentRTT(), v.stream.link.RTT()))
+	return true
 }
 
 // appendTitleLocked saves the terminal's title through the filter, whose Cleanup puts it back.
@@ -265,11 +189,4 @@ func (v *View) reportPanic() {
 	if value := recover(); value != nil {
 		v.options.Panicked(value)
 	}
-}
-
-func (v *View) overdraft() int {
-	if v.options.Lead {
-		return wire.Overdraft + wire.MaxChunk
-	}
-	return wire.MaxChunk
 }
