@@ -61,6 +61,8 @@ type Call struct {
 	CanAsk bool
 	// OverRate is set if Rate.Take refused the call.
 	OverRate bool
+	// AtPrompt is set if the selected pane shows a tool's permission prompt. Only the host can know that.
+	AtPrompt bool
 }
 
 // Check returns nil if the call is allowed, and else the first reason why not.
@@ -87,7 +89,23 @@ func Check(policy Policy, owner Owner, call Call) *relay.Error {
 	if request.Params == nil || request.Params.Method() != request.Method {
 		return deny(relay.CodeInvalidParams, "the parameters are not those of %s", request.Method)
 	}
+	if denial := CheckPrompt(policy, call); denial != nil {
+		return denial
+	}
 	return checkLimits(policy, owner, call)
+}
+
+// CheckPrompt is the part of Check that keeps an agent from allowing its own tool call. A prompt can open
+// while a verdict is on its way, so the host asks again just before it types.
+func CheckPrompt(policy Policy, call Call) *relay.Error {
+	typed, types := call.Request.Params.(relay.SendText)
+	// An empty text asks for a terminal's right to type, which a person who has logged in to the host keeps.
+	// Any other text is refused from outside the panes too, since a pane's process can leave its pane.
+	atTerminal := typed.Text == "" && call.Caller == relay.NoSurface
+	if !types || !call.AtPrompt || atTerminal || policy.AnswerPrompts == AnswerAny {
+		return nil
+	}
+	return deny(relay.CodeSurfaceDenied, "denied by policy: answer_prompts lets only the user answer the permission prompt that %s shows", call.Request.Surface)
 }
 
 func checkMethod(policy Policy, call Call) *relay.Error {

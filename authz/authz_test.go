@@ -65,30 +65,40 @@ func TestPolicy(t *testing.T) {
 	full := func(p *authz.Policy) { p.MaxPanes = 4 }
 	attended := func(p *authz.Policy) { p.WhenDetached = authz.DetachedDeny }
 	detached := func(c authz.Call) authz.Call { c.Detached = true; return c }
+	atPrompt := func(c authz.Call) authz.Call { c.AtPrompt = true; return c }
+	usual := func(*authz.Policy) {}
+	enter := relay.SendText{Text: "\r"}
 	for name, test := range map[string]struct {
 		set  func(*authz.Policy)
 		call authz.Call
 		// key is what the denial names, or "" if there is none.
 		key string
 	}{
-		"any pane may close the lead": {func(*authz.Policy) {}, from(4, 0, relay.Close{}), ""},
-		"itself":                      {scoped, from(1, 1, relay.Close{}), ""},
-		"its child":                   {scoped, from(1, 4, relay.Close{}), ""},
-		"its grandchild":              {scoped, from(0, 4, relay.Close{}), ""},
-		"a read of its maker":         {scoped, from(1, 0, relay.ReadText{}), ""},
-		"its maker":                   {scoped, from(1, 0, relay.SendText{}), "pane_scope"},
-		"its sibling":                 {scoped, from(1, 2, relay.Rename{}), "pane_scope"},
-		"its sibling's child":         {scoped, from(2, 4, relay.Respawn{}), "pane_scope"},
-		"a move beside its sibling":   {scoped, from(1, 1, relay.Move{Destination: new(relay.SurfaceID(2))}), "pane_scope"},
-		"from no pane":                {scoped, from(relay.NoSurface, relay.NoSurface, relay.Create{}), "pane_scope"},
-		"from a closed pane":          {scoped, from(3, 4, relay.Close{}), "pane_scope"},
-		"an unknown scope":            {func(p *authz.Policy) { p.PaneScope = "new" }, from(0, 0, relay.Close{}), "pane_scope"},
-		"a split when full":           {full, from(0, 0, relay.Split{}), "max_panes"},
-		"a window when full":          {full, from(0, relay.NoSurface, relay.Create{}), "max_panes"},
-		"a respawn when full":         {full, from(0, 1, relay.Respawn{}), ""},
-		"detached by default":         {func(*authz.Policy) {}, detached(from(0, 0, relay.Split{})), ""},
-		"detached":                    {attended, detached(from(0, 0, relay.Split{})), "when_detached"},
-		"a detached notice":           {attended, detached(from(0, 0, relay.Focus{})), ""},
+		"any pane may close the lead":    {func(*authz.Policy) {}, from(4, 0, relay.Close{}), ""},
+		"itself":                         {scoped, from(1, 1, relay.Close{}), ""},
+		"its child":                      {scoped, from(1, 4, relay.Close{}), ""},
+		"its grandchild":                 {scoped, from(0, 4, relay.Close{}), ""},
+		"a read of its maker":            {scoped, from(1, 0, relay.ReadText{}), ""},
+		"its maker":                      {scoped, from(1, 0, relay.SendText{}), "pane_scope"},
+		"its sibling":                    {scoped, from(1, 2, relay.Rename{}), "pane_scope"},
+		"its sibling's child":            {scoped, from(2, 4, relay.Respawn{}), "pane_scope"},
+		"a move beside its sibling":      {scoped, from(1, 1, relay.Move{Destination: new(relay.SurfaceID(2))}), "pane_scope"},
+		"from no pane":                   {scoped, from(relay.NoSurface, relay.NoSurface, relay.Create{}), "pane_scope"},
+		"from a closed pane":             {scoped, from(3, 4, relay.Close{}), "pane_scope"},
+		"an unknown scope":               {func(p *authz.Policy) { p.PaneScope = "new" }, from(0, 0, relay.Close{}), "pane_scope"},
+		"a split when full":              {full, from(0, 0, relay.Split{}), "max_panes"},
+		"a window when full":             {full, from(0, relay.NoSurface, relay.Create{}), "max_panes"},
+		"a respawn when full":            {full, from(0, 1, relay.Respawn{}), ""},
+		"detached by default":            {func(*authz.Policy) {}, detached(from(0, 0, relay.Split{})), ""},
+		"detached":                       {attended, detached(from(0, 0, relay.Split{})), "when_detached"},
+		"a detached notice":              {attended, detached(from(0, 0, relay.Focus{})), ""},
+		"a key at a prompt":              {usual, atPrompt(from(1, 0, enter)), "answer_prompts"},
+		"a key at its own prompt":        {usual, atPrompt(from(1, 1, enter)), "answer_prompts"},
+		"a key from an orphan":           {usual, atPrompt(from(relay.NoSurface, 1, enter)), "answer_prompts"},
+		"a pane's terminal at a prompt":  {usual, atPrompt(from(1, 0, relay.SendText{})), "answer_prompts"},
+		"a login's terminal at a prompt": {usual, atPrompt(from(relay.NoSurface, 0, relay.SendText{})), ""},
+		"a title at a prompt":            {usual, atPrompt(from(1, 0, relay.Rename{})), ""},
+		"a key that is allowed":          {func(p *authz.Policy) { p.AnswerPrompts = authz.AnswerAny }, atPrompt(from(1, 0, enter)), ""},
 		"a listed notice": {
 			func(p *authz.Policy) { p.DenyMethods = []relay.Method{relay.MethodRunShell} }, from(0, relay.NoSurface, relay.RunShell{}), "deny_methods",
 		},

@@ -14,8 +14,9 @@ type Policy struct {
 	OtherServers   OtherServers   `json:"other_servers,omitempty" toml:"other_servers" enum:"real,workspace"`
 	OpenURLs       OpenURLs       `json:"open_urls,omitempty" toml:"open_urls" enum:"ask,off"`
 	// OpenHosts are names whose https URLs open with no question.
-	OpenHosts []string `json:"open_hosts,omitempty" toml:"open_hosts"`
-	Uploads   Uploads  `json:"uploads,omitempty" toml:"uploads" enum:"ask,images,off"`
+	OpenHosts     []string      `json:"open_hosts,omitempty" toml:"open_hosts"`
+	Uploads       Uploads       `json:"uploads,omitempty" toml:"uploads" enum:"ask,images,off"`
+	AnswerPrompts AnswerPrompts `json:"answer_prompts,omitempty" toml:"answer_prompts" enum:"user,any"`
 }
 
 // PaneScope says which panes a pane may change.
@@ -58,6 +59,16 @@ const (
 	ServersWorkspace OtherServers = "workspace"
 )
 
+// AnswerPrompts says who may type into a pane while it shows a tool's permission prompt.
+type AnswerPrompts string
+
+const (
+	// AnswerUser leaves that to the user. It is what an empty value means.
+	AnswerUser AnswerPrompts = "user"
+	// AnswerAny lets panes do it too, through tmux.
+	AnswerAny AnswerPrompts = "any"
+)
+
 // DefaultPolicy returns limits that real clients stay far below.
 func DefaultPolicy() Policy {
 	return Policy{
@@ -69,5 +80,6 @@ func DefaultPolicy() Policy {
 		OtherServers:   ServersWorkspace,
 		OpenURLs:       OpenAsk,
 		Uploads:        UploadAsk,
+		AnswerPrompts:  AnswerUser,
 	}
 }

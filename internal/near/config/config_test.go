@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,6 +39,7 @@ when_detached = "deny"
 open_urls = "off"
 open_hosts = ["*.github.com"]
 uploads = "images"
+answer_prompts = "any"
 
 [desk]
 opener = ["firefox"]
@@ -62,6 +64,7 @@ predict = "off"
 on = ["idle"]
 command = ["say"]
 host_command = ["curl", "-d", "@-"]
+host_after = "90s"
 [agent]
 program = "/opt/claude"
 env = { A = "é", B = "" }
@@ -82,7 +85,7 @@ func TestEveryKey(t *testing.T) {
 			Policy: authz.Policy{
 				MaxPanes: 1000, CallsPerSecond: 50, DenyMethods: []relay.Method{relay.MethodSendText},
 				PaneScope: authz.ScopeDescendants, Clipboard: authz.ClipboardOff, WhenDetached: authz.DetachedDeny, OtherServers: authz.ServersWorkspace,
-				OpenURLs: authz.OpenOff, OpenHosts: []string{"*.github.com"}, Uploads: authz.UploadImages,
+				OpenURLs: authz.OpenOff, OpenHosts: []string{"*.github.com"}, Uploads: authz.UploadImages, AnswerPrompts: authz.AnswerAny,
 			},
 			Audit: Audit{
 				Reads: true, Patterns: []string{`corp-\d+`}, TypedText: "length", MaxBytes: 5000, Keep: 2, KeepDays: 7, MyText: true,
@@ -95,7 +98,7 @@ func TestEveryKey(t *testing.T) {
 				Env: []string{"A=é", "B="}, UnsetEnv: []string{"C"}, Args: []string{"--model", "opus"},
 			},
 			Desk:   Desk{Opener: []string{"firefox"}, ClipboardImage: []string{"pngpaste", "-"}},
-			Notify: Notify{On: []agentstate.State{agentstate.Idle}, Command: []string{"say"}, HostCommand: []string{"curl", "-d", "@-"}},
+			Notify: Notify{On: []agentstate.State{agentstate.Idle}, Command: []string{"say"}, HostCommand: []string{"curl", "-d", "@-"}, HostAfter: "90s", HostDelay: 90 * time.Second},
 		}, got)
 	}
 }

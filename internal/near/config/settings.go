@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
@@ -71,7 +72,10 @@ type Notify struct {
 	On          []agentstate.State `toml:"on" enum:"blocked,error,done,working,idle"`
 	Command     []string           `toml:"command"`
 	HostCommand []string           `toml:"host_command"`
+	HostAfter   string             `toml:"host_after"`
 
+	// HostDelay is HostAfter as a duration.
+	HostDelay time.Duration `toml:"-"`
 	// Redactor is that of [audit], for the texts of an alert.
 	Redactor *redact.Redactor `toml:"-"`
 }
@@ -90,7 +94,7 @@ func Default() Settings {
 		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes},
 		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]", Predict: "auto"},
 		Agent:  Agent{Variables: map[string]string{}},
-		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}},
+		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}, HostAfter: "2m"},
 	}
 	s.derive()
 	return s
@@ -102,6 +106,7 @@ func (s *Settings) derive() {
 	redactor, _ := redact.New(s.Audit.Redact)
 	s.Audit.Log = audit.Options{MaxBytes: s.Audit.MaxBytes, Keep: s.Audit.Keep, KeepDays: s.Audit.KeepDays, MyText: s.Audit.MyText, Redactor: redactor}
 	s.Notify.Redactor = redactor
+	s.Notify.HostDelay, _ = time.ParseDuration(s.Notify.HostAfter)
 	s.Viewer.DetachKey = s.Viewer.KeyName[len(s.Viewer.KeyName)-1] & 0x1f
 	for _, name := range slices.Sorted(maps.Keys(s.Agent.Variables)) {
 		s.Agent.Env = append(s.Agent.Env, name+"="+s.Agent.Variables[name])
@@ -143,7 +148,11 @@ var checks = map[string]func(*Settings) error{
 	},
 	"notify.command":      func(s *Settings) error { return checkArgv(s.Notify.Command) },
 	"notify.host_command": func(s *Settings) error { return checkArgv(s.Notify.HostCommand) },
-	"agent.program":       func(s *Settings) error { return must(s.Agent.Program != "", "be a program's name or path") },
+	"notify.host_after": func(s *Settings) error {
+		delay, err := time.ParseDuration(s.Notify.HostAfter)
+		return must(err == nil && delay >= 0, `be a time with its unit, such as "30s" or "2m"`)
+	},
+	"agent.program": func(s *Settings) error { return must(s.Agent.Program != "", "be a program's name or path") },
 	"agent.env": func(s *Settings) error {
 		return must(areVariables(slices.Collect(maps.Keys(s.Agent.Variables))), `have the names of variables as its keys, without "="`)
 	},
