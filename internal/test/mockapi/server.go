@@ -121,7 +121,7 @@ func answer(w http.ResponseWriter, request Request, blocks []Block) {
 	event("message_stop")
 }
 
-func encode[T string | Block | []Block](value T) string {
+func encode[T string | Block | []Block | []Step](value T) string {
 	data, _ := json.Marshal(value) // these types always encode
 	return string(data)
 }

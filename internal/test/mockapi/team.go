@@ -20,6 +20,7 @@ var (
 //	mock:run NAME          run `program NAME` in the lead's own shell
 //	mock:count             say how many orders the conversation holds
 //	mock:hang              never answer
+//	mock:script STEPS      see Script
 func Team(program string) Model {
 	return func(r Request) []Block {
 		if !slices.Contains(r.Tools, Tool{"Bash"}) {
@@ -29,6 +30,9 @@ func Team(program string) Model {
 			return []Block{teammate(program, name[1], r.Messages)}
 		}
 		for i := range slices.Backward(r.Messages) {
+			if strings.Contains(promptText(r.Messages[i:i+1]), scriptMark) {
+				return scripted(r.Messages, i)
+			}
 			if orders := order.FindAllStringSubmatch(promptText(r.Messages[i:i+1]), -1); orders != nil {
 				last := orders[len(orders)-1]
 				if called(r.Messages[i:], "") {
