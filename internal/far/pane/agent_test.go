@@ -3,75 +3,57 @@ package pane
 import (
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shared/agentstate"
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/shared/screen"
 )
-
-func (f *fixture) waiter(states ...agentstate.State) *Waiter {
-	w := NewWaiter(wire.Order{Until: states})
-	f.Offer(w)
-	return w
-}
-
-func TestAWaitSeesAStateThatLastedNoTime(t *testing.T) {
-	f := newFixture(t)
-	done, failed := f.waiter(agentstate.Done), f.waiter(agentstate.Error)
-	require.NoError(t, f.Start(1, shell(`printf '\033]7501;state=done\a\033]7501;state=working\a'; exit 3`)))
-	status, err := f.Await(t.Context(), done, nil)
-	require.NoError(t, err)
-	assert.Equal(t, agentstate.Done, status.State)
-	_, err = f.Await(t.Context(), failed, nil)
-	assert.ErrorIs(t, err, ErrEnded, "an exit is not a report")
-}
 
 func TestSearchFindsTextThatScrolledAwayOrWasDrawnInPieces(t *testing.T) {
 	for pattern, output := range map[string]string{
 		`(?m)^found it$`: `seq 300; printf 'found \033[1mit\033[m\n'; seq 5000; clear`,
 		`left right`:     `printf '\033[5;6Hright\033[5;1Hleft'`,
+		`Password: `:     `printf 'Password: '`,
 	} {
 		f := newFixture(t)
 		require.NoError(t, f.Start(1, shell("read go; "+output)))
-		w := f.waiter()
-		finish := f.search(regexp.MustCompile(pattern), w)
+		found, finish := Control{f.Terminal}.Search(func(text []byte, _ bool) bool { return regexp.MustCompile(pattern).Match(text) })
 		require.NoError(t, f.Type([]byte("\r")))
 		<-f.exits
 		finish()
-		assert.Len(t, w.met, 1, pattern)
+		select {
+		case <-found:
+		default:
+			t.Errorf("%s was not found", pattern)
+		}
 	}
 }
 
-func TestOnlyTheUsersKeyMarksAResultSeen(t *testing.T) {
-	f := newFixture(t)
-	require.NoError(t, f.Start(1, shell("exec cat")))
-	state := func() agentstate.State {
-		var p wire.Pane
-		f.Describe(&p)
-		return p.Agent.State
+func TestAHeldKeyboardKeepsOrDropsOtherKeys(t *testing.T) {
+	for drop, want := range map[bool]string{false: "ours theirs.\n", true: "ours .\n"} {
+		f := newFixture(t)
+		require.NoError(t, f.Start(1, shell("read line")))
+		control := Control{f.Terminal}
+		release := control.HoldKeyboard(drop)
+		f.Press([]byte("theirs"), func(int) {})
+		require.NoError(t, control.TypeIf("ours ", func(*screen.Screen) error { return nil }))
+		release()
+		require.NoError(t, f.Type([]byte(".\r")))
+		<-f.exits
+		assert.Equal(t, want, string(f.Text(0, false)))
 	}
-	f.Print([]byte("\x1b]7501;state=done\a"))
-	require.NoError(t, f.Type([]byte("x")))
-	f.noteInput([]byte("\x1b[I"), pressed)
-	assert.Equal(t, agentstate.Done, state())
-	f.noteInput([]byte("x"), pressed)
-	assert.Equal(t, agentstate.Idle, state())
 }
 
-func TestAnAnswerWaitsUntilANewDialogOfClaudeCodeTakesKeys(t *testing.T) {
+func TestAPaneThatWasEnlargedGetsTheSizeItWasGivenMeanwhile(t *testing.T) {
 	f := newFixture(t)
-	require.NoError(t, f.Start(1, shell("read -r answer")))
-	f.Print([]byte("\x1b]7501;state=blocked:app=other\a"))
-	assert.Zero(t, f.screen.Agent().TakesKeysAt())
-
-	asked := time.Now()
-	f.Print([]byte("\x1b]7501;state=blocked:kind=permission:app=claude-code\a"))
-	require.NoError(t, f.Type([]byte("\r")))
-	<-f.exits
-	assert.GreaterOrEqual(t, time.Since(asked), time.Second)
+	restore := Control{f.Terminal}.Enlarge(500, 100)
+	f.Resize(30, 10)
+	cols, _ := f.size()
+	assert.Equal(t, 500, cols)
+	restore()
+	cols, rows := f.size()
+	assert.Equal(t, size{30, 10}, size{cols, rows})
 }
 
 func TestTextIsTheLastLines(t *testing.T) {

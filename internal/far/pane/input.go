@@ -36,8 +36,6 @@ type queuedInput struct {
 	data  []byte
 	from  source
 	taken func(n int)
-	// at is the earliest time to write it.
-	at time.Time
 }
 
 // input writes to a PTY in order, and never blocks its callers.
@@ -49,17 +47,8 @@ type input struct {
 	mu     sync.Mutex
 	queue  []queuedInput
 	unread int
-	// typedAt is the earliest time for what is typed from now on.
-	typedAt time.Time
 	// column counts the bytes since the last line end. While the queue is not empty, only its writer uses it.
 	column int
-}
-
-// holdTyped delays typed input until a time. A script answers sooner than any person.
-func (in *input) holdTyped(until time.Time) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.typedAt = until
 }
 
 // write queues data. It calls taken, if that is set, with each number of bytes that has left the queue.
@@ -69,11 +58,7 @@ func (in *input) write(data []byte, from source, taken func(n int)) error {
 	if in.unread+len(data) > maxUnread {
 		return errUnread
 	}
-	var at time.Time
-	if from == typed {
-		at = in.typedAt
-	}
-	if len(in.queue) == 0 && (from == pressed || in.fitting(data) == len(data) && time.Now().After(at)) {
+	if len(in.queue) == 0 && (from == pressed || in.fitting(data) == len(data)) {
 		n := rawio.TryWrite(in.pty.raw, data)
 		in.advance(data[:n])
 		data = data[n:]
@@ -83,7 +68,7 @@ func (in *input) write(data []byte, from source, taken func(n int)) error {
 	}
 	if len(data) > 0 {
 		in.unread += len(data)
-		in.queue = append(in.queue, queuedInput{bytes.Clone(data), from, taken, at})
+		in.queue = append(in.queue, queuedInput{bytes.Clone(data), from, taken})
 		if len(in.queue) == 1 {
 			go in.drain()
 		}
@@ -97,7 +82,6 @@ func (in *input) drain() {
 	for len(in.queue) > 0 {
 		p := in.queue[0]
 		in.mu.Unlock()
-		time.Sleep(time.Until(p.at))
 		_ = in.deliver(p) // fails only once the run has ended
 		if p.taken != nil {
 			p.taken(len(p.data))

@@ -135,7 +135,8 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 	r.resize(t.screen.Size())
 	if unwanted != nil {
 		t.screen.Reset()
-		t.publishAgentLocked()
+		t.screen.Agent().TakeChanges()
+		t.agent.Started()
 		t.repaintLocked()
 	}
 	return unwanted, nil
@@ -159,9 +160,7 @@ func (t *Terminal) follow(r *run) {
 	r.exited = current
 	r.reportingExit = current
 	if current {
-		t.screen.Agent().Exit(r.child.Exit.Status())
-		t.publishAgentLocked()
-		t.endWaitersLocked()
+		t.agent.Exited(r.child.Exit.Status())
 	}
 	t.mu.Unlock()
 	r.hangUp()

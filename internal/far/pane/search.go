@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"math"
-	"regexp"
 	"time"
 
 	"tethermux/internal/shared/screen"
@@ -19,37 +18,44 @@ const (
 	searchPause = 10 * time.Millisecond
 )
 
-// search meets w when the pane's history, its screen or its later output matches. The output is read
-// as well as the screen, since text can scroll past between two looks. The returned function ends the
-// search, once that has seen all that was printed.
-func (t *Terminal) search(pattern *regexp.Regexp, w *Waiter) (finish func()) {
-	output := t.Tap()
+// Search implements agents.Terminal. The output is read as well as the screen, since text can scroll past between two looks.
+func (c Control) Search(matches func(text []byte, isPart bool) bool) (found <-chan struct{}, finish func()) {
+	output := c.t.Tap()
+	matched := make(chan struct{})
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
 		defer output.Close()
-		if pattern.Match(t.Text(math.MaxInt, false)) || t.searchOutput(pattern, output) {
-			t.Inspect(func(s *screen.Screen) { w.meet(s.Agent().Status()) })
+		if matches(c.text(math.MinInt), false) || c.searchOutput(matches, output) {
+			close(matched)
 		}
 	}()
-	return func() {
+	return matched, func() {
 		output.Close()
 		<-finished
 	}
 }
 
-func (t *Terminal) searchOutput(pattern *regexp.Regexp, output io.Reader) bool {
+// text returns the pane's lines from this row on. They keep the blanks that were printed at their ends, as after "Password:".
+func (c Control) text(start int) (text []byte) {
+	c.Inspect(func(s *screen.Screen) {
+		text = s.Capture(screen.CaptureOptions{Start: start, End: math.MaxInt, Join: true})
+	})
+	return append(bytes.TrimRight(text, "\n"), '\n')
+}
+
+func (c Control) searchOutput(matches func(text []byte, isPart bool) bool, output io.Reader) bool {
 	var lines lineReader
 	buf := make([]byte, wire.MaxChunk)
 	for {
 		n, err := output.Read(buf)
-		if whole := lines.add(buf[:n]); len(whole) > 0 && pattern.Match(whole) {
+		if whole := lines.add(buf[:n]); len(whole) > 0 && matches(whole, true) {
 			return true
 		}
 		if n == len(buf) {
 			continue
 		}
-		if pattern.Match(t.Text(0, false)) {
+		if matches(c.text(0), false) {
 			return true
 		}
 		if err != nil {

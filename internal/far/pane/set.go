@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"tethermux/internal/far/agents"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
@@ -37,6 +38,8 @@ type Events struct {
 // Set is the open terminals. Its lock is never held together with a terminal's.
 type Set struct {
 	*common
+	// Agents follows the program in each terminal.
+	Agents *agents.Set
 
 	mu        sync.Mutex
 	terminals map[relay.SurfaceID]*Terminal
@@ -59,6 +62,7 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
+	s.Agents = agents.NewSet(func(c agents.Change) { events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status}) })
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()
@@ -72,6 +76,7 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 // Open adds an empty terminal, which stays until it is closed.
 func (s *Set) Open(id relay.SurfaceID, cols, rows, historyLimit int) *Terminal {
 	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: newScreen(cols, rows, historyLimit)}
+	t.agent = s.Agents.Add(id, Control{t})
 	s.trimmer.Note(footprint.PaneWork)
 	t.life, t.endLife = context.WithCancelCause(context.Background())
 	s.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/far/agents"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/procinfo"
@@ -31,8 +32,7 @@ type Terminal struct {
 	// life ends when the terminal is closed.
 	life    context.Context
 	endLife context.CancelCauseFunc
-	// sending keeps one text and its Enter together. It is taken before mu.
-	sending sync.Mutex
+	agent   *agents.Pane
 
 	mu     sync.Mutex
 	screen *screen.Screen
@@ -48,7 +48,9 @@ type Terminal struct {
 	observer shimapi.Observer
 	// inputCount is that of the last near terminal to open a view.
 	inputCount *inputCount
-	waiters    []*Waiter
+	// held is set while a Control has the keyboard, and ownSize while one has enlarged the pane.
+	held    *heldKeyboard
+	ownSize *size
 	// name is the last title that a command gave.
 	name        string
 	interrupted func() // see OnInterrupt
@@ -101,11 +103,11 @@ func (t *Terminal) Close() {
 	defer t.endLife(errClosed)
 	t.mu.Lock()
 	r := t.run
-	last := wire.Pane{ID: t.id, Name: t.name, Agent: t.screen.Agent().Status(), Dead: true, Status: hangUpStatus}
+	last := wire.Pane{ID: t.id, Name: t.name, Agent: t.agent.Status(), Dead: true, Status: hangUpStatus}
 	if r != nil && r.exited {
 		last.Status = r.child.Exit.Status()
 	}
-	t.endWaitersLocked()
+	t.agent.Closed()
 	// What a command leaves behind when it exits by itself was meant to stay, as with nohup.
 	spare := r != nil && r.reportingExit
 	t.views = nil
@@ -138,10 +140,9 @@ func (t *Terminal) closeViews() (wasOpen bool) {
 
 // Type implements shimapi.Terminal.
 func (t *Terminal) Type(text []byte) error {
-	if r := t.noteInput(text, typed); r != nil && r.pty != nil {
-		return r.pty.input.write(text, typed, nil)
-	}
-	return errNoInput
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.inputLocked(text, typed, nil)
 }
 
 // Press passes a viewer's keys on. It calls taken once they are written or dropped.
@@ -155,11 +156,8 @@ func (t *Terminal) Press(keys []byte, taken func(n int)) {
 	if t.observer != nil {
 		t.observer.Pressed(keys, typing)
 	}
+	err := t.inputLocked(keys, pressed, taken)
 	t.mu.Unlock()
-	err := errNoInput
-	if r := t.noteInput(keys, pressed); r != nil && r.pty != nil {
-		err = r.pty.input.write(keys, pressed, taken)
-	}
 	if err != nil {
 		taken(len(keys))
 	}
@@ -185,11 +183,16 @@ func (t *Terminal) Print(output []byte) {
 func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
 	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
-	for _, v := range t.views {
-		v.offer(c, t.screen)
+	if t.ownSize != nil { // the output is drawn for a size that no viewer has
+		c = chunk{data: c.signals, onlySignals: true}
 	}
-	t.publishAgentLocked()
+	for _, v := range t.views {
+		if !c.onlySignals || len(c.data) > 0 {
+			v.offer(c, t.screen)
+		}
+	}
 	events := t.screen.TakeEvents()
+	t.agent.Printed(t.screen.Agent().TakeChanges(), events)
 	if events.Title {
 		t.events.Titled(t.id)
 	}
@@ -240,6 +243,10 @@ func (t *Terminal) setTraits(traits screen.Traits) {
 func (t *Terminal) resizeLocked(cols, rows int) {
 	cols = min(max(cols, 1), maxCells)
 	rows = min(max(rows, 1), maxCells)
+	if t.ownSize != nil {
+		*t.ownSize = size{cols, rows}
+		return
+	}
 	if oldCols, oldRows := t.screen.Size(); oldCols == cols && oldRows == rows {
 		return
 	}
@@ -265,6 +272,7 @@ func (t *Terminal) SetTitle(title string) {
 	t.Inspect(func(s *screen.Screen) {
 		s.SetTitle(title)
 		t.name = title
+		t.agent.Named(title)
 	})
 	t.events.Changed(t.id)
 }
@@ -326,7 +334,7 @@ func (t *Terminal) Describe(p *wire.Pane) {
 	defer t.mu.Unlock()
 	p.Title = t.screen.Title()
 	p.Name = t.name
-	p.Agent = t.screen.Agent().Status()
+	p.Agent = t.agent.Status()
 	p.Active = t.activity.Unix()
 	if r := t.run; r != nil {
 		p.Command = r.command

@@ -78,6 +78,7 @@ func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
 
 // openUntrimmed is for tests that use a terminal without its lock, under which a timer would shrink its screen.
 func openUntrimmed(events Events, cols, rows, historyLimit int) *Terminal {
+	events.Agent = func(wire.Pane) {}
 	set := NewSet(nil, nil, events)
 	set.trimmer = nil
 	return set.Open(0, cols, rows, historyLimit)

@@ -10,11 +10,10 @@ import (
 
 // answeredIn returns the pane that has the dialog for a pane's prompt: its own, or its lead's.
 func answeredIn(panes []wire.Pane, id relay.SurfaceID) relay.SurfaceID {
-	asks := slices.ContainsFunc(panes, func(p wire.Pane) bool {
-		return p.ID == id && p.Agent.Kind == agentstate.Permission && !p.Agent.Relayed()
-	})
-	if lead := slices.IndexFunc(panes, func(p wire.Pane) bool { return p.Agent.Relayed() }); asks && lead >= 0 {
-		return panes[lead].ID
+	for _, p := range panes {
+		if p.ID == id && p.Agent.Prompt != nil && slices.ContainsFunc(panes, func(lead wire.Pane) bool { return lead.ID == p.Agent.Prompt.Pane }) {
+			return p.Agent.Prompt.Pane
+		}
 	}
 	return id
 }

@@ -11,12 +11,9 @@ import (
 )
 
 func TestWanted(t *testing.T) {
-	prompt := func(message string) agentstate.Status {
-		return agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Permission, Message: message}
-	}
 	panes := []wire.Pane{
-		{ID: 0, Agent: prompt("permission prompt")},
-		{ID: 1, Agent: prompt("approve Bash: ls")},
+		{ID: 0, Agent: agentstate.Status{State: agentstate.Blocked, Relayed: true}},
+		{ID: 1, Agent: agentstate.Status{State: agentstate.Blocked, Prompt: &agentstate.Prompt{Pane: 0}}},
 		{ID: 2, Agent: agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Question}},
 		{ID: 3, Agent: agentstate.Status{State: agentstate.Done}},
 		{ID: 4},

@@ -1,11 +1,13 @@
-// Package agentstate works out what the program in a pane is doing. Its source is the program's own
-// reports (OSC 7501, the Program Status Protocol), and otherwise its exit, its bell and its title.
+// Package agentstate says what the program in a pane is doing, and reads the program's own reports of
+// that (OSC 7501, the Program Status Protocol).
 package agentstate
 
 import (
 	"slices"
+	"strings"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/relay"
 )
 
 // maxShown is how many characters of a message near keeps.
@@ -68,18 +70,82 @@ type Status struct {
 	Change uint64 `json:"change,omitempty"`
 	// Exited is set if the state is only what the exit status says.
 	Exited bool `json:"exited,omitempty"`
+	// Prompt is set if the pane is the one that asks. It is never changed, only replaced.
+	Prompt *Prompt `json:"prompt,omitempty"`
+	// Relayed is set if the pane is blocked only because it shows another pane's prompt.
+	Relayed bool `json:"relayed,omitempty"`
 }
 
-// Clean returns a host's status with known words only, and with a message that is fit to show.
+// Meets reports whether the status is what a wait for these states wants. A turn that is done leaves the agent idle.
+func (s Status) Meets(wanted []State) bool {
+	return !s.Exited && (slices.Contains(wanted, s.State.Known()) || s.State == Done && slices.Contains(wanted, Idle))
+}
+
+// Clean returns a host's status with known words only, and with texts that are fit to show.
 func (s Status) Clean() Status {
 	if s.State.Known() == Unknown {
 		s.State = ""
 	}
 	s.Kind = s.Kind.Known()
 	s.Message = fault.Text(fault.Cut(s.Message, maxShown))
+	if s.Prompt == nil || s.State != Blocked || !IsPromptID(s.Prompt.ID) {
+		s.Prompt = nil
+		return s
+	}
+	s.Prompt = s.Prompt.Rewrite(func(text string) string {
+		lines := strings.Split(fault.Cut(text, MaxInput), "\n")
+		for i, line := range lines {
+			lines[i] = fault.Text(line)
+		}
+		return strings.Join(lines, "\n")
+	})
+	s.Prompt.Tool = fault.Short(s.Prompt.Tool)
+	for i, choice := range s.Prompt.Choices {
+		s.Prompt.Choices[i] = fault.Text(fault.Cut(choice, maxShown))
+	}
 	return s
 }
 
-// Relayed reports whether the status only passes on another pane's prompt. Claude Code shows a
-// teammate's dialog in the lead, which then reports these words while the teammate names the tool.
-func (s Status) Relayed() bool { return s.State == Blocked && s.Message == "permission prompt" }
+// Redacted returns the status with redact applied to all its texts.
+func (s Status) Redacted(redact func(string) string) Status {
+	s.Message = redact(s.Message)
+	if s.Prompt != nil {
+		s.Prompt = s.Prompt.Rewrite(redact)
+	}
+	return s
+}
+
+const (
+	// MaxInput is the longest input or detail of a prompt, in characters.
+	MaxInput   = 64 << 10
+	maxChoices = 32
+)
+
+// Prompt is one thing that an agent asks.
+type Prompt struct {
+	ID string `json:"id"`
+	// Input is the command, path, URL or question. Both are empty if the request could not be read.
+	Tool  string `json:"tool"`
+	Input string `json:"input"`
+	// Choices are empty until the dialog has been seen and recognised.
+	Choices []string `json:"choices"`
+	// Pane shows the dialog.
+	Pane relay.SurfaceID `json:"pane"`
+	// Detail is what else the dialog shows, such as a diff.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Rewrite returns a copy with change applied to each text but the id.
+func (p Prompt) Rewrite(change func(string) string) *Prompt {
+	choices := []string{}
+	for _, choice := range p.Choices[:min(len(p.Choices), maxChoices)] {
+		choices = append(choices, change(choice))
+	}
+	return &Prompt{ID: p.ID, Tool: change(p.Tool), Input: change(p.Input), Choices: choices, Pane: p.Pane, Detail: change(p.Detail)}
+}
+
+// IsPromptID reports whether a word has the form of a prompt's id, which is safe in any command line.
+func IsPromptID(word string) bool {
+	const longest = 24
+	return word != "" && len(word) <= longest && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}

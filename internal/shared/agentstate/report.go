@@ -31,6 +31,8 @@ type record struct {
 	kind    Kind
 	message string
 	app     string
+	// pairs is the report as it came.
+	pairs string
 }
 
 // parseReport reads the pairs of a report. It returns false for one that the protocol says to drop.
@@ -38,7 +40,7 @@ func parseReport(pairs string) (record, bool) {
 	if len(pairs) > maxSequence-framing {
 		return record{}, false
 	}
-	var r record
+	r := record{pairs: pairs}
 	var message, title string
 	var hasID bool
 	for pair := range strings.SplitSeq(pairs, ":") {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -16,7 +14,7 @@ import (
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-func brief(s Status) string {
+func brief(s Report) string {
 	return strings.Join(strings.Fields(fmt.Sprint(s.State.Known(), " ", s.Kind, " ", s.Message)), " ")
 }
 
@@ -47,7 +45,7 @@ func TestReports(t *testing.T) {
 		for _, report := range c.reports {
 			tracker.Report(report)
 		}
-		assert.Equal(t, c.want, brief(tracker.Status()), name)
+		assert.Equal(t, c.want, brief(tracker.Current()), name)
 	}
 }
 
@@ -64,7 +62,7 @@ func TestBadReportsAreDroppedWhole(t *testing.T) {
 		var tracker Tracker
 		tracker.Report("state=working")
 		tracker.Report(report)
-		assert.Equal(t, "working", brief(tracker.Status()), "%.60s", report)
+		assert.Equal(t, "working", brief(tracker.Current()), "%.60s", report)
 	}
 }
 
@@ -75,62 +73,42 @@ func TestManyTasksNeverEvictTheRoot(t *testing.T) {
 		tracker.Report(fmt.Sprintf("state=working:id=t%d", i))
 	}
 	assert.Len(t, tracker.records, maxRecords)
-	assert.Equal(t, "done", brief(tracker.Status()))
+	assert.Equal(t, "done", brief(tracker.Current()))
 }
 
-func TestChangesAreNumbered(t *testing.T) {
+func TestEachChangeIsKept(t *testing.T) {
 	var tracker Tracker
-	for _, report := range []string{"state=done", "state=done", "state=working", "state=working:msg=YQ", "state=blocked:msg=YQ", "state=blocked:msg=Yg", "state=done"} {
+	for _, report := range []string{"state=done", "state=done", "state=working", "state=working:id=t1", "state=blocked:msg=YQ", "state=blocked:msg=Yg"} {
 		tracker.Report(report)
 	}
-	tracker.Seen()
 	var seen []string
-	for _, s := range tracker.TakeChanges() {
-		seen = append(seen, fmt.Sprint(s.Change, " ", brief(s)))
+	for _, r := range tracker.TakeChanges() {
+		seen = append(seen, fmt.Sprint(brief(r), r.Tasks))
 	}
-	assert.Equal(t, []string{"1 done", "2 working", "2 working a", "3 blocked a", "4 blocked b", "5 done", "5 idle"}, seen)
+	assert.Equal(t, []string{"done[]", "working[]", "working[t1]", "blocked a[t1]", "blocked b[t1]"}, seen)
 	assert.Empty(t, tracker.TakeChanges())
+
+	var again Tracker
+	for _, pairs := range tracker.Records() {
+		again.Report(pairs)
+	}
+	assert.Equal(t, tracker.Current(), again.Current())
 }
 
-func TestEndOfAProgram(t *testing.T) {
-	for _, c := range []struct {
-		report string
-		end    func(*Tracker)
-		want   string
-	}{
-		{"state=blocked", (*Tracker).Prompt, "unknown"},
-		{"state=error", (*Tracker).Prompt, "error"},
-		{"state=done", (*Tracker).Reset, "unknown"},
-		{"state=working", func(t *Tracker) { t.Exit(0) }, "done exited"},
-		{"state=done:msg=YQ", func(t *Tracker) { t.Exit(0) }, "done a"},
-		{"state=done", func(t *Tracker) { t.Exit(3) }, "error exited with status 3"},
-		{"state=error:msg=YQ", func(t *Tracker) { t.Exit(3) }, "error a"},
-	} {
+func TestAPromptMarkEndsWorkButNoResult(t *testing.T) {
+	for report, want := range map[string]string{"state=blocked": "unknown", "state=error": "error"} {
 		var tracker Tracker
-		tracker.Report(c.report)
-		c.end(&tracker)
-		assert.Equal(t, c.want, brief(tracker.Status()), c.report)
+		tracker.Report(report)
+		tracker.Prompt()
+		assert.Equal(t, want, brief(tracker.Current()), report)
 	}
 }
 
-func TestProgramsThatDoNotReport(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var tracker Tracker
-		after := func(step func()) string {
-			step()
-			return brief(tracker.Status())
-		}
-		assert.Equal(t, "unknown", after(func() { tracker.Title("✳ Claude Code") }), "it may be at a dialog")
-		assert.Equal(t, "working", after(func() { tracker.Title("⠂ Claude Code") }))
-		assert.Equal(t, "idle", after(func() { tracker.Title("✳ Claude Code") }))
-		assert.Equal(t, "blocked rang the bell", after(tracker.Bell))
-		assert.Equal(t, "unknown", after(tracker.Input))
-		assert.Equal(t, "unknown", after(tracker.Bell), "this one answers the key")
-		time.Sleep(2 * afterInput)
-		tracker.Report("state=idle")
-		assert.Equal(t, "idle", after(tracker.Bell))
-		assert.Equal(t, "idle", after(func() { tracker.Title("⠂ x") }))
-	})
+func TestAHostsPromptIsMadeFitToShow(t *testing.T) {
+	sent := &Prompt{ID: "kqmx3", Tool: "Ba\nsh", Input: "ls\nrm \x1b[2J", Choices: []string{"Yes\a"}}
+	assert.Equal(t, &Prompt{ID: "kqmx3", Tool: "Ba sh", Input: "ls\nrm \ufffd[2J", Choices: []string{"Yes\ufffd"}}, Status{State: Blocked, Prompt: sent}.Clean().Prompt)
+	assert.Nil(t, Status{State: Blocked, Prompt: &Prompt{ID: "a; reboot"}}.Clean().Prompt)
+	assert.Nil(t, Status{State: Done, Prompt: sent}.Clean().Prompt)
 }
 
 func FuzzReport(f *testing.F) {
@@ -139,7 +117,7 @@ func FuzzReport(f *testing.F) {
 		var tracker Tracker
 		for report := range strings.SplitSeq(reports, "\n") {
 			tracker.Report(report)
-			s := tracker.Status()
+			s := tracker.Current()
 			require.True(t, s.State == "" || s.State.Known() != Unknown, s.State)
 			require.True(t, s.Kind == "" || s.State == Blocked)
 			require.True(t, len(s.Message) <= maxMessage && utf8.ValidString(s.Message))

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
@@ -16,8 +17,6 @@ const (
 	// After a burst of alerts, there is one in each interval.
 	burst    = 6
 	interval = 3 * time.Second
-	// relayDelay lets a teammate report the prompt that its lead shows. They are about a second apart.
-	relayDelay = 2 * time.Second
 	// exitDelay lets a workspace end first, so that a command that fails under the user's eyes alerts nobody.
 	exitDelay = 500 * time.Millisecond
 	// maxWaiting bounds the alerts of panes that have closed. The oldest go first.
@@ -29,7 +28,9 @@ type Alert struct {
 	Pane   relay.SurfaceID
 	Name   string
 	Status agentstate.Status
-	due    time.Time
+	// AttendedUntil is the time until which the user is taken to be looking at the pane.
+	AttendedUntil time.Time `json:",omitzero"`
+	due           time.Time
 }
 
 // Event describes the alert to a notifier, with every text redacted.
@@ -64,18 +65,24 @@ func (q *Queue) Observe(a Alert, on []agentstate.State) {
 	before := q.current[a.Pane]
 	q.current[a.Pane] = a.Status
 	if same(before, a.Status) {
+		q.reviseLocked(a)
 		return
 	}
 	q.waiting = slices.DeleteFunc(q.waiting, func(old Alert) bool { return old.Pane == a.Pane })
 	// Short commands come and go in panes all the time.
 	routine := a.Status.Exited && a.Status.State == agentstate.Done && a.Pane != relay.Lead
-	if a.Status.Change != before.Change && slices.Contains(on, a.Status.State) && !routine {
+	// A user who has just typed sees the result. A prompt is only put off, since they may have left after all.
+	seen := a.Status.State != agentstate.Blocked && time.Now().Before(a.AttendedUntil)
+	if a.Status.Change != before.Change && slices.Contains(on, a.Status.State) && !routine && !seen && !a.Status.Relayed {
 		q.addLocked(a)
 	}
-	for _, other := range q.current {
-		if other.Kind == agentstate.Permission && !other.Relayed() {
-			q.waiting = slices.DeleteFunc(q.waiting, func(old Alert) bool { return old.Status.Relayed() })
-			break
+}
+
+// reviseLocked gives an alert that still waits the pane's latest words for the same state.
+func (q *Queue) reviseLocked(a Alert) {
+	for i := range q.waiting {
+		if q.waiting[i].Pane == a.Pane {
+			q.waiting[i].Status = a.Status
 		}
 	}
 }
@@ -84,8 +91,8 @@ func same(a, b agentstate.Status) bool { return a.Change == b.Change && a.State 
 
 func (q *Queue) addLocked(a Alert) {
 	a.due = time.Now()
-	if a.Status.Relayed() {
-		a.due = a.due.Add(relayDelay)
+	if a.Status.State == agentstate.Blocked {
+		a.due = a.due.Add(max(agent.BriefPrompt, time.Until(a.AttendedUntil)))
 	} else if a.Status.Exited {
 		a.due = a.due.Add(exitDelay)
 	}

@@ -52,31 +52,38 @@ func (t *team) report(pane relay.SurfaceID, state agentstate.State, message stri
 }
 
 func TestOnePromptIsOneAlert(t *testing.T) {
-	assert.Equal(t, []string{"%1 approve ls", "%2 approve rm"}, withTeam(t, func(team *team) {
-		team.report(1, agentstate.Blocked, "approve ls")
-		time.Sleep(time.Second)
-		team.report(0, agentstate.Blocked, "permission prompt")
-		team.report(2, agentstate.Blocked, "approve rm")
-	}))
 	assert.Equal(t, []string{"%1 approve ls"}, withTeam(t, func(team *team) {
-		team.report(0, agentstate.Blocked, "permission prompt")
-		time.Sleep(time.Second)
 		team.report(1, agentstate.Blocked, "approve ls")
-	}), "the lead reports first")
-	assert.Equal(t, []string{"%1 approve ls", "%0 approve my own"}, withTeam(t, func(team *team) {
-		team.report(1, agentstate.Blocked, "approve ls")
-		team.report(0, agentstate.Blocked, "approve my own")
+		team.Observe(Alert{Status: agentstate.Status{State: agentstate.Blocked, Change: 1, Relayed: true}}, usual)
 	}))
-	assert.Equal(t, []string{"%0 permission prompt"}, withTeam(t, func(team *team) {
-		team.report(0, agentstate.Blocked, "permission prompt")
-	}), "the teammate does not report")
 }
 
-func TestAFloodEndsWithItsLastPrompt(t *testing.T) {
+func TestAPromptThatIsGrantedAtOnceWakesNobody(t *testing.T) {
+	assert.Empty(t, withTeam(t, func(team *team) {
+		team.report(1, agentstate.Blocked, "approve ls")
+		time.Sleep(200 * time.Millisecond)
+		team.report(1, agentstate.Working, "")
+	}))
+}
+
+func TestAUserWhoIsTypingIsToldOnlyOfAPromptThatTheyLeave(t *testing.T) {
+	assert.Equal(t, []string{"%2 left"}, withTeam(t, func(team *team) {
+		until := time.Now().Add(5 * time.Second)
+		for pane, status := range []agentstate.Status{
+			{State: agentstate.Done, Change: 1}, {State: agentstate.Blocked, Change: 1}, {State: agentstate.Blocked, Change: 1, Message: "left"},
+		} {
+			team.Observe(Alert{Pane: relay.SurfaceID(pane), Status: status, AttendedUntil: until}, usual)
+		}
+		time.Sleep(4 * time.Second)
+		team.report(1, agentstate.Working, "")
+	}))
+}
+
+func TestAFloodEndsWithItsLastResult(t *testing.T) {
 	assert.Equal(t, []string{"%1 0", "%1 1", "%1 2", "%1 3", "%1 4", "%1 5", "%1 499", "%2 quiet"}, withTeam(t, func(team *team) {
 		for i := range 500 {
 			team.report(1, agentstate.Working, "")
-			team.report(1, agentstate.Blocked, fmt.Sprint(i))
+			team.report(1, agentstate.Error, fmt.Sprint(i))
 		}
 		team.report(2, agentstate.Done, "quiet")
 	}))
@@ -97,6 +104,7 @@ func TestRetryRepeatsOnlyWhatIsStillSo(t *testing.T) {
 	assert.Equal(t, []string{"%2 waits"}, withTeam(t, func(team *team) {
 		team.report(1, agentstate.Blocked, "answered")
 		team.report(2, agentstate.Blocked, "waits")
+		time.Sleep(time.Second)
 		team.report(1, agentstate.Working, "")
 		first, second := <-team.taken, <-team.taken
 		team.Retry(first)

@@ -22,11 +22,9 @@ func TestWhatEndsAReport(t *testing.T) {
 		"\a\x1b]133;B\a":         agentstate.Working,
 		"\x1b]133;A;k=i\a":       agentstate.Unknown,
 		"\x1bc":                  agentstate.Unknown,
-		"\x1bc\a":                agentstate.Blocked,
-		"\x1bc\x1b]0;⠂ task\a":   agentstate.Working,
 	} {
 		s := New(20, 5, 0)
 		s.Write([]byte("\x1b]7501;state=working\a" + sequence))
-		assert.Equal(t, want, s.Agent().Status().State.Known(), "%q", sequence)
+		assert.Equal(t, want, s.Agent().Current().State.Known(), "%q", sequence)
 	}
 }

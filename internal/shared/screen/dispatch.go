@@ -21,7 +21,6 @@ func (s *Screen) control(b byte) {
 	case '\a':
 		s.keepBell()
 		s.events.Bell = true
-		s.agent.Bell()
 	case 0x0e:
 		s.shift = 1
 	case 0x0f:

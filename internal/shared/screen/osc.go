@@ -54,7 +54,6 @@ func (s *Screen) colourCommand(slot int, spec, terminator string) {
 }
 
 func (s *Screen) setOwnTitle(title string) {
-	s.agent.Title(title)
 	s.events.Title = s.events.Title || title != s.title
 	s.title = title
 	s.ownTitle = true

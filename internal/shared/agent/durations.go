@@ -1,0 +1,37 @@
+package agent
+
+import "time"
+
+// These are all the durations that are guesses about what an agent does, and how soon.
+const (
+	// claudeDeafFor covers the 0.7 s in which a new dialog of Claude Code drops keys, as meant for something else.
+	// A hook that grants a request at once has closed the dialog by then.
+	claudeDeafFor = 900 * time.Millisecond
+
+	// Frame is how long an agent is given to finish drawing before its screen is read.
+	Frame = 50 * time.Millisecond
+	// BetweenLooks spaces the readings of a screen that keeps changing.
+	BetweenLooks = 200 * time.Millisecond
+	// Reaction is how long an agent may take to show the effect of a key that it has read.
+	Reaction = 500 * time.Millisecond
+	// Patience is how long an agent on a busy host may take to act on a key or on a new size.
+	Patience = 8 * time.Second
+	// Redraw is how long an agent may take to draw for a new size, where nobody waits for the result.
+	Redraw = 2 * time.Second
+	// StartUp is how long a new agent may take to show its input box.
+	StartUp = 30 * time.Second
+	// BeforeEnter lets a program read text apart from its Enter. Agents take both in one read for a paste.
+	BeforeEnter = 50 * time.Millisecond
+	// TurnStart is how long after its Enter a prompt may start a turn. Input that has started none by then never will.
+	TurnStart = 3 * time.Second
+
+	// TranscriptLag is how long after an event Claude Code may write it down.
+	TranscriptLag = time.Second
+	// TeamMail is how long a message may take between a teammate and its lead. Each looks at its inbox once a second.
+	TeamMail = 2 * time.Second
+
+	// BriefPrompt is the longest that a prompt stays open when a hook, and not a person, answers it.
+	BriefPrompt = 500 * time.Millisecond
+	// Attention is how long after a key its user is taken to be still looking at the pane.
+	Attention = 6 * time.Second
+)
