@@ -47,7 +47,7 @@ func Load(path, host string) (Settings, error) {
 		}
 	}
 	if !optional && path == DefaultPath() && errors.Is(err, fs.ErrNotExist) {
-		return Settings{}, fault.New("put it back; an empty file there gives the defaults", "the configuration %s is gone", path)
+		return Settings{}, fault.New("put it back; an empty file there gives the defaults", "the configuration is gone: %w", err)
 	}
 	if err != nil {
 		return Settings{}, fault.New("name a TOML file with --config, or have none at "+DefaultPath()+" to use the defaults",

@@ -49,6 +49,6 @@ func TestWatchSeesASwappedLinkAndMissesAFileThatIsMovedAway(t *testing.T) {
 			assert.Equal(t, panes+" <nil>", <-seen)
 		}
 		require.NoError(t, os.Remove(DefaultPath()))
-		assert.Contains(t, <-seen, "config.toml is gone")
+		assert.Contains(t, <-seen, "the configuration is gone")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,12 @@ import (
 
 	"tethermux/internal/near/hostbin"
 	"tethermux/internal/shared/fault"
+)
+
+// The pauses before a host that has turned a connection away is tried again. They double.
+const (
+	firstBusyPause = 200 * time.Millisecond
+	lastBusyPause  = 8 * firstBusyPause
 )
 
 // Console is the user's terminal, as far as connecting needs it.
@@ -83,6 +90,14 @@ func (d *Dialer) Route() Route {
 // returned, ctx has no effect. Closing the stream never waits for the host.
 func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := d.dial(ctx, false)
+	// Parallel commands can be more than sshd lets log in at once. A reconnection has its caller's own pauses.
+	for pause := firstBusyPause; errors.Is(err, errTurnedAway) && d.Route().Transport == "" && pause <= lastBusyPause; pause *= 2 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+		stream, err = d.dial(ctx, false)
+	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.
 	if errors.Is(err, errNoGreeting) && d.Route().Transport == "" {
 		stream, err = d.dial(ctx, true)
@@ -207,4 +222,10 @@ func (a *attempt) timeoutError(waited time.Duration) error {
 		return needsPerson("unlock it, or approve its request", "your SSH agent did not answer within %s", waited)
 	}
 	return fault.New(hintUnreachable, "no answer within %s%s", waited, a.stderr.suffix())
+}
+
+func (a *attempt) hasAnswered() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return !a.answered.IsZero()
 }

@@ -44,6 +44,10 @@ type refusedError struct{ error }
 
 func (e refusedError) Unwrap() error { return e.error }
 
+// errTurnedAway is a connection that the host closed before it had shown its key, so that nothing was sent yet.
+var errTurnedAway = fault.New("sshd does that while too many logins are under way (MaxStartups); otherwise "+hintUnreachable,
+	"the connection was closed before the login")
+
 var errNoShell = errors.New("the host did not run sh")
 
 func noShell(stderr *stderrTail) error {

@@ -114,6 +114,8 @@ func (l *login) failure(err error) error {
 	switch {
 	case strings.Contains(text, "oo many authentication"):
 		return l.refusal("too many keys were tried; IdentitiesOnly limits them")
+	case l.conn.broken.Load() && !l.hasAnswered() && l.config.get("proxycommand") == "":
+		return errTurnedAway
 	case l.conn.broken.Load():
 		return unreachable("the connection was closed before the login" + l.stderr.suffix())
 	default:

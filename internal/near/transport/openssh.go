@@ -154,6 +154,10 @@ func sshFailure(stderr string) error {
 	if line := find("Unable to negotiate"); line != "" {
 		return permanent("allow one of the host's algorithms in ssh_config", "%s", line)
 	}
+	// ssh calls the other end of a proxy UNKNOWN. A proxy is not tried again, since it may have asked something.
+	if find("kex_exchange_identification", "Exceeded MaxStartups") != "" && find("UNKNOWN") == "" {
+		return errTurnedAway
+	}
 	// When a proxy fails, its own line says why; ssh's says only that it closed.
 	cause := cmp.Or(find("ssh: ", "open failed: ", "not found"), all[len(all)-1])
 	return unreachable(strings.TrimPrefix(cause, "ssh: "))

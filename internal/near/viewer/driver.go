@@ -165,6 +165,13 @@ func (d *Driver) CheckedIn(id relay.SurfaceID, env map[string]string) {
 	})
 }
 
+// Resized says that a local pane has changed its size, so that its window may need laying out again.
+func (d *Driver) Resized() {
+	if d != nil {
+		d.signal(false)
+	}
+}
+
 // Gone says that the pane's bridge has ended. It stays hidden until the next Show.
 func (d *Driver) Gone(id relay.SurfaceID) {
 	d.change(func() {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -30,7 +29,9 @@ const (
 	alertsPerPass = 3
 )
 
-const reachHint = "the pane is still running; `tethermux attach NAME %PANE` tries again, and `--viewer plain` needs no multiplexer"
+func (d *Driver) reachHint(id relay.SurfaceID) string {
+	return "the pane is still running; " + fault.Command("attach", d.workspace, id.String()) + " tries again, and `--viewer plain` needs no multiplexer"
+}
 
 func (d *Driver) run(ctx context.Context) {
 	defer close(d.ended)
@@ -93,7 +94,7 @@ func (d *Driver) pass(ctx, calls context.Context) {
 	}
 	w := d.take()
 	if w.overdue != relay.NoSurface {
-		d.warnOnce(fault.New(reachHint, "the local pane for %s did not start within %v", w.overdue, checkInTimeout))
+		d.warnOnce(fault.New(d.reachHint(w.overdue), "the local pane for %s did not start within %v", w.overdue, checkInTimeout))
 	}
 	if d.mirror != nil && len(w.dismissed) > 0 {
 		call(func(ctx context.Context) error { return d.mirror.Dismiss(ctx, w.dismissed) })
@@ -127,9 +128,9 @@ func (d *Driver) take() work {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, signal := range []chan struct{}{d.wake, d.urgentWake} {
+	for _, wake := range []chan struct{}{d.wake, d.urgentWake} {
 		select {
-		case <-signal:
+		case <-wake:
 		default:
 		}
 	}
@@ -206,7 +207,7 @@ func (d *Driver) open(ctx context.Context, s *Scene, p *Pane, launch int) error 
 		p.Local = e.Local
 	}
 	if err != nil {
-		return fmt.Errorf("cannot show pane %s: %w", p.ID, err)
+		return fault.New(cmp.Or(fault.Hint(err), d.reachHint(p.ID)), "cannot show pane %s: %w", p.ID, err)
 	}
 	return nil
 }
@@ -259,7 +260,7 @@ func (d *Driver) warnOnce(err error) {
 		return
 	}
 	d.warned = true
-	d.warn(fault.New(cmp.Or(fault.Hint(err), reachHint), "viewer: %w", err))
+	d.warn(fault.New(cmp.Or(fault.Hint(err), "the panes are still running; `--viewer plain` needs no multiplexer"), "viewer: %w", err))
 }
 
 // finish reports nothing: the multiplexer has often gone first, which is why the proxy is ending.

@@ -39,8 +39,13 @@ type Pane struct {
 // Withdrawn reports, during Open, whether the pane has since closed or is no longer asked for.
 func (p *Pane) Withdrawn() bool { return p.withdrawn != nil && p.withdrawn() }
 
-// ShortLabel is a name for the pane that is never empty.
-func (p *Pane) ShortLabel() string { return cmp.Or(p.Name, p.Title, p.Command, p.ID.String()) }
+// ShortLabel is a name for the pane that is never empty. The lead's is the word by which commands take it.
+func (p *Pane) ShortLabel() string {
+	if p.IsLead() {
+		return cmp.Or(p.Name, wire.LeadName)
+	}
+	return cmp.Or(p.Name, p.Title, p.Command, p.ID.String())
+}
 
 // Label is ShortLabel with the agent's state, if that is known.
 func (p *Pane) Label() string {

@@ -57,6 +57,8 @@ func TestLabelHasTheNameAndTheState(t *testing.T) {
 	p := Pane{Pane: cleanPane(wire.Pane{Name: "#(mate)", Title: "✳ general-purpose", Agent: agentstate.Status{State: agentstate.Blocked}})}
 	assert.Equal(t, "♯(mate) [blocked]", p.Label())
 	p = Pane{Pane: cleanPane(wire.Pane{Command: "sh", Agent: agentstate.Status{State: "#(id)"}})}
+	assert.Equal(t, "lead", p.Label())
+	p.ID = 1
 	assert.Equal(t, "sh", p.Label())
 }
 

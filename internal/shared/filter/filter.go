@@ -1,6 +1,6 @@
 // Package filter is the allow-list between a far program and the real terminal.
 //
-// Text, drawing, colours, web hyperlinks, titles, the bell, notifications and the input modes pass.
+// Text, drawing, colours, web hyperlinks, titles, the bell, notifications, prompt marks and the input modes pass.
 // Nothing passes that makes a terminal answer, and nothing passes until it is complete, so the
 // terminal is never left inside a sequence. tmux passthrough is unwrapped, and filtered likewise.
 package filter

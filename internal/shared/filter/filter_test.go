@@ -28,6 +28,7 @@ func check(t *testing.T, input, want string) {
 }
 
 var allowed = []string{
+	"\x1b]133;A\a\x1b]133;B\x1b\\\x1b]133;P;k=s\a\x1b]133;C\a\x1b]133;D;130\a",
 	"text\r\n\t\b\a", "本✳e\u0301", "\x1b[38;2;1;2;3m", "\x1b[4:3;58:2::1:2:3m", "\x1b[2;3H\x1b[K\x1b[2J\x1b[3J\x1b[2;9r",
 	"\x1b7\x1b8\x1bM\x1b(0\x0e\x1bc", "\x1b[?2004h", "\x1b[?1000;1006l", "\x1b[?1049h", "\x1b[?2026h", "\x1b[5 q",
 	"\x1b[>5u\x1b[<u\x1b[=1;1u", "\x1b[>4;2m", "\x1b[22;0;0t\x1b[23;0;0t", "\x1b]0;✳ Task\a",
@@ -36,6 +37,7 @@ var allowed = []string{
 }
 
 var dropped = []string{
+	"\x1b]133;\a", "\x1b]133;L\a", "\x1b]133;AB\a",
 	"\x05", "\x00", "\x1bZ", "\x1b[c", "\x1b[6n", "\x1b[x", "\x1b[21t", "\x1b[8;1;1t", "\x1b[23t", "\x1b[5i", "\x1b[1;1;1;1;1T",
 	"\x1b[1;1;1;1;1;1*y", "\x1b[?1;1S", "\x1b[?2048h", "\x1b[?5522h", "\x1b[2h", "\x1b[12l", "\x1b[>1;2m", "\x1b%@", "\x1b G",
 	"\x1b]52;c;?\a", "\x1b]052;c;?\a", "\x1b]52;c;aGk=;?\a", "\x1b]52;?\a", "\x1b]5522;type=read\a", "\x1b]5113;ac=send\a",
@@ -148,7 +150,7 @@ func FuzzFilter(f *testing.F) {
 	safe := regexp.MustCompile(`^(?:[^\x00-\x1f\x7f-\x9f]|[\x07-\x0f]` +
 		`|\x1b(?:[78=>DEHMc]|[()][0B]|#8)` +
 		"|\x1b\\[(?:[0-9;:]*m|[0-9;]*[@A-MPSTXZ`abd-hlr-u]|[0-9;]* q|\\?[0-9;]+[hl]|>[0-9;]*[mnu]|[<=][0-9;]*u)" +
-		`|\x1b\]0*(?:(?:[01289]|99|777)(?:;[^\x00-\x1f\x7f-\x9f]*)?|(?:4|1[012]|52|104|11[012])(?:;[ -9:;=A-Za-z]*)?)(?:\x07|\x1b\\))*$`)
+		`|\x1b\]0*(?:133;[A-DP](?:;[0-9]*|;k=[iscr])?|(?:[01289]|99|777)(?:;[^\x00-\x1f\x7f-\x9f]*)?|(?:4|1[012]|52|104|11[012])(?:;[ -9:;=A-Za-z]*)?)(?:\x07|\x1b\\))*$`)
 	f.Fuzz(func(t *testing.T, input string, size uint8) {
 		options := Options{Clipboard: true}
 		out := run(New(options), input, len(input)+1)
@@ -172,3 +174,7 @@ func benchmark(b *testing.B, line string) {
 func BenchmarkPlain(b *testing.B) { benchmark(b, strings.Repeat("some words ", 7)+"\r\n") }
 
 func BenchmarkColoured(b *testing.B) { benchmark(b, "\x1b[38;5;208msome\x1b[0m words ─ ") }
+
+func TestAPromptMarkLosesItsOptions(t *testing.T) {
+	check(t, "\x1b]133;A;click_events=1;k=s\a\x1b]133;C;cmdline=id\a\x1b]133;D;0;aid=1\a\x1b]133;D;x\a", "\x1b]133;A;k=s\a\x1b]133;C\a\x1b]133;D;0\a\x1b]133;D\a")
+}

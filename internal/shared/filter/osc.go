@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,6 +36,8 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		if vt.IsText(rest) {
 			return f.notification(dst, number, rest)
 		}
+	case 133:
+		return f.promptMark(dst, rest)
 	case 52:
 		if f.options.Clipboard && clipboardWrite(rest) {
 			return f.copy(dst, rest, raw)
@@ -43,6 +46,24 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		return f.colours(dst, number, rest, raw)
 	}
 	return dst
+}
+
+// promptMark appends a shell's mark of a prompt, a command or its end, with only the status or the kind of prompt.
+// Other options hand the terminal a command line, or have it send clicks as keys.
+func (f *Filter) promptMark(dst, data []byte) []byte {
+	fields := strings.Split(string(data), ";")
+	switch mark := fields[0]; {
+	case mark == "D" && len(fields) > 1 && len(fields[1]) <= len("255") && only([]byte(fields[1]), "0123456789"):
+		return f.appendOSC(dst, 133, fields[:2]...)
+	case len(mark) != 1 || !strings.Contains("ABCDP", mark):
+		return dst
+	}
+	for _, kind := range []string{"k=i", "k=s", "k=c", "k=r"} {
+		if slices.Contains(fields, kind) {
+			return f.appendOSC(dst, 133, fields[0], kind)
+		}
+	}
+	return f.appendOSC(dst, 133, fields[0])
 }
 
 func (f *Filter) appendOSC(dst []byte, number int, fields ...string) []byte {

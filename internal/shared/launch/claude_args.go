@@ -7,15 +7,15 @@ import (
 
 // These lists are from Claude Code 2.1.358. A flag that is in neither takes one value, or may.
 const (
-	claudeSubcommands = "accept-program agents attach auth auto-mode doctor gateway import install kill logs mcp plugin " +
-		"plugins purge rc remote-control respawn rm setup-token stop ultrareview update upgrade"
+	claudeSubcommands = "accept-program agents attach auth auto-mode daemon doctor gateway import install kill logs mcp plugin " +
+		"plugins project purge rc remote-control respawn rm self-hosted-runner setup-token stop ultrareview update upgrade"
 	claudeSwitches = "--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --background --bare " +
 		"--bg --brief -c --chrome --continue --dangerously-skip-permissions --desktop --disable-slash-commands " +
 		"--exclude-dynamic-system-prompt-sections --fork-session --forward-subagent-text --ide --include-hook-events " +
 		"--include-partial-messages --no-chrome --no-session-persistence -p --print --replay-user-messages --restricted " +
-		"--safe-mode --strict-mcp-config --tmux --verbose"
+		"--safe-mode --strict-mcp-config --tmux --verbose --debug-to-stderr --enable-auto-mode --init --init-only --maintenance"
 	claudeListFlags = "--add-dir --allowed-tools --allowedTools --betas --disallowed-tools --disallowedTools --file " +
-		"--mcp-config --tools"
+		"--mcp-config --tools --channels --dangerously-load-development-channels"
 )
 
 func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -12,6 +12,7 @@ func TestRepeatableArgs(t *testing.T) {
 		"--model opus deploy":                       "--model opus",
 		"deploy --verbose":                          "--verbose",
 		"--dangerously-skip-permissions deploy":     "--dangerously-skip-permissions",
+		"--channels a b --init deploy":              "--channels a b --init",
 		"--add-dir a b --model=opus deploy":         "--add-dir a b --model=opus",
 		"--resume 123 --fork-session --effort high": "--effort high",
 		"-c deploy": "",

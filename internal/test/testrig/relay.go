@@ -23,6 +23,7 @@ type Relay struct {
 	rtt      time.Duration
 	rate     int
 	accepted int
+	refused  int
 }
 
 // StartRelay relays to the address until the test ends.
@@ -106,6 +107,13 @@ func (r *Relay) Accepted() int {
 	return r.accepted
 }
 
+// Refused counts the connections that were closed at once, because the relay was down.
+func (r *Relay) Refused() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.refused
+}
+
 func (r *Relay) accept(listener net.Listener) {
 	for {
 		near, err := listener.Accept()
@@ -114,6 +122,7 @@ func (r *Relay) accept(listener net.Listener) {
 		}
 		r.mu.Lock()
 		if flows := r.flows; r.down {
+			r.refused++
 			_ = near.Close()
 		} else {
 			r.accepted++

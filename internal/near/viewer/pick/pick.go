@@ -35,6 +35,8 @@ type Options struct {
 	Dir string
 	// Name is the workspace's.
 	Name string
+	// Prefix names the key that starts a command, for the viewers that show it.
+	Prefix string
 }
 
 // Choice has no Backend for the kinds plain and none.
@@ -50,6 +52,9 @@ type Choice struct {
 // Choose starts nothing and changes nothing. It fails only for a kind that was asked for by name.
 func Choose(ctx context.Context, o Options) (Choice, error) {
 	choice, err := choose(ctx, o)
+	if backend, ok := choice.Backend.(interface{ NamePrefix(name string) }); ok && o.Prefix != "" {
+		backend.NamePrefix(o.Prefix)
+	}
 	program, missing := findTmux()
 	if private, ok := choice.Backend.(*tmux.Private); ok {
 		choice.Clients = private.Clients

@@ -15,7 +15,8 @@ import (
 
 // borderFormat stands in for the far side's, which could run a command here. The label is not the
 // pane's title, which its program can replace at any moment.
-const borderFormat = "#[bold]#{?#{@tethermux-blocked},#[fg=yellow],}#{?pane_active,#[reverse],} #{@tethermux-label} #[default]"
+const borderFormat = "#[bold]#{?#{@tethermux-blocked},#[fg=yellow],}#{?pane_active,#[reverse],} #{@tethermux-label} #[default]" +
+	"#{?window_zoomed_flag,#{@tethermux-others},}"
 
 // releasedBorderFormat is the one that the first release set.
 const releasedBorderFormat = "#[bold]#{?pane_active,#[reverse],} #{q/h:pane_title} #[default]"
@@ -101,7 +102,7 @@ func (v *Viewer) syncPane(ctx context.Context, c *change, s *viewer.Scene, p *vi
 	// Before 3.3 this would set the format for the user's panes too.
 	if v.since(3, 3) {
 		options["pane-border-format"] = ""
-		if s.Windows[p.Window].BorderStatus != "" || p.Name != "" || p.Agent.State != "" {
+		if s.Windows[p.Window].BorderStatus != "" || p.Name != "" || p.Agent.State != "" || p.IsLead() && teamLead(s.Shown()) == p.ID {
 			options["pane-border-format"] = borderFormat
 		}
 	}
@@ -142,10 +143,15 @@ func (v *Viewer) syncBorders(ctx context.Context, c *change, at *localWindow, bo
 			borderStatus = "top"
 		}
 	}
+	others := ""
+	if v.windows[id].cramped {
+		others = fault.Label(fmt.Sprintf(" %d more: %s n ", len(panes)-1, v.prefix))
+		borderStatus = cmp.Or(borderStatus, "top")
+	}
 	if v.control {
 		borderStatus = "" // the terminal draws the titles
 	}
-	return v.override(ctx, c, o, t, "pane-border-status", borderStatus)
+	return errors.Join(v.override(ctx, c, o, t, "@tethermux-others", others), v.override(ctx, c, o, t, "pane-border-status", borderStatus))
 }
 
 // nameUsersWindow names the window that tethermux was started in, unless the user has. It stays

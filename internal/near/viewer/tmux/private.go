@@ -41,6 +41,9 @@ func NewPrivate(program, socket, name string, terminal *os.File) *Private {
 	return &Private{inner: inner, name: name, terminal: terminal, entered: make(chan struct{})}
 }
 
+// NamePrefix is as for a Viewer. It must come before Enter.
+func (p *Private) NamePrefix(name string) { p.inner.NamePrefix(name) }
+
 // Enter implements viewer.Enclosure.
 func (p *Private) Enter(ctx context.Context, leadBridge []string) error {
 	const hint = "`--viewer plain` needs no tmux"
@@ -125,7 +128,7 @@ func (p *Private) settings() []command {
 		{"window-status-current-style", "bold,fg=colour255"},
 		{"status-left-length", "40"},
 		{"status-left", " " + fault.Label(p.name) + "  "},
-		{"status-right", "C-b o next pane  C-b z zoom  C-b d detach "},
+		{"status-right", fault.Label(p.inner.prefix) + " then: n next pane  d detach  ? keys "},
 		{"status-right-length", "60"},
 		{"status-interval", "0"},
 	} {

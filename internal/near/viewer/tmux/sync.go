@@ -1,6 +1,7 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,7 +60,7 @@ func (v *Viewer) sync(ctx context.Context, s *viewer.Scene, withLayouts bool) er
 				return err
 			}
 		}
-		followFocus(&c, d, s, ours)
+		v.followFocus(&c, d, s, ours)
 		if _, err := v.run(ctx, c.batch...); err != nil {
 			return err
 		}
@@ -130,17 +131,18 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 			return err
 		}
 	}
+	here := func(id relay.SurfaceID) bool { p := s.Pane(id); return p != nil && d.panes[p.Local] == at }
+	if !w.overflow && at.root != nil {
+		w.syncLayout(c, at, s, viewer.Prune(far.Layout, here), teamLead(panes), ours)
+	}
 	if err := v.syncBorders(ctx, c, at, far.BorderStatus, panes); err != nil {
 		return err
-	}
-	here := func(id relay.SurfaceID) bool { p := s.Pane(id); return p != nil && d.panes[p.Local] == at }
-	layout := viewer.Prune(far.Layout, here)
-	if key := fmt.Sprint(layout); key != w.layout && !w.overflow {
-		c.add(func() { w.layout = key }, at.keepZoom(arrange(at, s, layout, ours)...)...)
 	}
 	zoomed := ""
 	if far.Zoomed != nil && here(*far.Zoomed) {
 		zoomed = s.Pane(*far.Zoomed).Local
+	} else if w.cramped && len(panes) == len(at.order) {
+		zoomed = cmp.Or(w.zoomed, at.active)
 	}
 	if zoomed != w.zoomed {
 		c.add(func() { w.zoomed = zoomed }, zoom(at, zoomed, ours)...)
@@ -148,11 +150,19 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 	return nil
 }
 
-// arrange returns the commands that give our panes in a window the far layout.
-func arrange(at *localWindow, s *viewer.Scene, layout *wire.Layout, ours map[string]*viewer.Pane) []command {
-	if at.root == nil {
-		return nil
+// syncLayout lays the window out again when the far layout or the window's size has changed.
+func (w *window) syncLayout(c *change, at *localWindow, s *viewer.Scene, layout *wire.Layout, lead relay.SurfaceID, ours map[string]*viewer.Pane) {
+	key := fmt.Sprint(layout, lead)
+	resized := w.shares.observe(at.root, ours)
+	switch {
+	case key != w.layout:
+		w.shares.dragged = nil
+	case !resized:
+		return
+	case w.shares.dragged != nil:
+		layout = w.shares.dragged
 	}
+	w.cramped = false
 	root := at.root.rearrange(func(local string) bool { return ours[local] != nil }, func(region *cell) *cell {
 		inside := map[relay.SurfaceID]bool{}
 		for _, leaf := range region.leaves() {
@@ -162,8 +172,20 @@ func arrange(at *localWindow, s *viewer.Scene, layout *wire.Layout, ours map[str
 		if len(viewer.Leaves(part)) != len(inside) {
 			return nil
 		}
-		return fit(part, region.size, func(id relay.SurfaceID) string { return s.Pane(id).Local })
+		widened := widenLead(part, lead, region.size[across])
+		fitted := fit(part, region.size, func(id relay.SurfaceID) string { return s.Pane(id).Local })
+		w.cramped = w.cramped || widened && hasTinyPane(fitted)
+		return fitted
 	})
+	c.add(func() {
+		w.layout = key
+		w.shares.size = root.size
+		w.shares.seen = root.String()
+	}, at.keepZoom(arrange(at, root, ours)...)...)
+}
+
+// arrange returns the commands that give a window a new layout.
+func arrange(at *localWindow, root *cell, ours map[string]*viewer.Pane) []command {
 	leaves := root.leaves()
 	order := slices.Clone(at.order)
 	if root.String() == at.root.String() || len(leaves) != len(order) {
@@ -208,7 +230,7 @@ func zoom(at *localWindow, local string, ours map[string]*viewer.Pane) (batch []
 
 // followFocus moves the focus among our panes. Unless the user asked, it never takes it from one of
 // theirs, where they may be typing something that the far side must not get.
-func followFocus(c *change, d *snapshot, s *viewer.Scene, ours map[string]*viewer.Pane) {
+func (v *Viewer) followFocus(c *change, d *snapshot, s *viewer.Scene, ours map[string]*viewer.Pane) {
 	p := s.Pane(s.Focus)
 	if p == nil || ours[p.Local] == nil {
 		return
@@ -217,7 +239,9 @@ func followFocus(c *change, d *snapshot, s *viewer.Scene, ours map[string]*viewe
 	if ours[at.active] == nil && !s.FocusAsked {
 		return
 	}
-	if at.active != p.Local {
+	if w := v.windows[at.id]; w != nil && w.cramped && at.zoomed {
+		c.batch = append(c.batch, zoom(at, p.Local, ours)...)
+	} else if at.active != p.Local {
 		c.batch = append(c.batch, command{"select-pane", "-t", p.Local})
 	}
 	if !at.current && (ours[d.focused(at)] != nil || s.FocusAsked) {

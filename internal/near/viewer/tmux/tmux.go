@@ -17,7 +17,7 @@ import (
 type Viewer struct {
 	program, socket string
 	server          Server
-	home            string
+	home, prefix    string
 	private         bool // every window is ours
 	control         bool // the terminal is its control client
 
@@ -55,6 +55,9 @@ type window struct {
 	made bool
 
 	name, layout, zoomed string
+	shares               shares
+	// cramped is set while the window is too small for its team, and so shows one pane at a time.
+	cramped bool
 	// farLayout is the far window's layout when its panes last looked for room.
 	farLayout string
 	options   overrides
@@ -72,7 +75,7 @@ func Attach(ctx context.Context, program, socket, home string) (*Viewer, error) 
 }
 
 func newViewer(program, socket string) *Viewer {
-	return &Viewer{program: program, socket: socket, panes: map[string]*pane{}, windows: map[string]*window{}}
+	return &Viewer{program: program, socket: socket, prefix: "Ctrl-]", panes: map[string]*pane{}, windows: map[string]*window{}}
 }
 
 func (v *Viewer) readServer(ctx context.Context, home string) error {
@@ -94,6 +97,9 @@ func (v *Viewer) readServer(ctx context.Context, home string) error {
 	}
 	return nil
 }
+
+// NamePrefix gives the name of the key that starts tethermux's own commands. It must come before Sync.
+func (v *Viewer) NamePrefix(name string) { v.prefix = name }
 
 // Server describes the tmux that v drives.
 func (v *Viewer) Server() Server { return v.server }
