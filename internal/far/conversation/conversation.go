@@ -4,10 +4,12 @@ package conversation
 import (
 	"cmp"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
@@ -43,8 +45,14 @@ func Find(configDir string, pid int) (Note, bool) {
 // Load reads a note, and reports whether it names a conversation.
 func Load(path string) (note Note, found bool) {
 	const uuidLength = 36
-	data, _ := os.ReadFile(path) // a missing file is no JSON
-	err := json.Unmarshal(data, &note)
+	const maxNote = 64 << 10
+	// An agent may have put a pipe in the file's place, so neither opening nor reading it waits.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return note, false
+	}
+	defer file.Close()
+	err = json.NewDecoder(io.NewSectionReader(file, 0, maxNote)).Decode(&note)
 	return note, err == nil && len(note.ID) == uuidLength && strings.Trim(note.ID, "0123456789abcdefABCDEF-") == "" && note.ID[0] != '-'
 }
 

@@ -3,7 +3,6 @@ package conversation
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,16 +11,24 @@ import (
 	"tethermux/internal/shared/procinfo"
 )
 
+// coarse is how far a file system may round a time down, so that a change can share its time with an earlier one.
+const coarse = 2 * time.Second
+
 // Process is a running Claude Code. It is not safe for concurrent use.
 type Process struct {
-	PID       int
-	ConfigDir string
+	PID       int       `json:"pid"`
+	ConfigDir string    `json:"config_dir"`
+	Started   time.Time `json:"started"`
 	// Team and Name are a teammate's, and empty for a lead.
-	Team, Name string
+	Team string `json:"team,omitempty"`
+	Name string `json:"name,omitempty"`
 
-	// path is the transcript that was last found, and others are those known to be someone else's.
-	path   string
-	others map[string]bool
+	// path is the transcript that was last found.
+	path string
+	// For a teammate, listed has each folder's time at its last listing. sizes has the files that were written
+	// since the process started, each with the size at which it named nobody, or identified.
+	listed map[string]time.Time
+	sizes  map[string]int64
 	// turn is what LatestTurn last read, from the file as turnOf describes it.
 	turn   Turn
 	turnOf os.FileInfo
@@ -32,7 +39,7 @@ type Process struct {
 // NewProcess describes the Claude Code with this pid and these arguments.
 func NewProcess(pid int, argv []string) *Process {
 	env := []string{"CLAUDE_CONFIG_DIR=" + procinfo.Getenv(pid, "CLAUDE_CONFIG_DIR"), "HOME=" + procinfo.Getenv(pid, "HOME")}
-	p := &Process{PID: pid, ConfigDir: ConfigDir(env), others: map[string]bool{}}
+	p := &Process{PID: pid, ConfigDir: ConfigDir(env), Started: procinfo.Started(pid)}
 	if !filepath.IsAbs(p.ConfigDir) {
 		_, dir := procinfo.Describe(pid)
 		p.ConfigDir = filepath.Join(dir, p.ConfigDir)
@@ -64,7 +71,12 @@ func (p *Process) projects(prefix string) (folders []string) {
 }
 
 func (p *Process) findLeads() {
-	note, found := Load(filepath.Join(p.ConfigDir, "sessions", strconv.Itoa(p.PID)+".json"))
+	notePath := filepath.Join(p.ConfigDir, "sessions", strconv.Itoa(p.PID)+".json")
+	// An older note was left by a Claude Code that was killed, and had this pid before.
+	if info, err := os.Stat(notePath); err != nil || info.ModTime().Before(p.Started.Add(-coarse)) {
+		return
+	}
+	note, found := Load(notePath)
 	if !found || filepath.Base(p.path) == note.ID+".jsonl" {
 		return
 	}
@@ -78,43 +90,60 @@ func (p *Process) findLeads() {
 	}
 }
 
+// identified stands for the size of a file whose owner is known.
+const identified = -1
+
 // findTeammates takes the newest file whose messages carry the teammate's name, since nothing else names its conversation.
 func (p *Process) findTeammates() {
-	type file struct {
-		path    string
-		written time.Time
-	}
 	folders := []string{filepath.Dir(p.path)}
 	if p.path == "" {
 		_, dir := procinfo.Describe(p.PID)
 		folders = p.projects(agent.ClaudeProjectFolder(dir))
 	}
-	var files []file
 	for _, folder := range folders {
-		entries, _ := os.ReadDir(folder) // as above
-		for _, entry := range entries {
-			path := filepath.Join(folder, entry.Name())
-			if p.others[path] || filepath.Ext(path) != ".jsonl" {
-				continue
+		p.listNew(folder)
+	}
+	var newest time.Time
+	for path, size := range p.sizes {
+		if size == identified {
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil || info.Size() == size {
+			continue
+		}
+		p.sizes[path] = info.Size()
+		for record := range lastMessages(path) {
+			p.sizes[path] = identified
+			if record.Team == p.Team && record.Agent == p.Name && info.ModTime().After(newest) {
+				p.path = path
+				newest = info.ModTime()
 			}
-			if info, err := entry.Info(); err == nil {
-				files = append(files, file{path, info.ModTime()})
-			}
+			break
 		}
 	}
-	slices.SortFunc(files, func(a, b file) int { return b.written.Compare(a.written) })
-	const mostRead = 64
-	for _, f := range files[:min(len(files), mostRead)] {
-		if f.path == p.path {
-			return
+}
+
+// listNew adds a folder's new transcripts to sizes. It costs one system call unless the folder has changed.
+func (p *Process) listNew(folder string) {
+	info, err := os.Stat(folder)
+	if err != nil || info.ModTime().Equal(p.listed[folder]) {
+		return
+	}
+	if p.sizes == nil {
+		p.listed, p.sizes = map[string]time.Time{}, map[string]int64{}
+	}
+	if time.Since(info.ModTime()) > coarse {
+		p.listed[folder] = info.ModTime()
+	}
+	entries, _ := os.ReadDir(folder) // a folder that cannot be read holds nothing
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if _, known := p.sizes[path]; known || filepath.Ext(path) != ".jsonl" {
+			continue
 		}
-		for record := range lastMessages(f.path) {
-			if record.Team == p.Team && record.Agent == p.Name {
-				p.path = f.path
-				return
-			}
-			p.others[f.path] = true
-			break
+		if file, err := entry.Info(); err == nil && file.ModTime().After(p.Started.Add(-coarse)) {
+			p.sizes[path] = 0
 		}
 	}
 }

@@ -22,6 +22,19 @@ type Record struct {
 		StopReason string `json:"stop_reason"`
 		Content    Blocks `json:"content"`
 	} `json:"message"`
+
+	// Subagent is the type of the subagent that wrote a reply.
+	Subagent string `json:"attributionAgent"`
+	// Permission and Denial stand beside a tool's result.
+	Permission struct {
+		Decision string `json:"decision"`
+		Source   string `json:"source"`
+	} `json:"permissionDecision"`
+	Denial string `json:"toolDenialKind"`
+	// CallID, Tool and Input are those of a record of the type "call-started".
+	CallID string          `json:"toolUseId"`
+	Tool   string          `json:"name"`
+	Input  json.RawMessage `json:"input"`
 }
 
 // Blocks is the content of a message, which may be written as one string.
@@ -32,10 +45,11 @@ type Block struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
 	// ID, Name and Input are a call's, and CallID says which call a result is for.
-	ID     string          `json:"id"`
-	Name   string          `json:"name"`
-	Input  json.RawMessage `json:"input"`
-	CallID string          `json:"tool_use_id"`
+	ID      string          `json:"id"`
+	Name    string          `json:"name"`
+	Input   json.RawMessage `json:"input"`
+	CallID  string          `json:"tool_use_id"`
+	IsError bool            `json:"is_error"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

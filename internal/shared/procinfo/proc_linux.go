@@ -12,6 +12,8 @@ type procStat struct {
 	zombie     bool
 	parent     int
 	foreground int
+	// started is in ticks since the boot.
+	started int64
 }
 
 func readStat(pid int) (procStat, bool) {
@@ -27,15 +29,17 @@ func readStat(pid int) (procStat, bool) {
 		parent     = 1
 		foreground = 5
 		threads    = 17
+		started    = 19
 	)
 	fields := strings.Fields(string(data[end+1:]))
-	if len(fields) <= threads {
+	if len(fields) <= started {
 		return procStat{}, false
 	}
 	// A process whose first thread has ended looks like a zombie while the others run.
 	stat := procStat{name: string(data[open+1 : end]), zombie: fields[state] == "Z" && fields[threads] == "1"}
 	stat.parent, _ = strconv.Atoi(fields[parent])
 	stat.foreground, _ = strconv.Atoi(fields[foreground])
+	stat.started, _ = strconv.ParseInt(fields[started], 10, 64)
 	return stat, true
 }
 

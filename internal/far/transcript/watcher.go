@@ -1,0 +1,358 @@
+// Package transcript tells what the Claude Code in each pane does, from the transcripts that it keeps.
+//
+// It only reads. Transcripts are untrusted: an agent can write its own. They are read from an offset, on the
+// watcher's one goroutine, and no faster than the journal takes their events, since a file can wait.
+package transcript
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"tethermux/internal/far/conversation"
+	"tethermux/internal/shared/agent"
+	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/syncutil"
+	"tethermux/relay"
+)
+
+// No message tells that another program has started or written a file, so the watcher looks.
+const (
+	// It looks every busyPeriod at an agent that works or did within activeFor, and at a pane that was poked within pokedFor.
+	busyPeriod = 100 * time.Millisecond
+	activeFor  = 30 * time.Second
+	pokedFor   = 3 * time.Second
+	// It looks at everything every idlePeriod, or every emptyPeriod while no agent runs.
+	idlePeriod  = 2 * time.Second
+	emptyPeriod = 5 * time.Second
+	// patience is how long an agent may work with no transcript, or the journal have no room, before that is reported.
+	patience = 5 * time.Second
+	// finishTimeout is how long the end of a workspace waits for what is unread.
+	finishTimeout = 3 * time.Second
+)
+
+// Pane is a pane whose process runs.
+type Pane struct {
+	ID relay.SurfaceID
+	// PID leads the session of the pane's processes.
+	PID int
+	// Working is set if its program reports that, and App is the name that it reports under.
+	Working bool
+	App     string
+}
+
+// Host is the workspace. The watcher calls it from one goroutine at a time, and holds no lock that Poke or Enable need.
+type Host interface {
+	Panes() []Pane
+	// HasRoom reports whether more events can be taken without crowding out others.
+	HasRoom() bool
+	// Record takes events. Watcher.Saved, if it is called from here, is the state that follows them.
+	Record([]Event)
+}
+
+// Watcher follows the agents of one workspace. It starts disabled.
+type Watcher struct {
+	host Host
+	wake chan struct{}
+
+	mu sync.Mutex
+	// enabled is since when calls are wanted, or zero.
+	enabled time.Time
+	poked   map[relay.SurfaceID]time.Time
+
+	// looking guards the rest.
+	looking   sync.Mutex
+	followers map[int]*follower
+	lines     *lineReader
+	// searched is when all panes were last searched for agents, and stalled since when the host has had no room.
+	searched, stalled time.Time
+	stallReported     bool
+	unfound           unfound
+	sessions          sessions
+}
+
+// New returns a watcher that does nothing until Run and Enable are called.
+func New(host Host) *Watcher {
+	return &Watcher{
+		host: host, wake: make(chan struct{}, 1), poked: map[relay.SurfaceID]time.Time{},
+		followers: map[int]*follower{}, unfound: unfound{},
+	}
+}
+
+// Enable turns the watcher on or off. Calls that were made while it was off are never told. It does not block.
+func (w *Watcher) Enable(on bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !on {
+		w.enabled = time.Time{}
+	} else if w.enabled.IsZero() {
+		w.enabled = time.Now()
+	}
+	syncutil.TrySend(w.wake, struct{}{})
+}
+
+// Poke says that an agent may be about to start, work or end in a pane. It does not block.
+func (w *Watcher) Poke(id relay.SurfaceID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.poked) == 0 {
+		syncutil.TrySend(w.wake, struct{}{})
+	}
+	w.poked[id] = time.Now()
+}
+
+// Run follows the agents until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.wake:
+		case <-timer.C:
+		}
+		w.looking.Lock()
+		timer.Reset(w.round(time.Now(), false))
+		w.looking.Unlock()
+	}
+}
+
+// Finish reads what is left when the workspace ends, and turns the watcher off.
+func (w *Watcher) Finish() {
+	w.looking.Lock()
+	defer w.looking.Unlock()
+	deadline := time.Now().Add(finishTimeout)
+	for pause := w.round(time.Now(), true); len(w.followers) > 0 && time.Now().Before(deadline); pause = w.round(time.Now(), true) {
+		time.Sleep(pause)
+	}
+	for _, f := range w.followers {
+		w.host.Record([]Event{f.event(Unread, fmt.Sprintf("the workspace ended with %d bytes of its transcripts unread", f.behind()))})
+	}
+	clear(w.followers)
+	w.Enable(false)
+}
+
+// round looks once at all that is due, and returns the time until the next. In the last rounds every agent counts as ended.
+func (w *Watcher) round(now time.Time, last bool) time.Duration {
+	enabled, poked := w.requests(now)
+	if enabled.IsZero() {
+		clear(w.followers)
+		clear(w.unfound)
+		w.sessions = sessions{}
+		return time.Hour
+	}
+	period := emptyPeriod
+	if len(w.followers) > 0 {
+		period = idlePeriod
+	}
+	thorough := last || now.Sub(w.searched) >= period
+	panes := w.host.Panes()
+	if thorough {
+		w.searched = now
+		w.search(panes, enabled, true)
+	} else {
+		w.search(slices.DeleteFunc(slices.Clone(panes), func(p Pane) bool { return !poked[p.ID] || w.hasTranscript(p.ID) }), enabled, false)
+	}
+	next := period - now.Sub(w.searched)
+	if len(poked) > 0 {
+		next = busyPeriod
+	}
+	for _, pid := range slices.Sorted(maps.Keys(w.followers)) {
+		f := w.followers[pid]
+		f.Ended = f.Ended || last
+		if poked[f.Pane] || slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == f.Pane && p.Working }) {
+			f.active = now
+		}
+		active := f.Ended || now.Sub(f.active) < activeFor
+		if active || thorough {
+			next = min(next, w.follow(f, now, thorough))
+		}
+	}
+	w.reportUnfound(panes, now, last)
+	return next
+}
+
+// requests returns what Enable and Poke have asked for.
+func (w *Watcher) requests(now time.Time) (enabled time.Time, poked map[relay.SurfaceID]bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.poked, func(_ relay.SurfaceID, at time.Time) bool { return now.Sub(at) > pokedFor })
+	poked = map[relay.SurfaceID]bool{}
+	for id := range w.poked {
+		poked[id] = true
+	}
+	return w.enabled, poked
+}
+
+func (w *Watcher) anyIn(id relay.SurfaceID, matches func(*follower) bool) bool {
+	for _, f := range w.followers {
+		if f.Pane == id && matches(f) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *Watcher) hasTranscript(id relay.SurfaceID) bool {
+	return w.anyIn(id, func(f *follower) bool { return len(f.Sessions) > 0 })
+}
+
+// search finds the agents among the panes' processes. If those are all panes, it also finds the agents that have ended.
+func (w *Watcher) search(panes []Pane, enabled time.Time, all bool) {
+	var leaders []int
+	for _, p := range panes {
+		leaders = append(leaders, p.PID)
+	}
+	var members map[int][]int
+	if len(leaders) > 0 {
+		members = procinfo.Sessions(leaders)
+	}
+	live := map[int]bool{}
+	for _, p := range panes {
+		for _, pid := range members[p.PID] {
+			live[pid] = true
+			if f := w.followers[pid]; f == nil || len(f.Sessions) == 0 {
+				w.consider(p.ID, pid, enabled)
+			}
+		}
+	}
+	for pid, f := range w.followers {
+		// An agent may outlive its pane for a moment, and still write.
+		f.Ended = f.Ended || all && !live[pid] && len(procinfo.Args(pid)) == 0
+	}
+}
+
+// consider follows a process if it is Claude Code: by its name, a teammate's arguments or a note of its conversation.
+func (w *Watcher) consider(pane relay.SurfaceID, pid int, enabled time.Time) {
+	argv := procinfo.Args(pid)
+	process := conversation.NewProcess(pid, argv)
+	if agent.ByArgs(argv) != &agent.Claude && process.Team == "" && process.Transcript() == "" {
+		return
+	}
+	if f := w.followers[pid]; f != nil {
+		// It may have been first seen as `env`, before its variables were set.
+		if len(argv) > 0 && f.Process.ConfigDir != process.ConfigDir {
+			f.Process = process
+		}
+		return
+	}
+	since := process.Started
+	if since.Before(enabled) {
+		since = enabled
+	}
+	w.followers[pid] = &follower{Pane: pane, Process: process, Since: since, Headless: agent.ClaudeIsHeadless(argv), active: time.Now()}
+}
+
+// follow reads a slice of each of an agent's files, and returns how soon it wants another turn.
+func (w *Watcher) follow(f *follower, now time.Time, thorough bool) time.Duration {
+	// This comes before the reading, so that an agent's last words are not missed.
+	f.Ended = f.Ended || errors.Is(syscall.Kill(f.Process.PID, 0), syscall.ESRCH)
+	thorough = thorough || f.Ended
+	f.look(&w.sessions, now, thorough)
+	if len(f.Sessions) > 0 {
+		w.unfound.sawTranscript(f.Pane, now)
+	}
+	next := idlePeriod
+	if now.Sub(f.active) < activeFor {
+		next = busyPeriod
+	}
+	if w.lines == nil {
+		w.lines = newLineReader()
+	}
+	for _, s := range f.Sessions {
+		for _, t := range s.files() {
+			if !thorough && now.Sub(t.grew) > activeFor && t != &s.Main {
+				continue
+			}
+			if !w.host.HasRoom() && t.behind() > 0 {
+				w.reportStall(f, now)
+				return busyPeriod
+			}
+			events, more := f.read(w.lines, s, t)
+			if len(events) > 0 {
+				w.stalled, w.stallReported = time.Time{}, false
+				w.host.Record(events)
+			}
+			if more {
+				next = 0
+			}
+		}
+	}
+	if f.Ended && next > 0 {
+		w.drop(f, now)
+	}
+	return next
+}
+
+func (w *Watcher) drop(f *follower, now time.Time) {
+	delete(w.followers, f.Process.PID)
+	w.sessions.release(f.Sessions...)
+	if f.Headless && len(f.Sessions) == 0 {
+		w.unfound.sawWork(f.Pane, f.Since, now)
+	}
+	if events := f.Calls.abandon(nil); len(events) > 0 {
+		w.host.Record(events)
+	}
+}
+
+func (w *Watcher) reportStall(f *follower, now time.Time) {
+	if w.stalled.IsZero() {
+		w.stalled = now
+	}
+	if !w.stallReported && now.Sub(w.stalled) >= patience {
+		w.stallReported = true
+		w.host.Record([]Event{f.event(Unread, "the journal holds as many calls as it may; the later ones follow once you attach")})
+	}
+}
+
+// reportUnfound tells of the panes whose calls cannot be known.
+func (w *Watcher) reportUnfound(panes []Pane, now time.Time, last bool) {
+	for _, p := range panes {
+		if p.Working && (p.App == agent.Claude.App || w.anyIn(p.ID, func(*follower) bool { return true })) && !w.hasTranscript(p.ID) {
+			w.unfound.sawWork(p.ID, now.Add(-idlePeriod), now)
+		}
+	}
+	events := w.unfound.due(now.Add(-patience), func(id relay.SurfaceID) bool {
+		open := !last && slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == id })
+		return open || w.anyIn(id, func(*follower) bool { return true })
+	})
+	if len(events) > 0 {
+		w.host.Record(events)
+	}
+}
+
+// saved is what a daemon hands to the next.
+type saved struct {
+	Enabled   time.Time         `json:"enabled"`
+	Followers map[int]*follower `json:"followers"`
+}
+
+// Saved returns the watcher's state. It may be called only from Host.Record, or while Run is not running.
+func (w *Watcher) Saved() json.RawMessage {
+	w.mu.Lock()
+	enabled := w.enabled
+	w.mu.Unlock()
+	data, _ := json.Marshal(saved{enabled, w.followers}) // it is plain data
+	return data
+}
+
+// Restore goes on from what Saved returned. It must be called before Run.
+func (w *Watcher) Restore(data json.RawMessage) error {
+	s := saved{Followers: w.followers}
+	err := json.Unmarshal(data, &s)
+	w.enabled = s.Enabled
+	w.sessions.taken = map[string]bool{}
+	for _, f := range w.followers {
+		for _, s := range f.Sessions {
+			w.sessions.taken[s.Main.Path] = true
+		}
+	}
+	return err
+}
