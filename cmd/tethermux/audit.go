@@ -30,11 +30,12 @@ type auditCmd struct {
 	Name    string  `arg:"" optional:"" help:"The workspace. Without one, all of them."`
 	JSON    bool    `idle:"verify,against" name:"json" help:"Print the records as JSON Lines."`
 	Follow  bool    `idle:"verify,against" short:"f" help:"Keep printing records as they are written."`
-	Denied  bool    `idle:"verify,against" help:"Only what was denied or flagged."`
+	Denied  bool    `idle:"verify,against" help:"Only what was denied, refused or flagged."`
+	All     bool    `idle:"verify,against" help:"On a terminal, show every record: links, views and layout too."`
 	Since   string  `idle:"verify,against" placeholder:"T" help:"Only what happened from this age (15m, 2d), day or time on."`
 	Until   string  `idle:"verify,against" placeholder:"T" help:"Only what happened up to this age, day or time."`
 	Grep    string  `idle:"verify,against" placeholder:"REGEXP" help:"Only records that match."`
-	Pane    string  `idle:"verify,against" placeholder:"%N" help:"Only what this pane did, and what was done to it."`
+	Pane    string  `idle:"verify,against" placeholder:"PANE" help:"Only what this pane did, and what was done to it. Give its name or id."`
 	Verify  bool    `help:"Check the hash chain, and name the first bad line."`
 	Against *string `placeholder:"HASH" help:"With --verify: fail unless the log still has the record that an earlier check ended at."`
 }
@@ -122,10 +123,11 @@ func (cmd auditCmd) verify(c *call, dirs []string) error {
 }
 
 func (cmd auditCmd) query() (audit.Query, error) {
-	id, err := parsePane(cmd.Pane)
-	query := audit.Query{JSON: cmd.JSON, Follow: cmd.Follow, Denied: cmd.Denied, Pane: id.String(), Colour: isTerminal(os.Stdout), Warn: report}
+	var err error
+	query := audit.Query{JSON: cmd.JSON, Follow: cmd.Follow, Denied: cmd.Denied, Pane: cmd.Pane, Colour: isTerminal(os.Stdout), Warn: report}
+	query.Brief = query.Colour && !cmd.All
 	query.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
-	if err == nil && cmd.Since != "" {
+	if cmd.Since != "" {
 		query.Since, _, err = audit.ParseTime(cmd.Since, time.Now())
 	}
 	if err == nil && cmd.Until != "" {
