@@ -58,6 +58,21 @@ func TestOnlyFilesThatAreOldEnoughMakeRoom(t *testing.T) {
 	}
 }
 
+func TestToolCallsLeaveRoomForOtherRecords(t *testing.T) {
+	for _, options := range []Options{{MaxBytes: 4096}, {MaxBytes: 4096, Keep: 1}} {
+		dir := t.TempDir()
+		log := open(t, dir, options)
+		for n := 0; log.HasToolRoom(); n++ {
+			require.Less(t, n, 1000)
+			require.NoError(t, log.Append(Record{Event: Tool, What: Called}))
+		}
+		require.NoError(t, log.AppendAllowance(split(1)))
+		assert.EqualValues(t, 1, verified(t, dir).First)
+		log.Configure(Options{Keep: 100})
+		assert.True(t, log.HasToolRoom())
+	}
+}
+
 func TestVerifyFindsAFileThatRotationDidNotDelete(t *testing.T) {
 	for name, want := range map[string]string{"audit.3.jsonl": "no rotate record says", FileName: "audit.jsonl is missing"} {
 		dir := t.TempDir()

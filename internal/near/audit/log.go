@@ -58,9 +58,10 @@ type Log struct {
 	// syncTimer is set while there are records that no sync has begun for.
 	syncTimer *time.Timer
 	// syncErr is a sync's failure, which lasts until the file from the offset synced on is stored after all.
-	syncErr error
-	synced  int64
-	closed  bool
+	syncErr  error
+	synced   int64
+	closed   bool
+	toolRoom toolRoom
 }
 
 // Open creates or continues the log in dir.

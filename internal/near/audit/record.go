@@ -56,6 +56,8 @@ const (
 	// An agent's turn ends by itself, or with an error of its model's API.
 	TurnEnded = "turn_ended"
 	APIError  = "api_error"
+	// Unread is a transcript that the host cannot find or read.
+	Unread = "unread"
 )
 
 // Values of Record.What for a tool call, beside Failed.

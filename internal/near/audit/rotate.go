@@ -52,10 +52,45 @@ func (l *Log) Full() error {
 	return fault.New("raise [audit] max_bytes, or lower keep_days", "%w, and none of its files is %d days old", ErrFull, l.options.Load().KeepDays)
 }
 
+// HasToolRoom reports whether the log takes more of agents' tool calls. They may fill three quarters of its files,
+// so that a flood of them neither fills it nor has rotation delete recent records.
+func (l *Log) HasToolRoom() bool {
+	const recheck = time.Second
+	options := l.options.Load()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known := &l.toolRoom; known.options != options || known.file != l.file || time.Since(known.at) > recheck {
+		*known = toolRoom{options: options, file: l.file, at: time.Now(), left: l.findToolRoom(options)}
+	}
+	return l.toolRoom.left
+}
+
+// toolRoom is what HasToolRoom last found, and under which conditions.
+type toolRoom struct {
+	options *Options
+	file    *os.File
+	at      time.Time
+	left    bool
+}
+
+func (l *Log) findToolRoom(options *Options) bool {
+	numbers, _ := rotatedNumbers(l.dir) // the append finds such an error too
+	share := options.Keep - options.Keep/4
+	if len(numbers) < share {
+		return true
+	}
+	old, _ := l.olderThan(max(options.KeepDays, 1), numbers[len(numbers)-share:][:1])
+	return len(old) > 0
+}
+
 // deletable returns those of the first count files that are old enough to go, and the end of the last of them.
 func (l *Log) deletable(numbers []int, count int) (old []int, last tail) {
-	limit := time.Now().AddDate(0, 0, -l.options.Load().KeepDays)
-	for _, number := range numbers[:max(0, count)] {
+	return l.olderThan(l.options.Load().KeepDays, numbers[:max(0, count)])
+}
+
+func (l *Log) olderThan(days int, numbers []int) (old []int, last tail) {
+	limit := time.Now().AddDate(0, 0, -days)
+	for _, number := range numbers {
 		var end tail
 		if err := backwardsIn(rotatedPath(l.dir, number), end.visit); err != nil || end.written.After(limit) {
 			break
