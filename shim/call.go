@@ -66,8 +66,7 @@ func (c *call) argv() []string {
 	return slices.Concat(argv, c.args)
 }
 
-// admit asks the gate about a request that selects pane, which may be nil. The model is unlocked
-// meanwhile, but a change keeps its turn, so its targets stay as they are.
+// admit asks the gate about a request that selects pane, which may be nil. See ask.
 func (c *call) admit(pane *workspace.Pane, params relay.Params) (shimapi.Grant, error) {
 	if c.script.formatErr != nil {
 		return shimapi.Grant{}, c.script.formatErr
@@ -76,9 +75,25 @@ func (c *call) admit(pane *workspace.Pane, params relay.Params) (shimapi.Grant, 
 	if pane != nil {
 		id = pane.ID
 	}
-	return c.server.ask(c.origin(), relay.NewRequest("", c.server.config.Workspace, id, params))
+	request := relay.NewRequest("", c.server.config.Workspace, id, params)
+	if c.cmd.yields {
+		return c.script.ask(c.origin(), request)
+	}
+	return c.server.ask(c.origin(), request)
 }
 
+// ask lets other calls pass during the round trip of a gated request, unless the script keeps its turn.
+// So the caller must check its targets again.
+func (sc *script) ask(from shimapi.Origin, request relay.Request) (grant shimapi.Grant, err error) {
+	if !sc.hasTurn || sc.keepsTurn || request.Method.Kind() != relay.Gated {
+		return sc.server.ask(from, request)
+	}
+	sc.publishChanges()
+	sc.server.lock.yielding(func() { grant, err = sc.server.host.Admit(from, request) })
+	return grant, err
+}
+
+// ask unlocks the model while it asks the gate. A change keeps its turn, so its targets stay as they are.
 func (s *Server) ask(from shimapi.Origin, request relay.Request) (grant shimapi.Grant, err error) {
 	s.lock.without(func() { grant, err = s.host.Admit(from, request) })
 	return grant, err
@@ -109,6 +124,9 @@ func (c *call) gate(pane *workspace.Pane, params relay.Params, apply func(shimap
 			if pane != nil && pane != c.pane {
 				return noPane(pane.Number)
 			}
+		}
+		if c.cmd.yields && pane != nil && !pane.Alive() { // another call has closed it meanwhile
+			return noPane(pane.Number)
 		}
 		return apply(grant)
 	})

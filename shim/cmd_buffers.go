@@ -48,6 +48,7 @@ func bufferCommands() []command {
 		},
 	}, {
 		name: "paste-buffer", alias: "pasteb", flags: "b:dprs:t:", target: paneTarget,
+		yields: true, holdsPane: true,
 		usage: "[-dpr] [-s separator] [-b buffer-name] [-t target-pane]",
 		run:   pasteBuffer,
 	}}

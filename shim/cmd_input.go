@@ -15,11 +15,13 @@ import (
 func inputCommands() []command {
 	return []command{{
 		name: "send-keys", alias: "send", flags: "FHlMN:Rt:X", max: many, target: paneTarget,
+		yields: true, holdsPane: true,
 		usage: "[-FHlMRX] [-N repeat-count] [-t target-pane] key ...",
 		note:  "A long line is never cut by the tty. No pane is ever in a mode, so -X fails.",
 		run:   sendKeys,
 	}, {
 		name: "send-prefix", flags: "2t:", usage: "[-2] [-t target-pane]", target: paneTarget,
+		yields: true, holdsPane: true,
 		run: func(c *call) error {
 			option := "prefix"
 			if c.has('2') {
@@ -62,6 +64,9 @@ func sendKeys(c *call) error {
 // typeKeys sends keys to the target and to the panes that are synchronized with it, each in its own encoding.
 func (c *call) typeKeys(words []string, repeat int64) error {
 	for _, pane := range append([]*workspace.Pane{c.pane}, synchronizedWith(c.pane)...) {
+		if !pane.Alive() { // it was closed during the verdict for an earlier one
+			continue
+		}
 		text := c.encode(pane, words)
 		if int64(len(text))*repeat > relay.MaxRequest {
 			return fmt.Errorf("too many keys (the limit is %d MiB)", relay.MaxRequest>>20)

@@ -14,6 +14,7 @@ import (
 func paneCommands() []command {
 	return []command{{
 		name: "kill-pane", alias: "killp", flags: "at:", usage: "[-a] [-t target-pane]", target: paneTarget,
+		yields: true, keepsTurnWith: "a",
 		run: func(c *call) error {
 			if c.has('a') {
 				return c.closeEach(except(c.window.Panes, c.pane))

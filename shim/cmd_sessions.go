@@ -19,6 +19,7 @@ import (
 func sessionCommands() []command {
 	return []command{{
 		name: "new-session", alias: "new", flags: "Ac:dDe:EF:f:n:Ps:t:x:Xy:", max: many, target: sessionTarget | mayFail, ownHook: true,
+		yields: true, keepsTurnWith: "At",
 		usage: "[-AdDEPX] [-c start-directory] [-e environment] [-F format] [-f flags] [-n window-name] " +
 			"[-s session-name] [-t target-session] [-x width] [-y height] [shell-command]",
 		note: "The viewer shows the windows of every session. A missing directory or program is an error.",

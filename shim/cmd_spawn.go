@@ -20,16 +20,19 @@ const placeFormat = "#{session_name}:#{window_index}.#{pane_index}"
 func spawnCommands() []command {
 	return []command{{
 		name: "split-window", alias: "splitw", flags: "bc:de:fF:hIl:p:Pt:vZ", max: many, target: paneTarget, ownHook: true,
-		usage: "[-bdefhIPvZ] [-c start-directory] [-e environment] [-F format] [-l size] [-t target-pane][shell-command]",
-		note:  "With no room, the pane stays in its window, outside the layout. A missing directory or program is an error.",
-		run:   splitWindow,
+		yields: true,
+		usage:  "[-bdefhIPvZ] [-c start-directory] [-e environment] [-F format] [-l size] [-t target-pane][shell-command]",
+		note:   "With no room, the pane stays in its window, outside the layout. A missing directory or program is an error.",
+		run:    splitWindow,
 	}, {
 		name: "new-window", alias: "neww", flags: "abc:de:F:kn:PSt:", max: many, target: windowTarget | newIndex, ownHook: true,
+		yields: true, keepsTurnWith: "abkS",
 		usage: "[-abdkPS] [-c start-directory] [-e environment] [-F format] [-n window-name] [-t target-window] [shell-command]",
 		note:  "A missing directory or program is an error.",
 		run:   newWindow,
 	}, {
 		name: "respawn-pane", alias: "respawnp", flags: "c:e:kt:", max: many, target: paneTarget,
+		yields: true, holdsPane: true,
 		usage: "[-k] [-c start-directory] [-e environment] [-t target-pane] [shell-command]",
 		note:  "If the new process cannot start, that is an error and the old one goes on.",
 		run: func(c *call) error {

@@ -34,6 +34,10 @@ type command struct {
 	target, source lookup
 	// reads marks a command that needs no turn in the queue of changes.
 	reads bool
+	// yields marks a command that lets other calls pass while it waits for a verdict, unless it has a flag in keepsTurnWith.
+	// holdsPane marks one that acts on its target's process; see hold.
+	yields, holdsPane bool
+	keepsTurnWith     string
 	// ownHook marks a command whose after- hook is not simply run for its target.
 	ownHook bool
 

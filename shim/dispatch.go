@@ -158,15 +158,19 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 func (c *call) execute() error {
 	sc := c.script
 	if !c.cmd.reads {
-		if err := sc.takeTurn(); err != nil {
+		if err := sc.takeTurnFor(c.paneToHold); err != nil {
 			return err
 		}
+		sc.keepsTurn = sc.keepsTurn || !c.cmd.yields || slices.ContainsFunc([]byte(c.cmd.keepsTurnWith), c.has)
 	}
 	if err := c.resolve(&c.source, 's', c.cmd.source); err != nil {
 		return err
 	}
 	if err := c.resolve(&c.target, 't', c.cmd.target); err != nil {
 		return err
+	}
+	if c.cmd.holdsPane {
+		sc.holdPane(c.server.terminals.of(c.pane))
 	}
 	err := c.cmd.run(c)
 	sc.publishChanges()
@@ -175,6 +179,18 @@ func (c *call) execute() error {
 		sc.formatErr = nil
 	}
 	return err
+}
+
+// paneToHold returns nil if the command holds no pane, or its target does not exist.
+func (c *call) paneToHold() *terminal {
+	if !c.cmd.holdsPane {
+		return nil
+	}
+	at, err := c.find(c.value('t'), c.cmd.target)
+	if err != nil {
+		return nil
+	}
+	return c.server.terminals.of(at.pane)
 }
 
 func (c *call) resolve(into *target, flag byte, how lookup) (err error) {

@@ -153,10 +153,10 @@ func (sc *script) runApart(line options.Item, at target, info hookVariables) err
 	apart.depth = sc.depth
 	apart.noHooks = sc.noHooks
 	apart.paused = sc.paused
-	apart.hasTurn = sc.hasTurn
+	apart.hasTurn, apart.keepsTurn, apart.hold = sc.hasTurn, sc.keepsTurn, sc.hold
 	apart.steps = sc.steps
 	defer func() {
-		sc.hasTurn = apart.hasTurn
+		sc.hasTurn, sc.keepsTurn, sc.hold = apart.hasTurn, apart.keepsTurn, apart.hold
 		sc.steps = apart.steps
 	}()
 	return apart.runLines([]options.Item{line}, at, info)

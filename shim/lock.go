@@ -12,7 +12,7 @@ import (
 const turnGrace = 200 * time.Millisecond
 
 // modelLock orders the users of a model. A read needs the mutex alone. A change needs the turn too,
-// and keeps it while the mutex is released for a round trip to the gate.
+// and may keep it while the mutex is released; see script.ask.
 type modelLock struct {
 	sync.Mutex
 	// turn is full while a change is under way. Nobody waits for it with the mutex held.
@@ -48,6 +48,15 @@ func (l *modelLock) takeTurnLocked(ctx context.Context) (taken bool) {
 }
 
 func (l *modelLock) releaseTurn() { <-l.turn }
+
+// yielding is without for the holder of the turn, which others may use meanwhile. It has the turn again on return.
+func (l *modelLock) yielding(block func()) {
+	l.releaseTurn()
+	l.without(func() {
+		defer func() { l.turn <- struct{}{} }()
+		block()
+	})
+}
 
 // withoutTurn is without for the holder of the turn, which it has again on return. The turn is released
 // after turnGrace, or at once if another block has stalled, so that a slow disk delays others only once.

@@ -17,10 +17,17 @@ import (
 const renameEvery = 500 * time.Millisecond
 
 // openPane starts a granted pane, which the caller must put in a window at once. It may wait (see onDisk),
-// and then closes the pane if stillValid, which may be nil, returns an error.
+// and fails if stillValid, which may be nil, returns an error before or after that.
 func (sc *script) openPane(grant shimapi.Grant, process shimapi.Process, settings *options.Store, cols, rows int, stillValid func() error) (*workspace.Pane, error) {
+	if stillValid == nil {
+		stillValid = func() error { return nil }
+	}
+	if err := stillValid(); err != nil {
+		return nil, err
+	}
 	id := grant.Surface
 	t := sc.newTerminal(grant, cols, rows, settings, false)
+	sc.holdPane(t)
 	pane := workspace.NewPane(id)
 	pane.Dir = process.Dir
 	if private := sc.server.private; private != nil {
@@ -38,7 +45,7 @@ func (sc *script) openPane(grant shimapi.Grant, process shimapi.Process, setting
 		}
 	}()
 	err = t.start(grant.Run, process, sc.onDisk)
-	if err == nil && stillValid != nil {
+	if err == nil {
 		err = stillValid()
 	}
 	pane.Command = process.Command

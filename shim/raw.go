@@ -44,19 +44,23 @@ type rawCall struct {
 
 func (r *rawCall) carryOutRequest(request relay.Request) (err error) {
 	if request.Method.Kind() != relay.Read {
-		if err := r.script.takeTurn(); err != nil {
+		selected := func() *terminal { return r.server.servers.owner(request.Surface).terminals[request.Surface] }
+		if err := r.script.takeTurnFor(selected); err != nil {
 			return err
+		}
+		if t := selected(); t != nil && (request.Method == relay.MethodSendText || request.Method == relay.MethodRespawn) {
+			r.script.holdPane(t)
 		}
 	}
 	failure := r.locate(request)
 	if failure == nil && request.Fault == nil {
 		failure = r.complete(&request)
 	}
-	r.grant, err = r.server.ask(r.from, request)
+	r.grant, err = r.script.ask(r.from, request)
 	if err != nil {
 		return err
 	}
-	if !r.script.hasTurn { // a change may have overtaken this read
+	if failure == nil { // another call may have passed this one
 		failure = r.locate(request)
 	}
 	if shell, ok := request.Params.(relay.RunShell); ok && failure == nil && len(shell.Command) > 0 {
@@ -77,9 +81,6 @@ func (r *rawCall) complete(request *relay.Request) (err error) {
 		err = r.completeLaunch(&p.Launch)
 		request.Params = p
 	case relay.Create:
-		if p.SessionName != "" {
-			r.target = target{session: r.server.model.SessionNamed(sessionName(p.SessionName))}
-		}
 		err = r.completeLaunch(&p.Launch)
 		request.Params = p
 	case relay.Respawn:
@@ -124,6 +125,9 @@ func (r *rawCall) locate(request relay.Request) error {
 	}
 	if request.Surface != relay.NoSurface {
 		r.target = atPane(r.server.model.Pane(request.Surface))
+	}
+	if create, ok := request.Params.(relay.Create); ok && create.SessionName != "" {
+		r.target = target{session: r.server.model.SessionNamed(sessionName(create.SessionName))}
 	}
 	return nil
 }

@@ -36,6 +36,10 @@ type script struct {
 	output  []chunk
 	pending int // bytes in output
 	hasTurn bool
+	// keepsTurn is set once a command has tested or set what later ones may rely on, until the turn is next released.
+	keepsTurn bool
+	// hold is nil while the script holds no pane.
+	hold *hold
 	// paused is called whenever the script is about to wait.
 	paused func()
 
@@ -77,6 +81,7 @@ func (sc *script) run(body func() error) error {
 		return nil
 	}))
 	sc.releaseOutput()
+	sc.releasePanes()
 	hooksRan := sc.runEventHooks()
 	sc.server.servers.endIfUnused(sc.server)
 	sc.releaseTurn()
@@ -109,6 +114,7 @@ func (sc *script) takeTurn() error {
 }
 
 func (sc *script) releaseTurn() {
+	sc.keepsTurn = false
 	if sc.hasTurn {
 		sc.hasTurn = false
 		sc.server.lock.releaseTurn()
@@ -134,6 +140,7 @@ func (sc *script) flush() {
 func (sc *script) wait(block func()) {
 	sc.publishChanges()
 	sc.releaseOutput()
+	sc.releasePanes()
 	sc.runEventHooks()
 	sc.releaseTurn()
 	sc.server.lock.without(func() {

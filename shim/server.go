@@ -1,7 +1,7 @@
 // Package shim is the tmux that far programs talk to. It interprets tmux 3.3a's commands
 // against a model of sessions, windows and panes, and turns each change into a relay request.
 //
-// Changes take turns, and one may hold its turn for a round trip to the gate. Reads need only
+// Changes take turns, and most give theirs up for a round trip to the gate. Reads need only
 // the model's lock. Whatever waits for a disk, a process or a client releases both; see modelLock.
 // Every unexported method of Server, script, call and scope runs with the lock held.
 package shim
@@ -142,15 +142,19 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	return sc.status
 }
 
-// Exited says that a run has ended. It waits for the change that is under way, for a Start of the pane's terminal, and for hooks.
+// Exited says that a run has ended. It waits for a call that holds the pane, for a Start of the pane's terminal, and for hooks.
 func (s *Server) Exited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit) {
 	_ = s.ungated(id, func(sc *script) error { // fails only once the server is closed
 		s := s.servers.owner(id)
 		sc.server = s
+		awaitTurn := func() error { return sc.takeTurnFor(func() *terminal { return s.terminals[id] }) }
+		if err := awaitTurn(); err != nil {
+			return err
+		}
 		for s.terminals[id] != nil && s.terminals[id].starting != nil {
 			started := s.terminals[id].starting
 			sc.wait(func() { <-started })
-			if err := sc.takeTurn(); err != nil {
+			if err := awaitTurn(); err != nil {
 				return err
 			}
 		}

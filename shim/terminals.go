@@ -16,6 +16,8 @@ type terminal struct {
 	run relay.Run
 	// starting is nil unless Start is under way, and is closed when that has been dealt with.
 	starting chan struct{}
+	// hold is that of the last script to start the pane or type into it, or nil.
+	hold *hold
 	// exec is the Exec of the stored command.
 	exec bool
 	// empty panes have no process, and show what display-message -I gives them.
