@@ -70,7 +70,7 @@ func (cmd forwardCmd) whileDetached(order wire.ForwardOrder) (ports wire.Ports, 
 	case order.Forward == wire.Forward{}:
 		return wire.Ports{Forwards: stored.Forwards, Error: cmd.Name + " is not attached here, and its forwards wait until it is"}, nil
 	}
-	return ports, fault.New(fmt.Sprintf("run `tethermux attach %s -L %s`", cmd.Name, cmd.Port), "%s is not attached on this machine, so nothing can be forwarded", cmd.Name)
+	return ports, fault.New("run "+fault.Command("attach", cmd.Name, "-L", cmd.Port), "%s is not attached on this machine, so nothing can be forwarded", cmd.Name)
 }
 
 func parseForwards(texts []string) (forwards []wire.Forward, err error) {

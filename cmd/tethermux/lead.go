@@ -59,14 +59,50 @@ func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, nam
 	setLead(&o, lead, false)
 	o.Names = names
 	if short := f.defaultName(target); len(names) > 0 && f.Name != short {
-		o.Renamed = fmt.Sprintf("this workspace is named %s, since %s belongs to another destination, directory or kind of workspace", f.Name, short)
+		o.Renamed = fmt.Sprintf("this workspace is named %s, since %s belongs to another %s", f.Name, short, whatDiffers(short, f.Name, o))
 	}
 	o.Restart = lead.Kind == launch.KindClaude
 	o.Exclusive = lead.Kind == launch.KindShell && len(lead.Words) > 0
-	if len(lead.Words) > 0 {
-		o.Unused = fmt.Sprintf("%s was running already, so the words after -- were not used; --name starts another team", f.Name)
+	if unused := launchWords(lead, o, len(names) == 0 && f.Dir != ""); unused != "" {
+		o.Unused = fmt.Sprintf("%s was running already, so %s not used; --name starts another team", f.Name, unused)
 	}
 	return f.Near.run(c, o)
+}
+
+// whatDiffers says why a lead got another name than the short one.
+func whatDiffers(short, name string, o proxy.Options) string {
+	folder, _ := state.For(short)
+	owner, _ := folder.Load() // without it, the name was the host's choice
+	switch {
+	case owner.Target.Kind != "" && !owner.Target.Same(state.Mask(o.Folder.Redactor, o.Target)):
+		return "destination"
+	case owner.Lead != nil && owner.Lead.Kind != o.Lead.Kind, owner.Lead == nil && name == short+"-"+string(o.Lead.Kind):
+		return "kind of workspace"
+	}
+	return "directory"
+}
+
+// launchWords names what a command line has that only a new workspace can use, with its verb, or returns "".
+// A default name belongs to one directory, so ownDir is set only for -C with a name that the user chose.
+func launchWords(lead state.Lead, o proxy.Options, ownDir bool) string {
+	stored, _ := o.Folder.Load() // without it, every word is reported
+	var words []string
+	if ownDir && (stored.Lead == nil || stored.Lead.Dir != o.Lead.Dir) {
+		words = append(words, "-C")
+	}
+	if lead.NoAPIKey && (stored.Lead == nil || !stored.Lead.NoAPIKey) {
+		words = append(words, "--no-api-key")
+	}
+	if len(lead.Words) > 0 {
+		words = append(words, "the words after --")
+	}
+	switch {
+	case len(words) == 0:
+		return ""
+	case len(words) == 1 && len(lead.Words) == 0:
+		return words[0] + " was"
+	}
+	return strings.Join(words, " and ") + " were"
 }
 
 // setLead sets what to launch, and what to remember of it.
@@ -88,6 +124,7 @@ type resumeCmd struct {
 	Name   string    `arg:"" help:"The workspace."`
 	Detach bool      `help:"Start the lead and return."`
 	Near   nearFlags `embed:""`
+	SSH    sshFlags  `embed:"" group:"SSH"`
 }
 
 func (resumeCmd) Help() string {
@@ -100,16 +137,21 @@ func (cmd resumeCmd) Run(c *call) error {
 	case err != nil:
 		return err
 	case w.Lead == nil:
-		return fault.New("a lead that ended well, was killed or was started from another machine is started with `tethermux claude DEST --name "+cmd.Name+" -- --continue`",
+		return fault.New("a lead that ended well, was killed or was started from another machine is started with "+
+			fault.Command(slices.Concat([]string{"claude"}, w.Target.Words(), []string{"--name", cmd.Name, "--", "--continue"})...),
 			"this machine has no lead of %s to resume", cmd.Name)
 	case w.Lead.MaskedDir:
 		return fault.New("run the command that opened it, with -- --continue", "the directory of %s holds a secret, so it was not stored", cmd.Name)
 	case w.Lead.MaskedWords && len(c.words) == 0:
-		return fault.New(fmt.Sprintf("give them again: tethermux resume %s -- %s", cmd.Name, strings.Join(w.Lead.Words, " ")),
+		return fault.New("give them again, with the secret in its place: "+fault.Command(append([]string{"resume", cmd.Name, "--"}, w.Lead.Words...)...),
 			"the arguments of %s hold a secret, so they were not stored", cmd.Name)
 	}
 	cmd.Near.Config = cmp.Or(cmd.Near.Config, w.Config)
-	o, err := cmd.Near.options(folder, w.Target)
+	target, err := cmd.SSH.over(c, w.Target)
+	if err != nil {
+		return err
+	}
+	o, err := cmd.Near.options(folder, target)
 	if err != nil {
 		return err
 	}

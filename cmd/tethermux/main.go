@@ -102,6 +102,7 @@ func run(args []string) int {
 		report(err)
 		return statusUsage
 	}
+	nameTerminal()
 	c.flags = givenFlags(ctx)
 	c.reportIdleFlags(ctx.Selected())
 	state.ExpireScreens()

@@ -98,6 +98,10 @@ func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 	}
 	t.trimmer.Note(len(data))
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
+	t.replyLocked(r)
+}
+
+func (t *Terminal) replyLocked(r *run) {
 	if replies := t.screen.TakeReplies(); len(replies) > 0 {
 		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them
 	}

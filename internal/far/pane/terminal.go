@@ -237,6 +237,9 @@ func (t *Terminal) setTraits(traits screen.Traits) {
 	defer t.recoverAndUnlock()
 	t.traits = traits
 	t.screen.SetTraits(traits)
+	if t.run != nil && t.run.pty != nil {
+		t.replyLocked(t.run)
+	}
 	t.stopExpectingLocked()
 }
 

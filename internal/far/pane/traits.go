@@ -46,6 +46,6 @@ func (t *Terminal) stopExpectingLocked() {
 }
 
 func asksForTraits(data []byte) bool {
-	queries := []string{"\x1b]10;?", "\x1b]11;?", "\x1b]12;?", "\x1b[?996n", "\x1b[?u"}
+	queries := []string{"\x1b]10;?", "\x1b]11;?", "\x1b]12;?", "\x1b[?996n", "\x1b[?u", "\x1b]4;", "\x1b[14t", "\x1b[16t"}
 	return slices.ContainsFunc(queries, func(query string) bool { return bytes.Contains(data, []byte(query)) })
 }

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"bytes"
 	"slices"
 
 	"tethermux/internal/shared/vt"
@@ -24,8 +25,7 @@ func (s *Screen) osc(data []byte, terminator string) {
 		}
 		s.pen.setHyperlink(string(rest))
 	case 52:
-		_, encoded := vt.Field(rest)
-		s.events.Copied = string(encoded)
+		s.clipboardCommand(rest, terminator)
 	case 133:
 		if mark, _ := vt.Field(rest); string(mark) == "A" {
 			s.agent.Prompt()
@@ -38,6 +38,17 @@ func (s *Screen) osc(data []byte, terminator string) {
 		}
 	default:
 		vt.Colours(number, rest, func(slot int, spec []byte) { s.colourCommand(slot, string(spec), terminator) })
+	}
+}
+
+// clipboardCommand notes a write. A read finds the clipboard empty, since a program that gets no answer waits for one.
+func (s *Screen) clipboardCommand(data []byte, terminator string) {
+	selection, encoded := vt.Field(data)
+	switch {
+	case string(encoded) != "?":
+		s.events.Copied = string(encoded)
+	case len(bytes.Trim(selection, "cpqs01234567")) == 0:
+		s.reply("\x1b]52;%s;%s", selection, terminator)
 	}
 }
 

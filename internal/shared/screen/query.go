@@ -46,7 +46,7 @@ func (s *Screen) query(q *vt.Sequence) {
 	case question{'?', 0, 'n', 6}:
 		s.reply("\x1b[?%s", s.position())
 	case question{'?', 0, 'n', 996}:
-		s.reply("\x1b[?997;%dn", scheme(s.colourOf(vt.Background)))
+		s.reportScheme()
 	case question{'?', 0, 'm', 4}:
 		s.reply("\x1b[>4;%dm", s.modes.ModifyOtherKeys)
 	case question{'?', 0, 'u', 0}:
@@ -54,12 +54,16 @@ func (s *Screen) query(q *vt.Sequence) {
 		if s.traits.KittyKeys {
 			s.reply("\x1b[?%du", s.keyStack().flags)
 		}
-	case question{0, 0, 't', 14}, question{0, 0, 't', 16}:
-		s.reply("\x1b[%d;0;0t", first-10) // sizes in pixels are unknown
+	case question{0, 0, 't', 14}:
+		s.reply("\x1b[4;%d;%dt", s.rows*s.traits.CellHeight, s.cols*s.traits.CellWidth)
+	case question{0, 0, 't', 16}:
+		s.reply("\x1b[6;%d;%dt", s.traits.CellHeight, s.traits.CellWidth)
 	case question{0, 0, 't', 18}, question{0, 0, 't', 19}:
 		s.reply("\x1b[%d;%d;%dt", first-10, s.rows, s.cols)
 	}
 }
+
+func (s *Screen) reportScheme() { s.reply("\x1b[?997;%dn", scheme(s.colourOf(vt.Background))) }
 
 func (s *Screen) position() string {
 	y := s.y
@@ -130,6 +134,9 @@ func (s *Screen) colourOf(slot int) string {
 		return cmp.Or(s.traits.Background, rgbSpec(0))
 	case vt.CursorColour:
 		return cmp.Or(s.traits.Cursor, s.colourOf(vt.Foreground))
+	}
+	if slot < len(s.traits.Palette) && s.traits.Palette[slot] != "" {
+		return s.traits.Palette[slot]
 	}
 	return rgbSpec(paletteColour(slot))
 }

@@ -166,8 +166,14 @@ func (s *Screen) TakeEvents() Events {
 // Agent returns the state of the program, which Write keeps up to date.
 func (s *Screen) Agent() *agentstate.Tracker { return &s.agent }
 
-// SetTraits says what later queries are answered from.
-func (s *Screen) SetTraits(t Traits) { s.traits = t }
+// SetTraits says what later queries are answered from. If the colours change, a program that asked to be told gets a reply.
+func (s *Screen) SetTraits(t Traits) {
+	changed := t.Foreground != s.traits.Foreground || t.Background != s.traits.Background || t.Palette != s.traits.Palette
+	s.traits = t
+	if changed && s.modes.SchemeReports {
+		s.reportScheme()
+	}
+}
 
 // Size returns the size of the grid.
 func (s *Screen) Size() (cols, rows int) { return s.cols, s.rows }

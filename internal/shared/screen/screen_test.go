@@ -36,7 +36,7 @@ func TestEachQueryGetsOneAnswerAndPassesNoFilter(t *testing.T) {
 		"\x1b]4;208;?\a":    "\x1b]4;208;rgb:ffff/8787/0000\a",
 		"\x1bP$qm\x1b\\":    "\x1bP1$r0;1;31m\x1b\\",
 		"\x1bP+q5463\x1b\\": "\x1bP0+r\x1b\\",
-		"\x1b]52;c;?\a":     "",
+		"\x1b]52;c;?\a":     "\x1b]52;c;\a",
 		"\x1b[21t":          "",
 	} {
 		s := feed(New(10, 5, 0), "ab\x1b[?2004h\x1b[>5u\x1b[1;31m\x1b]4;1;#102030\a")

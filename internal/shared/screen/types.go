@@ -19,6 +19,10 @@ type Traits struct {
 	Background string `json:"background,omitempty"`
 	Cursor     string `json:"cursor,omitempty"`
 	KittyKeys  bool   `json:"kitty_keys,omitempty"`
+	// Palette has the first colours, which themes change. CellWidth and CellHeight are in pixels, or zero.
+	Palette    [16]string `json:"palette,omitzero"`
+	CellWidth  int        `json:"cell_width,omitempty"`
+	CellHeight int        `json:"cell_height,omitempty"`
 }
 
 // Modes are the switches that a program has set.

@@ -68,8 +68,8 @@ func (r *rig) failLeadOfATeam() string {
 func TestDefaultNameBelongsToOneDirectoryAndKind(t *testing.T) {
 	r := newLeadRig(t)
 	assert.Contains(t, r.cli(r.claude("api/app", "--detach")...).stderr, "box-app is running;")
-	assert.Contains(t, r.cli(r.claude("web/app", "--detach")...).stderr, "named box-web-app, since box-app belongs to another")
-	assert.Contains(t, r.cli("ssh", "-F", r.far.Config, "-C", "api/app", "box", "--detach").stderr, "named box-app-shell")
+	assert.Contains(t, r.cli(r.claude("web/app", "--detach")...).stderr, "named box-web-app, since box-app belongs to another directory")
+	assert.Contains(t, r.cli("ssh", "-F", r.far.Config, "-C", "api/app", "box", "--detach").stderr, "named box-app-shell, since box-app belongs to another kind")
 
 	require.NoError(t, os.Symlink("api", r.far.Home+"/alias"))
 	for _, computer := range []*rig{r, r.otherComputer()} {
