@@ -56,7 +56,8 @@ func (m machine) must(program string, args ...string) {
 // shimIn shares one cache among its homes, so that the host binary is installed once.
 func shimIn(cache string) func(machine, []string) {
 	return func(m machine, lead []string) {
-		require.NoError(m.t, os.Symlink(cache, filepath.Join(m.home, ".cache")))
+		require.NoError(m.t, os.MkdirAll(filepath.Join(m.home, ".local"), 0o700))
+		require.NoError(m.t, os.Symlink(cache, filepath.Join(m.home, ".local/share")))
 		onShim(m, lead)
 	}
 }

@@ -19,7 +19,7 @@ import (
 // The pauses before a host that has turned a connection away is tried again. They double.
 const (
 	firstBusyPause = 200 * time.Millisecond
-	lastBusyPause  = 8 * firstBusyPause
+	lastBusyPause  = 16 * firstBusyPause
 )
 
 // Console is the user's terminal, as far as connecting needs it.
@@ -182,9 +182,9 @@ func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCl
 	a.loggedIn = append(a.loggedIn, a.stderr.showAfter(slowLogin, a.asker.notice), func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		// Time spent on a passphrase says nothing of the next login, which may find the key in an agent.
-		slow := time.Since(cmp.Or(a.answered, began)) > personDelay && !a.prompted.Load()
-		a.route.Attended = a.target.Kind != Local && (a.attended.Load() || slow)
+		// Slowness alone may be a profile or a busy host. A push or a browser login says what it waits for.
+		waited := time.Since(cmp.Or(a.answered, began)) > approvalDelay && !a.prompted.Load()
+		a.route.Attended = a.target.Kind != Local && (a.attended.Load() || waited && asksForApproval(a.stderr.String()))
 	})
 	p, err := a.open(ctx)
 	if err != nil {

@@ -7,12 +7,13 @@
 
 tm_say() { printf '\n%s %s\n' "$tm_mark" "$*"; }
 
-# Runs its argument with tm_root set to each place for binaries, in order. Shared folders come
-# last, so that the usual case starts no `id`.
+# Runs its argument with tm_root set to each place for binaries, in order. A cache is only a
+# fallback, since people empty it under a running team. Shared folders come last, so that the
+# usual case starts no `id`.
 tm_roots() {
 	tm_shared=
-	for tm_root in "${HOME:+$HOME/.cache/tethermux}" "${XDG_CACHE_HOME:+$XDG_CACHE_HOME/tethermux}"; do
-		case $tm_root in *:*) ;; /*) "$1" ;; esac
+	for tm_root in "${HOME:+$HOME/.local/share}" "$XDG_DATA_HOME" "${HOME:+$HOME/.cache}" "$XDG_CACHE_HOME"; do
+		case $tm_root in *:*) ;; /*) tm_root=$tm_root/tethermux && "$1" ;; esac
 	done
 	tm_shared=tethermux-bin-$(id -u)
 	if [ -n "$TETHERMUX_TMPDIR" ]; then

@@ -68,7 +68,7 @@ func TestChangedKeySaysWhereAndHow(t *testing.T) {
 		writeFile(t, s.KnownHosts, "\n"+name+" "+readFile(t, s.Key+".pub"))
 		err := fails(t, NewDialer(sshTarget(t, s, "box", transport), newConsole(t)), s.KnownHosts+":2")
 		assert.Contains(t, fault.Hint(err), "ssh-keygen -R '"+name+"'")
-		assert.NoDirExists(t, s.Home+"/.cache")
+		assert.NoDirExists(t, s.Home+"/.local")
 	}, Auto)
 }
 

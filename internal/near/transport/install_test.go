@@ -35,7 +35,7 @@ func TestLocalInstallsOnce(t *testing.T) {
 
 	route := reaches(t, NewDialer(target, nil))
 	assert.True(t, route.Uploaded)
-	assert.Equal(t, []string{route.Dir}, glob(t, home, ".cache/tethermux/*"))
+	assert.Equal(t, []string{route.Dir}, glob(t, home, ".local/share/tethermux/*"))
 	assert.Equal(t, readFile(t, target.HostBinary), readFile(t, route.Dir+"/tmux"))
 
 	d := NewDialer(target, nil)
@@ -126,21 +126,22 @@ func TestFirstConnectionsRace(t *testing.T) {
 	for _, wait := range waits {
 		require.NoError(t, wait())
 	}
-	assert.Len(t, glob(t, home, ".cache/tethermux/*"), 1)
+	assert.Len(t, glob(t, home, ".local/share/tethermux/*"), 1)
 	assert.False(t, reaches(t, NewDialer(target, nil)).Uploaded)
 }
 
 func TestUnusableHome(t *testing.T) {
 	t.Parallel()
 	target, home, tmp := viaTarget(t)
-	writeFile(t, home+"/.cache", "") // stops root as well
+	writeFile(t, home+"/.local", "") // stops root as well
+	writeFile(t, home+"/.cache", "")
 	shared := fmt.Sprintf("%s/tethermux-bin-%d", tmp, os.Getuid())
 
 	require.NoError(t, os.Symlink(t.TempDir(), shared))
 	err := fails(t, NewDialer(target, nil), "no folder on the host")
 	assert.ErrorContains(t, err, "Not a directory")
 	assert.ErrorContains(t, err, "belongs to another user")
-	assert.Contains(t, fault.Hint(err), "XDG_CACHE_HOME")
+	assert.Contains(t, fault.Hint(err), "XDG_DATA_HOME")
 
 	require.NoError(t, os.Remove(shared))
 	assert.Equal(t, shared, filepath.Dir(reaches(t, NewDialer(target, nil)).Dir))
@@ -182,7 +183,7 @@ func TestFailedUploadLeavesNothing(t *testing.T) {
 	target, home, _ := viaTarget(t, `sh -c 'ulimit -f 16; exec "$0"'`)
 	target.HostBinary = fakeHost(t, 1<<20)
 	_ = fails(t, NewDialer(target, nil), "host binary")
-	assert.Empty(t, glob(t, home, ".cache/tethermux/*"))
+	assert.Empty(t, glob(t, home, ".local/share/tethermux/*"))
 }
 
 func TestBinaryWithTheWrongHash(t *testing.T) {
@@ -190,7 +191,7 @@ func TestBinaryWithTheWrongHash(t *testing.T) {
 	target, home, _ := viaTarget(t)
 	writeFile(t, target.HostBinary, "#!/bin/sh\necho 1234\n")
 	assert.True(t, Permanent(fails(t, NewDialer(target, nil), "hash check")))
-	assert.Empty(t, glob(t, home, ".cache/tethermux/*"))
+	assert.Empty(t, glob(t, home, ".local/share/tethermux/*"))
 }
 
 func TestUnservedPlatform(t *testing.T) {
@@ -216,7 +217,7 @@ func TestSlowUploadShowsProgressAndSurvivesACut(t *testing.T) {
 		err := wait()
 		require.ErrorContains(t, err, "during the upload")
 		assert.False(t, Permanent(err))
-		require.Eventually(t, func() bool { return len(glob(t, s.Home, ".cache/tethermux/*")) == 0 }, time.Minute, 10*time.Millisecond)
+		require.Eventually(t, func() bool { return len(glob(t, s.Home, ".local/share/tethermux/*")) == 0 }, time.Minute, 10*time.Millisecond)
 
 		s.WAN.Limit(0)
 		assert.True(t, reaches(t, d).Uploaded)

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// personDelay is how long a login takes before it is presumed to wait for a person.
+	// personDelay is how long a login must have lasted for its failure to count as one that nobody approved.
 	personDelay = 5 * time.Second
-	// approvalDelay is more than an agent takes to sign without asking anybody.
+	// approvalDelay is more than an agent takes to sign, or a host to let one in, without asking anybody.
 	approvalDelay = time.Second
 	// maxUnanswered is how many logins in a row may go unanswered before a person must ask for the
 	// next. Second-factor services lock an account after about ten.
@@ -102,6 +102,13 @@ var (
 // promptedMethod reports whether a list of ways to log in has one that asks a person.
 func promptedMethod(methods string) bool {
 	return strings.Contains(methods, "password") || strings.Contains(methods, "keyboard-interactive")
+}
+
+// asksForApproval reports whether what a login printed sends the user to a phone or a browser.
+func asksForApproval(printed string) bool {
+	printed = strings.ToLower(printed)
+	has := func(word string) bool { return strings.Contains(printed, word) }
+	return has("push") || has("approv") || has("https://") && (has("authenticat") || has("browser"))
 }
 
 func isSecurityKey(algorithm string) bool { return strings.Contains(algorithm, "sk-") }

@@ -155,6 +155,16 @@ func TestTwoUnapprovedLoginsNeedAPerson(t *testing.T) {
 	})
 }
 
+func TestASlowLoginNeedsAPersonOnlyIfItSaysSo(t *testing.T) {
+	for printed, want := range map[string]bool{"Rules: https://example.org": false, "Pushed a login request": true} {
+		t.Run(printed, func(t *testing.T) {
+			t.Parallel()
+			s := testrig.StartSSHD(t, testrig.SSHDOptions{Server: []string{"ForceCommand echo " + printed + " >&2; sleep 1.1; exec sh"}})
+			assert.Equal(t, want, reaches(t, NewDialer(sshTarget(t, s, "box", Builtin), newConsole(t))).Attended)
+		})
+	}
+}
+
 func TestPassphraseKeyLeavesNoFailedLogin(t *testing.T) {
 	t.Parallel()
 	s := testrig.StartSSHD(t, testrig.SSHDOptions{})

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == AskpassName {
 		os.Exit(Askpass(os.Args))
 	}
-	for _, name := range []string{"SSH_AUTH_SOCK", "SSH_ASKPASS", "SSH_ASKPASS_REQUIRE", "XDG_CACHE_HOME"} {
+	for _, name := range []string{"SSH_AUTH_SOCK", "SSH_ASKPASS", "SSH_ASKPASS_REQUIRE", "XDG_CACHE_HOME", "XDG_DATA_HOME"} {
 		_ = os.Unsetenv(name)
 	}
 	// The race detector would have each askpass child sleep for a second as it exits.

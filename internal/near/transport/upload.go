@@ -90,7 +90,7 @@ func installFailure(word, rest string, skipped []string, binary hostbin.Binary, 
 		if slices.ContainsFunc(skipped, isFull) {
 			return fault.New(fullHint, failure, strings.Join(skipped, ", "))
 		}
-		return permanent("on the host, set XDG_CACHE_HOME to a folder where you can write and run programs", failure, strings.Join(skipped, ", "))
+		return permanent("on the host, set XDG_DATA_HOME to a folder where you can write and run programs", failure, strings.Join(skipped, ", "))
 	default:
 		return unexpected(word)
 	}

@@ -59,8 +59,8 @@ var faultKinds = []faultKind{
 		s.far.WAN.Cut()
 		pause(50 * time.Millisecond)
 	}},
-	{"cache removed", 20, func(s *faultRun, pause func(time.Duration)) {
-		_ = os.RemoveAll(s.far.Home + "/.cache") // as above
+	{"program removed", 20, func(s *faultRun, pause func(time.Duration)) {
+		_ = os.RemoveAll(s.far.Home + "/.local/share") // as above
 		pause(50 * time.Millisecond)
 		s.until("the shim and the shells' files are back", func() bool {
 			return s.find(s.installed+"/shell/script.bash") != "" && s.run(s.farEnv, "", s.installed+"/tmux", "has-session").status == 0
