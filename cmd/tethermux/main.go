@@ -16,7 +16,7 @@ import (
 	farcli "tethermux/internal/far/cli"
 	"tethermux/internal/near/manual"
 	"tethermux/internal/near/state"
-	"tethermux/internal/near/transport"
+	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
 )
 
@@ -76,8 +76,8 @@ func main() {
 	switch {
 	case farcli.Named(os.Args[0]):
 		os.Exit(farcli.Main(os.Args))
-	case filepath.Base(os.Args[0]) == transport.AskpassName:
-		os.Exit(transport.Askpass(os.Args))
+	case filepath.Base(os.Args[0]) == prompt.AskpassName:
+		os.Exit(prompt.Askpass(os.Args))
 	}
 	os.Exit(run(os.Args[1:]))
 }

@@ -8,20 +8,22 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"tethermux/internal/near/transport/sshconfig"
 )
 
 // agentSocket is the path of the agent that logs in, or "".
-func agentSocket(c *config) string {
-	if values := c.values["identityagent"]; len(values) > 0 && values[0] != "SSH_AUTH_SOCK" {
-		return socketPath(c, c.get("identityagent"))
+func agentSocket(c *sshconfig.Config) string {
+	if values := c.Values["identityagent"]; len(values) > 0 && values[0] != "SSH_AUTH_SOCK" {
+		return socketPath(c, c.Get("identityagent"))
 	}
 	return os.Getenv("SSH_AUTH_SOCK")
 }
 
 // forwardedAgent is the path of the agent that the host may use, or "".
-func forwardedAgent(c *config) string {
-	switch value := c.get("forwardagent"); {
-	case !c.on("forwardagent", false):
+func forwardedAgent(c *sshconfig.Config) string {
+	switch value := c.Get("forwardagent"); {
+	case !c.On("forwardagent", false):
 		return ""
 	case strings.EqualFold(value, "yes") || strings.EqualFold(value, "true"):
 		return agentSocket(c)
@@ -30,11 +32,11 @@ func forwardedAgent(c *config) string {
 	}
 }
 
-func socketPath(c *config, value string) string {
+func socketPath(c *sshconfig.Config, value string) string {
 	if strings.HasPrefix(value, "$") {
 		return os.ExpandEnv(value)
 	}
-	return c.expand(value)
+	return c.Expand(value)
 }
 
 // serveAgent joins each channel that the host opens to the agent, until the connection ends.

@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/sshconfig"
 	"tethermux/internal/shared/fault"
 )
 
@@ -26,26 +28,26 @@ const maxHops = 8
 
 // hop is one host on the way, or the last.
 type hop struct {
-	*config
+	*sshconfig.Config
 	label string // how errors name it; empty for the last
 }
 
 // openBuiltin connects with x/crypto/ssh. Unless it is the only client, it leaves to ssh what ssh does better.
-func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, onlyClient bool) (pipe, error) {
+func (a *attempt) openBuiltin(ctx context.Context, program string, c *sshconfig.Config, onlyClient bool) (pipe, error) {
 	a.route.Transport = string(Builtin)
-	hops, err := a.hopsTo(ctx, program, hop{config: c}, 0)
+	hops, err := a.hopsTo(ctx, program, hop{Config: c}, 0)
 	if err != nil {
 		return nil, err
 	}
 	for _, h := range hops {
-		if err := checkSupported(h.config, onlyClient); err != nil {
+		if err := checkSupported(h.Config, onlyClient); err != nil {
 			return nil, err
 		}
 	}
 	questions := a.newQuestions()
 	var logins []*login
 	for _, h := range hops {
-		l := a.newLogin(h.config, questions, onlyClient)
+		l := a.newLogin(h.Config, questions, onlyClient)
 		defer l.close()
 		logins = append(logins, l)
 		if !a.first || onlyClient {
@@ -57,8 +59,8 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 			return nil, needsOpenSSH{errKeysUnattended, "a key needs a passphrase or a touch, or there is none"}
 		}
 	}
-	a.watchdog.allow(hops[0].connectTimeout())
-	base, err := a.dialFirst(ctx, hops[0].config)
+	a.watchdog.allow(connectTimeout(hops[0].Config))
+	base, err := a.dialFirst(ctx, hops[0].Config)
 	if err != nil {
 		return nil, hops[0].wrap(err)
 	}
@@ -68,11 +70,11 @@ func (a *attempt) openBuiltin(ctx context.Context, program string, c *config, on
 	for i, h := range hops {
 		conn := base
 		if client != nil {
-			a.watchdog.allow(h.connectTimeout())
-			conn, err = client.DialContext(ctx, "tcp", h.address())
+			a.watchdog.allow(connectTimeout(h.Config))
+			conn, err = client.DialContext(ctx, "tcp", h.Address())
 			if err != nil {
 				err = fault.New("check that the jump host allows forwarding and can reach that address",
-					"the jump host cannot connect to %s: %s", h.address(), quote(err.Error()))
+					"the jump host cannot connect to %s: %s", h.Address(), failure.Quote(err.Error()))
 				break
 			}
 		}
@@ -99,12 +101,12 @@ func (h hop) wrap(err error) error {
 // hopsTo lists the hosts to pass through, and then last. As in ssh, only the first jump host may
 // have a proxy of its own.
 func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth int) ([]hop, error) {
-	jumps := last.get("proxyjump")
+	jumps := last.Get("proxyjump")
 	if jumps == "" {
 		return []hop{last}, nil
 	}
 	if depth == maxHops {
-		return nil, permanent("give the jump host `ProxyJump none`", "ProxyJump goes round in a loop")
+		return nil, failure.Permanent("give the jump host `ProxyJump none`", "ProxyJump goes round in a loop")
 	}
 	var hops []hop
 	for i, jump := range strings.Split(jumps, ",") {
@@ -125,7 +127,7 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 		if err != nil {
 			return nil, err
 		}
-		delete(c.values, "forwardagent")
+		delete(c.Values, "forwardagent")
 		leading, err := a.hopsTo(ctx, program, hop{c, jump}, depth+1)
 		if err != nil {
 			return nil, err
@@ -135,11 +137,11 @@ func (a *attempt) hopsTo(ctx context.Context, program string, last hop, depth in
 	return append(hops, last), nil
 }
 
-func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
-	if command := c.get("proxycommand"); command != "" {
+func (a *attempt) dialFirst(ctx context.Context, c *sshconfig.Config) (net.Conn, error) {
+	if command := c.Get("proxycommand"); command != "" {
 		a.watchdog.allow(personTimeout)
 		command, log := a.watchCommand(command)
-		cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+c.tokens(command))
+		cmd := exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+c.Tokens(command))
 		a.serveAskpass(ctx, cmd)
 		proxy, err := startChild(cmd, log, nil)
 		if err != nil {
@@ -147,10 +149,10 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 		}
 		return proxy, nil
 	}
-	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[c.get("addressfamily")]
+	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[c.Get("addressfamily")]
 	// The probes tell a network that has gone from a host that waits for a phone.
 	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 3 * time.Second, Count: 4}}
-	conn, err := dialer.DialContext(ctx, network, c.address())
+	conn, err := dialer.DialContext(ctx, network, c.Address())
 	if err == nil {
 		conn = quickAck(conn)
 		return bufferedConn{conn, bufio.NewReaderSize(conn, 128<<10)}, nil
@@ -159,7 +161,7 @@ func (a *attempt) dialFirst(ctx context.Context, c *config) (net.Conn, error) {
 		// Without cgo, Go does not see names that come from NSS modules such as mDNS.
 		return nil, needsOpenSSH{fault.New(hintUnreachable, "cannot resolve %s: %s", dns.Name, dns.Err), "only ssh resolves the name"}
 	}
-	return nil, unreachable("cannot connect to " + c.address() + ": " + reason(err.Error()))
+	return nil, unreachable("cannot connect to " + c.Address() + ": " + failure.Reason(err.Error()))
 }
 
 // bufferedConn reads several full packets at once. The library's own buffer needs two reads for each.
@@ -191,16 +193,16 @@ func (w *trackedConn) Write(p []byte) (int, error) { return w.note(w.Conn.Write(
 type execChannel struct {
 	ssh.Channel
 	base    net.Conn
-	stderr  *stderrTail
+	stderr  *failure.Tail
 	ran     atomic.Bool // the far command has exited
 	serving sync.WaitGroup
 }
 
-func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *config) (pipe, error) {
+func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *sshconfig.Config) (pipe, error) {
 	channel, requests, err := client.OpenChannel("session", nil)
 	if err != nil {
 		_ = base.Close()
-		return nil, fault.New("check that ssh gives you a shell there", "the host opened no session: %s", quote(err.Error()))
+		return nil, fault.New("check that ssh gives you a shell there", "the host opened no session: %s", failure.Quote(err.Error()))
 	}
 	s := &execChannel{Channel: channel, base: base, stderr: a.stderr}
 	s.serving.Go(func() { _, _ = io.Copy(a.stderr, channel.Stderr()) })
@@ -226,15 +228,15 @@ func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *config) (pipe
 	return s, nil
 }
 
-func sentEnvironment(c *config) []string {
+func sentEnvironment(c *sshconfig.Config) []string {
 	var pairs []string
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		if slices.ContainsFunc(c.values["sendenv"], func(pattern string) bool { return wildcard(pattern, name) }) {
+		if slices.ContainsFunc(c.Values["sendenv"], func(pattern string) bool { return sshconfig.Wildcard(pattern, name) }) {
 			pairs = append(pairs, pair)
 		}
 	}
-	return append(pairs, c.values["setenv"]...)
+	return append(pairs, c.Values["setenv"]...)
 }
 
 // Close sends no disconnect message, which could block behind a write on a frozen network.

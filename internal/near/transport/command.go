@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
+	"tethermux/internal/near/transport/failure"
 	"tethermux/internal/shared/fault"
 )
 
@@ -21,7 +22,7 @@ func (a *attempt) openLocal() (pipe, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	const hint = "check that /bin/sh works"
 	c, err := startChild(cmd, a.stderr, func(state *os.ProcessState) error {
-		return fault.New(hint, "sh ended (%s)%s", state, a.stderr.suffix())
+		return fault.New(hint, "sh ended (%s)%s", state, a.stderr.Suffix())
 	})
 	if err != nil {
 		return nil, fault.New(hint, "cannot run sh: %w", err)
@@ -42,26 +43,26 @@ func (a *attempt) openVia(ctx context.Context) (pipe, error) {
 	command, log := a.watchCommand(a.target.Dest)
 	words, err := shell.Fields(command, os.Getenv)
 	if err != nil {
-		return nil, permanent(hint+"; put pipes and lists in a script", "cannot split %q into words: %w", a.target.Dest, err)
+		return nil, failure.Permanent(hint+"; put pipes and lists in a script", "cannot split %q into words: %w", a.target.Dest, err)
 	}
 	if len(words) == 0 {
-		return nil, permanent(hint, "the command is empty")
+		return nil, failure.Permanent(hint, "the command is empty")
 	}
 	cmd := exec.Command(words[0], append(words[1:], "sh")...)
 	prompts := a.serveAskpass(ctx, cmd)
 	c, err := startChild(cmd, log, func(state *os.ProcessState) error {
-		if err := prompts.failure(); err != nil {
+		if err := prompts.Failure(); err != nil {
 			return err
 		}
 		if state != nil && state.Success() {
 			return fault.New("the command must pass its standard input on; for docker and kubectl that is -i",
-				"%s ended before sh answered%s", words[0], a.stderr.suffix())
+				"%s ended before sh answered%s", words[0], a.stderr.Suffix())
 		}
-		return fault.New("check that `"+a.target.Dest+" sh` gives a shell", "%s failed (%s)%s", words[0], state, a.stderr.suffix())
+		return fault.New("check that `"+a.target.Dest+" sh` gives a shell", "%s failed (%s)%s", words[0], state, a.stderr.Suffix())
 	})
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
-		return nil, permanent("install it, or give its full path", "cannot run %s: %w", words[0], errors.Unwrap(err))
+		return nil, failure.Permanent("install it, or give its full path", "cannot run %s: %w", words[0], errors.Unwrap(err))
 	case err != nil:
 		return nil, fault.New(hint, "cannot run %s: %w", words[0], err)
 	}

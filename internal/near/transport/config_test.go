@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/near/transport/sshconfig"
 	"tethermux/internal/test/testrig"
 )
 
@@ -53,7 +54,7 @@ Host *
 		got, err := resolve(t.Context(), "", target)
 		require.NoError(t, err)
 		for key := range strings.FieldsSeq("hostname user port identityfile proxyjump proxycommand hostkeyalias sendenv userknownhostsfile") {
-			assert.Equal(t, slices.Compact(want.values[key]), got.values[key], "%s of %s", key, target.Dest)
+			assert.Equal(t, slices.Compact(want.Values[key]), got.Values[key], "%s of %s", key, target.Dest)
 		}
 	}
 }
@@ -75,21 +76,14 @@ func TestParserSaysWhatIsWrong(t *testing.T) {
 func TestAlgorithmLists(t *testing.T) {
 	t.Parallel()
 	for list, want := range map[string]string{"": "a1 a2 b", "b,a1,z": "a1 b", "+weak": "a1 a2 b weak", "-a*": "b", "z": ""} {
-		c := config{values: map[string][]string{"ciphers": {list}}}
-		assert.Equal(t, want, strings.Join(c.algorithms("ciphers", []string{"a1", "a2", "b"}, []string{"weak"}), " "), list)
+		c := sshconfig.Config{Values: map[string][]string{"ciphers": {list}}}
+		assert.Equal(t, want, strings.Join(c.Algorithms("ciphers", []string{"a1", "a2", "b"}, []string{"weak"}), " "), list)
 	}
 }
 
-func FuzzConfigLine(f *testing.F) {
-	f.Add(`Host "a b" 'c' d\ e # f`, "a*?")
-	f.Fuzz(func(t *testing.T, line, text string) {
-		_, rest := splitKeyword(line)
-		for _, word := range splitWords(rest) {
-			require.NotEmpty(t, word)
-		}
-		require.True(t, len(text) > 16 || wildcard(text, text) && wildcard("*", text))
-		new(knownHost).add(strings.Fields(text), "", 1)
-	})
+func FuzzKnownHostsLine(f *testing.F) {
+	f.Add("@revoked *.example,!a ssh-ed25519 AAAA")
+	f.Fuzz(func(_ *testing.T, line string) { new(knownHost).add(strings.Fields(line), "", 1) })
 }
 
 func TestTargets(t *testing.T) {
@@ -144,9 +138,9 @@ func TestParserReadsWhatNewSSHReads(t *testing.T) {
 		c, err := resolve(t.Context(), "", target)
 		require.NoError(t, err, text)
 		key, _, _ := strings.Cut(want, " ")
-		assert.Equal(t, want, key+" "+c.get(key), text)
+		assert.Equal(t, want, key+" "+c.Get(key), text)
 	}
 	root, err := user.Lookup("root")
 	require.NoError(t, err)
-	assert.Equal(t, root.HomeDir+"/key", new(config).expand("~root/key"))
+	assert.Equal(t, root.HomeDir+"/key", new(sshconfig.Config).Expand("~root/key"))
 }

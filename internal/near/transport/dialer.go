@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"tethermux/internal/near/hostbin"
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/install"
+	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
 )
 
@@ -23,21 +25,13 @@ const (
 )
 
 // Console is the user's terminal, as far as connecting needs it.
-type Console interface {
-	// Borrow gives the terminal, in cooked mode and with no other reader, until giveBack is called.
-	// It fails if there is no terminal. A Dialer borrows it once at a time.
-	Borrow() (tty *os.File, giveBack func(), err error)
-	// Notice shows one line, which may replace the one before. It may be called while the terminal is borrowed.
-	Notice(line string)
-}
+type Console = prompt.Console
 
 // Route tells how a host was reached.
 type Route struct {
 	Transport string // builtin, openssh, local or via
 	Reason    string // why auto chose openssh
-	Platform  hostbin.Platform
-	Dir       string // the far folder of the host binary
-	Uploaded  bool
+	install.Result
 	// Attended is for Target.Attended.
 	Attended bool
 	// Warnings name the settings that were skipped, although the user may rely on them.
@@ -50,10 +44,13 @@ type Route struct {
 // so that a reconnect asks nothing twice. Dials may overlap until a host answers one; see LoginAge.
 type Dialer struct {
 	target   Target
-	asker    *asker
+	asker    *prompt.Asker
 	binaries func() (hostbin.Set, error)
 	uploads  atomic.Int32
-	unlocked sync.Map // from the text of an encrypted key to its ssh.Signer
+	console  Console
+	// noTerminal is set if the first attempt found none.
+	noTerminal atomic.Bool
+	unlocked   sync.Map // from the text of an encrypted key to its ssh.Signer
 
 	mu      sync.Mutex
 	route   Route // of the last success
@@ -69,8 +66,9 @@ type Dialer struct {
 func NewDialer(target Target, console Console) *Dialer {
 	return &Dialer{
 		target:   target,
+		console:  console,
 		running:  map[*attempt]bool{},
-		asker:    newAsker(console),
+		asker:    prompt.NewAsker(console),
 		binaries: sync.OnceValues(func() (hostbin.Set, error) { return hostbin.Available(target.HostBinary) }),
 	}
 }
@@ -99,7 +97,7 @@ func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 		stream, err = d.dial(ctx, false)
 	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.
-	if errors.Is(err, errNoGreeting) && d.Route().Transport == "" {
+	if errors.Is(err, install.ErrNoGreeting) && d.Route().Transport == "" {
 		stream, err = d.dial(ctx, true)
 	}
 	if err != nil {
@@ -122,7 +120,7 @@ type attempt struct {
 	stalled   bool
 	reinstall bool
 	route     Route
-	stderr    *stderrTail
+	stderr    *failure.Tail
 	watchdog  *watchdog
 	abort     func(cause error)
 	// loggedIn is run once the far sh has answered, or the attempt has failed.
@@ -139,15 +137,15 @@ type attempt struct {
 
 func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteCloser, error) {
 	if err := d.target.check(); err != nil {
-		return nil, permanentError{err}
+		return nil, failure.MarkPermanent(err)
 	}
 	binaries, err := d.binaries()
 	if err != nil {
-		return nil, permanentError{err}
+		return nil, failure.MarkPermanent(err)
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	a := &attempt{Dialer: d, reinstall: reinstall, stderr: new(stderrTail), abort: cancel}
+	a := &attempt{Dialer: d, reinstall: reinstall, stderr: new(failure.Tail), abort: cancel}
 	a.watchdog = &watchdog{expire: func(waited time.Duration) { cancel(a.timeoutError(waited)) }}
 	defer a.watchdog.stop()
 	d.mu.Lock()
@@ -179,7 +177,7 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCloser, error) {
 	defer a.finishLogin()
 	began := time.Now()
-	a.loggedIn = append(a.loggedIn, a.stderr.showAfter(slowLogin, a.asker.notice), func() {
+	a.loggedIn = append(a.loggedIn, a.stderr.ShowAfter(slowLogin, a.asker.Notice), func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		// Slowness alone may be a profile or a busy host. A push or a browser login says what it waits for.
@@ -191,12 +189,31 @@ func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCl
 		return nil, err
 	}
 	keep := context.AfterFunc(ctx, func() { _ = p.Close() })
-	err = newBootstrap(a, p, binaries).run()
+	err = a.startHostBinary(p, binaries)
 	if !keep() || err != nil {
 		_ = p.Close()
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	return p, nil
+}
+
+func (a *attempt) startHostBinary(p pipe, binaries hostbin.Set) (err error) {
+	moved := func() { a.watchdog.allow(stepTimeout) }
+	a.route.Result, err = install.Start(p, install.Options{
+		Host: a.target.Host(), Notice: a.asker.Notice, Binaries: binaries, Reinstall: a.reinstall, Compress: a.target.Kind != Local,
+		Stderr: a.stderr, Uploads: &a.uploads, Moved: moved,
+		Answered: func() {
+			a.finishLogin()
+			a.shellAnswered = true
+			a.hostAnswered() // an upload, too, should run alone
+			moved()
+		},
+	})
+	if errors.Is(err, install.ErrNoShell) {
+		a.finishLogin()
+		return p.exitError()
+	}
+	return err
 }
 
 func (a *attempt) finishLogin() {
@@ -219,9 +236,9 @@ func (a *attempt) open(ctx context.Context) (pipe, error) {
 
 func (a *attempt) timeoutError(waited time.Duration) error {
 	if a.atAgent.Load() {
-		return needsPerson("unlock it, or approve its request", "your SSH agent did not answer within %s", waited)
+		return failure.NeedsPerson("unlock it, or approve its request", "your SSH agent did not answer within %s", waited)
 	}
-	return fault.New(hintUnreachable, "no answer within %s%s", waited, a.stderr.suffix())
+	return fault.New(hintUnreachable, "no answer within %s%s", waited, a.stderr.Suffix())
 }
 
 func (a *attempt) hasAnswered() bool {

@@ -18,6 +18,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/prompt"
+	"tethermux/internal/near/transport/sshconfig"
 )
 
 // knownHost is what the known_hosts files say of one host. The knownhosts package can check a key,
@@ -32,13 +36,13 @@ type knownHost struct {
 	revoked     []ssh.PublicKey
 }
 
-func readKnownHosts(c *config) *knownHost {
-	k := &knownHost{name: knownhosts.Normalize(strings.ToLower(c.address())), bare: strings.ToLower(c.get("hostname"))}
-	if alias := strings.ToLower(c.get("hostkeyalias")); alias != "" {
+func readKnownHosts(c *sshconfig.Config) *knownHost {
+	k := &knownHost{name: knownhosts.Normalize(strings.ToLower(c.Address())), bare: strings.ToLower(c.Get("hostname"))}
+	if alias := strings.ToLower(c.Get("hostkeyalias")); alias != "" {
 		k.name = alias
 		k.bare = alias
 	}
-	for _, path := range slices.Concat(c.paths("userknownhostsfile"), c.paths("globalknownhostsfile")) {
+	for _, path := range slices.Concat(c.Paths("userknownhostsfile"), c.Paths("globalknownhostsfile")) {
 		data, _ := os.ReadFile(path) // as for ssh, a file that cannot be read knows no host
 		for i, line := range strings.Split(string(data), "\n") {
 			k.add(strings.Fields(line), path, i+1)
@@ -80,7 +84,7 @@ func (k *knownHost) add(fields []string, path string, number int) {
 func namesHost(patterns, name string) bool {
 	hashed, ok := strings.CutPrefix(patterns, "|1|")
 	if !ok {
-		return matchList(strings.Split(strings.ToLower(patterns), ","), name)
+		return sshconfig.MatchList(strings.Split(strings.ToLower(patterns), ","), name)
 	}
 	salt, want, _ := strings.Cut(hashed, "|")
 	key, _ := base64.StdEncoding.DecodeString(salt)
@@ -140,16 +144,16 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 	switch {
 	case hasKey(known.revoked, key), cert != nil && hasKey(known.revoked, cert.SignatureKey):
 		return errRevokedKey
-	case rsaBits(key) < l.config.number("requiredrsasize", 1024):
-		return permanent("ask for a longer host key, or lower RequiredRSASize", "the host key has only %d bits", rsaBits(key))
+	case rsaBits(key) < l.config.Number("requiredrsasize", 1024):
+		return failure.Permanent("ask for a longer host key, or lower RequiredRSASize", "the host key has only %d bits", rsaBits(key))
 	case cert != nil && l.signedByAuthority(known, cert), hasKey(known.trusted(), key):
 		return nil
-	case l.config.on("nohostauthenticationforlocalhost", false) && isLoopback(l.config.get("hostname")):
+	case l.config.On("nohostauthenticationforlocalhost", false) && isLoopback(l.config.Get("hostname")):
 		return nil
 	case len(known.keys) > 0:
 		return changedKey(known.where, known.name)
 	}
-	switch strings.ToLower(l.config.get("stricthostkeychecking")) {
+	switch strings.ToLower(l.config.Get("stricthostkeychecking")) {
 	case "no", "false", "off", "accept-new":
 	case "yes", "true":
 		return needsOpenSSH{errUnknownKey, "the host is not known"}
@@ -159,13 +163,13 @@ func (l *login) checkHostKey(ctx context.Context, known *knownHost, key ssh.Publ
 		}
 	}
 	if err := recordHostKey(l.config, known.name, key); err != nil {
-		l.asker.notice("cannot record the host key: " + err.Error())
+		l.asker.Notice("cannot record the host key: " + err.Error())
 	}
 	return nil
 }
 
 func (l *login) signedByAuthority(known *knownHost, cert *ssh.Certificate) bool {
-	signedWith := l.config.algorithms("casignaturealgorithms", ssh.SupportedAlgorithms().PublicKeyAuths, []string{ssh.KeyAlgoRSA})
+	signedWith := l.config.Algorithms("casignaturealgorithms", ssh.SupportedAlgorithms().PublicKeyAuths, []string{ssh.KeyAlgoRSA})
 	return cert.CertType == ssh.HostCert && hasKey(known.authorities, cert.SignatureKey) &&
 		slices.Contains(signedWith, cert.Signature.Format) && new(ssh.CertChecker).CheckCert(known.bare, cert) == nil
 }
@@ -187,14 +191,14 @@ func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) err
 		return needsOpenSSH{errUnknownKey, "the host is not known"}
 	}
 	fingerprint := ssh.FingerprintSHA256(key)
-	q := question{echo: true, near: true, key: name + " " + fingerprint, text: fmt.Sprintf(
+	q := prompt.Question{Echo: true, Near: true, Key: name + " " + fingerprint, Text: fmt.Sprintf(
 		"%s is not a known host. Its %s host key has the fingerprint\n%s\nTrust it and connect (yes/no/[fingerprint])? ", name, key.Type(), fingerprint)}
 	for {
-		answer, err := l.questions.ask(ctx, q)
+		answer, err := l.questions.Ask(ctx, q)
 		answer = strings.TrimSpace(answer)
 		switch {
-		case errors.Is(err, errNoTerminal):
-			return errUnknownKeyNoTerminal
+		case errors.Is(err, prompt.ErrNoTerminal):
+			return prompt.ErrUnknownKey
 		case err != nil:
 			return err
 		case strings.EqualFold(answer, "yes") || answer == fingerprint:
@@ -202,16 +206,16 @@ func (l *login) confirm(ctx context.Context, name string, key ssh.PublicKey) err
 		case strings.EqualFold(cmp.Or(answer, "no"), "no"):
 			return errUnknownKey
 		}
-		q.text = "Type yes, no or the fingerprint: "
+		q.Text = "Type yes, no or the fingerprint: "
 	}
 }
 
-func recordHostKey(c *config, name string, key ssh.PublicKey) error {
-	paths := c.paths("userknownhostsfile")
+func recordHostKey(c *sshconfig.Config, name string, key ssh.PublicKey) error {
+	paths := c.Paths("userknownhostsfile")
 	if len(paths) == 0 {
 		return nil
 	}
-	if c.on("hashknownhosts", false) {
+	if c.On("hashknownhosts", false) {
 		name = knownhosts.HashHostname(name)
 	}
 	line := name + " " + string(ssh.MarshalAuthorizedKey(key))

@@ -14,6 +14,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/prompt"
 )
 
 const (
@@ -37,18 +40,18 @@ func sameKey(a, b ssh.PublicKey) bool {
 // loadKeys lists the keys in ssh's order: named ones that the agent holds, the agent's others,
 // and then files. A key's certificates come before it.
 func (l *login) loadKeys(ctx context.Context) {
-	if l.keysLoaded || !l.config.on("pubkeyauthentication", true) {
+	if l.keysLoaded || !l.config.On("pubkeyauthentication", true) {
 		return
 	}
 	l.keysLoaded = true
 	for _, path := range l.target.Identities { // ssh -G leaves these out
-		if _, err := os.Stat(l.config.expand(path)); err != nil {
+		if _, err := os.Stat(l.config.Expand(path)); err != nil {
 			l.note("there is no key %s", path)
 		}
 	}
 	held := l.agentKeys(ctx)
 	var first, last []identity
-	for _, path := range l.config.paths("identityfile") {
+	for _, path := range l.config.Paths("identityfile") {
 		id := l.readIdentity(ctx, path)
 		i := slices.IndexFunc(held, func(other identity) bool { return sameKey(other.public, id.public) })
 		if i >= 0 {
@@ -64,12 +67,12 @@ func (l *login) loadKeys(ctx context.Context) {
 	}
 	all := slices.Concat(first, held, last)
 	for i, id := range all {
-		for _, path := range append(l.config.paths("certificatefile"), id.path+"-cert.pub") {
+		for _, path := range append(l.config.Paths("certificatefile"), id.path+"-cert.pub") {
 			if cert, ok := readPublicKey(path).(*ssh.Certificate); ok && sameKey(cert.Key, id.public) {
 				l.addKey(identity{public: cert, open: id.open, needsPerson: id.needsPerson})
 			}
 		}
-		if named := i < len(first) || i >= len(first)+len(held); named || !l.config.on("identitiesonly", false) {
+		if named := i < len(first) || i >= len(first)+len(held); named || !l.config.On("identitiesonly", false) {
 			l.addKey(id)
 		}
 	}
@@ -137,7 +140,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
-			l.note("cannot read %s: %s", path, reason(err.Error()))
+			l.note("cannot read %s: %s", path, failure.Reason(err.Error()))
 		}
 		return id
 	}
@@ -171,12 +174,12 @@ func (l *login) unlock(ctx context.Context, path string, data []byte) (ssh.Signe
 	if signer, ok := l.unlocked.Load(string(data)); ok {
 		return signer.(ssh.Signer), nil
 	}
-	q := question{near: true, text: "Enter passphrase for key '" + path + "': "}
-	q.key = q.text
+	q := prompt.Question{Near: true, Text: "Enter passphrase for key '" + path + "': "}
+	q.Key = q.Text
 	for range l.tries() {
-		passphrase, err := l.questions.ask(ctx, q)
-		if errors.Is(err, errNoTerminal) {
-			l.noTerminal = noTerminalError(q)
+		passphrase, err := l.questions.Ask(ctx, q)
+		if errors.Is(err, prompt.ErrNoTerminal) {
+			l.noTerminal = q.Unasked()
 		} else if err != nil {
 			l.stop = err
 		}
@@ -229,7 +232,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 		if name == ssh.KeyAlgoRSA {
 			safe, weak = weak, safe
 		}
-		if len(l.config.algorithms("pubkeyacceptedalgorithms", safe, weak)) > 0 {
+		if len(l.config.Algorithms("pubkeyacceptedalgorithms", safe, weak)) > 0 {
 			allowed = append(allowed, name)
 		}
 	}

@@ -15,14 +15,17 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/cpu"
 
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/prompt"
+	"tethermux/internal/near/transport/sshconfig"
 	"tethermux/internal/shared/fault"
 )
 
 // login is the builtin client's handshake with one host.
 type login struct {
 	*attempt
-	config     *config
-	questions  *questions
+	config     *sshconfig.Config
+	questions  *prompt.Questions
 	batch      bool // BatchMode: nothing is asked
 	onlyClient bool // there is no ssh to fall back on
 
@@ -45,8 +48,8 @@ type offer struct {
 	auth   ssh.AuthMethod
 }
 
-func (a *attempt) newLogin(c *config, asks *questions, onlyClient bool) *login {
-	return &login{attempt: a, config: c, questions: asks, batch: c.on("batchmode", false), onlyClient: onlyClient}
+func (a *attempt) newLogin(c *sshconfig.Config, asks *prompt.Questions, onlyClient bool) *login {
+	return &login{attempt: a, config: c, questions: asks, batch: c.On("batchmode", false), onlyClient: onlyClient}
 }
 
 func (l *login) close() {
@@ -72,12 +75,12 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 	}
 	settings := &ssh.ClientConfig{
 		Config: ssh.Config{
-			Ciphers:      l.config.algorithms("ciphers", ciphers, insecure.Ciphers),
-			KeyExchanges: l.config.algorithms("kexalgorithms", supported.KeyExchanges, insecure.KeyExchanges),
-			MACs:         l.config.algorithms("macs", supported.MACs, insecure.MACs),
+			Ciphers:      l.config.Algorithms("ciphers", ciphers, insecure.Ciphers),
+			KeyExchanges: l.config.Algorithms("kexalgorithms", supported.KeyExchanges, insecure.KeyExchanges),
+			MACs:         l.config.Algorithms("macs", supported.MACs, insecure.MACs),
 		},
-		User:              l.config.get("user"),
-		HostKeyAlgorithms: known.prefer(l.config.algorithms("hostkeyalgorithms", supported.HostKeys, insecure.HostKeys)),
+		User:              l.config.Get("user"),
+		HostKeyAlgorithms: known.prefer(l.config.Algorithms("hostkeyalgorithms", supported.HostKeys, insecure.HostKeys)),
 		HostKeyCallback:   l.hostKeyCallback(ctx, known),
 		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			listOffers()
@@ -92,7 +95,7 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 	if len(settings.Ciphers) == 0 || len(settings.KeyExchanges) == 0 || len(settings.HostKeyAlgorithms) == 0 {
 		return nil, noAlgorithm("the settings allow no algorithm that the builtin client has")
 	}
-	sshConn, channels, requests, err := ssh.NewClientConn(l.conn, l.config.address(), settings)
+	sshConn, channels, requests, err := ssh.NewClientConn(l.conn, l.config.Address(), settings)
 	if err != nil {
 		return nil, l.failure(err)
 	}
@@ -100,7 +103,7 @@ func (l *login) run(ctx context.Context, conn net.Conn) (*ssh.Client, error) {
 }
 
 func noAlgorithm(why string) error {
-	return needsOpenSSH{permanent("use --transport openssh, or allow more algorithms in ssh_config", "%s", why), "no algorithm in common"}
+	return needsOpenSSH{failure.Permanent("use --transport openssh, or allow more algorithms in ssh_config", "%s", why), "no algorithm in common"}
 }
 
 func (l *login) failure(err error) error {
@@ -110,21 +113,21 @@ func (l *login) failure(err error) error {
 	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return noAlgorithm("the host has no " + negotiation.What + " algorithm in common with the builtin client")
 	}
-	text := quote(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
+	text := failure.Quote(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
 	switch {
 	case strings.Contains(text, "oo many authentication"):
 		return l.refusal("too many keys were tried; IdentitiesOnly limits them")
-	case l.conn.broken.Load() && !l.hasAnswered() && l.config.get("proxycommand") == "":
+	case l.conn.broken.Load() && !l.hasAnswered() && l.config.Get("proxycommand") == "":
 		return errTurnedAway
 	case l.conn.broken.Load():
-		return unreachable("the connection was closed before the login" + l.stderr.suffix())
+		return unreachable("the connection was closed before the login" + l.stderr.Suffix())
 	default:
 		return needsOpenSSH{unreachable("the SSH handshake failed: " + text), "the builtin handshake failed"}
 	}
 }
 
 func (l *login) refusal(detail string) error {
-	err := permanent(hintLogin, "the login as %s was refused: %s", l.config.get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
+	err := failure.Permanent(hintLogin, "the login as %s was refused: %s", l.config.Get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
 	err = cmp.Or[error](l.noTerminal, refusedError{err})
 	if !l.first { // ssh would only ask the agent a second time
 		return err
@@ -142,11 +145,11 @@ func (l *login) nextOffer(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) 
 		return nil, io.ErrUnexpectedEOF
 	}
 	i := slices.IndexFunc(l.offers, func(o offer) bool { return slices.Contains(state.AllowedMethods, o.method) })
-	methods := quote(strings.Join(state.AllowedMethods, ","))
+	methods := failure.Quote(strings.Join(state.AllowedMethods, ","))
 	keysSpent := i < 0 || l.offers[i].method != "publickey"
 	switch {
 	case keysSpent && !l.onlyClient && l.onlySSHCanUse(state.AllowedMethods):
-		return nil, needsOpenSSH{permanent(hintLogin, "permission denied (%s)", methods), "the host takes Kerberos or host-based logins"}
+		return nil, needsOpenSSH{failure.Permanent(hintLogin, "permission denied (%s)", methods), "the host takes Kerberos or host-based logins"}
 	case i < 0 && l.unattended() && promptedMethod(methods):
 		return nil, cmp.Or(l.noTerminal, errAsksUnattended)
 	case i < 0:
@@ -158,25 +161,25 @@ func (l *login) nextOffer(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) 
 }
 
 func (l *login) onlySSHCanUse(methods []string) bool {
-	return slices.Contains(methods, "gssapi-with-mic") && l.config.on("gssapiauthentication", false) ||
-		slices.Contains(methods, "hostbased") && l.config.on("hostbasedauthentication", false)
+	return slices.Contains(methods, "gssapi-with-mic") && l.config.On("gssapiauthentication", false) ||
+		slices.Contains(methods, "hostbased") && l.config.On("hostbasedauthentication", false)
 }
 
 func (l *login) order(ctx context.Context) []offer {
 	var offers []offer
 	prompted := func(method, option string, auth ssh.AuthMethod) {
-		if !l.batch && !l.unattended() && l.config.on(option, true) {
+		if !l.batch && !l.unattended() && l.config.On(option, true) {
 			offers = append(offers, slices.Repeat([]offer{{method, auth}}, l.tries())...)
 		}
 	}
-	account := l.config.get("user") + "@" + l.config.get("hostname")
-	for method := range strings.SplitSeq(cmp.Or(l.config.get("preferredauthentications"), "publickey,keyboard-interactive,password"), ",") {
+	account := l.config.Get("user") + "@" + l.config.Get("hostname")
+	for method := range strings.SplitSeq(cmp.Or(l.config.Get("preferredauthentications"), "publickey,keyboard-interactive,password"), ",") {
 		switch method {
 		case "publickey":
 			offers = append(offers, l.keys...)
 		case "password":
 			prompted(method, "passwordauthentication", ssh.PasswordCallback(func() (string, error) {
-				return l.ask(ctx, question{text: account + "'s password: ", key: "password " + account + ":" + l.config.get("port")})
+				return l.ask(ctx, prompt.Question{Text: account + "'s password: ", Key: "password " + account + ":" + l.config.Get("port")})
 			}))
 		case "keyboard-interactive":
 			prompted(method, "kbdinteractiveauthentication", l.challenge(ctx, account))
@@ -185,23 +188,23 @@ func (l *login) order(ctx context.Context) []offer {
 	return offers
 }
 
-func (l *login) tries() int { return min(max(l.config.number("numberofpasswordprompts", 3), 0), 10) }
+func (l *login) tries() int { return min(max(l.config.Number("numberofpasswordprompts", 3), 0), 10) }
 
 func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInteractiveChallenge {
 	return func(name, instruction string, prompts []string, echo []bool) ([]string, error) {
 		preamble := strings.TrimSpace(name + "\n" + instruction)
 		if len(prompts) == 0 && preamble != "" {
-			l.asker.notice(quote(preamble))
+			l.asker.Notice(failure.Quote(preamble))
 		}
 		answers := make([]string, len(prompts))
-		for i, prompt := range prompts {
+		for i, text := range prompts {
 			// The account is shown so that a host cannot pass its prompt off as one of this machine's.
-			q := question{text: "(" + account + ") " + strings.ReplaceAll(prompt, "\n", "\n("+account+") "), echo: echo[i]}
-			if reusable(q.text) && !codePrompt().MatchString(preamble) {
-				q.key = l.config.get("port") + q.text
+			q := prompt.Question{Text: "(" + account + ") " + strings.ReplaceAll(text, "\n", "\n("+account+") "), Echo: echo[i]}
+			if prompt.Reusable(q.Text) && !prompt.MentionsCode(preamble) {
+				q.Key = l.config.Get("port") + q.Text
 			}
 			if i == 0 && preamble != "" {
-				q.text = preamble + "\n" + q.text
+				q.Text = preamble + "\n" + q.Text
 			}
 			var err error
 			answers[i], err = l.ask(ctx, q)
@@ -214,10 +217,10 @@ func (l *login) challenge(ctx context.Context, account string) ssh.KeyboardInter
 }
 
 // ask ends the login if the question goes unanswered.
-func (l *login) ask(ctx context.Context, q question) (string, error) {
-	answer, err := l.questions.ask(ctx, q)
-	if errors.Is(err, errNoTerminal) {
-		err = cmp.Or(l.noTerminal, noTerminalError(q))
+func (l *login) ask(ctx context.Context, q prompt.Question) (string, error) {
+	answer, err := l.questions.Ask(ctx, q)
+	if errors.Is(err, prompt.ErrNoTerminal) {
+		err = cmp.Or(l.noTerminal, q.Unasked())
 		if os.Getenv("SSH_ASKPASS") != "" {
 			err = needsOpenSSH{err, "SSH_ASKPASS is set, and there is no terminal"}
 		}
@@ -230,27 +233,4 @@ func (l *login) ask(ctx context.Context, q question) (string, error) {
 
 func (l *login) note(format string, args ...any) {
 	l.notes = append(l.notes, fmt.Sprintf(format, args...))
-}
-
-// algorithms returns those that an option allows, in our order of preference. ssh -G gives the
-// whole list; a config file may instead add to the defaults (+ or ^) or take from them (-).
-func (c *config) algorithms(key string, safe, weak []string) []string {
-	list := c.get(key)
-	if list == "" {
-		return safe
-	}
-	allowed := []string{}
-	for _, name := range slices.Concat(safe, weak) {
-		listed := matchList(strings.Split(strings.TrimLeft(list, "+-^"), ","), name)
-		switch list[0] {
-		case '+', '^':
-			listed = listed || slices.Contains(safe, name)
-		case '-':
-			listed = !listed && slices.Contains(safe, name)
-		}
-		if listed && !slices.Contains(allowed, name) {
-			allowed = append(allowed, name)
-		}
-	}
-	return allowed
 }

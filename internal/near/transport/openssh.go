@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/sshconfig"
 	"tethermux/internal/shared/fault"
 )
 
@@ -26,53 +28,53 @@ var asPipe = []string{
 // laterOptions are overridden only if ssh -G shows them set, since an older ssh rejects their names.
 var laterOptions = [][2]string{{"sessiontype", "default"}, {"stdinnull", "no"}, {"forkafterauthentication", "no"}}
 
-func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (pipe, error) {
+func (a *attempt) openOpenSSH(ctx context.Context, program string, c *sshconfig.Config) (pipe, error) {
 	a.route.Transport = string(OpenSSH)
 	args := slices.Clone(asPipe)
 	for _, option := range laterOptions {
-		if values := c.values[option[0]]; len(values) > 0 && values[0] != option[1] {
+		if values := c.Values[option[0]]; len(values) > 0 && values[0] != option[1] {
 			args = append(args, "-o", option[0]+"="+option[1])
 		}
 	}
 	// These would hide the reason for a failure.
-	if level := c.get("loglevel"); level == "SILENT" || level == "QUIET" || level == "FATAL" {
+	if level := c.Get("loglevel"); level == "SILENT" || level == "QUIET" || level == "FATAL" {
 		args = append(args, "-o", "LogLevel=ERROR")
 	}
 	// A master that stays in the foreground would end with us, and so would every session that had joined it.
-	if c.on("controlmaster", false) && !c.on("controlpersist", false) {
+	if c.On("controlmaster", false) && !c.On("controlpersist", false) {
 		args = append(args, "-o", "ControlMaster=no")
 	}
 	if a.unattended() {
 		args = append(args, unattendedArgs(c, a.masterOnly)...)
 	}
 	// A proxy may be waiting for the user, in a prompt or a browser.
-	if c.get("connecttimeout") == "" && c.get("proxycommand") == "" && c.get("proxyjump") == "" {
+	if c.Get("connecttimeout") == "" && c.Get("proxycommand") == "" && c.Get("proxyjump") == "" {
 		args = append(args, "-o", fmt.Sprintf("ConnectTimeout=%.0f", defaultConnectTimeout.Seconds()))
 	}
 	switch {
 	case a.first:
 		a.watchdog.allow(personTimeout)
-	case c.get("controlpath") == "":
+	case c.Get("controlpath") == "":
 		a.watchdog.allow(stepTimeout)
 	case a.stalled: // the master may be holding a connection that has died
 		args = append(args, "-o", "ControlPath=none")
 		a.watchdog.allow(stepTimeout)
 	default:
-		a.watchdog.allow(c.connectTimeout())
+		a.watchdog.allow(connectTimeout(c))
 	}
-	proxy, log := a.watchCommand(c.get("proxycommand"))
-	if proxy != c.get("proxycommand") {
+	proxy, log := a.watchCommand(c.Get("proxycommand"))
+	if proxy != c.Get("proxycommand") {
 		args = append(args, "-o", "ProxyCommand="+proxy)
 	}
 	if !a.first {
 		args = append(args, "-v")
 		// This tells a network that has gone from a host that waits for a phone.
-		if c.number("serveraliveinterval", 0) == 0 {
+		if c.Number("serveraliveinterval", 0) == 0 {
 			args = append(args, "-o", "ServerAliveInterval=10")
 		}
 	}
 	// A login through a master says nothing of what the next would need.
-	if c.get("controlpath") != "" && a.target.Attended {
+	if c.Get("controlpath") != "" && a.target.Attended {
 		a.attended.Store(true)
 	}
 	target := a.target
@@ -91,9 +93,9 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 		case a.masterOnly:
 			return a.unattendedError()
 		case refused && a.unattended() && promptedMethod(err.Error()):
-			return cmp.Or(prompts.failure(), errAsksUnattended)
+			return cmp.Or(prompts.Failure(), errAsksUnattended)
 		case Permanent(err):
-			return cmp.Or(prompts.failure(), err)
+			return cmp.Or(prompts.Failure(), err)
 		}
 		return err
 	})
@@ -108,13 +110,13 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *config) (p
 
 // unattendedArgs keep ssh from ways in that reach a person past its askpass program: a
 // keyboard-interactive login may call a phone, and a security key waits for a touch.
-func unattendedArgs(c *config, masterOnly bool) []string {
+func unattendedArgs(c *sshconfig.Config, masterOnly bool) []string {
 	args := []string{"-o", "KbdInteractiveAuthentication=no"}
 	if masterOnly {
 		args = append(args, "-o", "ProxyCommand=false")
 	}
 	for _, option := range []string{"pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"} { // renamed in 8.5
-		if kept := strings.Join(slices.DeleteFunc(strings.Split(c.get(option), ","), isSecurityKey), ","); kept != "" {
+		if kept := strings.Join(slices.DeleteFunc(strings.Split(c.Get(option), ","), isSecurityKey), ","); kept != "" {
 			args = append(args, "-o", option+"="+kept)
 		}
 	}
@@ -123,7 +125,7 @@ func unattendedArgs(c *config, masterOnly bool) []string {
 
 // sshFailure turns what ssh printed before it exited 255 into one line.
 func sshFailure(stderr string) error {
-	all := lines(stderr)
+	all := failure.Lines(stderr)
 	find := func(parts ...string) string {
 		for _, line := range slices.Backward(all) {
 			if slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(line, part) }) {
@@ -149,10 +151,10 @@ func sshFailure(stderr string) error {
 		if find("agent refused operation") != "" {
 			line += "; " + agentRefused
 		}
-		return refusedError{permanent(hintLogin, "the login was refused: %s", line)}
+		return refusedError{failure.Permanent(hintLogin, "the login was refused: %s", line)}
 	}
 	if line := find("Unable to negotiate"); line != "" {
-		return permanent("allow one of the host's algorithms in ssh_config", "%s", line)
+		return failure.Permanent("allow one of the host's algorithms in ssh_config", "%s", line)
 	}
 	// ssh calls the other end of a proxy UNKNOWN. A proxy is not tried again, since it may have asked something.
 	if find("kex_exchange_identification", "Exceeded MaxStartups") != "" && find("UNKNOWN") == "" {

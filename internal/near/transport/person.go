@@ -8,6 +8,10 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/prompt"
+	"tethermux/internal/near/transport/sshconfig"
 )
 
 const (
@@ -24,19 +28,9 @@ const (
 
 // ErrNeedsPerson matches, with errors.Is, a Dial that can succeed only once a person answers or
 // unlocks something. It is also Permanent: dial again when they ask, never on a timer.
-var ErrNeedsPerson = errors.New("the login needs a person")
+var ErrNeedsPerson = failure.ErrNeedsPerson
 
 var errOtherAttempt = errors.New("another attempt reached the host first")
-
-type personError struct{ error }
-
-func (e personError) Unwrap() error { return e.error }
-
-func (personError) Is(target error) bool { return target == ErrNeedsPerson }
-
-func needsPerson(hint, format string, args ...any) error {
-	return personError{permanent(hint, format, args...)}
-}
 
 // LoginAge is how long a Dial has been logging in to a host that has answered, or zero if none is.
 // Such a login may be waiting for a phone or a key touch, so no other should be started beside it.
@@ -77,7 +71,7 @@ func (a *attempt) classifyLocked(err error) error {
 	case a.first || errors.Is(err, ErrNeedsPerson):
 		return err
 	case refused && a.hasAgent: // it has logged in before, so it is probably locked
-		return needsPerson("unlock your SSH agent", "%w", err)
+		return failure.NeedsPerson("unlock your SSH agent", "%w", err)
 	case Permanent(err) || a.answered.IsZero() || a.shellAnswered:
 		return err
 	case time.Since(a.answered) < personDelay && !errors.Is(err, errNoShell):
@@ -87,16 +81,16 @@ func (a *attempt) classifyLocked(err error) error {
 	if a.unanswered < maxUnanswered {
 		return err
 	}
-	return needsPerson("approve the next one", "%d logins in a row were not approved: %w", a.unanswered, err)
+	return failure.NeedsPerson("approve the next one", "%d logins in a row were not approved: %w", a.unanswered, err)
 }
 
 // unattended reports whether nobody may be asked anything.
-func (d *Dialer) unattended() bool { return d.asker.console == nil }
+func (d *Dialer) unattended() bool { return d.console == nil }
 
 var (
-	errAttendedHost   = needsPerson(hintPerson, "%w, as the last one did", ErrNeedsPerson)
-	errAsksUnattended = needsPerson(hintPerson, "the login asks for a password or a code, and %w", errNoTerminal)
-	errKeysUnattended = needsPerson(hintPerson, "each key needs a passphrase or a touch, and %w", errNoTerminal)
+	errAttendedHost   = failure.NeedsPerson(hintPerson, "%w, as the last one did", ErrNeedsPerson)
+	errAsksUnattended = failure.NeedsPerson(hintPerson, "the login asks for a password or a code, and %w", prompt.ErrNoTerminal)
+	errKeysUnattended = failure.NeedsPerson(hintPerson, "each key needs a passphrase or a touch, and %w", prompt.ErrNoTerminal)
 )
 
 // promptedMethod reports whether a list of ways to log in has one that asks a person.
@@ -114,17 +108,17 @@ func asksForApproval(printed string) bool {
 func isSecurityKey(algorithm string) bool { return strings.Contains(algorithm, "sk-") }
 
 // sshCanLogInAlone reports whether ssh may have a way in that takes no key of ours and no prompt.
-func sshCanLogInAlone(ctx context.Context, c *config) bool {
+func sshCanLogInAlone(ctx context.Context, c *sshconfig.Config) bool {
 	return runtime.GOOS == "darwin" || // the keychain may hold the passphrase
-		c.on("hostbasedauthentication", false) ||
-		c.on("gssapiauthentication", false) && exec.CommandContext(ctx, "klist", "-s").Run() == nil
+		c.On("hostbasedauthentication", false) ||
+		c.On("gssapiauthentication", false) && exec.CommandContext(ctx, "klist", "-s").Run() == nil
 }
 
 // awaitAgent gives the SSH agent a person's time, and says so if it is slow.
 func (a *attempt) awaitAgent(what string) (done func()) {
 	began := time.Now()
 	resume := a.watchdog.allowMeanwhile(personTimeout)
-	notice := time.AfterFunc(slowLogin, func() { a.asker.notice(fmt.Sprintf("waiting for your SSH agent to %s", what)) })
+	notice := time.AfterFunc(slowLogin, func() { a.asker.Notice(fmt.Sprintf("waiting for your SSH agent to %s", what)) })
 	a.atAgent.Store(true)
 	return func() {
 		notice.Stop()

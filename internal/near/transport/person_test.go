@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/test/testrig"
 )
@@ -238,11 +239,11 @@ func TestCodeAtAPasswordPromptIsNotReplayed(t *testing.T) {
 }
 
 func TestReusablePrompts(t *testing.T) {
-	for prompt, want := range map[string]bool{
+	for text, want := range map[string]bool{
 		"me@box's password: ": true, "(me@box) Password: ": true, "(me@box) Password for me@REALM: ": true,
 		"(me@box) Password for OTP token: ": false, "(me@box) Your token's password: ": false, "(me@box) Passcode: ": false,
 	} {
-		assert.Equal(t, want, reusable(prompt), prompt)
+		assert.Equal(t, want, prompt.Reusable(text), text)
 	}
 }
 

@@ -19,14 +19,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == AskpassName {
-		os.Exit(Askpass(os.Args))
+	if filepath.Base(os.Args[0]) == prompt.AskpassName {
+		os.Exit(prompt.Askpass(os.Args))
 	}
 	for _, name := range []string{"SSH_AUTH_SOCK", "SSH_ASKPASS", "SSH_ASKPASS_REQUIRE", "XDG_CACHE_HOME", "XDG_DATA_HOME"} {
 		_ = os.Unsetenv(name)

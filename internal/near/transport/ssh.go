@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+
+	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/sshconfig"
 )
 
 // needsOpenSSH is a failure of the builtin client that the system ssh may not have.
@@ -21,7 +24,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 		program = ""
 	}
 	if program == "" && a.target.Transport == OpenSSH {
-		return nil, permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
+		return nil, failure.Permanent("install OpenSSH, or use --transport builtin", "ssh is not on PATH")
 	}
 	a.watchdog.allow(personTimeout)
 	c, err := resolve(ctx, program, a.target)
@@ -29,11 +32,11 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 		return nil, err
 	}
 	a.hasAgent = agentSocket(c) != ""
-	a.route.Forwards = c.localForwards()
-	a.route.Warnings = c.skipped()
+	a.route.Forwards = c.LocalForwards()
+	a.route.Warnings = c.Skipped()
 	onlyBuiltin := a.target.Transport == Builtin || program == ""
 	if a.unattended() && (a.target.Attended || !onlyBuiltin && a.keysNeedPerson(ctx, c)) {
-		if onlyBuiltin || c.get("controlpath") == "" {
+		if onlyBuiltin || c.Get("controlpath") == "" {
 			return nil, a.unattendedError()
 		}
 		a.masterOnly = true
@@ -49,7 +52,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 	p, err := a.openBuiltin(ctx, program, c, false)
 	if h, ok := errors.AsType[needsOpenSSH](err); ok && ctx.Err() == nil {
 		a.route.Reason = h.reason
-		a.stderr.reset()
+		a.stderr.Reset()
 		return a.openOpenSSH(ctx, program, c)
 	}
 	return p, err
@@ -57,7 +60,7 @@ func (a *attempt) openSSH(ctx context.Context) (pipe, error) {
 
 // keysNeedPerson reports whether there are keys, and each needs a passphrase or a touch. Trying
 // would leave a failed login, and sshd blocks an address after a few.
-func (a *attempt) keysNeedPerson(ctx context.Context, c *config) bool {
+func (a *attempt) keysNeedPerson(ctx context.Context, c *sshconfig.Config) bool {
 	l := a.newLogin(c, nil, false)
 	defer l.close()
 	l.loadKeys(ctx)
@@ -73,30 +76,30 @@ func (a *attempt) unattendedError() error {
 
 // checkSupported fails if the settings ask for something that the builtin client lacks. If that is the
 // only client, options that are not essential are ignored.
-func checkSupported(c *config, onlyClient bool) error {
+func checkSupported(c *sshconfig.Config, onlyClient bool) error {
 	for _, option := range []struct {
 		name           string
 		set, essential bool
 	}{
-		{"ProxyUseFdpass", c.on("proxyusefdpass", false), true},
-		{"KnownHostsCommand", c.get("knownhostscommand") != "", true},
-		{"RevokedHostKeys", c.get("revokedhostkeys") != "", true},
-		{"BindAddress", c.get("bindaddress") != "", true},
-		{"BindInterface", c.get("bindinterface") != "", true},
-		{"ProxyCommand", c.get("proxycommand") != "", false},
-		{"ControlPath", c.get("controlpath") != "", false},
+		{"ProxyUseFdpass", c.On("proxyusefdpass", false), true},
+		{"KnownHostsCommand", c.Get("knownhostscommand") != "", true},
+		{"RevokedHostKeys", c.Get("revokedhostkeys") != "", true},
+		{"BindAddress", c.Get("bindaddress") != "", true},
+		{"BindInterface", c.Get("bindinterface") != "", true},
+		{"ProxyCommand", c.Get("proxycommand") != "", false},
+		{"ControlPath", c.Get("controlpath") != "", false},
 		{"SSH_ASKPASS_REQUIRE", prefersOwnAskpass(), false},
-		{"Compression", c.on("compression", false), false},
-		{"PKCS11Provider", c.get("pkcs11provider") != "", false},
-		{"GSSAPIDelegateCredentials", c.on("gssapidelegatecredentials", false), false},
-		{"VerifyHostKeyDNS", c.on("verifyhostkeydns", false), false},
-		{"CheckHostIP", c.on("checkhostip", false), false},
-		{"ConnectionAttempts", c.number("connectionattempts", 1) > 1, false},
+		{"Compression", c.On("compression", false), false},
+		{"PKCS11Provider", c.Get("pkcs11provider") != "", false},
+		{"GSSAPIDelegateCredentials", c.On("gssapidelegatecredentials", false), false},
+		{"VerifyHostKeyDNS", c.On("verifyhostkeydns", false), false},
+		{"CheckHostIP", c.On("checkhostip", false), false},
+		{"ConnectionAttempts", c.Number("connectionattempts", 1) > 1, false},
 		// Only ssh tells the agent where a request comes from, which `ssh-add -h` relies on.
-		{"ForwardAgent", c.on("forwardagent", false), false},
+		{"ForwardAgent", c.On("forwardagent", false), false},
 	} {
 		if option.set && (option.essential || !onlyClient) {
-			err := permanent("use --transport openssh", "the builtin client does not support %s", option.name)
+			err := failure.Permanent("use --transport openssh", "the builtin client does not support %s", option.name)
 			return needsOpenSSH{err, option.name + " is set"}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tethermux/internal/near/transport/failure"
 )
 
 // What ssh -v prints once a host, a jump host or a ControlMaster has answered.
@@ -24,7 +26,7 @@ type reconnectLog struct {
 func (l *reconnectLog) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		l.partial = append(l.partial, piece...)
-		if piece[len(piece)-1] == '\n' || len(l.partial) > tailSize {
+		if piece[len(piece)-1] == '\n' || len(l.partial) > failure.TailSize {
 			l.take(string(l.partial))
 			l.partial = l.partial[:0]
 		}

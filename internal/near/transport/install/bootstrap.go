@@ -1,4 +1,6 @@
-package transport
+// Package install turns a far sh into the host binary, which it uploads if the host lacks it.
+// The far half is find.sh and install.sh.
+package install
 
 import (
 	"bufio"
@@ -8,8 +10,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"tethermux/internal/near/hostbin"
+	"tethermux/internal/near/transport/failure"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -24,7 +28,12 @@ var (
 // maxPreamble is the most that a host may print before its binary greets.
 const maxPreamble = 16 << 20
 
-var errNoGreeting = errors.New("the host binary did not start")
+var (
+	// ErrNoShell means that the pipe ended before sh answered.
+	ErrNoShell = errors.New("sh did not answer")
+	// ErrNoGreeting means that the host binary was run, but never spoke.
+	ErrNoGreeting = errors.New("the host binary did not start")
+)
 
 // unames maps the output of `uname -sm` to platforms.
 var unames = []struct {
@@ -44,40 +53,59 @@ func platformOf(uname string) hostbin.Platform {
 			return known.platform
 		}
 	}
-	return hostbin.Platform(strings.ReplaceAll(strings.ToLower(quote(uname)), " ", "/"))
+	return hostbin.Platform(strings.ReplaceAll(strings.ToLower(failure.Quote(uname)), " ", "/"))
 }
 
-// bootstrap turns a far sh into the host binary. The far half is find.sh and install.sh.
+// Options say what to start, and whom to tell. Every field but the flags must be set.
+type Options struct {
+	// Host names the host to the user, in the lines that go to Notice.
+	Host     string
+	Notice   func(line string)
+	Binaries hostbin.Set
+	// Reinstall does not trust a binary that is in place. Compress uses gzip if the host has it.
+	Reinstall, Compress bool
+	// Stderr is that of the pipe.
+	Stderr *failure.Tail
+	// Answered is called when sh has first answered, and Moved each time that the host takes more of an upload.
+	Answered, Moved func()
+	// Uploads counts the uploads that are under way.
+	Uploads *atomic.Int32
+}
+
+// Result says where the host binary runs from.
+type Result struct {
+	Platform hostbin.Platform
+	Dir      string
+	Uploaded bool
+}
+
 type bootstrap struct {
-	*attempt
-	pipe     pipe
-	reader   *bufio.Reader
-	binaries hostbin.Set
-	mark     string
+	Options
+	result Result
+	pipe   io.ReadWriteCloser
+	reader *bufio.Reader
+	mark   string
 }
 
-func newBootstrap(a *attempt, p pipe, binaries hostbin.Set) *bootstrap {
-	return &bootstrap{
-		attempt: a, pipe: p, binaries: binaries,
-		reader: bufio.NewReader(io.LimitReader(p, maxPreamble)), mark: rand.Text()[:12],
-	}
+// Start returns once the host binary has greeted on a pipe to a far sh. After an error the pipe may be closed.
+func Start(pipe io.ReadWriteCloser, o Options) (Result, error) {
+	b := &bootstrap{Options: o, pipe: pipe, reader: bufio.NewReader(io.LimitReader(pipe, maxPreamble)), mark: rand.Text()[:12]}
+	err := b.run()
+	return b.result, err
 }
 
 func (b *bootstrap) run() error {
-	b.send(fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.reinstall, b.chooseFunc()), findScript)
+	b.send(fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.Reinstall, b.chooseFunc()), findScript)
 	word, rest, err := b.next()
-	b.finishLogin()
 	if err != nil {
-		return b.pipe.exitError()
+		return ErrNoShell
 	}
-	b.shellAnswered = true
-	b.hostAnswered() // an upload, too, should run alone
-	b.watchdog.allow(stepTimeout)
+	b.Answered()
 	if word == "need" {
 		filter, uname, _ := strings.Cut(rest, " ")
-		b.uploads.Add(1)
-		defer b.uploads.Add(-1)
-		word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.target.Kind != Local)
+		b.Uploads.Add(1)
+		defer b.Uploads.Add(-1)
+		word, rest, err = b.install(platformOf(uname), filter == "gzip" && b.Compress)
 		if err != nil {
 			return err
 		}
@@ -85,25 +113,25 @@ func (b *bootstrap) run() error {
 	switch word {
 	case "start":
 		uname, dir, _ := strings.Cut(rest, " /")
-		b.route.Platform = platformOf(uname)
-		b.route.Dir = quote("/" + dir)
+		b.result.Platform = platformOf(uname)
+		b.result.Dir = failure.Quote("/" + dir)
 		return b.awaitGreeting()
 	case "tty":
-		return permanent("take -t or --pty out of the command", "the pipe is a terminal, which would alter the bytes")
+		return failure.Permanent("take -t or --pty out of the command", "the pipe is a terminal, which would alter the bytes")
 	default:
 		return unexpected(word)
 	}
 }
 
 func unexpected(word string) error {
-	return fault.New("check that sh on the host is a POSIX shell", "the far shell answered %q", quote(word))
+	return fault.New("check that sh on the host is a POSIX shell", "the far shell answered %q", failure.Quote(word))
 }
 
 // chooseFunc is the shell function that picks the binary's folder, so that no round trip is spent on it.
 func (b *bootstrap) chooseFunc() string {
 	var cases strings.Builder
 	add := func(pattern string, platform hostbin.Platform) {
-		if binary, err := b.binaries.For(platform); err == nil {
+		if binary, err := b.Binaries.For(platform); err == nil {
 			fmt.Fprintf(&cases, "%s) tm_id=%s;; ", pattern, binary.ID)
 		}
 	}
@@ -151,7 +179,7 @@ func (b *bootstrap) next() (word, rest string, err error) {
 			return word, rest, nil
 		}
 		// A shell that refuses the login, such as nologin, says so on its standard output.
-		_, _ = io.WriteString(b.stderr, line)
+		_, _ = io.WriteString(b.Stderr, line)
 	}
 }
 
@@ -162,7 +190,7 @@ func (b *bootstrap) awaitGreeting() error {
 		switch {
 		case err != nil:
 			_ = b.pipe.Close() // which also waits for the last of standard error
-			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", errNoGreeting, b.route.Dir, b.stderr.suffix())
+			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNoGreeting, b.result.Dir, b.Stderr.Suffix())
 		case !strings.HasSuffix(line, wire.Greeting):
 		case b.reader.Buffered() > 0:
 			return fault.New("have the far profile start nothing in the background that prints, unless the shell is interactive",

@@ -1,4 +1,5 @@
-package transport
+// Package prompt puts a login's questions to the user, for the builtin client and for ssh's askpass calls.
+package prompt
 
 import (
 	"context"
@@ -8,15 +9,16 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"tethermux/internal/near/transport/failure"
 	"tethermux/internal/shared/fault"
 )
 
-var errNoTerminal error = personError{errors.New("there is no terminal to ask on")}
+// ErrNoTerminal is the failure of a question that cannot be put.
+var ErrNoTerminal = failure.MarkNeedsPerson(errors.New("there is no terminal to ask on"))
 
 var (
 	// codePrompt finds the words with which a host asks for a one-time code.
@@ -27,10 +29,18 @@ var (
 	codeAnswer = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d{6}|[b-ln-v]{32})$`) })
 )
 
-// asker puts questions to the user, one at a time, and keeps in memory the reusable answers.
-type asker struct {
-	console  Console
-	headless atomic.Bool // the first attempt found no terminal
+// Console is the user's terminal, as far as connecting needs it.
+type Console interface {
+	// Borrow gives the terminal, in cooked mode and with no other reader, until giveBack is called.
+	// It fails if there is no terminal. An Asker borrows it once at a time.
+	Borrow() (tty *os.File, giveBack func(), err error)
+	// Notice shows one line, which may replace the one before. It may be called while the terminal is borrowed.
+	Notice(line string)
+}
+
+// Asker puts questions to the user, one at a time, and keeps in memory the reusable answers.
+type Asker struct {
+	console Console
 
 	turn    chan struct{} // held while a question is open; guards the maps
 	answers map[string]string
@@ -43,27 +53,29 @@ type asker struct {
 	giveBack func()
 }
 
-func newAsker(console Console) *asker {
-	return &asker{console: console, turn: make(chan struct{}, 1), answers: map[string]string{}, changing: map[string]bool{}}
+// NewAsker returns one that cannot ask if console is nil.
+func NewAsker(console Console) *Asker {
+	return &Asker{console: console, turn: make(chan struct{}, 1), answers: map[string]string{}, changing: map[string]bool{}}
 }
 
-func (k *asker) notice(line string) {
+// Notice shows a line, if there is a console.
+func (k *Asker) Notice(line string) {
 	if k.console != nil {
 		k.console.Notice(line)
 	}
 }
 
-// borrow takes the console once for all who need it.
-func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
+// Borrow takes the console once for all who need it.
+func (k *Asker) Borrow() (tty *os.File, giveBack func(), err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.console == nil {
-		return nil, nil, errNoTerminal
+		return nil, nil, ErrNoTerminal
 	}
 	if k.borrows == 0 {
 		k.tty, k.giveBack, err = k.console.Borrow()
 		if err != nil {
-			return nil, nil, errNoTerminal
+			return nil, nil, ErrNoTerminal
 		}
 	}
 	k.borrows++
@@ -77,19 +89,20 @@ func (k *asker) borrow() (tty *os.File, giveBack func(), err error) {
 	}, nil
 }
 
-// question is one prompt. Its text may come from the host.
-type question struct {
-	text string
-	echo bool
-	// key, if set, is what the answer is remembered under.
-	key string
-	// near is set if the answer stays on this machine.
-	near bool
+// Question is one prompt. Its text may come from the host.
+type Question struct {
+	Text string
+	// Echo is set if the answer may show as it is typed.
+	Echo bool
+	// Key, if set, is what the answer is remembered under.
+	Key string
+	// Near is set if the answer stays on this machine.
+	Near bool
 }
 
-// reusable reports whether a prompt asks for something that will be the same next time. A one-time
+// Reusable reports whether a prompt asks for something that will be the same next time. A one-time
 // code sent again would count as a failed login.
-func reusable(prompt string) bool {
+func Reusable(prompt string) bool {
 	prompt = strings.ToLower(prompt)
 	if askedByNear(prompt) || strings.HasSuffix(prompt, "'s password: ") && prompt[0] != '(' {
 		return true
@@ -100,6 +113,9 @@ func reusable(prompt string) bool {
 	return strings.TrimRight(prompt, ": ") == "password" || strings.HasPrefix(prompt, "password for ") && !codePrompt().MatchString(prompt)
 }
 
+// MentionsCode reports whether a text has the words with which a host asks for a one-time code.
+func MentionsCode(text string) bool { return codePrompt().MatchString(text) }
+
 // askedByNear reports whether a prompt is about a key file or a host key, so that its answer never reaches the host.
 func askedByNear(prompt string) bool {
 	prompt = strings.ToLower(prompt)
@@ -107,55 +123,53 @@ func askedByNear(prompt string) bool {
 		strings.HasPrefix(prompt, "please type 'yes'")
 }
 
-// questions asks for one login. Being asked the same thing twice in it means that the answer
+// Questions asks for one login. Being asked the same thing twice in it means that the answer
 // was wrong.
-type questions struct {
-	*asker
-	attempt *attempt
+type Questions struct {
+	*Asker
+	asking func(Question) (over func())
 	// given has the keys that were answered, true if from memory. The asker's turn guards it.
 	given map[string]bool
 }
 
-func (a *attempt) newQuestions() *questions {
-	return &questions{asker: a.asker, attempt: a, given: map[string]bool{}}
+// Begin starts the questions of one login. asking is called before each, and what it returns once that is over.
+func (k *Asker) Begin(asking func(q Question) (over func())) *Questions {
+	return &Questions{Asker: k, asking: asking, given: map[string]bool{}}
 }
 
-func (v *questions) ask(ctx context.Context, q question) (string, error) {
-	defer v.attempt.watchdog.pause()()
-	v.attempt.prompted.Store(true)
-	if !q.near {
-		v.attempt.attended.Store(true)
-	}
+// Ask returns the answer, from memory if it may.
+func (v *Questions) Ask(ctx context.Context, q Question) (string, error) {
+	defer v.asking(q)()
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	if q.key == "" {
+	if q.Key == "" {
 		return v.prompt(ctx, q)
 	}
-	replayed, repeated := v.given[q.key]
-	if answer, ok := v.answers[q.key]; ok && !repeated {
-		v.given[q.key] = true
+	replayed, repeated := v.given[q.Key]
+	if answer, ok := v.answers[q.Key]; ok && !repeated {
+		v.given[q.Key] = true
 		return answer, nil
 	}
-	delete(v.answers, q.key)
-	v.given[q.key] = false
-	v.changing[q.key] = v.changing[q.key] || replayed
+	delete(v.answers, q.Key)
+	v.given[q.Key] = false
+	v.changing[q.Key] = v.changing[q.Key] || replayed
 	answer, err := v.prompt(ctx, q)
-	if err == nil && (q.near || !v.changing[q.key] && !codeAnswer().MatchString(answer)) {
-		v.answers[q.key] = answer
+	if err == nil && (q.Near || !v.changing[q.Key] && !codeAnswer().MatchString(answer)) {
+		v.answers[q.Key] = answer
 	}
 	return answer, err
 }
 
-func (k *asker) prompt(ctx context.Context, q question) (string, error) {
-	text := strings.Split(strings.ReplaceAll(q.text, "\r", ""), "\n")
+func (k *Asker) prompt(ctx context.Context, q Question) (string, error) {
+	text := strings.Split(strings.ReplaceAll(q.Text, "\r", ""), "\n")
 	for i := range text {
 		text[i] = fault.Text(text[i])
 	}
-	tty, giveBack, err := k.borrow()
+	tty, giveBack, err := k.Borrow()
 	if err != nil {
 		return "", err
 	}
@@ -163,10 +177,10 @@ func (k *asker) prompt(ctx context.Context, q question) (string, error) {
 	var answer string
 	raw, err := tty.SyscallConn() // Fd would change the file's blocking mode under its owner
 	if err == nil {
-		_ = raw.Control(func(fd uintptr) { answer, err = readAnswer(ctx, int(fd), tty, text, q.echo) })
+		_ = raw.Control(func(fd uintptr) { answer, err = readAnswer(ctx, int(fd), tty, text, q.Echo) })
 	}
 	if err != nil && ctx.Err() == nil {
-		err = permanent("run the command again to retry", "the login was cancelled")
+		err = failure.Permanent("run the command again to retry", "the login was cancelled")
 	}
 	return answer, err
 }
@@ -225,4 +239,18 @@ func (k cancelReader) Read(p []byte) (int, error) {
 		}
 	}
 	return 0, k.ctx.Err()
+}
+
+// HintUnknownHost is the way out when a host key cannot be confirmed.
+const HintUnknownHost = "connect once from a terminal, or add the host's key to known_hosts"
+
+// ErrUnknownKey is the failure of the question about a new host key when there is no terminal.
+var ErrUnknownKey = failure.Permanent(HintUnknownHost, "the host key is not known, and %w", ErrNoTerminal)
+
+// Unasked returns the error for a question when there is no terminal.
+func (q Question) Unasked() error {
+	if strings.Contains(q.Text, "The authenticity of host") {
+		return ErrUnknownKey
+	}
+	return failure.Permanent("run this in a terminal, or load a key with ssh-add", "the login asks %q, and %w", failure.Quote(q.Text), ErrNoTerminal)
 }

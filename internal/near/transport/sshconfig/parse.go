@@ -1,4 +1,4 @@
-package transport
+package sshconfig
 
 import (
 	"cmp"
@@ -21,71 +21,79 @@ const maxIncludes = 16
 
 // configParser reads ssh_config on a machine that has no ssh to do it.
 type configParser struct {
-	*config
+	*Config
+	command   string
 	final     bool // this is the second pass
 	wantFinal bool
 }
 
-func parseConfig(ctx context.Context, target Target) (*config, error) {
-	p := &configParser{config: &config{alias: target.Host(), values: map[string][]string{}}}
-	if err := p.parse(ctx, target); err != nil {
-		return nil, permanent(hintConfig, "cannot use the SSH settings: %w", err)
+// CommandLine is what ssh would be told of a host. Empty fields are left to the files.
+type CommandLine struct {
+	Host, User, Port, Jump, File, Command string
+	Identities, Options                   []string
+	ForwardAgent                          bool
+}
+
+// Parse reads the files as ssh would.
+func Parse(ctx context.Context, given CommandLine) (*Config, error) {
+	p := &configParser{command: given.Command, Config: &Config{alias: given.Host, Values: map[string][]string{}}}
+	if err := p.parse(ctx, given); err != nil {
+		return nil, err
 	}
-	p.values["hostname"] = []string{strings.ToLower(p.hostname())}
+	p.Values["hostname"] = []string{strings.ToLower(p.hostname())}
 	p.set("user", localUser())
 	p.set("port", "22")
-	if target.destination().user == "" {
-		p.values["user"] = []string{p.expand(p.get("user"))}
+	if given.User == "" {
+		p.Values["user"] = []string{p.Expand(p.Get("user"))}
 	}
 	p.set("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 	p.set("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
-	if len(p.values["identityfile"]) == 0 {
+	if len(p.Values["identityfile"]) == 0 {
 		p.set("identityfile", "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519")
 	}
-	return p.config, nil
+	return p.Config, nil
 }
 
-func (p *configParser) parse(ctx context.Context, target Target) error {
-	dest := target.destination()
-	p.set("user", dest.user)
-	p.set("port", dest.port)
-	p.set("proxyjump", target.Jump)
-	p.set("identityfile", target.Identities...)
-	if target.ForwardAgent {
+func (p *configParser) parse(ctx context.Context, given CommandLine) error {
+	p.set("user", given.User)
+	p.set("port", given.Port)
+	p.set("proxyjump", given.Jump)
+	p.set("identityfile", given.Identities...)
+	if given.ForwardAgent {
 		p.set("forwardagent", "yes")
 	}
-	for _, option := range target.Options {
+	for _, option := range given.Options {
 		key, rest := splitKeyword(option)
 		if err := p.option(key, rest); err != nil {
 			return fmt.Errorf("-o %s: %w", option, err)
 		}
 	}
-	if err := p.readFiles(ctx, target.ConfigFile); err != nil {
+	if err := p.readFiles(ctx, given.File); err != nil {
 		return err
 	}
-	if !p.wantFinal && !p.on("canonicalizehostname", false) {
+	if !p.wantFinal && !p.On("canonicalizehostname", false) {
 		return nil
 	}
-	p.values["hostname"] = []string{p.canonical(ctx, strings.ToLower(p.hostname()))}
+	p.Values["hostname"] = []string{p.canonical(ctx, strings.ToLower(p.hostname()))}
 	p.final = true
-	return p.readFiles(ctx, target.ConfigFile)
+	return p.readFiles(ctx, given.File)
 }
 
 func (p *configParser) hostname() string {
 	if p.final {
-		return p.get("hostname")
+		return p.Get("hostname")
 	}
-	return strings.NewReplacer("%%", "%", "%h", p.alias).Replace(cmp.Or(p.get("hostname"), p.alias))
+	return strings.NewReplacer("%%", "%", "%h", p.alias).Replace(cmp.Or(p.Get("hostname"), p.alias))
 }
 
 // canonical adds the first of CanonicalDomains under which the name resolves.
 func (p *configParser) canonical(ctx context.Context, name string) string {
-	proxied := p.get("proxycommand") != "" || p.get("proxyjump") != ""
-	if !p.on("canonicalizehostname", false) || proxied && p.get("canonicalizehostname") != "always" ||
-		net.ParseIP(name) != nil || strings.Count(name, ".") > p.number("canonicalizemaxdots", 1) {
+	proxied := p.Get("proxycommand") != "" || p.Get("proxyjump") != ""
+	if !p.On("canonicalizehostname", false) || proxied && p.Get("canonicalizehostname") != "always" ||
+		net.ParseIP(name) != nil || strings.Count(name, ".") > p.Number("canonicalizemaxdots", 1) {
 		return name
 	}
-	for _, domain := range p.values["canonicaldomains"] {
+	for _, domain := range p.Values["canonicaldomains"] {
 		if _, err := net.DefaultResolver.LookupHost(ctx, name+"."+domain+"."); err == nil {
 			return name + "." + domain
 		}
@@ -94,7 +102,7 @@ func (p *configParser) canonical(ctx context.Context, name string) string {
 }
 
 func (p *configParser) readFiles(ctx context.Context, chosen string) error {
-	own := p.expand("~/.ssh")
+	own := p.Expand("~/.ssh")
 	if chosen == "none" {
 		return nil
 	}
@@ -123,9 +131,9 @@ func (p *configParser) read(ctx context.Context, path, base string, depth int) e
 		switch key, rest := splitKeyword(line); {
 		case key == "" || key[0] == '#':
 		case key == "host" && p.final:
-			active = matchList(splitWords(rest), p.hostname())
+			active = MatchList(splitWords(rest), p.hostname())
 		case key == "host":
-			active = matchList(splitWords(rest), p.alias)
+			active = MatchList(splitWords(rest), p.alias)
 		case key == "match":
 			active, err = p.match(ctx, splitWords(rest))
 		case !active:
@@ -143,7 +151,7 @@ func (p *configParser) read(ctx context.Context, path, base string, depth int) e
 
 func (p *configParser) include(ctx context.Context, patterns []string, base string, depth int) error {
 	for _, pattern := range patterns {
-		pattern = p.expand(pattern)
+		pattern = p.Expand(pattern)
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(base, pattern)
 		}
@@ -163,7 +171,7 @@ func (p *configParser) include(ctx context.Context, patterns []string, base stri
 	return nil
 }
 
-// hiddenFrom reports whether a wildcard matched the dot that starts a name, which in glob(3) it cannot.
+// hiddenFrom reports whether a Wildcard matched the dot that starts a name, which in glob(3) it cannot.
 func hiddenFrom(pattern, match string) bool {
 	wanted := strings.Split(filepath.Clean(pattern), "/")
 	for i, name := range strings.Split(filepath.Clean(match), "/") {
@@ -196,9 +204,9 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 			words = words[1:]
 		default:
 			subject, ok := map[string]string{
-				"host": strings.ToLower(p.hostname()), "originalhost": strings.ToLower(p.alias), "tagged": p.get("tag"),
-				"sessiontype": "exec", "command": farCommand,
-				"user": cmp.Or(p.get("user"), localUser()), "localuser": localUser(),
+				"host": strings.ToLower(p.hostname()), "originalhost": strings.ToLower(p.alias), "tagged": p.Get("tag"),
+				"sessiontype": "exec", "command": p.command,
+				"user": cmp.Or(p.Get("user"), localUser()), "localuser": localUser(),
 			}[criterion]
 			if !ok {
 				return false, fmt.Errorf("matching by %s needs OpenSSH to be installed", criterion)
@@ -206,7 +214,7 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 			if strings.HasSuffix(criterion, "host") {
 				words[0] = strings.ToLower(words[0])
 			}
-			holds = matchList(strings.Split(words[0], ","), subject)
+			holds = MatchList(strings.Split(words[0], ","), subject)
 			words = words[1:]
 		}
 		all = all && holds != negated
@@ -215,10 +223,10 @@ func (p *configParser) match(ctx context.Context, words []string) (bool, error) 
 }
 
 func (p *configParser) succeeds(ctx context.Context, command string) bool {
-	sofar := config{alias: p.alias, values: map[string][]string{
-		"hostname": {p.hostname()}, "port": {cmp.Or(p.get("port"), "22")}, "user": {cmp.Or(p.get("user"), localUser())},
+	sofar := Config{alias: p.alias, Values: map[string][]string{
+		"hostname": {p.hostname()}, "port": {cmp.Or(p.Get("port"), "22")}, "user": {cmp.Or(p.Get("user"), localUser())},
 	}}
-	return exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", sofar.tokens(command)).Run() == nil
+	return exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", sofar.Tokens(command)).Run() == nil
 }
 
 func (p *configParser) option(key, rest string) error {
@@ -270,14 +278,14 @@ func (p *configParser) set(key string, values ...string) {
 	case key == "identityfile" || key == "certificatefile" || key == "sendenv" || key == "localforward":
 		for _, value := range values {
 			if pattern, ok := strings.CutPrefix(value, "-"); ok && key == "sendenv" {
-				p.values[key] = slices.DeleteFunc(p.values[key], func(name string) bool { return wildcard(pattern, name) })
-			} else if !slices.Contains(p.values[key], value) {
-				p.values[key] = append(p.values[key], value)
+				p.Values[key] = slices.DeleteFunc(p.Values[key], func(name string) bool { return Wildcard(pattern, name) })
+			} else if !slices.Contains(p.Values[key], value) {
+				p.Values[key] = append(p.Values[key], value)
 			}
 		}
-	case key == "proxyjump" && p.values["proxycommand"] != nil, key == "proxycommand" && p.get("proxyjump") != "":
-	case p.values[key] == nil:
-		p.values[key] = values
+	case key == "proxyjump" && p.Values["proxycommand"] != nil, key == "proxycommand" && p.Get("proxyjump") != "":
+	case p.Values[key] == nil:
+		p.Values[key] = values
 	}
 }
 
@@ -321,11 +329,11 @@ func splitWords(text string) []string {
 	return words
 }
 
-// matchList reports whether one of ssh's patterns matches, and none that starts with ! does.
-func matchList(patterns []string, text string) bool {
+// MatchList reports whether one of ssh's patterns matches, and none that starts with ! does.
+func MatchList(patterns []string, text string) bool {
 	found := false
 	for _, pattern := range patterns {
-		if pattern, negated := strings.CutPrefix(pattern, "!"); wildcard(pattern, text) {
+		if pattern, negated := strings.CutPrefix(pattern, "!"); Wildcard(pattern, text) {
 			if negated {
 				return false
 			}
@@ -338,8 +346,8 @@ func matchList(patterns []string, text string) bool {
 // literals escapes what path.Match treats specially and ssh does not.
 var literals = strings.NewReplacer(`\`, `\\`, "[", `\[`, "/", "\x00")
 
-// wildcard matches * and ?.
-func wildcard(pattern, text string) bool {
+// Wildcard matches * and ?.
+func Wildcard(pattern, text string) bool {
 	matched, _ := path.Match(literals.Replace(pattern), strings.ReplaceAll(text, "/", "\x00"))
 	return matched
 }

@@ -1,4 +1,4 @@
-package transport
+package install
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/hostbin"
+	"tethermux/internal/near/transport/failure"
 	"tethermux/internal/shared/fault"
 )
 
@@ -22,21 +23,21 @@ const (
 // install uploads the host binary, and returns the answer that follows a success.
 func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, rest string, err error) {
 	if platform == "" {
-		return "", "", permanent("the host needs the usual POSIX tools on its PATH", "uname does not run on the host")
+		return "", "", failure.Permanent("the host needs the usual POSIX tools on its PATH", "uname does not run on the host")
 	}
-	binary, err := b.binaries.For(platform)
+	binary, err := b.Binaries.For(platform)
 	if err != nil {
-		return "", "", permanentError{err}
+		return "", "", failure.MarkPermanent(err)
 	}
 	payload, err := binary.Load(compress)
 	if err != nil {
-		return "", "", permanentError{err}
+		return "", "", failure.MarkPermanent(err)
 	}
 	unpack := "cat"
 	if compress {
 		unpack = "gzip -dc"
 	}
-	b.stderr.reset()
+	b.Stderr.Reset()
 	b.send(fmt.Sprintf("tm_bytes=%d tm_step=%d tm_unpack='%s' tm_size=%d tm_hash=%s",
 		len(payload.Data), uploadStep, unpack, payload.Size, payload.SHA256), installScript)
 
@@ -47,22 +48,22 @@ func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 		}
 		sending.Wait()
 	}()
-	progress := progress{notice: b.asker.notice, host: b.target.Host(), total: len(payload.Data), shown: time.Now()}
+	progress := progress{notice: b.Notice, host: b.Host, total: len(payload.Data), shown: time.Now()}
 	var skipped []string
 	for {
 		word, rest, err = b.next()
 		if err != nil {
-			return "", "", fault.New("try again; nothing was installed", "the connection ended during the upload%s", b.stderr.suffix())
+			return "", "", fault.New("try again; nothing was installed", "the connection ended during the upload%s", b.Stderr.Suffix())
 		}
 		switch {
 		case word == "skip" && len(skipped) < 16:
 			dir, why, _ := strings.Cut(rest, "\t")
-			skipped = append(skipped, fmt.Sprintf("%s (%s)", quote(dir), reason(why)))
-		case word == "send" && !b.route.Uploaded:
-			b.route.Uploaded = true
+			skipped = append(skipped, fmt.Sprintf("%s (%s)", failure.Quote(dir), failure.Reason(why)))
+		case word == "send" && !b.result.Uploaded:
+			b.result.Uploaded = true
 			sending.Go(func() { _, _ = b.pipe.Write(payload.Data) })
 		case word == "got":
-			b.watchdog.allow(stepTimeout)
+			b.Moved()
 			progress.step()
 		case word == "start":
 			return word, rest, nil
@@ -81,16 +82,16 @@ func installFailure(word, rest string, skipped []string, binary hostbin.Binary, 
 		if isFull(why) {
 			hint = fullHint
 		}
-		return fault.New(hint, "cannot install the host binary in %s: %s", quote(dir), reason(why))
+		return fault.New(hint, "cannot install the host binary in %s: %s", failure.Quote(dir), failure.Reason(why))
 	case "badhash":
-		return permanent(fmt.Sprintf("--host-binary names a build of ./cmd/tethermux-host for %s", platform),
-			"the host binary (%s) does not run on the host, or fails its hash check: %s", binary.Origin, reason(rest))
+		return failure.Permanent(fmt.Sprintf("--host-binary names a build of ./cmd/tethermux-host for %s", platform),
+			"the host binary (%s) does not run on the host, or fails its hash check: %s", binary.Origin, failure.Reason(rest))
 	case "nowhere":
-		const failure = "no folder on the host can hold the host binary: %s"
+		const nowhere = "no folder on the host can hold the host binary: %s"
 		if slices.ContainsFunc(skipped, isFull) {
-			return fault.New(fullHint, failure, strings.Join(skipped, ", "))
+			return fault.New(fullHint, nowhere, strings.Join(skipped, ", "))
 		}
-		return permanent("on the host, set XDG_DATA_HOME to a folder where you can write and run programs", failure, strings.Join(skipped, ", "))
+		return failure.Permanent("on the host, set XDG_DATA_HOME to a folder where you can write and run programs", nowhere, strings.Join(skipped, ", "))
 	default:
 		return unexpected(word)
 	}
@@ -98,18 +99,6 @@ func installFailure(word, rest string, skipped []string, binary hostbin.Binary, 
 
 func isFull(why string) bool {
 	return strings.Contains(why, "No space") || strings.Contains(why, "uota exceeded")
-}
-
-// reason is the end of a message such as "mkdir: cannot create directory 'x': Permission denied".
-func reason(message string) string {
-	if at := strings.LastIndex(message, ": "); at >= 0 {
-		message = message[at+2:]
-	}
-	message = quote(message)
-	if message == "" {
-		return "it gave no reason"
-	}
-	return message
 }
 
 // progress tells the user of an upload that is slow enough to notice.
