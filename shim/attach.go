@@ -139,7 +139,12 @@ func (sc *script) show() (err error) {
 // leave detaches the script's client, unless a command has done so.
 func (sc *script) leave() {
 	sc.ctx = sc.server.ctx // the client may have gone, and its hooks must still run
-	if c := sc.attached; c.exitMessage == "" && sc.takeTurn() == nil && c.exitMessage == "" {
+	c := sc.attached
+	if c.exitMessage != "" {
+		return
+	}
+	err := sc.takeTurn()
+	if err == nil && c.exitMessage == "" { // a command may have detached it during that wait
 		sc.server.detachClient(c)
 	}
 }

@@ -196,7 +196,11 @@ func describeEvent(event workspace.Event) hookVariables {
 // runEventHooks starts on the hooks that are due, and passes them the script's turn so that they
 // come before any other change. The channel, if there is one, closes when they end or first wait.
 func (sc *script) runEventHooks() <-chan struct{} {
-	if sc.server.ctx.Err() != nil || !sc.server.hooks.claim() {
+	if sc.server.ctx.Err() != nil {
+		return nil
+	}
+	claimed := sc.server.hooks.claim()
+	if !claimed {
 		return nil
 	}
 	ran := make(chan struct{})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/sock"
@@ -69,17 +70,7 @@ func replaceFile(path string, text []byte) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
 		return nil
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".new")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(text)
-	err = cmp.Or(err, file.Close())
-	if err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, text)
 }
 
 // Shim returns the path of the fake tmux.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"tethermux/internal/near/cells"
 	"tethermux/relay"
 )
 
@@ -118,7 +119,7 @@ func (n *names) add(key paneKey, name paneName) {
 	// Every Claude Code that is nobody's teammate is a lead, so a title says more.
 	name.agent = name.agent && (name.text != leadName || key.id == relay.Lead.String())
 	if name.agent || !old.agent && (name.text != leadName || !known) {
-		name.text, _ = fit(visible(name.text), maxLabel)
+		name.text, _ = cells.Fit(visible(name.text), maxLabel)
 		n.of[key] = name
 	}
 }

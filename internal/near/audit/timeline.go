@@ -10,6 +10,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"tethermux/internal/near/cells"
 	"tethermux/relay"
 )
 
@@ -119,14 +120,14 @@ type cell struct {
 }
 
 // row writes the cells, and then text in the room that is left.
-func (t *timeline) row(cells []cell, rest colour, text string) {
+func (t *timeline) row(columns []cell, rest colour, text string) {
 	// Padding is written when something follows it.
 	column, padding := 0, 0
-	for _, c := range cells {
+	for _, c := range columns {
 		if c.width == 0 {
 			continue
 		}
-		fitted, used := fit(visible(c.text), c.width)
+		fitted, used := cells.Fit(visible(c.text), c.width)
 		if fitted != "" {
 			t.put(padding, c.colour, fitted)
 			padding = 0
@@ -143,10 +144,10 @@ func (t *timeline) row(cells []cell, rest colour, text string) {
 		case t.width == 0:
 			text = ""
 		case row == maxRows:
-			part, _ = fit(text, room)
+			part, _ = cells.Fit(text, room)
 			text = ""
 		default:
-			part, text = wrap(text, room)
+			part, text = cells.FirstRow(text, room)
 		}
 		t.put(padding, rest, part)
 		if text != "" {
@@ -198,42 +199,4 @@ func visible(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// measure returns the length and width of the longest start of text that fits in room cells.
-func measure(text string, room int) (length, width int) {
-	if head := text[:min(len(text), room+1)]; !strings.ContainsFunc(head, func(r rune) bool { return r > '~' }) {
-		return min(len(text), room), min(len(text), room)
-	}
-	for rest, state := text, -1; rest != ""; {
-		var cells int
-		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
-		if width+cells > room {
-			break
-		}
-		length = len(text) - len(rest)
-		width += cells
-	}
-	return length, width
-}
-
-// fit ends text with an ellipsis if it is wider than room.
-func fit(text string, room int) (fitted string, width int) {
-	if length, width := measure(text, room); length == len(text) {
-		return text, width
-	}
-	length, width := measure(text, room-1)
-	return text[:length] + "…", width + 1
-}
-
-// wrap breaks at a space if there is one in the second half of the row.
-func wrap(text string, room int) (row, rest string) {
-	length, _ := measure(text, room)
-	if length == len(text) {
-		return text, ""
-	}
-	if space := strings.LastIndexByte(text[:length+1], ' '); space > length/2 {
-		return text[:space], text[space+1:]
-	}
-	return text[:length], text[length:]
 }

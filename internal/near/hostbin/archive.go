@@ -11,6 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"tethermux/internal/shared/atomicfile"
 )
 
 // An archive is a gzip file whose comment holds the SHA-256 and size of its content, so that
@@ -89,9 +91,5 @@ func WriteArchive(dir string, platform Platform, binary []byte) error {
 	if old, err := describe(os.DirFS(dir), name); err == nil && old.SHA256 == digest(binary) {
 		return nil
 	}
-	draft := filepath.Join(dir, name+".draft")
-	if err := os.WriteFile(draft, archive(binary, gzip.DefaultCompression), 0o644); err != nil {
-		return err
-	}
-	return os.Rename(draft, filepath.Join(dir, name))
+	return atomicfile.Write(filepath.Join(dir, name), archive(binary, gzip.DefaultCompression))
 }

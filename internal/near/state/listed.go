@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
@@ -62,7 +63,7 @@ func NoteListed(target transport.Target, redactor *redact.Redactor, running []wi
 	if err != nil {
 		return err
 	}
-	return writeAtomically(path, data, false)
+	return atomicfile.Write(path, data)
 }
 
 // Find is Load, except that a name which is not running here becomes that of a workspace listed since.

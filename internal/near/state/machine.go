@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/relay"
 )
 
@@ -16,8 +17,9 @@ func Machine() string {
 		return string(word)
 	}
 	word := string(relay.NewWorkspaceID())
-	if err == nil && os.MkdirAll(dir, 0o700) == nil {
-		_ = writeAtomically(path, []byte(word), false)
+	if err == nil {
+		_ = os.MkdirAll(dir, 0o700) // if that fails, so does the write
+		_ = atomicfile.Write(path, []byte(word))
 	}
 	return word
 }

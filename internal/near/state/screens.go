@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/wire"
 )
 
@@ -23,7 +24,7 @@ func (f Folder) SaveScreens(screens []wire.LastScreen) error {
 	if err != nil {
 		return err
 	}
-	return writeAtomically(path, data, false)
+	return atomicfile.Write(path, data)
 }
 
 // Screens returns what SaveScreens was last given.

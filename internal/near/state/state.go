@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
@@ -163,28 +164,16 @@ func (f Folder) Update(change func(*Workspace)) error {
 	data, err := json.MarshalIndent(w, "", "  ")
 	if err == nil {
 		// All else can be learned from the host again, so only a parked kill needs a sync.
-		err = writeAtomically(filepath.Join(f.Path, fileName), append(data, '\n'), len(w.Parked) > 0)
+		write := atomicfile.Write
+		if len(w.Parked) > 0 {
+			write = atomicfile.WriteSynced
+		}
+		err = write(filepath.Join(f.Path, fileName), append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("save the state of %s: %w", f.Name, err)
 	}
 	return nil
-}
-
-func writeAtomically(path string, data []byte, sync bool) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err == nil && sync {
-		err = file.Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 // Forget removes the stored state, and the folder if it holds nothing else.

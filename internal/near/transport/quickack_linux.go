@@ -3,8 +3,6 @@ package transport
 import (
 	"net"
 	"syscall"
-
-	"tethermux/internal/shared/rawio"
 )
 
 // loginReads is more reads than a login takes.
@@ -29,14 +27,5 @@ func (h *quickAckConn) Read(p []byte) (int, error) {
 		// The kernel drops the option as it sees fit, so it is set before each read.
 		_ = h.raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1) })
 	}
-	return rawio.Read(h.raw, p)
-}
-
-func (h *quickAckConn) Write(p []byte) (int, error) {
-	n := rawio.TryWrite(h.raw, p)
-	if n == len(p) {
-		return n, nil
-	}
-	rest, err := h.Conn.Write(p[n:])
-	return n + rest, err
+	return h.Conn.Read(p)
 }

@@ -1,16 +1,17 @@
-// Package rawio reads and writes descriptors that never block, without telling the scheduler.
-// Telling it wakes the runtime's monitor thread, which costs a keystroke more than the call does.
+// Package rawio reads and writes descriptors that never block.
 package rawio
 
 import (
 	"errors"
 	"io"
+	"runtime"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// maxUnannounced is the longest transfer that bypasses the scheduler. During heavy output the
-// monitor thread must run, to preempt a goroutine that never blocks.
-const maxUnannounced = 1024
+// TryRead is read(2).
+func TryRead(fd uintptr, p []byte) (int, error) { return syscall.Read(int(fd), p) }
 
 // Read waits for bytes, as os.File's Read does.
 func Read(conn syscall.RawConn, p []byte) (n int, err error) {
@@ -35,9 +36,18 @@ func Read(conn syscall.RawConn, p []byte) (n int, err error) {
 func TryWrite(conn syscall.RawConn, p []byte) (n int) {
 	if conn != nil {
 		_ = conn.Write(func(fd uintptr) bool {
-			n, _ = write(fd, p)
+			n, _ = syscall.Write(int(fd), p)
 			return true
 		})
 	}
 	return max(n, 0)
+}
+
+// GrowPipe lets a pipe hold several frames, so that bulk data wakes its two ends less often.
+// On any other descriptor, past the user's limit, or on macOS, which sizes its pipes itself, it does nothing.
+func GrowPipe(fd int) {
+	const setPipeSize = 1031 // F_SETPIPE_SZ
+	if runtime.GOOS == "linux" {
+		_, _ = unix.FcntlInt(uintptr(fd), setPipeSize, 256<<10)
+	}
 }

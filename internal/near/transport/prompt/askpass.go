@@ -40,7 +40,8 @@ func Askpass(args []string) int {
 	defer conn.Close()
 	var answer *string // nil to do without
 	request := askpassRequest{Text: strings.Join(args[1:], " "), Style: os.Getenv("SSH_ASKPASS_PROMPT")}
-	if json.NewEncoder(conn).Encode(request) != nil || json.NewDecoder(conn).Decode(&answer) != nil {
+	_ = json.NewEncoder(conn).Encode(request) // if that fails, so does the read
+	if err := json.NewDecoder(conn).Decode(&answer); err != nil {
 		killParent()
 	}
 	if answer == nil {
