@@ -53,6 +53,7 @@ gpu, as seen 3h00m ago: no answer
 
 func TestPageFitsAnyTerminal(t *testing.T) {
 	workspaces := sample()
+	workspaces[0].Panes[1] = asks(1, "tester", "kqmx1", strings.Repeat("日本語 make\n", 9))
 	workspaces[0].Name = strings.Repeat("long", 15)
 	for _, width := range []int{1, 9, 30, 80, 200} {
 		for _, height := range []int{1, 5, 8, 24} {
@@ -77,16 +78,97 @@ func TestSelectionStaysWithItsPaneAndInView(t *testing.T) {
 	}
 	p := &page{}
 	p.set([]listing.Workspace{w})
-	assert.Equal(t, stay, p.press("\x1b[6~\x1b[6~\x1b[6~jj\x1bOA\x1b[1;5q"))
+	assert.Equal(t, stay, p.press("\x1b[6~\x1b[6~\x1b[6~jj\x1bOA\x1b[1;5q", now))
 	w.Panes[35].Agent.State = agentstate.Blocked
 	p.set([]listing.Workspace{w})
-	assert.Equal(t, pick, p.press("\r"))
+	assert.Equal(t, pick, p.press("\r", now))
 	place, _ := p.selected()
 	assert.Equal(t, Place{"big", 31}, place)
 	assert.Regexp(t, `\x1b\[7m.*mate31`, strings.Join(p.lines(80, 12, now), "\n"))
-	assert.Equal(t, quit, p.press("q"))
+	assert.Equal(t, quit, p.press("q", now))
 }
 
 func TestEnterOnAnEmptyBoardPicksNothing(t *testing.T) {
-	assert.Equal(t, stay, new(page).press("j\r"))
+	assert.Equal(t, stay, new(page).press("j\r", now))
+}
+
+func asks(id relay.SurfaceID, name, prompt, command string) listing.Pane {
+	p := pane(id, name, agentstate.Blocked, time.Duration(10-id)*time.Second, "approve Bash: "+strings.ReplaceAll(command, "\n", " "))
+	p.Agent.Kind = agentstate.Permission
+	p.Agent.Prompt = &agentstate.Prompt{ID: prompt, Tool: "Bash", Input: command, Choices: []string{"Yes", "Yes, and switch to auto mode for this session", "No"}}
+	return p
+}
+
+func team(panes ...listing.Pane) []listing.Workspace {
+	return []listing.Workspace{{Name: "api", Panes: append(panes, pane(0, "", agentstate.Blocked, time.Minute, "shows the prompt of ann"))}}
+}
+
+func TestTheSelectedDialogShowsIn40Columns(t *testing.T) {
+	p := &page{}
+	p.set(team(asks(1, "ann", "kqmx1", "cd /srv/app && rm -rf build dist node_modules\nmake")))
+	var shown []string
+	for _, line := range p.lines(40, 18, now) {
+		shown = append(shown, strings.TrimRight(strings.NewReplacer(selected, "", plain, "").Replace(line), " "))
+	}
+	assert.Equal(t, `tethermux   2 blocked
+
+      FOR  WORKSPACE  PANE  REASON
+!      9s  api        ann   approve Bas…
+!      1m  api        lead  shows the p…
+
+ann in api wants to use Bash
+  cd /srv/app && rm -rf build dist node_
+↪ modules
+  make
+
+  1. Yes
+  2. Yes, and switch to auto mode for
+     this session
+  3. No
+────────────────────────────────────────
+prompt kqmx1, shown in %0
+y  n  1-3  r reason  ↑↓  Enter  q`, strings.Join(shown, "\n"))
+}
+
+func TestAKeyAnswersOnlyADialogThatCouldBeRead(t *testing.T) {
+	later := now.Add(time.Second)
+	p := &page{}
+	p.set(team(asks(2, "bob", "kqmx1", strings.Repeat("true\n", 20)+"rm -rf ~")))
+	p.lines(80, 24, now)
+	assert.Equal(t, stay, p.press("n", now), "it has only just come")
+	assert.Equal(t, stay, p.press("y", later), "its end has not shown")
+	p.press(" ", later)
+	assert.Contains(t, p.lines(80, 24, later), "  rm -rf ~")
+	assert.Equal(t, stay, p.press("yy", later), "a paste")
+
+	p.set(team(asks(1, "ann", "bcdf2", "ls"), asks(2, "bob", "kqmx1", "ls")))
+	p.lines(80, 24, later)
+	require.Equal(t, answer, p.press("y", later))
+	assert.Equal(t, Answer{Workspace: "api", Prompt: "kqmx1", Choice: "yes"}, p.answer, "another prompt does not take the selection")
+
+	p.set(team(asks(1, "ann", "bcdf2", "ls")))
+	p.lines(80, 24, later)
+	assert.Equal(t, stay, p.press("y", later), "a second press was meant for the first prompt")
+	for _, typed := range []string{"r", "use q", "x\x7f"} {
+		assert.Equal(t, stay, p.press(typed, later.Add(time.Second)))
+	}
+	require.Equal(t, answer, p.press("\r", later))
+	assert.Equal(t, Answer{Workspace: "api", Prompt: "bcdf2", Choice: "no", Text: "use q"}, p.answer)
+}
+
+func TestAskGoesThroughTheOpenPrompts(t *testing.T) {
+	open := []listing.Pane{asks(1, "ann", "kqmx1", "ls"), asks(2, "bob", "bcdf2", "make")}
+	var out strings.Builder
+	var given []Answer
+	shown, err := Dialogs{Out: &out}.Ask(strings.NewReader("\nN not now\n"),
+		func() (listing.Workspace, error) { return team(open...)[0], nil },
+		func(a Answer) error {
+			given = append(given, a)
+			open = open[:1]
+			return nil
+		})
+	require.NoError(t, err)
+	assert.Equal(t, 2, shown)
+	assert.Equal(t, []Answer{{"api", "bcdf2", "no", "not now"}}, given)
+	assert.Contains(t, out.String(), "prompt bcdf2\nbob in api wants to use Bash\n  make\n\n  1. Yes\n")
 }

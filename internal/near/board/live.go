@@ -35,6 +35,8 @@ type Live struct {
 	Warnings <-chan error
 	// Go takes the user to a pane, and returns what to tell them. The terminal is its own until it returns.
 	Go func(Place) (string, error)
+	// Answer gives an answer, and returns once it is taken. It is called on a goroutine of its own.
+	Answer func(context.Context, Answer) error
 }
 
 // Run shows the board until the user leaves it or ctx ends.
@@ -72,6 +74,13 @@ func (l Live) choose(ctx context.Context, p *page) (place Place, chosen bool, er
 	var drawn []string
 	output := enterScreen
 	keys := l.readOnce()
+	// answered is nil unless an answer is on its way. Leaving the page waits for it.
+	var answered chan string
+	defer func() {
+		if answered != nil {
+			p.notice = <-answered
+		}
+	}()
 	for {
 		width, height, _ := term.GetSize(int(l.Out.Fd()))
 		if width <= 0 || height <= 0 {
@@ -93,22 +102,42 @@ func (l Live) choose(ctx context.Context, p *page) (place Place, chosen bool, er
 		case output = <-l.Alerts:
 		case warning := <-l.Warnings:
 			p.notice = fault.Text(warning.Error())
+		case p.notice = <-answered:
+			answered = nil
 		case workspaces := <-l.Updates:
 			if p.workspaces == nil {
 				p.notice = ""
 			}
 			p.set(workspaces)
 		case typed := <-keys:
-			switch p.press(typed) {
+			switch p.press(typed, time.Now()) {
 			case quit:
 				return Place{}, false, nil
 			case pick:
 				return p.destination(), true, nil
+			case answer:
+				if answered == nil {
+					answered = l.give(ctx, p.answer)
+				}
+				p.notice = "Answering…"
 			case stay:
-				keys = l.readOnce()
 			}
+			keys = l.readOnce()
 		}
 	}
+}
+
+// give starts to give an answer. The channel then gets what to tell the user.
+func (l Live) give(ctx context.Context, a Answer) chan string {
+	outcome := make(chan string, 1)
+	go func() {
+		if err := l.Answer(ctx, a); err != nil {
+			outcome <- fault.Text(err.Error())
+			return
+		}
+		outcome <- fmt.Sprintf("Answered %s: %s", a.Prompt, a.Choice)
+	}()
+	return outcome
 }
 
 // readOnce reads only once, so that no read is left to take a key from whoever gets the terminal next.
@@ -140,6 +169,7 @@ type action int
 const (
 	stay action = iota
 	pick
+	answer
 	quit
 )
 
@@ -156,11 +186,23 @@ var moves = []struct {
 }
 
 // press acts on one read, which may hold several keys.
-func (p *page) press(typed string) action {
+func (p *page) press(typed string, now time.Time) action {
+	p.notice = ""
+	if typed != "" && p.asks() && p.showsPromptOf(p.rows[p.selection]) {
+		given, notice, taken := p.reply.press(typed, now)
+		p.notice = notice
+		if given != nil {
+			p.answer = *given
+			p.moved = false // the next prompt is then selected
+			return answer
+		}
+		if taken {
+			return stay
+		}
+	}
 	if typed == "" || typed == "\x1b" {
 		return quit
 	}
-	p.notice = ""
 	for _, key := range keyPattern().FindAllString(typed, -1) {
 		switch {
 		case key == "q", key == "\x03", key == "\x04":

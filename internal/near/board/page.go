@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,17 +21,30 @@ type page struct {
 	top       int
 	notice    string
 	colour    bool
+	// reply is zero unless a dialog shows, and answer is what the last key has given.
+	reply  reply
+	answer Answer
 }
 
 func (p *page) set(workspaces []listing.Workspace) {
 	before, _ := p.selected()
 	p.workspaces = workspaces
 	p.rows = rowsOf(workspaces)
-	if at := slices.IndexFunc(p.rows, func(r row) bool { return r.Place == before }); at >= 0 && p.moved {
+	if at := slices.IndexFunc(p.rows, func(r row) bool { return r.Place == before }); at >= 0 && (p.moved || p.showsPromptOf(p.rows[at])) {
 		p.selection = at
+	} else if !p.moved {
+		p.selection = 0
 	}
 	p.selection = max(min(p.selection, len(p.rows)-1), 0)
 }
+
+// showsPromptOf reports whether the dialog on the page is that row's. It stays there until it is answered.
+func (p *page) showsPromptOf(r row) bool {
+	return r.prompt != nil && r.prompt.ID == p.reply.prompt && len(r.prompt.Choices) > 0
+}
+
+// asks reports whether the selected row has a prompt.
+func (p *page) asks() bool { return len(p.rows) > 0 && p.rows[p.selection].prompt != nil }
 
 func (p *page) move(by int) {
 	p.selection = max(min(p.selection+by, len(p.rows)-1), 0)
@@ -57,18 +71,26 @@ func (p *page) lines(width, height int, now time.Time) []string {
 	if len(p.rows) == 0 {
 		head[2] = fit("No pane is running. `tethermux claude HOST` starts a team.", width)
 	}
-	foot := p.foot(t, height/3)
-	room := max(height-len(head)-len(foot), 1)
+	room := max(height-len(head)-len(p.foot(t, height/3)), 1)
+	var dialog []string
+	if p.asks() {
+		// The dialog gets the rows that the table leaves empty, and more if it needs them.
+		const fewestRows = 3
+		dialog = p.reply.show(t, p.rows[p.selection], max(room-min(len(p.rows), fewestRows)-1, 0))
+		dialog = append([]string{""}, dialog...)
+		room = max(min(room-len(dialog), len(p.rows)), 1)
+	} else {
+		p.reply = reply{}
+	}
 	p.top = max(min(p.top, p.selection, len(p.rows)-room), p.selection-room+1, 0)
 
 	lines := head
-	for i := p.top; i < p.top+room; i++ {
-		if i < len(p.rows) {
-			lines = append(lines, t.line(p.rows[i], i == p.selection))
-		} else {
-			lines = append(lines, "")
-		}
+	for i := p.top; i < min(p.top+room, len(p.rows)); i++ {
+		lines = append(lines, t.line(p.rows[i], i == p.selection))
 	}
+	lines = append(lines, dialog...)
+	foot := p.foot(t, height/3)
+	lines = append(lines, make([]string, max(height-len(lines)-len(foot), 0))...)
 	lines = append(lines, foot...)
 	return lines[:min(len(lines), height)]
 }
@@ -107,16 +129,25 @@ func (p *page) foot(t table, maxTroubles int) []string {
 		lines = append(lines, t.paint(faint, fit(strings.Join(ports, "   "), t.width)))
 	}
 	detail := p.notice
-	if detail == "" && len(p.rows) > 0 {
-		r := p.rows[p.selection]
-		detail = strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Workspace, r.Pane, r.reason), ": ")
-		if r.answeredIn != r.Pane {
-			detail = fmt.Sprintf("%s %s, answered in %s: %s", r.Workspace, r.Pane, r.answeredIn, r.reason)
-		}
-	}
 	keys := "↑↓ select   Enter go to the pane   q quit"
+	if t.width < narrow {
+		keys = "↑↓ select  Enter go  q quit"
+	}
 	if len(p.rows) > 0 {
+		r := p.rows[p.selection]
 		keys += fmt.Sprintf("   %d of %d", p.selection+1, len(p.rows))
+		if r.readiness() == 0 {
+			keys = p.reply.keys(r, t.width)
+		}
+		switch {
+		case p.reply.isTyping:
+			typed := wrap("> "+p.reply.text+"▏", t.width, "… ", false)
+			detail = typed[len(typed)-1]
+		case r.prompt != nil:
+			detail = cmp.Or(detail, fmt.Sprintf("prompt %s, shown in %s", r.prompt.ID, r.answeredIn))
+		default:
+			detail = cmp.Or(detail, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Workspace, r.Pane, r.reason), ": "))
+		}
 	}
 	return append(lines, t.paint(faint, strings.Repeat("─", t.width)), fit(detail, t.width), t.paint(faint, fit(keys, t.width)))
 }

@@ -13,6 +13,7 @@ import (
 
 	"tethermux/internal/near/listing"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
 	"tethermux/relay"
 )
 
@@ -57,6 +58,9 @@ type row struct {
 	since        time.Time
 	name, reason string
 	answeredIn   relay.SurfaceID
+	// prompt is nil unless the pane asks something.
+	prompt *agentstate.Prompt
+	kind   agentstate.Kind
 	// stale is set if the host could not be asked.
 	stale bool
 }
@@ -68,17 +72,29 @@ func rowsOf(workspaces []listing.Workspace) []row {
 			rows = append(rows, row{
 				Place: Place{w.Name, pane.ID}, state: pane.Agent.State, since: pane.Agent.Since,
 				name: pane.Label(), answeredIn: pane.AnsweredIn, reason: reasonOf(pane), stale: w.Error != "",
+				prompt: pane.Agent.Prompt, kind: pane.Agent.Kind,
 			})
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b row) int {
 		order := cmp.Compare(a.state.Rank(), b.state.Rank())
 		if order == 0 && a.state == agentstate.Blocked {
-			order = a.since.Compare(b.since) // the longest wait first
+			order = cmp.Or(a.readiness()-b.readiness(), a.since.Compare(b.since)) // then the longest wait
 		}
 		return cmp.Or(order, cmp.Compare(a.Workspace, b.Workspace))
 	})
 	return rows
+}
+
+// readiness is least for a prompt that can be answered now, and most for a pane that only shows another's.
+func (r row) readiness() int {
+	switch {
+	case r.prompt == nil:
+		return 2
+	case len(r.prompt.Choices) == 0:
+		return 1
+	}
+	return 0
 }
 
 func reasonOf(pane listing.Pane) string {
@@ -93,18 +109,23 @@ func reasonOf(pane listing.Pane) string {
 
 // table lays rows out in columns. With a width of 0 it cuts nothing.
 type table struct {
-	width, workspaceWidth, nameWidth int
-	colour                           bool
-	now                              time.Time
+	width, stateWidth, workspaceWidth, nameWidth int
+	colour                                       bool
+	now                                          time.Time
 }
 
 const (
 	stateWidth = len("! blocked")
-	ageWidth   = len("23h59m")
+	// Below narrow columns, a state is only its mark.
+	narrow   = 60
+	ageWidth = len("23h59m")
 )
 
 func newTable(rows []row, width int, colour bool, now time.Time) table {
-	t := table{width: width, workspaceWidth: len("WORKSPACE"), nameWidth: len("PANE"), colour: colour, now: now}
+	t := table{width: width, stateWidth: stateWidth, workspaceWidth: len("WORKSPACE"), nameWidth: len("PANE"), colour: colour, now: now}
+	if width > 0 && width < narrow {
+		t.stateWidth = 1
+	}
 	for _, r := range rows {
 		t.workspaceWidth = max(t.workspaceWidth, uniseg.StringWidth(r.Workspace))
 		t.nameWidth = max(t.nameWidth, uniseg.StringWidth(r.name))
@@ -120,7 +141,7 @@ func newTable(rows []row, width int, colour bool, now time.Time) table {
 }
 
 func (t table) reasonWidth() int {
-	return t.width - stateWidth - ageWidth - t.workspaceWidth - t.nameWidth - 4*len(gap)
+	return t.width - t.stateWidth - ageWidth - t.workspaceWidth - t.nameWidth - 4*len(gap)
 }
 
 func (t table) paint(style, text string) string {
@@ -134,9 +155,9 @@ func (t table) paint(style, text string) string {
 func (t table) cells(state, age, workspace, name, reason string) (first, rest string) {
 	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, fit(workspace, t.workspaceWidth), fit(name, t.nameWidth), reason)
 	if t.width > 0 {
-		rest = fit(rest, t.width-stateWidth)
+		rest = fit(rest, t.width-t.stateWidth)
 	}
-	return fit(state, stateWidth), rest
+	return fit(fault.Cut(state, t.stateWidth), t.stateWidth), rest
 }
 
 func (t table) header() string {

@@ -48,6 +48,8 @@ type Agent struct {
 	Since   time.Time        `json:"since,omitzero"`
 	Kind    agentstate.Kind  `json:"kind,omitempty"`
 	Message string           `json:"message,omitempty"`
+	// Prompt is set for the pane that asks.
+	Prompt *agentstate.Prompt `json:"prompt,omitempty"`
 }
 
 // Label is a word by which the commands take the pane: its name, or else "lead" or its id.
@@ -70,7 +72,7 @@ func panes(status wire.Status) []Pane {
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
 			Name: fault.Short(p.Name), Server: fault.Short(p.Server), Shown: p.Shown, AnsweredIn: p.ID,
 			Dir: fault.Text(fault.Cut(p.Dir, maxPath)), Branch: fault.Short(p.Branch),
-			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message},
+			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message, Prompt: agent.Prompt},
 		}
 		if agent.State == agentstate.Blocked {
 			pane.AnsweredIn = answeredIn(status.Panes, p.ID)
