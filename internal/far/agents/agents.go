@@ -65,7 +65,8 @@ const Keyboard = "keyboard"
 // Set is the agents of one workspace.
 type Set struct {
 	// changed is called under the lock, and must not block.
-	changed func(Change)
+	changed  func(Change)
+	panicked func(what string, value any)
 
 	// mu guards the panes' fields too. It is taken after a terminal's lock.
 	mu      sync.Mutex
@@ -75,8 +76,9 @@ type Set struct {
 }
 
 // NewSet returns a set with no panes. changed is given each change of status in order, and must not block.
-func NewSet(changed func(Change)) *Set {
-	return &Set{changed: changed, panes: map[relay.SurfaceID]*Pane{}}
+// panicked is called from the deferred function that recovered from a panic over what a pane shows.
+func NewSet(changed func(Change), panicked func(what string, value any)) *Set {
+	return &Set{changed: changed, panicked: panicked, panes: map[relay.SurfaceID]*Pane{}}
 }
 
 // Add starts to follow a terminal, which must tell the returned pane what happens in it.

@@ -62,6 +62,11 @@ func (p *Pane) lookInLocked(delay time.Duration) {
 		return
 	}
 	p.nextLook = time.AfterFunc(delay, func() {
+		defer func() {
+			if value := recover(); value != nil {
+				p.set.panicked("left the state of pane "+p.id.String()+" as it was", value)
+			}
+		}()
 		v, _ := p.visit(context.Background()) // that context never ends
 		defer v.end()
 		v.look(false)
@@ -198,7 +203,10 @@ func (s *sight) identify(own, group int, known program, signed *agent.Profile) {
 	}
 	switch {
 	case profile != nil:
-		*s = sight{at: s.at, foreground: foreground{owner: pid, ownerIs: profile}}
+		if s.ownerIs != nil {
+			*s = sight{at: s.at}
+		}
+		s.foreground = foreground{owner: pid, ownerIs: profile}
 		if profile == &agent.Claude {
 			s.claude.process = conversation.NewProcess(pid, argv)
 		}

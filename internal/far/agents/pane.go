@@ -53,6 +53,8 @@ type program struct {
 	// seen is a result that needs the user no longer, and told is the last one that was published.
 	seen, told result
 	rest       rest
+	// restoredAt is when Restore was called, unless the program has reported or been typed to since.
+	restoredAt time.Time
 }
 
 // input is what has been typed into a pane.
@@ -103,6 +105,7 @@ func (p *Pane) Printed(reports []agentstate.Report, events screen.Events) {
 	}
 	if events.Bell && p.report.State == "" && time.Since(p.input.at) > afterInput {
 		p.rangAt = time.Now()
+		p.turns++
 	}
 	p.stirred.Notify()
 	if len(reports) > 0 {
@@ -122,6 +125,7 @@ func (p *Pane) takeReportLocked(report agentstate.Report) {
 	}
 	if report.State != before.State || report.State == agentstate.Blocked && report.Message != before.Message {
 		p.reportedAt = time.Now()
+		p.restoredAt = time.Time{}
 		p.input.turnDue = time.Time{}
 		p.news++
 		if lead := p.set.leadLocked(p); lead != nil {

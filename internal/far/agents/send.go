@@ -135,6 +135,7 @@ func (p *Pane) sentLocked(text Text, turnWithin time.Duration, typed echo) (from
 	if text.Enter {
 		p.seen = p.told
 		p.rest = rest{}
+		p.restoredAt = time.Time{}
 		p.input.turnDue = time.Now().Add(turnWithin)
 	}
 	if asker := p.set.askerLocked(p); asker.prompt != nil {

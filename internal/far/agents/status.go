@@ -15,9 +15,9 @@ const maxMessage = 400
 
 // result tells one end of a turn from another.
 type result struct {
-	turns uint64
-	// at is set for a turn whose end only the transcript shows.
-	at time.Time
+	Turns uint64 `json:"turns"`
+	// At is set for a turn whose end only the transcript shows.
+	At time.Time `json:"at,omitzero"`
 }
 
 // conclusion is a pane's status, without the fields that publishing fills in.
@@ -47,6 +47,10 @@ func (p *Pane) concludeLocked() {
 		return
 	}
 	next := p.believeLocked()
+	if left := p.restoringLocked(next); left > 0 {
+		p.lookInLocked(left)
+		return
+	}
 	isResult := next.State == agentstate.Done || next.State == agentstate.Error
 	expectsTurn := time.Now().Before(p.input.turnDue)
 	switch {
@@ -92,7 +96,7 @@ func (p *Pane) believeLocked() conclusion {
 	case next.State == agentstate.Done && isClaude:
 		next = p.withLastMessageLocked()
 	}
-	next.result = result{turns: p.turns}
+	next.result = result{Turns: p.turns}
 	return next
 }
 
@@ -119,7 +123,7 @@ func (p *Pane) withLastMessageLocked() conclusion {
 	turn := p.sight.claude.turn
 	isWritten := turn.Ending != agent.NotEnded && p.reportedAt.Sub(turn.At) < agent.TranscriptLag && p.sight.at.After(p.reportedAt)
 	switch {
-	case p.told == result{turns: p.turns}:
+	case p.told == result{Turns: p.turns}:
 		return in(agentstate.Done, p.status.Message)
 	case !isWritten && time.Since(p.reportedAt) < agent.TranscriptLag:
 		p.lookInLocked(agent.Frame)

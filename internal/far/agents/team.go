@@ -89,7 +89,7 @@ func (s *Set) withTasksLocked(p *Pane) conclusion {
 		return in(agentstate.Working, p.status.Message)
 	}
 
-	now := rest{since: time.Now(), result: result{turns: p.turns, at: files.turn.At}}
+	now := rest{since: time.Now(), result: result{Turns: p.turns, At: files.turn.At}}
 	for _, mate := range mates {
 		now.changes += mate.status.Change
 	}

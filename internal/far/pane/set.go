@@ -62,7 +62,7 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
-	s.Agents = agents.NewSet(func(c agents.Change) { events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status}) })
+	s.Agents = agents.NewSet(func(c agents.Change) { events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status}) }, events.Panicked)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -123,6 +124,7 @@ func (m *machine) capture(name string) {
 	if !*update {
 		return
 	}
+	time.Sleep(time.Second) // nothing tells when an agent has finished drawing
 	rows := func(flags string) []string {
 		out, err := m.command(m.Context(), m.binary, "tmux", "team", "--", "capture-pane", flags, "-t", "%0").Output()
 		require.NoError(m, err)
