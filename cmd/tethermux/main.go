@@ -55,7 +55,6 @@ type cli struct {
 	Doctor  doctorCmd  `cmd:"" help:"Check this machine and a host, and say what to fix."`
 
 	Completion completionCmd `cmd:"" help:"Print the completion script for a shell."`
-	Bridge     bridgeCmd     `cmd:"" name:"ssh-pty-attach" hidden:"" help:"Show one far pane on this terminal. Viewers run this for you."`
 	Complete   completeCmd   `cmd:"" words:"" hidden:"" help:"Print the candidates for the last word."`
 	Man        manCmd        `cmd:"" hidden:"" help:"Print the manual page."`
 
@@ -78,6 +77,8 @@ func main() {
 		os.Exit(farcli.Main(os.Args))
 	case filepath.Base(os.Args[0]) == prompt.AskpassName:
 		os.Exit(prompt.Askpass(os.Args))
+	case len(os.Args) > 1 && os.Args[1] == "ssh-pty-attach":
+		os.Exit(runBridge(os.Args[2:]))
 	}
 	os.Exit(run(os.Args[1:]))
 }

@@ -12,14 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/control"
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
-	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/relay/proxy"
 )
@@ -212,26 +209,6 @@ func (cmd doctorCmd) Run(c *call) error {
 		c.status = 1
 	}
 	return nil
-}
-
-type bridgeCmd struct {
-	Socket    string `required:"" placeholder:"PATH" help:"The proxy's socket."`
-	Workspace string `required:"" placeholder:"ID" help:"The workspace's id."`
-	Surface   string `required:"" placeholder:"%N" help:"The pane."`
-	SessionID string `name:"session-id" placeholder:"ID" help:"The run that was granted. A later run of the pane is shown in its place."`
-}
-
-func (cmd bridgeCmd) Run(c *call) error {
-	id, err := parsePane(cmd.Surface)
-	if err != nil {
-		return err
-	}
-	checkIn := wire.CheckIn{Workspace: relay.WorkspaceID(cmd.Workspace), Surface: id, Env: map[string]string{}}
-	for _, name := range viewer.PaneVariables {
-		checkIn.Env[name] = os.Getenv(name)
-	}
-	c.status, err = bridge.Attach(cmd.Socket, checkIn)
-	return err
 }
 
 // ttyConsole is the terminal of a command that shows no pane.
