@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -78,7 +79,7 @@ func (d *document) resolve(keys []key, host string) (Settings, error) {
 			if len(k.path) == 1 {
 				continue
 			}
-			if !hostPattern.MatchString(pattern) {
+			if !hostPattern().MatchString(pattern) {
 				return Settings{}, fault.New(`a pattern is one name with no port, in which * and ? are wildcards: [host."*.example.com".policy]`,
 					"%s: the host pattern %q can match nothing", k.where, pattern)
 			}
@@ -132,7 +133,9 @@ func read(path string) ([]byte, error) {
 }
 
 // hostPattern is an optional user, and then a name or an IPv6 address. A destination is matched without its port or scheme.
-var hostPattern = regexp.MustCompile(`^([^\s,!/\\[]+@)?([\pL\pN*?_.+~%-]+|[[:xdigit:]*?.]*:[[:xdigit:]*?.]*:[\w*?.:%]*|[\w*?.-]+:[\w*?.-]*[a-zA-Z*?._-][\w*?.-]*)$`)
+var hostPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([^\s,!/\\[]+@)?([\pL\pN*?_.+~%-]+|[[:xdigit:]*?.]*:[[:xdigit:]*?.]*:[\w*?.:%]*|[\w*?.-]+:[\w*?.-]*[a-zA-Z*?._-][\w*?.-]*)$`)
+})
 
 // matches reports whether a [host."pattern"] table is for host. The top level has no pattern.
 func matches(pattern, host string) bool {

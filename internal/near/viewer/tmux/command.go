@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/sock"
@@ -73,12 +74,12 @@ func (v *Viewer) argv(batch ...command) []string {
 	return argv
 }
 
-var hashes = regexp.MustCompile(`#+\[?`)
+var hashes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`#+\[?`) })
 
 // literal quotes text for an argument that tmux expands once. Hashes before "[" are left as they
 // are by the expansion, so they are not doubled.
 func literal(text string) string {
-	return hashes.ReplaceAllStringFunc(text, func(run string) string {
+	return hashes().ReplaceAllStringFunc(text, func(run string) string {
 		if strings.HasSuffix(run, "[") {
 			return run
 		}

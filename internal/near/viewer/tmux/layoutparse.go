@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // parseLayout reads a #{window_layout}. It returns nil for a form that it does not know, and for
@@ -41,7 +42,7 @@ type jsonCell struct {
 
 func (j jsonCell) cell() *cell {
 	c := &cell{size: [2]int{j.Width, j.Height}}
-	if j.Type == "p" && j.Floating == nil && paneID.MatchString(j.Pane) {
+	if j.Type == "p" && j.Floating == nil && paneID().MatchString(j.Pane) {
 		c.pane = j.Pane
 		return c
 	}
@@ -59,10 +60,10 @@ func (j jsonCell) cell() *cell {
 	return c
 }
 
-var cellHead = regexp.MustCompile(`^(\d+)x(\d+),\d+,\d+(?:,(\d+))?`)
+var cellHead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+)x(\d+),\d+,\d+(?:,(\d+))?`) })
 
 func parseCell(text string) (*cell, string) {
-	head := cellHead.FindStringSubmatch(text)
+	head := cellHead().FindStringSubmatch(text)
 	if head == nil {
 		return nil, ""
 	}

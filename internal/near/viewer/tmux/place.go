@@ -53,7 +53,7 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (loc
 		}
 		out, err := v.run(ctx, batch...)
 		ids := strings.Fields(out)
-		if len(ids) < 2 || !paneID.MatchString(ids[0]) {
+		if len(ids) < 2 || !paneID().MatchString(ids[0]) {
 			return errors.Join(err, fmt.Errorf("tmux opened no pane and printed %.60q", out))
 		}
 		local = ids[0]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/wire"
@@ -63,11 +64,11 @@ type window struct {
 	options   overrides
 }
 
-var paneID = regexp.MustCompile(`^%[0-9]+$`)
+var paneID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^%[0-9]+$`) })
 
 // Attach returns a Viewer for the pane home of the server at socket. It changes nothing.
 func Attach(ctx context.Context, program, socket, home string) (*Viewer, error) {
-	if !paneID.MatchString(home) {
+	if !paneID().MatchString(home) {
 		return nil, fmt.Errorf("$TMUX_PANE is %q, which is not a pane id", home)
 	}
 	v := newViewer(program, socket)

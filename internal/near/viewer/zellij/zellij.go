@@ -35,8 +35,8 @@ const checkInTimeout = 1500 * time.Millisecond
 const maxTries = 5
 
 var (
-	paneID        = regexp.MustCompile(`^terminal_[0-9]+$`)
-	missedSession = regexp.MustCompile(`no active session|Session '.*' not found`)
+	paneID        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^terminal_[0-9]+$`) })
+	missedSession = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`no active session|Session '.*' not found`) })
 )
 
 // Viewer drives one Zellij session through its command line.
@@ -54,7 +54,7 @@ type Viewer struct {
 func Attach(ctx context.Context, session, home string) (*Viewer, error) {
 	const hint = "start tethermux in a Zellij pane with zellij on PATH, or use --viewer auto"
 	v := &Viewer{session: session, home: "terminal_" + home, version: make([]int, 3), titles: map[string]string{}, awaited: relay.NoSurface}
-	if session == "" || !paneID.MatchString(v.home) {
+	if session == "" || !paneID().MatchString(v.home) {
 		return nil, fault.New(hint, "this terminal is not in Zellij")
 	}
 	var err error
@@ -86,7 +86,7 @@ func (v *Viewer) run(ctx context.Context, from string, args ...string) (string, 
 	for tries := 1; ; tries++ {
 		// When two commands overlap, one may miss the session. It has sent nothing by then.
 		out, err := tool.Run(ctx, args...)
-		if err == nil || tries == maxTries || !missedSession.MatchString(err.Error()) {
+		if err == nil || tries == maxTries || !missedSession().MatchString(err.Error()) {
 			return out, err
 		}
 	}
@@ -158,7 +158,7 @@ func (v *Viewer) split(ctx context.Context, split viewer.Split, p *viewer.Pane) 
 		defer v.keepFocus(ctx)()
 	}
 	out, err := v.run(ctx, split.Target.Local, slices.Concat(args, []string{"--"}, p.Bridge)...)
-	return paneID.FindString(strings.TrimSpace(out)), err
+	return paneID().FindString(strings.TrimSpace(out)), err
 }
 
 // newTab goes through a layout file, which is the only way that 0.43 has to give a tab a command.
@@ -211,7 +211,7 @@ func (v *Viewer) focused(ctx context.Context) string {
 	// A heading, then for each client: its number, its pane, the command there.
 	if lines := strings.Split(strings.TrimSpace(out), "\n"); len(lines) == 2 {
 		if fields := strings.Fields(lines[1]); len(fields) >= 2 {
-			return paneID.FindString(fields[1])
+			return paneID().FindString(fields[1])
 		}
 	}
 	return ""
@@ -221,7 +221,7 @@ func (v *Viewer) focused(ctx context.Context) string {
 func (v *Viewer) Locate(id relay.SurfaceID, env map[string]string) string {
 	local := ""
 	if env["ZELLIJ_SESSION_NAME"] == v.session {
-		local = paneID.FindString("terminal_" + env["ZELLIJ_PANE_ID"])
+		local = paneID().FindString("terminal_" + env["ZELLIJ_PANE_ID"])
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
