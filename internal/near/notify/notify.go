@@ -6,7 +6,9 @@ package notify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -21,23 +23,33 @@ const (
 	// A kitty notification is three sequences, so a burst is about six notifications.
 	relayBurst    = 18
 	relayInterval = time.Second
-	maxAlerts     = 8
+	maxAlerts     = 32
+	// spacing is the time between two alerts. Ghostty and herdr drop one that comes within a second of another.
+	spacing = 1100 * time.Millisecond
+	// maxTries is how often an alert is offered to a viewer that is showing another.
+	maxTries = 8
 	// timeout bounds a call to tmux and a write to a terminal.
 	timeout    = 2 * time.Second
 	retryDelay = 50 * time.Millisecond
 )
 
+// ErrBusy means that a viewer cannot show an alert just now.
+var ErrBusy = errors.New("the viewer is showing another notification")
+
 // Options say how to reach the terminal.
 type Options struct {
 	// Clients lists the terminals of the tmux that shows the panes. It is nil if no tmux will.
 	Clients func(context.Context) []tmux.Client
+	// Viewer, if it is set, shows an alert in a multiplexer that has notifications of its own. With ErrBusy it is
+	// asked again. After any other error the terminal gets the alert.
+	Viewer func(context.Context, alert.Event) error
 	// Pass writes to a terminal that shows a pane, and reports false if there is none.
 	Pass func(sequence string) bool
 	// Name returns what the proxy's own terminal calls itself.
 	Name func() string
 }
 
-// Terminal is the user's terminal. Only Run and OuterName wait.
+// Terminal is the user's terminal. Only Run, Show and OuterName wait.
 type Terminal struct {
 	options Options
 	limit   *rate.Limiter
@@ -63,19 +75,27 @@ func (t *Terminal) Relay(sequence string) {
 	}
 }
 
-// Run shows notifications until ctx ends.
+// Run shows notifications until ctx ends. Of the alerts that wait, prompts go first.
 func (t *Terminal) Run(ctx context.Context) {
+	var waiting []alert.Event
+	var next time.Time
 	for {
+		var due <-chan time.Time
+		if len(waiting) > 0 {
+			due = time.After(time.Until(next))
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case e := <-t.alerts:
-			// No terminal shows a pane for a moment while a private tmux starts.
-			for start := time.Now(); ctx.Err() == nil && time.Since(start) < timeout; time.Sleep(retryDelay) {
-				if shown := t.show(ctx, e); shown {
-					break
-				}
-			}
+			waiting = slices.DeleteFunc(waiting, func(old alert.Event) bool { return old.Workspace == e.Workspace && old.Pane == e.Pane })
+			waiting = append(waiting, e)
+			slices.SortStableFunc(waiting, func(a, b alert.Event) int { return a.State.Rank() - b.State.Rank() })
+			waiting = waiting[:min(len(waiting), maxAlerts)]
+		case <-due:
+			t.Show(ctx, waiting[0])
+			waiting = waiting[1:]
+			next = time.Now().Add(spacing)
 		case batch := <-t.relayed:
 			for len(t.relayed) > 0 {
 				batch += <-t.relayed
@@ -89,7 +109,27 @@ func (t *Terminal) Run(ctx context.Context) {
 	}
 }
 
-func (t *Terminal) show(ctx context.Context, e alert.Event) (shown bool) {
+// Show gives one alert now, and reports whether there was anywhere to show it.
+func (t *Terminal) Show(ctx context.Context, e alert.Event) bool {
+	for try := 0; t.options.Viewer != nil && try < maxTries; try++ {
+		err := t.options.Viewer(ctx, e)
+		if err == nil {
+			return true
+		}
+		if !errors.Is(err, ErrBusy) || !syncutil.Sleep(ctx, spacing) {
+			break
+		}
+	}
+	// No terminal shows a pane for a moment while a private tmux starts.
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < timeout; time.Sleep(retryDelay) {
+		if shown := t.write(ctx, e); shown {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Terminal) write(ctx context.Context, e alert.Event) (shown bool) {
 	own := t.options.Name()
 	// In a tmux pane this is a bell, for which tmux marks the window.
 	inPane := sequence(own, e)

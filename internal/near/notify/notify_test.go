@@ -2,6 +2,8 @@ package notify
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,8 +24,8 @@ var blocked = alert.Event{Workspace: "w", Pane: 1, Name: "mate", State: "blocked
 func TestEachTerminalGetsItsOwnSequence(t *testing.T) {
 	for name, want := range map[string]string{
 		"ghostty 1.2.0":  "\x1b]777;notify;tethermux w;mate needs permission: approve Bash\x1b\\",
-		"iTerm2 3.5.0":   "\x1b]9;tethermux w: mate needs permission: approve Bash\x1b\\",
-		"Zellij(4301)":   "\a",
+		"iTerm2 3.5.0":   "\x1b]9;tethermux w: mate needs permission: approve Bash\x1b\\\a",
+		"Zellij(4301)":   "\x1b]777;notify;tethermux w;mate needs permission: approve Bash\x1b\\\a",
 		"xterm-256color": "\a",
 		"":               "\a",
 	} {
@@ -39,7 +41,7 @@ func TestFarTextCannotEndTheSequence(t *testing.T) {
 	for _, name := range []string{"kitty", "WezTerm", "iTerm2"} {
 		got := sequence(name, alert.Event{Workspace: "7", Name: text, State: "\x1b[6n", Message: text})
 		assert.Equal(t, got, string(filter.New(filter.Options{}).Append(nil, []byte(got))))
-		assert.NotContains(t, got, "\a")
+		assert.NotContains(t, strings.TrimSuffix(got, bell), bell)
 	}
 }
 
@@ -103,4 +105,27 @@ func TestAFloodOfNotificationsIsCut(t *testing.T) {
 	assert.Len(t, toClient, relayBurst)
 	toClient, _ = deliver(t, []tmux.Client{{Control: true}}, flood)
 	assert.Empty(t, toClient)
+}
+
+func TestAlertsAreSpacedAndPromptsGoFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		shown := make(chan string, 9)
+		busyOnce := []error{ErrBusy, nil, nil, errors.New("turned off")}
+		terminal := New(Options{
+			Name: func() string { return "" },
+			Pass: func(sequence string) bool { shown <- sequence; return true },
+			Viewer: func(_ context.Context, e alert.Event) (err error) {
+				shown <- fmt.Sprint(e.Pane, " ", time.Since(start))
+				err, busyOnce = busyOnce[0], busyOnce[1:]
+				return err
+			},
+		})
+		go terminal.Run(t.Context())
+		terminal.Alert(alert.Event{Pane: 2, State: "done"})
+		synctest.Wait()
+		terminal.Alert(alert.Event{Pane: 3, State: "done"})
+		terminal.Alert(blocked)
+		assert.Equal(t, []string{"%2 0s", "%2 1.1s", "%1 2.2s", "%3 3.3s", bell}, []string{<-shown, <-shown, <-shown, <-shown, <-shown})
+	})
 }

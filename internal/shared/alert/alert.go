@@ -3,10 +3,12 @@ package alert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"time"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
 	"tethermux/relay"
 )
 
@@ -18,6 +20,8 @@ type Rules struct {
 	On []agentstate.State `json:"on,omitempty"`
 	// HostCommand runs on the host while nobody is attached.
 	HostCommand []string `json:"host_command,omitempty"`
+	// HostAfter is how long a prompt waits, while a user is attached, before HostCommand is told of it too.
+	HostAfter time.Duration `json:"host_after,omitempty"`
 	// Host is what the user calls the host.
 	Host string `json:"host,omitempty"`
 }
@@ -31,6 +35,33 @@ type Event struct {
 	State     agentstate.State `json:"state"`
 	Kind      agentstate.Kind  `json:"kind"`
 	Message   string           `json:"message"`
+	// Text is one line for a person.
+	Text string `json:"text"`
+	// Prompt is the id of what the pane asks. Answer is shell text for the host, to which a choice is added.
+	Prompt string `json:"prompt,omitempty"`
+	Answer string `json:"answer,omitempty"`
+}
+
+// Summary words the event without its workspace.
+func (e Event) Summary() string {
+	news := "is " + string(e.State.Known())
+	switch {
+	case e.State == agentstate.Error:
+		news = "failed"
+	case e.State == agentstate.Blocked && e.Kind == agentstate.Permission:
+		news = "needs permission"
+	case e.State == agentstate.Blocked:
+		news = "needs you"
+	}
+	name := e.Pane.String()
+	if e.Pane == relay.Lead {
+		name = "lead"
+	}
+	line := cmp.Or(fault.Cut(e.Name, 50), name) + " " + news
+	if e.Message != "" {
+		line += ": " + e.Message
+	}
+	return fault.Text(line)
 }
 
 // JSON returns the event as one line.

@@ -1,13 +1,16 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
@@ -28,6 +31,8 @@ type Alert struct {
 	Pane   relay.SurfaceID
 	Name   string
 	Status agentstate.Status
+	// HostProgram is the path of the binary that takes an answer on the host.
+	HostProgram string `json:",omitempty"`
 	// AttendedUntil is the time until which the user is taken to be looking at the pane.
 	AttendedUntil time.Time `json:",omitzero"`
 	due           time.Time
@@ -35,10 +40,25 @@ type Alert struct {
 
 // Event describes the alert to a notifier, with every text redacted.
 func (a Alert) Event(workspace, host string, redactor *redact.Redactor) Event {
-	return Event{
+	e := Event{
 		Workspace: redactor.Text(workspace), Host: redactor.Text(host), Pane: a.Pane, Name: redactor.Text(a.Name),
-		State: a.Status.State, Kind: a.Status.Kind, Message: redactor.Text(a.Status.Message),
+		State: a.Status.State, Kind: a.Status.Kind, Message: fault.Text(redactor.Text(a.Status.Message)),
 	}
+	e.Text = e.Workspace + ": " + e.Summary()
+	if prompt := a.Status.Prompt; prompt != nil {
+		e.Prompt = prompt.ID
+		e.Answer = shellWord(cmp.Or(a.HostProgram, "tethermux-host")) + " answer " + shellWord(e.Workspace) + " " + shellWord(prompt.ID)
+	}
+	return e
+}
+
+// shellWord quotes a word for any POSIX shell, unless it needs no quotes.
+func shellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(fault.Text(word), "'", `'\''`) + "'"
 }
 
 // Queue keeps at most one alert for each pane, and drops it if the pane moves on before its turn.
@@ -108,6 +128,14 @@ func (q *Queue) Retry(a Alert) {
 	if open && same(status, a.Status) || !open && a.Status.State != agentstate.Blocked {
 		q.addLocked(a)
 	}
+}
+
+// IsCurrent reports whether an alert's pane is open, and has not moved on.
+func (q *Queue) IsCurrent(a Alert) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	status, open := q.current[a.Pane]
+	return open && same(status, a.Status)
 }
 
 // Forget drops a pane that has closed. Its result is still told, but its question can no longer be answered.

@@ -114,7 +114,7 @@ func TestRetryRepeatsOnlyWhatIsStillSo(t *testing.T) {
 
 func TestEventIsOneLineWithEveryKey(t *testing.T) {
 	a := Alert{Pane: 2, Status: agentstate.Status{State: agentstate.Done, Message: "a && b"}}
-	assert.Equal(t, `{"workspace":"w","host":"box","surface_id":"%2","name":"","state":"done","kind":"","message":"a && b"}`+"\n",
+	assert.Equal(t, `{"workspace":"w","host":"box","surface_id":"%2","name":"","state":"done","kind":"","message":"a && b","text":"w: %2 is done: a && b"}`+"\n",
 		string(a.Event("w", "box", nil).JSON()))
 }
 
@@ -123,4 +123,12 @@ func TestEveryTextOfAnEventIsRedacted(t *testing.T) {
 	assert.NoError(t, err)
 	a := Alert{Name: "GH_TOKEN=corp make", Status: agentstate.Status{Message: "deploy corp-3"}}
 	assert.NotContains(t, string(a.Event("corp-1", "corp-2", redactor).JSON()), "corp")
+}
+
+func TestAPromptsEventSaysHowToAnswerOnTheHost(t *testing.T) {
+	a := Alert{HostProgram: "/home/o'k/$(x)", Status: agentstate.Status{
+		State: agentstate.Blocked, Kind: agentstate.Permission, Message: "approve Bash: cd a\nmake", Prompt: &agentstate.Prompt{ID: "kqmx3"},
+	}}
+	e := a.Event("w", "box", nil)
+	assert.Equal(t, []string{"w: lead needs permission: approve Bash: cd a make", "kqmx3", `'/home/o'\''k/$(x)' answer w kqmx3`}, []string{e.Text, e.Prompt, e.Answer})
 }

@@ -157,12 +157,12 @@ func TestTitlesAndAgentsAreMirroredAndCloseRestores(t *testing.T) {
 		return fmt.Sprintf("%s|%s|%s", p.Label, p.Agent, p.Status)
 	}
 	assert.Equal(t, "mine||unknown", sidebar(0), "a shell is no agent")
-	assert.Equal(t, "⠂ testing|claude|working", sidebar(1))
+	assert.Equal(t, "⠂ testing|claude-remote|unknown", sidebar(1))
 	one.Title = "✳ tested"
-	assert.Equal(t, "✳ tested|claude|unknown", sidebar(1), "that title is the same all through a turn")
+	assert.Equal(t, "✳ tested|claude-remote|unknown", sidebar(1), "that title is the same all through a turn")
 	for state, want := range map[agentstate.State]string{"working": "working", "blocked": "blocked", "error": "blocked", "done": "idle"} {
 		one.Agent.State = state
-		assert.Equal(t, "✳ tested|claude|"+want, sidebar(1))
+		assert.Equal(t, "✳ tested|claude-remote|"+want, sidebar(1))
 	}
 	one.Command = "$(odd)"
 	one.Dead = true
@@ -171,7 +171,7 @@ func TestTitlesAndAgentsAreMirroredAndCloseRestores(t *testing.T) {
 	r.lead.Command = "claude"
 	r.lead.Title = "✳ lead"
 	r.lead.Agent.State = agentstate.Idle
-	assert.Equal(t, "✳ lead|claude|idle", sidebar(0))
+	assert.Equal(t, "✳ lead|claude-remote|idle", sidebar(0))
 
 	require.NoError(t, r.v.Close(t.Context()))
 	home := r.herdr.Panes()[0]

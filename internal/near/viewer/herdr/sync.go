@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -154,24 +153,23 @@ var herdrStates = map[agentstate.State]string{
 	agentstate.Done: "idle", agentstate.Idle: "idle", agentstate.Unknown: "unknown",
 }
 
-var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`) })
+var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9_-]{0,24}$`) })
 
 // reportOf puts an agent's state in herdr's words, which lack done and error.
 func reportOf(p *viewer.Pane) report {
-	r := report{agent: cmp.Or(agentName().FindString(p.Command), "remote"), state: "unknown"}
-	switch first, _ := utf8.DecodeRuneInString(p.Title); {
+	// herdr drops the reports under a name that it knows, such as claude, once that agent has ended in the pane.
+	r := report{agent: strings.TrimPrefix(agentName().FindString(p.Command)+"-remote", "-"), state: "unknown"}
+	switch {
 	case p.Dead && p.Status != 0:
 		r.state, r.message = "blocked", fmt.Sprintf("exited with status %d", p.Status)
 	case p.Dead:
 		r.state, r.message = "idle", "exited"
 	case p.Agent.State != "":
 		r.state, r.message = herdrStates[p.Agent.State], p.Agent.Message
-	case unicode.Is(unicode.Braille, first): // a daemon of the first release sends only the title, with its spinner
-		r.state = "working"
 	}
 	return r
 }
 
 func isShell(command string) bool {
-	return command == "" || slices.Contains(strings.Fields("sh ash bash csh dash fish ksh nu tcsh zsh"), command)
+	return command == "" || agent.IsInteractiveShell([]string{command})
 }

@@ -154,6 +154,26 @@ func (v *Viewer) syncBorders(ctx context.Context, c *change, at *localWindow, bo
 	return errors.Join(v.override(ctx, c, o, t, "@tethermux-others", others), v.override(ctx, c, o, t, "pane-border-status", borderStatus))
 }
 
+// markWaiting puts a mark before the window's entry in the status line, while an agent in it waits for an answer.
+func (v *Viewer) markWaiting(ctx context.Context, c *change, id string, panes []*viewer.Pane) error {
+	const option, replaced = "window-status-format", "@tethermux-was-status"
+	o, t := &v.windows[id].options, target{"-w", id}
+	if !slices.ContainsFunc(panes, func(p *viewer.Pane) bool { return p.Agent.State == agentstate.Blocked }) {
+		return v.override(ctx, c, o, t, option, "")
+	}
+	if o.sent[option] != "" {
+		return nil
+	}
+	was, err := v.run(ctx, command{"show-options", "-wAv", "-t", id, option})
+	if err == nil && !strings.Contains(was, replaced) {
+		err = v.override(ctx, c, o, t, replaced, strings.TrimSuffix(was, "\n"))
+	}
+	if err != nil {
+		return err
+	}
+	return v.override(ctx, c, o, t, option, "#[fg=black,bg=yellow,bold]!#[default]#{T:"+replaced+"}")
+}
+
 // nameUsersWindow names the window that tethermux was started in, unless the user has. It stays
 // a window with an automatic name, so one that they give it later outlasts tethermux.
 func (v *Viewer) nameUsersWindow(ctx context.Context, c *change, at *localWindow, name string) error {

@@ -138,6 +138,9 @@ func (v *Viewer) syncWindow(ctx context.Context, c *change, d *snapshot, s *view
 	if err := v.syncBorders(ctx, c, at, far.BorderStatus, panes); err != nil {
 		return err
 	}
+	if err := v.markWaiting(ctx, c, id, panes); err != nil {
+		return err
+	}
 	zoomed := ""
 	if far.Zoomed != nil && here(*far.Zoomed) {
 		zoomed = s.Pane(*far.Zoomed).Local

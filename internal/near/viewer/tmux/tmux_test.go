@@ -225,8 +225,10 @@ func TestBordersShowNamesAndStates(t *testing.T) {
 	mate := r.open(wire.Pane{Name: "mate1", Title: "general-purpose", Agent: agentstate.Status{State: agentstate.Blocked}})
 	r.sync()
 	assert.Regexp(t, `^top .*yellow.* mate1 \[blocked\] `, r.show(mate.Local, "#{pane-border-status} #{E:pane-border-format}"))
+	assert.Regexp(t, `yellow.*!#\[default\]0:proj`, r.show(mate.Local, "#{E:window-status-format}"))
 	mate.Agent.State = agentstate.Working
 	r.sync()
+	assert.Regexp(t, `^0:proj`, r.show(mate.Local, "#{E:window-status-format}"))
 	assert.Equal(t, "#[bold] mate1 [working] #[default]", r.show(mate.Local, "#{E:pane-border-format}"))
 }
 
