@@ -172,3 +172,13 @@ func TestAskGoesThroughTheOpenPrompts(t *testing.T) {
 	assert.Equal(t, []Answer{{"api", "bcdf2", "no", "not now"}}, given)
 	assert.Contains(t, out.String(), "prompt bcdf2\nbob in api wants to use Bash\n  make\n\n  1. Yes\n")
 }
+
+func TestFoldersShowWhereTheReasonKeepsItsRoom(t *testing.T) {
+	workspaces := sample()
+	workspaces[2].Panes[0].Dir, workspaces[2].Panes[0].Branch = "/srv/shop", "fix-tax"
+	for width, want := range map[int]string{0: "日本語  shop (fix-tax)  answer:", 80: "日本語  shop (fix-t…  answer:", 70: "日本語  answer:"} {
+		var text strings.Builder
+		require.NoError(t, Write(&text, workspaces, width, false, now))
+		assert.Contains(t, text.String(), want)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -54,10 +55,10 @@ type Place struct {
 // row is one pane. Its texts are fit to show, as all of a listing's are.
 type row struct {
 	Place
-	state        agentstate.State
-	since        time.Time
-	name, reason string
-	answeredIn   relay.SurfaceID
+	state                agentstate.State
+	since                time.Time
+	name, folder, reason string
+	answeredIn           relay.SurfaceID
 	// prompt is nil unless the pane asks something.
 	prompt *agentstate.Prompt
 	kind   agentstate.Kind
@@ -72,7 +73,7 @@ func rowsOf(workspaces []listing.Workspace) []row {
 			rows = append(rows, row{
 				Place: Place{w.Name, pane.ID}, state: pane.Agent.State, since: pane.Agent.Since,
 				name: pane.Label(), answeredIn: pane.AnsweredIn, reason: reasonOf(pane), stale: w.Error != "",
-				prompt: pane.Agent.Prompt, kind: pane.Agent.Kind,
+				folder: folderOf(pane), prompt: pane.Agent.Prompt, kind: pane.Agent.Kind,
 			})
 		}
 	}
@@ -97,6 +98,17 @@ func (r row) readiness() int {
 	return 0
 }
 
+// folderOf is the name of a pane's folder, with its git branch.
+func folderOf(pane listing.Pane) string {
+	switch {
+	case pane.Dir == "":
+		return ""
+	case pane.Branch == "":
+		return path.Base(pane.Dir)
+	}
+	return path.Base(pane.Dir) + " (" + pane.Branch + ")"
+}
+
 func reasonOf(pane listing.Pane) string {
 	switch {
 	case pane.State == listing.Quarantined:
@@ -110,8 +122,10 @@ func reasonOf(pane listing.Pane) string {
 // table lays rows out in columns. With a width of 0 it cuts nothing.
 type table struct {
 	width, stateWidth, workspaceWidth, nameWidth int
-	colour                                       bool
-	now                                          time.Time
+	// folderWidth is 0 if there is no such column, and otherwise counts the gap after it.
+	folderWidth int
+	colour      bool
+	now         time.Time
 }
 
 const (
@@ -137,6 +151,17 @@ func newTable(rows []row, width int, colour bool, now time.Time) table {
 			t.nameWidth--
 		}
 	}
+	for _, r := range rows {
+		if r.folder != "" {
+			t.folderWidth = max(t.folderWidth, max(uniseg.StringWidth(r.folder), len("FOLDER"))+len(gap))
+		}
+	}
+	if spare := t.reasonWidth() - minReason; width > 0 && t.folderWidth > spare {
+		t.folderWidth = 0
+		if spare >= minName+len(gap) {
+			t.folderWidth = spare
+		}
+	}
 	return t
 }
 
@@ -152,7 +177,10 @@ func (t table) paint(style, text string) string {
 }
 
 // cells returns the state, and the rest of a line.
-func (t table) cells(state, age, workspace, name, reason string) (first, rest string) {
+func (t table) cells(state, age, workspace, name, folder, reason string) (first, rest string) {
+	if t.folderWidth > 0 {
+		reason = fit(folder, t.folderWidth-len(gap)) + gap + reason
+	}
 	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, fit(workspace, t.workspaceWidth), fit(name, t.nameWidth), reason)
 	if t.width > 0 {
 		rest = fit(rest, t.width-t.stateWidth)
@@ -161,13 +189,13 @@ func (t table) cells(state, age, workspace, name, reason string) (first, rest st
 }
 
 func (t table) header() string {
-	first, rest := t.cells("  STATE", "FOR", "WORKSPACE", "PANE", "REASON")
+	first, rest := t.cells("  STATE", "FOR", "WORKSPACE", "PANE", "FOLDER", "REASON")
 	return t.paint(faint, strings.TrimRight(first+rest, " "))
 }
 
 func (t table) line(r row, isSelected bool) string {
 	mark, colour := look(r.state)
-	first, rest := t.cells(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.reason)
+	first, rest := t.cells(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.folder, r.reason)
 	switch {
 	case isSelected:
 		return selected + first + rest + plain // also without colour
