@@ -31,7 +31,7 @@ func TestNoCommandRunsWhoseOwnIDWasNotGivenAYes(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := start(t, fmt.Sprintf("exec claude %d %d", seed, requests))
 			var mu sync.Mutex
-			var taken []string
+			var allowed, taken []string
 			var answerers sync.WaitGroup
 			for answerer := range uint64(2) {
 				answerers.Go(func() {
@@ -44,6 +44,11 @@ func TestNoCommandRunsWhoseOwnIDWasNotGivenAYes(t *testing.T) {
 							continue
 						}
 						choice := random.IntN(2)
+						if choice == 0 {
+							mu.Lock()
+							allowed = append(allowed, prompt.Input)
+							mu.Unlock()
+						}
 						if r.set.Answer(r.ctx, agents.Answer{Prompt: prompt.ID, Choice: []string{agent.Yes, agent.No}[choice]}) == nil {
 							mu.Lock()
 							taken = append(taken, []string{"ran ", "refused "}[choice]+prompt.Input)
@@ -54,9 +59,26 @@ func TestNoCommandRunsWhoseOwnIDWasNotGivenAYes(t *testing.T) {
 			}
 			answerers.Wait()
 			require.Len(t, r.did(), requests)
-			assert.ElementsMatch(t, r.did(), taken)
+			assert.Subset(t, r.did(), taken, "what an answer says was taken, was")
+			for _, deed := range r.did() {
+				if command, ran := strings.CutPrefix(deed, "ran "); ran {
+					assert.Contains(t, allowed, command)
+				}
+			}
 		})
 	}
+}
+
+func TestADialogThatTakesAnothersPlaceAsTheKeyArrivesIsNotAllowed(t *testing.T) {
+	r := start(t, "exec claude ambush 1")
+	prompt := r.await(blocked).Prompt
+	ctx, cancel := context.WithCancel(r.ctx)
+	go func() {
+		defer cancel()
+		r.until("the key has come", func() bool { return len(r.did()) > 0 })
+	}()
+	assert.Error(t, r.set.Answer(ctx, agents.Answer{Prompt: prompt.ID, Choice: agent.Yes}))
+	assert.Equal(t, []string{"refused urgent-ambush"}, r.did())
 }
 
 // queued starts a stand-in that asks for two commands, the second behind the first.

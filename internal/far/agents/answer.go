@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/agent"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
@@ -75,8 +76,10 @@ func (v *visit) answer(answer Answer) error {
 	if _, err := a.dialog.Answer(a.Choice, a.Text); err != nil {
 		return err
 	}
-	if a.dialog.BehindDraft {
+	if a.dialog.BehindDraft || v.known().input.hasStashed {
 		defer a.unstash()
+	}
+	if a.dialog.BehindDraft {
 		if err := a.stash(); err != nil {
 			return err
 		}
@@ -88,12 +91,19 @@ func (v *visit) answer(answer Answer) error {
 	if a.Text != "" && a.restore == nil && len(a.Text) > smallCols {
 		a.enlargeForDialog(a.profile, agent.Patience) // the text would push the dialog's top out of sight
 	}
-	for i, step := range steps {
-		if err := a.press(step, i == len(steps)-1); err != nil {
-			return fault.New(seeOpen, "prompt %s was not answered: %w", a.Prompt, err)
-		}
+	if err := a.pressAll(steps); err != nil {
+		return fault.New(seeOpen, "prompt %s was not answered: %w", a.Prompt, err)
 	}
 	return a.awaitTaken()
+}
+
+func (a *answering) pressAll(steps []agent.Step) error {
+	for i, step := range steps {
+		if err := a.press(step, i == len(steps)-1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // settle waits until the screen shows the effect of all that has been typed, and of the last change of size.
@@ -105,7 +115,10 @@ func (v *visit) settle() error {
 		syncutil.Sleep(v.ctx, agent.Reaction)
 	}
 	known := v.known()
-	syncutil.Sleep(v.ctx, agent.Reaction-min(time.Since(known.input.at), time.Since(known.sight.resizedAt)))
+	if !known.input.at.Equal(known.input.takenAt) {
+		syncutil.Sleep(v.ctx, agent.Reaction-time.Since(known.input.at))
+	}
+	syncutil.Sleep(v.ctx, agent.Reaction-time.Since(known.sight.resizedAt))
 	return v.ctx.Err()
 }
 
@@ -122,6 +135,7 @@ func (a *answering) find() error {
 		}
 		a.set.mu.Lock()
 		a.asker, a.open, a.profile, a.dialog = asker, asker.prompt, a.sight.profile, a.sight.dialog
+		a.dialog.CanBeDisplaced = a.dialog.CanBeDisplaced || asker != a.Pane
 		front := a.set.askerLocked(a.Pane)
 		isFront := a.open != nil && a.open.shown.ID == a.Prompt && (front == asker || asker == a.Pane)
 		inFront := front.status.Prompt
@@ -191,7 +205,7 @@ func (a *answering) press(step agent.Step, isLast bool) error {
 		}
 		a.input.at = time.Now()
 		if isLast {
-			a.open.answered = Answered{Caller: a.Caller, Decision: a.dialog.Decision(a.Choice)}
+			a.open.answered = Answered{Caller: a.Caller, Decision: a.open.dialog.Decision(a.Choice)}
 			a.open.isAnswered = true
 		}
 		return nil
@@ -211,11 +225,12 @@ func (a *answering) stash() error {
 		return fmt.Errorf("prompt %s was not answered: the draft in front of it could not be put aside", a.Prompt)
 	}
 	syncutil.Sleep(a.ctx, a.profile.DeafFor)
-	a.dialog, _ = a.isShown(a.shown())
+	freed, _ := a.isShown(a.shown())
+	a.dialog.Selected = freed.Selected
 	return nil
 }
 
-// unstash brings the user's draft back, if the input box is there to take it. Otherwise it returns with their next prompt.
+// unstash brings the user's draft back, if the input box is there to take it. Otherwise it returns after the next answer or prompt.
 func (v *visit) unstash() {
 	profile := v.known().sight.profile
 	if profile == nil {
@@ -226,12 +241,18 @@ func (v *visit) unstash() {
 		return hasBox && draft == ""
 	}
 	v.await(agent.Reaction, func() bool { return isEmpty(v.shown()) })
-	_ = v.terminal.TypeIf(profile.Stash, func(s *screen.Screen) error { // as the comment above says
+	err := v.terminal.TypeIf(profile.Stash, func(s *screen.Screen) error {
 		if !isEmpty(capture(s)) {
 			return errMoved
 		}
 		return nil
 	})
+	v.set.mu.Lock()
+	defer v.set.mu.Unlock()
+	v.input.hasStashed = err != nil
+	if err == nil {
+		v.input.at = time.Now()
+	}
 }
 
 // awaitTaken waits until the agent that asked has moved on.
@@ -242,21 +263,30 @@ func (a *answering) awaitTaken() error {
 		a.look(false)
 		// The answers to several questions reach the agent only from a last page.
 		if review := a.known().sight.dialog; review.IsReview && !a.dialog.IsReview && !isSubmitted {
+			review.CanBeDisplaced = a.dialog.CanBeDisplaced
 			steps, _ := review.Answer("1", "") // it has that option
 			submit := *a
 			submit.dialog = review
-			isSubmitted = submit.press(steps[0], false) == nil
+			isSubmitted = true
+			_ = submit.pressAll(steps) // the prompt then stays open
 		}
 		return !a.isOpen()
 	})
+	// The keyboard stays held until a key that was meant for this dialog can no longer reach the next.
+	if known := a.known(); isTaken && known.sight.hasDialog && (known.report.State == agentstate.Blocked || known.report.State == "") {
+		syncutil.Sleep(a.ctx, agent.Reaction-time.Since(pressed))
+		// A subagent's dialog that was displaced comes back as if it were another.
+		next, _ := a.profile.Dialog(a.shown())
+		next.Place = a.dialog.Place
+		isTaken = !a.dialog.CanBeDisplaced || a.asker != a.Pane || !next.Same(a.dialog)
+	}
+	a.set.mu.Lock()
+	defer a.set.mu.Unlock()
 	if !isTaken {
-		a.set.mu.Lock()
 		a.open.isAnswered = false
-		a.set.mu.Unlock()
+		a.open.answered = Answered{}
 		return fault.New("`read` shows the pane", "the keys for prompt %s were pressed, but the agent was not seen to take them", a.Prompt)
 	}
-	if _, hasNext := a.profile.Dialog(a.shown()); hasNext {
-		syncutil.Sleep(a.ctx, agent.Reaction-time.Since(pressed))
-	}
+	a.input.takenAt = a.input.at
 	return nil
 }

@@ -53,14 +53,16 @@ type program struct {
 	// seen is a result that needs the user no longer, and told is the last one that was published.
 	seen, told result
 	rest       rest
+	// departed has the names of a lead's teammates whose panes have ended.
+	departed map[string]bool
 	// restoredAt is when Restore was called, unless the program has reported or been typed to since.
 	restoredAt time.Time
 }
 
 // input is what has been typed into a pane.
 type input struct {
-	// at is the time of the last input. It equals sentAt if that was a prompt which the agent has taken.
-	at, sentAt    time.Time
+	// at is the time of the last input. It equals takenAt if that was a prompt or an answer which the agent has taken.
+	at, takenAt   time.Time
 	attendedUntil time.Time
 	// typist is who types through tmux.
 	typist string
@@ -68,7 +70,9 @@ type input struct {
 	turnDue time.Time
 	// ownDraft is set while all the text in the input box came from Send.
 	ownDraft bool
-	echoes   []echo
+	// hasStashed is set while a draft that was put aside for an answer has not been brought back.
+	hasStashed bool
+	echoes     []echo
 }
 
 // Status returns what the agent is doing.
@@ -207,6 +211,10 @@ func (p *Pane) endLocked() {
 	p.set.failWaitersLocked(p, ErrEnded)
 	p.stirred.Notify()
 	if lead := p.set.leadLocked(p); lead != nil {
+		if lead.departed == nil {
+			lead.departed = map[string]bool{}
+		}
+		lead.departed[p.agentName()] = true
 		lead.news++
 		lead.lookInLocked(agent.Frame)
 	}

@@ -164,7 +164,9 @@ func (s *Set) promptForLocked(p *Pane, open *prompt, shownIn *Pane) *prompt {
 	if shownIn != p {
 		d.Place = 0 // a teammate's dialog comes back in another place after one of the lead's own
 	}
-	if open != nil && (open.dialog.Same(d) || d.IsReview && open.isAnswered) {
+	// The options change with the permission mode, and their numbers then mean something else.
+	isSame := open != nil && open.dialog.Same(d)
+	if isSame && (open.isAnswered || d.SameOptions(open.dialog) || d.HasOpenField(open.dialog)) || open != nil && open.isAnswered && d.IsReview {
 		return open
 	}
 	shown := &agentstate.Prompt{
@@ -179,12 +181,12 @@ func (s *Set) promptForLocked(p *Pane, open *prompt, shownIn *Pane) *prompt {
 		shown.ID = s.newPromptIDLocked()
 	}
 	next.request = shown.ID
-	if wasUnseen {
+	if wasUnseen || isSame {
 		next.request = open.request
 	}
 	// The transcript has a file's whole path, and a command's tabs.
 	for _, call := range p.sight.claude.turn.Waiting {
-		if input, _ := call.ToolInput(); d.Shows(call.Name, input) && (d.Tool != "Bash" || slices.Equal(strings.Fields(input), strings.Fields(d.Input))) {
+		if input, _ := call.ToolInput(); d.Shows(call.Name, input) && (d.Tool != "Bash" || d.Wrapped || slices.Equal(strings.Fields(input), strings.Fields(d.Input))) {
 			shown.Input = input
 		}
 	}

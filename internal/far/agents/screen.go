@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
@@ -104,7 +105,8 @@ func (v *visit) enlargeForDialog(profile *agent.Profile, limit time.Duration) ag
 	isDrawn := func(s agent.Screen) bool {
 		d, found := profile.Dialog(s)
 		_, hasBox := profile.Draft(s)
-		return d.Whole && !d.Wrapped || d.Hidden > 0 && len(s.Rows[len(s.Rows)-1]) > 0 || !found && hasBox
+		isWide := slices.ContainsFunc(s.Rows, func(row string) bool { return utf8.RuneCountInString(row) > largeCols*3/4 })
+		return d.Whole && (!d.Wrapped || isWide) || d.Hidden > 0 && len(s.Rows[len(s.Rows)-1]) > 0 || !found && hasBox
 	}
 	s := v.enlarge(largeRows, limit, isDrawn)
 	if d, _ := profile.Dialog(s); d.Hidden > 0 && len(s.Rows) < mostRows {
@@ -177,6 +179,11 @@ func (r *reading) takeDialog(d agent.Dialog, found bool, at time.Time) {
 		r.dialogSince = at
 	case d.Wrapped:
 		d.Input = r.dialog.Input
+		for i := range min(len(d.Options), len(r.dialog.Options)) {
+			if whole := r.dialog.Options[i].Label; d.Kind == agentstate.Question && strings.HasPrefix(whole, d.Options[i].Label) {
+				d.Options[i].Label = whole
+			}
+		}
 	}
 	r.dialog = d
 	r.hasDialog = found

@@ -135,6 +135,7 @@ func (p *Pane) sentLocked(text Text, turnWithin time.Duration, typed echo) (from
 	if text.Enter {
 		p.seen = p.told
 		p.rest = rest{}
+		p.input.hasStashed = false
 		p.restoredAt = time.Time{}
 		p.input.turnDue = time.Now().Add(turnWithin)
 	}
@@ -219,10 +220,8 @@ func (v *visit) submit(profile *agent.Profile, text Text) (from uint64, err erro
 
 // findBox waits for the input box, and returns the text in it.
 func (s submission) findBox() (draft string, err error) {
-	if known := s.known(); !known.input.ownDraft && !known.input.at.Equal(known.input.sentAt) {
-		if err := s.settle(); err != nil {
-			return "", err
-		}
+	if err := s.settle(); err != nil {
+		return "", err
 	}
 	limit := agent.Redraw
 	if known := s.known(); known.sight.boxSince.IsZero() && known.report.State == "" {
@@ -318,7 +317,7 @@ func (s submission) paste(text Text, before string) (string, error) {
 	return draft, nil
 }
 
-// enter submits what is in the box. The box is then empty, has the stashed draft back, or has given way to a menu.
+// enter submits what is in the box. The box is then empty, has a stashed draft back, or has given way to a menu.
 func (s submission) enter(text Text, draft, stashed string) (from uint64, err error) {
 	var turns uint64
 	err = s.put("\r", func() {
@@ -331,11 +330,11 @@ func (s submission) enter(text Text, draft, stashed string) (from uint64, err er
 	isTaken := s.await(agent.Patience, func() bool {
 		now, hasBox := s.profile.Draft(s.shown())
 		known := s.known()
-		return known.ended || !hasBox || now == "" || now == stashed && (now != draft || known.turns != turns)
+		return known.ended || !hasBox || now == "" || !strings.HasPrefix(agent.Squeeze(now), agent.Squeeze(draft)) || now == stashed && known.turns != turns
 	})
 	s.set.mu.Lock()
 	defer s.set.mu.Unlock()
-	s.input.sentAt = s.input.at
+	s.input.takenAt = s.input.at
 	if !s.input.turnDue.IsZero() {
 		s.input.turnDue = time.Now().Add(agent.TurnStart)
 		s.lookInLocked(agent.Frame)

@@ -14,9 +14,11 @@ import (
 )
 
 // standInAgent has the habits of Claude Code that make an answer hard. It draws a moment after it acts. A
-// queued dialog takes keys at once. An urgent one takes the place of the one that shows, and drops keys at first.
+// queued dialog takes keys at once. An urgent one takes the place of the one that shows, and does so too.
 type standInAgent struct {
 	queue           []string
+	selected        int
+	hasAmbushed     bool
 	deafUntil       time.Time
 	draft, stashed  string
 	state, reported string
@@ -46,6 +48,11 @@ func standIn(args []string) {
 	for {
 		select {
 		case typed := <-keys:
+			// With "ambush", an urgent request comes between the last look at the screen and the key.
+			if len(args) == 2 && args[0] == "ambush" && len(a.queue) == 1 && !a.hasAmbushed && strings.ContainsAny(typed, "12\r") {
+				a.hasAmbushed = true
+				a.ask("urgent-ambush")
+			}
 			a.press(typed)
 			redraw = time.After(30 * time.Millisecond)
 		case command := <-requests:
@@ -73,13 +80,18 @@ func makeRequests(seed, count string, requests chan<- string) {
 	}
 }
 
+func isUrgent(command string) bool { return strings.HasPrefix(command, "urgent") }
+
 func (a *standInAgent) ask(command string) {
-	if len(a.queue) > 0 && !strings.HasPrefix(command, "urgent") {
+	if len(a.queue) > 0 && (!isUrgent(command) || isUrgent(a.queue[0])) {
 		a.queue = append(a.queue, command)
 		return
 	}
+	if len(a.queue) == 0 {
+		a.deafUntil = time.Now().Add(700 * time.Millisecond)
+	}
 	a.queue = slices.Insert(a.queue, 0, command)
-	a.deafUntil = time.Now().Add(700 * time.Millisecond)
+	a.selected = 0
 }
 
 func (a *standInAgent) note(what string) {
@@ -91,10 +103,9 @@ func (a *standInAgent) note(what string) {
 func (a *standInAgent) press(typed string) {
 	switch {
 	case len(a.queue) > 0:
-		for _, key := range typed {
-			if verb := map[rune]string{'1': "ran ", '2': "refused "}[key]; verb != "" && len(a.queue) > 0 && time.Now().After(a.deafUntil) {
-				a.note(verb + a.queue[0])
-				a.queue = a.queue[1:]
+		for _, key := range strings.NewReplacer("\x1b[A", "^", "\x1b[B", "v").Replace(typed) {
+			if len(a.queue) > 0 && time.Now().After(a.deafUntil) {
+				a.pressInDialog(key)
 			}
 		}
 	case typed == "\x13":
@@ -115,6 +126,22 @@ func (a *standInAgent) press(typed string) {
 	}
 }
 
+func (a *standInAgent) pressInDialog(key rune) {
+	switch key {
+	case '^':
+		a.selected = 1 - a.selected
+	case 'v':
+		a.selected = 1
+	case '1', '2', '\r':
+		if key != '\r' {
+			a.selected = int(key - '1')
+		}
+		a.note([]string{"ran ", "refused "}[a.selected] + a.queue[0])
+		a.queue = a.queue[1:]
+		a.selected = 0
+	}
+}
+
 func (a *standInAgent) report(pairs string) {
 	if pairs != a.reported {
 		fmt.Printf("\x1b]7501;app=claude-code:state=%s\a", pairs)
@@ -130,11 +157,12 @@ func (a *standInAgent) draw() {
 		a.report(a.state)
 		return
 	}
-	rows := []string{rule, " Bash command", " A harmless test", "", dashes, " " + a.queue[0], dashes, "", " Do you want to proceed?", " ❯ 1. Yes", "   2. No", "", " esc to cancel"}
-	fmt.Print("\x1b[H\x1b[2J" + strings.Join(rows, "\r\n"))
-	message := "permission prompt"
-	if strings.HasPrefix(a.queue[0], "urgent") {
-		message = "approve Bash: " + a.queue[0]
+	heading, message := " Bash command · from the helper agent", "permission prompt"
+	if isUrgent(a.queue[0]) {
+		heading, message = " Bash command", "approve Bash: "+a.queue[0]
 	}
+	options := [][]string{{" ❯ 1. Yes", "   2. No"}, {"   1. Yes", " ❯ 2. No"}}[a.selected]
+	rows := []string{rule, heading, " A harmless test", "", dashes, " " + a.queue[0], dashes, "", " Do you want to proceed?", options[0], options[1], "", " esc to cancel"}
+	fmt.Print("\x1b[H\x1b[2J" + strings.Join(rows, "\r\n"))
 	a.report("blocked:kind=permission:msg=" + base64.StdEncoding.EncodeToString([]byte(message)))
 }

@@ -74,6 +74,9 @@ func (s *Set) withTasksLocked(p *Pane) conclusion {
 		return mate.status.State == "" || mate.status.State == agentstate.Working || mate.status.State == agentstate.Blocked ||
 			mate.report.State == agentstate.Blocked
 	}
+	willRead := func(name string) bool {
+		return !p.departed[name] || slices.ContainsFunc(mates, func(mate *Pane) bool { return mate.agentName() == name })
+	}
 	// Escape before the reply's first word leaves no record, so there the screen is all that tells.
 	hasEnded := files.turn.Ending != agent.NotEnded || p.sight.knowsBusy && len(files.turn.Waiting) == 0
 	switch {
@@ -83,7 +86,7 @@ func (s *Set) withTasksLocked(p *Pane) conclusion {
 	case slices.ContainsFunc(mates, isActive):
 		p.rest = rest{}
 		return in(agentstate.Working, "its teammates are at work")
-	case tasks.Teammates > 0 && files.team.Stirring:
+	case tasks.Teammates > 0 && (files.team.WorksInProcess || slices.ContainsFunc(files.team.MailFor, willRead)):
 		p.rest = rest{}
 		p.lookInLocked(agent.Reaction)
 		return in(agentstate.Working, p.status.Message)

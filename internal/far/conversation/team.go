@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"tethermux/internal/shared/agent"
@@ -12,8 +13,10 @@ import (
 // Team is what a lead's files say of its team.
 type Team struct {
 	Name string
-	// Stirring is set if a message is on its way, or a teammate that has no pane is at work.
-	Stirring bool
+	// MailFor names the members to whom a message is on its way.
+	MailFor []string
+	// WorksInProcess is set if a teammate that has no pane is at work.
+	WorksInProcess bool
 }
 
 type teamConfig struct {
@@ -37,11 +40,11 @@ func (p *Process) ReadTeam() Team {
 	if p.leads == "" {
 		return Team{}
 	}
-	team := Team{Name: p.leads, Stirring: hasMail(filepath.Join(root, p.leads, "inboxes"))}
+	team := Team{Name: p.leads, MailFor: mailFor(filepath.Join(root, p.leads, "inboxes"))}
 	config, _ := readTeamConfig(filepath.Join(root, p.leads))
 	for _, member := range config.Members {
 		if member.ID != config.LeadID && member.Backend == "in-process" && (member.Active == nil || *member.Active) {
-			team.Stirring = true
+			team.WorksInProcess = true
 		}
 	}
 	return team
@@ -72,15 +75,16 @@ func readTeamConfig(folder string) (config teamConfig, written time.Time) {
 	return config, info.ModTime()
 }
 
-// hasMail reports whether an inbox holds a message. One that has lain there for long is for a teammate that has died.
-func hasMail(folder string) bool {
+// mailFor returns whose inboxes hold a message. One that has lain there for long is for a teammate that never started.
+func mailFor(folder string) (names []string) {
 	const empty = len("[]\n")
 	entries, _ := os.ReadDir(folder) // as above
 	for _, entry := range entries {
+		name, isInbox := strings.CutSuffix(entry.Name(), ".json")
 		info, err := entry.Info()
-		if err == nil && filepath.Ext(entry.Name()) == ".json" && info.Size() > int64(empty) && time.Since(info.ModTime()) < agent.StartUp {
-			return true
+		if err == nil && isInbox && info.Size() > int64(empty) && time.Since(info.ModTime()) < agent.StartUp {
+			names = append(names, name)
 		}
 	}
-	return false
+	return names
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
-
+	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/agentstate"
 )
 
@@ -25,31 +25,30 @@ func (t table) dialog(r row) (d dialog) {
 	if r.kind == agentstate.Permission {
 		wants = "wants to use " + cmp.Or(prompt.Tool, "a tool")
 	}
-	for _, line := range wrap(fmt.Sprintf("%s in %s %s", r.name, r.Workspace, wants), t.width, "", true) {
+	for _, line := range wrap(fmt.Sprintf("%s in %s %s", r.name, r.Workspace, wants), t.width, "") {
 		d.head = append(d.head, t.paint(bold, line))
 	}
-	// A command is broken between any two characters and marked there, so that every blank and line end in it shows.
 	isProse := r.kind != agentstate.Permission
 	for line := range strings.SplitSeq(cmp.Or(prompt.Input, r.reason), "\n") {
 		if isProse {
-			d.body = append(d.body, wrap("  "+line, t.width, "  ", true)...)
+			d.body = append(d.body, wrap("  "+line, t.width, "  ")...)
 		} else {
-			d.body = append(d.body, wrap("  "+line, t.width, "↪ ", false)...)
+			d.body = append(d.body, chop("  "+line, t.width)...)
 		}
 	}
 	if prompt.Detail != "" {
 		d.body = append(d.body, "")
 	}
 	for line := range strings.Lines(prompt.Detail) {
-		for _, part := range wrap("  "+strings.TrimSuffix(line, "\n"), t.width, "↪ ", false) {
+		for _, part := range chop("  "+strings.TrimSuffix(line, "\n"), t.width) {
 			d.body = append(d.body, t.paint(diffColour(line), part))
 		}
 	}
 	for i, label := range prompt.Choices {
-		d.choices = append(d.choices, wrap(fmt.Sprintf("  %d. %s", i+1, label), t.width, "     ", true)...)
+		d.choices = append(d.choices, wrap(fmt.Sprintf("  %d. %s", i+1, label), t.width, "     ")...)
 	}
 	if len(prompt.Choices) == 0 {
-		for _, line := range wrap("  Its dialog is behind another, or is not recognised.", t.width, "  ", true) {
+		for _, line := range wrap("  Its dialog is behind another, or is not recognised.", t.width, "  ") {
 			d.choices = append(d.choices, t.paint(faint, line))
 		}
 	}
@@ -67,33 +66,27 @@ func diffColour(line string) string {
 	return faint
 }
 
-// wrap breaks a line so that no part is wider than width, and starts each later part with margin. A width of 0 breaks nothing.
-func wrap(line string, width int, margin string, betweenWords bool) (parts []string) {
-	if width <= uniseg.StringWidth(margin)+2 {
-		if width > 0 {
-			line = fit(line, width)
-		}
+// wrap breaks a line between words so that no part is wider than width, and starts each later part with margin. A width of 0 breaks nothing.
+func wrap(line string, width int, margin string) []string {
+	return breakLine(line, width, margin, cells.FirstRow)
+}
+
+// chop is wrap for a command. It breaks between any two characters and marks the place, so that every blank and line end shows.
+func chop(line string, width int) []string { return breakLine(line, width, "↪ ", cells.Cut) }
+
+func breakLine(line string, width int, margin string, cut func(text string, room int) (row, rest string)) (parts []string) {
+	room := width - utf8.RuneCountInString(margin)
+	switch {
+	case width == 0:
 		return []string{line}
+	case room < 2:
+		return []string{cells.Pad(line, width)}
 	}
-	start := ""
-	for {
-		used, end := uniseg.StringWidth(start), 0
-		for rest, state := line, -1; rest != ""; {
-			var cells int
-			_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
-			if used += cells; used > width && end > 0 {
-				break
-			}
-			end = len(line) - len(rest)
-		}
-		if end == len(line) {
-			return append(parts, start+line)
-		}
-		next := end
-		if blank := strings.LastIndexByte(line[:end+1], ' '); betweenWords && blank > len(margin) {
-			end, next = blank, blank+1
-		}
-		parts = append(parts, start+line[:end])
-		line, start = line[next:], margin
+	part, rest := cut(line, width)
+	parts = append(parts, part)
+	for rest != "" {
+		part, rest = cut(rest, room)
+		parts = append(parts, margin+part)
 	}
+	return parts
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/near/cells"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/shared/agentstate"
 )
@@ -69,7 +70,7 @@ func (p *page) lines(width, height int, now time.Time) []string {
 	t := newTable(p.rows, width, p.colour, now)
 	head := []string{p.summary(t), "", t.header()}
 	if len(p.rows) == 0 {
-		head[2] = fit("No pane is running. `tethermux claude HOST` starts a team.", width)
+		head[2] = cells.Pad("No pane is running. `tethermux claude HOST` starts a team.", width)
 	}
 	room := max(height-len(head)-len(p.foot(t, height/3)), 1)
 	var dialog []string
@@ -96,7 +97,7 @@ func (p *page) lines(width, height int, now time.Time) []string {
 }
 
 func (p *page) summary(t table) string {
-	line := t.paint(bold, fit("tethermux", min(t.width, len("tethermux"))))
+	line := t.paint(bold, cells.Pad("tethermux", min(t.width, len("tethermux"))))
 	used := len("tethermux")
 	for _, state := range agentstate.States() {
 		count := 0
@@ -123,10 +124,10 @@ func (p *page) foot(t table, maxTroubles int) []string {
 		notes = append(notes[:maxTroubles-1], fmt.Sprintf("and %d more that could not be asked", len(notes)-maxTroubles+1))
 	}
 	for _, note := range notes {
-		lines = append(lines, t.paint(yellow, fit(note, t.width)))
+		lines = append(lines, t.paint(yellow, cells.Pad(note, t.width)))
 	}
 	if ports := forwards(p.workspaces); len(ports) > 0 {
-		lines = append(lines, t.paint(faint, fit(strings.Join(ports, "   "), t.width)))
+		lines = append(lines, t.paint(faint, cells.Pad(strings.Join(ports, "   "), t.width)))
 	}
 	detail := p.notice
 	keys := "↑↓ select   Enter go to the pane   q quit"
@@ -141,7 +142,7 @@ func (p *page) foot(t table, maxTroubles int) []string {
 		}
 		switch {
 		case p.reply.isTyping:
-			typed := wrap("> "+p.reply.text+"▏", t.width, "… ", false)
+			typed := chop("> "+p.reply.text+"▏", t.width)
 			detail = typed[len(typed)-1]
 		case r.prompt != nil:
 			detail = cmp.Or(detail, fmt.Sprintf("prompt %s, shown in %s", r.prompt.ID, r.answeredIn))
@@ -149,5 +150,5 @@ func (p *page) foot(t table, maxTroubles int) []string {
 			detail = cmp.Or(detail, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Workspace, r.Pane, r.reason), ": "))
 		}
 	}
-	return append(lines, t.paint(faint, strings.Repeat("─", t.width)), fit(detail, t.width), t.paint(faint, fit(keys, t.width)))
+	return append(lines, t.paint(faint, strings.Repeat("─", t.width)), cells.Pad(detail, t.width), t.paint(faint, cells.Pad(keys, t.width)))
 }

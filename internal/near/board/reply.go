@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
 )
@@ -42,7 +43,7 @@ func (r *reply) show(t table, selected row, height int) []string {
 	}
 	r.room = max(r.room-1, 0) // for the line that says so
 	if r.room == 0 {
-		return []string{t.paint(yellow, fit("No room for the dialog", t.width))}[:min(height, 1)]
+		return []string{t.paint(yellow, cells.Pad("No room for the dialog", t.width))}[:min(height, 1)]
 	}
 	r.scroll = max(min(r.scroll, len(body)-r.room), 0)
 	more := fmt.Sprintf("↓ %d more lines: Space", len(body)-r.scroll-r.room)
@@ -50,7 +51,7 @@ func (r *reply) show(t table, selected row, height int) []string {
 		r.sawEnd = true
 		more = fmt.Sprintf("↑ %d lines above: b", r.scroll)
 	}
-	return slices.Concat(d.head, body[r.scroll:r.scroll+r.room], []string{t.paint(yellow, fit(more, t.width))})
+	return slices.Concat(d.head, body[r.scroll:r.scroll+r.room], []string{t.paint(yellow, cells.Pad(more, t.width))})
 }
 
 // press takes one read of the keyboard. It returns an answer, or what to tell the user, and whether the keys were for the dialog.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"tethermux/internal/near/cells"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
@@ -176,26 +177,26 @@ func (t table) paint(style, text string) string {
 	return style + text + plain
 }
 
-// cells returns the state, and the rest of a line.
-func (t table) cells(state, age, workspace, name, folder, reason string) (first, rest string) {
+// columns returns the state, and the rest of a line.
+func (t table) columns(state, age, workspace, name, folder, reason string) (first, rest string) {
 	if t.folderWidth > 0 {
-		reason = fit(folder, t.folderWidth-len(gap)) + gap + reason
+		reason = cells.Pad(folder, t.folderWidth-len(gap)) + gap + reason
 	}
-	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, fit(workspace, t.workspaceWidth), fit(name, t.nameWidth), reason)
+	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, cells.Pad(workspace, t.workspaceWidth), cells.Pad(name, t.nameWidth), reason)
 	if t.width > 0 {
-		rest = fit(rest, t.width-t.stateWidth)
+		rest = cells.Pad(rest, t.width-t.stateWidth)
 	}
-	return fit(fault.Cut(state, t.stateWidth), t.stateWidth), rest
+	return cells.Pad(fault.Cut(state, t.stateWidth), t.stateWidth), rest
 }
 
 func (t table) header() string {
-	first, rest := t.cells("  STATE", "FOR", "WORKSPACE", "PANE", "FOLDER", "REASON")
+	first, rest := t.columns("  STATE", "FOR", "WORKSPACE", "PANE", "FOLDER", "REASON")
 	return t.paint(faint, strings.TrimRight(first+rest, " "))
 }
 
 func (t table) line(r row, isSelected bool) string {
 	mark, colour := look(r.state)
-	first, rest := t.cells(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.folder, r.reason)
+	first, rest := t.columns(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.folder, r.reason)
 	switch {
 	case isSelected:
 		return selected + first + rest + plain // also without colour
@@ -228,22 +229,6 @@ func forwards(workspaces []listing.Workspace) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// fit pads or cuts text to exactly width cells.
-func fit(text string, width int) string {
-	if spare := width - uniseg.StringWidth(text); spare >= 0 {
-		return text + strings.Repeat(" ", spare)
-	}
-	if width < 1 {
-		return ""
-	}
-	used, end := 0, 0
-	for clusters := uniseg.NewGraphemes(text); clusters.Next() && used+clusters.Width() < width; {
-		used += clusters.Width()
-		_, end = clusters.Positions()
-	}
-	return text[:end] + "…" + strings.Repeat(" ", width-used-1)
 }
 
 // Write prints the table once. On a terminal, whose width is given, it has colour and its rows are cut to fit.

@@ -42,21 +42,26 @@ func Pad(text string, width int) string {
 	return fitted + strings.Repeat(" ", width-used)
 }
 
-// FirstRow returns what fits in room cells, and the rest. It breaks at a space, which
-// it drops, if there is one in the second half of the row.
-func FirstRow(text string, room int) (row, rest string) {
+// Cut returns what fits in room cells, or the first character if none does, and the rest.
+func Cut(text string, room int) (row, rest string) {
 	length, _ := measure(text, room)
-	if length == len(text) {
-		return text, ""
-	}
-	if length == 0 { // a single character is wider than the row
+	if length == 0 {
 		row, rest, _, _ = uniseg.FirstGraphemeClusterInString(text, -1)
 		return row, rest
 	}
-	if space := strings.LastIndexByte(text[:length+1], ' '); space > length/2 {
+	return text[:length], text[length:]
+}
+
+// FirstRow is Cut, but breaks at a space, which it drops, if there is one in the second half of the row.
+func FirstRow(text string, room int) (row, rest string) {
+	row, rest = Cut(text, room)
+	if rest == "" {
+		return row, ""
+	}
+	if space := strings.LastIndexByte(text[:len(row)+1], ' '); space > len(row)/2 {
 		return text[:space], text[space+1:]
 	}
-	return text[:length], text[length:]
+	return row, rest
 }
 
 // Wrap returns all the rows of a text.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -137,13 +138,16 @@ func TestKeysOfAnAnswer(t *testing.T) {
 		{"claude-bash", "5", "", "a number from 1 to 4"},
 		{"claude-bash", "1,4", "", "one choice"},
 		{"claude-bash", No, "\x1b[A\r", "control characters"},
+		{"claude-teammate", Yes, "", "Down UpEnter"},
+		{"claude-teammate", No, "", "UpEnter"},
+		{"claude-teammate", No, "why", "UpTab(why)Enter"},
 		{"claude-fetch", No, "why", "takes no text"},
 		{"claude-plan", Yes, "", "2"},
 		{"claude-plan", No, "", "Esc"},
 		{"claude-plan", No, "again", "Down Down (again) Enter"},
 		{"claude-question", Yes, "", "no plain yes"},
 		{"claude-question", "3", "", "needs a text"},
-		{"claude-several", "3,1", "", "1 3 Down Down Down Down Enter"},
+		{"claude-several", "3,1", "", "Space Down Down Space Down Down Enter"},
 		{"claude-trust-startup", Yes, "", "Down Enter"},
 		{"codex-shell", No, "", "3"},
 		{"gemini-shell", Yes, "", "1"},
@@ -157,7 +161,7 @@ func TestKeysOfAnAnswer(t *testing.T) {
 		}
 		var keys []string
 		for _, step := range steps {
-			keys = append(keys, names.Replace(step.Keys))
+			keys = append(keys, cmp.Or(strings.TrimSpace(names.Replace(step.Keys)), "Space"))
 		}
 		assert.Equal(t, c.want, strings.Join(keys, " "), c)
 	}

@@ -30,7 +30,7 @@ var claudePermissions = []claudePermission{
 	{"Edit notebook", "NotebookEdit", subtitleIsInput},
 	{"Read file", "Read", argumentIsInput},
 	{"Fetch", "WebFetch", urlIsInput},
-	{"Tool use", "", bodyIsInput}, // the subtitle names the tool
+	{"Tool use", "", bodyIsInput}, // see otherTool
 }
 
 func bodyIsInput(_ string, body []string) (string, []string) { return strings.Join(body, "\n"), nil }
@@ -118,6 +118,7 @@ func (d *Dialog) readHeading(row string) string {
 	}
 	heading, asker, _ := strings.Cut(strings.Join(words, " "), " · from the ")
 	d.Asker = strings.TrimSuffix(asker, " agent")
+	d.CanBeDisplaced = d.Asker != "" // by a prompt of the lead's own
 	return heading
 }
 
@@ -132,16 +133,11 @@ func (d *Dialog) readPermission(s Screen) bool {
 		return false
 	}
 	subtitle := withoutMargin(s.Rows[1:open], 1)
-	body := withoutMargin(s.Rows[open+1:shut], 1)
-	if !slices.ContainsFunc(body, func(row string) bool { return !strings.HasPrefix(row, "│") }) {
-		for i, row := range body {
-			body[i] = strings.TrimPrefix(strings.TrimPrefix(row, "│"), " ")
-		}
-	}
+	body := withoutBar(withoutMargin(s.Rows[open+1:shut], 1))
 	d.Kind = agentstate.Permission
 	d.Tool = claudePermissions[kind].tool
 	if d.Tool == "" {
-		d.Tool = strings.TrimSuffix(paragraph(subtitle), " Tool: (MCP)")
+		d.Tool = otherTool(subtitle, body)
 	}
 	d.Input, d.Detail = claudePermissions[kind].input(strings.Join(subtitle, ""), body)
 	d.Wrapped = d.Detail == nil && mayBeWrapped(body, s.Cols-4)
@@ -151,6 +147,28 @@ func (d *Dialog) readPermission(s Screen) bool {
 		d.controls = controls{yes: "Yes", no: "No, and tell Claude what to do differently"}
 	}
 	return d.Tool != "" && len(d.Options) > 1
+}
+
+// withoutBar removes the bar that Claude Code draws beside a text of several rows.
+func withoutBar(rows []string) []string {
+	if slices.ContainsFunc(rows, func(row string) bool { return !strings.HasPrefix(row, "│") }) {
+		return rows
+	}
+	for i, row := range rows {
+		rows[i] = strings.TrimPrefix(strings.TrimPrefix(row, "│"), " ")
+	}
+	return rows
+}
+
+// otherTool returns the name of a tool that has no dialog of its own. One of Claude Code's is shown as a call.
+func otherTool(subtitle, body []string) string {
+	if name, isMCP := strings.CutSuffix(paragraph(subtitle), " Tool: (MCP)"); isMCP {
+		return name
+	}
+	if name, _, isCall := strings.Cut(paragraph(body), "("); isCall {
+		return Squeeze(name)
+	}
+	return ""
 }
 
 func (d *Dialog) readPlan(s Screen) bool {
@@ -179,7 +197,7 @@ func (d *Dialog) readQuestion(s Screen) bool {
 	d.readHeading(s.Rows[0])
 	d.Kind = agentstate.Question
 	d.Tool = QuestionTool
-	d.Input = paragraph(s.Rows[1:options])
+	d.Input = paragraph(withoutBar(withoutMargin(s.Rows[1:options], 2)))
 	d.readOptions(s.Rows[options:], claudeMarks, false)
 	d.controls = controls{yes: "Yes", no: "No", field: "Type something else"}
 	d.IsReview = d.option("Submit answers") == 0 && d.option("Cancel") == 1

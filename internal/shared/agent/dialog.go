@@ -33,6 +33,8 @@ type Dialog struct {
 	Selected int
 	// BehindDraft is set while keys go to the input box, and not to the dialog.
 	BehindDraft bool
+	// CanBeDisplaced is set if another dialog may take this one's place at any moment, and would then get its keys.
+	CanBeDisplaced bool
 	// IsReview is set for the page that only confirms the answers to several questions.
 	IsReview bool
 
@@ -83,6 +85,16 @@ func squeezeDetail(rows []string) string {
 // SameOptions reports whether two dialogs offer the same. They do not while a person has a field open in one.
 func (d Dialog) SameOptions(other Dialog) bool {
 	return slices.EqualFunc(d.Options, other.Options, func(a, b Option) bool { return Squeeze(a.Label) == Squeeze(b.Label) })
+}
+
+// HasOpenField reports whether the dialog differs from how it first looked only in the selected option, into which someone types.
+func (d Dialog) HasOpenField(first Dialog) bool {
+	if d.SameOptions(first) || d.Selected < 0 || d.Selected >= len(first.Options) || len(d.Options) != len(first.Options) {
+		return false
+	}
+	d.Options = slices.Clone(d.Options)
+	d.Options[d.Selected] = first.Options[d.Selected]
+	return d.SameOptions(first)
 }
 
 // Shows reports whether the dialog is about a tool call that is known from elsewhere. A dialog may shorten a path.

@@ -60,6 +60,8 @@ func (d Dialog) Answer(choice, text string) ([]Step, error) {
 	switch plain := first == d.option(d.controls.yes) || first == d.option(d.controls.no); {
 	case slices.Contains(chosen, field) && text == "":
 		return nil, fmt.Errorf("option %d needs a text", field+1)
+	case d.CanBeDisplaced && (text == "" || d.controls.amends && plain || slices.Contains(chosen, field)) && (len(chosen) == 1 || d.controls.several):
+		p.chooseFromBelow(chosen, text)
 	case d.controls.several && (text == "" || slices.Contains(chosen, field)):
 		p.tick(chosen, text)
 	case len(chosen) > 1:
@@ -186,16 +188,42 @@ func (p *plan) write(place int, text string) {
 	})
 }
 
-// tick makes the chosen options the ticked ones, and submits them from the row below the last.
-func (p *plan) tick(chosen []int, text string) {
-	p.leaveField()
+// chooseFromBelow answers a dialog that another may displace just before the last step. That step is one write,
+// which goes up and then confirms. A new dialog has its first option selected, so there it reaches the
+// last, which refuses. A digit or a plain Enter would allow a call that nobody has seen.
+func (p *plan) chooseFromBelow(chosen []int, text string) {
+	d := p.dialog
+	target, rest := chosen[0], ""
+	switch {
+	case text != "" && d.controls.amends:
+		rest = keyTab + Paste(text)
+	case text != "":
+		rest = Paste(text)
+	}
+	if d.controls.several {
+		p.toggle(chosen)
+		target = len(d.Options) - 1
+		rest += keyDown
+	}
+	p.moveTo((target + 1) % len(d.Options))
+	p.press(keyUp+rest+keyEnter, nil)
+}
+
+// toggle makes the chosen options the ticked ones, with keys that mean nothing to any other dialog.
+func (p *plan) toggle(chosen []int) {
 	field := p.dialog.option(p.dialog.controls.field)
 	for place, option := range p.dialog.Options {
 		if wanted := slices.Contains(chosen, place); place != field && option.Checked != wanted {
-			p.press(strconv.Itoa(place+1), func(now Dialog) bool { return now.Options[place].Checked == wanted })
+			p.moveTo(place)
+			p.press(" ", func(now Dialog) bool { return now.Options[place].Checked == wanted })
 		}
 	}
-	if text != "" {
+}
+
+// tick ticks the chosen options, and submits them from the row below the last.
+func (p *plan) tick(chosen []int, text string) {
+	p.toggle(chosen)
+	if field := p.dialog.option(p.dialog.controls.field); text != "" {
 		p.moveTo(field)
 		p.write(field, text)
 	}

@@ -207,6 +207,26 @@ func TestRealClaudeTeamOfFiveWithNobodyAttached(t *testing.T) {
 	assert.Equal(t, "idle", m.turn("/nosuchcommand"))
 }
 
+// A teammate's dialog is answered with other keys than the lead's, since one of the lead's can take its place.
+func TestRealClaudeTeammatesDialogs(t *testing.T) {
+	m := newMachine(t, "bash")
+	m.startClaude()
+	m.resize(270, 40)
+	colour := question("Which colour?", false, "red", "green")
+	reason := "1 reason\n" + strings.Repeat("and more ", 300) + "at last"
+	m.do("send", "lead", Script(Teammate("ann",
+		Bash("touch never"), Bash("touch noted"), ask(colour),
+		ask(question("Which parts?", true, "api", "ui", "docs"), question("Which size?", false, "small", "large")), finish), finish))
+	for _, answer := range [][]string{{"no", reason}, {"yes", "then rest"}, {"3", "2 blues"}, {"1,3"}, {"2"}} {
+		m.do("answer", append([]string{m.promptOf("ann").ID}, answer...)...)
+	}
+	assert.Equal(t, "done", m.settle())
+	assert.Equal(t, []bool{false, true}, []bool{m.has("never"), m.has("noted")})
+	for _, heard := range []string{`said:\n1 reason\nand more`, "more at last", `\"2 blues\"`, `\"api, docs\"`, `\"large\"`} {
+		assert.True(t, strings.Contains(m.transcripts(), heard), heard)
+	}
+}
+
 func TestRealClaudeIsDoneWithAServerLeftRunning(t *testing.T) {
 	m := newMachine(t, "bash")
 	m.startClaude("--allowedTools", "Bash(sleep:*)")
