@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/shim/internal/workspace"
@@ -160,7 +161,7 @@ func (c *call) saveBuffer(name string) error {
 	if name == "-" {
 		for _, part := range data.Parts {
 			c.script.write(part)
-			if c.script.pending > wire.MaxChunk*4 {
+			if c.script.pending > link.MaxChunk*4 {
 				c.script.wait(func() {})
 			}
 		}

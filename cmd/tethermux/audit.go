@@ -18,7 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/proxy"
+	"tethermux/internal/near/collect"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 )
@@ -158,7 +158,7 @@ func catchUp(ctx context.Context, folders []state.Folder, until time.Time) bool 
 		hosts.Go(func() {
 			w, err := folder.Load()
 			if err == nil && w.Daemon != "" && !reaches(folder, w, until) {
-				err = proxy.CatchUp(ctx, lastKnown(folder, w), w)
+				err = collect.CatchUp(ctx, lastKnown(folder, w), w)
 			}
 			if err != nil {
 				behind.Store(true)

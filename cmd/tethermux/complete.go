@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/manual"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
@@ -58,7 +58,7 @@ func paneWords(word string) []string {
 	if len(names) != 1 {
 		return nil
 	}
-	status, err := control.Status(names[0])
+	status, err := client.ProxyStatus(names[0])
 	if err != nil {
 		folder, _ := state.For(names[0])
 		stored, _ := folder.Load() // then there is nothing to offer

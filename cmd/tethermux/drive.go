@@ -17,8 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"tethermux/internal/near/control"
-	"tethermux/internal/near/side"
+	"tethermux/internal/near/client"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -54,9 +53,9 @@ func (f waitFlags) states() []agentstate.State {
 	return []agentstate.State{agentstate.Idle, agentstate.Done, agentstate.Blocked, agentstate.Error}
 }
 
-// drive runs a command on a workspace's side connection, and turns its failure into an exit status.
-func drive(c *call, name string, timeout time.Duration, command func(context.Context, side.Workspace) error) error {
-	workspace, err := side.Named(name, ttyConsole{})
+// drive runs a command in a workspace, and turns its failure into an exit status.
+func drive(c *call, name string, timeout time.Duration, command func(context.Context, client.Workspace) error) error {
+	workspace, err := client.Named(name, ttyConsole{})
 	if err != nil {
 		return err
 	}
@@ -69,13 +68,13 @@ func drive(c *call, name string, timeout time.Duration, command func(context.Con
 	err = command(ctx, workspace)
 	switch {
 	case err == nil:
-	case errors.Is(err, side.ErrUntyped) && ctx.Err() != nil:
+	case errors.Is(err, client.ErrUntyped) && ctx.Err() != nil:
 		c.status = statusTimeout
-		return fmt.Errorf("timed out after %s; %w", timeout, err)
+		return fault.New(fault.Hint(err), "timed out after %s; %w", timeout, client.ErrUntyped)
 	case ctx.Err() != nil:
 		c.status = statusTimeout
 		return fmt.Errorf("timed out after %s", timeout)
-	case errors.Is(err, side.ErrUnreachable):
+	case errors.Is(err, wire.Unreachable):
 		c.status = statusUnreachable
 	}
 	return err
@@ -106,15 +105,15 @@ func (cmd sendCmd) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	order := wire.Order{Text: text, Enter: !cmd.NoEnter, Force: cmd.Force}
+	order := wire.SendRequest{Pane: cmd.Target.Pane, Text: text, Enter: !cmd.NoEnter, Force: cmd.Force}
 	if order.Typed() == "" {
 		return errors.New("the text is empty, and with --no-enter that leaves nothing to send")
 	}
 	if cmd.Wait || len(cmd.Waiting.Until) > 0 {
 		order.Until = cmd.Waiting.states()
 	}
-	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w side.Workspace) error {
-		return printState(w.Send(ctx, cmd.Target.Pane, order))
+	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w client.Workspace) error {
+		return printState(w.Send(ctx, order))
 	})
 }
 
@@ -165,10 +164,10 @@ type readCmd struct {
 }
 
 func (cmd readCmd) Run(c *call) error {
-	err := drive(c, cmd.Target.Name, 0, func(ctx context.Context, w side.Workspace) error {
-		return w.Read(ctx, cmd.Target.Pane, int(cmd.Lines), cmd.ANSI, os.Stdout)
+	err := drive(c, cmd.Target.Name, 0, func(ctx context.Context, w client.Workspace) error {
+		return w.Read(ctx, wire.ReadRequest{Pane: cmd.Target.Pane, Lines: int(cmd.Lines), ANSI: cmd.ANSI}, os.Stdout)
 	})
-	if errors.As(err, new(side.EndedError)) {
+	if errors.Is(err, wire.Gone) {
 		return cmd.readEnded()
 	}
 	return err
@@ -185,12 +184,12 @@ func (waitCmd) Help() string {
 }
 
 func (cmd waitCmd) Run(c *call) error {
-	order := wire.Order{Until: cmd.Waiting.states()}
+	order := wire.WaitRequest{Pane: cmd.Target.Pane, Until: cmd.Waiting.states()}
 	if cmd.Match != nil {
-		order = wire.Order{Until: cmd.Waiting.Until, Match: "(?m)" + cmd.Match.String()}
+		order = wire.WaitRequest{Pane: cmd.Target.Pane, Until: cmd.Waiting.Until, Match: "(?m)" + cmd.Match.String()}
 	}
-	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w side.Workspace) error {
-		return printState(w.Wait(ctx, cmd.Target.Pane, order))
+	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w client.Workspace) error {
+		return printState(w.Wait(ctx, order))
 	})
 }
 
@@ -207,8 +206,8 @@ func (cmd tmuxCmd) Run(c *call) error {
 		c.status = statusUsage
 		return fault.New("as in `tethermux tmux "+cmd.Name+" -- list-panes`", "no tmux command follows --")
 	}
-	return drive(c, cmd.Name, 0, func(ctx context.Context, w side.Workspace) (err error) {
-		c.status, err = w.Tmux(ctx, c.words, os.Stdin, textOnTerminal(os.Stdout), &side.TextWriter{Out: os.Stderr})
+	return drive(c, cmd.Name, 0, func(ctx context.Context, w client.Workspace) (err error) {
+		c.status, err = w.Tmux(ctx, c.words, client.Streams{Stdin: os.Stdin, Stdout: textOnTerminal(os.Stdout), Stderr: &client.TextWriter{Out: os.Stderr}})
 		return err
 	})
 }
@@ -216,7 +215,7 @@ func (cmd tmuxCmd) Run(c *call) error {
 // textOnTerminal keeps far bytes from acting on a terminal. A pipe or a file gets them as they are.
 func textOnTerminal(out *os.File) io.Writer {
 	if isTerminal(out) {
-		return &side.TextWriter{Out: out}
+		return &client.TextWriter{Out: out}
 	}
 	return out
 }
@@ -227,13 +226,14 @@ type shellCmd struct {
 }
 
 func (cmd shellCmd) Run(c *call) error {
-	attached := control.Running(cmd.Name)
+	attached := client.Attached(cmd.Name)
 	if !attached && !isTerminal(os.Stdin) {
 		return fault.New("`tethermux tmux "+cmd.Name+" -- split-window` opens one without showing it", "there is no terminal to show a shell on")
 	}
 	var id relay.SurfaceID
-	err := drive(c, cmd.Name, 0, func(ctx context.Context, w side.Workspace) (err error) {
-		id, err = w.Shell(ctx, relay.NoSurface)
+	err := drive(c, cmd.Name, 0, func(ctx context.Context, w client.Workspace) error {
+		opened, err := w.Shell(ctx, relay.NoSurface)
+		id = opened.Pane
 		return err
 	})
 	if err != nil {
@@ -251,7 +251,7 @@ func findPane(c *call, name, word string) (relay.SurfaceID, error) {
 	if err == nil {
 		return id, nil
 	}
-	err = drive(c, name, 0, func(ctx context.Context, w side.Workspace) (err error) {
+	err = drive(c, name, 0, func(ctx context.Context, w client.Workspace) (err error) {
 		id, err = w.Find(ctx, word)
 		return err
 	})

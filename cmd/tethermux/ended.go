@@ -3,10 +3,11 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
-	"tethermux/internal/near/proxy"
+	"tethermux/internal/near/collect"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -16,7 +17,7 @@ func (cmd readCmd) readEnded() error {
 	name := cmd.Target.Name
 	folder, w, err := reachable(name)
 	if err == nil && w.Daemon != "" {
-		err = proxy.Collect(lastKnown(folder, w))
+		err = collect.Ended(context.Background(), lastKnown(folder, w))
 	}
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
@@ -28,12 +28,12 @@ func (cmd forwardCmd) Run() (err error) {
 			return err
 		}
 	}
-	ports, err := control.Forward(cmd.Name, order)
-	if errors.Is(err, control.ErrNoProxy) {
+	ports, err := client.AskProxy(cmd.Name, wire.ChangeForward, order)
+	if errors.Is(err, client.ErrNoProxy) {
 		ports, err = cmd.whileDetached(order)
 	}
 	switch {
-	case errors.Is(err, control.ErrNoLink):
+	case errors.Is(err, wire.NoLink):
 		return fault.New("try again once it has reconnected", "%s: %w", cmd.Name, err)
 	case err != nil:
 		return err

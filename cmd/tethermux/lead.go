@@ -28,7 +28,7 @@ func (f openFlags) open(c *call, target transport.Target, lead state.Lead) (err 
 		return err
 	}
 	if f.Name != "" {
-		return f.openAs(c, target, lead, nil)
+		return f.openAs(c, target, lead, nil, nil)
 	}
 	settings, _ := config.Load(f.Near.Config, target.Account()) // a broken config is reported later
 	redactor := settings.Audit.Log.Redactor
@@ -39,25 +39,26 @@ func (f openFlags) open(c *call, target transport.Target, lead state.Lead) (err 
 		return err
 	}
 	const tries = 4
+	var connection *proxy.Connection
 	for i := 0; i < tries && slices.Contains(names, name); i++ {
 		f.Name = name
-		err = f.openAs(c, target, lead, names)
+		err = f.openAs(c, target, lead, names, connection)
 		rename, again := errors.AsType[proxy.RenameError](err)
 		if !again {
 			return err
 		}
-		name = cmp.Or(rename.Name, name)
+		name, connection = cmp.Or(rename.Name, name), rename.Connection
 	}
 	return fault.New("give it one with --name", "%w", proxy.RenameError{})
 }
 
-func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, names []string) error {
+func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, names []string, connection *proxy.Connection) error {
 	o, err := f.options(target)
 	if err != nil {
 		return err
 	}
 	setLead(&o, lead, false)
-	o.Names = names
+	o.Names, o.Connection = names, connection
 	if short := f.defaultName(target); len(names) > 0 && f.Name != short {
 		o.Renamed = fmt.Sprintf("this workspace is named %s, since %s belongs to another %s", f.Name, short, whatDiffers(short, f.Name, o))
 	}

@@ -8,17 +8,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
+	"tethermux/internal/near/collect"
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
-	"tethermux/relay/proxy"
 )
 
 // statusUnreachable is ssh's exit status for a connection that failed.
@@ -70,8 +74,8 @@ func (cmd attachCmd) attach(c *call) error {
 		return err
 	}
 	if id != relay.NoSurface {
-		err = control.Show(cmd.Name, id)
-		if !errors.Is(err, control.ErrNoProxy) {
+		err = client.GoTo(cmd.Name, id)
+		if !errors.Is(err, client.ErrNoProxy) {
 			for _, flag := range c.flags {
 				reportUnused(flag, cmd.Name+" is attached in another terminal")
 			}
@@ -124,9 +128,9 @@ func (cmd killCmd) kill(c *call) error {
 	if err != nil {
 		return err
 	}
-	err = control.Kill(cmd.Name, id)
-	sent := errors.Is(err, control.ErrUnanswered)
-	if !sent && !errors.Is(err, control.ErrNoProxy) && !errors.Is(err, control.ErrNoLink) {
+	_, err = client.AskProxy(cmd.Name, wire.KillPanes, wire.KillRequest{Kill: wire.Kill{Surface: id}})
+	sent := errors.Is(err, link.Lost)
+	if !sent && !errors.Is(err, client.ErrNoProxy) && !errors.Is(err, wire.NoLink) {
 		return err
 	}
 	folder, w, err := reachable(cmd.Name)
@@ -134,8 +138,12 @@ func (cmd killCmd) kill(c *call) error {
 		return err
 	}
 	o := lastKnown(folder, w)
-	o.Signals = catchSignals()
-	c.status, err = proxy.Kill(o, id, cmd.WhenReachable)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	err = collect.Kill(ctx, o, id, cmd.WhenReachable)
+	if errors.Is(err, wire.Unreachable) {
+		c.status = statusUnreachable
+	}
 	if sent && c.status == statusUnreachable {
 		return fault.New("check with "+fault.Command(append([]string{"ls"}, o.Target.Words()...)...)+"; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
 	}

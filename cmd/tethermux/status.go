@@ -21,7 +21,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/near/board"
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/monitor"
 	"tethermux/internal/near/notify"
@@ -130,8 +130,8 @@ func (cmd statusCmd) print(workspaces []listing.Workspace) error {
 
 // goToPane has a running proxy show the pane, or else attaches on this terminal until the user detaches.
 func goToPane(place board.Place) (string, error) {
-	if control.Running(place.Workspace) {
-		return fmt.Sprintf("%s has the focus in the terminal where %s is attached", place.Pane, place.Workspace), control.Show(place.Workspace, place.Pane)
+	if client.Attached(place.Workspace) {
+		return fmt.Sprintf("%s has the focus in the terminal where %s is attached", place.Pane, place.Workspace), client.GoTo(place.Workspace, place.Pane)
 	}
 	self, err := os.Executable()
 	if err != nil {

@@ -4,7 +4,6 @@ package proxy
 
 import (
 	near "tethermux/internal/near/proxy"
-	"tethermux/relay"
 )
 
 // Options are what the tethermux command has worked out from its arguments. Only that command can fill them.
@@ -13,7 +12,3 @@ type Options = near.Options
 // Run attaches to a workspace, starting it if o says so, until it ends or the user leaves.
 // It returns the status that the process should exit with.
 func Run(o Options) (int, error) { return near.Run(o) }
-
-// Kill dials a stored workspace to end a pane or, with NoSurface, all of it. With park, an order that
-// cannot reach the host is kept for the next connection to the same daemon. The status is as for Run.
-func Kill(o Options, id relay.SurfaceID, park bool) (int, error) { return near.Kill(o, id, park) }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"tethermux/internal/far/client"
+	"tethermux/internal/far/connect"
 	"tethermux/internal/far/daemon"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/shared/wire"
@@ -48,7 +49,7 @@ func Main(argv []string) int {
 	case "keeper":
 		err = keeper.Run()
 	case "link":
-		err = daemon.ServeLink()
+		err = connect.Serve()
 	case "daemon":
 		err = daemon.Run()
 	case "hash":

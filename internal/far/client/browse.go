@@ -16,7 +16,5 @@ func Browse(args []string) int {
 	if !ours(path) {
 		return printAndReturn(os.Stderr, 1, "tethermux: the URL was not opened: $TMUX names no tethermux workspace\n")
 	}
-	f := wire.Invocation{Argv: args, Env: os.Environ()}.Frame()
-	f.Kind = wire.KindBrowse
-	return exchange(path, f)
+	return exchange(path, wire.Browse, wire.Invocation{Argv: args, Env: os.Environ()})
 }

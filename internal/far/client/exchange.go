@@ -1,26 +1,24 @@
 package client
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/term"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
 // socket is a blocking socket. Package net would start the poller, for a process that lives a millisecond.
 type socket struct {
-	fd      int
-	writing sync.Mutex
+	fd int
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -37,18 +35,25 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *socket) send(f wire.Frame) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	for data := f.Append(nil); len(data) > 0; {
-		n, err := syscall.Write(s.fd, data)
+func (s *socket) Write(p []byte) (n int, err error) {
+	for n < len(p) {
+		written, err := syscall.Write(s.fd, p[n:])
 		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return err
+			return n, err
 		}
-		data = data[max(n, 0):]
+		n += max(written, 0)
 	}
-	return nil
+	return n, nil
 }
+
+// TryWrite implements link.TryWriter. It does block, but the daemon never stops reading, and so no goroutine is needed.
+func (s *socket) TryWrite(p []byte) int {
+	n, _ := s.Write(p)
+	return n
+}
+
+// Close leaves the descriptor to the end of the process, as a read may still be under way.
+func (s *socket) Close() error { return nil }
 
 func dial(path string) (*socket, error) {
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -82,10 +87,8 @@ func dialDaemon(path string) (*socket, error) {
 	return sock.DialRestored(func() (*socket, error) { return dial(path) }, func() bool { return askOwnDaemon(path) })
 }
 
-// forRealTmux is what exchange returns, in place of an exit code, for KindHandOver.
-const forRealTmux = -1
-
-func exchange(path string, frames ...wire.Frame) int {
+// exchange makes one call to the daemon at path, acts as its standard streams, and returns the exit code.
+func exchange(path string, method link.Method[wire.Invocation, wire.ExitCode], invocation wire.Invocation) int {
 	daemon, err := dialDaemon(path)
 	switch {
 	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
@@ -93,64 +96,67 @@ func exchange(path string, frames ...wire.Frame) int {
 	case err != nil:
 		return printAndReturn(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
 	}
-	for _, f := range frames {
-		_ = daemon.send(f) // if the daemon is gone, reading finds out
+	conn := link.New(daemon, link.Options{})
+	call := method.Start(conn, invocation, link.Window)
+	streams := &streams{call: call.Stream}
+	call.Push(streams.take)
+	conn.ServeUntil(call.Context())
+	streams.restore()
+	code, err := call.Wait()
+	switch {
+	case errors.Is(err, link.Lost):
+		return printAndReturn(os.Stderr, 1, "server exited unexpectedly\n")
+	case err != nil:
+		return printAndReturn(os.Stderr, 1, err.Error()+"\n")
 	}
-	return daemon.handleFrames()
+	return int(code)
 }
 
-// handleFrames acts on the daemon's frames, and returns the exit code.
-func (s *socket) handleFrames() int {
-	var savedModes *term.State
-	restore := func() {
-		if savedModes != nil {
-			_ = term.Restore(0, savedModes)
-			savedModes = nil
-		}
+// streams joins this process's standard streams to a call.
+type streams struct {
+	call       *link.Stream
+	savedModes *term.State
+}
+
+func (s *streams) take(m link.Message) error {
+	defer s.call.Release(m.Cost())
+	if !m.IsEvent {
+		_, _ = os.Stdout.Write(m.Payload)
+		return nil
 	}
-	defer restore()
-	for frames := bufio.NewReader(s); ; {
-		f, err := wire.ReadFrame(frames, nil)
-		if err != nil {
-			restore()
-			return printAndReturn(os.Stderr, 1, "server exited unexpectedly\n")
+	event, err := link.Decode[wire.CallEvent](m.Payload)
+	switch {
+	case event.WantStdin:
+		go s.sendStdin()
+	case event.Raw != nil:
+		s.restore()
+		if *event.Raw {
+			s.savedModes, _ = term.MakeRaw(0)
+			go s.sendSizes()
 		}
-		switch f.Kind {
-		case wire.KindStdout:
-			_, _ = os.Stdout.Write(f.Payload)
-		case wire.KindStderr:
-			_, _ = os.Stderr.Write(f.Payload)
-		case wire.KindStdin:
-			go s.sendStdin()
-		case wire.KindRaw:
-			restore()
-			if f.Stream != 0 {
-				savedModes, _ = term.MakeRaw(0)
-				go s.sendSizes()
-			}
-		case wire.KindHandOver:
-			return forRealTmux
-		case wire.KindReturn:
-			return int(f.Stream)
-		}
+	default:
+		_, _ = os.Stderr.Write(event.Stderr)
+	}
+	return err
+}
+
+func (s *streams) restore() {
+	if s.savedModes != nil {
+		_ = term.Restore(0, s.savedModes)
+		s.savedModes = nil
 	}
 }
 
-func (s *socket) sendStdin() {
-	buf := make([]byte, wire.MaxChunk)
-	for {
-		n, _ := os.Stdin.Read(buf)
-		if s.send(wire.Frame{Kind: wire.KindStdin, Payload: buf[:n]}) != nil || n == 0 {
-			return
-		}
-	}
+func (s *streams) sendStdin() {
+	_, _ = io.Copy(s.call, os.Stdin) // Input that cannot be read ends there.
+	_ = s.call.CloseWrite()
 }
 
-func (s *socket) sendSizes() {
+func (s *streams) sendSizes() {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	for range resized {
-		_ = s.send(wire.Message(wire.KindResize, 0, terminalSize()))
+		link.Post(s.call, terminalSize())
 	}
 }
 

@@ -24,12 +24,8 @@ func Tmux(args []string) int {
 		return printAndReturn(os.Stdout, 0, version)
 	}
 	dir, _ := os.Getwd() // if it was removed, new panes start in the session's
-	invocation := wire.Invocation{Argv: args, Env: os.Environ(), Dir: dir, Size: terminalSize()}.Frame()
-	if route == nil {
-		return exchange(daemon, invocation)
-	}
-	code := exchange(daemon, wire.Message(wire.KindRoute, 0, route), invocation)
-	if code == forRealTmux {
+	code := exchange(daemon, wire.Invoke, wire.Invocation{Argv: args, Env: os.Environ(), Dir: dir, Size: terminalSize(), Route: route})
+	if code == int(wire.HandOver) {
 		return handOver(args, flags, route.Real)
 	}
 	return code
@@ -41,7 +37,7 @@ func Call() int {
 	if !ours(path) {
 		return printAndReturn(os.Stderr, 1, "tethermux-host: $TMUX names no tethermux workspace\nhint: run `call` in one of its panes\n")
 	}
-	return exchange(path, wire.Frame{Kind: wire.KindCall})
+	return exchange(path, wire.CallRelay, wire.Invocation{})
 }
 
 // globalFlags are those that decide which server is meant. The daemon parses them all again.

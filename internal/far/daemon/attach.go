@@ -1,157 +1,191 @@
 package daemon
 
 import (
+	"context"
 	"errors"
-	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
 
+	"tethermux/internal/far/connect"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/far/view"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/rawio"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-// onAdopt serves the link that a link process offers. If the workspace is ending,
-// it says nothing, and that process tries again.
-func (d *Daemon) onAdopt(c client, f wire.Frame) {
-	l, offer, err := takeLink(c.socket, f)
-	if err != nil {
-		return
-	}
-	defer l.conn.Close(0)
-	refusal, err := d.acceptLink(c.socket, l, offer)
-	switch {
-	case errors.Is(err, errEnding):
-		<-d.ended
-	case err != nil:
-		d.log.debugf("a link process had given up: %v", err)
-	case refusal != nil:
-		d.log.debugf("refused a link: %s", refusal.Reason)
-		l.refuse(*refusal)
-	default:
-		d.serveLink(l, &offer.Hello)
-	}
+// stdio is a connection to near: the descriptors that sshd, or another pipe, gave the link process.
+type stdio struct {
+	// replay is read first.
+	replay  []byte
+	in, out *os.File
+	raw     syscall.RawConn // of in
 }
 
-var errEnding = errors.New("the workspace is ending")
-
-// acceptLink tells the link process that its offer is taken, and attaches the link unless there is a reason not to.
-func (d *Daemon) acceptLink(process io.Writer, l *link, offer linkOffer) (*wire.Refusal, error) {
-	d.attaching.Lock()
-	defer d.attaching.Unlock()
-	if d.ending {
-		return nil, errEnding
+func (s *stdio) Read(p []byte) (int, error) {
+	if len(s.replay) == 0 {
+		return rawio.Read(s.raw, p)
 	}
-	// An offer that waited while the daemon was stuck must not fence a link that is alive.
-	if err := wire.WriteFrame(process, wire.Frame{Kind: wire.KindDone}); err != nil {
+	n := copy(p, s.replay)
+	s.replay = s.replay[n:]
+	return n, nil
+}
+
+func (s *stdio) Write(p []byte) (int, error)           { return s.out.Write(p) }
+func (s *stdio) SyscallConn() (syscall.RawConn, error) { return s.out.SyscallConn() }
+func (s *stdio) Close() error                          { return errors.Join(s.in.Close(), s.out.Close()) }
+
+// takeOver completes a connect.Adopt call's offer, and returns the connection that came with it.
+func (d *Daemon) takeOver(call *link.Stream, socket *sock.Receiver, offer connect.Offer) (*link.Conn, error) {
+	link.Post(call, link.Empty{})
+	if _, err := link.Receive[link.Empty](call); err != nil {
 		return nil, err
 	}
-	refusal := d.refusalFor(offer.Hello)
-	if refusal != nil {
-		return refusal, nil
+	in, out, err := socket.TakePair()
+	if err != nil {
+		return nil, err
 	}
-	if _, owner := d.uplink.state(); offer.Proxy != owner {
-		d.pipes.Close()
-	}
-	d.attachLink(l, offer, false)
-	return nil, nil
+	rawio.GrowPipe(in)
+	rawio.GrowPipe(out)
+	transport := &stdio{replay: offer.Call, in: sock.Pollable(in, "link"), out: sock.Pollable(out, "link")}
+	transport.raw, _ = transport.in.SyscallConn() // It is open.
+	attaches := offer.Hello != nil
+	return link.New(transport, link.Options{Accepted: true, Paced: attaches, Compress: attaches, Panicked: d.log.panicked}), nil
 }
 
-func (d *Daemon) refusalFor(hello wire.Hello) *wire.Refusal {
-	switch _, proxy := d.uplink.state(); {
+// adopt serves the connection that a link process offers, until that ends.
+func (d *Daemon) adopt(call *link.Stream, socket *sock.Receiver, offer connect.Offer) error {
+	d.attaching.Lock()
+	err := d.refusalOf(offer)
+	d.attaching.Unlock()
+	if errors.Is(err, wire.Ending) {
+		<-d.ended // The link process then finds the journal, and no daemon.
+	}
+	if err != nil {
+		return err
+	}
+	conn, err := d.takeOver(call, socket, offer)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(0)
+	if offer.Hello == nil {
+		conn.Handle(append(commands{d}.handlers(), wire.Join.Handle(func(*link.Stream, wire.Target) (link.Empty, error) { return link.Empty{}, nil }))...)
+		conn.KeepAlive(wire.Heartbeat) // A connection that has died is found only by writing to it.
+		return conn.Serve()
+	}
+	s, err := d.attach(conn, offer)
+	if err != nil { // Things have changed since the check above.
+		conn.Handle(wire.Attach.Handle(func(*link.Stream, wire.Hello) (wire.Exit, error) { return wire.Exit{}, err }))
+		conn.LimitSilence(wire.DeadAfter)
+		return conn.Serve()
+	}
+	s.serve()
+	return nil
+}
+
+// refusalOf returns why an offer is not taken, or nil. The caller holds attaching.
+func (d *Daemon) refusalOf(offer connect.Offer) error {
+	hello := offer.Hello
+	switch current, proxy := d.uplink.state(); {
+	case d.ending:
+		return wire.Ending
+	case hello == nil:
+		return d.checkTarget(offer.Target)
 	case hello.Daemon != "" && hello.Daemon != d.id:
-		return &wire.Refusal{Reason: wire.ReasonGone}
+		return wire.Gone
 	case hello.Daemon != "" && hello.Proxy != proxy:
-		return &wire.Refusal{Reason: wire.ReasonElsewhere}
+		return wire.Elsewhere
 	case hello.Launch != nil && len(hello.Launch.Names) > 0 && hello.Launch.Purpose != d.lead.get().purpose:
-		return &wire.Refusal{Reason: wire.ReasonRename} // this workspace started after the name was chosen
+		return wire.Misnamed.Because(errors.New("")) // This workspace started after the name was chosen.
 	case hello.Launch != nil && hello.Launch.Exclusive:
-		return &wire.Refusal{Reason: wire.ReasonRunning}
-	case d.pipes.Open() && hello.Proxy != proxy && (d.pipes.Headless || d.uplink.current() != nil):
-		return &wire.Refusal{Reason: wire.ReasonFailed, Message: "the workspace's output belongs to the command that started it", Hint: "wait for that command or stop it, or choose another --name"}
+		return wire.Running
+	case d.pipes.Open() && hello.Proxy != proxy && (d.pipes.Headless || current != nil):
+		return fault.New("wait for that command or stop it, or choose another --name", "the workspace's output belongs to the command that started it")
 	}
 	return nil
 }
 
-func (d *Daemon) attachLink(l *link, offer linkOffer, created bool) {
-	var kept bool
-	offer.Rules, kept = keepAlerts(d.admitter.currentRules(), offer.Rules)
-	if kept {
+// checkTarget keeps a command from a workspace that has only taken the name of the one that it was meant for.
+func (d *Daemon) checkTarget(target wire.Target) error {
+	if target.Daemon == "" || target.Daemon == d.id {
+		return nil
+	}
+	return wire.Replaced.Because(fault.New("`tethermux attach "+d.name+"` shows the one that runs now",
+		"the %s that was known here has ended, and another of that name runs now; it was left alone", d.name))
+}
+
+// attach makes a connection the workspace's link, in place of any other. An offer with a Lead is the one that started the workspace.
+func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) {
+	d.attaching.Lock()
+	defer d.attaching.Unlock()
+	hello, created := offer.Hello, offer.Lead != nil
+	old, owner := d.uplink.state()
+	if !created {
+		if err := d.refusalOf(offer); err != nil {
+			return nil, err
+		}
+		if hello.Proxy != owner {
+			d.pipes.Close()
+		}
+	}
+	d.log.setDebug(hello.Debug)
+	d.log.debugf("attached a link of proxy %s", hello.Proxy)
+	_, keptAlerts := d.configure(hello.Rules)
+	if keptAlerts {
 		offer.Warnings = append(offer.Warnings, "alerts still go to the [notify] host_command of your other machine; host_command = [] here ends them")
 	}
-	redactor := d.configure(offer.Rules, func(text string) { offer.Warnings = append(offer.Warnings, text) })
-	d.log.setDebug(offer.Debug)
-	d.log.debugf("attached a link of proxy %s", offer.Proxy)
-	d.admitter.attach(l, offer, created, redactor)
-}
 
-// linkAttached and linkDetached are called under the uplink's lock.
-func (d *Daemon) linkAttached(conn *wire.Conn) {
-	d.updates.paneChanged(relay.NoSurface)
-	d.pipes.Attach(conn)
-}
-
-func (d *Daemon) linkDetached(conn *wire.Conn) {
-	d.journal.Detach(conn)
-	d.updates.paneChanged(relay.NoSurface)
-	d.agents.linkLost(conn.Silence())
-	d.pipes.Detach()
-}
-
-// serveLink reads a link until it ends. With a hello, it first brings the proxy up to date.
-func (d *Daemon) serveLink(l *link, hello *wire.Hello) {
-	defer d.endLink(l)
-	defer d.log.recoverFrom("dropped the link")
-	if hello != nil {
-		d.catchUp(l, *hello)
+	s := &session{
+		daemon: d, conn: conn, proxy: hello.Proxy, told: make(chan struct{}),
+		updateDue: make(chan struct{}, 1), exit: make(chan wire.Exit, 1), copies: make(chan wire.Clipboard, 1),
 	}
-	d.readLink(l)
-}
-
-func (d *Daemon) catchUp(l *link, hello wire.Hello) {
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.views = view.NewSet(s.ctx, conn, d.panes)
 	if hello.Viewer {
-		l.viewer = &shimapi.Client{TTY: "tethermux", Term: hello.Term, Cols: hello.Size.Cols, Rows: hello.Size.Rows}
+		s.viewer = &shimapi.Client{TTY: "tethermux", Term: hello.Term, Cols: hello.Size.Cols, Rows: hello.Size.Rows}
 	}
-	d.setViewer(l, l.viewer)
-	d.updates.sendAll(l.conn)
-	l.conn.Send(wire.Frame{Kind: wire.KindCaughtUp})
-	l.conn.Watch(wire.DeadAfter)
-	if l.behind {
-		go d.streamJournal(l)
+	s.feed, s.welcome = d.admitter.Attach(conn, hello.Proxy)
+	s.welcome.Created, s.welcome.Restarted = created, offer.Restarted
+	s.welcome.Warnings = offer.Warnings
+	s.welcome.Now = time.Now().Unix()
+	d.uplink.set(s)
+	if old != nil {
+		old.cancel(wire.Elsewhere)
+		time.AfterFunc(wire.CloseTimeout, func() { old.conn.Fail(net.ErrClosed) }) // Until then it is read, so that it can take its refusal.
 	}
+	d.pipes.Attach()
+	d.alerts.proxyAttached(hello.Proxy == owner)
+	d.updates.resend(s)
+	return s, nil
 }
 
-func (d *Daemon) readLink(l *link) {
-	mux := wire.NewFarMux(l.conn, d.services())
-	defer mux.Close()
-	handlers := linkHandlers()
-	for {
-		f, err := l.conn.Recv()
-		// A fenced link is read on, which lets it take its refusal.
-		if handle := handlers[f.Kind]; err == nil && handle != nil && !l.isFenced() {
-			err = handle(d, l, f)
-		} else if f.Kind.IsStream() && err == nil && !l.isFenced() {
-			err = mux.Handle(f)
-		}
-		if err != nil {
-			d.log.debugf("a link ended: %v", err)
-			return
-		}
-		l.views.attachWaiting()
-	}
-}
-
-func (d *Daemon) endLink(l *link) {
+// detach follows the end of a session's link.
+func (d *Daemon) detach(s *session) {
 	defer d.log.recoverFrom("missed the end of a link")
-	l.views.closeAll()
-	d.uplink.drop(l)
-	l.conn.Close(0)
+	s.cancel(s.conn.Err())
+	s.feed.Detach()
+	d.startReading()
+	d.attaching.Lock()
+	if d.uplink.current() == s {
+		d.uplink.set(nil)
+		d.pipes.Detach()
+		d.updates.paneChanged(relay.NoSurface)
+	}
+	d.attaching.Unlock()
 	d.setViewer(nil, nil)
 }
 
-// setViewer tells the shim of the viewer, if l is still the current link or, for nil, if there is still none.
-func (d *Daemon) setViewer(l *link, viewer *shimapi.Client) {
+// setViewer tells the shim of the viewer, if s is still the current session or, for nil, if there is still none.
+func (d *Daemon) setViewer(s *session, viewer *shimapi.Client) {
 	d.viewing.Lock()
 	defer d.viewing.Unlock()
-	if d.uplink.current() == l {
+	if d.uplink.current() == s {
 		d.tmux.SetViewer(viewer)
 	}
 }

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"sync"
 
+	"tethermux/internal/far/admit"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/filter"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
@@ -28,9 +30,10 @@ const reportFocus, stopReportingFocus = "\x1b[?1004h", "\x1b[?1004l"
 // console is the terminal of a `tmux attach-session`.
 type console struct {
 	pane.NoLink
-	admitter *admitter
-	panes    *pane.Set
-	caller   *caller
+	admitter  *admit.Admitter
+	workspace relay.WorkspaceID
+	panes     *pane.Set
+	caller    *caller
 	// pane is where the client runs, or NoSurface.
 	pane relay.SurfaceID
 	pid  int
@@ -68,13 +71,7 @@ func (c *console) enqueue(item []byte) {
 }
 
 // SetRaw implements shimapi.Console.
-func (c *console) SetRaw(raw bool) {
-	f := wire.Frame{Kind: wire.KindRaw}
-	if raw {
-		f.Stream = 1
-	}
-	_ = c.caller.send(f, true) // a client that left ends the context
-}
+func (c *console) SetRaw(raw bool) { link.Post(c.caller.stream, wire.CallEvent{Raw: &raw}) }
 
 // consoleView is one pane on a console. The interpreter sizes the pane, so the view gives no size.
 type consoleView struct {
@@ -150,7 +147,7 @@ func (v *consoleView) serve(ctx context.Context) error {
 			v.draw()
 			return nil
 		case <-ctx.Done():
-			if v.caller.gone.Err() != nil {
+			if v.caller.stream.Context().Err() != nil {
 				return shimapi.ErrDetached
 			}
 			return nil
@@ -162,7 +159,7 @@ func (v *consoleView) press(input []byte) error {
 	keys, detach := v.Keys(input)
 	if len(keys) > 0 {
 		// The user may have left, or the policy changed, since the last keys.
-		if !v.mayType || !v.admitter.allows(v.admitter.policy(), v.origin(), v.Pane, relay.SendText{}) {
+		if !v.mayType || !v.admitter.Allows(v.admitter.Rules().Policy, v.origin(), v.Pane, relay.SendText{}) {
 			if err := v.ask(relay.SendText{}); err != nil {
 				return err
 			}
@@ -182,7 +179,7 @@ func (c *console) origin() shimapi.Origin {
 
 // ask puts a right on record. The keys themselves are a terminal's, and are not.
 func (v *consoleView) ask(right relay.Params) error {
-	grant, err := v.admitter.admit(v.origin(), relay.NewRequest("", v.admitter.greeting.Workspace, v.Pane, right))
+	grant, err := v.admitter.Admit(v.origin(), relay.NewRequest("", v.workspace, v.Pane, right))
 	if err == nil {
 		grant.Done(nil)
 	}
@@ -228,6 +225,6 @@ func (v *consoleView) draw() {
 }
 
 func (c *console) write(data []byte) {
-	_, _ = c.caller.stream(wire.KindStdout).Write(data) // a client that left ends the context
-	c.caller.flush()
+	_, _ = c.caller.stream.Write(data) // a client that left ends the context
+	c.caller.stream.Conn().Flush()
 }

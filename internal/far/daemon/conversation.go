@@ -1,12 +1,12 @@
 package daemon
 
 import (
-	"os"
 	"path/filepath"
 	"time"
 
 	"tethermux/internal/far/conversation"
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/launch"
 	"tethermux/relay"
 )
@@ -36,39 +36,11 @@ func (d *Daemon) noteConversation() {
 	}
 	dir, err := login.StateDir()
 	if err == nil {
-		err = note.Save(filepath.Join(dir, key(d.name)+noteSuffix))
+		err = note.Save(filepath.Join(dir, places.Key(d.name)+places.NoteSuffix))
 	}
 	if err != nil {
 		d.log.debugf("the lead's conversation was not noted: %v", err)
 		return
 	}
 	d.lead.update(func(l *leadState) { l.noted = note })
-}
-
-// enterConversation makes a resumed Claude Code return to the conversation noted for the workspace, and
-// returns a warning if it cannot be sure to. A Claude Code that is not resumed forgets the note.
-func enterConversation(name string, spec launch.Spec, lead *login.Launch) (warnings []string) {
-	var note conversation.Note
-	var found bool
-	for _, path := range filesIn(login.StateDirs(), key(name), noteSuffix) {
-		if !found && spec.Resume {
-			note, found = conversation.Load(path)
-		} else if spec.Kind == launch.KindClaude && !spec.Resume {
-			os.Remove(path)
-		}
-	}
-	switch {
-	case !spec.Resume:
-	case !found:
-		lead.Argv = append(lead.Argv, "--continue")
-		return []string{"the lead's conversation is not known, so Claude Code continues the latest one in " + lead.Dir}
-	case !note.HasTranscript(conversation.ConfigDir(lead.Env)):
-		return []string{"Claude Code has nothing saved of the lead's conversation, so this is a new one"}
-	default:
-		lead.Argv = append(lead.Argv, "--resume", note.ID)
-		if worktree := note.Worktree(); worktree != "" {
-			lead.Dir = worktree
-		}
-	}
-	return nil
 }

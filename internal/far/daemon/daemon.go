@@ -1,5 +1,4 @@
-// Package daemon is the process that holds a workspace on the host, and the short-lived
-// process that hands it each new link.
+// Package daemon is the process that holds a workspace on the host.
 package daemon
 
 import (
@@ -8,22 +7,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tethermux/internal/far/journal"
+	"tethermux/internal/far/admit"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/far/upload"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/shim"
-)
-
-const (
-	// lastCallsTimeout is how long calls under way get when the workspace ends.
-	lastCallsTimeout = time.Second
-	// lastAckTimeout is how long the proxy gets to acknowledge the end, before that goes to the journal.
-	lastAckTimeout = 5 * time.Second
 )
 
 // Daemon is one workspace. It joins the parts, which do not change once it runs. Locks are taken in
@@ -33,20 +28,23 @@ type Daemon struct {
 	workspace        relay.WorkspaceID
 	started          time.Time
 
-	tmux      *shim.Server
-	spawner   *proc.Spawner
-	uploads   upload.Folder
-	deskCalls deskCalls
-	panes     *pane.Set
-	pipes     *pane.Pipes
-	journal   *journal.Journal
-	admitter  *admitter
-	uplink    *uplink
-	updates   *updates
-	agents    *agents
-	log       *logger
-	upkeep    *upkeep
-	budget    budget
+	tmux     *shim.Server
+	spawner  *proc.Spawner
+	uploads  upload.Folder
+	panes    *pane.Set
+	pipes    *pane.Pipes
+	admitter *admit.Admitter
+	uplink   *uplink
+	updates  *updates
+	alerts   *alerts
+	prompts  prompts
+	closed   closedPanes
+	redactor atomic.Pointer[redact.Redactor]
+	// startReading lets the lead's output be read, once its first view is attached or none can come.
+	startReading func()
+	log          *logger
+	upkeep       *upkeep
+	budget       budget
 
 	lastScreens lastScreens
 	lead        leadTracker
@@ -69,7 +67,7 @@ func (d *Daemon) paneExited(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	defer d.log.recoverFrom("stopped handling the exit of pane " + id.String())
 	d.log.debugf("pane %s exited with status %d", id, exit.Status())
 	d.lead.noteStatus(id, exit.Status())
-	d.admitter.paneExited(id, run, exit.Status())
+	d.admitter.PaneExited(id, run, exit.Status())
 	d.reportExit(id, run, exit)
 	d.updates.paneChanged(id)
 	if d.pipes.Headless && id == relay.Lead && run == 1 {
@@ -81,32 +79,39 @@ func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 	d.log.debugf("pane %s closed", last.ID)
 	d.lead.noteStatus(last.ID, last.Status)
 	if ran {
-		d.agents.paneClosed(last)
+		d.alerts.queue.Forget(last.ID)
+		d.prompts.forget(last.ID)
+		d.closed.add(last)
 		d.updates.paneClosed(last)
 	}
-	d.admitter.paneClosed(last.ID, ran, last.Status)
+	d.admitter.PaneClosed(last.ID, ran, last.Status)
 }
 
-// kill carries out the user's order, and returns the KindDone frame that says how it went.
-func (d *Daemon) kill(order wire.Kill) wire.Frame {
-	done := wire.Frame{Kind: wire.KindDone}
-	if order.Daemon != d.id {
-		done.Payload = []byte(wire.KillVoid)
-		return done
+// kill ends a pane or, with NoSurface, all of them, as the user has ordered.
+func (d *Daemon) kill(id relay.SurfaceID) error {
+	d.admitter.Killed(id)
+	if err := d.tmux.Kill(id); err != nil && id != relay.NoSurface {
+		return fault.New("`tethermux ls` lists the panes", "%w", err)
 	}
-	d.admitter.killed(order.Surface)
-	err := d.tmux.Kill(order.Surface)
-	if err != nil && order.Surface != relay.NoSurface {
-		done.Payload = []byte(err.Error())
+	return nil
+}
+
+func (d *Daemon) serveKill(_ *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
+	if order.Daemon != "" && order.Daemon != d.id {
+		return wire.KillResult{Void: true}, nil
 	}
-	return done
+	err := d.kill(order.Surface)
+	if open, _ := d.admitter.Held(); err == nil && len(open) == 0 {
+		<-d.ended // The caller is waiting to collect the journal.
+	}
+	return wire.KillResult{Last: d.admitter.Last()}, err
 }
 
 // runUntilEmpty blocks until no process is left, and then hands the last entries over.
 func (d *Daemon) runUntilEmpty() {
 	alerting, stopAlerts := context.WithCancel(context.Background())
-	var alerts sync.WaitGroup
-	alerts.Go(func() { d.agents.run(alerting) })
+	var alerter sync.WaitGroup
+	alerter.Go(func() { d.alerts.run(alerting) })
 	d.panes.Wait()
 	stopAlerts()
 	d.attaching.Lock()
@@ -114,27 +119,23 @@ func (d *Daemon) runUntilEmpty() {
 	d.attaching.Unlock()
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
-	d.calls.awaitNone(lastCallsTimeout)
+	d.calls.awaitNone(wire.CloseTimeout)
 	status := d.lead.get().status
 	d.tmux.Close()
-	alerts.Wait()
+	alerter.Wait()
 	d.spawner.WaitEnded()
 
-	d.admitter.record(outcome(wire.Ended, relay.NoSurface, &status))
-	_, redactor := d.agents.settings()
-	screens := d.lastScreens.frames(redactor)
-	if l := d.uplink.current(); l != nil {
-		l.conn.Send(screens...)
-		l.conn.Send(wire.Message(wire.KindExit, 0, wire.Exit{Status: status}))
-		// A proxy may take long over the lead's last output, and says so with its heartbeat.
-		for acknowledged := false; !acknowledged && l.conn.Busy(); {
-			acknowledged = d.journal.WaitAcknowledged(lastAckTimeout)
-		}
-		d.journal.WaitAcknowledged(lastAckTimeout)
-		d.uplink.drop(l)
+	d.admitter.Record(admit.Outcome(wire.Ended, relay.NoSurface, &status))
+	screens := d.lastScreens.all(d.redactor.Load())
+	seen := false
+	if s := d.uplink.current(); s != nil {
+		seen = s.finish(wire.Exit{Status: status, Last: d.admitter.Last(), Screens: screens})
 	}
-	d.journal.Close()
+	d.admitter.Close()
 	d.saveScreens(screens)
+	if !seen { // An end under the user's eyes needs no alert.
+		d.alerts.giveLast()
+	}
 	d.log.debugf("ended with status %d", status)
 	d.log.flush()
 }
@@ -145,9 +146,13 @@ type callCount struct {
 	changed syncutil.Broadcast
 }
 
-func (c *callCount) add(change int64) {
-	c.running.Add(change)
-	c.changed.Notify()
+// add counts a call until its answer has left.
+func (c *callCount) add(s *link.Stream) {
+	c.running.Add(1)
+	context.AfterFunc(s.Context(), func() {
+		c.running.Add(-1)
+		c.changed.Notify()
+	})
 }
 
 func (c *callCount) awaitNone(limit time.Duration) {

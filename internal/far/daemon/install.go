@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -63,7 +64,7 @@ func (in *installation) close() {
 
 // restore puts back what is missing.
 func (in *installation) restore() error {
-	if time.Since(in.failed) < reinstallPause || !slices.ContainsFunc(in.files, missing) {
+	if time.Since(in.failed) < reinstallPause || !slices.ContainsFunc(in.files, places.Missing) {
 		return nil
 	}
 	err := in.write()
@@ -87,7 +88,7 @@ func (in *installation) write() error {
 			return err
 		}
 	}
-	if program := filepath.Join(in.dir, "tethermux-host"); missing(program) {
+	if program := filepath.Join(in.dir, "tethermux-host"); places.Missing(program) {
 		if err := copyProgram(program, in.program); err != nil {
 			return err
 		}
@@ -114,7 +115,7 @@ func spareShimDir(socket, daemon string) string {
 
 // linkSpareShim keeps the host's own tmux from taking a call before a removed installation is put back.
 func linkSpareShim(dir string) {
-	if shim := filepath.Join(dir, "tmux"); missing(shim) {
+	if shim := filepath.Join(dir, "tmux"); places.Missing(shim) {
 		_ = os.Mkdir(dir, 0o700) // a failure leaves only the first shim
 		_ = os.Symlink(fmt.Sprintf("/proc/%d/exe", os.Getpid()), shim)
 	}
@@ -145,11 +146,6 @@ func copyProgram(path string, program *os.File) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-func missing(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
 }
 
 // installBrowser returns the value for $BROWSER, or "" if the program cannot be put in place.

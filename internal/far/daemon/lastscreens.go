@@ -2,15 +2,14 @@ package daemon
 
 import (
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/pane"
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -19,8 +18,7 @@ import (
 
 const (
 	// lastHistory is how many lines above the screen are kept with it, for an error that has scrolled away.
-	lastHistory   = 100
-	screensSuffix = ".screens"
+	lastHistory = 100
 )
 
 // lastScreens keeps the screens of the panes that closed last. They are redacted as they are read,
@@ -56,11 +54,11 @@ func (s *lastScreens) get(id relay.SurfaceID, redactor *redact.Redactor) (wire.L
 	return wire.LastScreen{}, false
 }
 
-func (s *lastScreens) frames(redactor *redact.Redactor) (frames []wire.Frame) {
+func (s *lastScreens) all(redactor *redact.Redactor) (screens []wire.LastScreen) {
 	for _, last := range s.snapshot() {
-		frames = append(frames, wire.Message(wire.KindLastScreen, 0, redactScreen(last, redactor)))
+		screens = append(screens, redactScreen(last, redactor))
 	}
-	return frames
+	return screens
 }
 
 func (s *lastScreens) snapshot() []wire.LastScreen {
@@ -108,36 +106,9 @@ func (t keptTerminal) Close() {
 	t.daemon.lastScreens.add(last)
 }
 
-// saveScreens leaves the frames beside the journal, if there is one to collect.
-func (d *Daemon) saveScreens(frames []wire.Frame) {
-	var data []byte
-	for _, f := range frames {
-		data = f.Append(data)
-	}
-	for _, path := range filesIn(login.StateDirs(), key(d.name)+"-"+d.id, journalSuffix) {
-		_ = os.WriteFile(strings.TrimSuffix(path, journalSuffix)+screensSuffix, data, 0o600) // the record stands without them
-	}
-}
-
-// sendScreens hands over what ended daemons of this name have left, and deletes it.
-func sendScreens(name string) error {
-	expireScreens()
-	for _, path := range filesIn(login.StateDirs(), key(name), screensSuffix) {
-		for f := range journal.Read(path) {
-			if err := reply(f); err != nil {
-				return err
-			}
-		}
-		os.Remove(path)
-	}
-	return nil
-}
-
-// expireScreens deletes the last screens that nobody has fetched in time, whatever their workspace.
-func expireScreens() {
-	for _, path := range filesIn(login.StateDirs(), "", screensSuffix) {
-		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > wire.LastScreenLife {
-			os.Remove(path)
-		}
+// saveScreens leaves the screens beside the journal, if there is one to collect.
+func (d *Daemon) saveScreens(screens []wire.LastScreen) {
+	for _, path := range places.FilesIn(login.StateDirs(), places.Key(d.name)+"-"+d.id, places.JournalSuffix) {
+		_ = journal.WriteScreens(strings.TrimSuffix(path, places.JournalSuffix)+places.ScreensSuffix, screens) // the record stands without them
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/far/admit"
 	"tethermux/internal/far/conversation"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/launch"
@@ -20,7 +21,6 @@ const (
 	noteDelay = time.Second
 	// successorAge is how soon a lead exits after it has started itself again in another window.
 	successorAge = 30 * time.Second
-	noteSuffix   = ".conversation"
 )
 
 // leadState is what the daemon knows of its lead.
@@ -74,9 +74,9 @@ func (d *Daemon) leadStarted(id relay.SurfaceID, purpose wire.Purpose, lead wire
 	d.lead.update(func(l *leadState) {
 		*l = leadState{failed: l.failed, status: l.status, purpose: purpose, pane: id, loginShell: len(lead.Argv) == 0, configDir: conversation.ConfigDir(lead.Env)}
 	})
-	started := outcome(wire.Started, id, nil)
+	started := admit.Outcome(wire.Started, id, nil)
 	started.Argv = lead.Argv
-	d.admitter.record(started)
+	d.admitter.Record(started)
 	d.paneActed(id)
 }
 
@@ -105,7 +105,7 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	if t := d.panes.Get(id); failed && len(others) > 0 && t != nil {
 		exit.Notice = fmt.Sprintf("The lead exited with status %d; the other panes run on.\r\n"+
 			"`tethermux resume %s` starts it again. Ctrl-C closes this pane.", exit.Status(), d.name)
-		t.OnInterrupt(func() { d.kill(wire.Kill{Daemon: d.id, Surface: id}) })
+		t.OnInterrupt(func() { _ = d.kill(id) }) // The pane may have closed meanwhile.
 	}
 	d.tmux.Exited(id, run, exit)
 	handedOver := lead.successor != nil && slices.ContainsFunc(others, func(p wire.Pane) bool {
@@ -134,28 +134,8 @@ func (l *leadTracker) noteHandOver(from shimapi.Origin, method relay.Method, to 
 	})
 }
 
-// onRestartLead starts a lead that the link process has resolved in a fresh login environment.
-func (d *Daemon) onRestartLead(c client, f wire.Frame) {
-	done := wire.Frame{Kind: wire.KindDone}
-	if err := d.restartLead(c, f); err != nil {
-		done.Payload = []byte(err.Error())
-	}
-	_ = wire.WriteFrame(c.socket, done) // the client may have left
-}
-
-func (d *Daemon) restartLead(c client, f wire.Frame) error {
-	purpose, err := wire.Parse[wire.Purpose](f)
-	if err != nil {
-		return err
-	}
-	lead, err := wire.ReadInvocation(c.frames)
-	if err != nil {
-		return err
-	}
-	// This call skips the policy, so it is not for the team's own programs.
-	if d.spawner.PaneOf(c.pid) != relay.NoSurface {
-		return errors.New("a process in the workspace cannot start its lead")
-	}
+// restartLead starts a lead that the link process has resolved in a fresh login environment.
+func (d *Daemon) restartLead(purpose wire.Purpose, lead wire.Invocation) error {
 	d.restarting.Lock()
 	defer d.restarting.Unlock()
 	if !d.leadFailed() {

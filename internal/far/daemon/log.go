@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/redact"
 )
 
 const (
-	crashLog = "crash.log"
 	debugLog = "debug.log"
 	// maxLogSize is the size at which a log is renamed to end in .old.
 	maxLogSize = 1 << 20
@@ -77,11 +77,11 @@ func (l *logger) panicked(what string, value any) {
 	_, repeated := l.panics[what]
 	if !repeated {
 		l.panics[what] = time.Now()
-		l.queueLocked(crashLog, fmt.Sprintf("recovered from a panic (%s): %v", what, value), debug.Stack())
+		l.queueLocked(places.CrashLog, fmt.Sprintf("recovered from a panic (%s): %v", what, value), debug.Stack())
 	}
 	l.mu.Unlock()
 	if !repeated {
-		l.warn(fmt.Sprintf("the daemon hit a bug (%s) and runs on; see %s on the host", what, filepath.Join(l.dir, crashLog)))
+		l.warn(fmt.Sprintf("the daemon hit a bug (%s) and runs on; see %s on the host", what, filepath.Join(l.dir, places.CrashLog)))
 	}
 }
 
@@ -122,7 +122,7 @@ func (l *logger) flush() {
 
 // catchCrashes sends the stack of a fatal error to the crash log, since a daemon has no stderr.
 func (l *logger) catchCrashes() {
-	if file, err := openLog(filepath.Join(l.dir, crashLog)); err == nil {
+	if file, err := openLog(filepath.Join(l.dir, places.CrashLog)); err == nil {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{}) // it is only an aid
 		file.Close()
 	}

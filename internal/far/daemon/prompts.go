@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tethermux/authz"
+	"tethermux/internal/far/admit"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -48,7 +49,7 @@ func (ps *prompts) changed(id relay.SurfaceID, status agentstate.Status, now tim
 		return nil
 	}
 	add := func(what wire.What, detail string) {
-		e := outcome(what, id, nil)
+		e := admit.Outcome(what, id, nil)
 		e.Detail = detail
 		entries = append(entries, e)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"tethermux/internal/far/places"
 	"tethermux/internal/far/shimapi"
 )
 
@@ -24,15 +25,15 @@ func isRealClient(frames *bufio.Reader) bool {
 }
 
 // refuseRealClient answers with tmux's exit message, whose text the client prints.
-func (d *Daemon) refuseRealClient(c client) {
+func (c client) refuseRealClient(sent io.Reader) {
 	const exit, protocol, headerSize = 203, 8, 16
-	text := "this socket is a tethermux workspace's, which a real tmux cannot talk to; run the `tmux` on PATH, " + filepath.Join(binDir(), "tmux")
-	d.Unsupported(shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}, "a real tmux client connected to the workspace's socket")
+	text := "this socket is a tethermux workspace's, which a real tmux cannot talk to; run the `tmux` on PATH, " + filepath.Join(places.BinDir(), "tmux")
+	shimHost{c.daemon}.Unsupported(shimapi.Origin{Caller: c.daemon.spawner.PaneOf(c.pid)}, "a real tmux client connected to the workspace's socket")
 	var message []byte
 	for _, word := range []int{exit, headerSize + 4 + len(text) + 1, protocol, os.Getpid(), 1} {
 		message = binary.LittleEndian.AppendUint32(message, uint32(word))
 	}
 	_ = c.socket.SetDeadline(time.Now().Add(realClientTimeout))
 	_, _ = c.socket.Write(append(message, text+"\x00"...)) // the client may have left
-	_, _ = io.Copy(io.Discard, c.frames)                   // closing on what it has sent would reset the connection
+	_, _ = io.Copy(io.Discard, sent)                       // closing on what it has sent would reset the connection
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 
 	"tethermux/authz"
@@ -9,64 +10,67 @@ import (
 	"tethermux/relay"
 )
 
+// shimHost is what the daemon does for the tmux interpreter.
+type shimHost struct{ daemon *Daemon }
+
 // Admit implements shimapi.Host.
-func (d *Daemon) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
-	grant, err := d.admitter.admit(d.hideTyped(from, req))
-	d.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
+func (h shimHost) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	grant, err := h.daemon.admitter.Admit(h.daemon.hideTyped(from, req))
+	h.daemon.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
 	if err == nil {
-		d.lead.noteHandOver(from, req.Method, grant.Surface)
+		h.daemon.lead.noteHandOver(from, req.Method, grant.Surface)
 	}
 	return grant, err
 }
 
 // Unsupported implements shimapi.Host.
-func (d *Daemon) Unsupported(from shimapi.Origin, reason string) {
-	d.admitter.record(wire.Entry{What: wire.Unsupported, Caller: from.Caller, Surface: relay.NoSurface, Argv: from.Argv, Detail: reason})
+func (h shimHost) Unsupported(from shimapi.Origin, reason string) {
+	h.daemon.admitter.Record(wire.Entry{What: wire.Unsupported, Caller: from.Caller, Surface: relay.NoSurface, Argv: from.Argv, Detail: reason})
 }
 
 // NewTerminal implements shimapi.Host.
-func (d *Daemon) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
-	return keptTerminal{Terminal: d.panes.Open(id, cols, rows, historyLimit), id: id, daemon: d}
+func (h shimHost) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) shimapi.Terminal {
+	return keptTerminal{Terminal: h.daemon.panes.Open(id, cols, rows, historyLimit), id: id, daemon: h.daemon}
 }
 
 // RunJob implements shimapi.Host.
-func (d *Daemon) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
-	return d.spawner.RunJob(ctx, job)
+func (h shimHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
+	return h.daemon.spawner.RunJob(ctx, job)
 }
 
 // Changed implements shimapi.Host.
-func (d *Daemon) Changed() { d.updates.paneChanged(relay.NoSurface) }
+func (h shimHost) Changed() { h.daemon.updates.paneChanged(relay.NoSurface) }
 
 // Clipboard implements shimapi.Host. The proxy applies the policy.
-func (d *Daemon) Clipboard(from shimapi.Origin, text []byte) {
+func (h shimHost) Clipboard(from shimapi.Origin, text []byte) {
 	if len(text) <= wire.MaxClipboard {
-		d.uplink.send(wire.Frame{Kind: wire.KindClipboard, Stream: uint32(from.Caller + 1), Payload: text})
+		h.daemon.uplink.copy(wire.Clipboard{From: from.Caller, Text: bytes.Clone(text)})
 	}
 }
 
 // DetachViewer implements shimapi.Host.
-func (d *Daemon) DetachViewer() { d.uplink.send(wire.Frame{Kind: wire.KindDetach}) }
+func (h shimHost) DetachViewer() { h.daemon.updates.detach() }
 
 // Panicked implements shimapi.Host.
-func (d *Daemon) Panicked(what string, value any) { d.log.panicked(what, value) }
+func (h shimHost) Panicked(what string, value any) { h.daemon.log.panicked(what, value) }
 
 // Record implements shimapi.Host.
-func (d *Daemon) Record(from shimapi.Origin, e wire.Entry) {
+func (h shimHost) Record(from shimapi.Origin, e wire.Entry) {
 	e.Caller = from.Caller
 	e.Surface = relay.NoSurface
 	e.Argv = from.Argv
-	d.admitter.record(e)
+	h.daemon.admitter.Record(e)
 }
 
 // Policy implements shimapi.Host.
-func (d *Daemon) Policy() authz.Policy { return d.admitter.policy() }
+func (h shimHost) Policy() authz.Policy { return h.daemon.admitter.Rules().Policy }
 
 // InScope implements shimapi.Host.
-func (d *Daemon) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
-	return d.admitter.allows(authz.Policy{PaneScope: d.Policy().PaneScope}, from, id, relay.Focus{})
+func (h shimHost) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
+	return h.daemon.admitter.Allows(authz.Policy{PaneScope: h.Policy().PaneScope}, from, id, relay.Focus{})
 }
 
 // Allows implements shimapi.Host.
-func (d *Daemon) Allows(from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
-	return d.admitter.allows(d.Policy(), from, id, params)
+func (h shimHost) Allows(from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
+	return h.daemon.admitter.Allows(h.Policy(), from, id, params)
 }

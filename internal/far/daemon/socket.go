@@ -9,11 +9,16 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"time"
 
+	"tethermux/internal/far/connect"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -22,7 +27,10 @@ import (
 // acceptPause follows a failed accept, which mostly means that descriptors have run out.
 const acceptPause = 50 * time.Millisecond
 
-func (d *Daemon) accept(listener *sock.Listener) {
+// socketServer serves the programs on the host that connect to the daemon's socket.
+type socketServer struct{ daemon *Daemon }
+
+func (s socketServer) accept(listener *sock.Listener) {
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -31,102 +39,158 @@ func (d *Daemon) accept(listener *sock.Listener) {
 		case err != nil:
 			time.Sleep(acceptPause)
 		default:
-			go d.serve(conn)
+			go s.serve(conn)
 		}
 	}
 }
 
-// client is a connection to the daemon's socket.
+// client is one connection to the daemon's socket.
 type client struct {
-	socket *wire.Socket
-	// frames reads the socket from after the first frame.
-	frames io.Reader
+	daemon *Daemon
+	socket *sock.Receiver
 	pid    int
 }
 
-// serve answers one connection to the daemon's socket.
-func (d *Daemon) serve(conn *net.UnixConn) {
-	defer conn.Close()
+// peeked is a socket whose first bytes have been looked at.
+type peeked struct {
+	*sock.Receiver
+	reader *bufio.Reader
+}
+
+func (p peeked) Read(b []byte) (int, error) { return p.reader.Read(b) }
+
+func (s socketServer) serve(socket *net.UnixConn) {
+	d := s.daemon
+	defer socket.Close()
 	defer d.log.recoverFrom("ended a call")
-	pid, err := sock.Peer(conn)
+	pid, err := sock.Peer(socket)
 	if err != nil {
 		return
 	}
-	c := client{socket: &wire.Socket{UnixConn: conn}, pid: pid}
+	c := client{daemon: d, socket: &sock.Receiver{UnixConn: socket}, pid: pid}
 	defer c.socket.DropFiles()
-	frames := bufio.NewReader(c.socket)
-	c.frames = frames
-	if isRealClient(frames) {
-		d.refuseRealClient(c)
+	reader := bufio.NewReader(c.socket)
+	if isRealClient(reader) {
+		c.refuseRealClient(reader)
 		return
 	}
-	f, err := wire.ReadFrame(c.frames, nil)
-	if handle := socketHandlers[f.Kind]; err == nil && handle != nil {
-		handle(d, c, f)
+	conn := link.New(peeked{c.socket, reader}, link.Options{Accepted: true, Unbuffered: true, Panicked: d.log.panicked})
+	conn.Handle(
+		wire.Invoke.Handle(c.invoke),
+		wire.CallRelay.Handle(c.callRelay),
+		wire.Browse.Handle(c.browse),
+		wire.Describe.Handle(commands{d}.describe),
+		wire.Watch.Handle(commands{d}.watch),
+		wire.KillPanes.Handle(d.serveKill),
+		connect.Adopt.Handle(c.adopt),
+		connect.RestartLead.Handle(c.restartLead),
+	)
+	_ = conn.Serve() // Every client leaves in the end.
+}
+
+// origin returns who is calling, or a denial, which is on record, if that is a process of another workspace.
+func (c client) origin(argv []string) (shimapi.Origin, error) {
+	d := c.daemon
+	from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
+	if from.Caller != relay.NoSurface {
+		return from, nil
 	}
+	for ancestor := range procinfo.Ancestors(c.pid) {
+		if ancestor == os.Getppid() {
+			break
+		}
+		if socket := procinfo.Getenv(ancestor, wire.DaemonVariable); socket != "" && socket != d.socket {
+			denial := &relay.Error{Code: relay.CodeWorkspaceDenied, Message: "denied: the caller is in the workspace at " + socket + ", and a pane reaches only its own"}
+			shimHost{d}.Record(shimapi.Origin{Caller: from.Caller, Argv: argv}, wire.Entry{What: wire.Decided, Denial: denial})
+			return from, errors.New(denial.Message)
+		}
+	}
+	return from, nil
 }
 
-func (d *Daemon) onSocketStatus(c client, _ wire.Frame) {
-	_ = wire.WriteFrame(c.socket, wire.Message(wire.KindStatus, 0, d.status())) // the client may have left
+// checkUser refuses the programs of a workspace what skips the policy.
+func (c client) checkUser() error {
+	from, err := c.origin(nil)
+	if from.Caller != relay.NoSurface {
+		return fault.New("use tmux here", "a pane of this workspace cannot act as its user")
+	}
+	return err
 }
 
-func (d *Daemon) onSocketKill(c client, f wire.Frame) {
-	order, err := wire.Parse[wire.Kill](f)
+func (c client) adopt(s *link.Stream, offer connect.Offer) (none link.Empty, err error) {
+	offer.Lead = nil
+	if offer.Hello == nil {
+		err = c.checkUser()
+	}
+	if err == nil {
+		err = c.daemon.adopt(s, c.socket, offer)
+	}
+	return none, err
+}
+
+func (c client) restartLead(_ *link.Stream, launch connect.LeadLaunch) (none link.Empty, err error) {
+	if c.daemon.spawner.PaneOf(c.pid) != relay.NoSurface {
+		return none, errors.New("a process in the workspace cannot start its lead")
+	}
+	return none, c.daemon.restartLead(launch.Purpose, launch.Lead)
+}
+
+// invoke carries out one run of `tmux`.
+func (c client) invoke(s *link.Stream, args wire.Invocation) (wire.ExitCode, error) {
+	d := c.daemon
+	d.calls.add(s)
+	from, err := c.origin(args.Argv)
 	if err != nil {
-		return
+		return 1, err
 	}
-	done := d.kill(order)
-	_ = wire.WriteFrame(c.socket, done) // the client may have left
-	if open, _ := d.admitter.held(); len(done.Payload) == 0 && len(open) == 0 {
-		<-d.ended // the link process is waiting to collect the journal
+	if d.meantForAnother(args.Env) {
+		return 1, fmt.Errorf("no server running on %s: this process belongs to an earlier workspace named %s", d.socket, d.name)
 	}
-}
-
-// serveCall sends the client the exit code that run returns, or an error if that panics.
-func (d *Daemon) serveCall(conn io.Writer, frames io.Reader, run func(*caller) int) {
-	d.calls.add(1)
-	defer d.calls.add(-1)
-	call := newCaller(conn, frames)
-	code := 1
-	defer func() {
-		if value := recover(); value != nil {
-			d.log.panicked("ended a call", value)
-			fmt.Fprintln(call.stream(wire.KindStderr), "tethermux: a bug ended this call; the workspace runs on")
+	call := newCaller(s)
+	invocation := shimapi.Invocation{
+		Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid, Route: args.Route,
+		Stdin: call, Stdout: s, Stderr: stderr{s}, Flush: s.Conn().Flush,
+	}
+	if args.Size.Cols > 0 {
+		invocation.Console = &console{
+			admitter: d.admitter, workspace: d.workspace, panes: d.panes, caller: call, pane: from.Caller, pid: c.pid, env: args.Env, size: args.Size,
 		}
-		call.finish(code)
-	}()
-	code = run(call)
+	}
+	return wire.ExitCode(d.tmux.Run(s.Context(), invocation)), nil
 }
 
-// onInvoke carries out one run of `tmux`.
-func (d *Daemon) onInvoke(c client, f wire.Frame) { d.invoke(c, f, nil) }
+// browse carries out one run of $BROWSER.
+func (c client) browse(s *link.Stream, args wire.Invocation) (wire.ExitCode, error) {
+	d := c.daemon
+	d.calls.add(s)
+	from, err := c.origin(nil)
+	if err != nil || len(args.Argv) != 1 || d.meantForAnother(args.Env) {
+		return 1, errors.New("tethermux: the URL was not opened: this process belongs to another workspace")
+	}
+	reply := d.call(s.Context(), from, relay.NewRequest("", d.workspace, relay.NoSurface, relay.OpenURL{URL: args.Argv[0]}))
+	if !reply.OK {
+		return 1, errors.New("tethermux: the URL was not opened: " + reply.Error.Message)
+	}
+	return 0, nil
+}
 
-func (d *Daemon) invoke(c client, f wire.Frame, route *wire.Route) {
-	args, err := wire.ParseInvocation(f)
+// callRelay carries out one relay request from `tethermux-host call`.
+func (c client) callRelay(s *link.Stream, _ wire.Invocation) (wire.ExitCode, error) {
+	c.daemon.calls.add(s)
+	from, err := c.origin(nil)
 	if err != nil {
-		return
+		return 1, err
 	}
-	d.serveCall(c.socket, c.frames, func(call *caller) int {
-		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
-		if denial := d.refuseSibling(shimapi.Origin{Caller: from.Caller, Argv: args.Argv}, c.pid); denial != nil {
-			fmt.Fprintln(call.stream(wire.KindStderr), denial.Message)
-			return 1
-		}
-		if d.meantForAnother(args.Env) {
-			fmt.Fprintf(call.stream(wire.KindStderr), "no server running on %s: this process belongs to an earlier workspace named %s\n", d.socket, d.name)
-			return 1
-		}
-		invocation := shimapi.Invocation{
-			Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid, Route: route,
-			Stdin: call, Stdout: call.stream(wire.KindStdout), Stderr: call.stream(wire.KindStderr), Flush: call.flush,
-		}
-		if args.Size.Cols > 0 {
-			invocation.Console = &console{
-				admitter: d.admitter, panes: d.panes, caller: call, pane: from.Caller, pid: c.pid, env: args.Env, size: args.Size,
-			}
-		}
-		return d.tmux.Run(call.gone, invocation)
-	})
+	reply, err := c.daemon.answer(s.Context(), from, newCaller(s))
+	if err == nil {
+		out := json.NewEncoder(s)
+		out.SetEscapeHTML(false)
+		err = out.Encode(reply)
+	}
+	if !reply.OK {
+		return 1, err
+	}
+	return 0, err
 }
 
 // meantForAnother reports whether a caller's environment is from a workspace that had our socket's path before.
@@ -134,27 +198,6 @@ func (d *Daemon) meantForAnother(env []string) bool {
 	workspace := environ.Get(env, "TETHERMUX_WORKSPACE_ID")
 	return workspace != "" && workspace != string(d.workspace) &&
 		(strings.HasPrefix(environ.Get(env, "TMUX"), d.socket+",") || environ.Get(env, wire.SocketVariable) == d.socket)
-}
-
-// onCall carries out one relay request from `tethermux-host call`.
-func (d *Daemon) onCall(c client, _ wire.Frame) {
-	d.serveCall(c.socket, c.frames, func(call *caller) int {
-		from := shimapi.Origin{Caller: d.spawner.PaneOf(c.pid)}
-		if denial := d.refuseSibling(from, c.pid); denial != nil {
-			fmt.Fprintln(call.stream(wire.KindStderr), denial.Message)
-			return 1
-		}
-		reply, err := d.answer(call.gone, from, call)
-		if err == nil {
-			out := json.NewEncoder(call.stream(wire.KindStdout))
-			out.SetEscapeHTML(false)
-			err = out.Encode(reply)
-		}
-		if err != nil || !reply.OK {
-			return 1
-		}
-		return 0
-	})
 }
 
 func (d *Daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reader) (relay.Reply, error) {
@@ -173,5 +216,5 @@ func (d *Daemon) answer(ctx context.Context, from shimapi.Origin, stdin io.Reade
 		Code:    relay.CodeInvalidRequest,
 		Message: fmt.Sprintf("the request, with others that are waiting, is larger than %d MiB", relay.MaxRequest>>20),
 	}
-	return relay.Reply{ID: req.ID, Error: d.admitter.refuseOversized(from, req)}, nil
+	return relay.Reply{ID: req.ID, Error: d.admitter.RefuseOversized(from, req)}, nil
 }

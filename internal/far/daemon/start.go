@@ -5,23 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
+	"tethermux/internal/far/admit"
+	"tethermux/internal/far/connect"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/pane"
+	"tethermux/internal/far/places"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/alert"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 	"tethermux/shim"
 )
 
-// Run runs a workspace until its last process has ended. The link process that starts
-// it sends the lead's launch as an invocation, and then offers it the first link.
+// Run runs a workspace until its last process has ended. The link process that starts it offers it the lead and the first link.
 func Run() error {
 	tuneRuntime()
 	signals := make(chan os.Signal, 8)
@@ -34,92 +39,124 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	socket := &wire.Socket{UnixConn: launcher}
-	lead, err := wire.ReadInvocation(socket)
-	if err != nil {
-		return err
+	started := make(chan *Daemon, 1)
+	socket := &sock.Receiver{UnixConn: launcher}
+	conn := link.New(socket, link.Options{Accepted: true})
+	conn.Handle(connect.Adopt.Handle(func(call *link.Stream, offer connect.Offer) (link.Empty, error) {
+		return link.Empty{}, serveFirstLink(call, socket, offer, children, started)
+	}))
+	go func() {
+		defer close(started)
+		_ = conn.Serve() // The link process has the handler's error.
+	}()
+	d := <-started
+	if d == nil {
+		return errors.New("the workspace was not started")
 	}
-	f, err := wire.ReadFrame(socket, nil)
-	if err != nil {
-		return err
-	}
-	l, offer, err := takeLink(socket, f)
-	if err != nil {
-		return err
-	}
-	var listener *sock.Listener
-	d, err := newDaemon(&offer, lead.Env, children)
-	if err == nil {
-		listener, err = sock.NewListener(d.socket)
-	}
-	if errors.Is(err, sock.ErrInUse) {
-		return nil // another daemon came first, and the link process turns to it
-	}
-	_ = wire.WriteFrame(socket, wire.Frame{Kind: wire.KindDone}) // if that process is gone, so is the link
-	if err == nil {
-		defer close(d.ended)
-		node, _ := os.Hostname() // it is only for messages
-		d.upkeep = startUpkeep(identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
-		defer d.upkeep.stop()
-		d.spawner.Restore = d.upkeep.restoreHome
-		defer d.uploads.Remove()
-		err = d.startLead(lead, offer.Launch.Purpose, offer.Size)
-	}
-	if err != nil {
-		refusal := refusalOf(err)
-		refusal.Hint = cmp.Or(refusal.Hint, "nothing was started; mend that on the host, or run `tethermux doctor`")
-		l.refuse(refusal)
-		return err
-	}
-	d.attachFirstLink(l, offer)
-	go d.accept(listener)
+	defer close(d.ended)
+	defer d.cleanUp()
+	go socketServer{d}.accept(d.upkeep.listener)
 	go d.handleSignals(signals)
 	d.runUntilEmpty()
 	return nil
 }
 
-// newDaemon joins the parts of a workspace that has no pane yet. It may add warnings to the offer.
-func newDaemon(offer *linkOffer, env []string, children *proc.Children) (*Daemon, error) {
-	if offer.Launch == nil || !offer.Launch.Workspace.Valid() {
-		return nil, fmt.Errorf("%w: no workspace to start", wire.ErrProtocol)
+// serveFirstLink starts the workspace, sends it on started, and serves the link that has asked for it.
+func serveFirstLink(call *link.Stream, socket *sock.Receiver, offer connect.Offer, children *proc.Children, started chan<- *Daemon) error {
+	d, err := start(&offer, children)
+	if errors.Is(err, sock.ErrInUse) {
+		return wire.Ending // Another daemon came first, and the link process turns to it.
 	}
+	if err != nil {
+		return fault.New(cmp.Or(fault.Hint(err), "nothing was started; mend that on the host, or run `tethermux doctor`"), "%w", err)
+	}
+	conn, err := d.takeOver(call, socket, offer)
+	var s *session
+	if err == nil {
+		s, err = d.attach(conn, offer)
+	}
+	if err != nil || !offer.Hello.Launch.Viewed {
+		d.startReading()
+	}
+	started <- d
+	if err == nil {
+		s.serve()
+	}
+	return err
+}
+
+// start takes the workspace's name on the host, and starts its lead. Its output is not read yet.
+func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
+	d, err := newDaemon(offer, children)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := sock.NewListener(d.socket)
+	if err != nil {
+		return nil, err
+	}
+	node, _ := os.Hostname() // It is only for messages.
+	d.upkeep = startUpkeep(places.Identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
+	d.spawner.Restore = d.upkeep.restoreHome
+	if err := d.startLead(*offer.Lead, offer.Hello.Launch.Purpose, offer.Hello.Size); err != nil {
+		d.cleanUp()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Daemon) cleanUp() {
+	d.uploads.Remove()
+	d.upkeep.stop()
+}
+
+// newDaemon joins the parts of a workspace that has no pane yet. It may add warnings to the offer.
+func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
+	hello := offer.Hello
+	if offer.Lead == nil || hello == nil || hello.Launch == nil || !hello.Launch.Workspace.Valid() {
+		return nil, fmt.Errorf("%w: no workspace to start", link.ErrProtocol)
+	}
+	env := offer.Lead.Env
 	stateDir, err := login.StateDir()
 	if err != nil {
 		return nil, err
 	}
-	socket, err := socketPath(offer.Name)
+	socket, err := places.Socket(hello.Name)
 	if err != nil {
 		return nil, err
 	}
-	shells, warning := login.NewShells(binDir())
+	shells, warning := login.NewShells(places.BinDir())
 	if warning != nil {
 		offer.Warnings = append(offer.Warnings, warning.Error())
 	}
 	d := &Daemon{
-		id: string(relay.NewWorkspaceID()), name: offer.Name, socket: socket, workspace: offer.Launch.Workspace,
+		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace,
 		started: time.Now(), ended: make(chan struct{}),
 	}
-	d.uplink = &uplink{attached: d.linkAttached, detached: d.linkDetached}
+	d.uplink = &uplink{}
 	d.log = newLogger(stateDir, d.name, d.uplink.warn)
-	greeting := wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Features: features, Account: login.UserName()}
-	d.admitter = newAdmitter(greeting, offer.Rules, d.uplink, statePaths(login.StateDirs(), d.name, d.id, journalSuffix))
-	d.journal = d.admitter.journal
-	d.journal.Panicked = d.log.panicked
-	d.uploads = uploadFolder(stateDir, d.name)
-	children.Limits = offer.Limits
-	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(offer.Term, env), Env: env}
-	shells.Spare = spareShimDir(socket, d.id)
-	d.spawner.Browser = installBrowser(binDir())
-	d.pipes = pane.NewPipes(children, offer.Launch.Spec)
-	d.agents = &agents{queue: alert.NewQueue(), attached: func() bool { return d.uplink.current() != nil }, notify: d.runHostCommand}
 	d.updates = newUpdates(d.uplink, d.log, d.prepare)
+	d.admitter = admit.New(admit.Options{
+		Identity: wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Account: login.UserName()},
+		Rules:    hello.Rules, JournalPaths: places.StatePaths(login.StateDirs(), d.name, d.id, places.JournalSuffix),
+		HeldChanged: func() { d.updates.paneChanged(relay.NoSurface) }, Panicked: d.log.panicked,
+	})
+	d.uploads = places.Uploads(stateDir, d.name)
+	children.Limits = offer.Limits
+	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(hello.Term, env), Env: env}
+	shells.Spare = spareShimDir(socket, d.id)
+	d.spawner.Browser = installBrowser(places.BinDir())
+	d.pipes = pane.NewPipes(children, hello.Launch.Spec)
+	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand}
 	d.panes = pane.NewSet(d.spawner, d.pipes, pane.Events{
 		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, Agent: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
-	d.tmux = shim.NewServer(shimapi.Config{Host: d, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})
+	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})
 	d.updates.model = d.tmux
 	d.updates.panes = d.panes
+	d.updates.last = d.admitter.Last
+	d.startReading = sync.OnceFunc(d.panes.StartReading)
 	return d, nil
 }
 
@@ -134,27 +171,13 @@ func (d *Daemon) startLead(lead wire.Invocation, purpose wire.Purpose, size wire
 	return nil
 }
 
-// attachFirstLink attaches the first link and its view of the lead, whose output is read only from then on.
-func (d *Daemon) attachFirstLink(l *link, offer linkOffer) {
-	d.attachLink(l, offer, true)
-	if view := offer.Launch.View; view != nil {
-		d.onOpen(l, wire.FirstView, *view)
-		if lead := d.panes.Get(relay.Lead); lead != nil && view.Size.Cols > 0 {
-			lead.ExpectTraits()
-		}
-	}
-	d.catchUp(l, offer.Hello)
-	d.panes.StartReading()
-	go d.serveLink(l, nil)
-}
-
 // handleSignals ends the workspace on a signal, except that SIGUSR1 puts its files back, as it does tmux's socket.
 func (d *Daemon) handleSignals(signals <-chan os.Signal) {
 	for sig := range signals {
 		if sig == syscall.SIGUSR1 {
 			d.upkeep.check()
 		} else {
-			d.kill(wire.Kill{Daemon: d.id, Surface: relay.NoSurface})
+			_ = d.kill(relay.NoSurface) // Killing them all cannot fail.
 		}
 	}
 }

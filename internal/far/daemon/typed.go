@@ -1,8 +1,8 @@
 package daemon
 
 import (
+	"tethermux/internal/far/admit"
 	"tethermux/internal/far/shimapi"
-	"tethermux/internal/shared/redact"
 	"tethermux/relay"
 )
 
@@ -14,17 +14,5 @@ func (d *Daemon) hideTyped(from shimapi.Origin, req relay.Request) (shimapi.Orig
 	if t := d.panes.Get(req.Surface); t == nil || !t.HidesTyping() {
 		return from, req
 	}
-	return typedByLength(from, req)
-}
-
-// typedByLength replaces the text that a request types with its length. The pane still gets the text itself.
-func typedByLength(from shimapi.Origin, req relay.Request) (shimapi.Origin, relay.Request) {
-	from.Argv = new(redact.Redactor).TypedByLength().Argv(from.Argv)
-	if typed, ok := req.Params.(relay.SendText); ok && req.Fault == nil && typed.Text != "" {
-		req.Params = relay.SendText{Text: redact.Length(typed.Text)}
-		if from.Line != nil {
-			from.Line = relay.Encode(req)
-		}
-	}
-	return from, req
+	return admit.TypedByLength(from, req)
 }

@@ -2,10 +2,13 @@ package daemon
 
 import (
 	"maps"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"tethermux/internal/far/pane"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -28,12 +31,14 @@ type model interface {
 	Describe(id relay.SurfaceID) (p wire.Pane, open bool)
 }
 
-// updates gathers changes for the viewer. Noting one never blocks.
+// updates gathers changes for the viewer. Noting one never blocks, and while an update waits for the link, later ones merge.
 type updates struct {
 	model  model
 	panes  *pane.Set
 	uplink *uplink
 	log    *logger
+	// last returns the number of the last entry so far.
+	last func() uint64
 	// prepare redacts and cuts what is told of a pane.
 	prepare func(*wire.Pane)
 	// watchers are told of changes, but not of titles, which programs animate.
@@ -44,8 +49,10 @@ type updates struct {
 	mu             sync.Mutex
 	changed, bells map[relay.SurfaceID]bool
 	closed         []wire.Pane
-	timer          *time.Timer
-	due            time.Time
+	// all is set if the next update is to have everything, and detaches if it asks the proxy to leave.
+	all, detaches bool
+	timer         *time.Timer
+	due           time.Time
 }
 
 func newUpdates(up *uplink, log *logger, prepare func(*wire.Pane)) *updates {
@@ -54,25 +61,33 @@ func newUpdates(up *uplink, log *logger, prepare func(*wire.Pane)) *updates {
 
 // paneChanged says that what a pane's terminal knows has changed; with NoSurface, that the model has.
 func (u *updates) paneChanged(id relay.SurfaceID) {
-	u.note(u.changed, id, changeDelay)
+	u.note(id, changeDelay)
 	u.watchers.Notify()
 }
 
 func (u *updates) paneClosed(last wire.Pane) {
 	u.mu.Lock()
-	u.closed = append(u.closed, last)
+	u.closed = append(u.closed[max(len(u.closed)+1-updateBatch, 0):], last)
+	delete(u.changed, last.ID)
+	delete(u.bells, last.ID)
 	u.mu.Unlock()
 	u.paneChanged(relay.NoSurface)
 }
 
-func (u *updates) titleChanged(id relay.SurfaceID) { u.note(u.changed, id, titleDelay) }
-func (u *updates) bell(id relay.SurfaceID)         { u.note(u.bells, id, titleDelay) }
+func (u *updates) titleChanged(id relay.SurfaceID) { u.note(id, titleDelay) }
 
-func (u *updates) note(set map[relay.SurfaceID]bool, id relay.SurfaceID, delay time.Duration) {
+func (u *updates) bell(id relay.SurfaceID) {
+	u.mu.Lock()
+	u.bells[id] = true
+	u.mu.Unlock()
+	u.note(relay.NoSurface, titleDelay)
+}
+
+func (u *updates) note(id relay.SurfaceID, delay time.Duration) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if id != relay.NoSurface {
-		set[id] = true
+		u.changed[id] = true
 	}
 	switch due := time.Now().Add(delay); {
 	case u.timer == nil:
@@ -84,25 +99,51 @@ func (u *updates) note(set map[relay.SurfaceID]bool, id relay.SurfaceID, delay t
 	}
 }
 
+// detach asks the attached proxy, if there is one, to leave.
+func (u *updates) detach() {
+	u.mu.Lock()
+	u.detaches = true
+	u.mu.Unlock()
+	u.note(relay.NoSurface, 0)
+}
+
+// resend gives a session the whole state with its next update.
+func (u *updates) resend(s *session) {
+	u.mu.Lock()
+	u.all = true
+	u.mu.Unlock()
+	syncutil.TrySend(s.updateDue, struct{}{})
+	u.watchers.Notify()
+}
+
 func (u *updates) flush() {
 	defer u.log.recoverFrom("skipped an update of the panes")
+	u.mu.Lock()
+	u.due = time.Time{}
+	u.mu.Unlock()
+	if s := u.uplink.current(); s != nil {
+		syncutil.TrySend(s.updateDue, struct{}{})
+	} else {
+		u.take(nil) // A session that comes later starts with everything.
+	}
+}
+
+// take returns what has changed, if s is the current session or, for nil, if there is none.
+func (u *updates) take(s *session) (update wire.Update) {
 	u.sending.Lock()
 	defer u.sending.Unlock()
 	u.mu.Lock()
-	changed := maps.Clone(u.changed)
-	bells := maps.Clone(u.bells)
-	closed := u.closed[max(len(u.closed)-updateBatch, 0):]
-	u.closed = nil
-	clear(u.changed)
-	clear(u.bells)
-	u.due = time.Time{}
+	if u.uplink.current() != s {
+		u.mu.Unlock()
+		return update
+	}
+	changed, bells, closed, all, detaches := u.changed, u.bells, u.closed, u.all, u.detaches
+	u.changed, u.bells = map[relay.SurfaceID]bool{}, map[relay.SurfaceID]bool{}
+	u.closed, u.all, u.detaches = nil, false, false
 	u.mu.Unlock()
 
-	update := u.model.Changes(false)
-	l := u.uplink.current()
-	if l == nil {
-		return
-	}
+	update = u.model.Changes(all)
+	update.Closed, update.Bells, update.Detach = closed, slices.Sorted(maps.Keys(bells)), detaches
 	for _, p := range update.Panes {
 		delete(changed, p.ID)
 	}
@@ -111,24 +152,13 @@ func (u *updates) flush() {
 			update.Panes = append(update.Panes, p)
 		}
 	}
-	for _, p := range closed {
-		u.prepare(&p)
-		update.Closed = append(update.Closed, p)
-	}
-	u.send(l.conn, update)
-	for id := range bells {
-		l.conn.Send(wire.Frame{Kind: wire.KindBell, Stream: uint32(id)})
-	}
+	return update
 }
 
-// sendAll gives a new link the whole state.
-func (u *updates) sendAll(conn *wire.Conn) {
-	u.sending.Lock()
-	defer u.sending.Unlock()
-	u.send(conn, u.model.Changes(true))
-}
-
-func (u *updates) send(conn *wire.Conn, update wire.Update) {
+// send blocks until a session's link has taken what has changed.
+func (u *updates) send(s *session, stream *link.Stream) {
+	defer u.log.recoverFrom("skipped an update of the panes")
+	update := u.take(s)
 	for i := range update.Panes {
 		p := &update.Panes[i]
 		if t := u.panes.Get(p.ID); t != nil {
@@ -136,17 +166,22 @@ func (u *updates) send(conn *wire.Conn, update wire.Update) {
 		}
 		u.prepare(p)
 	}
+	for i := range update.Closed {
+		u.prepare(&update.Closed[i])
+	}
 	for i := range update.Windows {
 		clip(&update.Windows[i].Name, &update.Windows[i].Session)
 	}
+	update.Preview = s.feed.Preview()
+	if reflect.ValueOf(update).IsZero() {
+		return
+	}
+	update.Last = u.last()
 	// Panes go first, so that no layout names one that the proxy has not heard of.
-	for len(update.Panes) > updateBatch {
-		conn.Send(wire.Message(wire.KindUpdate, 0, wire.Update{Panes: update.Panes[:updateBatch]}))
-		update.Panes = update.Panes[updateBatch:]
+	for ; len(update.Panes) > updateBatch; update.Panes = update.Panes[updateBatch:] {
+		_ = link.Send(stream, wire.Update{Panes: update.Panes[:updateBatch], Last: update.Last, Preview: update.Preview}) // The session finds a failure itself.
 	}
-	if len(update.Panes) > 0 || len(update.Windows) > 0 || len(update.Closed) > 0 || update.Focus != nil {
-		conn.Send(wire.Message(wire.KindUpdate, 0, update))
-	}
+	_ = link.Send(stream, update)
 }
 
 func clip(labels ...*string) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/syncutil"
 )
@@ -23,7 +24,7 @@ type upkeep struct {
 
 	// mu guards the files in the home, which a new process also waits for.
 	mu           sync.Mutex
-	marker       *marker
+	marker       *places.Marker
 	installation *installation
 	log          *logger
 	// failure is the last one that the user was told of.
@@ -31,10 +32,10 @@ type upkeep struct {
 }
 
 // startUpkeep writes the daemon's marker, and looks after its files until stop.
-func startUpkeep(id identity, listener *sock.Listener, log *logger) *upkeep {
-	u := &upkeep{listener: listener, socket: id.Socket, installation: openInstallation(binDir()), log: log}
+func startUpkeep(id places.Identity, listener *sock.Listener, log *logger) *upkeep {
+	u := &upkeep{listener: listener, socket: id.Socket, installation: openInstallation(places.BinDir()), log: log}
 	u.shimDir = spareShimDir(id.Socket, id.Daemon)
-	u.marker = newMarker(login.StateDirs(), id)
+	u.marker = places.NewMarker(login.StateDirs(), id)
 	u.restoreSockets()
 	u.restoreHome()
 	// The home's own timer is only for when the sockets stall, so that the daemon wakes once for both.
@@ -57,17 +58,17 @@ func (u *upkeep) restoreSockets() {
 	if u.shimDir != "" {
 		linkSpareShim(u.shimDir)
 	}
-	if target, err := os.Readlink(agentPath(u.socket)); err == nil {
+	if target, err := os.Readlink(places.Agent(u.socket)); err == nil {
 		u.agent = target
 	} else if u.agent != "" {
-		_ = os.Symlink(u.agent, agentPath(u.socket)) // a new link may just have made it
+		_ = os.Symlink(u.agent, places.Agent(u.socket)) // a new link may just have made it
 	}
 }
 
 func (u *upkeep) restoreHome() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	written := u.marker.renew()
+	written := u.marker.Renew()
 	if written {
 		u.log.catchCrashes() // its folder may be new
 	}
@@ -86,9 +87,9 @@ func (u *upkeep) stop() {
 	defer u.mu.Unlock()
 	os.RemoveAll(u.shimDir)
 	u.installation.close()
-	u.marker.remove()
+	u.marker.Remove()
 	if err := u.listener.Restore(); err == nil { // else the name is another daemon's by now
-		os.Remove(agentPath(u.socket))
+		os.Remove(places.Agent(u.socket))
 	}
 	u.listener.Close()
 }

@@ -1,14 +1,12 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,27 +16,27 @@ import (
 
 const syncDelay = 500 * time.Millisecond
 
-// file is a journal on disk: a KindRemains frame, which has the version, and then entries.
+// file is a journal on disk: a header, and then entries.
 type file struct {
 	// paths are the places for it, best first, and path is where it is now, if anywhere.
 	paths  []string
 	path   string
-	header func() wire.Frame
-	// open is nil until the first append, and after a load.
+	header func() wire.Welcome
+	// open is nil until the first append, and after a close.
 	open *os.File
 	size int64
-	// start is where the entries begin that are not known to be acknowledged.
-	start   int64
-	syncDue time.Time
+	// generation counts the closes, after which an offset in the file means nothing.
+	generation int
+	syncDue    time.Time
 }
 
 // append writes all of the entries or none. A file that has no room, or was removed, is written anew where that works.
 func (f *file) append(entries []wire.Entry) error {
 	var data []byte
 	for _, e := range entries {
-		data = e.Frame().Append(data)
+		data = entryRecord(e).append(data)
 	}
-	if f.open != nil && f.size-f.start > maxSize {
+	if f.open != nil && f.size > maxSize {
 		return fmt.Errorf("%s is full", f.path)
 	}
 	extended := f.extend(data)
@@ -76,7 +74,7 @@ func (f *file) rewrite(entries []byte) (first error) {
 	for _, path := range f.paths {
 		var start io.Reader = io.NewSectionReader(f.open, 0, f.size)
 		if f.open == nil {
-			start = bytes.NewReader(f.header().Append(nil))
+			start = bytes.NewReader(headerRecord(f.header()).append(nil))
 		}
 		open, size, err := create(path, io.MultiReader(start, bytes.NewReader(entries)))
 		if err != nil {
@@ -115,20 +113,6 @@ func create(path string, content io.Reader) (*os.File, int64, error) {
 	return open, size, err
 }
 
-// load returns what was appended since the last load. The next append replaces the file.
-func (f *file) load() (entries []wire.Entry) {
-	if f.open == nil {
-		return nil
-	}
-	defer f.close()
-	for frame := range f.unacknowledged() {
-		if e, err := wire.ParseEntry(frame); frame.Kind == wire.KindEntry && err == nil {
-			entries = append(entries, e)
-		}
-	}
-	return entries
-}
-
 func (f *file) remove() {
 	f.close()
 	os.Remove(f.path)
@@ -139,33 +123,7 @@ func (f *file) close() {
 		_ = f.open.Sync() // the entries stand either way
 		f.open.Close()
 		f.open = nil
-		f.start = 0
+		f.generation++
 		f.syncDue = time.Time{}
-	}
-}
-
-// unacknowledged yields the frames from start on.
-func (f *file) unacknowledged() iter.Seq[wire.Frame] {
-	return readFrames(io.NewSectionReader(f.open, f.start, f.size-f.start))
-}
-
-// Read yields the frames of a journal, up to one that a crash has torn. One that is gone has none.
-func Read(path string) iter.Seq[wire.Frame] {
-	return func(yield func(wire.Frame) bool) {
-		if open, err := os.Open(path); err == nil {
-			defer open.Close()
-			readFrames(open)(yield)
-		}
-	}
-}
-
-func readFrames(from io.Reader) iter.Seq[wire.Frame] {
-	return func(yield func(wire.Frame) bool) {
-		for r := bufio.NewReader(from); ; {
-			f, err := wire.ReadFrame(r, nil)
-			if err != nil || !yield(f) {
-				return
-			}
-		}
 	}
 }

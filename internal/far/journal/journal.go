@@ -1,8 +1,9 @@
 // Package journal numbers a daemon's entries, and keeps those that no proxy has acknowledged:
-// in memory while there is a link, and otherwise redacted in a file.
+// in memory while a proxy takes them as they come, and otherwise redacted in a file.
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,13 +30,7 @@ var (
 	errBacklog = errors.New("the proxy acknowledges nothing")
 )
 
-// Link is where entries go while a proxy is attached. Neither method blocks.
-type Link interface {
-	Send(frames ...wire.Frame)
-	Fail(err error)
-}
-
-// Journal is safe for concurrent use. Only Sync, Load and Close wait for the disk.
+// Journal is safe for concurrent use. Only Sync, Close and a Reader wait for the disk.
 type Journal struct {
 	// Panicked, if it is set before the first entry, is called from the deferred function that recovered.
 	Panicked func(what string, value any)
@@ -46,14 +41,17 @@ type Journal struct {
 
 	mu       sync.Mutex
 	changed  sync.Cond
-	link     Link
 	redactor *redact.Redactor
-	// detached is set from the end of a link until the next, and not before the first.
-	detached bool
+	// spooling is set while new entries go to the file.
+	spooling bool
 	memory   []wire.Entry
 	bytes    int
 	// last is the number of the last entry, and stored that of the last in the file, or 0.
 	last, acknowledged, stored uint64
+	// storedBytes is the size of the file.
+	storedBytes int64
+	// appended tells readers of each new entry.
+	appended syncutil.Broadcast
 	// dirty is set while the writer has more to do, and writing while it runs.
 	dirty, writing bool
 	// writes counts the writer's tries, and failure is the result of the last.
@@ -62,8 +60,8 @@ type Journal struct {
 }
 
 // New returns an empty journal, whose file goes to the first of paths that has room. Header returns
-// the first frame of that; it is called with no lock held but that of Load.
-func New(paths []string, header func() wire.Frame) *Journal {
+// the workspace as it was before the entries that are not acknowledged; it is called with no lock held but that of the disk.
+func New(paths []string, header func() wire.Welcome) *Journal {
 	j := &Journal{file: file{paths: paths, header: header}}
 	j.changed.L = &j.mu
 	return j
@@ -83,13 +81,6 @@ func (j *Journal) SetRedactor(redactor *redact.Redactor) {
 	j.redactor = redactor
 }
 
-// Number gives an entry the next number, and does not keep it.
-func (j *Journal) Number(e wire.Entry) wire.Entry {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.numberLocked(e)
-}
-
 func (j *Journal) numberLocked(e wire.Entry) wire.Entry {
 	j.last++
 	e.Number = j.last
@@ -101,34 +92,61 @@ func (j *Journal) numberLocked(e wire.Entry) wire.Entry {
 	return e
 }
 
-// Append numbers an entry, and sends it or has it written.
+// Append numbers an entry and keeps it.
 func (j *Journal) Append(e wire.Entry) (number uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e = j.numberLocked(e)
-	if j.failure != nil && j.bytes > maxSize {
-		return e.Number // Sync fails, so no change is made that this would have told of
+	if j.bytes > 2*maxSize {
+		return e.Number // Sync has long been failing, so no change is made that this would have told of.
 	}
 	j.memory = append(j.memory, e)
 	j.bytes += size(e)
-	if j.link == nil {
+	j.appended.Notify()
+	if j.spooling {
 		j.wakeWriterLocked()
-		return e.Number
-	}
-	j.link.Send(e.Frame())
-	if j.bytes > 2*maxSize {
-		j.link.Fail(errBacklog)
 	}
 	return e.Number
 }
 
-// Sync waits until every entry so far has been sent or written, or returns why not.
+// Replace changes an entry that is still in memory, for whoever reads it later.
+func (j *Journal) Replace(e wire.Entry) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if at, found := j.findLocked(e.Number); found {
+		e.Made = j.memory[at].Made
+		j.bytes += size(e) - size(j.memory[at])
+		j.memory[at] = e
+	}
+}
+
+func (j *Journal) findLocked(number uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(j.memory, number, func(e wire.Entry, n uint64) int { return cmp.Compare(e.Number, n) })
+}
+
+// Spool says whether new entries go to the file, as they must unless a proxy takes each at once.
+func (j *Journal) Spool(spooling bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.spooling = spooling
+	if spooling {
+		j.wakeWriterLocked()
+	} else {
+		j.failure = nil
+	}
+	j.changed.Broadcast()
+}
+
+// Sync waits until every entry so far is written or about to be sent, or returns why not.
 func (j *Journal) Sync() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	number, writes := j.last, j.writes
-	safe := func() bool { return !j.detached || len(j.memory) == 0 || j.memory[0].Number > number }
+	safe := func() bool { return !j.spooling || len(j.memory) == 0 || j.memory[0].Number > number }
 	failed := func() bool { return j.writes > writes && j.failure != nil }
+	if !j.spooling && j.bytes > maxSize {
+		return errBacklog
+	}
 	if safe() {
 		return nil
 	}
@@ -143,46 +161,6 @@ func (j *Journal) Sync() error {
 	return errStalled
 }
 
-// Load brings the file's entries back into memory, and calls attach while nothing can be written.
-// The file stays until they are acknowledged.
-func (j *Journal) Load(attach func()) {
-	j.disk.Lock()
-	defer j.disk.Unlock()
-	entries := j.file.load()
-	j.mu.Lock()
-	j.replaceLocked(0, entries)
-	j.mu.Unlock()
-	attach()
-}
-
-// Attach sends the welcome, every entry that is not acknowledged, and from then on each new one.
-// It must be called from within Load.
-func (j *Journal) Attach(link Link, welcome wire.Frame) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.link = link
-	j.detached = false
-	j.failure = nil
-	frames := []wire.Frame{welcome}
-	for _, e := range j.memory {
-		frames = append(frames, e.Frame())
-	}
-	link.Send(frames...)
-	j.changed.Broadcast()
-}
-
-// Detach turns to the file, if link is the attached one.
-func (j *Journal) Detach(link Link) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.link == link {
-		j.link = nil
-		j.detached = true
-		j.wakeWriterLocked()
-		j.changed.Broadcast()
-	}
-}
-
 // Acknowledge forgets the entries up to a number, and returns the highest that has been acknowledged.
 func (j *Journal) Acknowledge(number uint64) uint64 {
 	j.mu.Lock()
@@ -194,16 +172,6 @@ func (j *Journal) Acknowledge(number uint64) uint64 {
 	}
 	j.changed.Broadcast()
 	return j.acknowledged
-}
-
-// WaitAcknowledged waits at most so long for every entry to be acknowledged or the link to end,
-// and reports whether either happened.
-func (j *Journal) WaitAcknowledged(limit time.Duration) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	done := func() bool { return j.link == nil || len(j.memory) == 0 }
-	syncutil.WaitFor(&j.changed, limit, done)
-	return done()
 }
 
 // Close writes what is left.
@@ -248,7 +216,7 @@ func (j *Journal) writeWhileDirty() {
 	j.writing = false
 }
 
-// write removes a file that has been acknowledged and, with no link, moves the entries in memory to the file.
+// write removes a file that has been acknowledged and, while spooling, moves the entries in memory to the file.
 func (j *Journal) write() {
 	j.disk.Lock()
 	defer j.disk.Unlock()
@@ -257,9 +225,9 @@ func (j *Journal) write() {
 	redactor := j.redactor
 	obsolete := j.stored != 0 && j.stored <= j.acknowledged
 	if obsolete {
-		j.stored = 0
+		j.stored, j.storedBytes = 0, 0
 	}
-	if j.detached {
+	if j.spooling {
 		entries = slices.Clone(j.memory)
 	}
 	j.mu.Unlock()
@@ -285,7 +253,7 @@ func (j *Journal) write() {
 		return
 	}
 	j.failure = nil
-	j.stored = last
+	j.stored, j.storedBytes = last, j.file.size
 	j.replaceLocked(last, nil)
 }
 
@@ -302,6 +270,9 @@ func size(e wire.Entry) int {
 func (j *Journal) redacted(e wire.Entry, redactor *redact.Redactor) (stored wire.Entry) {
 	if !e.Time.IsZero() {
 		return e
+	}
+	if e.What == wire.Asked { // Spooling means that no verdict can come.
+		e = e.Withdraw()
 	}
 	e.Time = e.Made.UTC()
 	defer func() {

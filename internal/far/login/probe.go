@@ -17,7 +17,7 @@ import (
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/shared/sock"
 )
 
 const (
@@ -119,7 +119,7 @@ func interruptible(master *os.File) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wire.Pollable(fd, master.Name()), nil
+	return sock.Pollable(fd, master.Name()), nil
 }
 
 // answerQueries discards the profile's output, and answers what shells and prompts ask a terminal.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 )
@@ -41,7 +42,7 @@ func (v *View) keepSignals(signals []byte) {
 	if n := len(v.pending); n > 0 && bytes.Equal(v.pending[n-1].data, signals) {
 		return
 	}
-	for data := range slices.Chunk(signals, wire.MaxChunk/8) {
+	for data := range slices.Chunk(signals, link.MaxChunk/8) {
 		v.enqueue(chunk{data: data, onlySignals: true})
 	}
 	v.overflow += len(signals)
@@ -70,13 +71,14 @@ func (v *View) catchUp(s *screen.Screen) {
 	// As one frame, if it fits, so that the terminal is not left showing history.
 	var part chunk
 	whole := s.PaintPart(v.mark, budget, func(data []byte, reached screen.Mark) {
-		if len(part.data)+len(data) > wire.MaxChunk {
+		if len(part.data)+len(data) > link.MaxChunk {
 			v.enqueue(part)
 			part = chunk{}
 		}
 		part.data = append(part.data, data...)
 		part.reached = reached
 	})
+	part.endsPainting = true
 	v.enqueue(part)
 	v.behind = !whole
 	v.stale, v.stalled, v.blank = false, false, false
@@ -89,11 +91,15 @@ func (v *View) paint(s *screen.Screen) {
 	s.Paint(v.mark, func(data []byte, reached screen.Mark) {
 		v.enqueue(chunk{data: bytes.Clone(data), reached: reached})
 	})
+	if n := len(v.pending); n > 0 {
+		v.pending[n-1].endsPainting = true
+	}
 }
 
 // finish sends a lead what it still lacks, or as much of the end of that as it may be owed.
 // Any other view closes with its pane, and gets only its signals.
 func (v *View) finish(s *screen.Screen) {
+	v.sink.Closing()
 	if !v.lead {
 		v.fallBehind()
 		for len(v.pending) > 0 && v.credit > 0 {

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/vt"
-	"tethermux/internal/shared/wire"
 )
 
 // kernelEchoes reports whether the terminal itself shows the keys that it is given now.
@@ -20,7 +20,7 @@ func (p *ptyPair) kernelEchoes() (echoes bool) {
 
 // markEchoLocked returns output as the views are sent it. It starts with vt.KernelEcho if it may hold the kernel's echo of a key.
 func (t *Terminal) markEchoLocked(output []byte) []byte {
-	if !t.kernelEchoDue || len(output) >= wire.MaxChunk {
+	if !t.kernelEchoDue || len(output) >= link.MaxChunk {
 		return output
 	}
 	t.kernelEchoDue = false

@@ -3,6 +3,7 @@ package pane
 import (
 	"sync"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
@@ -11,7 +12,7 @@ type inputCount struct {
 	terminal uint64
 
 	mu   sync.Mutex
-	seen uint64
+	seen link.Position
 }
 
 // Keyboard passes one view's input to a pane, less what an earlier view has brought.
@@ -33,8 +34,8 @@ func (t *Terminal) Keyboard(start wire.InputStart) (k *Keyboard, lost bool) {
 
 	count.mu.Lock()
 	defer count.mu.Unlock()
-	lost = start.Skipped && count.seen < start.Offset
-	count.seen = max(count.seen, start.Offset)
+	lost = start.Skipped && count.seen < link.Position(start.Offset)
+	count.seen = max(count.seen, link.Position(start.Offset))
 	return &Keyboard{terminal: t, count: count, offset: start.Offset}, lost
 }
 
@@ -42,13 +43,9 @@ func (t *Terminal) Keyboard(start wire.InputStart) (k *Keyboard, lost bool) {
 func (k *Keyboard) Press(keys []byte, taken func(n int)) {
 	k.count.mu.Lock()
 	defer k.count.mu.Unlock()
-	repeated := int(min(k.count.seen-k.offset, uint64(len(keys))))
-	k.offset += uint64(len(keys))
-	k.count.seen = max(k.count.seen, k.offset)
-	if repeated > 0 {
-		taken(repeated)
-	}
-	if repeated < len(keys) {
-		k.terminal.Press(keys[repeated:], taken)
+	fresh := k.count.seen.Fresh(&k.offset, keys)
+	taken(len(keys) - len(fresh))
+	if len(fresh) > 0 {
+		k.terminal.Press(fresh, taken)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/rawio"
-	"tethermux/internal/shared/wire"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // readBuffers are shared, so that an idle pane holds none.
-var readBuffers = sync.Pool{New: func() any { return new([wire.MaxChunk]byte) }}
+var readBuffers = sync.Pool{New: func() any { return new([link.MaxChunk]byte) }}
 
 // readOutput reads a run's PTY as fast as its views take the bytes.
 func (t *Terminal) readOutput(r *run) {
@@ -68,7 +68,7 @@ func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
 	if t.run != r || t.closed {
 		return 0, syscall.EIO
 	}
-	buf := readBuffers.Get().(*[wire.MaxChunk]byte)
+	buf := readBuffers.Get().(*[link.MaxChunk]byte)
 	defer readBuffers.Put(buf)
 	total := 0
 	for total < limit {
@@ -118,7 +118,7 @@ func (t *Terminal) readLastOutput(r *run) {
 		defer t.recoverAndUnlock()
 		t.stopExpectingLocked()
 		for total := 0; total < maxDrain; {
-			n, err := t.readLocked(r, fd, wire.MaxChunk)
+			n, err := t.readLocked(r, fd, link.MaxChunk)
 			if err != nil {
 				return
 			}

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -10,13 +11,12 @@ import (
 
 	"tethermux/internal/far/proc"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
 const (
-	// orphanGrace is how long a headless lead waits for its proxy to come back.
-	orphanGrace = 30 * time.Second
 	// termGrace is how long a lead has between SIGTERM and SIGKILL.
 	termGrace = 5 * time.Second
 	// lastOutput is how long a headless lead's pipes may stay open after its exit, held by what it left running.
@@ -30,10 +30,12 @@ type Pipes struct {
 	Headless bool
 
 	children *proc.Children
-	streams  *wire.Pipes
-	open     atomic.Bool
-	child    *proc.Child
-	ends     *proc.Pipes
+	stdin    *link.Inbox
+	// outputs are stdout and stderr.
+	outputs [2]link.Outbox
+	open    atomic.Bool
+	child   *proc.Child
+	ends    *proc.Pipes
 	// orphaned belongs to whoever calls Attach and Detach.
 	orphaned *time.Timer
 	stopping sync.Once
@@ -41,7 +43,7 @@ type Pipes struct {
 
 // NewPipes returns the pipes of a lead that has not started.
 func NewPipes(children *proc.Children, spec launch.Spec) *Pipes {
-	p := &Pipes{Headless: spec.Headless, children: children, streams: wire.NewPipes(true)}
+	p := &Pipes{Headless: spec.Headless, children: children, stdin: link.NewInbox()}
 	p.open.Store(spec.Pipes)
 	return p
 }
@@ -53,43 +55,54 @@ func (p *Pipes) Open() bool { return p != nil && p.open.Load() }
 func (p *Pipes) Ran(number relay.Run) bool { return number == 1 && p.child != nil }
 
 func (p *Pipes) start(ctx context.Context, program proc.Program) (c *proc.Child, err error) {
-	p.child, p.ends, err = p.children.StartPiped(ctx, program, relay.Lead, p.streams[wire.Stdin], p.streams[wire.Stdout], p.streams[wire.Stderr])
+	p.child, p.ends, err = p.children.StartPiped(ctx, program, relay.Lead, p.stdin, &p.outputs[0], &p.outputs[1])
 	return p.child, err
 }
 
-// Attach moves the streams to a new link. Calls of it and of Detach must not overlap.
-func (p *Pipes) Attach(conn *wire.Conn) {
+// Attach says that there is a link. Calls of it and of Detach must not overlap.
+func (p *Pipes) Attach() {
 	if p.orphaned != nil {
 		p.orphaned.Stop()
 	}
-	if p.Open() {
-		p.streams.Attach(conn)
+}
+
+// Serve serves wire.Pipe, until its link ends.
+func (p *Pipes) Serve(s *link.Stream, request wire.PipeRequest) (none link.Empty, err error) {
+	switch {
+	case !p.Open():
+		err = errors.New("the lead's streams are closed")
+	case request.Stream == wire.Stdin:
+		err = p.stdin.Attach(s, request.Offset)
+	case request.Stream == wire.Stdout || request.Stream == wire.Stderr:
+		err = p.outputs[request.Stream-wire.Stdout].Attach(s, request.Offset)
+	default:
+		err = errors.New("no such stream")
 	}
+	if err == nil {
+		<-s.Context().Done()
+	}
+	return none, err
 }
 
 // Detach stops a headless lead unless a link is attached soon. Any other lead waits for the next link.
 func (p *Pipes) Detach() {
 	if p.Headless {
-		p.orphaned = time.AfterFunc(orphanGrace, func() {
+		p.orphaned = time.AfterFunc(wire.StartTimeout, func() {
 			p.Close()
 			p.stop()
 		})
 	}
 }
 
-// Handle takes a KindPipeData, KindPipeAck or KindStop frame.
-func (p *Pipes) Handle(f wire.Frame) error {
+// Stop ends the lead, as near has asked.
+func (p *Pipes) Stop() {
 	if !p.Open() {
-		return nil
-	}
-	if f.Kind != wire.KindStop {
-		return p.streams.Handle(f)
+		return
 	}
 	p.stop()
-	if !p.Headless { // a headless lead's last events are still read
+	if !p.Headless { // A headless lead's last events are still read.
 		p.Close()
 	}
-	return nil
 }
 
 func (p *Pipes) stop() {
@@ -108,11 +121,11 @@ func (p *Pipes) drain() {
 		idle = lastOutput
 	}
 	p.ends.WaitIdle(idle)
-	for _, out := range p.streams[wire.Stdout:] {
-		out.Close()
+	for i := range p.outputs {
+		p.outputs[i].Close()
 	}
-	for _, out := range p.streams[wire.Stdout:] {
-		out.AwaitRead()
+	for i := range p.outputs {
+		p.outputs[i].AwaitTaken()
 	}
 }
 
@@ -120,7 +133,10 @@ func (p *Pipes) drain() {
 func (p *Pipes) Close() {
 	wasOpen := p.open.Swap(false)
 	if wasOpen {
-		p.streams.Break() // first, so that near never takes this for the end of the output
+		// These come first, so that near never takes this for the end of the output.
+		p.stdin.GiveUp()
+		p.outputs[0].GiveUp()
+		p.outputs[1].GiveUp()
 		p.ends.Close()
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"os"
 	"syscall"
 
+	"tethermux/internal/shared/sock"
+
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
-
-	"tethermux/internal/shared/wire"
 )
 
 // ptyPair is an open pseudo-terminal.
@@ -35,7 +35,7 @@ func openPTY(cols, rows int, erase byte) (*ptyPair, error) {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
 	p.input = &input{pty: p}
-	p.master = wire.Pollable(fd, "pty")
+	p.master = sock.Pollable(fd, "pty")
 	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
 	p.resize(cols, rows)
 	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {

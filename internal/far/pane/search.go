@@ -6,9 +6,9 @@ import (
 	"math"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/vt"
-	"tethermux/internal/shared/wire"
 )
 
 const (
@@ -46,7 +46,7 @@ func (c Control) text(start int) (text []byte) {
 
 func (c Control) searchOutput(matches func(text []byte, isPart bool) bool, output io.Reader) bool {
 	var lines lineReader
-	buf := make([]byte, wire.MaxChunk)
+	buf := make([]byte, link.MaxChunk)
 	for {
 		n, err := output.Read(buf)
 		if whole := lines.add(buf[:n]); len(whole) > 0 && matches(whole, true) {

@@ -41,9 +41,6 @@ func (t *Terminal) NoteInput(v *View) {
 	t.changeView(v, func() { v.inputAt = time.Now() })
 }
 
-// Resume has v try its sink again.
-func (t *Terminal) Resume(v *View) { t.changeView(v, func() {}) }
-
 // changeView calls change with the lock held, and sends what v then can.
 func (t *Terminal) changeView(v *View, change func()) {
 	t.mu.Lock()

@@ -36,6 +36,9 @@ func (s *slowView) Output(data []byte, _ screen.Mark) {
 }
 
 func (s *slowView) Restart()         { s.filter.Reset() }
+func (s *slowView) Painted()         {}
+func (s *slowView) Closing()         {}
+func (s *slowView) Backlogged()      {}
 func (s *slowView) Piece() int       { return 4 << 10 }
 func (s *slowView) LikelyFast() bool { return s.nearby }
 func (s *slowView) Moved() time.Time { return time.Now() }
@@ -50,7 +53,7 @@ func (s *slowView) Admit(Priority, int) bool {
 
 func (s *slowView) give(turns int) {
 	s.turns = turns
-	s.term.Resume(s.view)
+	s.term.Grant(s.view, 0)
 	s.turns = 0
 }
 

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/agents"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -173,13 +174,13 @@ func (t *Terminal) current() *run {
 func (t *Terminal) Print(output []byte) {
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
-	for data := range slices.Chunk(output, wire.MaxChunk) {
+	for data := range slices.Chunk(output, link.MaxChunk) {
 		t.showLocked(data)
 	}
 	t.screen.TakeReplies() // nobody asked
 }
 
-// showLocked gives at most wire.MaxChunk bytes to the screen and its views.
+// showLocked gives at most link.MaxChunk bytes to the screen and its views.
 func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
 	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Mark(), signals: t.screen.TakeSignals()}

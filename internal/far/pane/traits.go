@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/shared/link"
 )
 
 // traitsTimeout is how long after the start a query waits for a terminal that has not described itself.
@@ -26,7 +26,7 @@ func (t *Terminal) ExpectTraits() {
 
 // keepBackLocked reports whether data has to wait for the traits.
 func (t *Terminal) keepBackLocked(data []byte) bool {
-	if len(t.keptBack)+len(data) > wire.MaxChunk {
+	if len(t.keptBack)+len(data) > link.MaxChunk {
 		t.stopExpectingLocked()
 	}
 	if !t.expectsTraits || len(t.keptBack) == 0 && !asksForTraits(data) {

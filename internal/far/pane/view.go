@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 )
@@ -22,12 +23,16 @@ type Sink interface {
 	Output(data []byte, reached screen.Mark)
 	// Restart says that a painting follows, whatever came before.
 	Restart()
+	// Painted says that the last output has ended a painting.
+	Painted()
+	// Closing says that the pane is closing, and that only its last output follows.
+	Closing()
 	Link
 }
 
 // Link is what a sink shares with others.
 type Link interface {
-	// Admit reports whether a view that has so many bytes waiting may send once now. If not, Terminal.Resume follows.
+	// Admit reports whether a view that has so many bytes waiting may send once now. If not, Terminal.Grant follows.
 	Admit(priority Priority, waiting int) bool
 	// Piece is how much to send at a time, or zero if the link is not the limit.
 	Piece() int
@@ -41,6 +46,12 @@ type Link interface {
 
 // NoLink is the Link of a sink on this machine, which credit alone paces.
 type NoLink struct{}
+
+// Painted implements Sink.
+func (NoLink) Painted() {}
+
+// Closing implements Sink.
+func (NoLink) Closing() {}
 
 // Admit implements Link.
 func (NoLink) Admit(Priority, int) bool { return true }
@@ -63,6 +74,8 @@ type chunk struct {
 	// signals are those that end in data; see screen.KeepSignals. With onlySignals, data is those of skipped output.
 	signals     []byte
 	onlySignals bool
+	// endsPainting is set on the last chunk of one.
+	endsPainting bool
 }
 
 func (c chunk) hasSignals() bool { return c.onlySignals || len(c.signals) > 0 }
@@ -100,7 +113,7 @@ func NewView(sink Sink, open wire.Open) *View {
 
 // NewFollower returns a view for a terminal that takes the pane at whatever size it has.
 func NewFollower(sink Sink) *View {
-	v := NewView(sink, wire.Open{Credit: wire.MaxChunk})
+	v := NewView(sink, wire.Open{Credit: link.MaxChunk})
 	v.follows = true
 	return v
 }
@@ -117,7 +130,7 @@ func (v *View) allowance() int {
 	hidden := v.sight() == Hidden
 	switch {
 	case v.behind && (v.stalled || hidden):
-		return wire.MaxChunk
+		return link.MaxChunk
 	case v.behind:
 		return max(v.slack, 0)
 	}
@@ -158,9 +171,12 @@ func (v *View) send(c chunk) {
 	}
 	v.moved = time.Now()
 	v.sink.Output(c.data, v.mark)
+	if c.endsPainting {
+		v.sink.Painted()
+	}
 }
 
-// offer passes live bytes on, at most wire.MaxChunk of them.
+// offer passes live bytes on, at most link.MaxChunk of them.
 func (v *View) offer(c chunk, s *screen.Screen) {
 	if !v.behind && len(v.pending) == 0 && v.credit > 0 {
 		if v.sink.Admit(v.sight(), len(c.data)) {
@@ -240,7 +256,7 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	t.views = append(t.views, v) // only now, so that the resize does not paint it too
 	switch {
 	case t.screen.Pristine():
-		v.send(chunk{reached: t.screen.Mark()}) // there is nothing to paint
+		v.send(chunk{reached: t.screen.Mark(), endsPainting: true}) // there is nothing to paint
 	case v.paintsInParts():
 		v.blank = true
 		v.fallBehind()
@@ -284,14 +300,7 @@ func (t *Terminal) Detach(v *View) {
 	}
 }
 
-// Painting reports whether v is still taking a painting, and has not stalled.
-func (t *Terminal) Painting(v *View) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return !t.closed && len(v.pending) > 0 && time.Since(v.moved) < stallTimeout
-}
-
-// Grant lets v be sent n more bytes.
+// Grant lets v be sent n more bytes, and has it try its sink again.
 func (t *Terminal) Grant(v *View, n int) {
 	t.changeView(v, func() {
 		v.credit += n
@@ -302,7 +311,7 @@ func (t *Terminal) Grant(v *View, n int) {
 // allowanceLocked is how much may be read from the PTY now. If that is nothing, wait is
 // how long until a view is left behind.
 func (t *Terminal) allowanceLocked() (n int, wait time.Duration) {
-	n = wire.MaxChunk
+	n = link.MaxChunk
 	for _, v := range t.views {
 		if v.allowance() == 0 {
 			if left := v.stallLimit() - v.stillFor(); left > 0 {

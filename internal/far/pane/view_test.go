@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 )
@@ -49,7 +50,7 @@ func TestViewerPacesTheProgramUntilItIsLeftBehind(t *testing.T) {
 
 	v.moved = time.Now().Add(-stallTimeout)
 	allowed, _ = term.allowanceLocked()
-	assert.Equal(t, wire.MaxChunk, allowed)
+	assert.Equal(t, link.MaxChunk, allowed)
 	for n := range 30 {
 		term.showLocked(fmt.Appendf(nil, "\r\nline %d", n))
 	}

@@ -4,13 +4,13 @@ package ports
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -29,13 +29,9 @@ type socket struct {
 	pid int
 }
 
-// Dial serves wire.FeatureDial. Warn is told if the address cannot be reached.
-func Dial(s *wire.Stream, warn func(string)) error {
-	address, err := wire.StreamHeader[wire.Address](s)
-	if err != nil {
-		return err
-	}
-	conn, err := connect(address)
+// Dial serves wire.DialPort. Warn is told if the address cannot be reached.
+func Dial(s *link.Stream, address wire.Address, warn func(string)) error {
+	conn, err := connect(s.Context(), address)
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = fmt.Errorf("a forward cannot connect to %s: %w", address, cmp.Or(errors.Unwrap(op.Err), op.Err))
 	}
@@ -43,14 +39,14 @@ func Dial(s *wire.Stream, warn func(string)) error {
 		warn(err.Error())
 		return err
 	}
-	return wire.Join(s, conn.(*net.TCPConn))
+	return link.Join(s, conn.(*net.TCPConn))
 }
 
 // connect does not look localhost up: many hosts files lack ::1, where some servers alone listen.
-func connect(address wire.Address) (net.Conn, error) {
+func connect(ctx context.Context, address wire.Address) (net.Conn, error) {
 	dial := func(host string) (net.Conn, error) {
 		dialer := net.Dialer{Timeout: dialTimeout}
-		return dialer.DialContext(context.Background(), "tcp", wire.Address{Host: host, Port: address.Port}.String())
+		return dialer.DialContext(ctx, "tcp", wire.Address{Host: host, Port: address.Port}.String())
 	}
 	if address.Host != wire.Loopback {
 		return dial(address.Host)
@@ -65,16 +61,8 @@ func connect(address wire.Address) (net.Conn, error) {
 	return nil, err
 }
 
-// List serves wire.FeatureListeners.
-func List(s *wire.Stream, workspace relay.WorkspaceID, paneOf func(pid int) relay.SurfaceID) error {
-	listeners, err := ofWorkspace(workspace, paneOf)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(s).Encode(listeners)
-}
-
-func ofWorkspace(workspace relay.WorkspaceID, paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
+// List returns what the processes of a workspace listen on.
+func List(workspace relay.WorkspaceID, paneOf func(pid int) relay.SurfaceID) ([]wire.Listener, error) {
 	sockets, err := socketsOf(func(pid int) bool {
 		// A server that has left its pane's session, or outlived the pane, still has the pane's environment.
 		return paneOf(pid) != relay.NoSurface || procinfo.Getenv(pid, "TETHERMUX_WORKSPACE_ID") == string(workspace)
@@ -88,23 +76,19 @@ func ofWorkspace(workspace relay.WorkspaceID, paneOf func(pid int) relay.Surface
 	return slices.CompactFunc(listeners, func(a, b wire.Listener) bool { return a.Address == b.Address }), err
 }
 
-// Watch serves wire.FeatureWatchPort. It does not connect, which would use up a server that takes one request.
-func Watch(s *wire.Stream) error {
-	watch, err := wire.StreamHeader[wire.PortWatch](s)
-	if err != nil {
-		return err
-	}
+// Watch serves wire.WatchPort. It does not connect, which would use up a server that takes one request.
+func Watch(s *link.Stream, watch wire.PortWatch) (none link.Empty, err error) {
 	giveUp := time.Now().Add(max(listenGrace, watch.Grace))
 	for {
 		sockets, err := allSockets()
 		if slices.ContainsFunc(sockets, func(s socket) bool { return s.Port == watch.Port }) {
 			giveUp = time.Now().Add(watch.Grace)
 		} else if err != nil || time.Now().After(giveUp) {
-			return err
+			return none, err
 		}
 		select {
-		case <-s.Done():
-			return nil
+		case <-s.Context().Done():
+			return none, nil
 		case <-time.After(watchEvery):
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"tethermux/internal/far/keeper"
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/shared/sock"
 	"tethermux/relay"
 )
 
@@ -37,7 +37,7 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 	if err != nil {
 		return nil, p.failed(err)
 	}
-	socket := wire.Pollable(pair[0], "child")
+	socket := sock.Pollable(pair[0], "child")
 	defer socket.Close()
 	c := &Child{name: rand.Text(), pane: pane, Done: make(chan struct{})}
 	err = cs.fork(c, []int{int(stdio[0]), int(stdio[1]), int(stdio[2]), pair[1]}, cs.startMessage(c.name, p, tty))

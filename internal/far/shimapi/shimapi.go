@@ -71,8 +71,10 @@ type Origin struct {
 
 // User is a command that the user runs on their machine.
 type User interface {
-	// Approve has that machine put a request on record, and returns its receipt. It blocks for a round trip.
-	Approve(wire.Entry) (receipt string, err error)
+	// Receipt is what shows that machine's gate that an entry is the user's own.
+	Receipt() string
+	// Granted has the command put a request on record, with the pane that it opens or selects. It does not block.
+	Granted(entry uint64, pane relay.SurfaceID, request relay.Request)
 }
 
 // Grant is an allowed request's plan.
@@ -202,7 +204,7 @@ type Invocation struct {
 }
 
 // HandOver is the status of an Invocation that is the real tmux's to carry out.
-const HandOver = -1
+const HandOver = int(wire.HandOver)
 
 // Console is the terminal of a `tmux` client.
 type Console interface {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
@@ -19,25 +20,17 @@ const maxName = 200
 // Folder is the path of one workspace's uploads. It is made at the first.
 type Folder string
 
-// Serve is the service of wire.FeatureUploads. It answers the file's bytes with a line that has its
-// path, and keeps the file only if near then ends the stream without an error.
-func (f Folder) Serve(s *wire.Stream) error {
-	header, err := wire.StreamHeader[wire.Upload](s)
-	if err != nil {
-		return err
-	}
+// Serve serves wire.UploadFile.
+func (f Folder) Serve(s *link.Stream, header wire.Upload) (none link.Empty, err error) {
 	path, err := f.receive(header, s)
 	if err != nil {
-		return err
+		return none, err
 	}
-	_, err = io.WriteString(s, path+"\n")
-	if err == nil {
-		_, err = io.Copy(io.Discard, s)
-	}
-	if err != nil {
+	link.Post(s, path)
+	if _, err = io.Copy(io.Discard, s); err != nil {
 		_ = os.RemoveAll(filepath.Dir(path))
 	}
-	return err
+	return none, err
 }
 
 // receive gives each file a folder of its own, so that it can keep its name. It has that name only once it is whole.

@@ -33,22 +33,6 @@ func (s *Summary) add(r *Record) {
 	s.Ended = s.Ended || r.What == Ended || r.What == Gone
 }
 
-// Resume also returns the last decision that a proxy made for a daemon, which is nil if there is none.
-// It relies on a daemon's entries being appended in the order of their numbers.
-func (l *Log) Resume(daemon string) (s Summary, lastVerdict *Record, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-
-	err = backwardsFor(l.dir, daemon, func(r *Record) bool {
-		s.add(r)
-		if r.Event == Decision && r.DecidedBy == ByProxy && r.Number > 0 {
-			lastVerdict = r
-		}
-		return lastVerdict == nil
-	})
-	return s, lastVerdict, err
-}
-
 // maxVerdicts is more than a daemon has in flight.
 const maxVerdicts = 64
 

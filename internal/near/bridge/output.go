@@ -15,7 +15,7 @@ import (
 
 // writeQueueLocked writes the queue, to which so many bytes were added, with the predictor's guesses around them.
 func (v *View) writeQueueLocked(added int) {
-	v.out.flush(v.echo.guessAround(added, v.stream.recentRTT()))
+	v.out.flush(v.echo.guessAround(added, v.stream.load().RecentRTT))
 }
 
 // Shrink lets go of the buffer for output, if it is empty.
@@ -39,6 +39,10 @@ func (v *View) writeOwnLocked(text string) {
 func (v *View) Banner(lines ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.bannerLocked(lines)
+}
+
+func (v *View) bannerLocked(lines []string) {
 	if v.question != nil {
 		return
 	}
@@ -89,6 +93,7 @@ func (v *View) Release() {
 	v.Withdraw()
 	v.Unwatch()
 	v.mu.Lock()
+	v.endFlashLocked()
 	v.echo.drop()
 	v.filter.Reset()
 	if v.bannered {

@@ -46,10 +46,16 @@ func (r *reader) read(data []byte) {
 func (r *reader) send(data []byte) {
 	v := r.view
 	r.prepareEcho(data)
+	v.mu.Lock()
+	keys := v.stream.keys
+	v.mu.Unlock()
+	if keys != nil {
+		keys.AwaitRoom()
+	}
 	sent := func() bool {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		for !v.released && (v.stream.isFull() || !v.stream.isOpen() && !v.terminal.HasKeyboard()) {
+		for !v.released && !v.stream.isOpen() && !v.terminal.HasKeyboard() {
 			v.changed.Wait()
 		}
 		return v.sendLocked(data)
@@ -67,7 +73,7 @@ func (r *reader) prepareEcho(input []byte) {
 	}
 	v.mu.Lock()
 	// A painting would erase a question or a banner.
-	needed := v.question == nil && !v.bannered && v.echo.needsPainting(input, v.stream.recentRTT())
+	needed := v.question == nil && !v.bannered && v.echo.needsPainting(input, v.stream.load().RecentRTT)
 	if needed {
 		v.echo.awaitPainting()
 	}

@@ -1,76 +1,52 @@
 package bridge
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"sync/atomic"
+	"math/rand/v2"
+	"slices"
 	"time"
 
-	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-var errOverdrawn = fmt.Errorf("%w: more output came than was asked for", wire.ErrProtocol)
-
-// Link is the connection that a view runs on.
-type Link struct {
-	Conn *wire.Conn
-	// Resumes is set if the daemon lists wire.FeatureResume.
-	Resumes bool
-
-	rtt       atomic.Int64
-	lastTrips [2]atomic.Int64
-	confirmed atomic.Pointer[time.Time]
-	lost      atomic.Bool
-}
-
-// RTT is the shortest round trip seen so far.
-func (l *Link) RTT() time.Duration { return time.Duration(l.rtt.Load()) }
-
-// Measured notes one round trip.
-func (l *Link) Measured(rtt time.Duration) {
-	l.lastTrips[1].Store(l.lastTrips[0].Load())
-	l.lastTrips[0].Store(int64(rtt))
-	if known := l.RTT(); rtt > 0 && (known == 0 || rtt < known) {
-		l.rtt.Store(int64(rtt))
-	}
-}
+var errOverdrawn = fmt.Errorf("%w: more output came than was asked for", link.ErrProtocol)
 
 // stream is a view's end of the link. The view's lock guards it.
 type stream struct {
-	// link is nil while no pane is watched.
-	link   *Link
-	id     uint32
+	// call is nil while no pane is watched.
+	call   *link.Stream
 	window window
-	// inFlight counts the input that the host has not credited.
-	inFlight int
-	input    inputLog
+	// keys has the input for one pane that may not have arrived, and terminal is its wire.InputStart.Terminal.
+	keys     *link.Outbox
+	terminal uint64
+	// inDoubt is set if the last call ended with keys that should have been confirmed by then.
+	inDoubt bool
 }
 
-func (s *stream) isOpen() bool { return s.link != nil }
+func (s *stream) isOpen() bool { return s.call != nil }
 
-// isFull reports whether input has to wait for credit.
-func (s *stream) isFull() bool { return s.isOpen() && s.inFlight >= wire.InputWindow }
-
-// recentRTT is the shorter of the last two round trips, so that one late answer does not make a link slow.
-// It is zero until there are two.
-func (s *stream) recentRTT() time.Duration {
+// load is zero while no pane is watched.
+func (s *stream) load() link.Load {
 	if !s.isOpen() {
-		return 0
+		return link.Load{}
 	}
-	return time.Duration(min(s.link.lastTrips[0].Load(), s.link.lastTrips[1].Load()))
+	return s.call.Conn().Load()
 }
 
 // send needs an open stream.
 func (s *stream) send(input []byte) {
-	s.inFlight += len(input)
-	s.link.Conn.Send(wire.Frame{Kind: wire.KindInput, Stream: s.id, Payload: input})
-	s.input.add(input, s.link)
+	for chunk := range slices.Chunk(input, link.MaxChunk) {
+		s.keys.Post(chunk)
+	}
 }
 
 func (s *stream) resize(size wire.Size) {
 	if s.isOpen() {
-		s.link.Conn.Send(wire.Message(wire.KindResize, s.id, size))
+		link.Post(s.call, size)
 	}
 }
 
@@ -79,77 +55,121 @@ func (s *stream) grant(n, unwritten int) {
 	if !s.isOpen() {
 		return
 	}
-	credit := s.window.took(n, unwritten, time.Now(), s.link.RTT())
-	if credit > 0 {
-		s.link.Conn.SendNumber(wire.KindCredit, s.id, uint64(credit), nil)
+	if credit := s.window.took(n, unwritten, time.Now(), s.load().RTT); credit > 0 {
+		s.call.Grant(credit)
 	}
 }
 
 func (s *stream) close() {
-	if s.isOpen() {
-		s.link.Conn.Send(wire.Frame{Kind: wire.KindShut, Stream: s.id})
+	if !s.isOpen() {
+		return
 	}
-	s.link = nil
+	s.keys.Detach()
+	_, oldest := s.keys.Offset()
+	ended := context.Cause(s.call.Context())
+	s.inDoubt = !oldest.IsZero() && (errors.Is(ended, link.Lost) || ended == nil && time.Since(oldest) > 2*wire.Heartbeat)
+	s.call.Close()
+	s.call = nil
 }
 
-// Request returns what to ask the host for, to view a pane. Watch must follow.
-func (v *View) Request(link *Link, id relay.SurfaceID) wire.Open {
+// Request is a view that has been asked for. It must be given to Watch, or closed.
+type Request struct {
+	*link.Stream
+	open wire.Open
+}
+
+// Request asks the host for a view of a pane. first is as in wire.Open. The view must not be watching one.
+func (v *View) Request(conn *link.Conn, id relay.SurfaceID, first bool) Request {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	request := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(link.RTT()), Lead: v.options.Lead}
-	request.Input = v.startInputLocked(link, id)
-	return request
+	open := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(conn.Load().RTT), Lead: v.options.Lead, First: first}
+	open.Input = v.startInputLocked(id)
+	credit := open.Credit
+	if open.Lead {
+		credit += wire.Overdraft
+	}
+	return Request{wire.ViewPane.Start(conn, open, credit).Stream, open}
 }
 
-// Watch opens a stream with a request, and starts to show it. The host opens wire.FirstView by itself.
-func (v *View) Watch(link *Link, id uint32, request wire.Open) {
+// startInputLocked gives up the input that cannot be sent to this pane, and says where the rest starts.
+func (v *View) startInputLocked(id relay.SurfaceID) (start wire.InputStart) {
+	s := &v.stream
+	if id != v.pane || s.keys == nil {
+		if s.inDoubt {
+			go v.options.KeysLost(false)
+		}
+		*s = stream{keys: &link.Outbox{}, terminal: rand.Uint64()}
+	}
+	if _, oldest := s.keys.Offset(); s.inDoubt && v.terminal.HasKeyboard() && time.Since(oldest) > wire.ResumeTimeout {
+		start.Skipped = true // The daemon knows whether they had arrived.
+		s.keys.Discard()
+	}
+	s.inDoubt = false
+	start.Terminal = s.terminal
+	start.Offset, _ = s.keys.Offset()
+	return start
+}
+
+// Watch starts to show a view, and sends again the keys that may not have arrived. The daemon skips those that it has had.
+func (v *View) Watch(r Request) {
+	v.mu.Lock()
+	v.startLocked(r.open.Surface, r.open.Size.Rows)
+	v.marks[r.open.Surface] = r.open.Since
+	s := &v.stream
+	s.call = r.Stream
+	s.window = newWindow(time.Now(), s.load().RTT)
+	s.window.credit = r.open.Credit
+	_ = s.keys.Attach(s.call, r.open.Input.Offset) // That offset is the outbox's own.
+	if size := v.terminal.Size(); size != r.open.Size {
+		s.resize(size)
+	}
+	v.mu.Unlock()
+	r.Push(func(m link.Message) error { return v.take(r.Stream, m) })
+}
+
+// AfterEnd calls f, on a goroutine of its own, once the host has ended the view or none is watched.
+func (v *View) AfterEnd(f func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.startLocked(request.Surface, request.Size.Rows)
-	v.marks[request.Surface] = request.Since
-	v.stream = stream{link: link, id: id, window: newWindow(time.Now(), link.RTT()), input: v.stream.input}
-	v.stream.window.credit = request.Credit
-	if id != wire.FirstView {
-		link.Conn.Send(wire.Message(wire.KindOpen, id, request))
-	}
-	v.stream.resend()
-	if size := v.terminal.Size(); size != request.Size {
-		v.stream.resize(size)
+	if v.stream.isOpen() {
+		context.AfterFunc(v.stream.call.Context(), f)
+	} else {
+		go f()
 	}
 }
 
-// Handle takes a frame of the view.
-func (v *View) Handle(f wire.Frame) error {
+// InputInDoubt reports whether keys that were sent may not have arrived. It is for a view that has been released.
+func (v *View) InputInDoubt() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.stream.inDoubt
+}
+
+func (v *View) take(from *link.Stream, m link.Message) error {
 	defer v.reportPanic()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	s := &v.stream
-	switch {
-	case !s.isOpen() || f.Stream != s.id:
+	if from != v.stream.call {
 		return nil
-	case f.Kind == wire.KindInputLost:
-		go v.options.KeysLost(true)
-		return nil
-	case f.Kind == wire.KindRestart:
+	}
+	v.stream.window.credit -= m.Cost()
+	if !m.IsEvent {
+		reached, data, err := wire.SplitOutput(m.Payload)
+		if err != nil {
+			return err
+		}
+		return v.showLocked(data, reached)
+	}
+	event, err := link.Decode[wire.ViewEvent](m.Payload)
+	switch event {
+	case wire.PaintingStarts:
 		v.restartLocked()
-		return nil
+	case wire.PaintingEnds:
+		v.painting = false
+		v.drawFlashLocked()
+	case wire.InputLost:
+		go v.options.KeysLost(true)
 	}
-	n, data, err := f.Number()
-	switch {
-	case err != nil:
-		return err
-	case f.Kind == wire.KindCredit:
-		s.inFlight -= int(min(n, uint64(s.inFlight)))
-		v.changed.Broadcast()
-		return nil
-	}
-	overdraft := wire.MaxChunk
-	if v.options.Lead {
-		overdraft += wire.Overdraft
-	}
-	s.window.credit -= len(data)
-	if s.window.credit < -overdraft {
-		return errOverdrawn
-	}
-	return v.showLocked(data, screen.Mark(n))
+	v.stream.grant(0, v.out.unwritten)
+	return err
 }

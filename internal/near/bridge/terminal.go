@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/shared/rawio"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -42,7 +43,7 @@ func openEnd(fd int) (end, error) {
 	if !isTerminal {
 		return end{file: os.NewFile(uintptr(own), "stdio")}, nil
 	}
-	e := end{file: wire.Pollable(own, "terminal"), shared: shared}
+	e := end{file: sock.Pollable(own, "terminal"), shared: shared}
 	e.raw, err = e.file.SyscallConn()
 	return e, err
 }

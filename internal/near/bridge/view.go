@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"strings"
 	"sync"
 	"time"
@@ -61,6 +60,9 @@ type View struct {
 	// opening is written before a view's first output.
 	opening  string
 	bannered bool
+	// painting is set from asking for a painting, or the start of one, until its end. flash may be nil.
+	painting bool
+	flash    *flash
 	// released is set while the terminal is not the view's to use.
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.
@@ -77,7 +79,6 @@ func NewView(terminal *Terminal, options Options) *View {
 	v := &View{terminal: terminal, options: options, pane: relay.NoSurface, released: true, marks: map[relay.SurfaceID]screen.Mark{}}
 	v.changed.L = &v.mu
 	v.reader = reader{view: v, keys: keyboard{prefix: options.Prefix}}
-	v.stream.input.terminal = rand.Uint64()
 	v.out = writer{to: terminal.out, changed: &v.changed, wrote: v.stream.grant, lost: options.Lost, reportPanic: v.reportPanic}
 	v.echo = echo{terminal: terminal, out: &v.out, lock: &v.mu, reportPanic: v.reportPanic}
 	v.filter = filter.New(filter.Options{
@@ -108,6 +109,7 @@ func (v *View) startLocked(pane relay.SurfaceID, rows int) {
 		v.opening = "\r" + strings.Repeat("\n", max(rows-1, 0))
 	}
 	v.opening += screen.Clear
+	v.painting = true
 	v.pane = pane
 	v.changed.Broadcast()
 }
@@ -139,7 +141,10 @@ func (v *View) Resized() {
 }
 
 // restartLocked takes the host's word that a painting follows.
-func (v *View) restartLocked() { v.opening = cmp.Or(v.opening, screen.Clear) }
+func (v *View) restartLocked() {
+	v.opening = cmp.Or(v.opening, screen.Clear)
+	v.painting = true
+}
 
 // showLocked passes the pane's output through the filter to the terminal, which then has the history up to reached.
 func (v *View) showLocked(output []byte, reached screen.Mark) error {
@@ -173,7 +178,8 @@ func (v *View) sendLocked(input []byte) bool {
 		return false
 	}
 	v.stream.send(input)
-	v.echo.typed(input, max(v.stream.recentRTT(), v.stream.link.RTT()))
+	load := v.stream.load()
+	v.echo.typed(input, max(load.RecentRTT, load.RTT))
 	return true
 }
 

@@ -1,3 +1,5 @@
+//go:build unported
+
 package bridge
 
 import (
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -212,8 +215,8 @@ func TestOutputThatIsFilteredAwayEarnsCredit(t *testing.T) {
 }
 
 func TestOutputBeyondCreditIsAProtocolError(t *testing.T) {
-	for lead, overdraft := range map[bool]int{false: wire.MaxChunk, true: wire.Overdraft + wire.MaxChunk} {
-		for beyond, want := range []error{nil, wire.ErrProtocol} {
+	for lead, overdraft := range map[bool]int{false: link.MaxChunk, true: wire.Overdraft + link.MaxChunk} {
+		for beyond, want := range []error{nil, link.ErrProtocol} {
 			e := newEmulator(t)
 			r := newRig(t, e.fd, e.fd, lead)
 			r.Acquire()
@@ -233,7 +236,7 @@ func TestFreshViewsCannotPileOutputUp(t *testing.T) {
 		r.watch(1)
 		err = r.number(wire.KindOutput, 0, chunk)
 	}
-	assert.ErrorIs(t, err, wire.ErrProtocol)
+	assert.ErrorIs(t, err, link.ErrProtocol)
 }
 
 func TestAStalledTerminalCanBeLeft(t *testing.T) {

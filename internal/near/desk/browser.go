@@ -15,7 +15,6 @@ import (
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -41,7 +40,7 @@ var errNoTerminal = &relay.Error{Code: relay.CodeUnavailable, Message: "the user
 var errQuiet = &relay.Error{Code: relay.CodeLimitExceeded, Message: "the user has declined several URLs in a row, and is not asked again for a while"}
 
 // OpenURL takes a call that the policy allows, or returns why it cannot. It does not wait.
-func (d *Desk) OpenURL(call *gate.DeskCall, link Link) *relay.Error {
+func (d *Desk) OpenURL(call *gate.DeskCall) *relay.Error {
 	if !d.Local && len(call.Page.Ports()) > 0 && slices.Contains(d.Settings().Policy.DenyMethods, relay.MethodForward) {
 		return declined("denied by policy: the URL needs a forward, and deny_methods lists " + string(relay.MethodForward))
 	}
@@ -54,7 +53,7 @@ func (d *Desk) OpenURL(call *gate.DeskCall, link Link) *relay.Error {
 		reason := "open_hosts lists " + call.Page.Host()
 		if !byRule {
 			reason = "the user said yes"
-			if denial := d.askToOpen(call, link); denial != nil {
+			if denial := d.askToOpen(call); denial != nil {
 				call.Deny(denial)
 				return
 			}
@@ -77,14 +76,14 @@ func (d *Desk) isListed(page *planner.Page) bool {
 }
 
 // askToOpen returns nil after the user's yes.
-func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
+func (d *Desk) askToOpen(call *gate.DeskCall) *relay.Error {
 	page := call.Page
 	if d.browser.isQuiet(time.Now()) {
 		return errQuiet
 	}
 	select {
 	case d.asking <- struct{}{}:
-	case <-link.Gone:
+	case <-call.Context().Done():
 		return errNoTerminal
 	case <-d.ctx.Done():
 		return errNoTerminal
@@ -94,7 +93,7 @@ func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 		return errQuiet
 	}
 	panes := d.Panes(call.Caller)
-	if syncutil.IsClosed(link.Gone) {
+	if call.Context().Err() != nil {
 		panes = nil
 	}
 	q, err := d.showQuestion(panes, bridge.Question{Text: d.describe(page), Details: []string{page.URL()}})
@@ -105,7 +104,7 @@ func (d *Desk) askToOpen(call *gate.DeskCall, link Link) *relay.Error {
 	d.start(func() { d.Alert(q.pane.ID, "open "+page.Host()+" in your browser?") })
 	// It counts from the start, so that the next in line already knows.
 	quiet := d.browser.countQuestion(time.Now())
-	answer := d.awaitAnswer(q, link)
+	answer := d.awaitAnswer(call.Context(), q)
 	if answer == bridge.Yes {
 		d.browser.resetRefusals()
 		return nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tethermux/authz"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
@@ -29,8 +30,8 @@ the clipboard as «class PNGf»`
 var errNoImage = errors.New("the clipboard holds no image")
 
 // SendClipboard uploads the clipboard's image or copied files, for the key that asks for that. It does not wait.
-func (d *Desk) SendClipboard(pane Pane, link Link) {
-	dropped := drop{pane: pane, link: link, place: pane.View.Reserve(), files: files{{name: clipboardSource, source: clipboardSource}}}
+func (d *Desk) SendClipboard(pane Pane, conn *link.Conn) {
+	dropped := drop{pane: pane, conn: conn, place: pane.View.Reserve(), files: files{{name: clipboardSource, source: clipboardSource}}}
 	if denial := d.checkUpload(dropped); denial != nil {
 		d.refuseAloud(dropped, denial)
 		return

@@ -13,7 +13,6 @@ import (
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/forward"
-	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -33,12 +32,6 @@ type Pane struct {
 	// Flash covers its top with a notice for a while, and Repaint removes whatever covers it.
 	Flash   func(text string)
 	Repaint func()
-}
-
-// Link is the current link, as far as the desk needs it.
-type Link struct {
-	Mux  *wire.Mux
-	Gone <-chan struct{}
 }
 
 // Options join a Desk to its proxy.
@@ -123,8 +116,8 @@ func (d *Desk) showQuestion(panes []Pane, q bridge.Question) (question, error) {
 	return question{}, bridge.ErrCannotAsk
 }
 
-func (d *Desk) awaitAnswer(q question, link Link) bridge.Answer {
-	ctx, cancel := d.whileLinked(link)
+func (d *Desk) awaitAnswer(asker context.Context, q question) bridge.Answer {
+	ctx, cancel := d.until(asker)
 	defer cancel(nil)
 	var answer bridge.Answer
 	select {
@@ -143,15 +136,12 @@ func (d *Desk) awaitAnswer(q question, link Link) bridge.Answer {
 	return answer
 }
 
-// whileLinked returns a context that also ends with a link.
-func (d *Desk) whileLinked(link Link) (context.Context, context.CancelCauseFunc) {
+// until returns a context that ends with the desk's or with another, such as that of a link or a call.
+func (d *Desk) until(other context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(d.ctx)
-	d.start(func() {
-		select {
-		case <-link.Gone:
-			cancel(wire.ErrLinkDown)
-		case <-ctx.Done():
-		}
-	})
-	return ctx, cancel
+	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -119,8 +120,9 @@ func openRegular(path string) (file, error) {
 
 // drop is files on their way to a pane.
 type drop struct {
-	pane  Pane
-	link  Link
+	pane Pane
+	// conn is nil if there was no link.
+	conn  *link.Conn
 	place *bridge.Place
 	files files
 	// paste is what the pane gets if they are not uploaded. It is empty for the clipboard's files.
@@ -129,7 +131,7 @@ type drop struct {
 
 // Pasted reports whether it has taken a paste as a drop of files. If not, the pane gets the text.
 // It runs on the terminal's reader, so that a question is open before the next key.
-func (d *Desk) Pasted(pane Pane, link Link, paste bridge.Paste) bool {
+func (d *Desk) Pasted(pane Pane, conn *link.Conn, paste bridge.Paste) bool {
 	if paste.Text == "" {
 		d.hintAtClipboard(pane)
 		return false
@@ -143,7 +145,7 @@ func (d *Desk) Pasted(pane Pane, link Link, paste bridge.Paste) bool {
 	}
 	// An unmarked paste may be the end of a longer text that a host copied.
 	isUsers := paste.Bracketed && !d.copied.mayBeFromHost(paste.Text)
-	d.offer(drop{pane: pane, link: link, place: pane.View.Reserve(), files: list, paste: paste}, isUsers)
+	d.offer(drop{pane: pane, conn: conn, place: pane.View.Reserve(), files: list, paste: paste}, isUsers)
 	return true
 }
 
@@ -164,7 +166,7 @@ func (d *Desk) offer(dropped drop, isUsers bool) {
 		return
 	}
 	d.start(func() {
-		if answer := d.awaitAnswer(q, dropped.link); answer == bridge.Yes {
+		if answer := d.awaitAnswer(dropped.conn.Context(), q); answer == bridge.Yes {
 			d.uploadInTurn(dropped, "the user said yes")
 		} else {
 			d.refuse(dropped, declined("the user did not say yes"))
@@ -180,8 +182,8 @@ func (d *Desk) checkUpload(dropped drop) *relay.Error {
 	if slices.ContainsFunc(dropped.files, func(f file) bool { return f.size > wire.MaxUpload }) {
 		return unavailable(errTooLarge)
 	}
-	if err := dropped.link.Mux.Check(wire.FeatureUploads); err != nil {
-		return unavailable(err)
+	if dropped.conn == nil {
+		return unavailable(errors.New("the link to the host is down"))
 	}
 	return nil
 }

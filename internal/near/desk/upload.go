@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -11,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -50,7 +49,7 @@ func (d *Desk) uploadInTurn(dropped drop, reason string) {
 			return
 		}
 		text := fmt.Sprintf("the upload of %s failed: %s", dropped.files, err) + abandon(dropped.place)
-		if errors.Is(err, wire.ErrLinkDown) {
+		if errors.Is(err, link.Lost) {
 			d.Warn(text) // it shows once there is a link again
 		} else {
 			dropped.pane.Flash(text)
@@ -68,8 +67,8 @@ func abandon(place *bridge.Place) string {
 }
 
 func (d *Desk) upload(dropped drop, reason string) (err error) {
-	pane, link, list := dropped.pane, dropped.link, dropped.files
-	ctx, cancel := d.whileLinked(link)
+	pane, list := dropped.pane, dropped.files
+	ctx, cancel := d.until(dropped.conn.Context())
 	pane.View.OnCancel(func() { cancel(errCancelled) })
 	var sent counter
 	shown := make(chan bool)
@@ -83,24 +82,21 @@ func (d *Desk) upload(dropped drop, reason string) (err error) {
 		}
 	}()
 
-	// The host keeps a file only if its stream ends well, so a drop that stops halfway leaves none.
-	var streams []*wire.Stream
-	defer func() {
-		for _, stream := range streams {
-			stream.Fail(err)
-		}
-	}()
-	var paths []string
+	// The host keeps a file only if near ends its bytes, so a drop that stops halfway leaves none.
+	var calls []link.Call[link.Empty]
 	for _, f := range list {
 		if err := d.Record(uploadRecord(pane, f, reason)); err != nil {
 			return fmt.Errorf("it cannot be put on record: %w", err)
 		}
-		stream, err := wire.OpenStream(link.Mux, wire.FeatureUploads, wire.Upload{Name: f.name, Size: f.size})
-		if err != nil {
-			return err
+		call := wire.UploadFile.Open(ctx, dropped.conn, wire.Upload{Name: f.name, Size: f.size})
+		calls = append(calls, call)
+		if err := send(call.Stream, f, &sent); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		streams = append(streams, stream)
-		path, err := send(ctx, stream, f, &sent)
+	}
+	var paths []string
+	for _, call := range calls {
+		path, err := receivePath(call.Stream)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
@@ -109,7 +105,18 @@ func (d *Desk) upload(dropped drop, reason string) (err error) {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	return dropped.place.Fill(bridge.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed})
+	if err := dropped.place.Fill(bridge.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed}); err != nil {
+		return err
+	}
+	for _, call := range calls {
+		call.Post(nil)
+	}
+	for _, call := range calls {
+		if _, err := call.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // showProgress runs until ctx ends, and reports whether it drew anything.
@@ -131,24 +138,19 @@ func (c *counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// send returns the file's path on the host, once that has all of it.
-func send(ctx context.Context, stream *wire.Stream, f file, sent *counter) (string, error) {
-	stop := context.AfterFunc(ctx, func() { stream.Fail(context.Canceled) })
-	defer stop()
+func send(stream *link.Stream, f file, sent *counter) error {
 	n, err := io.Copy(io.MultiWriter(stream, sent), io.NewSectionReader(f.content, 0, f.size))
-	if err != nil {
-		return "", err
+	if err == nil && n < f.size {
+		err = errors.New("the file shrank meanwhile")
 	}
-	if n < f.size {
-		return "", errors.New("the file shrank meanwhile")
+	return err
+}
+
+// receivePath returns a file's path on the host, once that has all of it.
+func receivePath(stream *link.Stream) (string, error) {
+	path, err := link.Receive[string](stream)
+	if err == nil && (!strings.HasPrefix(path, "/") || len(path) > maxPath || strings.ContainsFunc(path, unicode.IsControl)) {
+		err = errors.New("the host's answer is not a path")
 	}
-	line, err := bufio.NewReader(io.LimitReader(stream, maxPath+1)).ReadString('\n')
-	if err != nil && !errors.Is(err, io.EOF) {
-		return "", err
-	}
-	path, isWhole := strings.CutSuffix(line, "\n")
-	if !isWhole || !strings.HasPrefix(path, "/") || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
-		return "", errors.New("the host's answer is not a path")
-	}
-	return path, nil
+	return path, err
 }

@@ -2,16 +2,16 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
@@ -24,19 +24,19 @@ const (
 
 func checkHost(ctx context.Context, r *report, o Options) {
 	dialer := transport.NewDialer(o.Target, o.Console)
-	stream, err := dialer.Dial(ctx)
+	conn, err := client.DialHost(ctx, dialer)
 	if err != nil {
 		r.add(failed("connection", err))
 		return
 	}
-	defer stream.Close()
+	defer conn.Close(0)
 	route := dialer.Route()
 	r.add(checkRoute(route), checkInstall(route))
 	for _, warning := range route.Warnings {
 		r.add(wire.Check{Name: "ssh config", Level: wire.CheckWarn, Detail: warning.Error(), Fix: fault.Hint(warning)})
 	}
 	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
-	checks, err := probe(ctx, stream, settings.Agent)
+	checks, err := probe(ctx, conn, settings.Agent)
 	if err != nil {
 		r.add(failed("host checks", fault.New("check that the far profile ends by itself, and that --host-binary, if given, is of this release",
 			"the host did not report: %w", err)))
@@ -61,21 +61,13 @@ func checkInstall(route transport.Route) wire.Check {
 	return passed("host binary", fmt.Sprintf("%s, %s in %s", route.Platform, verb, route.Dir))
 }
 
-func probe(ctx context.Context, stream io.ReadWriteCloser, agent config.Agent) ([]wire.Check, error) {
+func probe(ctx context.Context, conn *link.Conn, agent config.Agent) ([]wire.Check, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentProbe, Term: os.Getenv("TERM"), Claude: agent.Program}
 	claude := launch.ClaudeOptions{Program: agent.Program, Env: agent.Env, UnsetEnv: agent.UnsetEnv}
-	hello.Launch = &wire.Launch{Spec: launch.Claude(claude)}
-	checks, err := wire.Ask[[]wire.Check](stream, wire.Message(wire.KindHello, 0, hello), wire.KindChecks)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case errors.Is(err, io.EOF):
-		return nil, errors.New("the connection ended")
-	case err == nil && (len(checks) == 0 || len(checks) > maxChecks):
-		return nil, fmt.Errorf("%w: %d checks", wire.ErrProtocol, len(checks))
+	checks, err := wire.Probe.Call(ctx, conn, wire.ProbeRequest{Term: os.Getenv("TERM"), Claude: launch.Claude(claude)})
+	if err == nil && (len(checks) == 0 || len(checks) > maxChecks) {
+		return nil, fmt.Errorf("%w: %d checks", link.ErrProtocol, len(checks))
 	}
 	return checks, err
 }

@@ -2,38 +2,26 @@ package forward
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
-	"time"
 
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
-const (
-	listTimeout = 5 * time.Second
-	// maxList holds over ten thousand listeners.
-	maxList = 1 << 20
-)
-
 // Listeners asks the host what its panes listen on. The text in the answer is safe to print.
-func Listeners(mux *wire.Mux) ([]wire.Listener, error) {
-	stream, err := wire.OpenStream(mux, wire.FeatureListeners, struct{}{})
+func (s *Set) Listeners(ctx context.Context) ([]wire.Listener, error) {
+	conn, err := s.options.Conn()
 	if err != nil {
 		return nil, err
 	}
-	defer stream.Close()
-	late := time.AfterFunc(listTimeout, func() { _ = stream.Close() })
-	answer, err := io.ReadAll(io.LimitReader(stream, maxList+1))
-	if !late.Stop() {
-		return nil, errors.New("the host gave no answer within " + listTimeout.String())
-	}
-	if err != nil {
-		return nil, err
-	}
-	listeners, err := wire.ParseFar[[]wire.Listener](wire.Frame{Kind: wire.KindStreamData, Payload: answer}, maxList)
+	ctx, cancel := context.WithTimeoutCause(ctx, wire.AnswerTimeout, errors.New("the host gave no answer within "+wire.AnswerTimeout.String()))
+	defer cancel()
+	listeners, err := wire.ListListeners.Call(ctx, conn, link.Empty{})
 	for i, l := range listeners {
 		listeners[i].Host = fault.Short(l.Host)
 		listeners[i].Command = fault.Short(l.Command)

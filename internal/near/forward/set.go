@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"slices"
@@ -13,20 +12,23 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/client"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-// retryEvery paces what waits for a link, or for a free descriptor.
+// retryEvery paces what waits for a free descriptor.
 const retryEvery = 250 * time.Millisecond
 
 // Options join a Set to its proxy.
 type Options struct {
 	// Workspace is its name.
 	Workspace string
-	// Mux returns the current link's, or nil.
-	Mux func() *wire.Mux
+	// Conn returns the current link, or wire.NoLink.
+	Conn func() (*link.Conn, error)
 	// Permitted reports whether the policy allows relay.MethodForward just now.
 	Permitted func() bool
 	// Record returns once an act of the user's is in the audit log.
@@ -130,7 +132,7 @@ func (s *Set) start(e *entry, source string) error {
 	}
 	switch running := s.find(f.Near); {
 	case s.ctx.Err() != nil:
-		return wire.ErrLinkDown
+		return wire.NoLink
 	case running != nil && running.Forward == f:
 		running.temporary = running.temporary && e.temporary
 		return nil
@@ -138,9 +140,6 @@ func (s *Set) start(e *entry, source string) error {
 		return fault.New("stop that forward, or choose another local port", "port %d already leads to %s", f.Near.Port, running.Far)
 	case f.Near.Port == 0:
 		return errors.New("port 0 cannot be forwarded")
-	}
-	if err := s.options.Mux().Check(wire.FeatureDial); errors.Is(err, wire.ErrOlder) {
-		return fault.New("end it and start it again to get forwards", "%s is not forwarded: %w", f.Near, err)
 	}
 	listeners, err := listen(s.ctx, f.Near)
 	if err != nil {
@@ -195,22 +194,24 @@ func (s *Set) carry(ctx context.Context, conn *net.TCPConn, far wire.Address) {
 		reset()
 		return
 	}
-	stream, err := wire.OpenStream(s.options.Mux(), wire.FeatureDial, far)
+	host, err := s.options.Conn()
 	if err != nil {
 		reset()
 		return
 	}
-	defer context.AfterFunc(ctx, func() {
-		reset()
-		stream.Fail(net.ErrClosed)
-	})()
-	_ = wire.Join(stream, conn) // the client gets a reset, and the host warns of a port that it cannot reach
+	call := wire.DialPort.Open(ctx, host, far)
+	defer call.Close()
+	defer context.AfterFunc(ctx, reset)()
+	// After a failure the client gets a reset, and the host warns of a port that it cannot reach.
+	if link.Join(call.Stream, conn) == nil {
+		_, _ = call.Wait()
+	}
 }
 
 // endWithListener lets connections finish: a login's server stops listening while it answers.
 func (s *Set) endWithListener(ctx context.Context, e *entry) {
-	for errors.Is(s.watch(ctx, e.watch), wire.ErrLinkDown) && ctx.Err() == nil {
-		time.Sleep(retryEvery)
+	for backoff := (client.Backoff{}); s.watchWasCutOff(ctx, e.watch); {
+		syncutil.Sleep(ctx, backoff.Next())
 	}
 	s.changing.Lock()
 	defer s.changing.Unlock()
@@ -219,15 +220,13 @@ func (s *Set) endWithListener(ctx context.Context, e *entry) {
 	}
 }
 
-func (s *Set) watch(ctx context.Context, port wire.PortWatch) error {
-	stream, err := wire.OpenStream(s.options.Mux(), wire.FeatureWatchPort, port)
-	if err != nil {
-		return err
+// watchWasCutOff waits until the host no longer listens on a port, and reports whether the link was lost first.
+func (s *Set) watchWasCutOff(ctx context.Context, port wire.PortWatch) bool {
+	conn, err := s.options.Conn()
+	if err == nil {
+		_, err = wire.WatchPort.Call(ctx, conn, port)
 	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	_, err = io.CopyN(io.Discard, stream, 1)
-	return err
+	return ctx.Err() == nil && (errors.Is(err, link.Lost) || errors.Is(err, wire.NoLink))
 }
 
 // Stop ends forwards and their connections, even if that cannot be recorded.

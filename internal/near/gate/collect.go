@@ -2,69 +2,55 @@ package gate
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-// Collect reads an ended daemon's journal from conn, records it, and then lets the host delete it.
+// Collect serves the wire.Journal of a daemon that no link is attached to. If it returns no error, all of that is on disk here.
 // It returns the lead's status, if the journal has that.
-func (g *Gate) Collect(ctx context.Context, conn *wire.Conn, welcome wire.Welcome) (*int, error) {
+func (g *Gate) Collect(s *link.Stream, welcome wire.Welcome) (*int, error) {
 	var d *decider
-	done := make(chan error, 1)
-	g.queue.add(0, func() {
-		var err error
+	err := g.queue.run(s.Context(), func() error {
 		d = g.decider
 		if d == nil || d.daemon != welcome.Daemon {
 			d = newDecider(g.records, g.options, welcome)
-			err = g.explainUnrecorded(d.resume())
+			if err := d.resume(); err != nil {
+				return g.explainUnrecorded(err)
+			}
 		}
-		if err == nil {
-			err = g.collect(conn, d)
-		}
-		done <- err
+		return g.collect(s, d)
 	})
-	select {
-	case err := <-done:
-		return d.ended, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err != nil {
+		return nil, err
 	}
+	return d.ended, nil
 }
 
-func (g *Gate) collect(conn *wire.Conn, d *decider) error {
+func (g *Gate) collect(s *link.Stream, d *decider) error {
 	for {
-		f, err := conn.Recv()
+		e, err := link.Receive[wire.Entry](s)
 		switch {
 		case err != nil:
 			return err
-		case f.Kind == wire.KindEntry:
-			var e wire.Entry
-			e, err = wire.ParseEntry(f)
-			if err == nil && e.What != wire.Asked {
-				_, err = d.take(e)
-			}
-		case f.Kind == wire.KindCaughtUp:
-			d.flagSuspected()
-			err = g.records.sync()
-			if err == nil {
-				conn.SendNumber(wire.KindAck, 0, d.applied, nil)
-				return nil
-			}
+		case e.What == wire.Live:
+			return g.explainUnrecorded(g.records.sync())
+		case e.What == wire.Asked: // Nobody waits for a verdict.
+			e = e.Withdraw()
 		}
-		if err != nil {
+		if _, err := d.take(e); err != nil {
 			return g.explainUnrecorded(err)
 		}
 	}
 }
 
 func (g *Gate) explainUnrecorded(err error) error {
-	if err == nil || errors.Is(err, wire.ErrProtocol) || errors.Is(err, audit.ErrFull) {
+	if err == nil || errors.Is(err, link.ErrProtocol) || errors.Is(err, audit.ErrFull) {
 		return err
 	}
 	return fault.New("make room for "+g.options.Dir+", and try again", "the record of an ended workspace cannot be written: %w", err)

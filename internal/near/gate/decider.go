@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -46,17 +46,19 @@ type decider struct {
 	surplus   []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
+	// written is the last entry that has its record, and so may be acknowledged.
+	written uint64
 	// lastAt is when the later of those two was made, and so where a gap would start.
 	lastAt time.Time
 	// counts is set if the daemon tells how many entries were acknowledged, by anyone.
 	counts       bool
 	acknowledged uint64
-	// suspected are missing entries that a later one may yet account for, and hasGap is set once a gap is flagged.
-	suspected []gap
-	hasGap    bool
-	// last is the only verdict that may not have arrived, since a daemon asks one thing at a time.
-	last sentVerdict
-	seed maphash.Seed
+	// hasGap is set once a gap is flagged.
+	hasGap bool
+	// verdicts are the latest, of which any may not have arrived.
+	verdicts []sentVerdict
+	// receipts are those of the user's commands that entries have named.
+	receipts map[string]bool
 	// ended is the lead's status, once the workspace has ended.
 	ended *int
 	// changed has the panes that the last entry may have granted or released.
@@ -67,12 +69,12 @@ type decider struct {
 type sentVerdict struct {
 	number  uint64
 	allowed bool
-	// method and surface are as on record. Line is a hash of the request, or 0 if an earlier proxy saw it.
+	// method and surface are as on record.
 	method  relay.Method
 	surface string
-	line    uint64
-	pane    relay.SurfaceID
-	undo    func()
+	// sent and undo are nil if an earlier proxy gave it.
+	sent *wire.Verdict
+	undo func()
 }
 
 func verdictOf(record audit.Record) sentVerdict {
@@ -96,7 +98,7 @@ func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 	d := &decider{
 		records: records, policies: newPolicies(o, welcome), counts: welcome.Last > 0, acknowledged: welcome.Acknowledged,
 		daemon: welcome.Daemon, workspace: welcome.Workspace,
-		ledger: ledger.New(near), quarantined: map[relay.SurfaceID]bool{}, seed: maphash.MakeSeed(),
+		ledger: ledger.New(near), quarantined: map[relay.SurfaceID]bool{}, receipts: map[string]bool{},
 	}
 	if welcome.Created {
 		d.lastAt = time.Now()
@@ -125,11 +127,11 @@ func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 // resume finds out what earlier proxies have recorded of this daemon. If it fails, that
 // is tried again before anything is written.
 func (d *decider) resume() error {
-	err := d.records.resume(d.daemon, func(known audit.Summary, verdict *audit.Record) {
+	err := d.records.resume(d.daemon, d.acknowledged, func(known audit.Summary, verdicts []audit.Record) {
 		d.recorded = known.Highest
 		d.lastAt = cmp.Or(known.At, d.lastAt)
-		if verdict != nil && d.applied == 0 {
-			d.last = verdictOf(*verdict)
+		for _, verdict := range verdicts {
+			d.verdicts = append(d.verdicts, verdictOf(verdict))
 		}
 	})
 	for _, id := range d.surplus {
@@ -168,9 +170,12 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 	d.changed = d.changed[:0]
 	switch {
 	case e.Number <= d.applied, e.What == wire.Asked && e.Number <= d.recorded:
+		if at := d.findVerdict(e.Number); at >= 0 && e.What == wire.Asked { // The verdict went down with the last link.
+			result.verdict = d.verdicts[at].sent
+		}
 		return result, nil
 	case e.Next > maxSurface:
-		return result, fmt.Errorf("%w: pane id %d", wire.ErrProtocol, e.Next)
+		return result, fmt.Errorf("%w: pane id %d", link.ErrProtocol, e.Next)
 	}
 	d.expect(e)
 	record := audit.Record{
@@ -185,11 +190,17 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 		result.verdict, err = d.decide(e, record)
 	case wire.Decided:
 		result.quarantined, err = d.recheck(e, record)
+	case wire.Relayed:
+		err = d.write(e, relayed(record, e))
+	case wire.Withdrawn:
+		d.records.endRepeats(time.Now()) // A run's count must stand for entries in a row.
+		d.applied = e.Number
+		return result, nil
 	default:
 		err = d.outcome(e, record)
 	}
 	if err == nil {
-		d.applied = e.Number
+		d.applied, d.written = e.Number, e.Number
 		result.fresh = true
 	}
 	return result, err
@@ -198,36 +209,27 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 // decide answers a request that waits. No allowance leaves before it is in the log.
 func (d *decider) decide(e wire.Entry, record audit.Record) (*wire.Verdict, error) {
 	request := relay.Decode(e.Line)
-	lost, superseded := d.undoLost(e)
-	overRate := !d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
-	plan, denial := d.ledger.Decide(d.policies.current(), authz.Call{Request: request, Caller: e.Caller, OverRate: overRate}, max(e.Next, d.minNextID))
-	// The hash keeps another request from passing as the lost one, and so staying off the record.
-	line := maphash.Bytes(d.seed, e.Line)
-	if lost.line != 0 && lost.line != line {
-		lost.method = ""
-	}
-	describe := func() audit.Record {
-		described := decision(record, request, plan, denial, audit.ByProxy)
-		if superseded {
-			described = superseding(described, lost)
-		}
-		return described
-	}
-	var err error
+	inRate := d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
+	plan, denial := d.ledger.Decide(d.policies.current(), authz.Call{Request: request, Caller: e.Caller, OverRate: !inRate}, max(e.Next, d.minNextID))
+	describe := func() audit.Record { return decision(record, request, plan, denial, audit.ByProxy) }
 	if denial == nil {
 		denial = unrecorded(d.records.now(describe()))
 	}
+	verdict := verdictOf(describe())
+	var err error
 	if denial != nil {
 		err = d.records.eventually(describe(), weight(e))
+		verdict.sent = &wire.Verdict{Number: e.Number, Denial: denial, Surface: relay.NoSurface}
+	} else {
+		verdict.undo = d.commit(plan, e)
+		verdict.sent = &wire.Verdict{Number: e.Number, Surface: plan.Surface, Run: plan.Run}
 	}
-	d.last = verdictOf(decision(record, request, plan, denial, audit.ByProxy))
-	d.last.line = line
-	if denial != nil {
-		return &wire.Verdict{Number: e.Number, Denial: denial, Surface: relay.NoSurface}, err
-	}
-	d.last.pane = plan.Surface
-	d.last.undo = d.commit(plan, e)
-	return &wire.Verdict{Number: e.Number, Surface: plan.Surface, Run: plan.Run}, nil
+	d.verdicts = append(slices.Delete(d.verdicts, 0, max(len(d.verdicts)+1-wire.MaxAsks, 0)), verdict)
+	return verdict.sent, err
+}
+
+func (d *decider) findVerdict(number uint64) int {
+	return slices.IndexFunc(d.verdicts, func(v sentVerdict) bool { return v.number == number })
 }
 
 // unrecorded returns the denial of a request whose allowance could not be written, or nil if it was.
@@ -327,16 +329,17 @@ func (d *decider) commit(plan planner.Plan, e wire.Entry) (undo func()) {
 	return d.ledger.Commit(plan, e.Caller)
 }
 
-// undoLost undoes the last verdict, if the entry says that it never arrived.
+// undoLost undoes a verdict, if the entry says that it never arrived.
 func (d *decider) undoLost(e wire.Entry) (sentVerdict, bool) {
-	lost := d.last
-	if e.Supersedes == 0 || lost.number < e.Supersedes || lost.number > e.Number {
+	at := d.findVerdict(e.Supersedes)
+	if at < 0 {
 		return sentVerdict{}, false
 	}
-	d.last = sentVerdict{}
+	lost := d.verdicts[at]
+	d.verdicts = slices.Delete(d.verdicts, at, at+1)
 	if lost.undo != nil {
 		lost.undo()
-		d.changed = append(d.changed, lost.pane)
+		d.changed = append(d.changed, lost.sent.Surface)
 	}
 	return lost, true
 }
@@ -351,6 +354,8 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 		// As it is, the word could pass for one of the proxy's own, such as "deny".
 		record.What = unknownOutcome
 		record.Detail = fault.Short(string(e.What)) + ": " + e.Detail
+	case e.Outside && e.What == wire.Server:
+		record.Flag = "the host's own tmux takes these calls, and the gate does not see them"
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
 		record.Flag = "the host tells of a pane that the workspace does not hold"
 	case e.What == wire.Closed, e.What == wire.Failed && ledger.Opens(e.Method):

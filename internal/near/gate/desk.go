@@ -2,11 +2,13 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -19,23 +21,24 @@ type DeskCall struct {
 	// Caller is the host's word for the pane that asked.
 	Caller relay.SurfaceID
 
-	feed    *Feed
-	stream  uint32
+	feed *Feed
+	// ctx ends when the caller leaves, and ended takes the answer.
+	ctx     context.Context
+	ended   chan *relay.Error
 	request relay.Request
 }
 
-// Desk queues a KindDeskRequest. Unless the policy denies it, the gate's goroutine gives it to
-// allowed, which must not wait, and returns why the user cannot be asked or nil.
-func (f *Feed) Desk(frame wire.Frame, allowed func(*DeskCall) *relay.Error) {
-	f.InOrder(frame, func(frame wire.Frame) error {
-		e, err := wire.ParseEntry(frame)
-		if err != nil {
-			return err
-		}
-		c := &DeskCall{Caller: e.Caller, feed: f, stream: frame.Stream, request: relay.Decode(e.Line)}
+// Desk serves wire.OpenURL. Unless the policy denies the request, it is given to allowed, which must not wait,
+// and returns why the user cannot be asked or nil. Desk returns the answer for the host.
+func (f *Feed) Desk(ctx context.Context, e wire.Entry, allowed func(*DeskCall) *relay.Error) (*relay.Error, error) {
+	c := &DeskCall{Caller: e.Caller, feed: f, ctx: ctx, ended: make(chan *relay.Error, 1), request: relay.Decode(e.Line)}
+	if f.taken.Load() != nil { // A long journal must not hold the question up.
+		f.Await(ctx, e.Number)
+	}
+	err := f.run(func() error {
 		d := f.gate.decider
-		overRate := !d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
-		page, denial := c.decide(overRate)
+		inRate := d.rate.Take(time.Now(), d.policies.current().CallsPerSecond)
+		page, denial := c.decide(!inRate)
 		if denial == nil {
 			c.Page = page
 			denial = allowed(c)
@@ -43,11 +46,22 @@ func (f *Feed) Desk(frame wire.Frame, allowed func(*DeskCall) *relay.Error) {
 		if denial == nil {
 			return nil
 		}
-		err = d.records.eventually(c.record(denial), weight(e))
 		c.reply(denial)
-		return err
+		return d.records.eventually(c.record(denial), weight(e))
 	})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case failure := <-c.ended:
+		return failure, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
+
+// Context ends when the program that asked no longer waits, and the question with it.
+func (c *DeskCall) Context() context.Context { return c.ctx }
 
 func (c *DeskCall) decide(overRate bool) (*planner.Page, *relay.Error) {
 	d := c.feed.gate.decider
@@ -70,7 +84,7 @@ func (c *DeskCall) record(denial *relay.Error) audit.Record {
 }
 
 func (c *DeskCall) reply(failure *relay.Error) {
-	c.feed.conn.Send(wire.Message(wire.KindDeskReply, c.stream, wire.DeskReply{Error: failure}))
+	syncutil.TrySend(c.ended, failure)
 }
 
 // Deny records a refusal, and tells the host.

@@ -1,7 +1,7 @@
 package gate
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -10,41 +10,41 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/ledger"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-const (
-	// ackDelay gathers entries, so that one sync covers many.
-	ackDelay = 200 * time.Millisecond
-	// pacedAckDelay is for a long journal, whose next part waits for the acknowledgement.
-	pacedAckDelay = 20 * time.Millisecond
-)
-
-// Feed passes one link's frames to the gate, and never waits for it. Once a frame finds the queue full,
-// all later ones are dropped too. The link is ended when the gate reaches that gap, and the next link
-// brings again what was not acknowledged.
+// Feed takes one link's journal to the gate. A gate that is slow holds the journal's stream back, and nothing else.
 type Feed struct {
-	gate       *Gate
-	conn       *wire.Conn
-	overflowed atomic.Bool
+	gate    *Gate
+	conn    *link.Conn
+	missed  func()
+	serving atomic.Bool
+	// taken is the last entry that the gate has taken, once it has had all from before the link.
+	taken    atomic.Pointer[uint64]
+	progress syncutil.Broadcast
 
-	// These belong to the queue's goroutine.
-	failed, ackDue, gapReported, panesSought bool
+	// These belong to the queue's goroutine. journal is nil until the daemon has opened it.
+	journal                          *link.Stream
+	ackDue, gapReported, panesSought bool
 	// due counts the entries after first and up to last that have yet to come again.
 	first, due uint64
-	// last is the welcome's, and policies are those that the daemon may have had before it.
+	// last is the welcome's, and policies are those that the daemon may have had before it. policy is the one that the link brought.
 	last     uint64
 	policies []authz.Policy
+	policy   authz.Policy
+	// attached is when the link was, until the receipts from before that are removed.
+	attached time.Time
 	// touched has the panes that this link's entries have granted or released.
 	touched map[relay.SurfaceID]bool
-	// afterPreview is the CaughtUp that waits for the end of a long journal.
-	afterPreview func()
 }
 
-// Attach records a new link to the daemon of Begin, and tells it which panes are quarantined.
-func (g *Gate) Attach(conn *wire.Conn, welcome wire.Welcome) *Feed {
-	f := &Feed{gate: g, conn: conn, last: welcome.Last, touched: map[relay.SurfaceID]bool{}}
+// Attach records a new link to the daemon of Begin, which brought it this policy.
+// missed is called on the gate's goroutine if the link has missed entries; see Reconcile.
+func (g *Gate) Attach(conn *link.Conn, welcome wire.Welcome, policy authz.Policy, missed func()) *Feed {
+	f := &Feed{gate: g, conn: conn, last: welcome.Last, policy: policy, missed: missed, attached: time.Now(), touched: map[relay.SurfaceID]bool{}}
 	detail := ""
 	if welcome.Created {
 		detail = audit.Created
@@ -55,7 +55,7 @@ func (g *Gate) Attach(conn *wire.Conn, welcome wire.Welcome) *Feed {
 		d.acknowledged = welcome.Acknowledged
 		d.counts = welcome.Last > 0
 		d.hasGap = false
-		f.first = min(max(welcome.Acknowledged, d.last.number), f.last)
+		f.first = min(max(welcome.Acknowledged, d.applied), f.last)
 		f.due = f.last - f.first
 		f.policies = slices.Clone(d.policies.Given)
 		d.note(audit.Connect, relay.NoSurface, detail)
@@ -63,53 +63,85 @@ func (g *Gate) Attach(conn *wire.Conn, welcome wire.Welcome) *Feed {
 			d.note(audit.Adopt, id, "on the host's word")
 		}
 		g.adopted = nil
-		for _, id := range g.Quarantined() {
-			conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(id)})
-		}
 	})
 	return f
 }
 
-// InOrder has the gate's goroutine call handle, after the entries that came before the frame. An error ends the link.
-func (f *Feed) InOrder(frame wire.Frame, handle func(wire.Frame) error) {
-	if f.overflowed.Load() {
-		return
+// Serve serves the daemon's wire.Journal. An entry that cannot be taken ends the link, and the next one brings it again.
+func (f *Feed) Serve(s *link.Stream) error {
+	alreadyServing := f.serving.Swap(true)
+	if alreadyServing {
+		return fmt.Errorf("%w: a second journal", link.ErrProtocol)
 	}
-	g := f.gate
-	frame.Payload = bytes.Clone(frame.Payload)
-	queued := g.queue.add(len(frame.Payload)+jobOverhead, func() {
-		// Each entry could wait for a log that is locked, and so delay the exit.
-		if f.failed || g.closing.Load() && len(g.records.backlog) > 0 {
-			f.failed = true
-		} else if err := handle(frame); err != nil {
-			f.fail(err)
-		}
+	err := f.run(func() error {
+		f.journal = s
+		f.answer(wire.Answer{Quarantine: f.gate.Quarantined()})
+		return nil
 	})
-	if !queued && !g.closing.Load() {
-		f.overflowed.Store(true)
-		g.options.Warn("the audit log is stalled, so the team's calls wait; the host keeps what is not on record")
-		g.queue.add(0, func() { f.fail(errBehind) })
+	for err == nil {
+		var e wire.Entry
+		e, err = link.Receive[wire.Entry](s)
+		if err == nil {
+			err = f.run(func() error { return f.take(e) })
+		}
+	}
+	if !f.gate.closing.Load() { // A gate that is closing still has its last acknowledgement to send.
+		f.conn.Fail(err)
+	}
+	<-s.Context().Done()
+	return err
+}
+
+// run has the gate's goroutine call job, unless another link has been attached since.
+func (f *Feed) run(job func() error) error {
+	return f.gate.queue.run(f.conn.Context(), func() error {
+		if f.gate.feed != f {
+			return link.Lost
+		}
+		return job()
+	})
+}
+
+func (f *Feed) answer(answer wire.Answer) {
+	if f.journal != nil {
+		link.Post(f.journal, answer)
 	}
 }
 
-func (f *Feed) fail(err error) {
-	f.failed = true
-	f.conn.Fail(err)
+// Await waits until the gate has taken the entries up to last, and reports false if ctx or the link ends first.
+func (f *Feed) Await(ctx context.Context, last uint64) bool {
+	for {
+		progress := f.progress.Next()
+		if taken := f.taken.Load(); taken != nil && *taken >= last {
+			return true
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return false
+		case <-f.conn.Context().Done():
+			return false
+		}
+	}
 }
 
-// Entry queues a KindEntry frame.
-func (f *Feed) Entry(frame wire.Frame) { f.InOrder(frame, f.take) }
-
-func (f *Feed) take(frame wire.Frame) error {
-	e, err := wire.ParseEntry(frame)
-	if err != nil {
-		return err
+func (f *Feed) take(e wire.Entry) (err error) {
+	if e.What == wire.Live {
+		f.catchUp(e.Number)
+	} else {
+		err = f.takeEntry(e)
 	}
+	if e.What == wire.Live || f.taken.Load() != nil {
+		f.taken.Store(new(max(f.gate.decider.applied, e.Number)))
+		f.progress.Notify()
+	}
+	f.acknowledgeAfter(wire.AckDelay)
+	return err
+}
+
+func (f *Feed) takeEntry(e wire.Entry) error {
 	g := f.gate
 	d := f.gate.decider
-	if e.What == wire.Asked {
-		g.endPreview()
-	}
 	if ledger.Starts(e.Method) {
 		g.updateExecutable()
 	}
@@ -118,13 +150,13 @@ func (f *Feed) take(frame wire.Frame) error {
 	}
 	result, err := d.take(e)
 	if result.verdict != nil {
-		f.conn.Send(wire.Message(wire.KindVerdict, 0, *result.verdict))
+		f.answer(wire.Answer{Verdict: result.verdict})
 	}
 	if result.quarantined != relay.NoSurface || len(d.quarantined) != len(g.Quarantined()) {
 		g.quarantined.Store(new(d.quarantinedIDs()))
 	}
 	if result.quarantined != relay.NoSurface {
-		f.conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(result.quarantined)})
+		f.answer(wire.Answer{Quarantine: []relay.SurfaceID{result.quarantined}})
 		g.options.Warn(fmt.Sprintf("a pane that the host started against the policy is quarantined; see `tethermux ls` and `tethermux audit %s --denied`", g.options.Name))
 	}
 	for _, id := range d.changed {
@@ -136,20 +168,27 @@ func (f *Feed) take(frame wire.Frame) error {
 		case held:
 			g.reportGrant(d, id, h.Run)
 		case e.What == wire.Asked || e.What == wire.Decided:
-			g.reportRelease(id, 0)
+			g.reportRelease(id, nil)
 		default:
-			g.reportRelease(id, ExitStatus(e.Status))
+			g.reportRelease(id, new(ExitStatus(e.Status)))
 		}
 	}
 	if result.fresh && (e.What != wire.Started || !g.previewing) {
 		g.options.Observer.Applied(e)
 	}
-	if g.previewing {
-		f.acknowledgeAfter(pacedAckDelay)
-	} else {
-		f.acknowledgeAfter(ackDelay)
-	}
 	return err
+}
+
+// catchUp follows the entries that the daemon had made before it could ask this link.
+func (f *Feed) catchUp(last uint64) {
+	g := f.gate
+	g.endPreview()
+	g.decider.expectThrough(last)
+	g.confirm(f.policy)
+	f.reportGap()
+	if f.due > 0 { // `audit` may have flagged the gap already.
+		f.findPanes()
+	}
 }
 
 func (f *Feed) acknowledgeAfter(delay time.Duration) {
@@ -166,12 +205,8 @@ func (f *Feed) acknowledge() {
 	if g.feed != f {
 		return
 	}
-	g.decider.flagSuspected()
 	f.reportGap()
 	g.warnOfRotation()
-	if g.previewing { // the next part of the journal waits for all of this one
-		g.records.endRepeats(time.Now())
-	}
 	if g.records.flush() != nil {
 		f.acknowledgeAfter(wire.Heartbeat)
 		return
@@ -180,17 +215,22 @@ func (f *Feed) acknowledge() {
 	if held > 0 {
 		f.acknowledgeAfter(repeatPause)
 	}
-	go f.syncAndAcknowledge(g.records.log, g.decider.applied-held)
+	go f.syncAndAcknowledge(g.records.log, g.decider.written-held)
 }
 
 func (f *Feed) syncAndAcknowledge(log *audit.Log, number uint64) {
 	err := log.Sync()
-	if err == nil {
-		f.conn.SendNumber(wire.KindAck, 0, number, nil)
-		return
-	}
 	f.gate.queue.add(0, func() {
-		f.gate.records.setHealth(err)
-		f.acknowledgeAfter(wire.Heartbeat)
+		if err != nil {
+			f.gate.records.setHealth(err)
+			f.acknowledgeAfter(wire.Heartbeat)
+			return
+		}
+		f.answer(wire.Answer{Acknowledged: number})
+		f.gate.decider.forgetReceipts(number)
+		if number >= f.last && !f.attached.IsZero() { // The host has given up by now what a command that was cut off had asked of it.
+			f.gate.records.receipts.RemoveOlder(f.attached.Add(-wire.ResumeTimeout))
+			f.attached = time.Time{}
+		}
 	})
 }

@@ -34,25 +34,10 @@ func (d *decider) expect(e wire.Entry) {
 	if e.Number > d.recorded && (fits || e.Time.IsZero()) {
 		d.lastAt = missing.until
 	}
-	supersedes := e.Supersedes
-	// A request that asks is sent once, and may go down with the link. It then comes again under a new number.
-	if supersedes != 0 {
-		d.suspected = slices.DeleteFunc(d.suspected, func(g gap) bool { return g.first >= supersedes })
-		if missing.first >= supersedes && missing.last < missing.first+maxAskedAgain {
-			return
-		}
-	}
-	switch {
-	case missing.first > missing.last:
-	case missing.first == missing.last && len(d.suspected) < maxAskedAgain:
-		d.suspected = append(d.suspected, missing)
-	default:
+	if missing.first <= missing.last {
 		d.flagGap(missing, false)
 	}
 }
-
-// maxAskedAgain is how many links in a row may lose one request before that counts as a gap.
-const maxAskedAgain = 8
 
 // expectThrough notes that the daemon has sent all that it has up to last.
 func (d *decider) expectThrough(last uint64) {
@@ -60,22 +45,10 @@ func (d *decider) expectThrough(last uint64) {
 	if len(d.records.unread) > 0 || last < first {
 		return
 	}
-	d.applied = last
+	d.applied, d.written = last, last
 	missing := gap{first: first, last: last, from: d.lastAt, until: time.Now()}
 	d.lastAt = missing.until
-	if last == first {
-		d.suspected = append(d.suspected, missing)
-		return
-	}
 	d.flagGap(missing, true)
-}
-
-// flagSuspected flags the single entries that no later one has accounted for.
-func (d *decider) flagSuspected() {
-	for _, missing := range d.suspected {
-		d.flagGap(missing, missing.last == d.applied)
-	}
-	d.suspected = nil
 }
 
 // flagGap numbers the record of a gap that no entry follows, so that the next proxy does not flag it again.
@@ -98,22 +71,6 @@ func (d *decider) flagGap(missing gap, atEnd bool) {
 	d.hasGap = true
 }
 
-// CaughtUp follows the entries that the daemon had when it welcomed the link, which brought it this policy.
-// It must be called from InOrder.
-func (f *Feed) CaughtUp(policy authz.Policy) {
-	if f.gate.previewing { // those entries are still to come
-		f.afterPreview = func() { f.CaughtUp(policy) }
-		return
-	}
-	f.gate.decider.expectThrough(f.last)
-	f.gate.confirm(policy)
-	f.reportGap()
-	if f.due > 0 { // `audit` may have flagged the gap already
-		f.findPanes()
-	}
-	f.acknowledgeAfter(ackDelay)
-}
-
 // reportGap tells of the first gap on a link.
 func (f *Feed) reportGap() {
 	g := f.gate
@@ -126,16 +83,16 @@ func (f *Feed) reportGap() {
 }
 
 func (f *Feed) findPanes() {
-	if gap := f.gate.options.Gap; gap != nil && !f.panesSought {
+	if !f.panesSought {
 		f.panesSought = true
-		gap(f)
+		f.missed()
 	}
 }
 
 // Reconcile takes the host's word on which panes there are, after a gap that may have held their opening or end.
-// It calls then on the gate's goroutine.
+// The gate must have taken the entries up to the status's Last. It calls then on the gate's goroutine.
 func (f *Feed) Reconcile(status wire.Status, then func()) {
-	f.InOrder(wire.Frame{}, func(wire.Frame) error {
+	_ = f.run(func() error { // The next link looks for lost panes again.
 		g := f.gate
 		d := f.gate.decider
 		listed := map[relay.SurfaceID]bool{}
@@ -148,7 +105,7 @@ func (f *Feed) Reconcile(status wire.Status, then func()) {
 			if !listed[id] && !stale(id) {
 				d.ledger.Release(id)
 				d.record(audit.Record{Event: audit.Outcome, What: audit.Closed, SurfaceID: id.String(), Detail: "the host no longer has it; its own entry is missing"})
-				g.reportRelease(id, 0)
+				g.reportRelease(id, nil)
 			}
 		}
 		for _, pane := range status.Panes {
@@ -168,7 +125,7 @@ func (f *Feed) adoptLost(id relay.SurfaceID) {
 	if d.ledger.Len() >= d.policies.MostPanes || !slices.ContainsFunc(f.policies, opensDetached) {
 		d.quarantine(id)
 		d.note(audit.Quarantine, id, "its entry is missing, and the policy would have denied it")
-		f.conn.Send(wire.Frame{Kind: wire.KindQuarantine, Stream: uint32(id)})
+		f.answer(wire.Answer{Quarantine: []relay.SurfaceID{id}})
 		return
 	}
 	d.ledger.Hold(wire.Holding{Surface: id, Maker: relay.NoSurface, Run: 1})

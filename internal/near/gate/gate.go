@@ -25,8 +25,8 @@ var errBehind = errors.New("the audit log has fallen behind")
 type Observer interface {
 	// Granted gives the command that shows a pane, again whenever that changes.
 	Granted(id relay.SurfaceID, bridge []string)
-	// Released may also name a pane that was never granted.
-	Released(id relay.SurfaceID, status int)
+	// Released may also name a pane that was never granted. Its status is nil unless the host has closed it.
+	Released(id relay.SurfaceID, status *int)
 	// Applied follows those two for each new entry.
 	Applied(e wire.Entry)
 }
@@ -40,11 +40,9 @@ type Options struct {
 	Policy    authz.Policy
 	// Host is the user's name for it.
 	Host string
-	// Earlier is what Remember was last given, by any proxy. Remember and Gap are called on the gate's goroutine, if set.
+	// Earlier is what Remember was last given, by any proxy. Remember is called on the gate's goroutine, if set.
 	Earlier  state.Policies
 	Remember func(state.Policies)
-	// Gap is told that a link has missed entries; see Feed.Reconcile.
-	Gap func(*Feed)
 	// Alone is set if the daemon does not know of this gate; see audit.Claim.
 	Alone bool
 	// Near is this machine's part of every plan.
@@ -55,7 +53,7 @@ type Options struct {
 	Warn       func(text string)
 }
 
-// Gate is safe for concurrent use. Only Collect, Await and Close wait for the log.
+// Gate is safe for concurrent use. Only Collect, RecordUser, RefreshBridges and Close wait for the log.
 type Gate struct {
 	options     Options
 	queue       *queue
@@ -159,9 +157,6 @@ func (g *Gate) warnOfRotation() {
 	}
 }
 
-// Await waits until the gate has taken what it was given so far, but no longer than timeout.
-func (g *Gate) Await(timeout time.Duration) { g.queue.await(timeout) }
-
 // Close records what is queued, acknowledges it on the last link, and closes the log.
 // After an error, the host keeps what is not on record.
 func (g *Gate) Close() error {
@@ -171,13 +166,9 @@ func (g *Gate) Close() error {
 	}
 	var err error
 	if g.feed != nil {
-		g.decider.flagSuspected()
 		err = g.records.sync()
 		if err == nil {
-			g.feed.conn.SendNumber(wire.KindAck, 0, g.decider.applied, nil)
-		}
-		if err == nil && g.feed.overflowed.Load() {
-			err = errBehind
+			g.feed.answer(wire.Answer{Acknowledged: g.decider.written})
 		}
 		if err == nil && g.previewing {
 			err = errors.New("the journal was still arriving; the next connection collects the rest")

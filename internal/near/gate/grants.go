@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -9,12 +10,8 @@ import (
 	"tethermux/relay"
 )
 
-const (
-	// maxHeld is far above what the largest workspace needs.
-	maxHeld = 1 << 20
-	// previewed is on record for a pane that is shown before its entries have arrived.
-	previewed = "previewed"
-)
+// previewed is on record for a pane that is shown before its entries have arrived.
+const previewed = "previewed"
 
 func (g *Gate) reportGrant(d *decider, id relay.SurfaceID, run relay.Run) {
 	bridge, err := d.ledger.Bridge(id, run)
@@ -25,7 +22,7 @@ func (g *Gate) reportGrant(d *decider, id relay.SurfaceID, run relay.Run) {
 	g.options.Observer.Granted(id, bridge.Argv())
 }
 
-func (g *Gate) reportRelease(id relay.SurfaceID, status int) {
+func (g *Gate) reportRelease(id relay.SurfaceID, status *int) {
 	delete(g.reported, id)
 	g.options.Observer.Released(id, status)
 }
@@ -34,7 +31,7 @@ func (g *Gate) reportRelease(id relay.SurfaceID, status int) {
 func (g *Gate) reportExactly(d *decider, runs map[relay.SurfaceID]relay.Run) {
 	for id := range g.reported {
 		if runs[id] == 0 {
-			g.reportRelease(id, 0)
+			g.reportRelease(id, nil)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(runs)) {
@@ -45,20 +42,19 @@ func (g *Gate) reportExactly(d *decider, runs map[relay.SurfaceID]relay.Run) {
 	}
 }
 
-// Held queues a KindHeld frame. While a long journal arrives, the observer gets the panes that the host has
+// Preview takes wire.Update.Preview. While a long journal arrives, the observer gets the panes that the host has
 // now, as far as the policy lets a host make them alone. The ledger still follows only the entries, so a pane
 // that fails its check is quarantined when its entry comes, and one that has none is released at the end.
-func (f *Feed) Held(frame wire.Frame) { f.InOrder(frame, f.gate.preview) }
-
-func (g *Gate) preview(frame wire.Frame) error {
-	if len(frame.Payload) == 0 {
-		g.endPreview()
+func (f *Feed) Preview(held []wire.Holding) {
+	_ = f.run(func() error { // A link that has ended previews nothing.
+		if f.taken.Load() == nil {
+			f.gate.preview(held)
+		}
 		return nil
-	}
-	held, err := wire.ParseFar[[]wire.Holding](frame, maxHeld)
-	if err != nil {
-		return err
-	}
+	})
+}
+
+func (g *Gate) preview(held []wire.Holding) {
 	g.previewing = true
 	d := g.decider
 	runs := map[relay.SurfaceID]relay.Run{}
@@ -73,7 +69,6 @@ func (g *Gate) preview(frame wire.Frame) error {
 	}
 	g.updateExecutable()
 	g.reportExactly(d, runs)
-	return nil
 }
 
 func (g *Gate) endPreview() {
@@ -82,10 +77,6 @@ func (g *Gate) endPreview() {
 	}
 	g.previewing = false
 	g.reportExactly(g.decider, g.decider.ledger.Runs())
-	if then := g.feed.afterPreview; then != nil {
-		g.feed.afterPreview = nil
-		then()
-	}
 }
 
 // plausible reports whether entries that have yet to come could lead to a holding.
@@ -104,7 +95,12 @@ func (d *decider) plausible(h wire.Holding) bool {
 }
 
 // RefreshBridges has the observer given new commands, if the program that they run has moved.
-func (g *Gate) RefreshBridges() { g.queue.add(0, g.updateExecutable) }
+func (g *Gate) RefreshBridges(ctx context.Context) {
+	_ = g.queue.run(ctx, func() error { // The commands that the observer has will mostly do.
+		g.updateExecutable()
+		return nil
+	})
+}
 
 func (g *Gate) updateExecutable() {
 	if g.options.Executable == nil || g.decider == nil {

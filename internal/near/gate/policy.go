@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"slices"
 
 	"tethermux/authz"
@@ -77,15 +78,12 @@ func (g *Gate) RejectConfig(err error) {
 	})
 }
 
-// Confirm says that every entry from now on is made under this policy, so that earlier ones no longer excuse any.
-func (g *Gate) Confirm(policy authz.Policy) {
-	g.queue.add(0, func() {
-		if g.previewing { // older entries are still to come
-			g.feed.CaughtUp(policy)
-		} else {
-			g.confirm(policy)
-		}
-	})
+// Confirm says that every entry after last is made under this policy. Once the gate has had those before, earlier policies no longer excuse any.
+func (f *Feed) Confirm(ctx context.Context, policy authz.Policy, last uint64) {
+	caughtUp := f.Await(ctx, last)
+	if caughtUp {
+		f.gate.queue.add(0, func() { f.gate.confirm(policy) })
+	}
 }
 
 func (g *Gate) confirm(policy authz.Policy) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -8,10 +9,8 @@ import (
 )
 
 const (
-	// maxQueued bounds the bytes that wait for the gate. It is more than a daemon's journal holds.
+	// maxQueued bounds the bytes of near's own records that wait for the gate.
 	maxQueued = 48 << 20
-	// jobOverhead is about what a job takes beyond its frame's payload.
-	jobOverhead = 128
 )
 
 type job struct {
@@ -67,12 +66,19 @@ func (q *queue) work() {
 	q.mu.Unlock()
 }
 
-// await waits for the jobs that are queued now, but no longer than timeout.
-func (q *queue) await(timeout time.Duration) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	target := q.finished + uint64(len(q.jobs))
-	syncutil.WaitFor(&q.changed, timeout, func() bool { return q.finished >= target })
+// run waits for a job, and returns its error. It gives up when ctx ends, but the job still runs.
+func (q *queue) run(ctx context.Context, job func() error) error {
+	done := make(chan error, 1)
+	queued := q.add(0, func() { done <- job() })
+	if !queued {
+		return errBehind
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // close refuses new jobs and waits for the others. It reports false if one of them ran for longer than timeout.

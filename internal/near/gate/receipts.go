@@ -1,21 +1,27 @@
 package gate
 
 import (
+	"maps"
+
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/receipt"
 	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
+	"tethermux/planner"
 	"tethermux/relay"
 )
 
 const falseUserFlag = "the host says that the user asked for this, but no command on this machine did"
 
 // acceptUser takes an entry that a command of the user's has a receipt for, and reports whether this is one.
-// That command has recorded the request, so the entry only confirms it.
+// That command records the request, so the entry only confirms it, unless the command was cut off before it heard.
 func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	request := relay.Decode(e.Line)
-	if e.Denial != nil || !d.records.receipts.Use(e.Receipt, d.daemon, request, e.Number) {
+	cover := d.records.receipts.Covers(e.Receipt, d.daemon, request.Method, e.Number)
+	if e.Denial != nil || cover == receipt.None {
 		return false, nil
 	}
+	d.receipts[e.Receipt] = true
 	if ledger.Starts(request.Method) {
 		plan, objection := d.replan(ledger.UserPolicy(), e, request)
 		if objection != nil {
@@ -24,6 +30,12 @@ func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 		d.commit(plan, e)
 		record.SurfaceID = plan.Surface.String()
 	}
+	if cover == receipt.Unrecorded {
+		record = decision(record, request, planner.Plan{Surface: e.Next}, nil, "")
+		record.Caller = audit.User
+		record.Detail = "your command was cut off, and the host says that it did this"
+		return true, d.write(e, record)
+	}
 	record.Event = audit.Outcome
 	record.What = audit.Confirmed
 	record.Caller = ""
@@ -31,4 +43,9 @@ func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	record.Method = ""
 	record.RequestID = request.ID
 	return true, d.write(e, record)
+}
+
+// forgetReceipts removes those that no entry after an acknowledged one can need. Until then the host may send their entries again.
+func (d *decider) forgetReceipts(acknowledged uint64) {
+	maps.DeleteFunc(d.receipts, func(name string, _ bool) bool { return d.records.receipts.RemoveSpent(name, acknowledged) })
 }

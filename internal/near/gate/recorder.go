@@ -15,6 +15,9 @@ import (
 // maxBacklog bounds the bytes of records that wait for a log that cannot be written.
 const maxBacklog = 32 << 20
 
+// ErrUnwritable ends a link for good: too much waits for an audit log that takes nothing.
+var ErrUnwritable = errors.New("the audit log cannot be written")
+
 // recorder writes a workspace's audit log, which it opens at first use.
 // It is not safe for concurrent use.
 type recorder struct {
@@ -40,17 +43,18 @@ type recorder struct {
 	unread []lookup
 }
 
-// lookup asks for how far the log has followed a daemon, and its last verdict, which is nil if there is none.
+// lookup asks for how far the log has followed a daemon, and its verdicts after an entry.
 type lookup struct {
 	daemon string
-	found  func(known audit.Summary, verdict *audit.Record)
+	after  uint64
+	found  func(known audit.Summary, verdicts []audit.Record)
 }
 
 // resume calls found now or, after an error, once the log can be read.
-func (r *recorder) resume(daemon string, found func(audit.Summary, *audit.Record)) error {
+func (r *recorder) resume(daemon string, after uint64, found func(audit.Summary, []audit.Record)) error {
 	r.endRepeats(time.Now())
 	err := r.flush() // the log must have what an earlier link left waiting
-	r.unread = append(r.unread, lookup{daemon, found})
+	r.unread = append(r.unread, lookup{daemon, after, found})
 	if err != nil {
 		return err
 	}
@@ -61,14 +65,14 @@ func (r *recorder) resume(daemon string, found func(audit.Summary, *audit.Record
 func (r *recorder) lookUp() error {
 	for ; len(r.unread) > 0; r.unread = r.unread[1:] {
 		next := r.unread[0]
-		known, verdict, err := r.log.Resume(next.daemon)
+		known, verdicts, err := r.log.Verdicts(next.daemon, next.after)
 		if err != nil {
 			return err
 		}
 		r.backlog = slices.DeleteFunc(r.backlog, func(record audit.Record) bool {
 			return record.Daemon == next.daemon && record.Number != 0 && record.Number <= known.Highest
 		})
-		next.found(known, verdict)
+		next.found(known, verdicts)
 	}
 	return nil
 }
@@ -152,7 +156,7 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 	}
 	if err != nil {
 		return fault.New("make room for "+r.dir+", or raise [audit] max_bytes, and attach again; the host keeps what is not on record",
-			"the audit log cannot be written: %w", err)
+			"%w: %w", ErrUnwritable, err)
 	}
 	record.Workspace = r.name
 	due := r.repeats.add(record, time.Now())

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/ledger"
@@ -64,4 +65,11 @@ func ExitStatus(status *int) int {
 		return 1
 	}
 	return *status
+}
+
+// relayed describes a request whose verdict another proxy gave, as on another computer. The welcome has the pane that it opened.
+func relayed(record audit.Record, e wire.Entry) audit.Record {
+	record = decision(record, relay.Decode(e.Line), planner.Plan{Surface: e.Next}, e.Denial, audit.ByHost)
+	record.Detail = cmp.Or(record.Detail, "the host says that an earlier connection allowed it")
+	return record
 }

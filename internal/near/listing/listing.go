@@ -12,8 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
@@ -24,7 +24,7 @@ import (
 type Workspace struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
-	// State is attached, reconnecting, detached, not answering, crashed or on another node.
+	// State is attached, reconnecting, detached, not answering, older release, crashed or on another node.
 	State string `json:"state"`
 	// Node is that other node, which shares the host's home.
 	Node string `json:"node,omitempty"`
@@ -67,6 +67,9 @@ func (w *Workspace) SetFromHost(status wire.Status) {
 	case status.CrashLog != "":
 		w.State = "crashed"
 		w.Error = "its log is " + fault.Text(status.CrashLog)
+	case status.Older:
+		w.State = "older release"
+		w.Error = "finish its work with that release, or end it with `tethermux kill`"
 	case status.NotAnswering:
 		w.State = "not answering"
 	case status.Node != "":
@@ -90,7 +93,7 @@ func Known(warn func(error)) ([]Workspace, error) {
 			continue
 		}
 		w := Stored(folder.Name, stored)
-		status, err := control.Status(folder.Name)
+		status, err := client.ProxyStatus(folder.Name)
 		if err == nil {
 			w.SetFromProxy(status)
 		}
@@ -101,7 +104,7 @@ func Known(warn func(error)) ([]Workspace, error) {
 
 // On asks a host for its workspaces, whichever machine started them.
 func On(ctx context.Context, target transport.Target, console transport.Console) ([]Workspace, error) {
-	running, err := control.List(ctx, transport.NewDialer(target, console).Dial)
+	running, err := client.List(ctx, transport.NewDialer(target, console))
 	if err == nil {
 		settings, _ := config.Load("", target.Account()) // a broken config leaves the built-in patterns
 		if err := state.NoteListed(target, settings.Audit.Log.Redactor, running); err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/notify"
 	"tethermux/internal/shared/alert"
 )
@@ -40,7 +40,7 @@ func (a *Alerts) Observe(reports []Report) {
 			known.Observe(r.Status.Panes, r.Status.Closed, false)
 		case r.Err == nil:
 			// A proxy that has only just started is not watched yet.
-			proxied := r.Local || r.Status.Attached && control.Running(r.Folder.Name)
+			proxied := r.Local || r.Status.Attached && client.Attached(r.Folder.Name)
 			known.Observe(r.Status.Panes, nil, !proxied)
 			known.Observe(nil, r.Status.Closed, !proxied && !known.local)
 		case known == nil:

@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/transport"
-	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
-
-// maxStatus is far above what the largest workspace needs.
-const maxStatus = 4 << 20
-
-var errGone = errors.New("it is no longer running")
 
 // host is the workspaces that one connection reaches.
 type host struct {
@@ -36,79 +33,39 @@ func byHost(workspaces []Known) (hosts []host) {
 	return hosts
 }
 
-// watch reports every change of the workspaces. The last report of each has an Err.
+// watch reports every change of the workspaces, one at a time. The last report of each has an Err.
 func (h host) watch(ctx context.Context, report func(Report)) {
-	group := h.group
-	ended := make([]bool, len(group))
-	err := h.read(ctx, func(i int, status wire.Status, err error) (more bool) {
-		if !ended[i] {
-			report(Report{Known: group[i], Status: status, Err: err})
-		}
-		ended[i] = ended[i] || err != nil
-		return slices.Contains(ended, false)
-	})
-	for i, k := range group {
-		if !ended[i] {
-			report(Report{Known: k, Err: cmp.Or(context.Cause(ctx), err)})
-		}
+	var conn *link.Conn
+	failure := h.group[0].Stored.Dialable(h.group[0].Folder.Name)
+	if failure == nil {
+		conn, failure = client.DialHost(ctx, h.dialer)
+	}
+	if failure == nil {
+		defer conn.Close(0)
+	}
+	var reporting sync.Mutex
+	reportOne := func(r Report) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		report(r)
+	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	for _, k := range h.group {
+		watching.Go(func() {
+			err := failure
+			if err == nil {
+				err = client.Watch(ctx, conn, k.target(), func(status wire.Status) { reportOne(Report{Known: k, Status: status}) })
+			}
+			if errors.Is(err, link.Lost) {
+				err = fmt.Errorf("the connection to the host was lost: %w", err)
+			}
+			reportOne(Report{Known: k, Err: cmp.Or(context.Cause(ctx), err)})
+		})
 	}
 }
 
-func (h host) read(ctx context.Context, answer func(i int, status wire.Status, err error) (more bool)) error {
-	group := h.group
-	if err := group[0].Stored.Dialable(group[0].Folder.Name); err != nil {
-		return err
-	}
-	hello := wire.Hello{Version: wire.Version, Intent: wire.IntentWatch}
-	for _, k := range group {
-		hello.Names = append(hello.Names, k.Folder.Name)
-	}
-	stream, err := h.dialer.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { stream.Close() })()
-	_ = wire.WriteFrame(stream, wire.Message(wire.KindHello, 0, hello)) // if that fails, so does the read
-	for frames := wire.Watched(stream, wire.DeadAfter); ; {
-		f, err := wire.ReadFrame(frames, nil)
-		if err != nil {
-			return lost(err)
-		}
-		if f.Stream >= uint32(len(group)) || f.Kind != wire.KindStatus && f.Kind != wire.KindRefusal {
-			continue
-		}
-		status, err := parseAnswer(group[f.Stream], f)
-		if !answer(int(f.Stream), status, err) {
-			return nil
-		}
-	}
-}
+func (k Known) target() wire.Target { return wire.Target{Name: k.Folder.Name, Daemon: k.Stored.Daemon} }
 
-func lost(err error) error {
-	if errors.Is(err, io.EOF) {
-		return errors.New("the connection to the host was lost")
-	}
-	return err
-}
-
-func parseAnswer(k Known, f wire.Frame) (wire.Status, error) {
-	gone := fault.New("`tethermux attach "+k.Folder.Name+"` says how it ended", "%w", errGone)
-	if f.Kind == wire.KindStatus {
-		status, err := wire.ParseFar[wire.Status](f, maxStatus)
-		if err == nil && status.Daemon != k.Stored.Daemon {
-			return wire.Status{}, fault.New("`tethermux attach "+k.Folder.Name+"` shows that one", "%w, and another has its name", errGone)
-		}
-		return status, err
-	}
-	refusal, err := wire.ParseFar[wire.Refusal](f, maxStatus)
-	switch {
-	case err != nil:
-		return wire.Status{}, err
-	case refusal.Reason == wire.ReasonGone && refusal.Message != "":
-		return wire.Status{}, fault.New("`tethermux resume "+k.Folder.Name+"` starts its lead again", "%w: its daemon %s", errGone, fault.Text(refusal.Message))
-	case refusal.Reason == wire.ReasonGone:
-		return wire.Status{}, gone
-	}
-	return wire.Status{}, errors.New(fault.Short(refusal.Message))
-}
+// hasEnded reports whether an error says that the workspace which is known here no longer runs.
+func hasEnded(err error) bool { return errors.Is(err, wire.Gone) || errors.Is(err, wire.Replaced) }

@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
@@ -21,10 +20,7 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// answerTimeout is how long a host gets before what was last known is shown.
-const answerTimeout = 5 * time.Second
-
-var errNoAnswer = fmt.Errorf("no answer within %s", answerTimeout)
+var errNoAnswer = fmt.Errorf("no answer within %s", wire.AnswerTimeout)
 
 // Known is a workspace that was running when this machine last reached it.
 type Known struct {
@@ -53,11 +49,11 @@ func (r Report) workspace() listing.Workspace {
 		w.SetFromHost(r.Status)
 	default:
 		w.Error = fault.Text(r.Err.Error())
-		if errors.Is(r.Err, errGone) {
+		if hasEnded(r.Err) {
 			w.State = "ended"
 			w.Panes = []listing.Pane{}
 		}
-		if hint := fault.Hint(r.Err); errors.Is(r.Err, errGone) || transport.Permanent(r.Err) {
+		if hint := fault.Hint(r.Err); hasEnded(r.Err) || errors.Is(r.Err, wire.Older) || transport.Permanent(r.Err) {
 			w.Error += "; " + fault.Text(hint)
 		}
 	}
@@ -117,7 +113,7 @@ func Ask(ctx context.Context, workspaces []Known) []Report {
 	var asking sync.WaitGroup
 	var detached []Known
 	for _, k := range workspaces {
-		if control.Running(k.Folder.Name) {
+		if client.Attached(k.Folder.Name) {
 			asking.Go(func() { askProxy(ctx, k, keep) })
 		} else {
 			detached = append(detached, k)
@@ -134,7 +130,7 @@ func Ask(ctx context.Context, workspaces []Known) []Report {
 }
 
 func askProxy(ctx context.Context, k Known, report func(Report)) {
-	status, err := control.Status(k.Folder.Name)
+	status, err := client.ProxyStatus(k.Folder.Name)
 	if err != nil { // as when it is suspended
 		byHost([]Known{k})[0].ask(ctx, report)
 		return
@@ -149,7 +145,7 @@ func (h host) ask(ctx context.Context, report func(Report)) {
 	defer timing.Wait()
 	defer cancel(nil)
 	timing.Go(func() {
-		for syncutil.Sleep(ctx, answerTimeout) {
+		for syncutil.Sleep(ctx, wire.AnswerTimeout) {
 			if !h.dialer.Uploading() {
 				cancel(errNoAnswer)
 			}

@@ -3,13 +3,12 @@ package monitor
 import (
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/wire"
 )
@@ -17,8 +16,6 @@ import (
 const (
 	// scanInterval is how often this machine's own state is read for workspaces that came or went. No host is polled.
 	scanInterval = time.Second
-	// A host that has failed is dialled again after a pause that doubles.
-	firstPause, lastPause = 2 * time.Second, time.Minute
 )
 
 var errProxyEnded = errors.New("its proxy has ended")
@@ -33,8 +30,8 @@ type watched struct {
 	since    time.Time
 	answered bool
 	// retry is when its host is dialled again; never, if it is zero after a failure.
-	retry time.Time
-	pause time.Duration
+	retry   time.Time
+	backoff client.Backoff
 }
 
 type sourced struct {
@@ -95,15 +92,14 @@ func (w *watch) take(r sourced) {
 	if r.Err == nil {
 		workspace.report = r.Report
 		workspace.answered = true
-		workspace.pause = 0
+		workspace.backoff = client.Backoff{}
 		return
 	}
-	workspace.retry = time.Now().Add(workspace.pause)
-	workspace.pause = min(max(2*workspace.pause, firstPause), lastPause)
+	workspace.retry = time.Now().Add(workspace.backoff.Next())
 	if errors.Is(r.Err, errProxyEnded) {
 		return // the next scan turns to its host
 	}
-	if errors.Is(r.Err, errGone) || transport.Permanent(r.Err) { // failed logins get an address blocked
+	if hasEnded(r.Err) || errors.Is(r.Err, wire.Older) || transport.Permanent(r.Err) { // failed logins get an address blocked
 		workspace.retry = time.Time{}
 	}
 	workspace.fail(r.Err)
@@ -132,7 +128,7 @@ func (w *watch) scan(names []string) (changed bool) {
 		}
 		w.workspaces[k.Folder.Name] = workspace
 		switch {
-		case workspace.following && !workspace.answered && time.Since(workspace.since) > answerTimeout:
+		case workspace.following && !workspace.answered && time.Since(workspace.since) > wire.AnswerTimeout:
 			workspace.fail(errNoAnswer)
 			changed = true
 		case workspace.following && workspace.report.Local, w.followProxy(k):
@@ -167,27 +163,16 @@ func (w *watch) begin(group []Known) func(Report) {
 
 // followProxy reports whether the workspace has a proxy here that can be watched.
 func (w *watch) followProxy(k Known) bool {
-	stream, err := control.Watch(k.Folder.Name)
+	conn, err := client.DialProxy(k.Folder.Name)
 	if err != nil {
 		return false
 	}
 	report := w.begin([]Known{k})
 	w.workspaces[k.Folder.Name].report.Local = true
 	w.following.Go(func() {
-		defer stream.Close()
-		defer context.AfterFunc(w.ctx, func() { stream.Close() })()
-		for status, err := readStatus(stream); err == nil; status, err = readStatus(stream) {
-			report(Report{Known: k, Status: status, Local: true})
-		}
+		defer conn.Close(0)
+		_ = client.Watch(w.ctx, conn, k.target(), func(status wire.Status) { report(Report{Known: k, Status: status, Local: true}) }) // However that ends, the next scan looks again.
 		report(Report{Known: k, Err: errProxyEnded})
 	})
 	return true
-}
-
-func readStatus(stream io.Reader) (wire.Status, error) {
-	f, err := wire.ReadFrame(stream, nil)
-	if err != nil {
-		return wire.Status{}, err
-	}
-	return wire.Parse[wire.Status](f)
 }

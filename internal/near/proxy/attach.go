@@ -4,44 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-const (
-	// maxUnsent is far above what credit lets wait for a host that reads.
-	maxUnsent = 64 << 20
-	// headlessTimeout is longer than a host keeps a headless process for its proxy.
-	headlessTimeout = time.Minute
-)
-
 // connect keeps a link up until the proxy ends.
 func (p *Proxy) connect() {
-	stream, err := p.connector.dialer.Dial(p.ctx)
+	conn, err := p.connector.first(p.ctx)
 	for err == nil {
-		greeted, cause := p.serve(stream)
+		greeted, cause := p.serve(conn)
 		if p.ctx.Err() != nil {
 			return
 		}
-		if end, final := p.endingFor(greeted, cause); final {
+		if end, final := p.endingFor(conn, greeted, cause); final {
 			p.finish(end)
 			return
 		}
-		if refusedAs(cause, wire.ReasonUnreachable) {
+		if errors.Is(cause, wire.Unreachable) {
 			p.notifier.dialFailed(cause)
 		}
-		stream, err = p.redial()
+		conn, err = p.redial()
 	}
 	if syncutil.IsClosed(p.welcomed) && p.ctx.Err() == nil {
 		p.notifier.warn(p.lead.farewell())
@@ -49,104 +40,73 @@ func (p *Proxy) connect() {
 	p.finish(ending{status: statusUnreachable, err: err, reason: "cannot reconnect"})
 }
 
-func (p *Proxy) redial() (io.ReadWriteCloser, error) {
+func (p *Proxy) redial() (*link.Conn, error) {
 	if p.Launch == nil || !p.Launch.Headless {
 		return p.connector.redial(p.ctx)
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, headlessTimeout)
+	ctx, cancel := context.WithTimeout(p.ctx, wire.ResumeTimeout) // A host keeps a headless lead no longer.
 	defer cancel()
-	stream, err := p.connector.redial(ctx)
+	conn, err := p.connector.redial(ctx)
 	if err != nil && ctx.Err() != nil {
-		err = p.outcomeUnknown(wire.ErrSilent, "the host stops a headless claude that is left alone")
+		err = client.OutcomeUnknown(p.Target, link.ErrSilent, "the host stops a headless claude that is left alone")
 	}
-	return stream, err
-}
-
-func (p *Proxy) hello(intent wire.Intent) wire.Hello {
-	own := p.display.own
-	hello := wire.Hello{
-		Version: wire.Version, Intent: intent, Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
-		Rules:  p.rules(),
-		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
-		Paced:  true,
-		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
-	}
-	if stored, err := p.Folder.Load(); err == nil {
-		hello.Kills = stored.Parked
-	}
-	if own != nil {
-		hello.Size = own.view.Terminal().Size()
-	}
-	if p.daemon == "" && p.Launch != nil {
-		hello.Launch = &wire.Launch{Workspace: relay.NewWorkspaceID(), Spec: *p.Launch, Exclusive: p.Exclusive || p.Detach, Names: p.Names, Restart: p.Restart}
-		if own != nil {
-			hello.Launch.View = new(own.view.Request(&bridge.Link{}, relay.Lead))
-		}
-	}
-	return hello
+	return conn, err
 }
 
 // serve runs one link until it or the proxy ends. In the second case the link stays open for shutDown.
-func (p *Proxy) serve(stream io.ReadWriteCloser) (greeting, error) {
-	conn := wire.NewConn(stream)
-	conn.LimitBacklog(maxUnsent)
-	hello := p.hello(wire.IntentAttach)
-	g, err := p.greet(conn, hello)
+func (p *Proxy) serve(conn *link.Conn) (greeting, error) {
+	s := &session{proxy: p, conn: conn, welcomed: make(chan struct{}), followed: make(chan struct{})}
+	g, err := p.greet(s)
+	if err == nil {
+		err = p.startSession(s, g)
+	}
 	if err != nil {
-		conn.Fail(err)
+		if !errors.Is(err, wire.Misnamed) { // That connection serves the next name.
+			conn.Fail(err)
+		}
 		return g, err
 	}
-	conn.Watch(wire.DeadAfter)
-	l := newLink(conn, g.welcome.Features)
-	l.helloPolicy = hello.Rules.Policy
-	l.rules = hello.Rules
-	p.workers.Go(l.heartbeat)
-	if err := p.attachLink(l, hello, g); err != nil {
-		close(l.gone)
-		conn.Fail(err)
-		return g, err
-	}
-	var cause error
-	p.workers.Go(func() {
-		defer close(l.gone)
-		cause = p.readFrames(l)
-	})
+	ended := make(chan error, 1)
+	p.workers.Go(func() { ended <- s.follow() })
 	select {
-	case <-l.gone:
+	case err = <-ended:
 	case <-p.ctx.Done():
 	}
 	if p.ctx.Err() != nil {
 		return g, p.ctx.Err()
 	}
-	p.dropLink(l, cause)
-	return g, cause
+	p.dropSession(s, err)
+	return g, err
 }
 
-// attachLink makes a welcomed link the current one.
-func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
-	welcome := g.welcome
+// startSession makes a welcomed link the current one.
+func (p *Proxy) startSession(s *session, g greeting) error {
+	hello, welcome := g.hello, g.welcome
 	first := hello.Daemon == ""
 	switch {
 	case !first && (welcome.Daemon != hello.Daemon || welcome.Workspace != p.workspace || welcome.Created),
 		welcome.Created && (hello.Launch == nil || welcome.Workspace != hello.Launch.Workspace),
-		!welcome.Created && !g.restarted && hello.Launch != nil && hello.Launch.Exclusive:
-		return fmt.Errorf("%w: another workspace answered than was asked for", wire.ErrProtocol)
+		!welcome.Created && !welcome.Restarted && hello.Launch != nil && hello.Launch.Exclusive:
+		return fmt.Errorf("%w: another workspace answered than was asked for", link.ErrProtocol)
 	case first:
 		if err := p.begin(g); err != nil {
 			return err
 		}
 	}
 	p.Debug.Debug().Str("daemon", welcome.Daemon).Bool("created", welcome.Created).Msg("welcomed")
-	l.feed = p.gate.Attach(l.Conn, welcome)
-	p.connector.link.Store(l)
+	s.conn.LimitSilence(wire.DeadAfter)
+	s.conn.Ping()
+	s.rules = hello.Rules
+	s.skew = wire.Skew(welcome.Now)
+	s.feed = p.gate.Attach(s.conn, welcome, hello.Rules.Policy, func() { go s.findLostPanes() })
+	p.connector.session.Store(s)
 	p.notifier.connected()
-	var firstView *wire.Open
-	if welcome.Created {
-		firstView = hello.Launch.View
+	if !welcome.Created { // The host has refused that view.
+		g.firstView = bridge.Request{}
 	}
-	l.startFlow(g.took)
-	p.display.attach(l, firstView)
-	p.lead.attach(l)
+	p.display.attach(s, g.firstView)
+	p.lead.attach(s.conn)
+	close(s.welcomed)
 	p.applyRoute(first)
 	if first {
 		close(p.welcomed)
@@ -155,7 +115,7 @@ func (p *Proxy) attachLink(l *link, hello wire.Hello, g greeting) error {
 	if first && p.WatchConfig {
 		p.workers.Go(p.watchConfig)
 	}
-	p.workers.Go(func() { p.sendRules(l) }) // the config may have been saved since the hello
+	p.workers.Go(s.sendRules) // the config may have been saved since the hello
 	return nil
 }
 
@@ -170,7 +130,7 @@ func (p *Proxy) begin(g greeting) error {
 	p.gate.Begin(welcome)
 	var replaced bool
 	p.store.update(func(w *state.Workspace) {
-		if welcome.Created || g.restarted {
+		if welcome.Created || welcome.Restarted {
 			w.Lead = p.Lead
 		} else if w.Daemon != welcome.Daemon {
 			w.Lead = nil
@@ -192,9 +152,9 @@ func (p *Proxy) begin(g greeting) error {
 		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
 	case g.loss != "":
 		p.notifier.warn("the last " + name + " " + g.loss + "; this is a new one")
-	case replaced && welcome.Created && len(g.answers) == 0:
+	case replaced && welcome.Created && !g.killed:
 		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot; this is a new one")
-	case !welcome.Created && !g.restarted && p.Unused != "":
+	case !welcome.Created && !welcome.Restarted && p.Unused != "":
 		p.notifier.warn(p.Unused)
 	}
 	for _, warning := range welcome.Warnings {
@@ -203,25 +163,41 @@ func (p *Proxy) begin(g greeting) error {
 	return nil
 }
 
-func (p *Proxy) dropLink(l *link, cause error) {
+func (p *Proxy) dropSession(s *session, cause error) {
 	p.Debug.Debug().Err(cause).Msg("link ended")
-	l.Conn.Fail(cause)
-	l.Lose()
-	p.connector.link.Store(nil)
-	p.display.dropLink()
-	if !errors.Is(cause, wire.ErrProtocol) {
-		p.connector.backoff = firstBackoff
+	s.conn.Fail(cause)
+	p.connector.session.Store(nil)
+	p.display.dropSession()
+	if !errors.Is(cause, link.ErrProtocol) {
+		p.connector.backoff = client.Backoff{}
 	}
-	if _, final := errors.AsType[refusal](cause); !final {
-		p.gate.Note(audit.Drop, relay.NoSurface, describeDrop(cause))
+	if errors.Is(cause, link.Lost) {
+		p.gate.Note(audit.Drop, relay.NoSurface, fault.Text(cause.Error()))
 		p.store.savePanesSoon(p.status)
-		p.notifier.disconnected(describeDrop(cause))
+		p.notifier.disconnected(fault.Text(cause.Error()))
 	}
+}
+
+// caughtUp follows the first update of each link, once the panes are shown.
+func (p *Proxy) caughtUp() {
+	if p.Detach {
+		p.finish(ending{reason: "--detach", message: p.Folder.Name + " is running; `tethermux attach " + p.Folder.Name + "` shows it"})
+		return
+	}
+	p.focusOnce.Do(func() {
+		if p.Focus == nil {
+			return
+		}
+		if err := p.goTo(*p.Focus); err != nil {
+			p.notifier.warnError(err)
+		}
+	})
+	p.store.savePanesSoon(p.status)
 }
 
 // applyRoute acts on what the dial of a new link has learned.
 func (p *Proxy) applyRoute(first bool) {
-	route := p.route()
+	route := p.connector.dialer.Route()
 	if first {
 		for _, warning := range route.Warnings {
 			p.notifier.warnError(warning)
@@ -232,7 +208,7 @@ func (p *Proxy) applyRoute(first bool) {
 			p.store.update(func(w *state.Workspace) { w.Target.Attended = route.Attended })
 		}
 		if first && !p.Detach {
-			p.startForwards(route.Forwards)
+			ports{p}.start(route.Forwards)
 		}
 	})
 }

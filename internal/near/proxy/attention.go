@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -92,4 +93,28 @@ func (d *display) goToWanted(from *localPane) {
 			d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", id, (&viewer.Pane{Pane: pane.Pane}).Label()))
 		}
 	}
+}
+
+// look asks the viewer which panes the user can see.
+func (d *display) look(ctx context.Context) (sight viewer.Sight[relay.SurfaceID]) {
+	answer := make(chan viewer.Sight[relay.SurfaceID], 1)
+	d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
+	select {
+	case sight = <-answer:
+	case <-ctx.Done():
+	}
+	return sight
+}
+
+// sight answers the daemon's question of which panes the user can see.
+func (d *display) sight(ctx context.Context) (answer wire.Sight) {
+	sight := d.look(ctx)
+	for _, pane := range d.describe() {
+		if sight.Hidden[pane.ID] {
+			answer.Hidden = append(answer.Hidden, pane.ID)
+		} else if sight.Focused[pane.ID] {
+			answer.Focused = append(answer.Focused, pane.ID)
+		}
+	}
+	return answer
 }

@@ -28,9 +28,7 @@ func (d *display) flashWarnings(warnings []string) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.link != nil { // the painting of a view that was just opened would erase them
-		d.after(takeoverDelay+2*d.link.RTT(), func() { d.flashLocked(warningDuration, lines...) })
-	}
+	d.flashLocked(warningDuration, lines...)
 }
 
 func wrap(text string, width int) (lines []string) {
@@ -59,15 +57,7 @@ func (d *display) flashOnLocked(local *localPane, duration time.Duration, lines 
 	if !d.liveLocked() || d.listing {
 		return
 	}
-	local.view.Banner(lines...)
-	if local.repaint != nil {
-		local.repaint.Stop()
-	}
-	local.repaint = d.after(duration, func() {
-		if local.link != nil {
-			d.watchLocked(local)
-		}
-	})
+	local.view.Flash(duration, func() { d.repaint(local) }, lines...)
 }
 
 // showOutage covers the top of every local pane until the next link.

@@ -6,24 +6,15 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/footprint"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
-// serveBridge shows a pane on a bridge's terminal until either of them ends.
-func (p *Proxy) serveBridge(socket *wire.Socket, f wire.Frame) (wire.Frame, error) {
-	checkIn, err := wire.Parse[wire.CheckIn](f)
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	status, err := p.showOnBridge(socket, checkIn)
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	return wire.Message(wire.KindExit, 0, wire.Exit{Status: status}), nil
-}
-
-// showOnBridge returns the bridge's exit status, once its terminal is restored.
-func (p *Proxy) showOnBridge(socket *wire.Socket, checkIn wire.CheckIn) (int, error) {
+// showOnBridge shows a pane on a bridge's terminal until either of them ends.
+// It returns the bridge's exit status, once its terminal is restored.
+func (r requests) showOnBridge(call *link.Stream, socket *sock.Receiver, checkIn wire.CheckIn) (wire.ExitCode, error) {
+	p := r.proxy
 	if p.ctx.Err() != nil || checkIn.Workspace != p.workspace {
 		return 0, fault.New("see `tethermux ls`", "workspace %s is not attached here", fault.Text(string(checkIn.Workspace)))
 	}
@@ -49,15 +40,15 @@ func (p *Proxy) showOnBridge(socket *wire.Socket, checkIn wire.CheckIn) (int, er
 	}
 	p.trimmer.Note(footprint.PaneWork)
 	p.gate.Note(audit.Attach, checkIn.Surface, "")
-	p.control.calls.Go(func() { followBridge(socket, local) })
-	return <-local.dismissed, nil
+	p.control.calls.Go(func() { followBridge(call, local) })
+	return wire.ExitCode(<-local.dismissed), nil
 }
 
 // followBridge passes on each resize, until the bridge leaves.
-func followBridge(socket *wire.Socket, local *localPane) {
+func followBridge(call *link.Stream, local *localPane) {
 	defer local.dismiss(0)
 	for {
-		if _, err := wire.ReadFrame(socket, nil); err != nil {
+		if m, err := call.Next(); err != nil || !m.IsEvent {
 			return
 		}
 		local.view.Resized()

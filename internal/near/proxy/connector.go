@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
 const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 8 * time.Second
 	// After overlapAfter, another dial starts in parallel. Beyond maxDials, the oldest is cancelled.
 	overlapAfter = 5 * time.Second
 	maxDials     = 3
@@ -35,6 +35,7 @@ type dialer interface {
 	Dial(ctx context.Context) (io.ReadWriteCloser, error)
 	// LoginAge is zero unless a dial is logging in to a host that has answered.
 	LoginAge() time.Duration
+	Route() transport.Route
 }
 
 // dialProgress is the user's side of a redial.
@@ -50,44 +51,74 @@ type dialProgress interface {
 type connector struct {
 	dialer   dialer
 	progress dialProgress
-	// link is nil while there is none.
-	link  atomic.Pointer[link]
-	retry chan struct{}
-	dials sync.WaitGroup
+	// console is the dialer's, and ready is a connection that an earlier proxy has made with it, or nil.
+	console *console
+	ready   *link.Conn
+	options link.Options
+	// session is nil while there is no link.
+	session atomic.Pointer[session]
+	retry   chan struct{}
+	dials   sync.WaitGroup
 	// backoff belongs to the goroutine that calls redial.
-	backoff time.Duration
+	backoff client.Backoff
 }
 
-func newConnector(d dialer, progress dialProgress) *connector {
-	return &connector{dialer: d, progress: progress, retry: make(chan struct{}, 1), backoff: firstBackoff}
+// Connection is one that a proxy has made and not used.
+type Connection struct {
+	dialer  dialer
+	console *console
+	conn    *link.Conn
 }
 
-// mux is for wire.OpenStream. It is nil while there is no link.
-func (c *connector) mux() *wire.Mux {
-	if l := c.link.Load(); l != nil {
-		return l.mux
+// console is the transport.Console of a dialer, which may pass from one proxy to the next.
+type console struct{ atomic.Pointer[notifier] }
+
+func (c *console) Notice(line string)                { c.Load().Notice(line) }
+func (c *console) Borrow() (*os.File, func(), error) { return c.Load().Borrow() }
+
+// newConnector goes on from an earlier connection, unless that is nil.
+func newConnector(target transport.Target, earlier *Connection, n *notifier, options link.Options) *connector {
+	if earlier == nil {
+		earlier = &Connection{console: &console{}}
+		earlier.dialer = transport.NewDialer(target, earlier.console)
 	}
-	return nil
+	earlier.console.Store(n)
+	return &connector{dialer: earlier.dialer, console: earlier.console, ready: earlier.conn, options: options, progress: n, retry: make(chan struct{}, 1)}
 }
 
-// send drops the frame if there is no link.
-func (c *connector) send(f wire.Frame) {
-	if l := c.link.Load(); l != nil {
-		l.Conn.Send(f)
+// handOn returns a connection for the next proxy's connector.
+func (c *connector) handOn(conn *link.Conn) *Connection {
+	return &Connection{dialer: c.dialer, console: c.console, conn: conn}
+}
+
+// first dials once, unless a working connection is ready.
+func (c *connector) first(ctx context.Context) (*link.Conn, error) {
+	if c.ready != nil && c.ready.Err() == nil {
+		return c.ready, nil
 	}
+	return c.connect(c.dialer.Dial(ctx))
+}
+
+func (c *connector) connect(stream io.ReadWriteCloser, err error) (*link.Conn, error) {
+	if err != nil {
+		return nil, err
+	}
+	return client.Connect(stream, c.options), nil
+}
+
+// conn returns the current link, or wire.NoLink.
+func (c *connector) conn() (*link.Conn, error) {
+	if s := c.session.Load(); s != nil {
+		return s.conn, nil
+	}
+	return nil, wire.NoLink
 }
 
 // retryNow asks for a dial at once, if there is no link.
 func (c *connector) retryNow() {
-	if c.link.Load() == nil {
+	if c.session.Load() == nil {
 		syncutil.TrySend(c.retry, struct{}{})
 	}
-}
-
-func (c *connector) nextPause() time.Duration {
-	pause := c.backoff/2 + rand.N(c.backoff/2)
-	c.backoff = min(c.backoff*2, maxBackoff)
-	return pause
 }
 
 type dialed struct {
@@ -95,8 +126,8 @@ type dialed struct {
 	err    error
 }
 
-// redial tries until it has a stream, ctx ends, or trying again is of no use.
-func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
+// redial tries until it has a connection, ctx ends, or trying again is of no use.
+func (c *connector) redial(ctx context.Context) (*link.Conn, error) {
 	results := make(chan dialed)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -117,7 +148,7 @@ func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
 		running = nil
 	}
 	var needsKey bool
-	next := time.NewTimer(c.nextPause())
+	next := time.NewTimer(c.backoff.Next())
 	clock := time.NewTicker(time.Second)
 	var notBefore time.Time // the earliest that a key starts a dial
 	for tick := time.Now(); ; {
@@ -133,11 +164,11 @@ func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
 				continue
 			}
 			if result.err == nil || transport.Permanent(result.err) {
-				return result.stream, result.err
+				return c.connect(result.stream, result.err)
 			}
 			if !needsKey && c.dialer.LoginAge() == 0 {
 				c.progress.dialFailed(result.err)
-				next.Reset(c.nextPause())
+				next.Reset(c.backoff.Next())
 			}
 		case <-c.retry:
 			if needsKey {
@@ -150,7 +181,7 @@ func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
 			}
 			next.Reset(time.Until(notBefore))
 		case now := <-clock.C:
-			if gap := slept(tick, now); gap > replaceAfter && !needsKey && c.dialer.LoginAge() > 0 && !c.progress.dialIsBusy() {
+			if gap := link.Slept(tick, now); gap > replaceAfter && !needsKey && c.dialer.LoginAge() > 0 && !c.progress.dialIsBusy() {
 				cancelAll() // the host has given that login up
 				next.Reset(keyPause)
 			} else if gap > 0 && !needsKey {
@@ -162,7 +193,7 @@ func (c *connector) redial(ctx context.Context) (io.ReadWriteCloser, error) {
 				notBefore = time.Now().Add(keyPause)
 				dial()
 			}
-			next.Reset(max(overlapAfter, c.backoff))
+			next.Reset(overlapAfter)
 		}
 	}
 }
@@ -180,12 +211,4 @@ func (c *connector) attempt(ctx context.Context, results chan<- dialed) {
 	if err == nil {
 		stream.Close()
 	}
-}
-
-// slept is how long the machine was suspended between two readings of the clock, if that is notable.
-func slept(before, now time.Time) time.Duration {
-	if gap := now.Round(0).Sub(before.Round(0)) - now.Sub(before); gap > time.Second {
-		return gap
-	}
-	return 0
 }

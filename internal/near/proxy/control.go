@@ -1,44 +1,43 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
 	"sync"
 	"time"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
-// requestTimeout bounds the read of a caller's first frame.
-const requestTimeout = 5 * time.Second
-
-// controlHandler serves one request on a goroutine of its own, and returns the reply. It may use the
-// socket meanwhile. An error reaches the caller with its hint; control.ErrUnanswered sends no reply.
-type controlHandler func(socket *wire.Socket, request wire.Frame) (wire.Frame, error)
-
 // controlServer is the socket on which bridges and the user's other commands reach the proxy.
 type controlServer struct {
 	name, path string
-	handlers   map[wire.Kind]controlHandler
-	warn       func(error)
-	panicked   func(what string, value any)
+	// handlers returns the methods for one connection.
+	handlers func(*sock.Receiver) []link.Handler
+	warn     func(error)
+	panicked func(what string, value any)
 
 	listener *sock.Listener
 	// restorer puts the socket back when a cleaner has removed it.
 	restorer *syncutil.Repeater
 	calls    sync.WaitGroup
+	// ended ends once the proxy has nothing more to answer.
+	ended context.Context
+	end   context.CancelFunc
 }
 
 // listen takes the socket, in place of an older proxy of the same name.
 func (s *controlServer) listen() error {
 	listener, err := sock.NewListener(s.path)
 	if errors.Is(err, sock.ErrInUse) {
-		_ = control.Evict(s.name) // the next try shows whether it worked
+		_, _ = client.AskProxy(s.name, wire.Evict, link.Empty{}) // the next try shows whether it worked
 		listener, err = sock.NewListener(s.path)
 	}
 	if errors.Is(err, sock.ErrInUse) { // the older one is suspended
@@ -65,7 +64,7 @@ func (s *controlServer) serve() {
 				return
 			default: // out of descriptors
 				s.warn(err)
-				time.Sleep(firstBackoff)
+				time.Sleep(wire.FirstBackoff)
 			}
 		}
 	})
@@ -79,41 +78,22 @@ func (s *controlServer) close() {
 	}
 }
 
-func (s *controlServer) answer(conn *net.UnixConn) {
-	socket := &wire.Socket{UnixConn: conn}
-	defer conn.Close()
-	defer socket.DropFiles()
-	if _, err := sock.Peer(conn); err != nil {
-		return
-	}
-	_ = conn.SetReadDeadline(time.Now().Add(requestTimeout)) // it fails only on a closed socket, as the read then does
-	request, err := wire.ReadFrame(socket, nil)
-	if err != nil {
-		return
-	}
-	_ = conn.SetReadDeadline(time.Time{}) // as above
-	reply, err := s.call(socket, request)
-	switch {
-	case errors.Is(err, control.ErrUnanswered):
-		return
-	case errors.Is(err, control.ErrNoLink):
-		reply = wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: wire.ReasonGone})
-	case err != nil:
-		reply = wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: wire.ReasonFailed, Message: err.Error(), Hint: fault.Hint(err)})
-	}
-	_ = wire.WriteFrame(conn, reply) // the caller may have left
+// wait gives the calls that are under way a moment to send their answers, and then ends their connections.
+func (s *controlServer) wait() {
+	late := time.AfterFunc(wire.CloseTimeout, s.end)
+	defer late.Stop()
+	s.calls.Wait()
 }
 
-func (s *controlServer) call(socket *wire.Socket, request wire.Frame) (reply wire.Frame, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			s.panicked("a local pane or command", value)
-			err = fault.New("the workspace goes on; try again", "the proxy had an internal error")
-		}
-	}()
-	handle := s.handlers[request.Kind]
-	if handle == nil {
-		return reply, fault.New("detach and attach again", "the running proxy is older than this command")
+func (s *controlServer) answer(unix *net.UnixConn) {
+	socket := &sock.Receiver{UnixConn: unix}
+	defer socket.DropFiles()
+	conn := link.New(socket, link.Options{Accepted: true, Panicked: s.panicked})
+	defer conn.Close(0)
+	if _, err := sock.Peer(unix); err != nil {
+		return
 	}
-	return handle(socket, request)
+	defer context.AfterFunc(s.ended, func() { conn.Fail(net.ErrClosed) })()
+	conn.Handle(s.handlers(socket)...)
+	_ = conn.Serve() // Every caller leaves in the end.
 }

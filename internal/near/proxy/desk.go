@@ -10,10 +10,9 @@ import (
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/transport"
-	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/shared/link"
 	"tethermux/relay"
 )
 
@@ -27,14 +26,6 @@ func (p *Proxy) newDesk(socket string) *desk.Desk {
 		Panes: p.display.deskPanes, Alert: p.alertQuestion, Forwards: p.forwards, Record: p.gate.RecordUser, Warn: p.notifier.announce,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})
-}
-
-// forDesk works on a nil link too.
-func (l *link) forDesk() desk.Link {
-	if l == nil {
-		return desk.Link{}
-	}
-	return desk.Link{Mux: l.mux, Gone: l.gone}
 }
 
 // mayCopy decides a pane's write to the clipboard. A view's lock may be held.
@@ -58,34 +49,24 @@ func (d *display) justUsed(id relay.SurfaceID) bool {
 	return found && time.Since(at) < copyPeriod
 }
 
-func (p *Proxy) handleDeskRequest(l *link, f wire.Frame) {
-	l.feed.Desk(f, func(call *gate.DeskCall) *relay.Error { return p.desk.OpenURL(call, l.forDesk()) })
-}
-
 func (p *Proxy) pasted(into *localPane, paste bridge.Paste) bool {
-	return p.desk.Pasted(p.display.deskPane(into), p.connector.link.Load().forDesk(), paste)
+	return p.desk.Pasted(p.display.deskPane(into), p.deskConn(), paste)
 }
 
 func (p *Proxy) sendClipboard(to *localPane) {
-	p.desk.SendClipboard(p.display.deskPane(to), p.connector.link.Load().forDesk())
+	p.desk.SendClipboard(p.display.deskPane(to), p.deskConn())
 }
 
 func (p *Proxy) alertQuestion(shownIn relay.SurfaceID, text string) {
 	if slices.Contains(p.settings().Notify.On, agentstate.Blocked) {
-		p.alerter.Give(p.ctx, alert.Alert{Pane: shownIn, Status: agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Auth, Message: text}})
+		p.alerts.alerter.Give(p.ctx, alert.Alert{Pane: shownIn, Status: agentstate.Status{State: agentstate.Blocked, Kind: agentstate.Auth, Message: text}})
 	}
 }
 
 // deskPanes lists the local terminals in the order in which they suit a question: the asker's if the
 // user can see it, the one with the keyboard, the others in view, and the rest.
 func (d *display) deskPanes(asker relay.SurfaceID) []desk.Pane {
-	answer := make(chan viewer.Sight[relay.SurfaceID], 1)
-	d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
-	var sight viewer.Sight[relay.SurfaceID]
-	select {
-	case sight = <-answer:
-	case <-d.ctx.Done():
-	}
+	sight := d.look(d.ctx)
 	d.mu.Lock()
 	locals := d.localPanesLocked()
 	d.mu.Unlock()
@@ -115,11 +96,18 @@ func (d *display) deskPane(local *localPane) desk.Pane {
 		Repaint: func() {
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			if local.link != nil {
+			local.view.EndFlash()
+			if local.watching {
 				d.watchLocked(local)
 			} else if d.outage != "" {
 				local.view.Banner(d.outage)
 			}
 		},
 	}
+}
+
+// deskConn is nil while there is no link.
+func (p *Proxy) deskConn() *link.Conn {
+	conn, _ := p.connector.conn()
+	return conn
 }

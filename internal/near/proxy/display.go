@@ -10,9 +10,9 @@ import (
 	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
-	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -49,9 +49,9 @@ type display struct {
 	lastUse sync.Map
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
-	mu    sync.Mutex
-	panes map[relay.SurfaceID]*pane
-	link  *link
+	mu      sync.Mutex
+	panes   map[relay.SurfaceID]*pane
+	session *session
 	// attached is set from the first link on, and viewsOpen once the current link may show panes.
 	attached, viewsOpen bool
 	traits              *screen.Traits
@@ -132,7 +132,7 @@ func (d *display) keyDropped(from *localPane) {
 	d.retry()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if from == d.own && from.link == nil {
+	if from == d.own && !from.watching {
 		d.fillOwnLocked()
 	}
 }
@@ -145,40 +145,40 @@ func (d *display) setTraits(traits screen.Traits) {
 	defer d.mu.Unlock()
 	d.traits = &traits
 	d.terminalName = name
-	if d.link != nil {
-		d.link.Conn.Send(wire.Message(wire.KindTraits, 0, traits))
+	if d.session != nil {
+		link.Post(d.session.attach.Stream, traits)
 	}
 }
 
 // attach moves to a new link, on which the host may have opened the lead's view already.
-func (d *display) attach(l *link, firstView *wire.Open) {
+func (d *display) attach(s *session, firstView bridge.Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.link = l
+	d.session = s
 	d.outage = ""
 	if d.traits != nil {
-		l.Conn.Send(wire.Message(wire.KindTraits, 0, *d.traits))
-	}
-	if firstView != nil {
-		d.own.watch(l, wire.FirstView, *firstView)
+		link.Post(s.attach.Stream, *d.traits)
 	}
 	if d.own != nil && !d.attached {
 		d.own.view.Acquire()
 		d.own.view.Probe()
 	}
+	if firstView.Stream != nil {
+		d.own.watch(firstView)
+	}
 	d.attached = true
 }
 
 // openViews shows the panes on a link whose daemon has caught up, the lead first.
-func (d *display) openViews(l *link) {
+func (d *display) openViews(s *session) {
 	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.link != l || d.viewsOpen {
+	if d.session != s || d.viewsOpen {
 		return
 	}
 	d.viewsOpen = true
-	if d.own != nil && d.own.link == nil {
+	if d.own != nil && !d.own.watching {
 		d.fillOwnLocked()
 	}
 	for _, pane := range d.sortedLocked() {
@@ -189,11 +189,11 @@ func (d *display) openViews(l *link) {
 	}
 }
 
-func (d *display) dropLink() {
+func (d *display) dropSession() {
 	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.link = nil
+	d.session = nil
 	d.viewsOpen = false
 	for _, local := range d.localPanesLocked() {
 		local.unwatch()
@@ -240,14 +240,14 @@ func (d *display) watchLocked(local *localPane) {
 	if local == d.own {
 		d.listing = false
 	}
-	local.watch(d.link, d.link.nextStream(), local.view.Request(&d.link.Link, local.pane))
+	local.watch(local.view.Request(d.session.conn, local.pane, false))
 }
 
 // repaint has a local pane painted again, if it shows a pane.
 func (d *display) repaint(local *localPane) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if local.link != nil {
+	if local.watching {
 		d.watchLocked(local)
 	}
 }

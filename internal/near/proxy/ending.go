@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/client"
+	"tethermux/internal/near/gate"
 	"tethermux/internal/near/state"
-	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -26,6 +26,8 @@ type ending struct {
 	over bool
 	// unseen is set if it ended with no link, so that its last screens are to be shown.
 	unseen bool
+	// screens are the last screens, if the end has brought them.
+	screens []wire.LastScreen
 }
 
 // finish ends the proxy. The first ending counts.
@@ -47,26 +49,26 @@ func (p *Proxy) detachMessage() string {
 func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message: p.detachMessage()}) }
 
 // endingFor says how the proxy ends, unless another link is worth trying.
-func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
+func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending, final bool) {
 	name := p.Folder.Name
 	host := p.Target.Host()
-	refused, isRefusal := errors.AsType[refusal](cause)
+	welcomed := syncutil.IsClosed(p.welcomed)
 	switch {
-	case refusedAs(cause, wire.ReasonRename) && !syncutil.IsClosed(p.welcomed):
-		return ending{status: 1, err: RenameError{Name: refused.Message}}, true
-	case refusedAs(cause, wire.ReasonElsewhere):
+	case errors.Is(cause, wire.Misnamed) && !welcomed:
+		return ending{status: 1, err: RenameError{Name: cause.Error(), Connection: p.connector.handOn(conn)}}, true
+	case errors.Is(cause, wire.Elsewhere):
 		return p.attachedElsewhere(), true
-	case refusedAs(cause, wire.ReasonRunning) && p.Detach && !p.Exclusive:
+	case errors.Is(cause, wire.Running) && p.Detach && !p.Exclusive:
 		p.store.update(func(w *state.Workspace) {
 			w.SetTarget(p.Target)
 			w.AddForwards(p.Forwards...)
 		})
 		return ending{message: fmt.Sprintf("%[1]s is running already; `tethermux attach %[1]s` shows it", name)}, true
-	case refusedAs(cause, wire.ReasonRunning):
+	case errors.Is(cause, wire.Running):
 		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })
 		hint := fmt.Sprintf("run `tethermux attach %s`, or start another workspace with --name", name)
 		return ending{status: 1, err: fault.New(hint, "%s is running already, so nothing was started", name)}, true
-	case refusedAs(cause, wire.ReasonGone):
+	case errors.Is(cause, wire.Gone):
 		p.store.update((*state.Workspace).End)
 		if g.ended != nil {
 			return p.leadEnded(*g.ended, endedWhileDetached(name, *g.ended)), true
@@ -77,12 +79,13 @@ func (p *Proxy) endingFor(g greeting, cause error) (end ending, final bool) {
 		}
 		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
 			"%s is gone from %s: its daemon %s", name, host, why)}, true
-	case refusedAs(cause, wire.ReasonUnreachable):
-		return ending{status: statusUnreachable, err: p.withHost(cause)}, !syncutil.IsClosed(p.welcomed)
-	case isRefusal, fault.Hint(cause) != "", errors.Is(cause, wire.ErrProtocol) && !syncutil.IsClosed(p.welcomed):
-		return ending{status: 1, err: p.withHost(cause), reason: cause.Error()}, true
-	case !syncutil.IsClosed(p.welcomed):
-		return ending{status: statusUnreachable, err: p.outcomeUnknown(cause, "the workspace may have started")}, true
+	case errors.Is(cause, wire.Unreachable):
+		return ending{status: statusUnreachable, err: client.WithHost(p.Target, cause)}, !welcomed
+	case errors.Is(cause, link.ErrProtocol) && welcomed:
+	case errors.Is(cause, link.ErrProtocol), errors.Is(cause, gate.ErrUnwritable), !errors.Is(cause, link.Lost):
+		return ending{status: 1, err: client.WithHost(p.Target, cause), reason: cause.Error()}, true
+	case !welcomed:
+		return ending{status: statusUnreachable, err: client.OutcomeUnknown(p.Target, cause, "the workspace may have started")}, true
 	}
 	return ending{}, false
 }
@@ -93,34 +96,6 @@ func (p *Proxy) attachedElsewhere() ending {
 
 func endedWhileDetached(name string, status int) string {
 	return fmt.Sprintf("%[1]s ended while detached, with status %[2]d; `tethermux audit %[1]s` has its record", name, status)
-}
-
-// outcomeUnknown reports a link that broke while an answer was due.
-func (p *Proxy) outcomeUnknown(cause error, maybe string) error {
-	check := "tethermux ls " + p.Target.Host()
-	if p.Target.Kind == transport.Via {
-		check = "tethermux ls --via CMD"
-	}
-	return fault.New("run `"+check+"` before trying again", "%s: %s; outcome unknown: %s", p.Target.Host(), describeDrop(cause), maybe)
-}
-
-// describeDrop says in a few words how a link ended.
-func describeDrop(cause error) string {
-	if cause == nil || errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, os.ErrClosed) {
-		return "the connection closed"
-	}
-	return fault.Text(cause.Error())
-}
-
-// withHost names the host in an error.
-func (p *Proxy) withHost(err error) error {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return fault.New(fault.Text(r.Hint), "%s: %w", p.Target.Host(), err)
-	}
-	if errors.Is(err, wire.ErrProtocol) {
-		return fault.New("the host binary is damaged, or the host is not to be trusted; `tethermux doctor` checks it", "%s: %w", p.Target.Host(), err)
-	}
-	return err
 }
 
 // shutDown takes everything down, after connect has returned.
@@ -136,18 +111,19 @@ func (p *Proxy) shutDown() (int, error) {
 		p.store.saveFinalState(p.status(), end.over)
 	}
 	endedWellInView := end.status == 0 && !end.unseen && !p.Detach
-	p.saveScreens(endedWellInView)
+	p.saveScreens(end.screens, endedWellInView)
 	if p.SharedLog != "" && end.over {
 		p.Folder.Forget()
 	}
 	p.control.close()
 	close(p.saved)
-	if l := p.connector.link.Load(); l != nil {
-		p.display.dropLink() // so that no pane waits for its view to come back
-		l.Conn.Close(closeTimeout)
+	if s := p.connector.session.Load(); s != nil {
+		p.display.dropSession()                                      // No pane must wait for its view to come back.
+		s.conn.AwaitAnswered(wire.GiveAlert.Name, wire.CloseTimeout) // Or the host would give that alert again.
+		s.conn.Close(wire.CloseTimeout)
 	}
 	p.display.close()
-	p.control.calls.Wait()
+	p.control.wait()
 	p.connector.dials.Wait()
 	p.workers.Wait()
 	p.Debug.Debug().Int("status", end.status).Str("reason", end.reason).Err(end.err).Msg("ended")

@@ -1,26 +1,31 @@
 package proxy
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
 func (p *Proxy) newForwards() *forward.Set {
 	return forward.NewSet(p.ctx, forward.Options{
-		Workspace: p.Folder.Name, Mux: p.connector.mux, Record: p.gate.RecordUser,
+		Workspace: p.Folder.Name, Conn: p.connector.conn, Record: p.gate.RecordUser,
 		Permitted: func() bool { return p.permits(relay.MethodForward) },
 	})
 }
 
-// startForwards starts those of -L, of earlier attaches and of the ssh config. One that fails is a warning.
-func (p *Proxy) startForwards(fromConfig []string) {
+// ports carries out the user's wishes for forwards, and keeps them in the stored state.
+type ports struct{ proxy *Proxy }
+
+// start starts those of -L, of earlier attaches and of the ssh config. One that fails is a warning.
+func (o ports) start(fromConfig []string) {
+	p := o.proxy
 	start := func(f wire.Forward, source string) {
 		if err := p.forwards.Start(f, source); err != nil && p.ctx.Err() == nil {
 			p.notifier.warnError(err)
@@ -29,7 +34,7 @@ func (p *Proxy) startForwards(fromConfig []string) {
 	for _, f := range p.Forwards {
 		start(f, "-L")
 	}
-	p.restoreForwards()
+	o.restore()
 	for _, text := range fromConfig {
 		f, err := forward.Parse(text)
 		if err != nil {
@@ -40,9 +45,10 @@ func (p *Proxy) startForwards(fromConfig []string) {
 	}
 }
 
-// restoreForwards starts the stored forwards, but for those whose port -L has taken. The user may
+// restore starts the stored forwards, but for those whose port -L has taken. The user may
 // have forgotten them, so they are announced.
-func (p *Proxy) restoreForwards() {
+func (o ports) restore() {
+	p := o.proxy
 	stored, _ := p.Folder.Load() // begin has warned of a state that cannot be read
 	for _, f := range stored.ReturningForwards() {
 		if slices.ContainsFunc(p.Forwards, func(given wire.Forward) bool { return given.Near.Port == f.Near.Port }) {
@@ -58,31 +64,28 @@ func (p *Proxy) restoreForwards() {
 	}
 }
 
-func (p *Proxy) serveForward(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
-	order, err := wire.Parse[wire.ForwardOrder](f)
-	if err != nil {
-		return wire.Frame{}, err
-	}
-	var ports wire.Ports
+func (o ports) change(s *link.Stream, order wire.ForwardOrder) (result wire.Ports, err error) {
+	p := o.proxy
 	switch {
 	case order.Stop:
-		ports.Forwards, err = p.stopForwards(order.Forward)
+		result.Forwards, err = o.stop(order.Forward)
 	case order.Forward == wire.Forward{}:
-		ports = p.listPorts()
-	case p.connector.mux() == nil:
-		err = control.ErrNoLink
+		result = o.list(s.Context())
+	case p.connector.session.Load() == nil:
+		err = wire.NoLink
 	default:
-		ports.Forwards = []wire.Forward{order.Forward}
+		result.Forwards = []wire.Forward{order.Forward}
 		err = p.forwards.Start(order.Forward, "tethermux forward")
 		if err == nil {
 			p.store.update(func(w *state.Workspace) { w.AddForwards(order.Forward) })
 		}
 	}
-	return wire.Message(wire.KindForward, 0, ports), err
+	return result, err
 }
 
-// stopForwards also forgets a stored forward that could not start.
-func (p *Proxy) stopForwards(wanted wire.Forward) (stopped []wire.Forward, err error) {
+// stop also forgets a stored forward that could not start.
+func (o ports) stop(wanted wire.Forward) (stopped []wire.Forward, err error) {
+	p := o.proxy
 	all := p.forwards.List()
 	stored, _ := p.Folder.Load() // the update below warns of that
 	for _, f := range stored.ReturningForwards() {
@@ -98,8 +101,9 @@ func (p *Proxy) stopForwards(wanted wire.Forward) (stopped []wire.Forward, err e
 	return stopped, nil
 }
 
-func (p *Proxy) listPorts() wire.Ports {
-	listeners, err := forward.Listeners(p.connector.mux())
+func (o ports) list(ctx context.Context) wire.Ports {
+	p := o.proxy
+	listeners, err := p.forwards.Listeners(ctx)
 	if err != nil {
 		return wire.Ports{Forwards: p.forwards.List(), Error: err.Error()}
 	}

@@ -5,161 +5,135 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"time"
 
-	"tethermux/internal/near/state"
+	"github.com/rs/zerolog"
+
+	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/collect"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-const (
-	// maxWelcome is far above what the largest workspace needs.
-	maxWelcome = 1 << 20
-	// greetTimeout leaves a login profile time to run before a new workspace starts.
-	greetTimeout = 30 * time.Second
-)
+// maxCollections bounds how often daemons may end just as they are attached to.
+const maxCollections = 4
 
-var errNoAnswer = errors.New("no answer within " + greetTimeout.String())
+var errNoAnswer = errors.New("no answer within " + wire.StartTimeout.String())
 
-// refusal is the host's reason for ending a link.
-type refusal struct{ wire.Refusal }
-
-func (r refusal) Error() string { return cmp.Or(fault.Text(r.Message), "the host refused the link") }
-
-func parseRefusal(f wire.Frame) error {
-	reason, err := wire.ParseFar[wire.Refusal](f, maxWelcome)
-	if err != nil {
-		return err
-	}
-	reason.Message = fault.Cut(reason.Message, maxWarning)
-	reason.Hint = fault.Cut(reason.Hint, maxWarning)
-	return refusal{reason}
-}
-
-func refusedAs(err error, reason wire.Reason) bool {
-	r, ok := errors.AsType[refusal](err)
-	return ok && r.Reason == reason
-}
-
-func parseWelcome(f wire.Frame) (wire.Welcome, error) {
-	welcome, err := wire.ParseFar[wire.Welcome](f, maxWelcome)
-	switch {
-	case err != nil:
-		return welcome, err
-	case !welcome.Workspace.Valid() || !relay.WorkspaceID(welcome.Daemon).Valid():
-		return welcome, fmt.Errorf("%w: a malformed id", wire.ErrProtocol)
-	case welcome.Version < 1 || welcome.Version > wire.Version:
-		return welcome, refusal{wire.Refusal{
-			Reason: wire.ReasonFailed, Hint: "upgrade tethermux",
-			Message: fmt.Sprintf("the workspace speaks protocol %d, and this release knows up to %d", welcome.Version, wire.Version),
-		}}
-	}
-	return welcome, nil
-}
-
-// greeting is the part of a link up to a daemon's welcome: kills, and the journals of ended daemons.
+// greeting is what a connection has brought up to a daemon's welcome.
 type greeting struct {
+	hello   wire.Hello
 	welcome wire.Welcome
-	// answers has one text for each of Hello.Kills that was answered.
-	answers []string
+	// firstView is the view that was asked for with a launch. Its Stream is nil if none was.
+	firstView bridge.Request
 	// ended is the lead's status in the last journal that tells of an end, if that is the daemon asked for.
 	ended *int
 	// loss is the host's account of how the last daemon was lost, such as by a crash.
 	loss string
-	// restarted is set if the launch took the place of a failed lead.
-	restarted bool
-	// took is the time from the hello to the welcome.
-	took time.Duration
+	// killed is set if a parked kill has ended the last workspace.
+	killed bool
 }
 
-func (g greeting) lastKillVoid() bool {
-	return len(g.answers) > 0 && g.answers[len(g.answers)-1] == wire.KillVoid
-}
-
-// greet says hello, and reads up to the daemon's welcome. A refusal is returned as an error.
-func (p *Proxy) greet(conn *wire.Conn, hello wire.Hello) (g greeting, err error) {
-	defer context.AfterFunc(p.ctx, func() { conn.Fail(context.Canceled) })()
-	defer p.saveScreens(false)
-	// Frames that answer nothing count against silence, but not against this.
-	deadline := time.AfterFunc(greetTimeout, func() { conn.Fail(errNoAnswer) })
-	defer deadline.Stop()
-	if hello.Daemon == "" {
-		conn.Watch(greetTimeout)
-	} else {
-		conn.Watch(wire.DeadAfter)
+func (p *Proxy) hello() wire.Hello {
+	own := p.display.own
+	hello := wire.Hello{
+		Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
+		Rules:  p.rules(),
+		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
+		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
 	}
-	asked := time.Now()
-	conn.Send(wire.Message(wire.KindHello, 0, hello))
-	for err == nil {
-		var f wire.Frame
-		f, err = conn.Recv()
-		switch {
-		case err != nil:
-		case f.Kind == wire.KindWelcome && p.daemonEnded:
-			err = fault.New("attach again", "%w: a daemon answered after its end", wire.ErrProtocol) // a hint makes it final
-		case f.Kind == wire.KindWelcome:
-			g.took = time.Since(asked)
-			p.lastScreens.unwanted.Store(false) // a parked kill was for an earlier daemon
-			g.welcome, err = parseWelcome(f)
-			if err == nil && p.daemon == "" {
-				p.noteVanished(g.welcome.Daemon, g.loss)
-			}
-			return g, err
-		case f.Kind == wire.KindRefusal:
-			err = parseRefusal(f)
-			if refusedAs(err, wire.ReasonGone) || hello.Intent == wire.IntentCollect && g.lastKillVoid() {
-				p.noteVanished("", g.loss)
-			}
-		case f.Kind == wire.KindDone && len(g.answers) < len(hello.Kills):
-			done := hello.Kills[len(g.answers)]
-			g.answers = append(g.answers, farText(string(f.Payload)))
-			if done.Surface == relay.NoSurface {
-				p.lastScreens.unwanted.Store(true)
-			}
-			p.store.update(func(w *state.Workspace) {
-				w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k == done })
-			})
-			deadline.Reset(greetTimeout)
-		case f.Kind == wire.KindLastScreen:
-			err = p.lastScreens.handle(nil, f)
-		case f.Kind == wire.KindRestartLead:
-			g.restarted = hello.Launch != nil && hello.Launch.Restart
-		case f.Kind == wire.KindLoss:
-			g.loss = farText(string(f.Payload))
-		case f.Kind == wire.KindRemains:
-			deadline.Stop() // a long journal may take any time, as long as it keeps coming
-			err = p.collect(conn, f, &g)
-			deadline.Reset(greetTimeout)
+	if own != nil {
+		hello.Size = own.view.Terminal().Size()
+	}
+	if p.daemon == "" && p.Launch != nil {
+		hello.Launch = &wire.Launch{
+			Workspace: relay.NewWorkspaceID(), Spec: *p.Launch, Exclusive: p.Exclusive || p.Detach, Names: p.Names, Restart: p.Restart, Viewed: own != nil,
 		}
+	}
+	return hello
+}
+
+// greet delivers the parked kills, collects what ended daemons have left, and reads up to a daemon's welcome.
+func (p *Proxy) greet(s *session) (g greeting, err error) {
+	defer context.AfterFunc(p.ctx, func() { s.conn.Fail(context.Canceled) })()
+	if p.daemon == "" {
+		s.conn.LimitSilence(wire.StartTimeout) // The link process answers no ping while a profile runs.
+	}
+	collector := collect.Collector{Folder: p.store.current(), Gate: p.gate, Notice: p.notifier.Notice}
+	g.killed, err = collector.DeliverParked(p.ctx, s.conn)
+	g.hello = p.hello()
+	if err == nil {
+		err = p.askToAttach(s, &g)
+	}
+	for range maxCollections {
+		if !errors.Is(err, wire.Uncollected) {
+			break
+		}
+		if err = p.collectRemains(collector, s.conn, &g); err == nil {
+			err = p.askToAttach(s, &g)
+		}
+	}
+	switch {
+	case errors.Is(err, wire.Gone) && p.daemon != "":
+		p.gate.Vanished(p.daemon, p.workspace, g.loss)
+	case errors.Is(err, wire.Gone), err == nil && p.daemon == "":
+		collector.NoteVanished(g.welcome.Daemon, g.loss)
 	}
 	return g, err
 }
 
-// collect records the journal that follows a KindRemains frame.
-func (p *Proxy) collect(conn *wire.Conn, header wire.Frame, g *greeting) error {
-	welcome, err := parseWelcome(header)
+func (p *Proxy) askToAttach(s *session, g *greeting) (err error) {
+	deadline := time.AfterFunc(wire.StartTimeout, func() { s.conn.Fail(errNoAnswer) })
+	defer deadline.Stop()
+	s.conn.Handle(s.handlers()...)
+	s.attach = wire.Attach.Open(context.Background(), s.conn, g.hello)
+	if launch := g.hello.Launch; launch != nil && launch.Viewed {
+		g.firstView = p.display.own.view.Request(s.conn, relay.Lead, true)
+	}
+	g.welcome, err = link.Receive[wire.Welcome](s.attach.Stream)
+	switch {
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%w: an end without a welcome", link.ErrProtocol)
+	case err != nil:
+		return err
+	case p.daemonEnded:
+		return fault.New("attach again", "a daemon answered after its end")
+	}
+	return collect.CheckWelcome(g.welcome)
+}
+
+func (p *Proxy) collectRemains(collector collect.Collector, conn *link.Conn, g *greeting) error {
+	found, err := collector.Fetch(p.ctx, conn, wire.Collection{Name: p.Folder.Name, Forget: g.hello.Launch != nil || g.killed})
 	if err != nil {
 		return err
 	}
-	notice := time.AfterFunc(2*time.Second, func() { p.notifier.Notice("fetching the journal of a workspace that has ended") })
-	defer notice.Stop()
-	ended, err := p.gate.Collect(p.ctx, conn, welcome)
-	if err == nil && (p.daemon == "" || p.daemon == welcome.Daemon) {
-		g.ended = cmp.Or(ended, g.ended)
+	g.hello.Collected = true
+	g.ended = cmp.Or(found.Ended(p.daemon), g.ended)
+	g.loss = cmp.Or(found.Loss, g.loss)
+	p.daemonEnded = p.daemonEnded || slices.ContainsFunc(found.Journals, func(j collect.Journal) bool { return j.Daemon == p.daemon })
+	if !g.killed {
+		p.saveScreens(found.Screens, false)
 	}
-	if welcome.Daemon == p.daemon {
-		p.daemonEnded = true
-	}
-	return err
+	return nil
 }
 
-// noteVanished records the end of the daemon that had the name here, unless it is the one that runs.
-func (p *Proxy) noteVanished(running, why string) {
-	if p.daemon != "" {
-		p.gate.Vanished(p.daemon, p.workspace, why)
-	} else if stored, err := p.Folder.Load(); err == nil && stored.Daemon != "" && stored.Daemon != running {
-		p.gate.Vanished(stored.Daemon, stored.ID, why)
+// saveScreens stores the last screens of a workspace that has ended, unless the user has killed it.
+func (p *Proxy) saveScreens(screens []wire.LastScreen, onlyFailed bool) {
+	if p.killed.Load() || p.SharedLog != "" { // A temporary workspace's folder goes with it.
+		return
+	}
+	if err := collect.SaveScreens(p.Folder, p.redactor(), screens, onlyFailed); err != nil {
+		p.notifier.warnError(err)
+	}
+}
+
+func (p *Proxy) showScreens() {
+	if err := collect.ShowScreens(p.Stderr, p.Folder); err != nil {
+		p.notifier.warnError(err)
 	}
 }

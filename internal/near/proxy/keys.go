@@ -1,7 +1,11 @@
 package proxy
 
 import (
+	"context"
+
+	"tethermux/internal/near/client"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // keyHandler carries out a key that followed the prefix. It runs on the reader of the terminal that the key was typed in.
@@ -28,8 +32,41 @@ func (p *Proxy) keyHandlers() map[rune]keyHandler {
 
 func (p *Proxy) listPanes(*localPane) {
 	p.display.list()
-	p.workers.Go(func() { _ = p.refreshPanes(wire.DeadAfter) }) // without an answer, the list stays as it is
+	p.workers.Go(func() { _ = p.refreshPanes(p.ctx) }) // without an answer, the list stays as it is
 }
 
 // prefixName names the key that starts a command.
 func prefixName(key byte) string { return "Ctrl-" + string(rune(key|0x40)) }
+
+// openShell opens a far login shell beside a pane, and goes to it.
+func (p *Proxy) openShell(from *localPane) {
+	beside := p.display.paneOf(from)
+	p.workers.Go(func() {
+		if err := p.shellBeside(beside); err != nil && p.ctx.Err() == nil {
+			p.display.flashWarnings([]string{"no shell was opened: " + err.Error()})
+		}
+	})
+}
+
+func (p *Proxy) shellBeside(beside relay.SurfaceID) error {
+	s := p.connector.session.Load()
+	if s == nil {
+		return wire.NoLink
+	}
+	stored, err := p.Folder.Load()
+	if err != nil {
+		return err
+	}
+	workspace := client.Workspace{
+		Folder: p.Folder, Stored: stored, Settings: p.settings,
+		Connect: func(context.Context) (client.Joined, error) {
+			return client.Joined{Conn: s.conn, Leave: func() {}}, nil
+		},
+	}
+	opened, err := workspace.Shell(p.ctx, beside)
+	if err != nil {
+		return err
+	}
+	s.awaitEntry(opened.Last, wire.AnswerTimeout)
+	return p.goTo(opened.Pane)
+}

@@ -5,12 +5,15 @@ import (
 
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/launch"
-	"tethermux/internal/shared/wire"
 )
 
 // RenameError is the host's answer that a launch belongs under another of its Names, or with none that it
 // should be asked again. Nothing was started or attached.
-type RenameError struct{ Name string }
+type RenameError struct {
+	Name string
+	// Connection is for the next try's Options, and spares that a login.
+	Connection *Connection
+}
 
 func (RenameError) Error() string { return "every default name belongs to another workspace" }
 
@@ -24,10 +27,8 @@ func (p *Proxy) noteLead(g greeting) {
 	case g.welcome.Created && p.Renamed != "":
 		p.notifier.warn(p.Renamed)
 	case g.welcome.Created:
-	case g.restarted:
+	case g.welcome.Restarted:
 		p.notifier.warn("the lead of " + name + " had failed, and was started again beside the other panes")
-	case p.Launch != nil && !g.welcome.Features.Has(wire.FeatureLead) && (len(p.Names) > 0 || p.Restart):
-		p.notifier.warn(name + " is from an older release, which neither tells what it was started for nor starts a lead again; --name starts another")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/headless"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -19,9 +20,8 @@ import (
 type leadKind interface {
 	// run runs the proxy to its end.
 	run() (status int, err error)
-	// attach and handle are given each new link, and the frames for a lead's pipes.
-	attach(l *link)
-	handle(f wire.Frame) error
+	// attach is given each new link.
+	attach(conn *link.Conn)
 	// farewell is what to say on leaving a workspace that goes on.
 	farewell() string
 }
@@ -29,8 +29,7 @@ type leadKind interface {
 // terminalLead is a lead that is shown on the proxy's terminal, if there is one.
 type terminalLead struct{ p *Proxy }
 
-func (terminalLead) attach(*link)            {}
-func (terminalLead) handle(wire.Frame) error { return nil }
+func (terminalLead) attach(*link.Conn) {}
 
 func (t terminalLead) farewell() string {
 	return fmt.Sprintf("detached from %[1]s; `tethermux attach %[1]s` returns to it", t.p.Folder.Name)
@@ -45,7 +44,7 @@ func (t terminalLead) run() (int, error) {
 		}
 	}
 	go p.handleSignals(nil)
-	p.workers.Go(func() { p.alerter.Run(p.ctx) })
+	p.alerts.present.Store(!p.Detach)
 	p.connect()
 	return p.shutDown()
 }
@@ -54,25 +53,34 @@ func (t terminalLead) run() (int, error) {
 type pipedLead struct {
 	// Observer is the display, to which the gate's news is passed on.
 	gate.Observer
-	p       *Proxy
-	pipes   *wire.Pipes
-	stopped atomic.Bool
+	p              *Proxy
+	stdin          link.Outbox
+	stdout, stderr *link.Inbox
+	stopped        atomic.Bool
 	// running has the other panes whose process has not exited. It belongs to the gate's goroutine.
 	running map[relay.SurfaceID]bool
 }
 
 func newPipedLead(p *Proxy) *pipedLead {
-	return &pipedLead{Observer: p.display, p: p, pipes: wire.NewPipes(false), running: map[relay.SurfaceID]bool{}}
+	return &pipedLead{Observer: p.display, p: p, stdout: link.NewInbox(), stderr: link.NewInbox(), running: map[relay.SurfaceID]bool{}}
 }
 
-func (k *pipedLead) attach(l *link) {
-	k.pipes.Attach(l.Conn)
+func (k *pipedLead) attach(conn *link.Conn) {
+	open := func(stream int, offset uint64) *link.Stream {
+		return wire.Pipe.Start(conn, wire.PipeRequest{Stream: stream, Offset: offset}, link.Window).Stream
+	}
+	// Each offset is the box's own, so no Attach can fail.
+	k.stdin.Detach()
+	offset, _ := k.stdin.Offset()
+	_ = k.stdin.Attach(open(wire.Stdin, offset), offset)
+	for stream, inbox := range map[int]*link.Inbox{wire.Stdout: k.stdout, wire.Stderr: k.stderr} {
+		offset := inbox.Offset()
+		_ = inbox.Attach(open(stream, offset), offset)
+	}
 	if k.stopped.Load() {
 		k.stop()
 	}
 }
-
-func (k *pipedLead) handle(f wire.Frame) error { return k.pipes.Handle(f) }
 
 func (k *pipedLead) farewell() string {
 	return fmt.Sprintf("%[1]s may still be running; `tethermux kill %[1]s` ends it", k.p.Folder.Name)
@@ -81,7 +89,9 @@ func (k *pipedLead) farewell() string {
 // stop has the host end the lead, now or on the next link.
 func (k *pipedLead) stop() {
 	k.stopped.Store(true)
-	k.p.connector.send(wire.Frame{Kind: wire.KindStop})
+	if conn, err := k.p.connector.conn(); err == nil {
+		wire.StopLead.Start(conn, link.Empty{}, link.Window) // The lead's end is the answer, and the call ends with the link.
+	}
 }
 
 func (k *pipedLead) run() (int, error) {
@@ -105,11 +115,13 @@ func (k *pipedLead) run() (int, error) {
 			k.stop()
 		}
 		endStatus, endErr = p.shutDown()
-		k.pipes.Break()
+		k.stdin.GiveUp()
+		k.stdout.GiveUp()
+		k.stderr.GiveUp()
 	}()
 	wait := func() (int, error) {
 		<-done
-		if endStatus == 0 && (!k.pipes[wire.Stdout].Complete() || !k.pipes[wire.Stderr].Complete()) {
+		if endStatus == 0 && (!k.stdout.Complete() || !k.stderr.Complete()) {
 			return 1, cmp.Or(endErr, errors.New("the output is incomplete"))
 		}
 		return endStatus, endErr
@@ -121,7 +133,7 @@ func (k *pipedLead) run() (int, error) {
 	if !syncutil.IsClosed(p.welcomed) {
 		return wait()
 	}
-	process := headless.Process{Stdin: k.pipes[wire.Stdin], Stdout: k.pipes[wire.Stdout], Stderr: k.pipes[wire.Stderr], Stop: k.stop, Wait: wait}
+	process := headless.Process{Stdin: &k.stdin, Stdout: k.stdout, Stderr: k.stderr, Stop: k.stop, Wait: wait}
 	status, err := talk(process, headless.User{Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, Prompt: p.Launch.Prompt, Interrupts: interrupts})
 	p.finish(ending{status: 1, reason: "the lead was given up", message: k.farewell()})
 	<-done
@@ -138,7 +150,7 @@ func (k *pipedLead) showOtherPanes() error {
 		return err
 	}
 	defer null.Close()
-	k.p.workers.Go(func() { k.p.alerter.Run(k.p.ctx) })
+	k.p.alerts.present.Store(true)
 	return k.p.display.openTerminal(null, null, func() {})
 }
 
@@ -153,9 +165,9 @@ func (k *pipedLead) Applied(e wire.Entry) {
 }
 
 // Released implements gate.Observer.
-func (k *pipedLead) Released(id relay.SurfaceID, status int) {
+func (k *pipedLead) Released(id relay.SurfaceID, status *int) {
 	k.Observer.Released(id, status)
-	k.paneEnded(id, status)
+	k.paneEnded(id, gate.ExitStatus(status))
 }
 
 // paneEnded returns to the user when the lead has ended and other panes run on. With no others, the workspace ends.

@@ -221,7 +221,7 @@ func (n *notifier) showOutageLocked(reason string) {
 
 func (n *notifier) dialFailed(err error) {
 	n.debug.Debug().Err(err).Msg("dial")
-	n.disconnected(describeDrop(err))
+	n.disconnected(fault.Text(err.Error()))
 }
 
 func (n *notifier) askForKey(err error) bool {
@@ -229,7 +229,7 @@ func (n *notifier) askForKey(err error) bool {
 		return false
 	}
 	n.debug.Debug().Err(err).Msg("dial")
-	line := fmt.Sprintf("disconnected; %s, then press a key; %s d detaches (%s)", fault.Hint(err), prefixName(n.prefix), describeDrop(err))
+	line := fmt.Sprintf("disconnected; %s, then press a key; %s d detaches (%s)", fault.Hint(err), prefixName(n.prefix), fault.Text(err.Error()))
 	if !n.screen.hasScreen() {
 		n.print(line)
 	}

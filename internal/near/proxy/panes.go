@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxUpdate is far above the largest update or status of a real workspace.
-	maxUpdate = 2 << 20
 	// takeoverDelay lets a workspace that is ending with its lead do so before another pane is painted.
 	takeoverDelay = 50 * time.Millisecond
 )
@@ -92,12 +90,12 @@ func (d *display) Granted(id relay.SurfaceID, bridge []string) {
 }
 
 // Released implements gate.Observer.
-func (d *display) Released(id relay.SurfaceID, status int) {
+func (d *display) Released(id relay.SurfaceID, status *int) {
 	defer d.changed.Notify()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if pane := d.panes[id]; pane != nil {
-		pane.dismissBridge(status)
+		pane.dismissBridge(*cmp.Or(status, new(0)))
 		d.leavePopupLocked(pane)
 	}
 	delete(d.panes, id)
@@ -105,11 +103,25 @@ func (d *display) Released(id relay.SurfaceID, status int) {
 	if d.own == nil {
 		return
 	}
-	if id == d.own.pane {
+	if id != d.own.pane {
+		d.own.view.Forget(id)
+		return
+	}
+	if status == nil {
+		d.own.unwatch()
+	}
+	d.own.view.AfterEnd(func() { d.leaveClosed(id) }) // The last output of a pane that has closed may still be on its way.
+}
+
+// leaveClosed frees the proxy's terminal of a pane that is gone.
+func (d *display) leaveClosed(id relay.SurfaceID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.own.view.Forget(id)
+	if d.own.pane == id && d.panes[id] == nil {
 		d.own.unwatch()
 		d.takeOverSoon()
 	}
-	d.own.view.Forget(id)
 }
 
 // Applied implements gate.Observer.

@@ -1,48 +1,43 @@
 // Package proxy is the near side of a workspace. It keeps a link to the daemon, passes what that asks
 // for to the gate, and shows its panes on this machine.
 //
-// Three tables say what it responds to: frameHandlers, keyHandlers and controlHandlers.
+// Three tables say what it responds to: session.handlers for the host, keyHandlers for the keyboard, and requests.handlers for other commands.
 package proxy
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/rs/zerolog"
 
+	"tethermux/internal/near/collect"
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/forward"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/notify"
-	"tethermux/internal/near/receipt"
 	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
-	"tethermux/planner"
 	"tethermux/relay"
 )
 
-const (
-	// statusUnreachable is ssh's exit status for a connection that failed.
-	statusUnreachable = 255
-	// closeTimeout is how long the last frames get to be sent.
-	closeTimeout = time.Second
-)
+// statusUnreachable is ssh's exit status for a connection that failed.
+const statusUnreachable = 255
 
 // Options are what the tethermux command has worked out from its arguments. Only that command can fill them.
 type Options struct {
@@ -63,6 +58,8 @@ type Options struct {
 	Names   []string
 	Restart bool
 	Renamed string
+	// Connection, if set, is that of a RenameError.
+	Connection *Connection
 	// Lead is stored if Launch is started.
 	Lead *state.Lead
 	// Unused is shown if the workspace was running, so that Launch was not used.
@@ -89,7 +86,6 @@ type Proxy struct {
 	Options
 	id        string
 	lead      leadKind
-	route     func() transport.Route
 	forwards  *forward.Set
 	connector *connector
 	gate      *gate.Gate
@@ -98,13 +94,13 @@ type Proxy struct {
 	notifier  *notifier
 	control   *controlServer
 	store     *store
-	alerter   *notify.Alerter
+	alerts    *alerts
 	trimmer   *footprint.Trimmer // nil without TrimMemory
-	// informed is set once the first link has told how things stand, after which changes are news.
-	informed atomic.Bool
-	reloaded atomic.Pointer[config.Settings]
+	focusOnce sync.Once
+	reloaded  atomic.Pointer[config.Settings]
 
-	lastScreens lastScreens
+	// killed is set once the user has killed the workspace.
+	killed atomic.Bool
 	// warnOfCopy tells of the first clipboard write that followed no key.
 	warnOfCopy sync.Once
 
@@ -125,11 +121,6 @@ type Proxy struct {
 
 func newProxy(o Options) (*Proxy, error) {
 	name := o.Folder.Name
-	near, err := nearSnapshot(name)
-	if err != nil {
-		return nil, err
-	}
-	socket := near.Socket
 	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
 	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
@@ -140,9 +131,7 @@ func newProxy(o Options) (*Proxy, error) {
 	n := &notifier{ctx: p.ctx, host: o.Target.Host(), folder: o.Folder.Path, prefix: o.Settings.Viewer.DetachKey, stderr: o.Stderr, debug: p.Debug}
 	n.redactor = p.redactor
 	p.notifier = n
-	dialer := transport.NewDialer(o.Target, n)
-	p.route = dialer.Route
-	p.connector = newConnector(dialer, n)
+	p.connector = newConnector(o.Target, o.Connection, n, link.Options{Paced: true, Panicked: n.panicked, Received: func(size int) { p.trimmer.Note(size) }})
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, predict: o.Settings.Viewer.Predict == "auto", mayCopy: p.mayCopy,
 		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },
@@ -158,17 +147,21 @@ func newProxy(o Options) (*Proxy, error) {
 		piped := newPipedLead(p)
 		p.lead, observer = piped, piped
 	}
-	stored, _ := o.Folder.Load() // without it, only the present policy is known
-	p.gate = gate.New(gate.Options{
-		Name: name, Dir: cmp.Or(o.SharedLog, o.Folder.Path), Log: o.Settings.Audit.Log, Receipts: receipt.In(o.Folder.Path), Policy: o.Settings.Policy,
-		Near: near, Executable: self.Path, Observer: observer, Warn: n.warn,
-		Host: o.Target.Host(), Earlier: stored.Policies, Gap: p.findLostPanes,
-		Remember: func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) },
-	})
+	options, err := collect.GateOptions(o.Folder, o.Target, o.Settings, n.warn)
+	if err != nil {
+		return nil, err
+	}
+	options.Dir = cmp.Or(o.SharedLog, options.Dir)
+	options.Executable, options.Observer = self.Path, observer
+	options.Remember = func(given state.Policies) { p.store.update(func(w *state.Workspace) { w.Policies = given }) }
+	p.gate = gate.New(options)
+	socket := options.Near.Socket
 	p.forwards = p.newForwards()
 	p.desk = p.newDesk(socket)
-	p.control = &controlServer{name: name, path: socket, handlers: p.controlHandlers(), warn: n.warnError, panicked: n.panicked}
-	p.alerter = notify.NewAlerter(notify.AlerterOptions{
+	p.control = &controlServer{name: name, path: socket, handlers: requests{p}.handlers, warn: n.warnError, panicked: n.panicked}
+	p.control.ended, p.control.end = context.WithCancel(context.Background())
+	p.alerts = &alerts{ctx: p.ctx, settings: p.settings, pace: rate.NewLimiter(1, 8)}
+	p.alerts.alerter = notify.NewAlerter(notify.AlerterOptions{
 		Workspace: name, Host: o.Target.Host(), Terminal: p.display.notifyTerminal, Warn: n.warnError,
 		Settings: func() config.Notify { return p.settings().Notify },
 	})
@@ -209,14 +202,4 @@ func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 			}
 		}
 	}
-}
-
-// nearSnapshot returns this machine's part of every plan.
-func nearSnapshot(name string) (planner.Snapshot, error) {
-	executable, err := self.Path()
-	if err != nil {
-		return planner.Snapshot{}, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
-	}
-	socket, err := control.Path(name)
-	return planner.Snapshot{Executable: executable, Socket: socket}, err
 }

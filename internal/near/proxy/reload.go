@@ -2,10 +2,8 @@ package proxy
 
 import (
 	"cmp"
-	"errors"
 	"reflect"
 	"slices"
-	"time"
 
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
@@ -14,11 +12,6 @@ import (
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
-
-// rulesTimeout is how long a daemon gets to confirm new rules.
-const rulesTimeout = 10 * time.Second
-
-var errOlderRules = errors.New("this older workspace takes a new policy only with a new link")
 
 // settings returns the configuration in force. Options.Settings is the one that the proxy started with.
 func (p *Proxy) settings() *config.Settings { return p.reloaded.Load() }
@@ -55,33 +48,8 @@ func (p *Proxy) watchConfig() {
 		if p.display.live() && p.display.hasScreen() {
 			p.display.flashWarnings([]string{"the saved configuration is in force, but for [viewer] and [agent]"})
 		}
-		p.sendRules(p.connector.link.Load())
+		p.connector.session.Load().sendRules()
 	})
-}
-
-// sendRules brings the daemon's rules up to date. Without a link, the next hello does.
-func (p *Proxy) sendRules(l *link) {
-	if l == nil {
-		return
-	}
-	l.sendingRules.Lock()
-	defer l.sendingRules.Unlock()
-	rules := p.rules()
-	if reflect.DeepEqual(rules, l.rules) {
-		return
-	}
-	if !l.features.Has(wire.FeatureRules) {
-		l.Conn.Fail(errOlderRules)
-		return
-	}
-	if _, err := l.ask(p.ctx, wire.Message(wire.KindRules, 0, rules), rulesTimeout); err != nil {
-		if p.ctx.Err() == nil {
-			l.Conn.Fail(err)
-		}
-		return
-	}
-	l.rules = rules
-	p.gate.Confirm(rules.Policy)
 }
 
 func (p *Proxy) permits(method relay.Method) bool {

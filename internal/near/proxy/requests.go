@@ -1,127 +1,130 @@
 package proxy
 
 import (
-	"slices"
+	"context"
+	"errors"
 	"time"
 
-	"tethermux/internal/near/control"
-	"tethermux/internal/near/gate"
-	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
-const (
-	// statusTimeout is how long `ls` waits for the host before it gets what the proxy knows.
-	statusTimeout = time.Second
-	// killTimeout outlasts the silence that ends a link, and is less than the command waits for the proxy.
-	killTimeout = wire.DeadAfter + 4*time.Second
-)
+// watchPause gathers the changes of a busy workspace for those who watch it.
+const watchPause = 20 * time.Millisecond
 
-var replyDone = wire.Frame{Kind: wire.KindDone}
+// requests serves bridges and the user's other commands, on the proxy's socket.
+type requests struct{ proxy *Proxy }
 
-// controlHandlers has the requests of the proxy's socket.
-func (p *Proxy) controlHandlers() map[wire.Kind]controlHandler {
-	return map[wire.Kind]controlHandler{
-		wire.KindCheckIn: p.serveBridge,
-		wire.KindStatus:  p.serveStatus,
-		wire.KindShow:    p.serveShow,
-		wire.KindKill:    p.serveKill,
-		wire.KindEvict:   p.serveEvict,
-		wire.KindForward: p.serveForward,
-		wire.KindSide:    p.serveSide,
-		wire.KindWatch:   p.serveWatch,
+func (r requests) handlers(socket *sock.Receiver) []link.Handler {
+	p := r.proxy
+	table := []link.Handler{
+		wire.ShowOnBridge.Handle(func(s *link.Stream, checkIn wire.CheckIn) (wire.ExitCode, error) {
+			return r.showOnBridge(s, socket, checkIn)
+		}),
+		wire.Join.Handle(r.join),
+		wire.Describe.Handle(r.describe),
+		wire.Watch.Handle(r.watch),
+		wire.GoTo.Handle(r.goTo),
+		wire.KillPanes.Handle(r.kill),
+		wire.Evict.Handle(r.evict),
+		wire.ChangeForward.Handle(ports{p}.change),
 	}
-}
-
-func (p *Proxy) serveShow(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
-	p.gate.RefreshBridges()
-	p.gate.Await(time.Second)
-	return replyDone, p.goTo(f.Surface())
-}
-
-// explainMissing replaces the display's error if its cause is a quarantine.
-func (p *Proxy) explainMissing(id relay.SurfaceID, err error) error {
-	if name := p.Folder.Name; err != nil && slices.Contains(p.gate.Quarantined(), id) {
-		return fault.New("`tethermux audit "+name+" --denied` says why, and `tethermux kill "+name+" "+id.String()+"` ends it", "pane %s is quarantined", id)
+	for _, command := range wire.Commands() {
+		table = append(table, command.Relay(p.connector.conn))
 	}
-	return err
+	return table
 }
 
-func (p *Proxy) serveStatus(*wire.Socket, wire.Frame) (wire.Frame, error) {
-	_ = p.refreshPanes(statusTimeout) // without an answer, what the proxy knows will do
-	return wire.Message(wire.KindStatus, 0, p.status()), nil
-}
-
-// refreshPanes asks the host when each pane last wrote, which it does not tell unasked.
-func (p *Proxy) refreshPanes(timeout time.Duration) error {
-	status, err := p.connector.link.Load().askStatus(p.ctx, timeout)
-	if err != nil {
-		return err
+// join tells a command whether this proxy can take it to its daemon. If not, the command dials by itself.
+func (r requests) join(_ *link.Stream, target wire.Target) (none link.Empty, err error) {
+	p := r.proxy
+	if target.Daemon != p.daemon || p.ctx.Err() != nil || !p.connector.session.Load().answering() {
+		err = wire.NoLink
 	}
-	p.gate.Await(gateGrace)
-	p.display.refresh(status.Panes)
-	return nil
+	return none, err
 }
 
-// status describes the workspace as the proxy knows it.
-func (p *Proxy) status() wire.Status {
-	return wire.Status{
-		Name: p.Folder.Name, Daemon: p.daemon, Attached: p.connector.link.Load() != nil,
-		Panes: p.display.describe(), Quarantined: p.gate.Quarantined(), Forwards: p.forwards.List(),
+// describe says that the workspace is attached only if the host has just answered, so that no old state passes as fresh.
+func (r requests) describe(s *link.Stream, _ link.Empty) (wire.Status, error) {
+	err := r.proxy.refreshPanes(s.Context())
+	status := r.proxy.status()
+	status.Attached = err == nil
+	return status, nil
+}
+
+// watch sends the status now and after each change, until the command or the proxy ends.
+func (r requests) watch(s *link.Stream, _ wire.Target) (none link.Empty, err error) {
+	p := r.proxy
+	_ = p.refreshPanes(s.Context()) // Without an answer, what the proxy knows will do.
+	silenceCheck := time.NewTicker(wire.Heartbeat / 2)
+	defer silenceCheck.Stop()
+	for err == nil {
+		changed := p.display.changed.Next()
+		status := p.status()
+		status.Attached = p.connector.session.Load().answering()
+		err = link.Send(s, status)
+		for news := false; !news; {
+			select {
+			case <-changed:
+				news = true
+				time.Sleep(watchPause)
+			case <-silenceCheck.C:
+				news = status.Attached != p.connector.session.Load().answering()
+			case <-s.Context().Done():
+				return none, nil
+			case <-p.ctx.Done():
+				return none, nil
+			}
+		}
 	}
+	return none, err
 }
 
-// serveKill sends the user's order on. One that empties the workspace returns when its end is on record.
-func (p *Proxy) serveKill(_ *wire.Socket, f wire.Frame) (wire.Frame, error) {
-	order, err := wire.Parse[wire.Kill](f)
-	if err != nil {
-		return wire.Frame{}, err
+func (r requests) goTo(s *link.Stream, id relay.SurfaceID) (link.Empty, error) {
+	p := r.proxy
+	ctx, cancel := context.WithTimeout(s.Context(), wire.Heartbeat)
+	defer cancel()
+	p.gate.RefreshBridges(ctx)
+	if p.goTo(id) == nil {
+		return link.Empty{}, nil
+	}
+	_ = p.refreshPanes(s.Context()) // The host may only just have opened the pane.
+	return link.Empty{}, p.goTo(id)
+}
+
+// kill sends the user's order on. One that empties the workspace returns when its end is on record.
+func (r requests) kill(stream *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
+	p := r.proxy
+	s := p.connector.session.Load()
+	if s == nil {
+		return wire.KillResult{}, wire.NoLink
 	}
 	order.Daemon = p.daemon
-	deadline := time.After(killTimeout)
-	l := p.connector.link.Load()
 	if order.Surface == relay.NoSurface {
-		p.lastScreens.unwanted.Store(true)
+		p.killed.Store(true)
 	}
-	answer, err := l.ask(p.ctx, wire.Message(wire.KindKill, 0, order), killTimeout)
+	ctx, cancel := context.WithTimeout(stream.Context(), wire.KillTimeout)
+	defer cancel()
+	result, err := wire.KillPanes.Call(ctx, s.conn, order)
 	switch {
-	case l == nil:
-		return wire.Frame{}, err
-	case len(answer.Payload) > 0:
-		return wire.Frame{}, fault.New("`tethermux ls` lists the panes", "%s", farText(string(answer.Payload)))
-	case err == nil && order.Surface != relay.NoSurface:
-		p.gate.Await(gateGrace)
-		return replyDone, nil
-	}
-	select {
-	case <-p.ctx.Done():
-	case <-l.gone:
-	case <-deadline:
-	}
-	if p.ctx.Err() == nil || !p.end.over {
-		return wire.Frame{}, control.ErrUnanswered
-	}
-	<-p.saved
-	return replyDone, nil
-}
-
-func (p *Proxy) serveEvict(*wire.Socket, wire.Frame) (wire.Frame, error) {
-	p.finish(p.attachedElsewhere())
-	<-p.saved
-	return replyDone, nil
-}
-
-// findLostPanes asks the host for its panes, after the gate has missed entries that may have opened or closed some.
-func (p *Proxy) findLostPanes(feed *gate.Feed) {
-	go func() {
-		status, err := p.connector.link.Load().askStatus(p.ctx, rulesTimeout)
-		if err != nil {
-			return
+	case err == nil:
+		s.awaitEntry(result.Last, gateGrace)
+	case errors.Is(err, link.Cancelled):
+		err = link.Lost.Because(err)
+	case errors.Is(err, link.Lost):
+		<-s.followed
+		if p.ctx.Err() != nil && p.end.over {
+			<-p.saved
+			err = nil
 		}
-		feed.Reconcile(status, func() {
-			p.display.update(wire.Update{Panes: status.Panes})
-			p.store.savePanesSoon(p.status)
-		})
-	}()
+	}
+	return result, err
+}
+
+func (r requests) evict(*link.Stream, link.Empty) (none link.Empty, err error) {
+	r.proxy.finish(r.proxy.attachedElsewhere())
+	<-r.proxy.saved
+	return none, nil
 }

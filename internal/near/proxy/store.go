@@ -21,10 +21,15 @@ type store struct {
 	final  bool
 }
 
-func (s *store) update(change func(*state.Workspace)) {
+// current returns the folder with the patterns in force.
+func (s *store) current() state.Folder {
 	folder := s.folder
 	folder.Redactor = s.settings().Audit.Log.Redactor
-	if err := folder.Update(change); err != nil {
+	return folder
+}
+
+func (s *store) update(change func(*state.Workspace)) {
+	if err := s.current().Update(change); err != nil {
 		s.warn(err)
 	}
 }

@@ -45,14 +45,10 @@ func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.Sur
 // A pane that may close is held, and counts against the limit, until it is released.
 func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func()) {
 	before, held := l.Holding(plan.Surface)
-	next := l.base.NextSurface
 	switch plan.Step {
 	case planner.Open:
 		l.Hold(wire.Holding{Surface: plan.Surface, Maker: caller, Run: plan.Run})
-		return func() {
-			l.Release(plan.Surface)
-			l.base.NextSurface = next
-		}
+		return func() { l.Release(plan.Surface) }
 	case planner.Replace:
 		if held {
 			l.runs[plan.Surface] = plan.Run

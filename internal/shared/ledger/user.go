@@ -1,15 +1,16 @@
 package ledger
 
 import (
-	"math"
-
 	"tethermux/authz"
 	"tethermux/relay"
 )
 
-// UserPolicy is the policy for the user's own commands, which refuses nothing.
+// maxUserPanes bounds the local panes that a lying host can pass off as the doing of the user's command.
+const maxUserPanes = 1024
+
+// UserPolicy is the policy for the user's own commands, which refuses nothing that a person would do.
 func UserPolicy() authz.Policy {
-	return authz.Policy{MaxPanes: math.MaxInt, PaneScope: authz.ScopeWorkspace, WhenDetached: authz.DetachedAllow}
+	return authz.Policy{MaxPanes: maxUserPanes, PaneScope: authz.ScopeWorkspace, WhenDetached: authz.DetachedAllow}
 }
 
 // Opens reports whether a method makes a new pane.

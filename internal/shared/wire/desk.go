@@ -1,8 +1,11 @@
 package wire
 
-import "tethermux/relay"
+import (
+	"tethermux/internal/shared/agentstate"
+	"tethermux/relay"
+)
 
-// DeskReply answers a KindDeskRequest.
+// DeskReply answers OpenURL.
 type DeskReply struct {
 	Error *relay.Error `json:"error,omitempty"`
 }
@@ -18,3 +21,16 @@ type Upload struct {
 
 // BrowserProgram is the name under which the host binary is $BROWSER.
 const BrowserProgram = "tethermux-open"
+
+// Clipboard is text that a pane offers to the user's clipboard.
+type Clipboard struct {
+	From relay.SurfaceID `json:"from"`
+	Text []byte          `json:"text"`
+}
+
+// Alert is a pane's change of state that the user is to be told of.
+type Alert struct {
+	Pane   relay.SurfaceID   `json:"pane"`
+	Name   string            `json:"name,omitempty"`
+	Status agentstate.Status `json:"status"`
+}

@@ -2,8 +2,11 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json"
+	"slices"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/relay"
 )
 
@@ -15,6 +18,11 @@ const (
 	Asked What = "asked"
 	// Decided is a request that the daemon has allowed or denied itself.
 	Decided What = "decided"
+	// Relayed is a request that got its verdict, and Withdrawn holds the number of one that got none.
+	Relayed   What = "relayed"
+	Withdrawn What = "withdrawn"
+	// Live is no entry. It says that the daemon has sent all that it has up to this number, and sends later ones as they are made.
+	Live What = "live"
 )
 
 // Outcomes.
@@ -33,7 +41,7 @@ const (
 )
 
 // Entry is something for the audit log. A daemon numbers its entries, and sends each
-// again on every link until it is acknowledged, except that one which asks is sent once.
+// again on every link until it is acknowledged.
 type Entry struct {
 	Number uint64 `json:"number"`
 	What   What   `json:"what"`
@@ -51,7 +59,7 @@ type Entry struct {
 	// Supersedes is the number under which this request got no verdict.
 	Supersedes uint64       `json:"supersedes,omitempty"`
 	Denial     *relay.Error `json:"denial,omitempty"`
-	// Receipt says that the request is the user's own, and is on record already; see Approval.
+	// Receipt names the command of the user's own that made the request.
 	Receipt string `json:"receipt,omitempty"`
 	// Line is the request. It follows the JSON as it is, so that the proxy decodes what the caller sent.
 	Line []byte `json:"-"`
@@ -62,19 +70,22 @@ type Entry struct {
 	Outside bool `json:"outside,omitempty"`
 }
 
-// Frame encodes the entry.
-func (e Entry) Frame() Frame {
-	f := Message(KindEntry, 0, e)
-	f.Payload = append(append(f.Payload, '\n'), e.Line...)
-	return f
+// MarshalBinary returns the entry as a line of JSON, followed by its Line.
+func (e Entry) MarshalBinary() ([]byte, error) {
+	head, err := json.Marshal(e)
+	return slices.Concat(head, []byte{'\n'}, e.Line), err
 }
 
-// ParseEntry decodes an entry. Its Line shares the frame's payload.
-func ParseEntry(f Frame) (Entry, error) {
-	head, line, _ := bytes.Cut(f.Payload, []byte{'\n'})
-	e := Entry{Caller: relay.NoSurface, Surface: relay.NoSurface, Line: line}
-	err := parseInto(f.Kind, head, &e)
-	return e, err
+// Withdraw returns what stands in the journal for a request that got no verdict.
+func (e Entry) Withdraw() Entry {
+	return Entry{Number: e.Number, What: Withdrawn, Made: e.Made, Caller: relay.NoSurface, Surface: relay.NoSurface}
+}
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (e *Entry) UnmarshalBinary(data []byte) error {
+	head, line, _ := bytes.Cut(data, []byte{'\n'})
+	*e = Entry{Caller: relay.NoSurface, Surface: relay.NoSurface, Line: bytes.Clone(line)}
+	return link.UnmarshalJSON(head, e)
 }
 
 // Verdict answers an entry that asks: with a denial, or with the plan's pane and run.
@@ -83,4 +94,27 @@ type Verdict struct {
 	Denial  *relay.Error    `json:"denial,omitempty"`
 	Surface relay.SurfaceID `json:"surface"`
 	Run     relay.Run       `json:"run"`
+}
+
+// MaxAsks is how many requests may wait for their verdicts at once.
+const MaxAsks = 64
+
+// JournalRequest starts a journal.
+type JournalRequest struct {
+	// Ended describes the daemon, unless it is the one that the link is attached to.
+	Ended *Welcome `json:"ended,omitempty"`
+}
+
+// Answer is what a proxy says to a journal.
+type Answer struct {
+	Verdict *Verdict `json:"verdict,omitempty"`
+	// Acknowledged is the entry up to which all are synced to the audit log.
+	Acknowledged uint64 `json:"acknowledged,omitempty"`
+	// Quarantine has panes that the host started against the policy.
+	Quarantine []relay.SurfaceID `json:"quarantine,omitempty"`
+}
+
+// Position names the last entry so far. A proxy that has taken it knows all that the daemon had done by then.
+type Position struct {
+	Last uint64 `json:"last"`
 }

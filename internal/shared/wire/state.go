@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	"tethermux/internal/shared/agentstate"
 	"tethermux/relay"
 )
@@ -17,6 +19,13 @@ type Update struct {
 	Focus *relay.SurfaceID `json:"focus,omitempty"`
 	// Closed has the last state of the panes that have closed since the last update.
 	Closed []Pane `json:"closed,omitempty"`
+	// Bells has the panes that have rung, and Detach is set if a command has asked the user's terminal to leave.
+	Bells  []relay.SurfaceID `json:"bells,omitempty"`
+	Detach bool              `json:"detach,omitempty"`
+	// Last is the entry that near must have taken to know these panes. While it is too far behind
+	// with the journal for that, Preview has the panes that are open now.
+	Last    uint64    `json:"last,omitempty"`
+	Preview []Holding `json:"preview,omitzero"`
 }
 
 // Pane is what a viewer needs to know of a pane.
@@ -81,3 +90,22 @@ type Layout struct {
 
 // IsLead reports whether the pane is the first, or has taken its place.
 func (p Pane) IsLead() bool { return p.Lead || p.ID == relay.Lead }
+
+// Shift moves the pane's times from the host's clock to one that is so many seconds ahead.
+func (p *Pane) Shift(seconds int64) {
+	for _, at := range []*int64{&p.Started, &p.Active, &p.Agent.Since} {
+		if *at > 0 {
+			*at += seconds
+		}
+	}
+}
+
+// Skew returns how many seconds this machine's clock is ahead of a host's that has just said its time.
+// A difference that the way here could explain counts as none, so that times do not waver.
+func Skew(hostNow int64) int64 {
+	skew := time.Now().Unix() - hostNow
+	if hostNow <= 0 || max(skew, -skew) <= int64(SilentAfter/time.Second) {
+		return 0
+	}
+	return skew
+}

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unported && linux
 
 package e2e
 

@@ -1,0 +1,111 @@
+// Package connect is the short-lived process that sshd, or another transport, starts for each connection.
+// It answers what concerns the host as a whole, and hands the connection to a workspace's daemon for the rest.
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+
+	"tethermux/internal/far/login"
+	"tethermux/internal/far/places"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/wire"
+)
+
+// process serves one connection on its stdin and stdout.
+type process struct {
+	near *link.Conn
+}
+
+type stdio struct {
+	io.Reader
+	io.Writer
+}
+
+func (stdio) Close() error { return nil }
+
+// Serve returns when near has left, or the daemon that took the connection is done with it.
+func Serve() error {
+	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
+		return err
+	}
+	// Nothing is read ahead, since whatever follows Attach or Join is the daemon's to read.
+	p := &process{near: link.New(stdio{os.Stdin, os.Stdout}, link.Options{Accepted: true, Unbuffered: true})}
+	p.near.Handle(
+		wire.Attach.Handle(p.attach).Inline(),
+		wire.Join.Handle(p.join).Inline(),
+		wire.Collect.Handle(collect),
+		wire.KillPanes.Handle(kill),
+		wire.Watch.Handle(watch),
+		wire.List.Handle(func(*link.Stream, link.Empty) ([]wire.Status, error) { return listWorkspaces() }),
+		wire.Probe.Handle(func(s *link.Stream, r wire.ProbeRequest) ([]wire.Check, error) {
+			return login.Checks(s.Context(), places.BinDir(), r.Term, r.Claude), nil
+		}),
+	)
+	if err := p.near.Serve(); errors.Is(err, link.ErrProtocol) {
+		return err
+	}
+	return nil
+}
+
+// kill has the daemon carry out a kill. If that empties the workspace, it returns once the daemon has written its journal.
+func kill(_ *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
+	conn, err := findDaemon(wire.Target{Name: order.Name}, true)
+	switch {
+	case errors.Is(err, wire.Gone):
+		return wire.KillResult{Void: true}, nil
+	case errors.Is(err, wire.Older):
+		return killOlder(order)
+	case err != nil:
+		return wire.KillResult{}, err
+	}
+	result, err := ask(conn, order.Name, wire.KillTimeout, wire.KillPanes, order)
+	switch {
+	case errors.Is(err, wire.Gone):
+		return result, nil
+	case errors.Is(err, wire.Unreachable):
+		return result, fmt.Errorf("%w; it carries out the kill if it comes back", err)
+	}
+	return result, err
+}
+
+// watch passes on a daemon's statuses, and returns why there are no more.
+func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
+	for {
+		conn, err := findDaemon(wire.Target{Name: target.Name}, false)
+		if errors.Is(err, wire.Gone) {
+			if loss, _ := findLoss(target.Name); loss != "" {
+				err = wire.Gone.Because(fault.New("`tethermux resume "+target.Name+"` starts its lead again", "%s is no longer running: its daemon %s", target.Name, loss))
+			}
+		}
+		if err == nil {
+			err = passStatuses(s, conn, target)
+		}
+		if !errors.Is(err, link.Lost) || s.Context().Err() != nil {
+			return link.Empty{}, err
+		}
+	}
+}
+
+func passStatuses(s *link.Stream, conn *net.UnixConn, target wire.Target) error {
+	daemon := link.Dial(conn, link.Options{})
+	defer daemon.Close(0)
+	daemon.KeepAlive(wire.Heartbeat)
+	daemon.LimitSilence(wire.SilentAfter)
+	for call := wire.Watch.Open(s.Context(), daemon, target); ; {
+		status, err := link.Receive[wire.Status](call.Stream)
+		if errors.Is(err, link.ErrSilent) {
+			return notAnswering(target.Name)
+		}
+		if err == nil {
+			err = link.Send(s, status)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

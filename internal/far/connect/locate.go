@@ -1,0 +1,165 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"tethermux/internal/far/login"
+	"tethermux/internal/far/places"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/wire"
+)
+
+// redialInterval paces the wait for a running daemon to put its socket back.
+const redialInterval = 25 * time.Millisecond
+
+func notAnswering(name string) error {
+	return wire.Unreachable.Because(fault.New("it may be stopped, or waiting for a disk; its panes are still there, so try again later",
+		"the daemon of %s is not answering", name))
+}
+
+func notRunning(name string) error {
+	return wire.Gone.Because(fault.New("`tethermux attach "+name+"` says how it ended", "%s is no longer running", name))
+}
+
+// findDaemon connects to a workspace's daemon. It fails with wire.Gone only if that runs on no node.
+// With takesName, a daemon on another node that has long been silent counts as gone.
+func findDaemon(target wire.Target, takesName bool) (*net.UnixConn, error) {
+	conn, err := dialDaemon(target.Name)
+	if errors.Is(err, wire.Gone) {
+		err = cmp.Or(onOtherNode(target, takesName), err)
+	}
+	return conn, err
+}
+
+// dialDaemon connects to a workspace's daemon on this node. It fails with wire.Gone only if none
+// runs, and waits a while for one whose socket is missing.
+func dialDaemon(name string) (*net.UnixConn, error) {
+	socket, err := places.Socket(name)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(wire.AnswerTimeout); time.Now().Before(deadline); time.Sleep(redialInterval) {
+		conn, err := sock.Dial(socket)
+		switch {
+		case err == nil:
+			return conn, nil
+		case errors.Is(err, syscall.EAGAIN): // its queue of connections is full
+			continue
+		case !sock.Absent(err):
+			return nil, err
+		}
+		if olderDaemon(name) > 0 {
+			return nil, startedByOlder(name)
+		}
+		markers := places.ReadMarkers(login.StateDirs(), places.Key(name))
+		running := slices.IndexFunc(markers, func(s places.FoundMarker) bool { return s.Locked })
+		if running < 0 {
+			return nil, notRunning(name)
+		}
+		socket = markers[running].Socket
+		sock.AskToRestore(markers[running].PID, "tethermux-host")
+	}
+	return nil, notAnswering(name)
+}
+
+// onOtherNode returns an error if the workspace may run on another node that shares
+// this home. One that has long been silent gives way to a new workspace and to a kill, but is never called gone.
+func onOtherNode(target wire.Target, takesName bool) error {
+	node, _ := os.Hostname()
+	for _, s := range places.ReadMarkers(login.OtherNodesStateDirs(), places.Key(target.Name)) {
+		hint := fmt.Sprintf("connect to that node, as with `tethermux ssh %s --name %s`", s.Node, s.Name)
+		switch {
+		case target.Daemon != "" && target.Daemon != s.Daemon:
+		case s.Fresh():
+			return wire.Unreachable.Because(fault.New(hint+", or choose another --name", "%s runs on %s, and this connection reached %s", s.Name, s.Node, node))
+		case !takesName:
+			return wire.Unreachable.Because(fault.New(hint+"; if that is gone for good, `tethermux kill "+s.Name+"` forgets it",
+				"%s ran on %s, which has given no sign for %s, and this connection reached %s", s.Name, s.Node, time.Since(s.Touched).Round(time.Minute), node))
+		}
+	}
+	return nil
+}
+
+// findLoss says how the last daemon of a name was lost, or "" if it ended in order. It also returns
+// the markers that tell of it: this node's that nobody holds, and those that other nodes have left for long.
+func findLoss(name string) (loss string, markers []string) {
+	for _, s := range places.ReadMarkers(login.OtherNodesStateDirs(), places.Key(name)) {
+		if !s.Fresh() {
+			markers = append(markers, s.Path)
+			loss = "ran on " + s.Node + ", which has long given no sign"
+		}
+	}
+	for _, s := range places.ReadMarkers(login.StateDirs(), places.Key(name)) {
+		if s.Locked {
+			continue
+		}
+		markers = append(markers, s.Path)
+		if log := crashLogSince(s.Touched); log != "" {
+			loss = "crashed, which ended every pane; its log is " + log + " on the host"
+		}
+	}
+	return loss, markers
+}
+
+// takeLoss says how the last daemon of a name was lost, if it was. That is told until forget is set.
+func takeLoss(name string, forget bool) string {
+	places.RemoveLostUploads(name)
+	loss, markers := findLoss(name)
+	if forget || loss == "" {
+		for _, path := range markers {
+			os.Remove(path)
+		}
+	}
+	return loss
+}
+
+// ask makes one call to a daemon, and closes the connection.
+func ask[Request, Reply any](conn *net.UnixConn, name string, timeout time.Duration, method link.Method[Request, Reply], request Request) (Reply, error) {
+	daemon := link.Dial(conn, link.Options{})
+	defer daemon.Close(0)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	reply, err := method.Call(ctx, daemon, request)
+	switch {
+	case errors.Is(err, link.Lost): // It has just ended.
+		err = notRunning(name)
+	case errors.Is(err, link.Cancelled):
+		err = notAnswering(name)
+	}
+	return reply, err
+}
+
+// describe asks the daemon of a name on this node for its status.
+func describe(name string) (wire.Status, error) {
+	conn, err := dialDaemon(name)
+	if err != nil {
+		return wire.Status{}, err
+	}
+	return ask(conn, name, wire.SilentAfter, wire.Describe, link.Empty{})
+}
+
+// crashLogSince returns the crash log, if a daemon that was last alive at that time may have written it.
+func crashLogSince(alive time.Time) string {
+	for _, dir := range login.StateDirs() {
+		path := filepath.Join(dir, places.CrashLog)
+		info, err := os.Stat(path)
+		if err != nil || info.Size() == 0 {
+			continue
+		}
+		if after := info.ModTime().Sub(alive); after >= 0 && after < 2*places.TouchInterval {
+			return path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,175 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"tethermux/internal/near/config"
+	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/wire"
+)
+
+// Workspace is where the user's commands go. They fence nobody and show nothing, and the policy does not apply to them.
+// Their errors are wire.Unreachable if the daemon was not reached or was lost, and wire.Gone if it has ended.
+type Workspace struct {
+	Folder state.Folder
+	Stored state.Workspace
+	// Settings is called only by commands that put something on record.
+	Settings func() *config.Settings
+	// Connect returns a connection on which the daemon serves commands.
+	Connect func(context.Context) (Joined, error)
+}
+
+// Joined is a connection to a daemon.
+type Joined struct {
+	*link.Conn
+	// Refusal waits to learn whether the daemon has taken the connection, and returns why not. It is nil if that is known.
+	Refusal func() error
+	// Leave ends the command's use of the connection.
+	Leave func()
+}
+
+// Named returns a workspace that was opened from this machine. Its commands take the link of its proxy, if
+// one runs, and otherwise a connection of their own, for which the console may be asked for a login.
+func Named(name string, console transport.Console) (Workspace, error) {
+	folder, err := state.For(name)
+	if err != nil {
+		return Workspace{}, err
+	}
+	stored, err := folder.Find()
+	if err != nil {
+		return Workspace{}, err
+	}
+	if stored.Daemon == "" {
+		return Workspace{}, wire.Gone.Because(fault.New("`tethermux status` shows those that are; one from another machine is known here after `tethermux ls DEST`",
+			"no workspace named %s is running", name))
+	}
+	target := wire.Target{Name: name, Daemon: stored.Daemon}
+	dialer := transport.NewDialer(stored.Target, console)
+	connect := func(ctx context.Context) (Joined, error) {
+		if joined, err := joinProxy(ctx, target); err == nil {
+			return joined, nil
+		}
+		if err := stored.Dialable(name); err != nil {
+			return Joined{}, err
+		}
+		return joinHost(ctx, dialer, target)
+	}
+	settings := func() *config.Settings {
+		loaded, err := config.Load(stored.Config, stored.Target.Account())
+		if err != nil { // These commands give the host no rules, so a typo need not stop them.
+			console.Notice("going on without the configuration: " + err.Error())
+			loaded = config.Fallback(stored.Policies.Given)
+		}
+		return &loaded
+	}
+	return Workspace{Folder: folder, Stored: stored, Settings: settings, Connect: connect}, nil
+}
+
+func joinProxy(ctx context.Context, target wire.Target) (Joined, error) {
+	conn, err := DialProxy(target.Name)
+	if err != nil {
+		return Joined{}, err
+	}
+	if _, err := wire.Join.Call(ctx, conn, target); err != nil {
+		conn.Close(0)
+		return Joined{}, err
+	}
+	return Joined{Conn: conn, Leave: func() { conn.Close(0) }}, nil
+}
+
+// joinHost does not wait for the daemon's answer, which would cost every command a round trip.
+func joinHost(ctx context.Context, dialer Dialer, target wire.Target) (Joined, error) {
+	conn, err := DialHost(ctx, dialer)
+	if err != nil {
+		return Joined{}, err
+	}
+	join := wire.Join.Open(ctx, conn, target)
+	refusal := func() error {
+		_, err := join.Wait()
+		if errors.Is(err, link.Lost) || errors.Is(err, link.Cancelled) { // The daemon may have had the command all the same.
+			return nil
+		}
+		return err
+	}
+	return Joined{Conn: conn, Refusal: refusal, Leave: func() { conn.Close(0) }}, nil
+}
+
+// Streams are a command's standard streams. A nil one is something that the daemon may not ask for or send.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Change and Progress take those events.
+	Change   func(wire.Change) error
+	Progress func(wire.Progress)
+}
+
+// Call runs one command in a workspace. An error that is link.Lost or link.Cancelled means that it may have been carried out.
+func Call[Request, Reply any](ctx context.Context, w Workspace, method link.Method[Request, Reply], request Request, streams Streams) (reply Reply, err error) {
+	conn, err := w.Connect(ctx)
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Leave()
+	call := method.Open(ctx, conn.Conn, request)
+	defer call.Close()
+	if err = streams.follow(call.Stream); errors.Is(err, io.EOF) {
+		return call.Wait()
+	}
+	if conn.Refusal != nil {
+		err = cmp.Or(conn.Refusal(), err)
+	}
+	switch {
+	case errors.Is(err, link.ErrProtocol):
+	case errors.Is(err, link.Lost):
+		err = wire.Unreachable.Because(fmt.Errorf("the connection to the host was lost: %w", err))
+	case errors.Is(err, wire.NoLink):
+		err = wire.Unreachable.Because(err)
+	}
+	return reply, err
+}
+
+// follow returns io.EOF once the daemon has replied.
+func (s *Streams) follow(call *link.Stream) error {
+	for {
+		m, err := call.Next()
+		switch {
+		case err != nil:
+		case m.IsEvent:
+			err = s.takeEvent(call, m.Payload)
+		case s.Stdout != nil:
+			_, err = s.Stdout.Write(m.Payload)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Streams) takeEvent(call *link.Stream, payload []byte) error {
+	event, err := link.Decode[wire.CallEvent](payload)
+	switch {
+	case err != nil:
+	case event.Change != nil && s.Change == nil:
+		err = errOverreach
+	case event.Change != nil:
+		err = s.Change(*event.Change)
+	case event.Progress != nil && s.Progress != nil:
+		s.Progress(*event.Progress)
+	case event.WantStdin && s.Stdin != nil:
+		go func(stdin io.Reader) { // It ends with the call, or with the process if stdin stays silent.
+			_, _ = io.Copy(call, stdin) // Input that cannot be read ends there.
+			_ = call.CloseWrite()
+		}(s.Stdin)
+		s.Stdin = nil
+	case s.Stderr != nil:
+		_, err = s.Stderr.Write(event.Stderr)
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"tethermux/internal/near/client"
+	"tethermux/internal/near/state"
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/wire"
+	"tethermux/relay"
+)
+
+// Kill dials a stored workspace to end a pane or, with NoSurface, all of it, and collects the journal that this leaves.
+// With park, an order that cannot reach the host is kept for the next connection to the same daemon.
+// Without, the error is wire.Unreachable.
+func Kill(ctx context.Context, o Options, id relay.SurfaceID, park bool) error {
+	stored, err := o.Folder.Load()
+	if err != nil {
+		return err
+	}
+	order := wire.Kill{Daemon: stored.Daemon, Surface: id}
+	err = deliver(ctx, o, order)
+	if !errors.Is(err, wire.Unreachable) || ctx.Err() != nil {
+		return err
+	}
+	if !park || order.Daemon == "" {
+		return fault.New(fmt.Sprintf("`tethermux kill %s --when-reachable` keeps the order for the next connection", o.Folder.Name), "%w", err)
+	}
+	err = o.Folder.Update(func(w *state.Workspace) {
+		if !slices.Contains(w.Parked, order) {
+			w.Parked = append(w.Parked, order)
+		}
+	})
+	if err == nil {
+		o.Console.Notice(fmt.Sprintf("%s cannot be reached; the kill is parked, and is sent when this workspace is next reached", o.Target.Host()))
+	}
+	return err
+}
+
+func deliver(ctx context.Context, o Options, order wire.Kill) (err error) {
+	v, err := startVisit(ctx, o, false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, v.end()) }()
+	name := o.Folder.Name
+	_, err = v.DeliverParked(ctx, v.conn)
+	var result wire.KillResult
+	if err == nil {
+		result, err = wire.KillPanes.Call(ctx, v.conn, wire.KillRequest{Name: name, Kill: order})
+	}
+	switch {
+	case errors.Is(err, link.Lost):
+		return wire.Unreachable.Because(client.OutcomeUnknown(o.Target, err, "the kill may have been carried out"))
+	case errors.Is(err, wire.Unreachable):
+		return client.WithHost(o.Target, err)
+	case err != nil:
+		return err
+	}
+	found, err := v.Fetch(ctx, v.conn, wire.Collection{Name: name, Forget: true})
+	if err != nil {
+		return client.WithHost(o.Target, fmt.Errorf("after the kill: %v", err)) //nolint:errorlint // The kill is done, and must not be parked.
+	}
+	if err := v.noteKill(order, result, found); err != nil {
+		return err
+	}
+	switch {
+	case result.Void && found.Running != nil:
+		return fault.New("run `tethermux attach "+name+"` to see it, or this command again to end it",
+			"the %s that was known here has ended, and another of that name runs now; it was left alone", name)
+	case result.Void && order.Daemon == "":
+		return fault.New("`tethermux ls` lists the workspaces", "%s is not running", name)
+	case result.Void:
+		v.Notice(name + " " + cmp.Or(found.Loss, "had ended already"))
+	}
+	return nil
+}
+
+func (v *visit) noteKill(order wire.Kill, result wire.KillResult, found Found) error {
+	ended := found.Running == nil || result.Void
+	if ended {
+		v.NoteVanished("", found.Loss)
+	}
+	err := v.Folder.Update(func(w *state.Workspace) {
+		w.Panes = slices.DeleteFunc(w.Panes, func(pane wire.Pane) bool { return pane.ID == order.Surface })
+		w.Quarantined = slices.DeleteFunc(w.Quarantined, func(id relay.SurfaceID) bool { return id == order.Surface })
+		if w.Daemon == order.Daemon && ended {
+			w.End()
+		}
+	})
+	if err != nil || order.Surface == relay.NoSurface {
+		return err
+	}
+	return SaveScreens(v.Folder, v.Folder.Redactor, found.Screens, false)
+}

@@ -1,0 +1,68 @@
+package wire
+
+import "tethermux/internal/shared/launch"
+
+// Hello asks to attach to a workspace or, if none runs, to start Launch.
+type Hello struct {
+	Name string `json:"name"`
+	// Proxy identifies the near process. A reconnect also names its Daemon,
+	// and is refused if another proxy has attached in between.
+	Proxy  string  `json:"proxy"`
+	Daemon string  `json:"daemon,omitempty"`
+	Rules  Rules   `json:"rules"`
+	Launch *Launch `json:"launch,omitempty"`
+	// Collected is set once near has called Collect on this connection.
+	Collected bool `json:"collected,omitempty"`
+	// Term is the near terminal's type, and Size its size; Viewer is set if it shows every pane.
+	Term   string `json:"term,omitempty"`
+	Size   Size   `json:"size"`
+	Viewer bool   `json:"viewer,omitempty"`
+	// Debug turns the daemon's debug log on, until a later link comes without it.
+	Debug bool `json:"debug,omitempty"`
+}
+
+// Exit tells that the workspace has ended.
+type Exit struct {
+	// Status is the lead's, and Last the number of the daemon's last entry.
+	Status  int          `json:"status"`
+	Last    uint64       `json:"last"`
+	Screens []LastScreen `json:"screens,omitempty"`
+}
+
+// Collection asks for what the daemons of a name have left.
+type Collection struct {
+	Name string `json:"name"`
+	// Copy leaves everything on the host, and includes the journal of a daemon that runs with no proxy.
+	Copy bool `json:"copy,omitempty"`
+	// Forget ends the telling of Remains.Loss.
+	Forget bool `json:"forget,omitempty"`
+}
+
+// Remains is what Collect finds beside the journals.
+type Remains struct {
+	// Running describes the daemon that has the name, without its panes. It is nil if none does.
+	Running *Status `json:"running,omitempty"`
+	// Loss says how the last daemon was lost, as the end of a sentence. It is empty if that ended in order.
+	Loss    string       `json:"loss,omitempty"`
+	Screens []LastScreen `json:"screens,omitempty"`
+}
+
+// KillRequest is a Kill for the workspace of a name.
+type KillRequest struct {
+	Name string `json:"name"`
+	Kill
+}
+
+// KillResult says how a kill went.
+type KillResult struct {
+	// Void is set if the daemon that it names no longer runs.
+	Void bool `json:"void,omitempty"`
+	// Last is as in Position.
+	Last uint64 `json:"last,omitempty"`
+}
+
+// ProbeRequest asks for the host's half of `tethermux doctor`.
+type ProbeRequest struct {
+	Term   string      `json:"term,omitempty"`
+	Claude launch.Spec `json:"claude"`
+}
