@@ -71,6 +71,7 @@ func New(o Options) *Admitter {
 	a.changed.L = &a.mu
 	a.journal = journal.New(o.JournalPaths, a.journalHeader)
 	a.journal.Panicked = o.Panicked
+	a.journal.SetPolicy(o.Rules.PolicyID)
 	a.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return a
 }
@@ -189,6 +190,7 @@ func (a *Admitter) SetRules(rules wire.Rules, redactor *redact.Redactor) (last u
 	defer a.mu.Unlock()
 	a.rules = rules
 	a.journal.SetRedactor(redactor)
+	a.journal.SetPolicy(rules.PolicyID)
 	return a.journal.Last()
 }
 

@@ -48,6 +48,11 @@ func (a *Admitter) submit(q *ask, gated bool) {
 	// A question would have to wait behind a long journal, so until that has been sent the user counts as away.
 	q.call.Detached = a.feed == nil || a.feed.behind
 	q.entry.Next = a.nextIDLocked()
+	if a.feed != nil && a.feed.logFull && (!gated || q.call.Detached) {
+		q.err = a.denyLocked(q.entry, &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log is full"})
+		close(q.settled)
+		return
+	}
 	if !gated || q.call.Detached {
 		q.grant, q.err = a.decideLocked(q.entry, q.call)
 		close(q.settled)

@@ -23,6 +23,8 @@ type Feed struct {
 	// The admitter's lock guards both, and only Run changes them after Attach.
 	behind    bool
 	liveAfter uint64
+	// logFull is set while the proxy's audit log is. The admitter's lock guards it.
+	logFull bool
 }
 
 // Attach makes a link the one that is asked, in place of any other, and describes the workspace as it was before the entries to come.
@@ -124,6 +126,9 @@ func (f *Feed) take(answer wire.Answer) {
 	}
 	if answer.Verdict != nil {
 		a.takeVerdictLocked(*answer.Verdict)
+	}
+	if answer.LogFull != nil {
+		f.logFull = *answer.LogFull
 	}
 	for _, id := range answer.Quarantine {
 		if p := a.panes[id]; p != nil {

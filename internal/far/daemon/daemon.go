@@ -38,6 +38,7 @@ type Daemon struct {
 	updates  *updates
 	alerts   *alerts
 	prompts  prompts
+	deeds    deeds
 	closed   closedPanes
 	redactor atomic.Pointer[redact.Redactor]
 	// startReading lets the lead's output be read, once its first view is attached or none can come.
@@ -112,6 +113,7 @@ func (d *Daemon) runUntilEmpty() {
 	alerting, stopAlerts := context.WithCancel(context.Background())
 	var alerter sync.WaitGroup
 	alerter.Go(func() { d.alerts.run(alerting) })
+	alerter.Go(func() { d.deeds.follow(alerting, d) })
 	d.panes.Wait()
 	stopAlerts()
 	d.attaching.Lock()
@@ -124,6 +126,7 @@ func (d *Daemon) runUntilEmpty() {
 	d.tmux.Close()
 	alerter.Wait()
 	d.spawner.WaitEnded()
+	d.deeds.of(d).Finish()
 
 	d.admitter.Record(admit.Outcome(wire.Ended, relay.NoSurface, &status))
 	screens := d.lastScreens.all(d.redactor.Load())

@@ -28,6 +28,7 @@ func (d *Daemon) configure(given wire.Rules) (last uint64, keptAlerts bool) {
 	}
 	d.redactor.Store(redactor)
 	d.log.setRedactor(redactor)
+	d.deeds.of(d).Enable(!rules.NoTools)
 	d.alerts.configure(rules.Notify, given.Notify.On)
 	return d.admitter.SetRules(rules, redactor), keptAlerts
 }

@@ -42,6 +42,7 @@ type Journal struct {
 	mu       sync.Mutex
 	changed  sync.Cond
 	redactor *redact.Redactor
+	policy   string
 	// spooling is set while new entries go to the file.
 	spooling bool
 	memory   []wire.Entry
@@ -74,6 +75,20 @@ func (j *Journal) Last() uint64 {
 	return j.last
 }
 
+// Size returns about how many bytes the entries take that no proxy has acknowledged.
+func (j *Journal) Size() int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.storedBytes + int64(j.bytes)
+}
+
+// SetPolicy sets the policy that entries name from now on.
+func (j *Journal) SetPolicy(id string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.policy = id
+}
+
 // SetRedactor sets how entries are redacted from now on.
 func (j *Journal) SetRedactor(redactor *redact.Redactor) {
 	j.mu.Lock()
@@ -85,6 +100,7 @@ func (j *Journal) numberLocked(e wire.Entry) wire.Entry {
 	j.last++
 	e.Number = j.last
 	e.Made = time.Now()
+	e.Policy = j.policy
 	if size(e)-len(e.Line)+len(e.Argv) > maxArgv {
 		e.Argv = j.redactor.Argv(e.Argv)
 		e.Detail = j.redactor.Text(e.Detail)
@@ -114,7 +130,7 @@ func (j *Journal) Replace(e wire.Entry) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if at, found := j.findLocked(e.Number); found {
-		e.Made = j.memory[at].Made
+		e.Made, e.Policy = j.memory[at].Made, j.memory[at].Policy
 		j.bytes += size(e) - size(j.memory[at])
 		j.memory[at] = e
 	}
@@ -260,6 +276,9 @@ func (j *Journal) write() {
 // size is about how much memory an entry takes.
 func size(e wire.Entry) int {
 	n := 200 + len(e.Line) + len(e.Detail)
+	if e.Deed != nil {
+		n += 200 + len(e.Deed.Input)
+	}
 	for _, word := range e.Argv {
 		n += len(word)
 	}

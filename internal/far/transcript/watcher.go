@@ -66,8 +66,7 @@ type Watcher struct {
 	enabled time.Time
 	poked   map[relay.SurfaceID]time.Time
 
-	// looking guards the rest.
-	looking   sync.Mutex
+	// The rest belongs to Run, and then to Finish.
 	followers map[int]*follower
 	lines     *lineReader
 	// searched is when all panes were last searched for agents, and stalled since when the host has had no room.
@@ -118,16 +117,12 @@ func (w *Watcher) Run(ctx context.Context) {
 		case <-w.wake:
 		case <-timer.C:
 		}
-		w.looking.Lock()
 		timer.Reset(w.round(time.Now(), false))
-		w.looking.Unlock()
 	}
 }
 
-// Finish reads what is left when the workspace ends, and turns the watcher off.
+// Finish reads what is left when the workspace ends, and turns the watcher off. Run must have returned.
 func (w *Watcher) Finish() {
-	w.looking.Lock()
-	defer w.looking.Unlock()
 	deadline := time.Now().Add(finishTimeout)
 	for pause := w.round(time.Now(), true); len(w.followers) > 0 && time.Now().Before(deadline); pause = w.round(time.Now(), true) {
 		time.Sleep(pause)
@@ -308,7 +303,7 @@ func (w *Watcher) reportStall(f *follower, now time.Time) {
 	}
 	if !w.stallReported && now.Sub(w.stalled) >= patience {
 		w.stallReported = true
-		w.host.Record([]Event{f.event(Unread, "the journal holds as many calls as it may; the later ones follow once you attach")})
+		w.host.Record([]Event{f.event(Unread, "the journal holds as many calls as it may; the later ones follow once those are on record, as when you attach")})
 	}
 }
 

@@ -275,7 +275,7 @@ func TestAFullJournalDelaysCallsAndLosesNone(t *testing.T) {
 	w.write(w.transcript(1), use("a", "ls"))
 	assert.Empty(t, w.told())
 	w.round(time.Now().Add(patience), false)
-	assert.Contains(t, strings.Join(w.taken(), ""), "the later ones follow once you attach")
+	assert.Contains(t, strings.Join(w.taken(), ""), "the later ones follow")
 	w.full = false
 	assert.Equal(t, []string{"lead called a ls"}, w.told())
 }

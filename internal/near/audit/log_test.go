@@ -1,5 +1,3 @@
-//go:build unported
-
 package audit
 
 import (
@@ -272,29 +270,17 @@ func TestASyncFollowsAnAppendAndThenNothingWakes(t *testing.T) {
 	assert.Eventually(t, idle, 10*time.Second, 20*time.Millisecond)
 }
 
-func TestResume(t *testing.T) {
-	log := open(t, t.TempDir(), Options{MaxBytes: 1500, Keep: 100})
-	require.NoError(t, log.Append(Record{Event: Lifecycle, What: Connect, Detail: Created, Daemon: "d1"}))
-	fill(t, log, 1, 3)
-	for n := range uint64(20) {
-		require.NoError(t, log.Append(Record{Event: Decision, DecidedBy: ByHost, Daemon: "d1", Number: 4 + n}))
-	}
-	require.NoError(t, log.Append(Record{Event: Lifecycle, What: Connect, Detail: Created, Daemon: "d12"}))
+func TestASummaryIsOfOneDaemon(t *testing.T) {
+	dir := t.TempDir()
+	log := open(t, dir, Options{MaxBytes: 1500, Keep: 100})
+	fill(t, log, 1, 20)
 	require.NoError(t, log.Append(Record{Event: Outcome, Daemon: "d12", Number: 99, Params: relay.Split{
 		Launch: relay.Launch{Env: map[string]string{"daemon": "d1"}},
 	}}))
-
-	known, verdict, err := log.Resume("d1")
-	require.NoError(t, err)
-	assert.EqualValues(t, 23, known.Highest)
-	require.NotNil(t, verdict)
-	assert.Equal(t, "r3", verdict.RequestID)
-
-	for daemon, want := range map[string]uint64{"d12": 99, "other": 0} {
-		known, verdict, err = log.Resume(daemon)
+	for daemon, want := range map[string]uint64{"d1": 20, "d12": 99, "other": 0} {
+		known, err := Summarize(dir, daemon)
 		require.NoError(t, err)
 		assert.Equal(t, want, known.Highest)
-		assert.Nil(t, verdict)
 	}
 }
 

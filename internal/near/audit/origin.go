@@ -38,11 +38,21 @@ func NewOrigin(host, account string, policy authz.Policy) Origin {
 	return Origin{Host: host, Account: account, User: name, Policy: PolicyHash(policy), rules: &policy}
 }
 
+// Under returns the origin with the policy that a host says was in force, unless that is no PolicyHash.
+func (o Origin) Under(hash string) Origin {
+	if sum, err := hex.DecodeString(hash); err == nil && len(sum) == policyHashSize && hash != o.Policy {
+		o.Policy, o.rules = hash, nil
+	}
+	return o
+}
+
+const policyHashSize = 6
+
 // PolicyHash is the same for policies that are the same.
 func PolicyHash(policy authz.Policy) string {
 	text, _ := json.Marshal(policy)
 	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:6])
+	return hex.EncodeToString(sum[:policyHashSize])
 }
 
 // AppendByUser puts an act of the user's own into the log in dir, which a proxy may be writing too.

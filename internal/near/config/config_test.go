@@ -51,6 +51,7 @@ patterns = ['corp-\d+']
 typed_text = "length"
 max_bytes = 5000
 keep_days = 7
+tools = false
 my_text = true
 keep = 2
 

@@ -31,6 +31,7 @@ type Settings struct {
 // Audit is the [audit] table.
 type Audit struct {
 	Reads bool `toml:"reads"`
+	Tools bool `toml:"tools"`
 	// Patterns add up, so that a host's table never exposes what the top level hides.
 	Patterns  []string `toml:"patterns" merge:"add"`
 	TypedText string   `toml:"typed_text" enum:"redact,length"`
@@ -91,7 +92,7 @@ type Desk struct {
 func Default() Settings {
 	s := Settings{
 		Policy: authz.DefaultPolicy(),
-		Audit:  Audit{TypedText: "redact", MaxBytes: audit.DefaultMaxBytes},
+		Audit:  Audit{Tools: true, TypedText: "redact", MaxBytes: audit.DefaultMaxBytes},
 		Viewer: Viewer{Kind: "auto", KeyName: "Ctrl-]", Predict: "auto"},
 		Agent:  Agent{Variables: map[string]string{}},
 		Notify: Notify{On: []agentstate.State{agentstate.Blocked, agentstate.Done, agentstate.Error}, HostAfter: "2m"},

@@ -179,20 +179,22 @@ func (d *decider) take(e wire.Entry) (effect, error) {
 	}
 	d.expect(e)
 	record := audit.Record{
-		Origin:      d.policies.origins[0],
+		Origin:      d.policies.originOf(e.Policy),
 		WorkspaceID: d.workspace, Daemon: d.daemon, Number: e.Number, HostTime: e.Time,
 		RequestID: e.RequestID, Caller: e.Caller.String(), Argv: e.Argv, Method: e.Method, SurfaceID: e.Surface.String(),
 	}
 	var err error
-	switch e.What {
-	case wire.Asked:
+	switch {
+	case e.Deed != nil && e.What != wire.Asked:
+		err = d.deed(e, record)
+	case e.What == wire.Asked:
 		record.Origin = d.policies.origin()
 		result.verdict, err = d.decide(e, record)
-	case wire.Decided:
+	case e.What == wire.Decided:
 		result.quarantined, err = d.recheck(e, record)
-	case wire.Relayed:
+	case e.What == wire.Relayed:
 		err = d.write(e, relayed(record, e))
-	case wire.Withdrawn:
+	case e.What == wire.Withdrawn:
 		d.records.endRepeats(time.Now()) // A run's count must stand for entries in a row.
 		d.applied = e.Number
 		return result, nil
@@ -258,11 +260,15 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 	var plan planner.Plan
 	var objection *relay.Error
 	if e.Denial == nil {
-		// It was allowed in its time if any policy that the daemon may have had allows it.
+		// It was allowed in its time if the policy that it names allows it or, for one that is not ours, any that the daemon may have had.
+		named := d.policies.has(e.Policy)
 		for i, policy := range d.policies.Given {
+			if named && d.policies.origins[i].Policy != e.Policy {
+				continue
+			}
 			plan, objection = d.replan(policy, e, request)
 			if objection == nil {
-				record.Origin = d.policies.origins[i]
+				record.Origin = d.policies.originOf(cmp.Or(e.Policy, d.policies.origins[i].Policy))
 				break
 			}
 		}

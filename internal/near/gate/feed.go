@@ -75,7 +75,7 @@ func (f *Feed) Serve(s *link.Stream) error {
 	}
 	err := f.run(func() error {
 		f.journal = s
-		f.answer(wire.Answer{Quarantine: f.gate.Quarantined()})
+		f.answer(wire.Answer{Quarantine: f.gate.Quarantined(), LogFull: new(f.gate.records.full)})
 		return nil
 	})
 	for err == nil {

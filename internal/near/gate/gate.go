@@ -77,6 +77,12 @@ type Gate struct {
 // New returns a gate that opens its log at first use.
 func New(o Options) *Gate {
 	g := &Gate{options: o, queue: newQueue(), records: &recorder{receipts: o.Receipts, name: o.Name, dir: o.Dir, options: o.Log, alone: o.Alone}}
+	g.records.notice = o.Warn
+	g.records.fullChanged = func() {
+		if g.feed != nil {
+			g.feed.answer(wire.Answer{LogFull: new(g.records.full)})
+		}
+	}
 	g.records.warn = g.warnUnrecorded
 	g.records.later = func(delay time.Duration, run func()) { time.AfterFunc(delay, func() { g.queue.add(0, run) }) }
 	g.quarantined.Store(new([]relay.SurfaceID))

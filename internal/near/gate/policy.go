@@ -38,6 +38,18 @@ func (p *policies) current() authz.Policy { return p.Given[len(p.Given)-1] }
 
 func (p *policies) origin() audit.Origin { return p.origins[len(p.origins)-1] }
 
+func (p *policies) has(id string) bool {
+	return slices.ContainsFunc(p.origins, func(o audit.Origin) bool { return o.Policy == id })
+}
+
+// originOf returns the origin of an entry that names a policy, which may be another machine's. The first release named none.
+func (p *policies) originOf(id string) audit.Origin {
+	if i := slices.IndexFunc(p.origins, func(o audit.Origin) bool { return o.Policy == id }); i >= 0 {
+		return p.origins[i]
+	}
+	return p.origins[0].Under(id)
+}
+
 func (p *policies) add(policy authz.Policy) {
 	if len(p.Given) > 0 && samePolicy(p.current(), policy) {
 		return

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -33,6 +34,13 @@ type recorder struct {
 	backlog []audit.Record
 	waiting int
 	repeats repeats
+	leftOut leftOut
+	// highest is the number of the last entry that has been given a record.
+	highest uint64
+	// full is set while the log is. fullChanged, if set, is told of each change, and notice of what the user should know.
+	full        bool
+	fullChanged func()
+	notice      func(string)
 	// later, if set, has the gate's goroutine call a function after a delay. settling is set until it has.
 	later    func(time.Duration, func())
 	settling bool
@@ -107,6 +115,10 @@ func (r *recorder) flush() error {
 
 // setHealth takes why the log can allow the host nothing, or nil if it can. It warns when such a state begins.
 func (r *recorder) setHealth(err error) {
+	if full := errors.Is(err, audit.ErrFull); full != r.full && r.fullChanged != nil {
+		r.full = full
+		r.fullChanged()
+	}
 	wasRefusing := r.refusing.Swap(err != nil)
 	if err != nil && !wasRefusing && r.warn != nil {
 		r.warn(err)
@@ -134,6 +146,7 @@ func (r *recorder) writeBacklog() error {
 // now writes the record of an act that waits for it, or fails and forgets it.
 func (r *recorder) now(record audit.Record) error {
 	if record.Number > 0 {
+		r.highest = record.Number
 		r.backlog = r.repeats.end(r.repeats.entries, r.backlog)
 	}
 	record.Workspace = r.name
@@ -159,6 +172,7 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 			"%w: %w", ErrUnwritable, err)
 	}
 	record.Workspace = r.name
+	r.highest = cmp.Or(record.Number, r.highest)
 	due := r.repeats.add(record, time.Now())
 	r.settleLater()
 	if len(due) > 0 {
@@ -189,6 +203,7 @@ func (r *recorder) endRepeats(before time.Time) {
 
 // sync returns nil if everything so far is on disk.
 func (r *recorder) sync() error {
+	r.countLeftOut()
 	r.endRepeats(time.Now())
 	if err := r.flush(); err != nil {
 		return err

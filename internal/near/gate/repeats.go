@@ -42,8 +42,8 @@ type run struct {
 // repeatKey is the same for records that may be merged, and empty for one that must stand by itself:
 // whatever started a process, typed or is flagged, and whatever a later record refers to.
 func repeatKey(r audit.Record) string {
-	gated := r.Decision == audit.Allow && r.Method.Known() && r.Method.Kind() == relay.Gated
-	if gated || r.Flag != "" || r.Supersedes != 0 || r.Event != audit.Decision && r.What != audit.Unsupported {
+	acts := r.Method == relay.MethodRunShell || r.Method.Known() && r.Method.Kind() == relay.Gated
+	if acts && r.Decision == audit.Allow || r.Flag != "" || r.Supersedes != 0 || r.Event != audit.Decision && r.What != audit.Unsupported {
 		return ""
 	}
 	return fmt.Sprintf("%t %q %q %s", r.Number > 0,

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/alert"
@@ -24,6 +25,7 @@ func (p *Proxy) rules() wire.Rules {
 	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, Host: p.Target.Host()}
 	return wire.Rules{
 		Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify,
+		PolicyID: audit.PolicyHash(s.Policy), Setter: state.Machine(), NoTools: !s.Audit.Tools,
 		Machine: state.Machine(), EndAlerts: s.Notify.HostCommand != nil && len(s.Notify.HostCommand) == 0,
 	}
 }

@@ -68,6 +68,21 @@ type Entry struct {
 	Detail string `json:"detail,omitempty"`
 	// Outside is set if calls went to a real tmux, which the gate does not see.
 	Outside bool `json:"outside,omitempty"`
+	// Deed is set if an agent's transcript tells of this. What is then a word of the audit log's, and RequestID a tool call's id.
+	Deed *Deed `json:"deed,omitempty"`
+	// Policy is the Rules.PolicyID that the daemon followed.
+	Policy string `json:"policy,omitempty"`
+}
+
+// Deed is what an agent did. Its texts are redacted.
+type Deed struct {
+	Agent    string `json:"agent,omitempty"`
+	Subagent string `json:"subagent,omitempty"`
+	Session  string `json:"session,omitempty"`
+	Tool     string `json:"tool,omitempty"`
+	Input    string `json:"input,omitempty"`
+	// By is who allowed or refused a call.
+	By string `json:"by,omitempty"`
 }
 
 // MarshalBinary returns the entry as a line of JSON, followed by its Line.
@@ -112,6 +127,8 @@ type Answer struct {
 	Acknowledged uint64 `json:"acknowledged,omitempty"`
 	// Quarantine has panes that the host started against the policy.
 	Quarantine []relay.SurfaceID `json:"quarantine,omitempty"`
+	// LogFull says that the audit log has become full, or has room again.
+	LogFull *bool `json:"log_full,omitempty"`
 }
 
 // Position names the last entry so far. A proxy that has taken it knows all that the daemon had done by then.

@@ -11,9 +11,14 @@ import (
 // Rules are what the daemon follows until a later link brings others.
 type Rules struct {
 	Policy authz.Policy `json:"policy"`
-	Redact redact.Rules `json:"redact"`
-	Reads  bool         `json:"reads,omitempty"`
-	Notify alert.Rules  `json:"notify,omitzero"`
+	// PolicyID is how the audit log names Policy, and Setter is the machine that gave it.
+	PolicyID string       `json:"policy_id,omitempty"`
+	Setter   string       `json:"setter,omitempty"`
+	Redact   redact.Rules `json:"redact"`
+	// NoTools turns off the recording of agents' tool calls.
+	NoTools bool        `json:"no_tools,omitempty"`
+	Reads   bool        `json:"reads,omitempty"`
+	Notify  alert.Rules `json:"notify,omitzero"`
 	// Machine tells the user's machines apart. EndAlerts is set if this one's config has an empty host_command.
 	Machine   string `json:"machine,omitempty"`
 	EndAlerts bool   `json:"end_alerts,omitempty"`
