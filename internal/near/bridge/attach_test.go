@@ -1,5 +1,3 @@
-//go:build unported
-
 package bridge
 
 import (
@@ -16,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -26,7 +26,9 @@ type process struct {
 	*rig
 	cmd    *exec.Cmd
 	stderr strings.Builder
-	socket *wire.Socket
+	// call is the bridge's, which ends with what answer is given.
+	call   *link.Stream
+	answer chan func() (wire.ExitCode, error)
 }
 
 func checkIn(t *testing.T, e *emulator) *process {
@@ -45,13 +47,23 @@ func checkIn(t *testing.T, e *emulator) *process {
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	require.NoError(t, conn.SetDeadline(time.Now().Add(timeout)))
-	g.socket = &wire.Socket{UnixConn: conn}
-	f, err := wire.ReadFrame(g.socket, nil)
-	require.NoError(t, err)
-	said, err := wire.Parse[wire.CheckIn](f)
-	require.NoError(t, err)
-	require.EqualValues(t, 3, said.Surface)
-	in, out, err := g.socket.TakePair()
+	socket := &sock.Receiver{UnixConn: conn}
+	proxy := link.New(socket, link.Options{Accepted: true})
+	calls := make(chan *link.Stream)
+	g.answer = make(chan func() (wire.ExitCode, error))
+	proxy.Handle(wire.ShowOnBridge.Handle(func(s *link.Stream, said wire.CheckIn) (wire.ExitCode, error) {
+		assert.EqualValues(t, 3, said.Surface)
+		calls <- s
+		select {
+		case answer := <-g.answer:
+			return answer()
+		case <-s.Context().Done():
+			return 0, nil
+		}
+	}))
+	go func() { _ = proxy.Serve() }()
+	g.call = receive(t, calls)
+	in, out, err := socket.TakePair()
 	require.NoError(t, err)
 	g.rig = newRig(t, in, out, false)
 	os.NewFile(uintptr(in), "stdin").Close()
@@ -59,8 +71,8 @@ func checkIn(t *testing.T, e *emulator) *process {
 	return g
 }
 
-func (g *process) exitsOn(f wire.Frame) int {
-	require.NoError(g.t, wire.WriteFrame(g.socket, f))
+func (g *process) exitsOn(status wire.ExitCode, err error) int {
+	g.answer <- func() (wire.ExitCode, error) { return status, err }
 	return g.status()
 }
 
@@ -81,24 +93,24 @@ func TestABridgePassesItsTerminalAndExitsWithThePanesStatus(t *testing.T) {
 	assert.Equal(t, "\x03", g.input(1))
 
 	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 90, Rows: 30}))
-	f, err := wire.ReadFrame(g.socket, nil)
+	resized, err := g.call.Next()
 	require.NoError(t, err)
-	assert.Equal(t, wire.KindResize, f.Kind)
-	assert.Equal(t, 7, g.exitsOn(wire.Message(wire.KindExit, 0, wire.Exit{Status: 7})))
+	assert.True(t, resized.IsEvent)
+	assert.Equal(t, 7, g.exitsOn(7, nil))
 	assert.Empty(t, g.stderr.String())
 }
 
 func TestASignalledBridgeWaitsForItsTerminal(t *testing.T) {
 	g := checkIn(t, newEmulator(t))
 	require.NoError(t, g.cmd.Process.Signal(syscall.SIGTERM))
-	_, err := wire.ReadFrame(g.socket, nil)
+	_, err := g.call.Read(make([]byte, 1))
 	require.ErrorIs(t, err, io.EOF)
-	assert.Zero(t, g.exitsOn(wire.Message(wire.KindExit, 0, wire.Exit{})))
+	assert.Zero(t, g.exitsOn(0, nil))
 }
 
 func TestARefusedBridgeSaysWhy(t *testing.T) {
 	g := checkIn(t, newEmulator(t))
-	assert.Equal(t, 1, g.exitsOn(wire.Message(wire.KindRefusal, 0, wire.Refusal{Message: "no such pane", Hint: "list them"})))
+	assert.Equal(t, 1, g.exitsOn(0, fault.New("list them", "no such pane")))
 	assert.Equal(t, "tethermux: no such pane\nhint: list them\n", g.stderr.String())
 }
 
@@ -110,7 +122,7 @@ func TestABridgeWhoseProxyDiesRestoresTheTerminal(t *testing.T) {
 	g.Acquire()
 	g.watch(3)
 	g.show(everyMode + "\x1b[?6l") // origin mode does nothing once the region is gone
-	g.socket.Close()
+	g.call.Conn().Close(0)
 	assert.Equal(t, 1, g.status())
 	assert.Contains(t, g.stderr.String(), "the proxy of this pane has ended")
 	assert.Equal(t, cooked, e.termios())

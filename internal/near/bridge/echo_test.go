@@ -1,5 +1,3 @@
-//go:build unported
-
 package bridge
 
 import (
@@ -9,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/vt"
 	"tethermux/internal/test/testrig"
 )
@@ -16,10 +15,7 @@ import (
 // longTrip is long enough that no guess falls overdue on a loaded machine.
 const longTrip = 20 * time.Second
 
-func (r *rig) measure(rtt time.Duration) {
-	r.link.Measured(rtt)
-	r.link.Measured(rtt)
-}
+func (r *rig) measure(rtt time.Duration) { r.load.Store(&link.Load{RTT: rtt, RecentRTT: rtt}) }
 
 // typeIn returns once the view has dealt with the keys.
 func (r *rig) typeIn(keys string) { r.reader.read([]byte(keys)) }
@@ -27,14 +23,11 @@ func (r *rig) typeIn(keys string) { r.reader.read([]byte(keys)) }
 // predicting returns a view that has had one key echoed over a link with that round trip.
 func predicting(t *testing.T, rtt time.Duration) (*rig, *emulator) {
 	r, e := watching(t)
-	r.options.Repaint = func() {
-		r.Unwatch()
-		r.watch(1)
-	}
+	r.options.Repaint = func() { r.watch(1) }
 	r.show("\n\n\n$ ")
 	r.measure(2 * slowTrip)
 	r.typeIn("a")
-	require.EqualValues(t, 2, r.view, "the first key asks for a painting")
+	require.EqualValues(t, 2, r.views, "the first key asks for a painting")
 	r.show("\n\n\n$ ")
 	r.show("a")
 	r.mu.Lock()
@@ -52,9 +45,8 @@ func TestAFastLinkHasNoPredictor(t *testing.T) {
 	r.options.Repaint = func() { t.Error("a painting was asked for") }
 	r.show("$ ")
 	r.measure(time.Millisecond)
-	r.link.Measured(time.Second)
 	r.typeIn("a")
-	assert.Nil(t, r.echo.predictor, "one late answer does not make a link slow")
+	assert.Nil(t, r.echo.predictor)
 
 	r, e := predicting(t, longTrip)
 	r.typeIn("b")

@@ -1,5 +1,3 @@
-//go:build unported
-
 package bridge
 
 import (
@@ -107,14 +105,13 @@ func TestKeysWaitBehindEachPlace(t *testing.T) {
 	r.reader.read([]byte("words\x1b[13umore"))
 	require.NoError(t, second.Fill(Paste{Text: "/b"}))
 	assert.True(t, third.Abandon(), "Enter would submit a line without its path")
-	assert.Empty(t, r.sent(wire.KindInput))
+	assert.Empty(t, r.input(0))
 	require.NoError(t, first.Fill(Paste{Text: "/a"}))
 	r.reader.read([]byte("!"))
 	const want = "/a and /b\rwords!"
 	assert.Equal(t, want, r.input(len(want)))
-	r.View.mu.Lock()
-	defer r.View.mu.Unlock()
-	assert.EqualValues(t, len(want), r.stream.input.end, "a reconnect counts on every byte being in the log")
+	r.reconnect(1)
+	assert.Equal(t, want, r.input(len(want)), "every byte is kept for the next link")
 }
 
 func TestAPasteNeverReachesAnotherPane(t *testing.T) {
@@ -125,7 +122,7 @@ func TestAPasteNeverReachesAnotherPane(t *testing.T) {
 	r.watch(2)
 	assert.Equal(t, Unanswered, receive(t, answer))
 	require.Error(t, place.Fill(Paste{Text: "/far/a"}))
-	assert.Empty(t, r.sent(wire.KindInput))
+	assert.Empty(t, r.input(0))
 }
 
 func TestPastesAreOfferedWholeOrPassUnchanged(t *testing.T) {

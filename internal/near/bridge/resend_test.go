@@ -1,30 +1,30 @@
-//go:build unported
-
 package bridge
 
 import (
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
-// reconnect loses the link, and watches pane 1 on another.
-func (r *rig) reconnect(resumes bool) wire.Open {
-	r.link.Lose()
-	r.Unwatch()
-	r.link = &Link{Conn: r.link.Conn, Resumes: resumes}
-	return r.watch(1)
+// reconnect loses the link, and watches a pane on another.
+func (r *rig) reconnect(id relay.SurfaceID) wire.Open {
+	r.near.Fail(link.ErrSilent)
+	r.connect()
+	return r.watch(id)
 }
 
 func typedAndUnconfirmed(t *testing.T) *rig {
 	r, _ := watching(t)
 	r.reader.send([]byte("please "))
-	r.link.Confirm(time.Now().Add(time.Nanosecond))
 	require.Equal(t, "please ", r.input(7))
+	r.host.Grant(link.Message{Payload: []byte("please ")}.Cost())
+	require.NoError(t, r.pass(r.far))
 	r.reader.send([]byte("do not "))
 	require.Equal(t, "do not ", r.input(7))
 	return r
@@ -32,26 +32,28 @@ func typedAndUnconfirmed(t *testing.T) *rig {
 
 func TestUnconfirmedKeysAreSentAgain(t *testing.T) {
 	r := typedAndUnconfirmed(t)
-	start := r.reconnect(true).Input
-	assert.Equal(t, wire.InputStart{Terminal: r.stream.input.terminal, Offset: 7}, start)
+	start := r.reconnect(1).Input
+	assert.Equal(t, wire.InputStart{Terminal: r.stream.terminal, Offset: 7}, start)
 	assert.Equal(t, "do not ", r.input(7))
 }
 
 func TestOldKeysAreNotSentAgain(t *testing.T) {
-	r := typedAndUnconfirmed(t)
-	r.stream.input.frames[0].typed = time.Now().Add(-wire.ResumeTimeout - time.Second)
-	start := r.reconnect(true).Input
-	assert.Equal(t, wire.InputStart{Terminal: r.stream.input.terminal, Offset: 14, Skipped: true}, start)
-	assert.Empty(t, r.sent(wire.KindInput))
+	r, _ := watching(t)
+	r.Unwatch()
+	synctest.Test(t, func(*testing.T) { r.stream.keys.Post([]byte("long ago")) }) // A bubble's clock is decades behind.
+	r.stream.inDoubt = true
+	start := r.watch(1).Input
+	assert.Equal(t, wire.InputStart{Terminal: r.stream.terminal, Offset: 8, Skipped: true}, start)
+	assert.Empty(t, r.input(0))
+	r.tell(wire.InputLost)
+	assert.True(t, receive(t, r.keysLost))
 }
 
-func TestKeysAreNotSentAgainToAReleasedDaemon(t *testing.T) {
+func TestUnconfirmedKeysNeverReachAnotherPane(t *testing.T) {
 	r := typedAndUnconfirmed(t)
-	lost := make(chan bool)
-	r.options.KeysLost = func(certain bool) { lost <- certain }
-	r.reconnect(false)
-	assert.False(t, receive(t, lost))
-	assert.Empty(t, r.sent(wire.KindInput))
+	assert.Zero(t, r.reconnect(2).Input.Offset)
+	assert.False(t, receive(t, r.keysLost))
+	assert.Empty(t, r.input(0))
 }
 
 func TestWhatFollowsAReleaseLandsBelowThePane(t *testing.T) {

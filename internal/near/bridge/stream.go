@@ -20,6 +20,8 @@ type stream struct {
 	// call is nil while no pane is watched.
 	call   *link.Stream
 	window window
+	// network is the call's connection.
+	network interface{ Load() link.Load }
 	// keys has the input for one pane that may not have arrived, and terminal is its wire.InputStart.Terminal.
 	keys     *link.Outbox
 	terminal uint64
@@ -34,7 +36,7 @@ func (s *stream) load() link.Load {
 	if !s.isOpen() {
 		return link.Load{}
 	}
-	return s.call.Conn().Load()
+	return s.network.Load()
 }
 
 // send needs an open stream.
@@ -116,7 +118,7 @@ func (v *View) Watch(r Request) {
 	v.startLocked(r.open.Surface, r.open.Size.Rows)
 	v.marks[r.open.Surface] = r.open.Since
 	s := &v.stream
-	s.call = r.Stream
+	s.call, s.network = r.Stream, r.Conn()
 	s.window = newWindow(time.Now(), s.load().RTT)
 	s.window.credit = r.open.Credit
 	_ = s.keys.Attach(s.call, r.open.Input.Offset) // That offset is the outbox's own.

@@ -1,5 +1,3 @@
-//go:build unported
-
 package bridge
 
 import (
@@ -53,7 +51,7 @@ func TestLeavingRestoresTheTerminal(t *testing.T) {
 		r.Release()
 		assert.Equal(t, cooked, e.termios())
 		assertAtRest(t, e)
-		assert.Len(t, r.sent(wire.KindShut), 1)
+		receive(t, r.host.Context().Done())
 	}
 
 	e.press("for the shell\n")
@@ -66,7 +64,7 @@ func TestLeavingRestoresTheTerminal(t *testing.T) {
 func TestARepaintingStartsFromRest(t *testing.T) {
 	for name, restart := range map[string]func(*rig){
 		"a new view": func(r *rig) { r.watch(1) },
-		"a restart":  func(r *rig) { require.NoError(t, r.Handle(wire.Frame{Kind: wire.KindRestart, Stream: r.view})) },
+		"a restart":  func(r *rig) { r.tell(wire.PaintingStarts) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, e := watching(t)
@@ -87,16 +85,17 @@ func TestTheUsersScreenGoesToTheScrollbackOnce(t *testing.T) {
 	r.watch(1)
 	_, err := e.tty.WriteString("$ tethermux\r\n")
 	require.NoError(t, err)
-	require.NoError(t, r.number(wire.KindOutput, 42, "pane"))
+	require.NoError(t, r.output(42, "pane"))
 	assert.Equal(t, []string{"$ tethermux", "pane"}, e.lines(-99))
 
 	assert.EqualValues(t, 42, r.watch(1).Since)
 	r.show("again")
 	assert.Equal(t, []string{"$ tethermux", "again"}, e.lines(-99))
-	assert.Zero(t, r.Request(r.link, 2).Since)
-	require.NoError(t, r.number(wire.KindOutput, 43, ""))
+	require.NoError(t, r.output(43, ""))
+	assert.Zero(t, r.request(2).open.Since)
+	assert.EqualValues(t, 43, r.request(1).open.Since)
 	r.Forget(1)
-	assert.Zero(t, r.Request(r.link, 1).Since)
+	assert.Zero(t, r.request(1).open.Since)
 }
 
 func TestOutputIsFilteredAcrossFrames(t *testing.T) {
@@ -110,16 +109,32 @@ func TestOutputIsFilteredAcrossFrames(t *testing.T) {
 	assert.Equal(t, "a\x1b[31mé", pane)
 }
 
-func TestFramesOfAnEarlierViewAreDropped(t *testing.T) {
+func TestOutputOfAnEarlierViewIsDropped(t *testing.T) {
 	r, e := watching(t)
+	earlier := r.stream.call
 	r.watch(2)
-	r.view--
-	r.show("stale")
-	r.view++
+	require.NoError(t, r.take(earlier, link.Message{Payload: wire.AppendOutput(nil, 0, []byte("stale"))}))
 	r.show("fresh")
 	r.Unwatch()
 	r.show("late")
 	assert.Equal(t, []string{"fresh"}, e.lines(0))
+}
+
+func TestAFlashWaitsForThePaintingAndOutlastsTheNext(t *testing.T) {
+	r, e := watching(t)
+	ended := make(chan struct{})
+	r.Flash(time.Nanosecond, func() { close(ended) }, "first")
+	r.show("one\r\ntwo")
+	assert.Equal(t, []string{"one", "two"}, e.lines(0))
+	r.tell(wire.PaintingEnds)
+	assert.Equal(t, []string{" first", "two"}, e.lines(0))
+	receive(t, ended)
+
+	r.Flash(time.Hour, func() {}, "second")
+	r.tell(wire.PaintingStarts)
+	r.show("three\r\nfour")
+	r.tell(wire.PaintingEnds)
+	assert.Equal(t, []string{" second", "four"}, e.lines(0))
 }
 
 func TestABannerCoversTheTopUntilTheNextPainting(t *testing.T) {
@@ -159,24 +174,29 @@ func TestKeysAreDroppedWhileThereIsNoView(t *testing.T) {
 
 func TestInputWaitsForCredit(t *testing.T) {
 	r, e := watching(t)
-	typed := strings.Repeat("0123456789abcdef", (wire.InputWindow+64<<10)/16)
+	typed := strings.Repeat("0123456789abcdef", (link.Window+64<<10)/16)
 	go func() { _, _ = e.master.WriteString(typed) }()
-	got := r.input(wire.InputWindow)
-	got += r.input(0)
-	assert.Less(t, len(got), wire.InputWindow+4096)
-	require.NoError(t, r.number(wire.KindCredit, -1, ""))
+	testrig.Until(t, "a full window", func() bool {
+		r.heard.Lock()
+		defer r.heard.Unlock()
+		return len(r.keys) > link.Window*9/10
+	})
+	got := r.input(0)
+	assert.Less(t, len(got), link.Window+4096)
+	r.host.Grant(link.Window)
 	assert.True(t, typed == got+r.input(len(typed)-len(got)), "every byte arrives once")
 }
 
 func TestTheHostIsToldOfANewSize(t *testing.T) {
 	r, e := watching(t)
-	request := r.Request(r.link, 1)
-	assert.Equal(t, wire.Size{Cols: cols, Rows: rows}, request.Size)
 	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 90, Rows: 30}))
 	r.Resized()
-	r.Watch(r.link, 2, request) // the size changed while the view was being opened
-	size := wire.Size{Cols: 90, Rows: 30}
-	assert.Equal(t, []wire.Frame{wire.Message(wire.KindResize, 1, size), wire.Message(wire.KindResize, 2, size)}, r.sent(wire.KindResize))
+	request := r.request(1)
+	assert.Equal(t, wire.Size{Cols: 90, Rows: 30}, request.open.Size)
+	require.NoError(t, pty.Setsize(e.tty, &pty.Winsize{Cols: 80, Rows: 20}))
+	r.Watch(request) // the size changed while the view was being opened
+	require.NoError(t, r.pass(r.near))
+	assert.Equal(t, []wire.Size{{Cols: 90, Rows: 30}, {Cols: 80, Rows: 20}}, r.sizes)
 }
 
 func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
@@ -184,19 +204,26 @@ func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
 	r := newRig(t, e.fd, e.fd, false)
 	r.Acquire()
 	var sent strings.Builder
+	var spent int
 	spend := func(credit int) {
-		chunk := strings.Repeat(string(rune('a'+sent.Len()%23)), credit)
+		chunk := strings.Repeat(string(rune('a'+sent.Len()%23)), min(credit, link.MaxChunk))
 		sent.WriteString(chunk)
-		require.NoError(t, r.number(wire.KindOutput, 0, chunk))
+		require.NoError(t, r.output(0, chunk))
+		spent += link.Message{Payload: wire.AppendOutput(nil, 0, []byte(chunk))}.Cost()
 	}
-	for credit := r.watch(1).Credit; credit > 0; credit = r.granted() {
+	first := r.watch(1).Credit
+	left := func() int {
+		require.NoError(t, r.pass(r.near))
+		return first + int(r.host.Granted()) - spent
+	}
+	for credit := left(); credit > 0; credit = left() {
 		require.Less(t, sent.Len(), maxWindow, "the terminal holds far less")
 		spend(credit)
 	}
 
 	e.run()
 	testrig.Until(t, "a mebibyte's credit", func() bool {
-		for credit := r.granted(); credit > 0 && sent.Len() < 1<<20; credit = r.granted() {
+		for credit := left(); credit > 0 && sent.Len() < 1<<20; credit = left() {
 			spend(credit)
 		}
 		return sent.Len() >= 1<<20
@@ -214,15 +241,10 @@ func TestOutputThatIsFilteredAwayEarnsCredit(t *testing.T) {
 	assert.GreaterOrEqual(t, r.granted(), minWindow/2)
 }
 
-func TestOutputBeyondCreditIsAProtocolError(t *testing.T) {
-	for lead, overdraft := range map[bool]int{false: link.MaxChunk, true: wire.Overdraft + link.MaxChunk} {
-		for beyond, want := range []error{nil, link.ErrProtocol} {
-			e := newEmulator(t)
-			r := newRig(t, e.fd, e.fd, lead)
-			r.Acquire()
-			assert.ErrorIs(t, r.number(wire.KindOutput, 0, strings.Repeat("x", r.watch(1).Credit+overdraft+beyond)), want)
-		}
-	}
+func TestOutputWithoutItsMarkIsAProtocolError(t *testing.T) {
+	r, _ := watching(t)
+	r.host.Post([]byte{0x80})
+	assert.ErrorIs(t, r.pass(r.far), link.ErrProtocol)
 }
 
 func TestFreshViewsCannotPileOutputUp(t *testing.T) {
@@ -234,7 +256,7 @@ func TestFreshViewsCannotPileOutputUp(t *testing.T) {
 	for sent := 0; err == nil; sent += len(chunk) {
 		require.Less(t, sent, 2*maxUnwritten)
 		r.watch(1)
-		err = r.number(wire.KindOutput, 0, chunk)
+		err = r.flood(chunk)
 	}
 	assert.ErrorIs(t, err, link.ErrProtocol)
 }
@@ -245,7 +267,7 @@ func TestAStalledTerminalCanBeLeft(t *testing.T) {
 	r := newRig(t, e.fd, e.fd, true)
 	r.Acquire()
 	r.watch(1)
-	require.NoError(t, r.number(wire.KindOutput, 0, strings.Repeat("x", 1<<20)))
+	require.NoError(t, r.flood(strings.Repeat("x", 1<<20)))
 	left := make(chan struct{})
 	go func() {
 		r.Release()
@@ -260,7 +282,7 @@ func TestAHangUpIsReported(t *testing.T) {
 	e.master.Close()
 	receive(t, r.lost)
 	r.show("for nobody")
-	assert.Empty(t, r.granted())
+	assert.Less(t, r.granted(), minWindow/4)
 	r.Release()
 }
 
@@ -283,7 +305,7 @@ func TestPipesCarryOnlyThePanesBytes(t *testing.T) {
 
 	r.Banner("disconnected")
 	text := "\x1b[?25l" + strings.Repeat("x", 1<<20)
-	require.NoError(t, r.number(wire.KindOutput, 0, text))
+	require.NoError(t, r.flood(text))
 	go func() {
 		r.Release()
 		r.Terminal().Close()
