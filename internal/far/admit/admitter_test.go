@@ -1,197 +1,211 @@
-//go:build unported
-
 package admit
 
 import (
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/authz"
-	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
+	"tethermux/internal/test/linktest"
 	"tethermux/relay"
 )
 
-// gateRig is an admitter and its uplink, with no pane or shim.
-type gateRig struct {
-	*admitter
-	t    *testing.T
-	path string
-}
-
-func newGateRig(t *testing.T) *gateRig {
-	t.Helper()
-	g := &gateRig{t: t, path: filepath.Join(t.TempDir(), "state", "w.journal")}
-	up := &uplink{attached: func(*wire.Conn) {}, detached: func(conn *wire.Conn) { g.journal.Detach(conn) }}
-	g.admitter = newAdmitter(wire.Welcome{Workspace: relay.NewWorkspaceID(), Features: features}, wire.Rules{}, up, []string{g.path})
-	t.Cleanup(g.journal.Close)
-	return g
-}
-
-// nearEnd is the proxy's end of a link.
-type nearEnd struct {
-	t       *testing.T
-	conn    net.Conn
-	link    *link
-	welcome wire.Welcome
-}
-
-func (g *gateRig) connect(proxy string) *nearEnd {
-	g.t.Helper()
-	near, far := net.Pipe()
-	g.t.Cleanup(func() { near.Close() })
-	n := &nearEnd{t: g.t, conn: near, link: newLink(far)}
-	g.attach(n.link, linkOffer{Hello: wire.Hello{Proxy: proxy, Rules: wire.Rules{Policy: authz.DefaultPolicy()}}}, false, nil)
-	var err error
-	n.welcome, err = wire.Parse[wire.Welcome](n.next(wire.KindWelcome))
-	require.NoError(g.t, err)
-	return n
-}
-
-func (n *nearEnd) next(kind wire.Kind) wire.Frame {
-	n.t.Helper()
-	f, err := wire.ReadFrame(n.conn, nil)
-	require.NoError(n.t, err)
-	require.Equal(n.t, kind, f.Kind, "%s", f.Payload)
-	return f
-}
-
-func (n *nearEnd) entry(what wire.What) wire.Entry {
-	n.t.Helper()
-	e, err := wire.ParseEntry(n.next(wire.KindEntry))
-	require.NoError(n.t, err)
-	require.Equal(n.t, what, e.What)
-	return e
-}
-
-type admission struct {
-	shimapi.Grant
-	err error
-}
-
-func (g *gateRig) split() <-chan admission {
-	result := make(chan admission, 1)
-	go func() {
-		req := relay.NewRequest("", g.greeting.Workspace, relay.Lead, relay.Split{Direction: relay.Right})
-		grant, err := g.admit(shimapi.Origin{Caller: relay.Lead}, req)
-		result <- admission{grant, err}
-	}()
-	return result
-}
-
-func (g *gateRig) open() []relay.SurfaceID {
-	open, _ := g.held()
-	return open
-}
-
 func TestProxysVerdictDecides(t *testing.T) {
-	g := newGateRig(t)
-	near := g.connect("p")
-	assert.True(t, near.welcome.Features.Has(wire.FeatureRecovery))
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		result := g.split()
+		denial := &relay.Error{Code: relay.CodeUnavailable, Message: "no"}
+		near.answer(wire.Answer{Verdict: &wire.Verdict{Number: near.entry(wire.Asked).Number, Denial: denial}})
+		assert.Equal(t, denial, (<-result).err)
 
-	result := g.split()
-	denial := &relay.Error{Code: relay.CodeUnavailable, Message: "no"}
-	near.link.verdicts <- wire.Verdict{Number: near.entry(wire.Asked).Number, Denial: denial}
-	assert.Equal(t, denial, (<-result).err)
+		result = g.split()
+		near.answer(wire.Answer{Verdict: &wire.Verdict{Number: near.entry(wire.Asked).Number, Surface: 7, Run: 1}})
+		grant := <-result
+		require.NoError(t, grant.err)
+		assert.Equal(t, []relay.SurfaceID{0, 7}, g.open())
+		grant.Done(errors.New("no such program"))
+		assert.Equal(t, "no such program", near.entry(wire.Failed).Detail)
+		assert.Equal(t, []relay.SurfaceID{0}, g.open())
+	})
+}
 
-	result = g.split()
-	near.link.verdicts <- wire.Verdict{Number: near.entry(wire.Asked).Number, Surface: 7, Run: 1}
-	grant := <-result
-	require.NoError(t, grant.err)
-	assert.Equal(t, []relay.SurfaceID{0, 7}, g.open())
-	grant.Done(errors.New("no such program"))
-	assert.Equal(t, "no such program", near.entry(wire.Failed).Detail)
-	assert.Equal(t, []relay.SurfaceID{0}, g.open())
+func TestRequestsWaitForTheirVerdictsTogether(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		first, second := g.split(), g.split()
+		askedFirst, askedSecond := near.entry(wire.Asked), near.entry(wire.Asked)
+		near.allow(askedSecond)
+		assert.EqualValues(t, 2, (<-second).Surface)
+		assert.Empty(t, first)
+		near.allow(askedFirst)
+		assert.EqualValues(t, 1, (<-first).Surface)
+	})
+}
+
+func TestAProxyThatIsThereAndGivesNoVerdictIsANo(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		start := time.Now()
+		assert.ErrorContains(t, (<-g.split()).err, "gave no verdict")
+		assert.InDelta(t, wire.VerdictTimeout, time.Since(start), float64(wire.SilentAfter))
+		asked := near.entry(wire.Asked)
+		refused := near.entry(wire.Decided)
+		assert.Equal(t, asked.Number, refused.Supersedes)
+		assert.NotNil(t, refused.Denial)
+
+		near.allow(asked)
+		assert.Equal(t, []relay.SurfaceID{0}, g.open(), "a verdict that comes late changes nothing")
+		result := g.split()
+		near.allow(near.entry(wire.Asked))
+		assert.Greater(t, (<-result).Surface, asked.Next, "the proxy may have given that id away")
+	})
+}
+
+func TestASilentLinkHoldsARequestOnlyBriefly(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		g.connect("p").end.Freeze()
+		start := time.Now()
+		require.NoError(t, (<-g.split()).err)
+		assert.Equal(t, wire.SilentAfter, time.Since(start))
+	})
 }
 
 func TestLostVerdictIsSupersededOnDiskBeforeItTakesEffect(t *testing.T) {
-	g := newGateRig(t)
-	near := g.connect("p")
-	result := g.split()
-	asked := near.entry(wire.Asked)
-	g.uplink.drop(near.link)
-	require.NoError(t, (<-result).err)
-	assert.FileExists(t, g.path)
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		result := g.split()
+		asked := near.entry(wire.Asked)
+		near.cut()
+		require.NoError(t, (<-result).err)
+		assert.FileExists(t, g.path)
 
-	near = g.connect("p")
-	assert.Len(t, near.welcome.Held, 1, "the proxy learns of the new pane from its entry")
-	assert.Equal(t, asked.Number, near.entry(wire.Decided).Supersedes)
+		near = g.connect("p")
+		assert.Len(t, near.welcome.Held, 1, "the proxy learns of the new pane from its entry")
+		assert.Equal(t, asked.Number, near.entry(wire.Withdrawn).Number)
+		assert.Equal(t, asked.Number, near.entry(wire.Decided).Supersedes)
+	})
 }
 
-func TestAnotherProxyFencesTheLinkAndItsRequest(t *testing.T) {
-	g := newGateRig(t)
-	first := g.connect("p")
-	result := g.split()
-	first.entry(wire.Asked)
-	second := g.connect("other")
-	assert.Error(t, (<-result).err)
-	assert.NotNil(t, second.entry(wire.Decided).Denial)
-	assert.Contains(t, string(first.next(wire.KindRefusal).Payload), wire.ReasonElsewhere)
-	g.uplink.drop(first.link)
-	assert.Same(t, second.link, g.uplink.current())
+func TestTheSameProxysNextLinkIsAskedAgain(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		old := g.connect("p")
+		result := g.split()
+		asked := old.entry(wire.Asked)
+		current := g.connect("p")
+		assert.Equal(t, asked, current.entry(wire.Asked))
+		old.allow(asked)
+		old.cut()
+		assert.Empty(t, result, "neither the word nor the end of a replaced link counts")
+		current.allow(asked)
+		require.NoError(t, (<-result).err)
+		assert.NoFileExists(t, g.path)
+		assert.Equal(t, asked.Number, g.connect("p").entry(wire.Relayed).Number, "it is not asked a third time")
+	})
+}
+
+func TestAnotherProxyRefusesTheRequestsThatWaited(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		first := g.connect("p")
+		result := g.split()
+		first.entry(wire.Asked)
+		second := g.connect("other")
+		require.Error(t, (<-result).err)
+		second.entry(wire.Withdrawn)
+		assert.NotNil(t, second.entry(wire.Decided).Denial)
+	})
 }
 
 func TestChangeThatCannotBeRecordedIsRefused(t *testing.T) {
-	g := newGateRig(t)
-	require.NoError(t, os.WriteFile(filepath.Dir(g.path), nil, 0o600))
-	g.uplink.drop(g.connect("p").link)
-	for range 2 {
-		assert.ErrorContains(t, (<-g.split()).err, "refused while the user is not connected")
-		assert.Equal(t, []relay.SurfaceID{0}, g.open())
-	}
-	require.NoError(t, os.Remove(filepath.Dir(g.path)))
-	assert.NoError(t, (<-g.split()).err)
+	withRig(t, func(t *testing.T, g *rig) {
+		require.NoError(t, os.WriteFile(filepath.Dir(g.path), nil, 0o600))
+		g.connect("p").cut()
+		for range 2 {
+			assert.ErrorContains(t, (<-g.split()).err, "refused while the user is not connected")
+			assert.Equal(t, []relay.SurfaceID{0}, g.open())
+		}
+		require.NoError(t, os.Remove(filepath.Dir(g.path)))
+		assert.NoError(t, (<-g.split()).err)
+	})
 }
 
 func TestExitIsRecordedAfterItsStartAndAClosedPaneIsHeldUntilAcknowledged(t *testing.T) {
-	g := newGateRig(t)
-	near := g.connect("p")
-	result := g.split()
-	near.link.verdicts <- wire.Verdict{Number: near.entry(wire.Asked).Number, Surface: 1, Run: 1}
-	grant := <-result
-	go g.paneExited(1, 1, 0)
-	grant.Done(nil)
-	near.entry(wire.Started)
-	near.entry(wire.Exited)
-	g.paneClosed(1, true, 0)
-	closed := near.entry(wire.Closed)
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		result := g.split()
+		near.allow(near.entry(wire.Asked))
+		go g.PaneExited(1, 1, 0)
+		synctest.Wait()
+		(<-result).Done(nil)
+		near.entry(wire.Started)
+		near.entry(wire.Exited)
+		g.PaneClosed(1, true, 0)
+		closed := near.entry(wire.Closed)
 
-	assert.Len(t, g.connect("p").welcome.Held, 2)
-	g.acknowledge(closed.Number)
-	assert.Len(t, g.connect("p").welcome.Held, 1)
+		near = g.connect("p")
+		assert.Len(t, near.welcome.Held, 2)
+		assert.False(t, near.feed.AwaitAcknowledged(time.Second))
+		near.answer(wire.Answer{Acknowledged: closed.Number})
+		assert.True(t, near.feed.AwaitAcknowledged(time.Second))
+		assert.Len(t, g.connect("p").welcome.Held, 1)
+	})
 }
 
-func TestWarningWaitsForTheNextWelcome(t *testing.T) {
-	g := newGateRig(t)
-	g.uplink.warn("early")
-	g.uplink.warn("early")
-	near := g.connect("p")
-	assert.Equal(t, []string{"early"}, near.welcome.Warnings)
-	g.uplink.warn("late")
-	assert.Equal(t, "late", string(near.next(wire.KindWarning).Payload))
-	assert.Empty(t, g.connect("p").welcome.Warnings)
+func TestALongJournalDelaysNoRequestAndArrivesWhole(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		g.connect("p").cut()
+		for range 1000 {
+			g.Record(wire.Entry{What: wire.Unsupported, Detail: strings.Repeat("word ", 100)})
+		}
+		require.NoError(t, g.journal.Sync())
+		g.network = linktest.Network{RTT: 100 * time.Millisecond, Rate: 125e3}
+		near := g.connect("p")
+		start := time.Now()
+		require.NoError(t, (<-g.split()).err)
+		assert.Zero(t, time.Since(start))
+		assert.Len(t, near.feed.Preview(), 2)
+
+		for number := range uint64(1000) {
+			require.Equal(t, number+1, near.entry(wire.Unsupported).Number)
+		}
+		near.entry(wire.Decided)
+		assert.EqualValues(t, 1001, near.entry(wire.Live).Number)
+		assert.Nil(t, near.feed.Preview())
+		result := g.split()
+		near.allow(near.entry(wire.Asked))
+		assert.NoError(t, (<-result).err)
+	})
 }
 
-func TestPatternsSavedWhileALongJournalIsSentStayInForce(t *testing.T) {
-	g := newGateRig(t)
-	near := g.connect("p")
-	rules := wire.Rules{Redact: redact.Rules{Patterns: []string{"corp-[0-9]+"}}}
-	redactor, err := redact.New(rules.Redact)
-	require.NoError(t, err)
-	g.setRules(near.link, rules, redactor)
-	g.sendBacklog(near.link)
-	g.uplink.drop(near.link)
-	g.record(wire.Entry{What: wire.Unsupported, Detail: "badge corp-1234"})
-	require.NoError(t, g.journal.Sync())
-	stored, err := os.ReadFile(g.path)
-	require.NoError(t, err)
-	assert.Contains(t, string(stored), "badge")
-	assert.NotContains(t, string(stored), "corp-1234")
+func TestAProxyThatFailsTheJournalLosesItsLink(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		near.journal.Fail(errors.New("the log is full"))
+		near.running.Wait()
+		assert.ErrorIs(t, near.feed.conn.Err(), link.Lost)
+	})
+}
+
+func TestTheLatestPatternsRedactTheJournal(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.connect("p")
+		redactor, err := redact.New(redact.Rules{Patterns: []string{"corp-[0-9]+"}})
+		require.NoError(t, err)
+		g.Record(wire.Entry{What: wire.Unsupported, Detail: "badge corp-1234"})
+		assert.EqualValues(t, 1, g.SetRules(g.Rules(), redactor))
+		near.cut()
+		require.NoError(t, g.journal.Sync())
+		stored, err := os.ReadFile(g.path)
+		require.NoError(t, err)
+		assert.Contains(t, string(stored), "badge")
+		assert.NotContains(t, string(stored), "corp-1234")
+	})
 }

@@ -1,9 +1,8 @@
-//go:build unported
-
 package client
 
 import (
 	"context"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/term"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
@@ -78,20 +78,24 @@ func (p *pane) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// serve starts a call, and returns the daemon's end of it and the first frame.
-func (p *pane) serve(cmd *exec.Cmd) (*wire.Conn, wire.Frame) {
+// serve starts a call, and returns the daemon's end of it. The daemon replies with the code that it is sent.
+func (p *pane) serve(cmd *exec.Cmd, method link.Method[wire.Invocation, wire.ExitCode]) (*link.Stream, wire.Invocation, chan<- wire.ExitCode) {
 	require.NoError(p, cmd.Start())
-	stream, err := p.listener.Accept()
+	socket, err := p.listener.Accept()
 	require.NoError(p, err)
-	conn := wire.NewConn(stream)
+	conn := link.New(socket, link.Options{Accepted: true})
 	p.Cleanup(func() { conn.Close(0) })
-	return conn, p.next(conn)
-}
-
-func (p *pane) next(conn *wire.Conn) wire.Frame {
-	f, err := conn.Recv()
-	require.NoError(p, err)
-	return f
+	var got wire.Invocation
+	called, code := make(chan *link.Stream), make(chan wire.ExitCode)
+	p.Cleanup(func() { close(code) })
+	conn.Handle(method.Handle(func(s *link.Stream, invocation wire.Invocation) (wire.ExitCode, error) {
+		got = invocation
+		called <- s
+		return <-code, nil
+	}))
+	go conn.ServeUntil(conn.Context())
+	stream := <-called
+	return stream, got, code
 }
 
 func (p *pane) status(cmd *exec.Cmd) int {
@@ -122,18 +126,15 @@ func TestFlagsThatChooseTheServer(t *testing.T) {
 func TestCallIsSentAndItsAnswerPrinted(t *testing.T) {
 	p := newPane(t)
 	cmd := p.command("tmux", "send-keys", "", "\xff\n")
-	daemon, first := p.serve(cmd)
-	got, err := wire.ParseInvocation(first)
-	require.NoError(t, err)
+	daemon, got, code := p.serve(cmd, wire.Invoke)
 	assert.Equal(t, cmd.Args[1:], got.Argv)
 	assert.Subset(t, got.Env, cmd.Env)
 	assert.Equal(t, p.dir, got.Dir)
 	assert.Zero(t, got.Size)
 
-	daemon.Send(
-		wire.Frame{Kind: wire.KindStdout, Payload: []byte("out")}, wire.Frame{Kind: 250, Payload: []byte("from a later release")},
-		wire.Frame{Kind: wire.KindStderr, Payload: []byte("err")}, wire.Frame{Kind: wire.KindReturn, Stream: 7},
-	)
+	daemon.Post([]byte("out"))
+	link.Post(daemon, wire.CallEvent{Stderr: []byte("err")})
+	code <- 7
 	assert.Equal(t, 7, p.status(cmd))
 	assert.Equal(t, "out", p.stdout.String())
 	assert.Equal(t, "err", p.stderr.String())
@@ -141,7 +142,7 @@ func TestCallIsSentAndItsAnswerPrinted(t *testing.T) {
 
 func TestStdinIsReadOnlyWhenAskedFor(t *testing.T) {
 	p := newPane(t)
-	text := strings.Repeat("0123456789", wire.MaxChunk/2)
+	text := strings.Repeat("0123456789", link.Window/5)
 	require.NoError(t, os.WriteFile(p.dir+"/input", []byte(text), 0o600))
 	input, err := os.Open(p.dir + "/input")
 	require.NoError(t, err)
@@ -149,21 +150,18 @@ func TestStdinIsReadOnlyWhenAskedFor(t *testing.T) {
 
 	cmd := p.command("tmux", "ls")
 	cmd.Stdin = input
-	daemon, _ := p.serve(cmd)
-	daemon.Send(wire.Frame{Kind: wire.KindReturn})
+	_, _, code := p.serve(cmd, wire.Invoke)
+	code <- 0
 	require.Zero(t, p.status(cmd))
 
 	cmd = p.command("call")
 	cmd.Stdin = input
-	daemon, first := p.serve(cmd)
-	assert.Equal(t, wire.KindCall, first.Kind)
-	daemon.Send(wire.Frame{Kind: wire.KindStdin})
-	var got []byte
-	for f := p.next(daemon); len(f.Payload) > 0; f = p.next(daemon) {
-		got = append(got, f.Payload...)
-	}
+	daemon, _, code := p.serve(cmd, wire.CallRelay)
+	link.Post(daemon, wire.CallEvent{WantStdin: true})
+	got, err := io.ReadAll(daemon)
+	require.NoError(t, err)
 	assert.True(t, text == string(got), "%d bytes came of %d", len(got), len(text))
-	daemon.Send(wire.Frame{Kind: wire.KindReturn})
+	code <- 0
 	assert.Zero(t, p.status(cmd))
 }
 
@@ -183,14 +181,12 @@ func TestTerminalIsRestoredWhenTheDaemonDies(t *testing.T) {
 
 	cmd := p.command("tmux", "attach")
 	cmd.Stdin = tty
-	daemon, first := p.serve(cmd)
-	got, err := wire.ParseInvocation(first)
-	require.NoError(t, err)
+	daemon, got, _ := p.serve(cmd, wire.Invoke)
 	assert.Equal(t, wire.Size{Cols: 100, Rows: 30}, got.Size)
-	daemon.Send(wire.Frame{Kind: wire.KindRaw, Stream: 1})
+	link.Post(daemon, wire.CallEvent{Raw: new(true)})
 	require.Eventually(t, func() bool { return modes() != cooked }, time.Minute, time.Millisecond)
 
-	daemon.Close(0)
+	daemon.Conn().Close(0)
 	assert.Equal(t, 1, p.status(cmd))
 	assert.Equal(t, "server exited unexpectedly\n", p.stderr.String())
 	assert.Equal(t, cooked, modes())

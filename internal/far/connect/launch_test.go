@@ -1,5 +1,3 @@
-//go:build unported
-
 package connect
 
 import (
@@ -13,25 +11,29 @@ import (
 
 func TestChooseName(t *testing.T) {
 	wanted := wire.Launch{Names: []string{"a", "b", "c"}, Purpose: wire.Purpose{Kind: launch.KindClaude, Dir: "/app"}}
-	same := wire.Status{Features: features, Purpose: wanted.Purpose}
-	shell := wire.Status{Features: features, Purpose: wire.Purpose{Kind: launch.KindShell, Dir: "/app"}}
-	elsewhere := wire.Status{Features: features, Purpose: wire.Purpose{Kind: launch.KindClaude, Dir: "/web"}}
+	same := wire.Status{Purpose: wanted.Purpose}
+	shell := wire.Status{Purpose: wire.Purpose{Kind: launch.KindShell, Dir: "/app"}}
+	elsewhere := wire.Status{Purpose: wire.Purpose{Kind: launch.KindClaude, Dir: "/web"}}
 	for name, test := range map[string]struct {
 		guess, want string
 		running     map[string]wire.Status
 	}{
-		"the guess is free":           {"b", "b", nil},
-		"another kind or directory":   {"a", "c", map[string]wire.Status{"a": shell, "b": elsewhere}},
-		"a match beats a free name":   {"a", "c", map[string]wire.Status{"c": same}},
-		"a released daemon may be it": {"a", "a", map[string]wire.Status{"a": {}}},
-		"a match beats that":          {"a", "b", map[string]wire.Status{"a": {}, "b": same}},
-		"all are taken":               {"a", "", map[string]wire.Status{"a": shell, "b": shell, "c": shell}},
+		"the guess is free":         {"b", "b", nil},
+		"another kind or directory": {"a", "c", map[string]wire.Status{"a": shell, "b": elsewhere}},
+		"a match beats a free name": {"a", "c", map[string]wire.Status{"c": same}},
+		"an older daemon may be it": {"a", "a", map[string]wire.Status{"a": {Older: true}}},
+		"a match beats that":        {"a", "b", map[string]wire.Status{"a": {Older: true}, "b": same}},
+		"all are taken":             {"a", "", map[string]wire.Status{"a": shell, "b": shell, "c": shell}},
 	} {
 		assert.Equal(t, test.want, chooseName(test.guess, wanted, func(name string) (wire.Status, error) {
-			if status, runs := test.running[name]; runs {
-				return status, nil
+			status, runs := test.running[name]
+			switch {
+			case !runs:
+				return status, wire.Gone
+			case status.Older:
+				return wire.Status{}, wire.Older
 			}
-			return wire.Status{}, errNoDaemon
+			return status, nil
 		}), name)
 	}
 }

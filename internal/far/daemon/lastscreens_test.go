@@ -1,5 +1,3 @@
-//go:build unported
-
 package daemon
 
 import (
@@ -33,7 +31,7 @@ func TestLastScreensAreBoundedAndKeepTheLead(t *testing.T) {
 		screens.add(wire.LastScreen{Pane: id, Lead: id == 0, Text: "short"})
 	}
 	screens.add(wire.LastScreen{Pane: 100, Text: strings.Repeat("a line\n", 1e5) + "the end"})
-	assert.Len(t, screens.frames(nil), wire.MaxLastScreens)
+	assert.Len(t, screens.all(nil), wire.MaxLastScreens)
 	for id, want := range map[relay.SurfaceID]bool{0: true, 1: false, 69: false, 70: true} {
 		_, kept := screens.get(id, nil)
 		assert.Equal(t, want, kept, id)

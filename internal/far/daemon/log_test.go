@@ -1,9 +1,6 @@
-//go:build unported
-
 package daemon
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/shared/wire"
+	"tethermux/internal/far/places"
 )
 
 func readLog(t *testing.T, l *logger, name string) string {
@@ -41,21 +38,18 @@ func TestDebugLogIsOffByDefaultAndThenPrivateRedactedAndBounded(t *testing.T) {
 	assert.EqualValues(t, 0o600, info.Mode())
 }
 
-func TestPanicEndsOneCallAndIsToldOnce(t *testing.T) {
+func TestARepeatedPanicIsLoggedAndToldOnce(t *testing.T) {
 	var warnings []string
-	d := &Daemon{log: newLogger(t.TempDir(), "w", func(text string) { warnings = append(warnings, text) })}
+	l := newLogger(t.TempDir(), "w", func(text string) { warnings = append(warnings, text) })
 	for range 2 {
-		var program bytes.Buffer
-		d.serveCall(&program, strings.NewReader(""), func(*caller) int { panic("a bug") })
-		stderr, err := wire.ReadFrame(&program, nil)
-		require.NoError(t, err)
-		assert.Contains(t, string(stderr.Payload), "the workspace runs on")
-		exit, err := wire.ReadFrame(&program, nil)
-		require.NoError(t, err)
-		assert.EqualValues(t, 1, exit.Stream)
+		func() {
+			defer l.recoverFrom("ended a call")
+			panic("a bug")
+		}()
 	}
-	assert.Zero(t, d.calls.running.Load())
 	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], filepath.Join(d.log.dir, crashLog))
-	assert.Regexp(t, `(?s)ended a call\): a bug\n.*log_test\.go`, readLog(t, d.log, crashLog))
+	assert.Contains(t, warnings[0], filepath.Join(l.dir, places.CrashLog))
+	logged := readLog(t, l, places.CrashLog)
+	assert.Regexp(t, `(?s)ended a call\): a bug\n.*log_test\.go`, logged)
+	assert.Equal(t, 1, strings.Count(logged, "recovered from"))
 }

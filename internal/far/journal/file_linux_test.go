@@ -1,5 +1,3 @@
-//go:build unported
-
 package journal
 
 import (
@@ -31,7 +29,7 @@ func TestDiskThatFillsUpLosesNoEntry(t *testing.T) {
 	spare := filepath.Join(t.TempDir(), "w.journal")
 	j := New([]string{home, spare}, header)
 	t.Cleanup(j.Close)
-	j.Detach(attach(j))
+	j.Spool(true)
 	var want []uint64
 	for n := range uint64(100) {
 		store(t, j, wire.Entry{Detail: strings.Repeat("text ", 200)})
@@ -39,5 +37,5 @@ func TestDiskThatFillsUpLosesNoEntry(t *testing.T) {
 	}
 	assert.NoFileExists(t, home)
 	assert.FileExists(t, spare)
-	assert.Equal(t, want, attach(j).numbers())
+	assert.Equal(t, want, kept(j))
 }

@@ -1,13 +1,11 @@
-//go:build unported
-
 package journal
 
 import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,35 +14,25 @@ import (
 	"tethermux/relay"
 )
 
-// proxy is a link that keeps the entries that it is sent.
-type proxy struct{ entries []wire.Entry }
-
-func (p *proxy) Fail(error) {}
-
-func (p *proxy) Send(frames ...wire.Frame) {
-	for _, f := range frames {
-		if e, err := wire.ParseEntry(f); f.Kind == wire.KindEntry && err == nil {
-			p.entries = append(p.entries, e)
-		}
+// unread returns all that a reader has to give now.
+func unread(r *Reader) (all []wire.Entry) {
+	for entries, _ := r.Next(); len(entries) > 0; entries, _ = r.Next() {
+		all = append(all, entries...)
 	}
+	return all
 }
 
-func (p *proxy) numbers() (list []uint64) {
-	for _, e := range p.entries {
+func numbers(entries []wire.Entry) (list []uint64) {
+	for _, e := range entries {
 		list = append(list, e.Number)
 	}
 	return list
 }
 
-func attach(j *Journal) *proxy {
-	p := &proxy{}
-	j.Load(func() { j.Attach(p, wire.Frame{Kind: wire.KindWelcome}) })
-	return p
-}
+// kept returns the numbers of the entries that a new link would be sent.
+func kept(j *Journal) []uint64 { return numbers(unread(j.NewReader())) }
 
-func header() wire.Frame {
-	return wire.Message(wire.KindRemains, 0, wire.Welcome{Version: wire.Version})
-}
+func header() wire.Welcome { return wire.Welcome{Daemon: "d"} }
 
 // detached returns a journal whose first link has ended, and its path.
 func detached(t *testing.T) (*Journal, string) {
@@ -52,7 +40,7 @@ func detached(t *testing.T) (*Journal, string) {
 	path := filepath.Join(t.TempDir(), "state", "w.journal")
 	j := New([]string{path}, header)
 	t.Cleanup(j.Close)
-	j.Detach(attach(j))
+	j.Spool(true)
 	return j, path
 }
 
@@ -68,17 +56,15 @@ func TestEntriesAreKeptUntilAcknowledged(t *testing.T) {
 	j, path := detached(t)
 	store(t, j, wire.Entry{}, wire.Entry{})
 	store(t, j, wire.Entry{})
-	p := attach(j)
-	assert.Equal(t, []uint64{1, 2, 3}, p.numbers())
+	j.Spool(false)
+	assert.Equal(t, []uint64{1, 2, 3}, kept(j))
 
 	j.Acknowledge(2)
 	assert.FileExists(t, path)
-	j.Detach(p)
+	j.Spool(true)
 	store(t, j, wire.Entry{})
-	assert.Equal(t, []uint64{3, 4}, attach(j).numbers())
-	assert.False(t, j.WaitAcknowledged(time.Millisecond))
+	assert.Equal(t, []uint64{3, 4}, kept(j))
 	assert.EqualValues(t, 4, j.Acknowledge(99), "what was never sent cannot be acknowledged")
-	assert.True(t, j.WaitAcknowledged(time.Minute))
 	j.Close()
 	assert.NoFileExists(t, path)
 }
@@ -91,7 +77,7 @@ func TestFileHoldsNoSecret(t *testing.T) {
 	stored, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.NotContains(t, string(stored), "hunter2")
-	assert.Nil(t, relay.Decode(attach(j).entries[0].Line).Fault, "the proxy can still check it")
+	assert.Nil(t, relay.Decode(unread(j.NewReader())[0].Line).Fault, "the proxy can still check it")
 }
 
 func TestTornFileGivesItsWholeEntries(t *testing.T) {
@@ -100,7 +86,7 @@ func TestTornFileGivesItsWholeEntries(t *testing.T) {
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	require.NoError(t, os.Truncate(path, info.Size()-3))
-	assert.Equal(t, []uint64{1}, attach(j).numbers())
+	assert.Equal(t, []uint64{1}, kept(j))
 }
 
 func TestFileThatCannotBeWrittenLosesNothing(t *testing.T) {
@@ -108,33 +94,24 @@ func TestFileThatCannotBeWrittenLosesNothing(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Dir(path), nil, 0o600))
 	j.Append(wire.Entry{})
 	require.ErrorContains(t, j.Sync(), filepath.Dir(path))
-	assert.Equal(t, []uint64{1}, attach(j).numbers())
+	assert.Equal(t, []uint64{1}, kept(j))
 }
 
 func TestStalledWriteHoldsUpNoAppend(t *testing.T) {
 	stalled, resume := make(chan struct{}), make(chan struct{})
-	j := New([]string{filepath.Join(t.TempDir(), "w.journal")}, func() wire.Frame {
+	j := New([]string{filepath.Join(t.TempDir(), "w.journal")}, func() wire.Welcome {
 		close(stalled)
 		<-resume
 		return header()
 	})
 	t.Cleanup(j.Close)
-	j.Detach(attach(j))
+	j.Spool(true)
 	j.Append(wire.Entry{})
 	<-stalled
 	assert.EqualValues(t, 2, j.Append(wire.Entry{}))
 	close(resume)
 	require.NoError(t, j.Sync())
-	assert.Equal(t, []uint64{1, 2}, attach(j).numbers())
-}
-
-func TestEndOfAReplacedLinkChangesNothing(t *testing.T) {
-	j, path := detached(t)
-	old, current := attach(j), attach(j)
-	j.Detach(old)
-	store(t, j, wire.Entry{})
-	assert.Equal(t, []uint64{1}, current.numbers())
-	assert.NoFileExists(t, path)
+	assert.Equal(t, []uint64{1, 2}, kept(j))
 }
 
 func TestFileMovesToTheSparePlaceWhole(t *testing.T) {
@@ -142,20 +119,55 @@ func TestFileMovesToTheSparePlaceWhole(t *testing.T) {
 	spare := filepath.Join(t.TempDir(), "w.journal")
 	j := New([]string{filepath.Join(home, "w.journal"), spare}, header)
 	t.Cleanup(j.Close)
-	j.Detach(attach(j))
+	j.Spool(true)
 	store(t, j, wire.Entry{})
 	assert.NoFileExists(t, spare)
 
 	require.NoError(t, os.RemoveAll(home))
 	require.NoError(t, os.Symlink("nowhere", home)) // no folder can be made there
 	store(t, j, wire.Entry{})
-	assert.Len(t, slices.Collect(Read(spare)), 3, "the header and both entries")
-	assert.Equal(t, []uint64{1, 2}, attach(j).numbers())
+	_, entries, ok := Read(spare)
+	require.True(t, ok)
+	assert.Equal(t, []uint64{1, 2}, numbers(slices.Collect(entries)))
+	assert.Equal(t, []uint64{1, 2}, kept(j))
 }
 
 func TestRemovedFileLosesNothing(t *testing.T) {
 	j, path := detached(t)
 	store(t, j, wire.Entry{})
 	require.NoError(t, os.Remove(path))
-	assert.Equal(t, []uint64{1}, attach(j).numbers())
+	assert.Equal(t, []uint64{1}, kept(j))
+}
+
+func TestALongJournalIsReadInPartsWhileItGrows(t *testing.T) {
+	j, _ := detached(t)
+	entry := wire.Entry{What: wire.Unsupported, Detail: strings.Repeat("word ", 100)}
+	store(t, j, slices.Repeat([]wire.Entry{entry}, 1000)...)
+	r := j.NewReader()
+	var read []wire.Entry
+	for r.Behind() {
+		part, _ := r.Next()
+		require.Less(t, len(part), 130)
+		read = append(read, part...)
+		j.Acknowledge(part[len(part)-1].Number)
+		store(t, j, entry)
+	}
+	assert.Greater(t, len(read), 700)
+	j.Spool(false)
+	j.Append(entry)
+	read = append(read, unread(r)...)
+	require.Len(t, read, int(j.Last()))
+	for i, e := range read {
+		require.EqualValues(t, i+1, e.Number)
+	}
+}
+
+func TestAReaderGoesOnInAFileThatReplacesTheOneItRead(t *testing.T) {
+	j, _ := detached(t)
+	entry := wire.Entry{What: wire.Unsupported, Detail: strings.Repeat("word ", 100)}
+	store(t, j, slices.Repeat([]wire.Entry{entry}, 500)...)
+	r := j.NewReader()
+	j.Acknowledge(uint64(len(unread(r))))
+	store(t, j, slices.Repeat([]wire.Entry{entry}, 500)...)
+	assert.Len(t, unread(r), 500)
 }

@@ -1,5 +1,3 @@
-//go:build unported
-
 package ports
 
 import (
@@ -29,9 +27,9 @@ func TestEitherLoopbackIsListedAndReached(t *testing.T) {
 			t.Skip("IPv6 is off")
 		}
 		port := uint16(listener.Addr().(*net.TCPAddr).Port)
-		conn, err := connect(wire.Address{Host: wire.Loopback, Port: port})
+		conn, err := connect(t.Context(), wire.Address{Host: wire.Loopback, Port: port})
 		require.NoError(t, err)
-		listed, err := ofWorkspace("w1", ownPane)
+		listed, err := List("w1", ownPane)
 		require.NoError(t, err)
 		assert.Equal(t, []wire.Listener{{Address: wire.Address{Host: host, Port: port}, Pane: 3, Command: "ports.test"}}, listed)
 		require.NoError(t, conn.Close())
@@ -55,7 +53,7 @@ func TestAServerThatWasLeftBehindIsListed(t *testing.T) {
 
 	var listed []wire.Listener
 	testrig.Until(t, "it is listed", func() bool {
-		listed, err = ofWorkspace(workspace, func(int) relay.SurfaceID { return relay.NoSurface })
+		listed, err = List(workspace, func(int) relay.SurfaceID { return relay.NoSurface })
 		return err == nil && len(listed) == 1
 	})
 	assert.Equal(t, listener.Addr().String(), listed[0].String())

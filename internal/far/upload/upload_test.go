@@ -1,5 +1,3 @@
-//go:build unported
-
 package upload
 
 import (
@@ -13,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
 
@@ -36,7 +35,7 @@ func TestAFileStaysInsideItsPrivateFolder(t *testing.T) {
 
 func TestAFileThatIsNotWholeLeavesNothing(t *testing.T) {
 	folder := Folder(t.TempDir())
-	cut := io.MultiReader(strings.NewReader("a"), iotest.ErrReader(wire.ErrLinkDown))
+	cut := io.MultiReader(strings.NewReader("a"), iotest.ErrReader(link.Lost))
 	for _, data := range []io.Reader{strings.NewReader("a"), cut} {
 		_, err := folder.receive(wire.Upload{Name: "x", Size: 2}, data)
 		require.Error(t, err)
