@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"tethermux/internal/shared/screen"
 )
@@ -30,6 +32,7 @@ type listener interface {
 	command(key rune) (known bool)
 	named()
 	answered()
+	schemeChanged()
 }
 
 // keyboard picks the view's commands, and the answers to its own queries, out of a terminal's input.
@@ -69,6 +72,10 @@ func (k *keyboard) scan(data []byte, to listener) {
 		if k.probing && k.takeAnswer(string(token), to) {
 			continue
 		}
+		if !k.pasting && bytes.HasPrefix(token, []byte("\x1b[?997;")) {
+			to.schemeChanged()
+			continue
+		}
 		key, kind := k.decode(token)
 		switch {
 		case kind == notKey:
@@ -101,6 +108,9 @@ func (k *keyboard) tokenLength(data []byte) int {
 	switch {
 	case k.pasting && (string(data) == "\x1b" || string(data) == "\x1b["):
 		return 0 // it may be the end of the paste, which is sure to come
+	case k.armed != nil && data[0] >= utf8.RuneSelf:
+		_, size := utf8.DecodeRune(data)
+		return size
 	case len(data) < 3 || data[0] != esc:
 		return 1
 	case data[1] == '[':
@@ -111,7 +121,7 @@ func (k *keyboard) tokenLength(data []byte) int {
 				end--
 			}
 		}
-	case k.probing && (data[1] == ']' && data[2] == '1' || data[1] == 'P' && data[2] == '>'):
+	case k.probing && (data[1] == ']' && (data[2] == '1' || data[2] == '4') || data[1] == 'P' && data[2] == '>'):
 		end = slices.IndexFunc(head, func(b byte) bool { return b == '\a' || b == '\\' }) + 1
 	default:
 		return 1
@@ -154,7 +164,8 @@ func (k *keyboard) decode(token []byte) (rune, keyKind) {
 	case k.pasting, isCSI && (text == "I" || text == "O" || strings.HasPrefix(text, "<")):
 		return 0, notKey
 	case !isCSI:
-		return rune(token[0]), pressed
+		key, _ := utf8.DecodeRune(token)
+		return latinKey(key), pressed
 	}
 	fields := strings.Split(strings.TrimRight(string(body), "u~"), ";")
 	number := func(field, part int) (n int) {
@@ -171,6 +182,10 @@ func (k *keyboard) decode(token []byte) (rune, keyKind) {
 	} else if final == '~' && number(0, 0) == 27 {
 		code = number(2, 0)
 	}
+	// A layout that is not Latin sends its own letter, and then the key that a PC keyboard has in that place.
+	if base := number(0, 2); base != 0 && code > unicode.MaxASCII {
+		code = base
+	}
 	switch modifiers := max(number(1, 0)-1, 0) &^ modLocks; {
 	case number(1, 1) == keyRelease, code >= firstModifier && code <= lastModifier:
 		return 0, idle
@@ -179,12 +194,32 @@ func (k *keyboard) decode(token []byte) (rune, keyKind) {
 		return '^' & 0x1f, pressed
 	case modifiers == modCtrl|modShift && (code == '_' || code == '-' || number(0, 1) == '_'):
 		return '_' & 0x1f, pressed
+	// As without the protocol, Ctrl-4, 5 and 7 stand for the keys that need AltGr on many layouts.
+	case modifiers == modCtrl && code >= '4' && code <= '7':
+		return rune(code-'4'+'\\') & 0x1f, pressed
+	case modifiers == modShift && (number(0, 1) == '?' || code == '?' || code == '/' && number(0, 1) == 0):
+		return '?', pressed
 	case modifiers == modCtrl && (code == ' ' || code >= '@' && code <= 'z'):
 		return rune(code & 0x1f), pressed
 	case modifiers == 0 && code >= ' ':
-		return rune(code), pressed
+		return latinKey(rune(code)), pressed
 	}
 	return -1, pressed
+}
+
+// latinKey returns the letter that shares its key with a Cyrillic or Greek one. Terminals send the key after
+// the prefix as plain text, with no word of its place, unless a program has asked for every key to be encoded.
+func latinKey(key rune) rune {
+	const latin = "qwertyuiopasdfghjklzxcvbnm"
+	if key <= unicode.MaxASCII {
+		return key
+	}
+	for _, layout := range []string{"йцукенгшщзфывапролдячсмить", ";ςερτυθιοπασδφγηξκλζχψωβνμ"} {
+		if at := slices.Index([]rune(layout), key); at >= 0 {
+			return rune(latin[at])
+		}
+	}
+	return key
 }
 
 // takeAnswer reports whether a token answers traitsQuery, and notes what it says.
@@ -201,6 +236,13 @@ func (k *keyboard) takeAnswer(token string, to listener) bool {
 	if name, ok := strings.CutPrefix(token, "\x1bP>|"); ok {
 		k.traits.Name = strings.TrimRight(name, "\a\x1b\\")
 		to.named()
+		return true
+	}
+	if answer, ok := strings.CutPrefix(token, "\x1b]4;"); ok {
+		number, value, _ := strings.Cut(answer, ";")
+		if slot, err := strconv.Atoi(number); err == nil && slot >= 0 && slot < len(k.traits.Palette) {
+			k.traits.Palette[slot] = strings.TrimRight(value, "\a\x1b\\")
+		}
 		return true
 	}
 	for i, colour := range []*string{&k.traits.Foreground, &k.traits.Background, &k.traits.Cursor} {

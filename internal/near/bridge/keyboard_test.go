@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,9 @@ import (
 var detachKeys = map[string][]string{
 	"plain":                {"\x1d", "d"},
 	"modifyOtherKeys":      {"\x1b[27;5;93~", "d"},
+	"Ctrl-5":               {"\x1b[53;5u", "d"},
+	"Russian, all keys":    {"\x1b[1098::93;5u", "\x1b[1074::100u"},
+	"Russian, as text":     {"\x1b[1098::93;5u", "в"},
 	"CSI u":                {"\x1b[93;5u", "d"},
 	"kitty, all keys":      {"\x1b[93;5u", "\x1b[100u"},
 	"kitty, alternates":    {"\x1b[93:125;5u", "\x1b[100:68;;100u"},
@@ -29,6 +33,7 @@ var detachKeys = map[string][]string{
 type heard struct{ strings.Builder }
 
 func (h *heard) forward(data []byte) { h.Write(data) }
+func (h *heard) schemeChanged()      { h.WriteString("<scheme>") }
 func (h *heard) named()              {}
 func (h *heard) answered()           { h.WriteString("<answered>") }
 
@@ -52,7 +57,7 @@ func scan(k *keyboard, reads ...string) string {
 func cuts(tokens ...string) (reads [][]string) {
 	for i, token := range tokens {
 		for at := range len(token) {
-			if at == 0 || at > 2 || token[0] != esc {
+			if at == 0 || at > 2 || token[0] != esc && token[0] < utf8.RuneSelf {
 				reads = append(reads, []string{strings.Join(tokens[:i], "") + token[:at], token[at:] + strings.Join(tokens[i+1:], "")})
 			}
 		}
@@ -80,6 +85,7 @@ func TestKeysThatAreNoCommandReachThePane(t *testing.T) {
 		"the prefix twice sends one":  {"\x1d\x1dd", "\x1dd"},
 		"so it does when extended":    {"\x1b[93;5u\x1b[93;5ud", "\x1b[93;5ud"},
 		"an unknown key sends both":   {"\x1dxd", "\x1dxd"},
+		"a new theme is no key":       {"\x1b[?997;2n", "<scheme>"},
 		"an arrow":                    {"\x1d\x1b[Ad", "\x1d\x1b[Ad"},
 		"a character of three bytes":  {"\x1d€d", "\x1d€d"},
 		"Ctrl-d is not d":             {"\x1d\x1b[100;5u", "\x1d\x1b[100;5u"},
@@ -141,6 +147,9 @@ func TestAnswersArePickedOutOfWhatIsTyped(t *testing.T) {
 func TestAProbeLearnsTheTerminalsTraits(t *testing.T) {
 	r, e := watching(t)
 	want := screen.Traits{Name: "tmux 3.3a", Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", Cursor: "rgb:7777/8888/9999", KittyKeys: true}
+	for slot := range want.Palette {
+		want.Palette[slot] = "rgb:aaaa/bbbb/cccc"
+	}
 	e.screen.SetTraits(want)
 	r.Probe()
 	s, _ := e.drawn()

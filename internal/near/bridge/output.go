@@ -7,6 +7,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"tethermux/internal/near/upward"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/filter"
 	"tethermux/internal/shared/screen"
@@ -88,6 +89,14 @@ func (v *View) Pass(sequence string) {
 	v.writeOwnLocked(string(allowed.Append(nil, []byte(sequence))))
 }
 
+// Report tells the terminal of panes' states, with sequences that package upward has made. Release withdraws them.
+func (v *View) Report(sequences string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.reported = true
+	v.writeOwnLocked(sequences)
+}
+
 // Release undoes the modes that the pane set, moves below its text, and gives the terminal back until the next Acquire.
 func (v *View) Release() {
 	v.Withdraw()
@@ -99,7 +108,14 @@ func (v *View) Release() {
 	if v.bannered {
 		v.writeOwnLocked("\x1b7\x1b[H\x1b[2K\x1b8")
 	}
-	v.writeOwnLocked(string(v.filter.Cleanup()))
+	v.writeOwnLocked(v.hint.end() + string(v.filter.Cleanup()))
+	if v.terminal.HasKeyboard() {
+		v.writeOwnLocked(schemeReportsOff)
+	}
+	if v.reported {
+		v.reported = false
+		v.writeOwnLocked(upward.ClearAll)
+	}
 	v.writeOwnLocked(v.out.drawn.moveBelow(v.terminal.Size()))
 	v.out.drawn = drawn{}
 	v.bannered = false

@@ -1,11 +1,19 @@
 package bridge
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"tethermux/internal/shared/screen"
+)
 
 const (
 	// traitsQuery asks for the colours, the kitty key protocol and the name. Nearly every terminal answers its last part.
 	traitsQuery   = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b]12;?\x1b\\\x1b[?u\x1b[>0q\x1b[c"
 	traitsTimeout = 200 * time.Millisecond
+	// With schemeReports on, a terminal tells when its theme changes. The daemon passes that on to programs, once it has the new colours.
+	schemeReportsOn  = "\x1b[?2031h"
+	schemeReportsOff = "\x1b[?2031l"
 )
 
 // Probe asks the terminal for its traits, which go to Options.Traits when they come.
@@ -14,7 +22,11 @@ func (v *View) Probe() {
 	defer v.mu.Unlock()
 	if v.terminal.HasKeyboard() && v.terminal.HasScreen() {
 		v.asked = time.Now()
-		v.writeOwnLocked(traitsQuery)
+		var palette string
+		for slot := range len(screen.Traits{}.Palette) {
+			palette += fmt.Sprintf("\x1b]4;%d;?\x1b\\", slot)
+		}
+		v.writeOwnLocked(palette + traitsQuery)
 	}
 }
 
@@ -127,9 +139,25 @@ func (r *reader) answered() {
 	v.changed.Broadcast()
 	v.mu.Unlock()
 	if r.keys.traits.Name == "" {
-		v.options.Traits(r.keys.traits)
+		r.named()
 	}
 }
 
 // named needs no later answer: the name is the last of the traits.
-func (r *reader) named() { r.view.options.Traits(r.keys.traits) }
+func (r *reader) named() {
+	v := r.view
+	traits := r.keys.traits
+	traits.CellWidth, traits.CellHeight = v.terminal.cellSize()
+	v.mu.Lock()
+	v.traits = &traits
+	v.mu.Unlock()
+	v.options.Traits(traits)
+}
+
+// schemeChanged asks for the new colours, unless it is an answer to that: some terminals report with each query.
+func (r *reader) schemeChanged() {
+	if !r.keys.probing {
+		r.view.Probe()
+		r.keys.probing = true
+	}
+}

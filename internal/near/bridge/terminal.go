@@ -109,6 +109,16 @@ func (t *Terminal) Size() (size wire.Size) {
 	return size
 }
 
+// cellSize is in pixels. It is zero if the terminal does not tell.
+func (t *Terminal) cellSize() (width, height int) {
+	t.out.control(func(fd int) {
+		if size, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ); err == nil && size.Col > 0 && size.Row > 0 {
+			width, height = int(size.Xpixel/size.Col), int(size.Ypixel/size.Row)
+		}
+	})
+	return width, height
+}
+
 // Take makes the terminal raw, and passes its input to keys until Release. It calls lost if the terminal hangs up.
 func (t *Terminal) Take(keys func([]byte), lost func()) {
 	t.mu.Lock()

@@ -67,6 +67,10 @@ type View struct {
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.
 	asked time.Time
+	// traits are the last that were passed on, or nil. reported is set once the terminal has been told of a state.
+	traits   *screen.Traits
+	reported bool
+	hint     hint
 	// question is on screen, or nil. cancel stops the upload that is under way, or is nil.
 	question *openQuestion
 	cancel   func()
@@ -83,7 +87,7 @@ func NewView(terminal *Terminal, options Options) *View {
 	v.echo = echo{terminal: terminal, out: &v.out, lock: &v.mu, reportPanic: v.reportPanic}
 	v.filter = filter.New(filter.Options{
 		Clipboard: options.MayCopy != nil, MayCopy: func(text []byte) bool { return options.MayCopy(v.pane, text) },
-		NoTitles: options.NoTitles, Notified: options.Notified, Copied: options.Copied,
+		NoTitles: options.NoTitles, NoSchemeReports: true, Notified: options.Notified, Copied: options.Copied,
 	})
 	return v
 }
@@ -97,6 +101,11 @@ func (v *View) Acquire() {
 	v.released = false
 	v.mu.Unlock()
 	v.terminal.Take(v.reader.read, v.options.Lost)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.terminal.HasKeyboard() {
+		v.writeOwnLocked(schemeReportsOn)
+	}
 }
 
 // startLocked prepares the terminal for a new stream, which begins with a painting.
@@ -132,8 +141,13 @@ func (v *View) Forget(id relay.SurfaceID) {
 
 // Resized tells the host the terminal's size.
 func (v *View) Resized() {
+	width, height := v.terminal.cellSize()
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if t := v.traits; t != nil && (t.CellWidth != width || t.CellHeight != height) { // the font has changed
+		t.CellWidth, t.CellHeight = width, height
+		go v.options.Traits(*t)
+	}
 	size := v.terminal.Size()
 	v.echo.resized(size)
 	v.redrawLocked()
@@ -149,6 +163,9 @@ func (v *View) restartLocked() {
 // showLocked passes the pane's output through the filter to the terminal, which then has the history up to reached.
 func (v *View) showLocked(output []byte, reached screen.Mark) error {
 	v.echo.noteKernelEcho(output)
+	if erase := v.hint.yield(); erase != "" {
+		v.writeOwnLocked(erase)
+	}
 	had := len(v.out.queue)
 	if v.opening != "" {
 		v.echo.beginPainting()

@@ -64,8 +64,8 @@ func Named(name string, console transport.Console) (Workspace, error) {
 	settings := func() *config.Settings {
 		loaded, err := config.Load(stored.Config, stored.Target.Account())
 		if err != nil { // These commands give the host no rules, so a typo need not stop them.
-			console.Notice("going on without the configuration: " + err.Error())
-			loaded = config.Fallback(stored.Policies.Given)
+			console.Notice("going on without the configuration, so no text of this command is recorded: " + err.Error())
+			loaded = config.Fallback(stored.Policies.Given).HidingAllText()
 		}
 		return &loaded
 	}

@@ -29,7 +29,11 @@ func Kill(ctx context.Context, o Options, id relay.SurfaceID, park bool) error {
 		return err
 	}
 	if !park || order.Daemon == "" {
-		return fault.New(fmt.Sprintf("`tethermux kill %s --when-reachable` keeps the order for the next connection", o.Folder.Name), "%w", err)
+		again := []string{"kill", o.Folder.Name, "--when-reachable"}
+		if id != relay.NoSurface {
+			again = slices.Insert(again, 2, id.String())
+		}
+		return fault.New(fault.Command(again...)+" keeps the order for the next connection", "%w", err)
 	}
 	err = o.Folder.Update(func(w *state.Workspace) {
 		if !slices.Contains(w.Parked, order) {

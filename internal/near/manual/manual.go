@@ -11,7 +11,7 @@ import (
 )
 
 const lastSections = `.SH KEYS
-Ctrl-] d detaches. Ctrl-] y and q answer a question, and Ctrl-] v sends the clipboard's image. With \-\-viewer plain, Ctrl-] n, p or a digit shows another pane, and Ctrl-] l lists them.
+Ctrl-] d detaches, Ctrl-] n and p go to the next and the previous pane, and Ctrl-] ? lists all the keys.
 .SH EXIT STATUS
 That of the lead, once the workspace has ended; 0 after a detach; 255 if the host cannot be reached;
 2 for a wrong command line; 1 for any other error.

@@ -100,10 +100,8 @@ func (t *Terminal) Run(ctx context.Context) {
 			for len(t.relayed) > 0 {
 				batch += <-t.relayed
 			}
-			for _, client := range t.clients(ctx) {
-				if !client.Control { // it gets the pane's output as it is
-					_ = write(client.TTY, batch) // a client that has just left needs none
-				}
+			for _, tty := range t.OuterTerminals(ctx) {
+				WriteTo(tty, batch)
 			}
 		}
 	}
@@ -143,6 +141,21 @@ func (t *Terminal) write(ctx context.Context, e alert.Event) (shown bool) {
 		shown = shown || err == nil
 	}
 	return shown || t.options.Pass(inPane)
+}
+
+// OuterTerminals returns the devices of the terminals outside tmux. One in control mode gets the panes' output as it is, and is left out.
+func (t *Terminal) OuterTerminals(ctx context.Context) (ttys []string) {
+	for _, client := range t.clients(ctx) {
+		if !client.Control {
+			ttys = append(ttys, client.TTY)
+		}
+	}
+	return ttys
+}
+
+// WriteTo sends sequences to one of OuterTerminals.
+func WriteTo(tty, sequences string) {
+	_ = write(tty, sequences) // a client that has just left needs none
 }
 
 // OuterName returns the name of the terminal outside tmux, or "" if none is known.

@@ -129,6 +129,7 @@ func (p *Proxy) begin(g greeting) error {
 	p.workspace = welcome.Workspace
 	p.gate.Begin(welcome)
 	var replaced bool
+	var firstSight bool
 	p.store.update(func(w *state.Workspace) {
 		if welcome.Created || welcome.Restarted {
 			w.Lead = p.Lead
@@ -145,7 +146,12 @@ func (p *Proxy) begin(g greeting) error {
 		w.Daemon = welcome.Daemon
 		w.ID = welcome.Workspace
 		w.Seen = time.Now()
+		firstSight = !w.Shown && p.display.hasScreen()
+		w.Shown = w.Shown || firstSight
 	})
+	if firstSight {
+		hintAtDetach(p.display)
+	}
 	p.noteLead(g)
 	switch name := p.Folder.Name; {
 	case g.ended != nil:

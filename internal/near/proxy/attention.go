@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tethermux/internal/near/listing"
@@ -87,11 +88,30 @@ func (d *display) goToWanted(from *localPane) {
 	case id == from.pane && !d.listing:
 		d.flashOnLocked(from, hintDuration, "No other pane is waiting for you")
 	default:
-		d.showLocked(pane)
-		focused := d.focusLocked(pane)
-		if !focused {
-			d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", id, (&viewer.Pane{Pane: pane.Pane}).Label()))
-		}
+		leadToLocked(d, from, pane)
+	}
+}
+
+// showNext moves on by one pane, or back by one. A viewer with local panes leaves out those of private servers that it does not show.
+func (d *display) showNext(from *localPane, step int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	panes := slices.DeleteFunc(d.describedLocked(), func(pane *pane) bool { return !d.viewer.Plain && pane.Server != "" && pane.bridged == nil })
+	at := slices.IndexFunc(panes, func(pane *pane) bool { return pane.ID == from.pane })
+	if step < 0 {
+		at = max(at, 0) + len(panes)
+	}
+	if len(panes) > 0 && d.liveLocked() {
+		leadToLocked(d, from, panes[(at+step)%len(panes)])
+	}
+}
+
+// leadToLocked takes the user to a pane, or names it if the viewer cannot move its focus.
+func leadToLocked(d *display, from *localPane, to *pane) {
+	d.showLocked(to)
+	focused := d.focusLocked(to)
+	if !focused {
+		d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", to.ID, (&viewer.Pane{Pane: to.Pane}).Label()))
 	}
 }
 

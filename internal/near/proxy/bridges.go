@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/link"
@@ -40,17 +41,18 @@ func (r requests) showOnBridge(call *link.Stream, socket *sock.Receiver, checkIn
 	}
 	p.trimmer.Note(footprint.PaneWork)
 	p.gate.Note(audit.Attach, checkIn.Surface, "")
-	p.control.calls.Go(func() { followBridge(call, local) })
+	p.control.calls.Go(func() { followBridge(call, local, p.display.driver) })
 	return wire.ExitCode(<-local.dismissed), nil
 }
 
 // followBridge passes on each resize, until the bridge leaves.
-func followBridge(call *link.Stream, local *localPane) {
+func followBridge(call *link.Stream, local *localPane, driver *viewer.Driver) {
 	defer local.dismiss(0)
 	for {
 		if m, err := call.Next(); err != nil || !m.IsEvent {
 			return
 		}
 		local.view.Resized()
+		driver.Resized()
 	}
 }

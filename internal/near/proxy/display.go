@@ -76,6 +76,7 @@ func (d *display) openTerminal(in, out *os.File, lost func()) (err error) {
 	if err == nil {
 		d.driver = viewer.Start(d.viewer.Backend, d.name, d.warn)
 		d.workers.Go(func() { d.notifications.Run(d.ctx) })
+		d.workers.Go(func() { (&stateReporter{display: d}).run(d.ctx) })
 	}
 	return err
 }

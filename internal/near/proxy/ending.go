@@ -59,10 +59,10 @@ func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending,
 	case errors.Is(cause, wire.Elsewhere):
 		return p.attachedElsewhere(), true
 	case errors.Is(cause, wire.Running) && p.Detach && !p.Exclusive:
-		p.store.update(func(w *state.Workspace) {
-			w.SetTarget(p.Target)
-			w.AddForwards(p.Forwards...)
-		})
+		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })
+		if p.Unused != "" {
+			p.notifier.warn(p.Unused)
+		}
 		return ending{message: fmt.Sprintf("%[1]s is running already; `tethermux attach %[1]s` shows it", name)}, true
 	case errors.Is(cause, wire.Running):
 		p.store.update(func(w *state.Workspace) { w.SetTarget(p.Target) })

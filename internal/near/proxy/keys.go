@@ -2,7 +2,12 @@ package proxy
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
+	"tethermux/internal/near/cells"
 	"tethermux/internal/near/client"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -19,15 +24,51 @@ func (p *Proxy) keyHandlers() map[rune]keyHandler {
 		'd': func(*localPane) { p.detach("the detach key") },
 		'w': func(from *localPane) { p.display.goToWanted(from) },
 	}
+	keys['?'] = func(from *localPane) { listKeys(p.display, from) }
+	if p.Viewer.Plain || p.Viewer.Backend != nil {
+		keys['n'] = func(from *localPane) { p.display.showNext(from, 1) }
+		keys['p'] = func(from *localPane) { p.display.showNext(from, -1) }
+	}
 	if p.Viewer.Plain {
 		keys['l'] = p.listPanes
-		keys['n'] = func(*localPane) { p.display.showNext(1) }
-		keys['p'] = func(*localPane) { p.display.showNext(-1) }
 		for i := range 10 {
 			keys['0'+rune(i)] = func(*localPane) { p.display.showNumber(i) }
 		}
 	}
 	return keys
+}
+
+// listKeys covers the top of a local pane with the keys that work there.
+func listKeys(d *display, from *localPane) {
+	const duration = 8 * time.Second
+	prefix := prefixName(d.prefix)
+	keys := []string{"d detach", "w go to who waits", "c open a shell", "v send the clipboard's image", "y, q answer a question"}
+	if d.keys['n'] != nil {
+		keys = slices.Insert(keys, 1, "n, p next or previous pane")
+	}
+	if d.keys['l'] != nil {
+		keys = slices.Insert(keys, 2, "l list the panes", "0-9 that pane")
+	}
+	keys = append(keys, prefix+" that key itself")
+	lines := []string{"Press " + prefix + " and then:"}
+	if size := from.view.Terminal().Size(); size.Rows > len(keys) {
+		lines = append(lines, keys...)
+	} else {
+		lines = cells.Wrap(lines[0]+" "+strings.Join(keys, "; "), max(size.Cols, 20)-2)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.flashOnLocked(from, duration, lines...)
+}
+
+// hintAtDetach tells a user how to leave, the first time that they see a workspace.
+func hintAtDetach(d *display) {
+	if d.own == nil {
+		return
+	}
+	if terminal := d.own.view.Terminal(); terminal.HasKeyboard() && terminal.HasScreen() {
+		d.own.view.Hint(fmt.Sprintf("%[1]s d detaches, %[1]s ? lists the keys", prefixName(d.prefix)), func() { d.repaint(d.own) })
+	}
 }
 
 func (p *Proxy) listPanes(*localPane) {

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"tethermux/internal/near/viewer"
@@ -10,20 +9,6 @@ import (
 )
 
 // This file is the plain viewer, which shows one pane at a time on the proxy's terminal.
-
-// showNext moves on by one pane, or back by one.
-func (d *display) showNext(step int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	panes := d.describedLocked()
-	at := slices.IndexFunc(panes, func(pane *pane) bool { return pane.ID == d.own.pane })
-	if step < 0 {
-		at = max(at, 0) + len(panes)
-	}
-	if len(panes) > 0 && d.liveLocked() {
-		d.switchToLocked(panes[(at+step)%len(panes)])
-	}
-}
 
 // showNumber shows the pane that has this position in the list.
 func (d *display) showNumber(position int) {

@@ -194,6 +194,7 @@ func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {
 			case number == syscall.SIGWINCH:
 				if own := p.display.own; own != nil {
 					own.view.Resized()
+					p.display.driver.Resized()
 				}
 			case number == syscall.SIGINT && interrupts != nil && syncutil.IsClosed(p.welcomed):
 				syncutil.TrySend(interrupts, sig)

@@ -41,6 +41,8 @@ type Workspace struct {
 	Panes       []wire.Pane       `json:"panes,omitempty"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
 	Seen        time.Time         `json:"seen,omitzero"`
+	// Shown is set once the workspace has been on a terminal of this machine.
+	Shown bool `json:"shown,omitempty"`
 	// Account is the far user, by the host's word.
 	Account  string   `json:"account,omitempty"`
 	Policies Policies `json:"policies,omitzero"`
@@ -71,6 +73,7 @@ func (w *Workspace) Dialable(name string) error {
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
 	w.Daemon = ""
+	w.Shown = false
 	w.Panes = nil
 	w.Quarantined = nil
 	w.Forwards = nil

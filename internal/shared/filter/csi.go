@@ -114,6 +114,9 @@ func (f *Filter) privateModes(dst []byte, s *vt.Sequence) []byte {
 	for i := range s.Len() {
 		mode := s.Param(i, 0)
 		erase = erase || mode == 3
+		if mode == 2031 && f.options.NoSchemeReports {
+			continue
+		}
 		if f.changed.privateMode(mode, s.Final == 'h') {
 			dst = strconv.AppendInt(append(dst, separator...), int64(mode), 10)
 			separator = ";"

@@ -18,6 +18,8 @@ const maxClipboard = 1 << 20
 type Options struct {
 	Clipboard bool // OSC 52 writes pass
 	NoTitles  bool // the title is someone else's to set
+	// NoSchemeReports is set if mode 2031, the reports of a change of theme, is someone else's to switch.
+	NoSchemeReports bool
 	// MayCopy, if set, has the last word on each such write.
 	MayCopy func(text []byte) bool
 	// Notified and Copied, if set, are told of each notification and clipboard write that passes.

@@ -34,7 +34,9 @@ func TestAClearedEnvironmentStillReachesTheWorkspace(t *testing.T) {
 		tmux ls -F '#S'
 		TMUX= tmux has -t =mine && echo real
 		real ls -F '#S' \; kill-server`))
-	require.Len(t, w.records(events("server")), 1)
+	handOvers := w.records(events("server"))
+	require.Len(t, handOvers, 1)
+	assert.NotEmpty(t, handOvers[0].Flag)
 }
 
 func TestAPrivateServerIsBehindTheGateAndShownWhenAsked(t *testing.T) {
