@@ -126,7 +126,10 @@ func (sc *script) newClient() *client {
 func (sc *script) show() (err error) {
 	c := sc.attached
 	for c.exitMessage == "" && err == nil {
-		err = sc.showFront(c)
+		if sc.mustMove() {
+			return sc.move(&movedCall{client: c})
+		}
+		sc.movably(func() { err = sc.showFront(c) })
 	}
 	sc.leave()
 	if !errors.Is(err, shimapi.ErrDetached) {
@@ -172,6 +175,9 @@ func (sc *script) showFront(c *client) (err error) {
 	ctx, cancel := context.WithCancel(sc.ctx)
 	defer cancel()
 	c.interrupt = cancel
+	if sc.inv.EndInput != nil {
+		defer context.AfterFunc(s.servers.moving, cancel)()
+	}
 	showing := shimapi.Showing{
 		Pane: c.showing, ReadOnly: c.flags.readOnly, ReportFocus: s.model.ServerOptions.On("focus-events"),
 		Keys:    func(input []byte) ([]byte, bool) { return s.takeKeys(c, input) },

@@ -14,7 +14,7 @@ import (
 
 func inputCommands() []command {
 	return []command{{
-		name: "send-keys", alias: "send", flags: "FHlMN:Rt:X", max: many, target: paneTarget,
+		name: "send-keys", onlyTypes: true, alias: "send", flags: "FHlMN:Rt:X", max: many, target: paneTarget,
 		yields: true, holdsPane: true,
 		usage: "[-FHlMRX] [-N repeat-count] [-t target-pane] key ...",
 		note:  "A long line is never cut by the tty. No pane is ever in a mode, so -X fails.",

@@ -144,7 +144,12 @@ func runShell(c *call) error {
 			grant.Done(err)
 			return err
 		}
-		return c.showJob(grant, job)
+		if !c.has('b') {
+			return c.showJob(grant, job)
+		}
+		var err error
+		c.script.movably(func() { err = c.showJob(grant, job) }) // nothing follows it, and the next daemon leaves it running
+		return err
 	})
 }
 

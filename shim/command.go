@@ -38,6 +38,8 @@ type command struct {
 	// holdsPane marks one that acts on its target's process; see hold.
 	yields, holdsPane bool
 	keepsTurnWith     string
+	// onlyTypes marks a command that takes a turn, but changes nothing that is saved.
+	onlyTypes bool
 	// ownHook marks a command whose after- hook is not simply run for its target.
 	ownHook bool
 

@@ -29,6 +29,8 @@ type control struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	writer sync.WaitGroup
+	// unfinished is the start of a line whose end goes to the next daemon. It is written as the input ends.
+	unfinished string
 
 	// The model's lock guards the rest.
 	// guard is the time, number and flags of the command whose reply is being gathered, or "".
@@ -51,26 +53,39 @@ func (sc *script) startControl(global lang.Global) error {
 	case global.NoEcho && sc.inv.Console == nil:
 		return errors.New("tcgetattr failed: Inappropriate ioctl for device")
 	}
-	c := &control{
-		from: sc.origin([]string{"-C"}), input: sc.inv.Stdin,
-		streams: map[*terminal]*controlStream{}, subscriptions: map[string]*subscription{}, windowSizes: map[int]extents{},
-	}
-	if global.NoEcho {
-		c.console = sc.inv.Console
-	}
-	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(sc.ctx))
+	c := &control{}
+	c.init(sc.origin([]string{"-C"}))
+	sc.connectControl(c, global.NoEcho)
+	return nil
+}
+
+func (c *control) init(from shimapi.Origin) {
+	*c = control{from: from, streams: map[*terminal]*controlStream{}, subscriptions: map[string]*subscription{}, windowSizes: map[int]extents{}}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.queue = newControlQueue(c.cancel)
+}
+
+// connectControl joins a control client to the script's streams, and with noEcho to its terminal.
+func (sc *script) connectControl(c *control, noEcho bool) {
 	inv := sc.inv
+	if inv.Stdin != nil {
+		c.input = io.MultiReader(strings.NewReader(c.unfinished), inv.Stdin)
+	}
+	c.unfinished = ""
+	if noEcho {
+		c.console = inv.Console
+	}
 	c.writer.Go(func() { c.writeTo(inv) })
 	sc.control = c
 	sc.inv.Stdin = nil // it carries commands, so `load-buffer -` cannot have it
-	return nil
 }
 
 // writeTo sends the queue to the client. Only this goroutine ever waits for one that is slow.
 func (c *control) writeTo(inv shimapi.Invocation) {
 	if c.console != nil {
 		c.console.SetRaw(true)
+	}
+	if c.console != nil && !inv.Resumes {
 		_, _ = io.WriteString(inv.Stdout, "\x1bP1000p") // a failure shows below
 	}
 	for text := c.queue.next(); len(text) > 0; text = c.queue.next() {
@@ -127,6 +142,7 @@ func (sc *script) guarded(run func() error) error {
 	}
 	c.openReply(sc)
 	err := sc.recovering(run)
+	sc.save()
 	if err == nil {
 		c.closeReply("%end")
 		return nil
@@ -151,10 +167,13 @@ func (sc *script) serveControl() {
 	waitsAtExit := false
 	if sc.attached != nil {
 		lines = make(chan string, controlReadAhead)
-		go c.readLines(lines, done) // its read ends with the call
+		go c.readLines(lines, done, sc.mustMove) // its read ends with the call
 		sc.ctx = c.ctx
-		for line := nextLine(c.ctx, lines); line != ""; line = nextLine(c.ctx, lines) {
-			_ = sc.run(func() error { return sc.runControlLine(line) }) // the client has been told
+		if inputEnded := sc.runControlLines(lines); inputEnded && sc.mustMove() {
+			_ = sc.run(func() error { return sc.move(&movedCall{client: sc.attached}) }) // it is no failure
+			c.queue.close()
+			c.writer.Wait()
+			return
 		}
 		sc.ctx = sc.server.ctx
 		_ = sc.run(func() error {
@@ -166,8 +185,9 @@ func (sc *script) serveControl() {
 	}
 	c.queue.end()
 	c.writer.Wait()
-	for waitsAtExit && nextLine(caller, lines) != "" {
-		continue
+	for waitsAtExit {
+		line, _ := nextLine(caller, lines)
+		waitsAtExit = line != ""
 	}
 	if c.console != nil {
 		_, _ = io.WriteString(sc.inv.Stdout, "\x1b\\") // the client may have gone
@@ -176,29 +196,52 @@ func (sc *script) serveControl() {
 	sc.status = status
 }
 
-// nextLine returns "" for an empty line, which detaches, and at any other end.
-func nextLine(ctx context.Context, lines <-chan string) string {
-	if ctx.Err() != nil {
-		return ""
+// runControlLines runs lines until one detaches the client, or something else does, or its input ends.
+func (sc *script) runControlLines(lines <-chan string) (inputEnded bool) {
+	if sc.inv.EndInput != nil {
+		defer context.AfterFunc(sc.server.servers.moving, sc.inv.EndInput)()
 	}
-	select {
-	case line := <-lines:
-		return line
-	case <-ctx.Done():
-		return ""
+	for {
+		line, inputEnded := nextLine(sc.ctx, lines)
+		if line == "" {
+			return inputEnded
+		}
+		_ = sc.run(func() error { return sc.runControlLine(line) }) // the client has been told
 	}
 }
 
-func (c *control) readLines(lines chan<- string, done <-chan struct{}) {
+// nextLine returns "" for an empty line, which detaches, and at any other end.
+func nextLine(ctx context.Context, lines <-chan string) (line string, inputEnded bool) {
+	if ctx.Err() != nil {
+		return "", false
+	}
+	select {
+	case line, open := <-lines:
+		return line, !open
+	case <-ctx.Done():
+		return "", false
+	}
+}
+
+func (c *control) readLines(lines chan<- string, done <-chan struct{}, isMoving func() bool) {
 	defer close(lines)
 	if c.input == nil {
 		return
 	}
 	scanner := bufio.NewScanner(c.input)
 	scanner.Buffer(nil, lang.MaxBytes)
+	split := bufio.ScanLines
 	if c.console != nil {
-		scanner.Split(scanTyped)
+		split = scanTyped
 	}
+	scanner.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		keepsRest := atEnd && isMoving()
+		advance, line, err := split(data, atEnd && !keepsRest)
+		if keepsRest && advance == 0 {
+			c.unfinished = string(data)
+		}
+		return advance, line, err
+	})
 	for scanner.Scan() {
 		select {
 		case lines <- scanner.Text():

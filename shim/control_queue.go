@@ -269,3 +269,12 @@ func (q *controlQueue) end() {
 	q.ended = true
 	q.changed.Broadcast()
 }
+
+// close takes nothing more, and adds no last line, since the client goes on with the next daemon.
+func (q *controlQueue) close() {
+	q.release()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.ended = true
+	q.changed.Broadcast()
+}

@@ -123,6 +123,12 @@ func (sc *script) runList(list lang.List) error {
 	}()
 	for _, sequence := range list {
 		for _, parsed := range sequence {
+			if sc.nested == 1 {
+				sc.position++
+			}
+			if sc.position <= sc.skipped && sc.nested == 1 {
+				continue
+			}
 			sc.steps++
 			if sc.steps > maxSteps {
 				return fmt.Errorf("%w (the limit is %d)", errTooLong, maxSteps)
@@ -157,6 +163,9 @@ func (sc *script) runCommand(parsed *lang.Command) error {
 
 func (c *call) execute() error {
 	sc := c.script
+	if c.cmd.onlyTypes {
+		defer func(before bool) { sc.unsaved = before }(sc.unsaved)
+	}
 	if !c.cmd.reads {
 		if err := sc.takeTurnFor(c.paneToHold); err != nil {
 			return err

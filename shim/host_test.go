@@ -13,6 +13,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -39,6 +40,8 @@ type fakeHost struct {
 	policy      authz.Policy
 	entries     []wire.Entry
 	panics      []any
+	// saved is what the server last gave Save. Its lock guards that.
+	saved []byte
 	// onStart, if set, is called by each Start.
 	onStart func(shimapi.Process)
 	// stall, if set, receives when a gated request arrives and again before it is answered.
@@ -47,7 +50,7 @@ type fakeHost struct {
 
 func newHost(t testing.TB) *fakeHost {
 	h := &fakeHost{t: t, policy: authz.DefaultPolicy(), next: 1, runs: map[relay.SurfaceID]relay.Run{0: 1}, terminals: map[relay.SurfaceID]*fakeTerminal{}}
-	h.Server = NewServer(shimapi.Config{Host: h, Name: "main", Workspace: testWorkspace, Socket: "/socket", Env: []string{"SHELL=/bin/sh"}})
+	h.Server = NewServer(shimapi.Config{Host: h, Save: h.save, Name: "main", Workspace: testWorkspace, Socket: "/socket", Env: []string{"SHELL=/bin/sh"}})
 	require.NoError(t, h.StartLead(shimapi.Process{Command: []string{"lead"}, Dir: "/"}, 200, 50))
 	t.Cleanup(h.Close)
 	return h
@@ -170,6 +173,22 @@ func (h *fakeHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, e
 		<-ctx.Done()
 	}
 	return shimapi.Exit{Code: 1}, nil
+}
+
+func (h *fakeHost) save(fields func(*archive.Archive)) {
+	h.saved = archive.Save(h.saved[:0], nil, fields)
+}
+
+func (h *fakeHost) KeptTerminal(id relay.SurfaceID) (shimapi.Terminal, relay.Run) {
+	if t := h.terminals[id]; t != nil && !t.closed {
+		return t, h.runs[id]
+	}
+	return nil, 0
+}
+
+func (h *fakeHost) AdoptJob(job shimapi.Job) func(context.Context) (shimapi.Exit, error) {
+	job.Command = []string{"hang"}
+	return func(ctx context.Context) (shimapi.Exit, error) { return h.RunJob(ctx, job) }
 }
 
 func (h *fakeHost) Clipboard(shimapi.Origin, []byte) {}

@@ -23,6 +23,7 @@ func (s *Server) RestartLead(id relay.SurfaceID, process shimapi.Process) (relay
 		}
 		at := atPane(cmp.Or(s.model.Pane(id), panes[0]))
 		process.Shell = at.session.Options.String("default-shell")
+		process.IsLead = true
 		process.Session = at.session.ID
 		if at.pane.ID != id {
 			var err error

@@ -101,6 +101,10 @@ func play(t *testing.T, seed int, next func(chooser) string) (commands, states [
 	h := newHost(t)
 	c := chooser{rand.New(rand.NewPCG(uint64(seed), 0)), h.model}
 	for line := "new -d -s t -x 200 -y 100 cat"; len(commands) < 60; line = next(c) {
+		if seed%2 == 1 { // a daemon may be replaced between any two calls
+			h.restart()
+			c.model = h.model
+		}
 		out, _, _ := h.invoke(t.Context(), shimapi.Invocation{Argv: []string{"source", "-"}, Stdin: strings.NewReader(line + "\n" + dump)})
 		if len(c.panes()) == 0 || slices.ContainsFunc(c.panes(), tooSmall) {
 			break

@@ -36,6 +36,12 @@ type script struct {
 	output  []chunk
 	pending int // bytes in output
 	hasTurn bool
+	// unsaved is set if the script may have made a change since the servers were last saved.
+	unsaved bool
+	// position counts the commands of the call's own arguments. The first skipped of them ran in the daemon before.
+	position, skipped int
+	// hasMoved is set once the call is to go on in the next daemon.
+	hasMoved bool
 	// keepsTurn is set once a command has tested or set what later ones may rely on, until the turn is next released.
 	keepsTurn bool
 	// hold is nil while the script holds no pane.
@@ -74,6 +80,7 @@ func (s *Server) newScript(ctx context.Context, inv shimapi.Invocation) *script 
 // run takes the lock for body and reports its error. Then it releases the turn and delivers the output.
 func (sc *script) run(body func() error) error {
 	sc.server.lock.Lock()
+	sc.server.servers.work.add(1)
 	err := sc.recovering(body)
 	sc.report(err)
 	sc.report(sc.recovering(func() error {
@@ -84,7 +91,9 @@ func (sc *script) run(body func() error) error {
 	sc.releasePanes()
 	hooksRan := sc.runEventHooks()
 	sc.server.servers.endIfUnused(sc.server)
+	sc.save()
 	sc.releaseTurn()
+	sc.server.servers.work.add(-1)
 	sc.server.lock.Unlock()
 	sc.flush()
 	if hooksRan != nil {
@@ -110,6 +119,7 @@ func (sc *script) takeTurn() error {
 	if !sc.hasTurn {
 		return errGone
 	}
+	sc.unsaved = true
 	return nil
 }
 
@@ -142,6 +152,7 @@ func (sc *script) wait(block func()) {
 	sc.releaseOutput()
 	sc.releasePanes()
 	sc.runEventHooks()
+	sc.save()
 	sc.releaseTurn()
 	sc.server.lock.without(func() {
 		sc.flush()

@@ -54,6 +54,8 @@ type Server struct {
 	messages  messageLog
 	bindings  bindings
 	popups    popupList
+	// moved has the calls that are on their way to the next daemon, or from the one before.
+	moved []*movedCall
 	// holding has the observers that keep a new pane's output back from control clients.
 	holding []*observer
 	// focused has the panes that clients had the focus on when hooks were last due.
@@ -72,6 +74,7 @@ func NewServer(config shimapi.Config) *Server {
 	s := newServer(context.Background(), config, newModelLock())
 	s.background = &sync.WaitGroup{}
 	s.servers = &serverSet{main: s, private: map[string]*Server{}, ended: socketSet{}, handedOver: socketSet{}}
+	s.servers.moving, s.servers.startMoving = context.WithCancel(context.Background())
 	s.model.ServerOptions.Put("focus-events", "on")
 	if shell := environ.Get(config.Env, "SHELL"); executable(shell) {
 		s.model.SessionOptions.Put("default-shell", shell)
@@ -121,10 +124,13 @@ func (s *Server) StartLead(process shimapi.Process, cols, rows int) error {
 
 func clampSize(n int) int { return max(1, min(n, workspace.MaxSize)) }
 
-// Run carries out one run of the `tmux` program and returns its exit status, or shimapi.HandOver.
+// Run carries out one run of the `tmux` program and returns its exit status, shimapi.HandOver or shimapi.Again.
 func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 	sc := s.newScript(ctx, inv)
 	_ = sc.run(func() error { // the client has been told
+		if inv.Resumes {
+			return sc.resume()
+		}
 		if inv.Route != nil {
 			return sc.runRouted(*inv.Route)
 		}
@@ -137,6 +143,9 @@ func (s *Server) Run(ctx context.Context, inv shimapi.Invocation) int {
 		sc.serveControl()
 	} else if sc.attached != nil {
 		_ = sc.run(sc.show) // the client has been told
+	}
+	if sc.hasMoved {
+		return shimapi.Again
 	}
 	sc.server.endUnattached()
 	return sc.status

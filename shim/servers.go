@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"context"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,10 @@ type serverSet struct {
 	privateWindows    int
 	// ending is set once the user has killed the workspace.
 	ending bool
+	// moving ends when the daemon is about to be replaced.
+	moving      context.Context
+	startMoving context.CancelFunc
+	work        workCount
 }
 
 // socketSet forgets all that it holds when it is full.

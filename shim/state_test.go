@@ -1,7 +1,7 @@
 package shim
 
 import (
-	"errors"
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -35,19 +35,22 @@ func TestStalledBlocksDelayOtherChangesOnce(t *testing.T) {
 }
 
 func TestWaitChannelsKeepOnlyWhatIsInUse(t *testing.T) {
-	channels, gone := waitChannels{}, errors.New("gone")
-	leave := func(<-chan struct{}) error { return gone }
-	wait := func(ch *channel) error { return ch.wait(leave) }
-	require.NoError(t, channels.use("a", func(ch *channel) error { ch.signal(); return nil }))
-	require.NoError(t, channels.use("a", wait), "an earlier signal counts")
-	require.ErrorIs(t, channels.use("a", wait), gone)
-	assert.Empty(t, channels)
+	h := newHost(t)
+	gone, leave := context.WithCancel(t.Context())
+	leave()
+	h.source("wait -S a; wait a")
+	_, _, status := h.invoke(gone, shimapi.Invocation{Argv: []string{"wait", "a"}})
+	assert.Equal(t, 1, status, "an earlier signal counts once")
+	assert.Empty(t, h.channels)
 
-	require.NoError(t, channels.use("b", func(ch *channel) error { return ch.lock(leave) }))
-	require.ErrorIs(t, channels.use("b", func(ch *channel) error {
-		return ch.lock(func(<-chan struct{}) error { ch.unlock(); return gone })
-	}), gone)
-	assert.Empty(t, channels, "a lock that was passed to a client that had gone is free")
+	h.source("wait -L b")
+	require.ErrorIs(t, h.channels.use("b", func(ch *channel) error {
+		wake := make(chan struct{})
+		ch.lockers = append(ch.lockers, wake)
+		ch.unlock()
+		return ch.leave(true, wake, errGone)
+	}), errGone)
+	assert.Empty(t, h.channels, "a lock that was passed to a client that had gone is free")
 }
 
 func TestHookQueueIsBoundedAndHasOneRunner(t *testing.T) {

@@ -15,9 +15,6 @@ type channel struct {
 	waiters, lockers  []chan struct{}
 }
 
-// blocker returns once wake is closed, or with an error if its caller has gone.
-type blocker func(wake <-chan struct{}) error
-
 func (w waitChannels) use(name string, change func(*channel) error) error {
 	ch := w[name]
 	if ch == nil {
@@ -39,22 +36,37 @@ func (ch *channel) signal() {
 	ch.waiters = nil
 }
 
-func (ch *channel) wait(block blocker) error {
-	if ch.signalled {
+func (ch *channel) queue(locks bool) *[]chan struct{} {
+	if locks {
+		return &ch.lockers
+	}
+	return &ch.waiters
+}
+
+// wait returns once the channel has been signalled or, with locks, once the script has its lock.
+func (ch *channel) wait(sc *script, name string, locks bool) error {
+	switch {
+	case locks && !ch.locked:
+		ch.locked = true
+		return nil
+	case !locks && ch.signalled:
 		ch.signalled = false
 		return nil
 	}
-	_, err := waitInQueue(&ch.waiters, block)
-	return err
+	wake := make(chan struct{})
+	*ch.queue(locks) = append(*ch.queue(locks), wake)
+	return ch.leave(locks, wake, sc.awaitChannel(name, locks, wake))
 }
 
-func (ch *channel) lock(block blocker) error {
-	if !ch.locked {
-		ch.locked = true
-		return nil
+// leave takes a script out of its queue when its wait has ended with err, which it returns. One that has moved stays.
+func (ch *channel) leave(locks bool, wake chan struct{}, err error) error {
+	if errors.Is(err, errMoved) {
+		return err
 	}
-	woken, err := waitInQueue(&ch.lockers, block)
-	if woken && err != nil {
+	queue := ch.queue(locks)
+	woken := !slices.Contains(*queue, wake)
+	*queue = except(*queue, wake)
+	if locks && woken && err != nil {
 		ch.unlock() // the lock was passed to a client that had gone
 	}
 	return err
@@ -68,17 +80,8 @@ func (ch *channel) unlock() {
 	}
 }
 
-// waitInQueue waits until it is woken or block fails, or both.
-func waitInQueue(queue *[]chan struct{}, block blocker) (woken bool, err error) {
-	wake := make(chan struct{})
-	*queue = append(*queue, wake)
-	err = block(wake)
-	woken = !slices.Contains(*queue, wake)
-	*queue = except(*queue, wake)
-	return woken, err
-}
-
 func waitFor(c *call) error {
+	defer func() { c.script.unsaved = true }()
 	return c.server.channels.use(c.args[0], func(ch *channel) error {
 		switch {
 		case c.has('S'):
@@ -86,7 +89,7 @@ func waitFor(c *call) error {
 		case c.has('L') && c.script.inv.Stdout == nil:
 			return errors.New("not able to lock")
 		case c.has('L'):
-			return ch.lock(c.script.await)
+			return ch.wait(c.script, c.args[0], true)
 		case c.has('U') && !ch.locked:
 			return fmt.Errorf("channel %s not locked", c.args[0])
 		case c.has('U'):
@@ -94,7 +97,7 @@ func waitFor(c *call) error {
 		case c.script.inv.Stdout == nil:
 			return errors.New("not able to wait")
 		default:
-			return ch.wait(c.script.await)
+			return ch.wait(c.script, c.args[0], false)
 		}
 		return nil
 	})

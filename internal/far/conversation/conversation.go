@@ -15,10 +15,23 @@ import (
 	"tethermux/internal/shared/procinfo"
 )
 
-// Note is the part of Claude Code's sessions/PID.json that outlives the process. It holds no secret.
+// Note is the part of Claude Code's sessions/PID.json that outlives the process, with what else it takes
+// to return to the conversation. It holds no secret.
 type Note struct {
 	ID  string `json:"sessionId"`
 	Dir string `json:"cwd"`
+	// Mode is the permission mode that the lead last showed, if it has shown one.
+	Mode string `json:"mode,omitempty"`
+	// Start is zero in a note that an earlier release wrote.
+	Start Start `json:"start,omitzero"`
+}
+
+// Start says how a lead was started.
+type Start struct {
+	Dir string `json:"dir"`
+	// Args is a hash of its arguments, and Mode the permission mode that they asked for.
+	Args string `json:"args"`
+	Mode string `json:"mode,omitempty"`
 }
 
 // ConfigDir returns Claude Code's folder, for a process with this environment.

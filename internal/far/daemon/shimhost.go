@@ -33,6 +33,20 @@ func (h shimHost) NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) 
 	return keptTerminal{Terminal: h.daemon.panes.Open(id, cols, rows, historyLimit), id: id, daemon: h.daemon}
 }
 
+// KeptTerminal implements shimapi.Host.
+func (h shimHost) KeptTerminal(id relay.SurfaceID) (shimapi.Terminal, relay.Run) {
+	t := h.daemon.panes.Get(id)
+	if t == nil {
+		return nil, 0
+	}
+	return keptTerminal{Terminal: t, id: id, daemon: h.daemon}, h.daemon.panes.Run(id)
+}
+
+// AdoptJob implements shimapi.Host.
+func (h shimHost) AdoptJob(job shimapi.Job) func(context.Context) (shimapi.Exit, error) {
+	return h.daemon.spawner.AdoptJob(job)
+}
+
 // RunJob implements shimapi.Host.
 func (h shimHost) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, error) {
 	return h.daemon.spawner.RunJob(ctx, job)

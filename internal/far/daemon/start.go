@@ -16,6 +16,7 @@ import (
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/places"
 	"tethermux/internal/far/proc"
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
@@ -152,7 +153,11 @@ func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, Agent: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
-	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env})
+	models, err := saved.Open(children, "model", 256<<10)
+	if err != nil {
+		return nil, err
+	}
+	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env, Save: saved.NewDocument(models).Save})
 	d.updates.model = d.tmux
 	d.updates.panes = d.panes
 	d.updates.last = d.admitter.Last

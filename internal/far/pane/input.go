@@ -2,10 +2,18 @@ package pane
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
+	"tethermux/internal/far/saved"
+	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/rawio"
 	"tethermux/relay"
 )
@@ -41,6 +49,8 @@ type queuedInput struct {
 // input writes to a PTY in order, and never blocks its callers.
 type input struct {
 	pty *ptyPair
+	// store keeps the queue for the next daemon.
+	store *saved.Store
 	// editorBy is the time until which a line editor is expected.
 	editorBy time.Time
 
@@ -49,6 +59,12 @@ type input struct {
 	unread int
 	// column counts the bytes since the last line end. While the queue is not empty, only its writer uses it.
 	column int
+	// queued counts the bytes that have ever been in the queue.
+	queued int
+
+	// writing is held for each write from the queue, and guards delivered, which counts the bytes that have left it.
+	writing   sync.Mutex
+	delivered int
 }
 
 // write queues data. It calls taken, if that is set, with each number of bytes that has left the queue.
@@ -67,13 +83,77 @@ func (in *input) write(data []byte, from source, taken func(n int)) error {
 		}
 	}
 	if len(data) > 0 {
-		in.unread += len(data)
-		in.queue = append(in.queue, queuedInput{bytes.Clone(data), from, taken})
-		if len(in.queue) == 1 {
-			go in.drain()
-		}
+		p := queuedInput{bytes.Clone(data), from, taken}
+		in.store.Write(saved.Archived(in.key(in.queued), p.archive))
+		in.enqueueLocked(p)
 	}
 	return nil
+}
+
+func (in *input) enqueueLocked(p queuedInput) {
+	in.unread += len(p.data)
+	in.queued += len(p.data)
+	in.queue = append(in.queue, p)
+	if len(in.queue) == 1 {
+		go in.drain()
+	}
+}
+
+func (p *queuedInput) archive(a *archive.Archive) {
+	a.Bytes(&p.data)
+	a.Bool((*bool)(&p.from))
+}
+
+// key names input by the count of the bytes before it, so that the keys are in order.
+func (in *input) key(start int) string { return fmt.Sprintf("%s%020d", in.keyPrefix(), start) }
+
+// keyPrefix sets the run's keys apart from those of the run before, which may still be ending.
+func (in *input) keyPrefix() string { return inputPrefix + in.pty.name + " " }
+
+// deliveredKey says how far the queue has been written.
+func (in *input) deliveredKey() string { return inputPrefix + in.pty.name }
+
+// resume queues what the daemon before had not written yet.
+func (in *input) resume() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	_, _ = in.store.Load(in.deliveredKey(), func(a *archive.Archive) { archive.Int(a, &in.delivered) }) // its version is the record's
+	in.queued = in.delivered
+	for _, key := range in.store.Keys(in.keyPrefix()) {
+		var p queuedInput
+		_, _ = in.store.Load(key, p.archive) // as above
+		start, _ := strconv.Atoi(strings.TrimPrefix(key, in.keyPrefix()))
+		p.data = p.data[min(max(in.queued-start, 0), len(p.data)):]
+		in.store.Write(saved.Change{Key: key})
+		if len(p.data) > 0 {
+			in.store.Write(saved.Archived(in.key(in.queued), p.archive))
+			in.enqueueLocked(p)
+		}
+	}
+}
+
+// put writes bytes of the queue, and then extra ones that are not counted as such.
+func (in *input) put(data []byte, extra ...byte) error {
+	counted := len(data)
+	if len(extra) > 0 {
+		data = slices.Concat(data, extra)
+	}
+	var failure error
+	err := in.pty.raw.Write(func(fd uintptr) (done bool) {
+		in.writing.Lock()
+		defer in.writing.Unlock()
+		for len(data) > 0 {
+			var n int
+			if n, failure = syscall.Write(int(fd), data); failure != nil {
+				return !errors.Is(failure, syscall.EAGAIN)
+			}
+			in.delivered += min(n, counted)
+			data, counted = data[n:], max(counted-n, 0)
+			in.store.Write(saved.Archived(in.deliveredKey(), func(a *archive.Archive) { archive.Int(a, &in.delivered) }))
+		}
+		return true
+	})
+	return cmp.Or(err, failure)
 }
 
 func (in *input) drain() {
@@ -87,6 +167,7 @@ func (in *input) drain() {
 			p.taken(len(p.data))
 		}
 		in.mu.Lock()
+		in.store.Write(saved.Change{Key: in.key(in.queued - in.unread)})
 		in.queue[0] = queuedInput{}
 		in.queue = in.queue[1:]
 		in.unread -= len(p.data)
@@ -100,7 +181,7 @@ func (in *input) deliver(p queuedInput) error {
 			n = in.fitting(data)
 		}
 		in.advance(data[:n])
-		if _, err := in.pty.master.Write(data[:n]); err != nil || n == len(data) {
+		if err := in.put(data[:n]); err != nil || n == len(data) {
 			return err
 		}
 		if err := in.breakLine(data[n]); err != nil {
@@ -139,13 +220,11 @@ func (in *input) breakLine(next byte) error {
 			return err
 		case d.unread > 0:
 		case !d.canonical:
-			_, err = in.pty.master.Write([]byte{next})
-			return err
+			return in.put([]byte{next})
 		case time.Now().After(in.editorBy):
 			// After a byte, the end-of-file character hands the line over as it is, and ends nothing.
 			// An editor that started later would see it as a NUL, hence the wait.
-			_, err = in.pty.master.Write([]byte{next, d.eof})
-			return err
+			return in.put([]byte{next}, d.eof)
 		}
 		time.Sleep(pause)
 	}

@@ -3,6 +3,8 @@ package pane
 import (
 	"sync"
 
+	"tethermux/internal/far/saved"
+	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
@@ -13,6 +15,10 @@ type inputCount struct {
 
 	mu   sync.Mutex
 	seen link.Position
+}
+
+func (c *inputCount) archive(a *archive.Archive) {
+	archive.Int(a, &c.terminal, (*uint64)(&c.seen))
 }
 
 // Keyboard passes one view's input to a pane, less what an earlier view has brought.
@@ -46,6 +52,7 @@ func (k *Keyboard) Press(keys []byte, taken func(n int)) {
 	fresh := k.count.seen.Fresh(&k.offset, keys)
 	taken(len(keys) - len(fresh))
 	if len(fresh) > 0 {
+		k.terminal.saver.store.Write(saved.Archived(keysKey, k.count.archive)) // so that the next daemon types none twice
 		k.terminal.Press(fresh, taken)
 	}
 }

@@ -65,7 +65,7 @@ func (t *Terminal) wakeReaderLocked() {
 
 // readLocked takes one batch from the PTY. The lock keeps batches in order.
 func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
-	if t.run != r || t.closed {
+	if t.run != r || t.closed || t.paused.Load() {
 		return 0, syscall.EIO
 	}
 	buf := readBuffers.Get().(*[link.MaxChunk]byte)
@@ -109,8 +109,10 @@ func (t *Terminal) replyLocked(r *run) {
 
 // readLastOutput reads what a process wrote before it exited, whatever the views' credit.
 func (t *Terminal) readLastOutput(r *run) {
-	if r.pty == nil {
+	if r.pipes != nil {
 		r.pipes.drain()
+	}
+	if r.pty == nil {
 		return
 	}
 	_ = r.pty.raw.Control(func(fd uintptr) { // fails only if the pane has closed

@@ -6,10 +6,11 @@ import (
 	"os"
 	"syscall"
 
-	"tethermux/internal/shared/sock"
-
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"tethermux/internal/far/saved"
+	"tethermux/internal/shared/sock"
 )
 
 // ptyPair is an open pseudo-terminal.
@@ -22,21 +23,18 @@ type ptyPair struct {
 	input *input
 }
 
-func openPTY(cols, rows int, erase byte) (*ptyPair, error) {
+func openPTY(cols, rows int, erase byte, store *saved.Store) (*ptyPair, error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
 	defer master.Close()
-	p := &ptyPair{slave: slave, name: slave.Name()}
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		slave.Close()
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
-	p.input = &input{pty: p}
-	p.master = sock.Pollable(fd, "pty")
-	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
+	p := newPTY(fd, slave, store)
 	p.resize(cols, rows)
 	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
 		modes.Iflag |= unix.IUTF8
@@ -44,6 +42,13 @@ func openPTY(cols, rows int, erase byte) (*ptyPair, error) {
 		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, modes) // it only affects erasing
 	}
 	return p, nil
+}
+
+func newPTY(master int, slave *os.File, store *saved.Store) *ptyPair {
+	p := &ptyPair{master: sock.Pollable(master, "pty"), slave: slave, name: slave.Name()}
+	p.input = &input{pty: p, store: store}
+	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
+	return p
 }
 
 func (p *ptyPair) resize(cols, rows int) {

@@ -20,7 +20,7 @@ var (
 	errReplaced = errors.New("the pane was respawned meanwhile")
 )
 
-// run is one process in a pane. It has a pty, unless it is a lead on pipes.
+// run is one process in a pane. It has a pty or, as a lead, pipes. One that an earlier daemon started may have neither left.
 type run struct {
 	number  relay.Run
 	child   *proc.Child
@@ -35,6 +35,10 @@ type run struct {
 
 	// The terminal's lock guards these.
 	exited, reportingExit bool
+}
+
+func newRun(number relay.Run, command string) *run {
+	return &run{number: number, command: command, credited: make(chan struct{}, 1), hungUp: make(chan struct{})}
 }
 
 func (r *run) resize(cols, rows int) {
@@ -53,13 +57,14 @@ func (r *run) foreground() int {
 }
 
 // hangUp must not be called under the terminal's lock, since it waits for a read that may want it.
-func (r *run) hangUp() {
+func (t *Terminal) hangUp(r *run) {
 	r.hangUpOnce.Do(func() {
 		if r.pty != nil {
 			r.pty.close()
-		} else {
+		} else if r.pipes != nil {
 			r.pipes.Close()
 		}
+		t.spawner.Release(r.child)
 		close(r.hungUp)
 	})
 }
@@ -78,7 +83,7 @@ func (t *Terminal) Start(number relay.Run, process shimapi.Process) error {
 	unwanted, err := t.install(r)
 	if unwanted != nil {
 		t.spawner.End(unwanted.child)
-		unwanted.hangUp()
+		t.hangUp(unwanted)
 	}
 	t.events.Changed(t.id)
 	return err
@@ -89,17 +94,14 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 	if err != nil {
 		return nil, err
 	}
-	r := &run{
-		number: number, command: strings.TrimPrefix(filepath.Base(p.Argv[0]), "-"),
-		credited: make(chan struct{}, 1), hungUp: make(chan struct{}),
-	}
+	r := newRun(number, strings.TrimPrefix(filepath.Base(p.Argv[0]), "-"))
 	if t.id == relay.Lead && number == 1 && t.pipes.Open() {
 		r.pipes = t.pipes
 		r.child, err = t.pipes.start(t.life, p)
 		return r, err
 	}
 	cols, rows := t.size()
-	r.pty, err = openPTY(cols, rows, process.Erase)
+	r.pty, err = openPTY(cols, rows, process.Erase, t.saver.store)
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, err)
 	}
@@ -110,6 +112,7 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 		r.pty.close()
 		return nil, err
 	}
+	t.spawner.HoldFiles(r.child.Name, r.pty.master, r.pty.slave)
 	if editsLines(process, r.command) {
 		r.pty.input.editorBy = time.Now().Add(editorStart)
 	}
@@ -138,7 +141,10 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 		t.screen.Agent().TakeChanges()
 		t.agent.Started()
 		t.repaintLocked()
+		t.saver.screenChangedLocked()
+		t.saver.forgetInput()
 	}
+	t.saver.saveAllLocked()
 	return unwanted, nil
 }
 
@@ -156,21 +162,30 @@ func (t *Terminal) follow(r *run) {
 	}
 	t.readLastOutput(r)
 	t.mu.Lock()
+	if t.paused.Load() { // its last output may be unread, so the next daemon deals with the exit
+		t.mu.Unlock()
+		select {}
+	}
 	current := t.run == r && !t.closed
 	r.exited = current
 	r.reportingExit = current
 	if current {
 		t.agent.Exited(r.child.Exit.Status())
+		t.saver.saveAllLocked()
 	}
 	t.mu.Unlock()
-	r.hangUp()
-	if !current {
-		return
+	t.hangUp(r)
+	if current {
+		t.reportExit(r)
 	}
+}
+
+func (t *Terminal) reportExit(r *run) {
 	t.events.Exited(t.id, r.number, r.child.Exit)
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	r.reportingExit = false
-	t.mu.Unlock()
+	t.saver.saveAllLocked()
 }
 
 // editsLines reports whether a process is an interactive shell with a line editor.

@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"tethermux/internal/far/agents"
 	"tethermux/internal/far/proc"
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/screen"
@@ -55,6 +57,8 @@ type common struct {
 	runs    runCount
 	// reading is closed once output may be read.
 	reading chan struct{}
+	// paused is set once no more may be, since another daemon is to read the rest.
+	paused atomic.Bool
 }
 
 // NewSet returns an empty set. If pipes are open, the lead's first process runs on them.
@@ -62,7 +66,10 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
-	s.Agents = agents.NewSet(func(c agents.Change) { events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status}) }, events.Panicked)
+	s.Agents = agents.NewSet(func(c agents.Change) {
+		events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status})
+		go s.saveRecord(c.Pane)
+	}, events.Panicked)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()
@@ -75,7 +82,21 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 
 // Open adds an empty terminal, which stays until it is closed.
 func (s *Set) Open(id relay.SurfaceID, cols, rows, historyLimit int) *Terminal {
-	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: newScreen(cols, rows, historyLimit)}
+	store, _ := s.openStore(id) // the keeper has nothing under a new id
+	t := s.open(id, store, newScreen(cols, rows, historyLimit), historyLimit)
+	t.saver.saveRecord()
+	return t
+}
+
+func (s *Set) saveRecord(id relay.SurfaceID) {
+	if t := s.Get(id); t != nil {
+		t.saver.saveRecord()
+	}
+}
+
+func (s *Set) open(id relay.SurfaceID, store *saved.Store, shown *screen.Screen, historyLimit int) *Terminal {
+	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: shown}
+	t.saver = saver{t: t, store: store}
 	t.agent = s.Agents.Add(id, Control{t})
 	s.trimmer.Note(footprint.PaneWork)
 	t.life, t.endLife = context.WithCancelCause(context.Background())

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"sync"
 )
@@ -15,6 +16,8 @@ type tap struct {
 	changed sync.Cond
 	buf     bytes.Buffer
 	ended   bool
+	// idle is set while the reader waits, and so has passed on all that it has read.
+	idle bool
 }
 
 func newTap() *tap {
@@ -31,7 +34,7 @@ func (t *tap) write(data []byte) bool {
 	if !t.ended {
 		t.buf.Write(data)
 	}
-	t.changed.Signal()
+	t.changed.Broadcast()
 	return !t.ended
 }
 
@@ -40,7 +43,7 @@ func (t *tap) end() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = true
-	t.changed.Signal()
+	t.changed.Broadcast()
 }
 
 func (t *tap) Read(p []byte) (int, error) {
@@ -50,7 +53,10 @@ func (t *tap) Read(p []byte) (int, error) {
 		if t.ended {
 			return 0, io.EOF
 		}
+		t.idle = true
+		t.changed.Broadcast()
 		t.changed.Wait()
+		t.idle = false
 	}
 	return t.buf.Read(p)
 }
@@ -58,4 +64,14 @@ func (t *tap) Read(p []byte) (int, error) {
 func (t *tap) Close() error {
 	t.end()
 	return nil
+}
+
+// awaitIdle returns once the reader has passed on all that was written, or ctx ends.
+func (t *tap) awaitIdle(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() { t.write(nil) })()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for (!t.idle || t.buf.Len() > 0) && !t.ended && ctx.Err() == nil {
+		t.changed.Wait()
+	}
 }

@@ -25,6 +25,9 @@ const (
 	hangUpStatus = 128 + int(syscall.SIGHUP)
 )
 
+// hungUp is the exit that hangUpStatus stands for.
+var hungUp = shimapi.Exit{Signal: syscall.SIGHUP}
+
 // Terminal is one pane's screen, views and current run. Only Start blocks.
 type Terminal struct {
 	*common
@@ -37,6 +40,7 @@ type Terminal struct {
 
 	mu     sync.Mutex
 	screen *screen.Screen
+	saver  saver
 	traits screen.Traits
 	// keptBack is output that waits while expectsTraits is set.
 	expectsTraits bool
@@ -114,13 +118,14 @@ func (t *Terminal) Close() {
 	t.views = nil
 	t.mu.Unlock()
 	t.events.Closed(last, r != nil)
+	t.saver.store.Drop()
 	if r == nil {
 		return
 	}
 	if !spare {
 		t.spawner.End(r.child)
 	}
-	r.hangUp()
+	t.hangUp(r)
 }
 
 // closeViews marks the terminal as closed, ends its views and taps, and reports whether it was open.
@@ -183,6 +188,7 @@ func (t *Terminal) Print(output []byte) {
 // showLocked gives at most link.MaxChunk bytes to the screen and its views.
 func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
+	t.saver.screenChangedLocked()
 	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
 	if t.ownSize != nil { // the output is drawn for a size that no viewer has
 		c = chunk{data: c.signals, onlySignals: true}
@@ -255,6 +261,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		return
 	}
 	t.screen.Resize(cols, rows)
+	t.saver.saveRecordLocked()
 	t.trimmer.Note(footprint.PaneWork)
 	if t.run != nil {
 		t.run.resize(cols, rows)
@@ -277,6 +284,7 @@ func (t *Terminal) SetTitle(title string) {
 		s.SetTitle(title)
 		t.name = title
 		t.agent.Named(title)
+		t.saver.saveRecordLocked()
 	})
 	t.events.Changed(t.id)
 }
@@ -285,7 +293,11 @@ func (t *Terminal) SetTitle(title string) {
 func (t *Terminal) Inspect(f func(*screen.Screen)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	history := t.screen.HistorySize()
 	f(t.screen)
+	if t.screen.HistorySize() != history {
+		t.saver.screenChangedLocked()
+	}
 }
 
 // Tap implements shimapi.Terminal.

@@ -1,8 +1,6 @@
 package pane
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"tethermux/internal/shared/screen"
@@ -17,10 +15,7 @@ const (
 
 // shrink has every screen take less memory.
 func (s *Set) shrink() {
-	s.mu.Lock()
-	open := slices.Collect(maps.Values(s.terminals))
-	s.mu.Unlock()
-	for _, t := range open {
+	for _, t := range s.all() {
 		start, more := t.shrinkSome()
 		for mark := start; more && mark <= start+maxShrinkScroll; {
 			time.Sleep(shrinkPause)
@@ -33,5 +28,9 @@ func (s *Set) shrink() {
 func (t *Terminal) shrinkSome() (mark screen.Mark, more bool) {
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
-	return t.screen.Mark(), t.screen.Shrink()
+	more = t.screen.Shrink()
+	if more { // the saved screen shrinks with it
+		t.saver.screenChangedLocked()
+	}
+	return t.screen.Mark(), more
 }

@@ -27,8 +27,8 @@ const (
 // Child is a process that leads a Unix session of its own.
 type Child struct {
 	PID int
-	// name is what the keeper knows it by.
-	name string
+	// Name is what the keeper knows it by, and the next daemon adopts it by.
+	Name string
 	pane relay.SurfaceID
 	// Exit is set when Done is closed.
 	Exit shimapi.Exit
@@ -43,14 +43,22 @@ type Children struct {
 	// Limits apply to every child. They are set before the first.
 	Limits login.Limits
 
-	keeper keeper.Conn
+	// Before is how the daemon before this one ended. It is nil in a workspace's first daemon.
+	Before *shimapi.Exit
+
+	// Warned, if set, is given what the user should be told. It must not block.
+	Warned func(text string)
+
+	keeper      keeper.Conn
+	memoryKills memoryKills
+	scopes      scopes
 	// sending keeps messages to the keeper whole.
 	sending sync.Mutex
 
 	mu      sync.Mutex
 	changed sync.Cond
 	// kept is what the keeper held when this daemon started, and nobody has taken yet.
-	kept map[string][]int
+	kept map[string]kept
 	// starting holds the children that the keeper has been asked for, by name.
 	starting map[string]pendingStart
 	running  map[int]*Child
@@ -58,20 +66,6 @@ type Children struct {
 	ending map[*Child]time.Time
 	// orphaned is set once the keeper has died.
 	orphaned bool
-}
-
-// NewChildren learns what a keeper holds, and from then on listens to it.
-func NewChildren(conn keeper.Conn) *Children {
-	cs := &Children{
-		keeper: conn, kept: map[string][]int{}, starting: map[string]pendingStart{},
-		running: map[int]*Child{}, ending: map[*Child]time.Time{},
-	}
-	cs.changed.L = &cs.mu
-	for m, err := conn.Receive(); err == nil && m.Word(0) == keeper.Kept; m, err = conn.Receive() {
-		cs.kept[m.Word(1)] = m.Files
-	}
-	go cs.listen()
-	return cs
 }
 
 // PaneOf returns the pane that a process runs in, as the kernel tells it.
@@ -156,14 +150,19 @@ func (cs *Children) escalateLocked(c *Child, members []int) {
 	}
 	switch since := cs.ending[c]; {
 	case len(members) == 0:
-		delete(cs.ending, c)
+		cs.endedLocked(c)
 	case since.IsZero():
 		cs.ending[c] = time.Now()
 		send(syscall.SIGHUP)
 		send(syscall.SIGCONT)
 	case time.Since(since) > 2*killGrace: // not ours to kill, or stuck in the kernel
-		delete(cs.ending, c)
+		cs.endedLocked(c)
 	case time.Since(since) > killGrace:
 		send(syscall.SIGKILL)
 	}
+}
+
+func (cs *Children) endedLocked(c *Child) {
+	delete(cs.ending, c)
+	go cs.Drop(c.Name)
 }

@@ -1,6 +1,9 @@
 package proc
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // wrap has bash set the limits and then become the program, since no other process can set them here.
 func (cs *Children) wrap(p Program) Program {
@@ -14,4 +17,7 @@ func (cs *Children) wrap(p Program) Program {
 }
 
 // confine has nothing to do: the child is running, and macOS has no order of kills to set.
-func (cs *Children) confine(*Child) {}
+func (cs *Children) confine(context.Context, *Child, Program, bool) {}
+
+// scopes is for systemd.
+type scopes struct{}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"os"
 	"strconv"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tethermux/internal/far/login"
-	"tethermux/relay"
 )
 
 // When memory runs out, the kernel kills the process with the most of it, after adding oom_score_adj in thousandths
@@ -33,7 +33,7 @@ var ownOOMScore = sync.OnceValue(func() int {
 func (cs *Children) wrap(p Program) Program { return p }
 
 // confine sets the limits of a child that waits to execute its program.
-func (cs *Children) confine(c *Child) {
+func (cs *Children) confine(ctx context.Context, c *Child, p Program, isPane bool) {
 	// Go has raised the keeper's limit on open files, which breaks programs that use select. The profile's own replaces this.
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // the resource exists
@@ -43,10 +43,13 @@ func (cs *Children) confine(c *Child) {
 		_ = unix.Prlimit(c.PID, limit.Resource, &unix.Rlimit{Cur: limit.Soft, Max: limit.Hard}, nil)
 	}
 	step := teammateOOMStep
-	if c.pane == relay.Lead {
+	if p.IsLead {
 		step = leadOOMStep
 	}
 	// The steps shrink with the room above our own score, which is high in some containers.
 	score := ownOOMScore() + step*min(maxOOMScore-ownOOMScore(), maxOOMScore)/maxOOMScore
 	_ = os.WriteFile("/proc/"+strconv.Itoa(c.PID)+"/oom_score_adj", []byte(strconv.Itoa(score)), 0) // a sandbox may have /proc read-only
+	if isPane {
+		cs.moveToScope(ctx, c, p.Env)
+	}
 }

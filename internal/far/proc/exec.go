@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -25,10 +26,15 @@ var errNoRoom = errors.New("the account is at its process limit (ulimit -u), or 
 type Program struct {
 	Path, Dir string
 	Argv, Env []string
+	// IsLead spares it until last when memory runs out.
+	IsLead bool
+	// job is the name of a job, which the next daemon leaves running.
+	job string
 }
 
 // Start runs p with the given stdin, stdout and stderr. If tty is set, stdin is its controlling
 // terminal. It blocks until the exec has succeeded or ctx has ended. The error is fit to show.
+// The keeper remembers the child and its exit until Release.
 func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, stdio [3]uintptr, tty bool) (*Child, error) {
 	if slices.ContainsFunc(slices.Concat(p.Argv, p.Env, []string{p.Dir, p.Path}), hasNUL) {
 		return nil, p.failed(syscall.EINVAL)
@@ -39,13 +45,13 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 	}
 	socket := sock.Pollable(pair[0], "child")
 	defer socket.Close()
-	c := &Child{name: rand.Text(), pane: pane, Done: make(chan struct{})}
-	err = cs.fork(c, []int{int(stdio[0]), int(stdio[1]), int(stdio[2]), pair[1]}, cs.startMessage(c.name, p, tty))
+	c := &Child{Name: cmp.Or(p.job, "process "+rand.Text()), pane: pane, Done: make(chan struct{})}
+	err = cs.fork(c, []int{int(stdio[0]), int(stdio[1]), int(stdio[2]), pair[1]}, cs.startMessage(c.Name, p, tty))
 	keeper.CloseAll(pair[1:])
 	if err != nil {
 		return nil, p.failed(err)
 	}
-	cs.confine(c)
+	cs.confine(ctx, c, p, tty)
 	stop := context.AfterFunc(ctx, func() { socket.Close() })
 	defer stop()
 	_, _ = socket.Write([]byte{0}) // a child that has failed already has said why
@@ -53,9 +59,11 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 	_, err = io.ReadFull(socket, failure[:])
 	switch {
 	case err == nil:
+		cs.Release(c)
 		return nil, p.explain(keeper.Failure{Step: keeper.Step(failure[0]), Errno: syscall.Errno(failure[1])})
 	case ctx.Err() != nil:
 		cs.Signal(c, syscall.SIGKILL)
+		cs.Release(c)
 		return nil, p.failed(context.Cause(ctx))
 	}
 	return c, nil

@@ -9,6 +9,7 @@ import (
 
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/procinfo"
 )
 
 const (
@@ -35,6 +36,42 @@ func Connect() (*Children, error) {
 	return NewChildren(conn), nil
 }
 
+// NewChildren learns what a keeper holds, and from then on listens to it.
+func NewChildren(conn keeper.Conn) *Children {
+	cs := &Children{
+		keeper: conn, kept: map[string]kept{}, starting: map[string]pendingStart{},
+		running: map[int]*Child{}, ending: map[*Child]time.Time{},
+	}
+	cs.changed.L = &cs.mu
+	cs.memoryKills.start(procinfo.MemoryKills)
+	m, err := conn.Receive()
+	for ; err == nil && m.Word(0) == keeper.Kept; m, err = conn.Receive() {
+		cs.inherit(m.Word(1), m.Number(2), m.Number(3), m.Files)
+	}
+	if status := m.Number(1); status != keeper.Running {
+		cs.Before = new(exitOf(syscall.WaitStatus(status)))
+	}
+	go cs.listen()
+	return cs
+}
+
+// Serving tells the keeper that this daemon has taken the workspace over.
+func (cs *Children) Serving() { cs.tell(nil, keeper.Serving) }
+
+// NameSuccessor has the keeper start that program once this daemon has exited.
+func (cs *Children) NameSuccessor(program string) error {
+	cs.sending.Lock()
+	defer cs.sending.Unlock()
+	return cs.keeper.Send(nil, keeper.Next, program)
+}
+
+// HasKeeper is false once the keeper has died.
+func (cs *Children) HasKeeper() bool {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return !cs.orphaned
+}
+
 // Launcher takes the socket to the link process that has started the workspace. Only the first daemon has one.
 func (cs *Children) Launcher() (*net.UnixConn, error) {
 	files := cs.Take(keeper.Launcher)
@@ -53,18 +90,6 @@ func (cs *Children) tell(files []int, words ...string) {
 	_ = cs.keeper.Send(files, words...)
 }
 
-// Take returns the descriptors that the keeper held under a name when this daemon started, once. The caller must close them.
-func (cs *Children) Take(name string) []int {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	files := cs.kept[name]
-	delete(cs.kept, name)
-	return files
-}
-
-// Drop has the keeper let go of what it holds under a name.
-func (cs *Children) Drop(name string) { cs.tell(nil, keeper.Drop, name) }
-
 // fork has the keeper carry out a Start message, and sets the child's PID.
 func (cs *Children) fork(c *Child, files []int, words []string) error {
 	answer := make(chan error, 1)
@@ -72,7 +97,7 @@ func (cs *Children) fork(c *Child, files []int, words []string) error {
 	if cs.orphaned {
 		answer <- errNoKeeper
 	} else {
-		cs.starting[c.name] = pendingStart{c, answer}
+		cs.starting[c.Name] = pendingStart{c, answer}
 	}
 	cs.mu.Unlock()
 	cs.tell(files, words...)
@@ -109,8 +134,8 @@ func (cs *Children) exitedLocked(pid int, exit shimapi.Exit) {
 	if c := cs.running[pid]; c != nil {
 		delete(cs.running, pid)
 		c.Exit = exit
+		c.Exit.ForMemory = exit.Status() == 128+int(syscall.SIGKILL) && cs.memoryKills.recent()
 		close(c.Done)
-		go cs.Drop(c.name)
 	}
 }
 
@@ -126,6 +151,7 @@ func (cs *Children) watchOrphans() {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	cs.orphaned = true
+	cs.Warn("the workspace's keeper process was killed: the panes run on, but no new one can start, and their exit statuses are lost")
 	for _, pending := range cs.starting {
 		pending.answer <- errNoKeeper
 	}

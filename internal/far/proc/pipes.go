@@ -19,6 +19,8 @@ type Pipes struct {
 	outputs            sync.WaitGroup
 	// idleLimit, once it is set, is how long an output may be idle before it counts as ended.
 	idleLimit atomic.Int64
+	// changed, if set, is called whenever the copying has closed one of ownEnds.
+	changed atomic.Pointer[func()]
 }
 
 // StartPiped is Start for a process whose streams are copied from and to the given ones.
@@ -45,7 +47,7 @@ func (p *Pipes) open(stdin io.Reader, stdout, stderr io.Writer) error {
 		case fd == 0 && stdin != nil:
 			childEnd, ownEnd, err = os.Pipe()
 			if err == nil {
-				go copyAndClose(ownEnd, stdin, ownEnd) // ends with stdin, which its owner closes
+				p.feed(ownEnd, stdin)
 			}
 		case to == nil:
 			childEnd, err = os.OpenFile(os.DevNull, os.O_RDWR, 0)
@@ -55,7 +57,7 @@ func (p *Pipes) open(stdin io.Reader, stdout, stderr io.Writer) error {
 		default:
 			ownEnd, childEnd, err = os.Pipe()
 			if err == nil {
-				p.outputs.Go(func() { copyAndClose(to, idleReader{ownEnd, &p.idleLimit}, ownEnd) })
+				p.drain(ownEnd, to)
 			}
 		}
 		if err != nil {
@@ -92,9 +94,19 @@ func (r idleReader) Read(p []byte) (int, error) {
 	return r.pipe.Read(p)
 }
 
-func copyAndClose(to io.Writer, from io.Reader, pipe *os.File) {
+// feed ends with from, which its owner closes.
+func (p *Pipes) feed(pipe *os.File, from io.Reader) { go p.copyAndClose(pipe, from, pipe) }
+
+func (p *Pipes) drain(pipe *os.File, to io.Writer) {
+	p.outputs.Go(func() { p.copyAndClose(to, idleReader{pipe, &p.idleLimit}, pipe) })
+}
+
+func (p *Pipes) copyAndClose(to io.Writer, from io.Reader, pipe *os.File) {
 	_, _ = io.Copy(to, from) // either end may leave; closing the pipe tells the child
 	pipe.Close()
+	if changed := p.changed.Load(); changed != nil {
+		(*changed)()
+	}
 }
 
 func closeAll(files []*os.File) {

@@ -34,6 +34,7 @@ func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Progra
 		s.Restore()
 	}
 	p.Dir = cmp.Or(process.Dir, "/")
+	p.IsLead = id == relay.Lead || process.IsLead
 	pane := "TMUX_PANE"
 	if id != relay.NoSurface {
 		pane += "=" + cmp.Or(process.Pane, id.String())

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tethermux/authz"
+	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -26,6 +27,8 @@ type Config struct {
 	Socket    string
 	// Env is the global environment: that of a far login shell.
 	Env []string
+	// Save keeps what fields names for the next daemon, in place of what it was given before.
+	Save func(fields func(*archive.Archive))
 }
 
 // Host is what the daemon does for the interpreter.
@@ -47,6 +50,10 @@ type Host interface {
 	Panicked(what string, value any)
 	// NewTerminal returns the empty terminal of a granted pane.
 	NewTerminal(id relay.SurfaceID, cols, rows, historyLimit int) Terminal
+	// KeptTerminal returns a pane's terminal as the daemon before has left it, with its latest run, or nil.
+	KeptTerminal(id relay.SurfaceID) (Terminal, relay.Run)
+	// AdoptJob connects the job with this Key, which the daemon before has left, to new streams. wait blocks as RunJob does.
+	AdoptJob(job Job) (wait func(context.Context) (Exit, error))
 	// RunJob runs a process outside any pane and blocks until it ends. Ending ctx kills it.
 	RunJob(ctx context.Context, job Job) (Exit, error)
 	// Clipboard offers text to the user's clipboard.
@@ -106,6 +113,8 @@ type Process struct {
 	Socket, Pane string
 	// Exec makes even a Command of one word an argv.
 	Exec bool
+	// IsLead marks a lead that starts in another pane than the first.
+	IsLead bool
 	// Erase, unless it is zero, is the terminal's erase character.
 	Erase byte
 }
@@ -113,6 +122,8 @@ type Process struct {
 // Job is a process for run-shell, if-shell or pipe-pane. A nil stream is /dev/null.
 type Job struct {
 	Process
+	// Key, if set, is a word that no other job has, by which the next daemon can adopt it.
+	Key    string
 	From   Origin
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -123,8 +134,17 @@ type Job struct {
 type Exit struct {
 	Code   int
 	Signal syscall.Signal
+	// ForMemory is set if the kernel is known to have killed it for lack of memory.
+	ForMemory bool
 	// Notice keeps a pane open whatever remain-on-exit says, and is shown below its last output.
 	Notice string
+}
+
+// Archive saves or loads the exit.
+func (e *Exit) Archive(a *archive.Archive) {
+	archive.Int(a, &e.Code, (*int)(&e.Signal))
+	a.Bool(&e.ForMemory)
+	a.String(&e.Notice)
 }
 
 // Status is the exit as a shell reports it.
@@ -197,6 +217,10 @@ type Invocation struct {
 	Stderr io.Writer
 	// Flush sends what Stdout has gathered. It may be nil, and may block.
 	Flush func()
+	// EndInput has the client keep the rest of its stdin for the next daemon, so that Stdin ends.
+	// It is nil for a client that cannot call again. Resumes is set in that second call.
+	EndInput func()
+	Resumes  bool
 	// Console is nil unless the client's stdin is a terminal.
 	Console Console
 	// Route is nil if the call names the workspace's own socket.
@@ -205,6 +229,9 @@ type Invocation struct {
 
 // HandOver is the status of an Invocation that is the real tmux's to carry out.
 const HandOver = int(wire.HandOver)
+
+// Again is the status of an Invocation that goes on in the next daemon, once its client has called that with Resumes.
+const Again = -2
 
 // Console is the terminal of a `tmux` client.
 type Console interface {

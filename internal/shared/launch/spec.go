@@ -7,6 +7,8 @@ type Spec struct {
 	Kind Kind `json:"kind,omitempty"`
 	// Resume has Claude Code return to the conversation that the workspace's last lead was in.
 	Resume bool `json:"resume,omitempty"`
+	// Fresh has it start a new one even if that lead was lost.
+	Fresh bool `json:"fresh,omitempty"`
 	// Dir is relative to the far home, which "~" also names.
 	Dir string `json:"dir,omitempty"`
 	// NearHome is the user's home on the near side, where their shell has expanded any "~" in
