@@ -91,9 +91,10 @@ type consoleView struct {
 // Show implements shimapi.Console.
 func (c *console) Show(ctx context.Context, showing shimapi.Showing) error {
 	v := &consoleView{
-		console: c, Showing: showing, terminal: c.panes.Get(showing.Pane), view: pane.NewFollower(c),
+		console: c, Showing: showing, terminal: c.panes.Get(showing.Pane),
 		allowed: filter.New(filter.Options{Clipboard: true}), mayType: !showing.ReadOnly,
 	}
+	v.view = pane.NewFollower(v.terminal, c)
 	if v.terminal == nil {
 		return nil
 	}
@@ -117,11 +118,11 @@ func (c *console) Show(ctx context.Context, showing shimapi.Showing) error {
 	c.write([]byte(strings.Repeat("\n", min(max(c.size.Rows-1, 0), maxScroll)) + screen.Clear))
 	c.caller.wantStdin()
 	defer func() {
-		v.terminal.Detach(v.view)
+		v.view.Detach()
 		c.write(append(v.allowed.Cleanup(), stopReportingFocus+"\r\n"...))
 		c.SetRaw(false)
 	}()
-	open := v.terminal.Attach(v.view, wire.Size{})
+	open := v.view.Attach(wire.Size{})
 	if !open {
 		return nil
 	}
@@ -205,7 +206,7 @@ func (v *consoleView) draw() {
 		queue = [][]byte{frame}
 	} else if v.framed {
 		queue = nil
-		v.terminal.Repaint(v.view)
+		v.view.Repaint()
 	}
 	v.framed = frame != nil
 	var out []byte
@@ -221,7 +222,7 @@ func (v *consoleView) draw() {
 		v.askedFocus = true
 	}
 	v.write(out)
-	v.terminal.Grant(v.view, received)
+	v.view.Grant(received)
 }
 
 func (c *console) write(data []byte) {

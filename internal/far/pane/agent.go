@@ -126,7 +126,7 @@ func (c Control) restoreSize() {
 	own := t.ownSize
 	t.ownSize = nil
 	t.resizeLocked(own.cols, own.rows)
-	t.repaintLocked()
+	t.views.repaint(t.screen)
 }
 
 // Viewed reports whether any terminal or pipe shows the pane.

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"tethermux/internal/shared/link"
@@ -29,6 +30,7 @@ func (v *View) fallBehind() {
 			v.overflow += len(c.data)
 		} else {
 			v.keepSignals(c.signals)
+			v.parts = screen.Parts{} // The terminal is not where the next part would go on.
 		}
 	}
 }
@@ -48,8 +50,22 @@ func (v *View) keepSignals(signals []byte) {
 	v.overflow += len(signals)
 }
 
-func (v *View) repaint(s *screen.Screen) {
-	v.fallBehind()
+// resized follows a change in the size of s. What the viewer got since its own size changed was drawn for the old one.
+func (v *View) resized(s *screen.Screen) {
+	if v.behind {
+		v.stale = true
+	} else {
+		// Once it has all that waits, the viewer has moved the same lines between grid and history as s.
+		first := len(v.pending)
+		s.PaintGrid(func(data []byte, reached screen.Mark) {
+			v.enqueue(chunk{data: bytes.Clone(data), reached: reached, restarts: len(v.pending) == first})
+			v.overflow += len(data)
+		})
+		v.pending[len(v.pending)-1].endsPainting = true
+	}
+	if v.overflow > maxPending && !v.behind {
+		v.fallBehind()
+	}
 	v.flush(s)
 }
 
@@ -59,7 +75,9 @@ func (v *View) paintsInParts() bool { return v.size.Cols > 0 && v.sink.Piece() >
 // catchUp queues the next painting of a view that is behind. A terminal cannot be given history
 // above what it has, so each part scrolls some in, and then draws the screen again.
 func (v *View) catchUp(s *screen.Screen) {
-	v.sink.Restart()
+	if !v.parts.Begun() {
+		v.sink.Restart()
+	}
 	if !v.paintsInParts() || v.blank && v.sink.LikelyFast() {
 		v.paint(s)
 		return
@@ -70,7 +88,7 @@ func (v *View) catchUp(s *screen.Screen) {
 	}
 	// As one frame, if it fits, so that the terminal is not left showing history.
 	var part chunk
-	whole := s.PaintPart(v.mark, budget, func(data []byte, reached screen.Mark) {
+	whole := s.PaintPart(&v.parts, v.mark, budget, func(data []byte, reached screen.Mark) {
 		if len(part.data)+len(data) > link.MaxChunk {
 			v.enqueue(part)
 			part = chunk{}
@@ -88,7 +106,7 @@ func (v *View) catchUp(s *screen.Screen) {
 // paint queues all that the view lacks.
 func (v *View) paint(s *screen.Screen) {
 	v.behind, v.stale, v.stalled, v.blank = false, false, false, false
-	s.Paint(v.mark, func(data []byte, reached screen.Mark) {
+	s.PaintPart(&v.parts, v.mark, math.MaxInt, func(data []byte, reached screen.Mark) {
 		v.enqueue(chunk{data: bytes.Clone(data), reached: reached})
 	})
 	if n := len(v.pending); n > 0 {
@@ -108,8 +126,9 @@ func (v *View) finish(s *screen.Screen) {
 		return
 	}
 	if v.behind {
-		v.sink.Restart()
+		first, continues := len(v.pending), v.parts.Begun()
 		v.paint(s)
+		v.pending[first].restarts = !continues
 	}
 	room := wire.Overdraft + v.credit
 	first := len(v.pending)

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"tethermux/internal/far/proc"
 )
 
 // OnInterrupt has f called, on a goroutine of its own, when Ctrl-C is next pressed while the process is dead.
@@ -22,18 +24,18 @@ func (t *Terminal) watchControlKeysLocked(input []byte, from source) {
 		go t.interrupted()
 		t.interrupted = nil
 	case !r.exited && hasControlKey(input, 'z') && r.foreground() == r.child.PID:
-		t.continueSoon(r, 250*time.Millisecond)
+		r.continueSoon(t.spawner.Children, 250*time.Millisecond)
 	}
 }
 
 // continueSoon does what `fg` would, for a program that has no shell above it. The kernel discards
 // the SIGTSTP that such a program sends itself, so nothing tells when it has begun to wait.
-func (t *Terminal) continueSoon(r *run, delay time.Duration) {
+func (r *run) continueSoon(children *proc.Children, delay time.Duration) {
 	const longest = 5 * time.Second
 	time.AfterFunc(delay, func() {
-		t.spawner.Signal(r.child, syscall.SIGCONT)
+		children.Signal(r.child, syscall.SIGCONT)
 		if delay < longest/2 {
-			t.continueSoon(r, 4*delay)
+			r.continueSoon(children, 4*delay)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/link"
-	"tethermux/internal/shared/rawio"
+	"tethermux/internal/shared/syncutil"
 )
 
 const (
@@ -21,23 +21,35 @@ const (
 // readBuffers are shared, so that an idle pane holds none.
 var readBuffers = sync.Pool{New: func() any { return new([link.MaxChunk]byte) }}
 
-// readOutput reads a run's PTY as fast as its views take the bytes.
-func (t *Terminal) readOutput(r *run) {
+// reader takes one run's output to its terminal. Methods whose names do not begin with read need the terminal's lock.
+type reader struct {
+	t *Terminal
+	r *run
+}
+
+// readOutput reads the run's PTY as fast as its views and searches take the bytes.
+func (o reader) readOutput() {
+	t, r := o.t, o.r
 	var wait time.Duration
 	var failure error
+	var full *tap
 	step := func(fd uintptr) (done bool) {
 		t.mu.Lock()
 		defer t.recoverAndUnlock()
 		done = true //nolint:wastedassign // it is the result after a panic, so that reading goes on
 		failure = nil
 		var limit int
-		limit, wait = t.allowanceLocked()
+		limit, wait = t.views.allowance()
 		if limit > 0 {
-			_, failure = t.readLocked(r, fd, limit)
+			_, failure = o.takeBatch(fd, limit)
 		}
+		full = firstFull(t.taps)
 		return !errors.Is(failure, syscall.EAGAIN)
 	}
 	for r.pty.raw.Read(step) == nil {
+		if full != nil {
+			full.awaitRoom()
+		}
 		if wait == 0 {
 			if failure != nil {
 				return
@@ -54,25 +66,23 @@ func (t *Terminal) readOutput(r *run) {
 	}
 }
 
-func (t *Terminal) wakeReaderLocked() {
-	if t.run != nil {
-		select {
-		case t.run.credited <- struct{}{}:
-		default:
-		}
+// wakeReader has the reader of a run, which may be nil, look at the views' credit again.
+func (r *run) wakeReader() {
+	if r != nil {
+		syncutil.TrySend(r.credited, struct{}{})
 	}
 }
 
-// readLocked takes one batch from the PTY. The lock keeps batches in order.
-func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
-	if t.run != r || t.closed || t.paused.Load() {
+// takeBatch takes one batch from the PTY. The lock keeps batches in order.
+func (o reader) takeBatch(fd uintptr, limit int) (int, error) {
+	if o.t.run != o.r || o.t.closed || o.t.paused.Load() {
 		return 0, syscall.EIO
 	}
 	buf := readBuffers.Get().(*[link.MaxChunk]byte)
 	defer readBuffers.Put(buf)
 	total := 0
 	for total < limit {
-		n, err := rawio.TryRead(fd, buf[total:limit])
+		n, err := syscall.Read(int(fd), buf[total:limit])
 		if n <= 0 && total == 0 {
 			if err == nil {
 				err = syscall.EIO
@@ -84,13 +94,15 @@ func (t *Terminal) readLocked(r *run, fd uintptr, limit int) (int, error) {
 			break
 		}
 	}
-	if !t.keepBackLocked(buf[:total]) {
-		t.takeOutputLocked(r, buf[:total])
+	kept := o.t.keepBackLocked(buf[:total])
+	if !kept {
+		o.show(buf[:total])
 	}
 	return total, nil
 }
 
-func (t *Terminal) takeOutputLocked(r *run, data []byte) {
+func (o reader) show(data []byte) {
+	t := o.t
 	t.activity = time.Now()
 	events := t.showLocked(data)
 	if t.observer != nil {
@@ -98,17 +110,18 @@ func (t *Terminal) takeOutputLocked(r *run, data []byte) {
 	}
 	t.trimmer.Note(len(data))
 	t.taps = slices.DeleteFunc(t.taps, func(tap *tap) bool { return !tap.write(data) })
-	t.replyLocked(r)
+	o.reply()
 }
 
-func (t *Terminal) replyLocked(r *run) {
-	if replies := t.screen.TakeReplies(); len(replies) > 0 {
-		_ = r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them
+func (o reader) reply() {
+	if replies := o.t.screen.TakeReplies(); len(replies) > 0 {
+		_ = o.r.pty.input.write(replies, pressed, nil) // a program that reads no answers loses them
 	}
 }
 
 // readLastOutput reads what a process wrote before it exited, whatever the views' credit.
-func (t *Terminal) readLastOutput(r *run) {
+func (o reader) readLastOutput() {
+	t, r := o.t, o.r
 	if r.pipes != nil {
 		r.pipes.drain()
 	}
@@ -120,7 +133,7 @@ func (t *Terminal) readLastOutput(r *run) {
 		defer t.recoverAndUnlock()
 		t.stopExpectingLocked()
 		for total := 0; total < maxDrain; {
-			n, err := t.readLocked(r, fd, link.MaxChunk)
+			n, err := o.takeBatch(fd, link.MaxChunk)
 			if err != nil {
 				return
 			}

@@ -103,7 +103,7 @@ func (s *saver) load(r record) error {
 	for _, pairs := range r.reports {
 		t.screen.Agent().Report(pairs)
 	}
-	t.name, t.fitted = r.name, r.fitted
+	t.name = r.name
 	t.activity, t.bell, t.typed = r.activity, r.bell, r.typed
 	if r.run == nil {
 		return nil

@@ -28,6 +28,7 @@ type run struct {
 	pipes   *Pipes
 	command string
 	started time.Time
+	lookup  foregroundLookup
 	// credited wakes the reader of the PTY, and hungUp is closed by hangUp.
 	credited   chan struct{}
 	hungUp     chan struct{}
@@ -140,7 +141,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 		t.screen.Reset()
 		t.screen.Agent().TakeChanges()
 		t.agent.Started()
-		t.repaintLocked()
+		t.views.repaint(t.screen)
 		t.saver.screenChangedLocked()
 		t.saver.forgetInput()
 	}
@@ -153,14 +154,14 @@ func (t *Terminal) follow(r *run) {
 	defer t.runs.done()
 	<-t.reading
 	if r.pty != nil {
-		go t.readOutput(r)
+		go reader{t, r}.readOutput()
 	}
 	select {
 	case <-r.child.Done:
 	case <-r.hungUp:
 		return
 	}
-	t.readLastOutput(r)
+	reader{t, r}.readLastOutput()
 	t.mu.Lock()
 	if t.paused.Load() { // its last output may be unread, so the next daemon deals with the exit
 		t.mu.Unlock()

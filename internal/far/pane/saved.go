@@ -44,7 +44,6 @@ type record struct {
 	size                  size
 	historyLimit          int
 	name, title           string
-	fitted                bool
 	activity, bell, typed time.Time
 	// reports are the program's own, as agentstate.Tracker takes them.
 	reports []string
@@ -67,7 +66,6 @@ type runRecord struct {
 func (r *record) archive(a *archive.Archive) {
 	archive.Int(a, &r.size.cols, &r.size.rows, &r.historyLimit)
 	a.String(&r.name, &r.title)
-	a.Bool(&r.fitted)
 	a.Time(&r.activity, &r.bell, &r.typed)
 	archive.Slice(a, &r.reports, a.Text)
 	archive.JSON(a, &r.agent)
@@ -132,7 +130,7 @@ func (s *saver) saveAllLocked() {
 func (s *saver) recordLocked() saved.Change {
 	t := s.t
 	r := record{
-		historyLimit: t.historyLimit, name: t.name, title: t.screen.Title(), fitted: t.fitted,
+		historyLimit: t.historyLimit, name: t.name, title: t.screen.Title(),
 		activity: t.activity, bell: t.bell, typed: t.typed, reports: t.screen.Agent().Records(), agent: t.agent.Saved(),
 	}
 	r.size.cols, r.size.rows = t.screen.Size()

@@ -20,7 +20,7 @@ const (
 
 // Search implements agents.Terminal. The output is read as well as the screen, since text can scroll past between two looks.
 func (c Control) Search(matches func(text []byte, isPart bool) bool) (found <-chan struct{}, finish func()) {
-	output := c.t.Tap()
+	output := newTap(c.t, true)
 	matched := make(chan struct{})
 	finished := make(chan struct{})
 	go func() {

@@ -26,8 +26,8 @@ const (
 )
 
 // SetSight tells whether v is Focused, Seen or Hidden now.
-func (t *Terminal) SetSight(v *View, sight Priority) {
-	t.changeView(v, func() {
+func (v *View) SetSight(sight Priority) {
+	v.change(func() {
 		v.told = sight
 		v.toldAt = time.Now()
 		if v.sight() == Hidden && v.overflow >= v.hiddenBacklog() {
@@ -37,17 +37,18 @@ func (t *Terminal) SetSight(v *View, sight Priority) {
 }
 
 // NoteInput tells that v has sent input.
-func (t *Terminal) NoteInput(v *View) {
-	t.changeView(v, func() { v.inputAt = time.Now() })
+func (v *View) NoteInput() {
+	v.change(func() { v.inputAt = time.Now() })
 }
 
-// changeView calls change with the lock held, and sends what v then can.
-func (t *Terminal) changeView(v *View, change func()) {
+// change calls change with the lock held, and sends what v then can.
+func (v *View) change(change func()) {
+	t := v.terminal
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
 	change()
 	if !t.closed && slices.Contains(t.views, v) {
-		t.wakeReaderLocked()
+		t.run.wakeReader()
 		v.flush(t.screen)
 	}
 }

@@ -3,6 +3,8 @@ package pane
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -53,14 +55,14 @@ func (s *slowView) Admit(Priority, int) bool {
 
 func (s *slowView) give(turns int) {
 	s.turns = turns
-	s.term.Grant(s.view, 0)
+	s.view.Grant(0)
 	s.turns = 0
 }
 
 // write is a program's, and returns what it could not write without waiting.
 func (s *slowView) write(text string) (rest string) {
 	for text != "" {
-		n, _ := s.term.allowanceLocked()
+		n, _ := s.term.views.allowance()
 		if n == 0 {
 			break
 		}
@@ -77,8 +79,8 @@ func newSlowView(before string) *slowView {
 	s.Screen = screen.New(cols, lines, history)
 	s.term = openUntrimmed(Events{Bell: func(relay.SurfaceID) {}, Agent: func(wire.Pane) {}}, cols, lines, history)
 	s.term.Print([]byte(before))
-	s.view = NewView(s, wire.Open{Credit: 1 << 30})
-	s.term.Attach(s.view, wire.Size{Cols: cols, Rows: lines})
+	s.view = NewView(s.term, s, wire.Open{Credit: 1 << 30})
+	s.view.Attach(wire.Size{Cols: cols, Rows: lines})
 	return s
 }
 
@@ -131,12 +133,12 @@ func TestOnlyAFreshWordThatItIsHiddenLetsAProgramRunAhead(t *testing.T) {
 	rest := s.write(text)
 	require.NotEmpty(t, rest, "a view in sight paces its program")
 
-	s.term.SetSight(s.view, Hidden)
+	s.view.SetSight(Hidden)
 	s.view.toldAt = time.Now().Add(-sightLife)
 	rest = s.write(rest)
 	require.NotEmpty(t, rest, "the user may have gone to it since")
 
-	s.term.SetSight(s.view, Hidden)
+	s.view.SetSight(Hidden)
 	assert.Empty(t, s.write(rest))
 	s.give(math.MaxInt)
 	assert.True(t, rows(s.term.screen) == rows(s.Screen))
@@ -144,15 +146,15 @@ func TestOnlyAFreshWordThatItIsHiddenLetsAProgramRunAhead(t *testing.T) {
 
 func TestAViewThatIsTypedIntoIsNotHidden(t *testing.T) {
 	s := newSlowView("")
-	s.term.NoteInput(s.view)
-	s.term.SetSight(s.view, Hidden)
+	s.view.NoteInput()
+	s.view.SetSight(Hidden)
 	assert.NotEmpty(t, s.write(numbered(0, 10_000)))
 }
 
 func TestSignalsOfSkippedOutputArriveOnceAndFirst(t *testing.T) {
 	signals := []string{"\x1b]9;built\x1b\\", "\x1b]777;notify;a;b\x1b\\", "\x1b]52;c;" + strings.Repeat("QUJD", 50_000) + "\x1b\\", "\a"}
 	s := newSlowView("")
-	s.term.SetSight(s.view, Hidden)
+	s.view.SetSight(Hidden)
 	s.view.toldAt = time.Now().Add(time.Hour)
 	s.write(signals[0] + numbered(0, 5000) + "\x1bPtmux;" + strings.ReplaceAll(signals[1], "\x1b", "\x1b\x1b") + "\x1b\\" + signals[2] + signals[3])
 	require.True(t, s.view.behind)
@@ -184,7 +186,7 @@ func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
 			},
 			"turns": func(t *rapid.T) { s.give(rapid.IntRange(1, 5).Draw(t, "turns")) },
 			"sight": func(t *rapid.T) {
-				s.term.SetSight(s.view, rapid.SampledFrom([]Priority{Focused, Seen, Hidden}).Draw(t, "sight"))
+				s.view.SetSight(rapid.SampledFrom([]Priority{Focused, Seen, Hidden}).Draw(t, "sight"))
 			},
 		})
 		for ; unwritten != ""; unwritten = s.write(unwritten) {
@@ -192,5 +194,26 @@ func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
 		}
 		s.give(math.MaxInt)
 		require.True(t, rows(s.term.screen) == rows(s.Screen))
+	})
+}
+
+func TestResizesWhileHistoryFollowsLoseAndRepeatNoLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newSlowView(numbered(0, 900))
+		s.nearby = rapid.Bool().Draw(t, "nearby")
+		s.give(1)
+		for range 3 {
+			size := wire.Size{Cols: 40, Rows: rapid.IntRange(4, 30).Draw(t, "rows")}
+			s.Resize(size.Cols, size.Rows)
+			s.give(rapid.IntRange(0, 1).Draw(t, "parts drawn for the old size"))
+			s.view.Fit(size)
+			s.give(rapid.IntRange(0, 1).Draw(t, "parts drawn for the new size"))
+			if !s.view.behind {
+				s.give(math.MaxInt)
+			}
+		}
+		s.give(math.MaxInt)
+		lines := regexp.MustCompile(`line \d+`)
+		require.True(t, slices.Equal(lines.FindAllString(rows(s.term.screen), -1), lines.FindAllString(rows(s.Screen), -1)))
 	})
 }

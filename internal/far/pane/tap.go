@@ -7,8 +7,12 @@ import (
 	"sync"
 )
 
-// maxTapped is how far a pipe-pane command may lag before it is cut off.
-const maxTapped = 64 << 20
+const (
+	// maxTapped is how far a pipe-pane command may lag before it is cut off.
+	maxTapped = 64 << 20
+	// maxUnsearched is how far a search may lag before the program waits for it.
+	maxUnsearched = 256 << 10
+)
 
 // tap is a queue of bytes whose writer never blocks.
 type tap struct {
@@ -16,14 +20,43 @@ type tap struct {
 	changed sync.Cond
 	buf     bytes.Buffer
 	ended   bool
+	// paces is set for a reader that never stops, and must miss nothing.
+	paces bool
 	// idle is set while the reader waits, and so has passed on all that it has read.
 	idle bool
 }
 
-func newTap() *tap {
-	t := &tap{}
-	t.changed.L = &t.mu
-	return t
+// newTap returns a tap that gets all of the later output of t.
+func newTap(t *Terminal, paces bool) *tap {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	added := &tap{paces: paces, ended: t.closed}
+	added.changed.L = &added.mu
+	t.taps = append(t.taps, added)
+	return added
+}
+
+func (t *tap) isFullLocked() bool { return t.paces && !t.ended && t.buf.Len() > maxUnsearched }
+
+// firstFull returns a tap that the program should wait for, or nil.
+func firstFull(taps []*tap) *tap {
+	for _, t := range taps {
+		t.mu.Lock()
+		full := t.isFullLocked()
+		t.mu.Unlock()
+		if full {
+			return t
+		}
+	}
+	return nil
+}
+
+func (t *tap) awaitRoom() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.isFullLocked() {
+		t.changed.Wait()
+	}
 }
 
 // write reports whether the tap wants more.
@@ -58,6 +91,7 @@ func (t *tap) Read(p []byte) (int, error) {
 		t.changed.Wait()
 		t.idle = false
 	}
+	t.changed.Broadcast()
 	return t.buf.Read(p)
 }
 

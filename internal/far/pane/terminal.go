@@ -12,7 +12,6 @@ import (
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/link"
-	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -46,9 +45,8 @@ type Terminal struct {
 	expectsTraits bool
 	keptBack      []byte
 	run           *run // nil before the first start
-	// views are in the order in which they last gave a size.
-	views []*View
-	taps  []*tap
+	views         views
+	taps          []*tap
 	// observer may be nil.
 	observer shimapi.Observer
 	// inputCount is that of the last near terminal to open a view.
@@ -57,10 +55,8 @@ type Terminal struct {
 	held    *heldKeyboard
 	ownSize *size
 	// name is the last title that a command gave.
-	name        string
-	interrupted func() // see OnInterrupt
-	// fitted is set once a view has given the size.
-	fitted                bool
+	name                  string
+	interrupted           func() // see OnInterrupt
 	activity, bell, typed time.Time
 	closed                bool
 	// kernelEchoDue is set from a key that the kernel echoes until the next output.
@@ -86,15 +82,9 @@ func (t *Terminal) recoverAndUnlock() {
 	t.screen = newScreen(cols, rows, t.historyLimit)
 	t.screen.SetTraits(t.traits)
 	for _, v := range t.views {
-		v.mark = 0
+		v.mark, v.parts = 0, screen.Parts{}
 	}
-	t.repaintLocked()
-}
-
-func (t *Terminal) repaintLocked() {
-	for _, v := range t.views {
-		v.repaint(t.screen)
-	}
+	t.views.repaint(t.screen)
 }
 
 // Done is closed when the terminal is.
@@ -214,7 +204,7 @@ func (t *Terminal) showLocked(data []byte) screen.Events {
 func (t *Terminal) Resize(cols, rows int) {
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
-	if !t.fitted {
+	if _, fitted := t.views.size(); !fitted {
 		t.resizeLocked(cols, rows)
 	}
 }
@@ -245,7 +235,7 @@ func (t *Terminal) setTraits(traits screen.Traits) {
 	t.traits = traits
 	t.screen.SetTraits(traits)
 	if t.run != nil && t.run.pty != nil {
-		t.replyLocked(t.run)
+		reader{t, t.run}.reply()
 	}
 	t.stopExpectingLocked()
 }
@@ -267,14 +257,9 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 		t.run.resize(cols, rows)
 	}
 	for _, v := range t.views {
-		if v.size.Cols == 0 && !v.follows {
-			continue
+		if v.size.Cols > 0 || v.follows {
+			v.resized(t.screen)
 		}
-		if !v.behind && len(v.pending) == 0 { // lines have moved between grid and history, in the viewer too
-			v.mark = t.screen.Mark()
-		}
-		// What the viewer got since its size changed was drawn for the old one.
-		v.repaint(t.screen)
 	}
 }
 
@@ -301,16 +286,7 @@ func (t *Terminal) Inspect(f func(*screen.Screen)) {
 }
 
 // Tap implements shimapi.Terminal.
-func (t *Terminal) Tap() io.ReadCloser {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	tap := newTap()
-	if t.closed {
-		tap.end()
-	}
-	t.taps = append(t.taps, tap)
-	return tap
-}
+func (t *Terminal) Tap() io.ReadCloser { return newTap(t, false) }
 
 // Info implements shimapi.Terminal.
 func (t *Terminal) Info() shimapi.TerminalInfo {
@@ -324,24 +300,6 @@ func (t *Terminal) Info() shimapi.TerminalInfo {
 		}
 	}
 	return info
-}
-
-// Foreground implements shimapi.Terminal.
-func (t *Terminal) Foreground() (command, dir string) {
-	r := t.current()
-	if r == nil {
-		return "", ""
-	}
-	if !r.child.Exited() {
-		command, dir = procinfo.Describe(r.foreground())
-		if command == "" {
-			command, dir = procinfo.Describe(r.child.PID) // the group's leader has exited
-		}
-	}
-	if command == "" {
-		command = r.command
-	}
-	return command, dir
 }
 
 // Describe fills in what the model does not know of a pane.

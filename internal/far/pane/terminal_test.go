@@ -132,14 +132,14 @@ func TestTypedLineIsNotCutAtTheKernelsLimit(t *testing.T) {
 func TestSizeGoesBackWhenASecondViewLeaves(t *testing.T) {
 	f := newFixture(t)
 	require.NoError(t, f.Start(1, shell(`while read line; do echo "$line $(stty size)"; done`)))
-	first := NewView(discard{}, wire.Open{Credit: 1 << 20})
-	second := NewView(discard{}, wire.Open{Credit: 1 << 20})
-	f.Attach(first, wire.Size{Cols: 100, Rows: 30})
-	f.Attach(second, wire.Size{Cols: 40, Rows: 12})
-	f.Fit(second, wire.Size{})
+	first := NewView(f.Terminal, discard{}, wire.Open{Credit: 1 << 20})
+	second := NewView(f.Terminal, discard{}, wire.Open{Credit: 1 << 20})
+	first.Attach(wire.Size{Cols: 100, Rows: 30})
+	second.Attach(wire.Size{Cols: 40, Rows: 12})
+	second.Fit(wire.Size{})
 	f.Press([]byte("both\r"), func(int) {})
 	f.shows("both 12 40")
-	f.Detach(second)
+	second.Detach()
 	f.Press([]byte("one\r"), func(int) {})
 	f.shows("one 30 100")
 }
@@ -160,7 +160,7 @@ func (faulty) Output(data []byte, _ screen.Mark) {
 
 func TestPanicClearsTheScreenAndSparesTheProcess(t *testing.T) {
 	f := newFixture(t)
-	f.Attach(NewView(faulty{}, wire.Open{Credit: 1 << 20}), wire.Size{Cols: 80, Rows: 24})
+	NewView(f.Terminal, faulty{}, wire.Open{Credit: 1 << 20}).Attach(wire.Size{Cols: 80, Rows: 24})
 	require.NoError(t, f.Start(1, shell(`printf poison; read line; echo "got $line"`)))
 	assert.Equal(t, "cleared the screen of pane %1", <-f.panics)
 	require.NoError(t, f.Type([]byte("more\r")))

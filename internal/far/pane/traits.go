@@ -41,7 +41,7 @@ func (t *Terminal) stopExpectingLocked() {
 	t.keptBack = nil
 	t.expectsTraits = false
 	if len(data) > 0 && !t.closed {
-		t.takeOutputLocked(t.run, data)
+		reader{t, t.run}.show(data)
 	}
 }
 

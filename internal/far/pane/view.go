@@ -17,72 +17,22 @@ const (
 	maxPending = 1 << 20
 )
 
-// Sink is where a view's bytes go. No method blocks.
-type Sink interface {
-	// Output gives bytes, and the mark that they reach.
-	Output(data []byte, reached screen.Mark)
-	// Restart says that a painting follows, whatever came before.
-	Restart()
-	// Painted says that the last output has ended a painting.
-	Painted()
-	// Closing says that the pane is closing, and that only its last output follows.
-	Closing()
-	Link
-}
-
-// Link is what a sink shares with others.
-type Link interface {
-	// Admit reports whether a view that has so many bytes waiting may send once now. If not, Terminal.Grant follows.
-	Admit(priority Priority, waiting int) bool
-	// Piece is how much to send at a time, or zero if the link is not the limit.
-	Piece() int
-	// LikelyFast reports whether the link is a short one that has not proved slow, though it may not be measured yet.
-	LikelyFast() bool
-	// Moved is when the link last delivered anything.
-	Moved() time.Time
-	// Backlogged says that the view has more than it can send, so that it matters whether it is in sight.
-	Backlogged()
-}
-
-// NoLink is the Link of a sink on this machine, which credit alone paces.
-type NoLink struct{}
-
-// Painted implements Sink.
-func (NoLink) Painted() {}
-
-// Closing implements Sink.
-func (NoLink) Closing() {}
-
-// Admit implements Link.
-func (NoLink) Admit(Priority, int) bool { return true }
-
-// Piece implements Link.
-func (NoLink) Piece() int { return 0 }
-
-// LikelyFast implements Link.
-func (NoLink) LikelyFast() bool { return true }
-
-// Moved implements Link.
-func (NoLink) Moved() time.Time { return time.Time{} }
-
-// Backlogged implements Link.
-func (NoLink) Backlogged() {}
-
 type chunk struct {
 	data    []byte
 	reached screen.Mark
 	// signals are those that end in data; see screen.KeepSignals. With onlySignals, data is those of skipped output.
 	signals     []byte
 	onlySignals bool
-	// endsPainting is set on the last chunk of one.
-	endsPainting bool
+	// restarts is set on the first chunk of a painting that follows other chunks, and endsPainting on the last chunk of any.
+	restarts, endsPainting bool
 }
 
 func (c chunk) hasSignals() bool { return c.onlySignals || len(c.signals) > 0 }
 
-// View is one terminal that shows a pane. The lock of the pane's Terminal guards it.
+// View is one terminal that shows a pane. The lock of the pane's Terminal guards it, and its exported methods take that.
 type View struct {
-	sink Sink
+	terminal *Terminal
+	sink     Sink
 	// lead is set if the view outlives the pane, and so wants its last output.
 	lead bool
 	// size is zero unless the view is a terminal.
@@ -104,26 +54,23 @@ type View struct {
 	told            Priority
 	toldAt, inputAt time.Time
 	mark            screen.Mark
+	parts           screen.Parts
 }
 
-// NewView returns a view that starts as open asks.
-func NewView(sink Sink, open wire.Open) *View {
-	return &View{sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
+// NewView returns a view of t that starts as open asks, once it is attached.
+func NewView(t *Terminal, sink Sink, open wire.Open) *View {
+	return &View{terminal: t, sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
 }
 
 // NewFollower returns a view for a terminal that takes the pane at whatever size it has.
-func NewFollower(sink Sink) *View {
-	v := NewView(sink, wire.Open{Credit: link.MaxChunk})
+func NewFollower(t *Terminal, sink Sink) *View {
+	v := NewView(t, sink, wire.Open{Credit: link.MaxChunk})
 	v.follows = true
 	return v
 }
 
-// Repaint paints the screen for v again.
-func (t *Terminal) Repaint(v *View) {
-	t.mu.Lock()
-	defer t.recoverAndUnlock()
-	v.repaint(t.screen)
-}
+// Repaint paints the screen again.
+func (v *View) Repaint() { v.change(v.fallBehind) }
 
 // allowance is how many bytes the view can take now.
 func (v *View) allowance() int {
@@ -170,6 +117,9 @@ func (v *View) send(c chunk) {
 		v.mark = c.reached
 	}
 	v.moved = time.Now()
+	if c.restarts {
+		v.sink.Restart()
+	}
 	v.sink.Output(c.data, v.mark)
 	if c.endsPainting {
 		v.sink.Painted()
@@ -244,7 +194,8 @@ func (v *View) flush(s *screen.Screen) {
 
 // Attach paints the screen for v, and passes it all later output. It reports whether the terminal is still open.
 // A zero size means that the view is not a terminal.
-func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
+func (v *View) Attach(size wire.Size) (open bool) {
+	t := v.terminal
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
 	if t.closed {
@@ -252,7 +203,11 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	}
 	open = true
 	v.moved = time.Now()
-	t.fitLocked(v, size)
+	upToDate := v.mark != 0 && v.mark == t.screen.Mark()
+	v.fit(size)
+	if upToDate { // A terminal that was resized without a link has moved the same lines as the screen just did.
+		v.mark = t.screen.Mark()
+	}
 	t.views = append(t.views, v) // only now, so that the resize does not paint it too
 	switch {
 	case t.screen.Pristine():
@@ -267,14 +222,15 @@ func (t *Terminal) Attach(v *View, size wire.Size) (open bool) {
 	return open
 }
 
-// Fit gives the terminal the size of a view, which need not be attached yet. A zero size changes nothing.
-func (t *Terminal) Fit(v *View, size wire.Size) {
-	t.mu.Lock()
-	defer t.recoverAndUnlock()
-	t.fitLocked(v, size)
+// Fit gives the terminal the view's size. A zero size changes nothing.
+func (v *View) Fit(size wire.Size) {
+	v.terminal.mu.Lock()
+	defer v.terminal.recoverAndUnlock()
+	v.fit(size)
 }
 
-func (t *Terminal) fitLocked(v *View, size wire.Size) {
+func (v *View) fit(size wire.Size) {
+	t := v.terminal
 	if size.Cols <= 0 || size.Rows <= 0 {
 		return
 	}
@@ -282,37 +238,54 @@ func (t *Terminal) fitLocked(v *View, size wire.Size) {
 	if i := slices.Index(t.views, v); i >= 0 {
 		t.views = append(slices.Delete(t.views, i, i+1), v)
 	}
-	t.fitted = true
 	t.resizeLocked(size.Cols, size.Rows)
 }
 
 // Detach ends a view. The terminal goes back to the latest size of those that remain.
-func (t *Terminal) Detach(v *View) {
+func (v *View) Detach() {
+	t := v.terminal
 	t.mu.Lock()
 	defer t.recoverAndUnlock()
 	t.views = slices.DeleteFunc(t.views, func(other *View) bool { return other == v })
-	t.wakeReaderLocked()
-	for _, other := range slices.Backward(t.views) {
-		if other.size.Cols > 0 {
-			t.resizeLocked(other.size.Cols, other.size.Rows)
-			return
-		}
+	t.run.wakeReader()
+	if size, ok := t.views.size(); ok {
+		t.resizeLocked(size.Cols, size.Rows)
 	}
 }
 
 // Grant lets v be sent n more bytes, and has it try its sink again.
-func (t *Terminal) Grant(v *View, n int) {
-	t.changeView(v, func() {
+func (v *View) Grant(n int) {
+	v.change(func() {
 		v.credit += n
 		v.moved = time.Now()
 	})
 }
 
-// allowanceLocked is how much may be read from the PTY now. If that is nothing, wait is
+// views are those of one terminal, in the order in which they last gave a size.
+type views []*View
+
+// size returns the latest size that any of them gave.
+func (vs views) size() (wire.Size, bool) {
+	for _, v := range slices.Backward(vs) {
+		if v.size.Cols > 0 {
+			return v.size, true
+		}
+	}
+	return wire.Size{}, false
+}
+
+func (vs views) repaint(s *screen.Screen) {
+	for _, v := range vs {
+		v.fallBehind()
+		v.flush(s)
+	}
+}
+
+// allowance is how much may be read from the PTY now. If that is nothing, wait is
 // how long until a view is left behind.
-func (t *Terminal) allowanceLocked() (n int, wait time.Duration) {
+func (vs views) allowance() (n int, wait time.Duration) {
 	n = link.MaxChunk
-	for _, v := range t.views {
+	for _, v := range vs {
 		if v.allowance() == 0 {
 			if left := v.stallLimit() - v.stillFor(); left > 0 {
 				v.sink.Backlogged()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"tethermux/internal/far/proc"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -30,8 +31,8 @@ func (m *mirror) Restart() {}
 func watched(credit int, size wire.Size) (*Terminal, *View, *mirror) {
 	t := openUntrimmed(Events{}, 20, 10, 100)
 	m := &mirror{Screen: screen.New(20, 10, 100)}
-	v := &View{sink: m, credit: credit}
-	t.Attach(v, size)
+	v := &View{terminal: t, sink: m, credit: credit}
+	v.Attach(size)
 	return t, v, m
 }
 
@@ -44,19 +45,19 @@ func painted(s *screen.Screen) string {
 func TestViewerPacesTheProgramUntilItIsLeftBehind(t *testing.T) {
 	term, v, m := watched(4, wire.Size{Cols: 20, Rows: 10})
 	term.showLocked([]byte("four"))
-	allowed, wait := term.allowanceLocked()
+	allowed, wait := term.views.allowance()
 	assert.Zero(t, allowed)
 	assert.Positive(t, wait)
 
 	v.moved = time.Now().Add(-stallTimeout)
-	allowed, _ = term.allowanceLocked()
+	allowed, _ = term.views.allowance()
 	assert.Equal(t, link.MaxChunk, allowed)
 	for n := range 30 {
 		term.showLocked(fmt.Appendf(nil, "\r\nline %d", n))
 	}
 	assert.Equal(t, "four", m.got.String())
 
-	term.Grant(v, 1<<20)
+	v.Grant(1 << 20)
 	assert.Equal(t, painted(term.screen), painted(m.Screen))
 }
 
@@ -66,7 +67,7 @@ func TestViewerThatLearnsItsSizeLateIsRepainted(t *testing.T) {
 	m.Resize(20, 3)
 	term.showLocked([]byte("top\n\n\n\n\n\x1b[H"))
 	m.got.Reset()
-	term.Fit(v, wire.Size{Cols: 20, Rows: 3})
+	v.Fit(wire.Size{Cols: 20, Rows: 3})
 	assert.Contains(t, m.got.String(), screen.Clear+"top")
 }
 
@@ -80,7 +81,18 @@ func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
 // openUntrimmed is for tests that use a terminal without its lock, under which a timer would shrink its screen.
 func openUntrimmed(events Events, cols, rows, historyLimit int) *Terminal {
 	events.Agent = func(wire.Pane) {}
-	set := NewSet(nil, nil, events)
+	set := NewSet(&proc.Spawner{Children: children()}, nil, events)
 	set.trimmer = nil
 	return set.Open(0, cols, rows, historyLimit)
+}
+
+func TestAPaneFollowsTheLayoutOnceItsViewHasGone(t *testing.T) {
+	term, v, _ := watched(1<<20, wire.Size{Cols: 20, Rows: 10})
+	term.Resize(30, 5)
+	cols, _ := term.size()
+	assert.Equal(t, 20, cols)
+	v.Detach()
+	term.Resize(30, 5)
+	cols, _ = term.size()
+	assert.Equal(t, 30, cols)
 }

@@ -46,7 +46,7 @@ func (s *Set) Serve(stream *link.Stream, open wire.Open, attached func()) error 
 		return nil
 	}
 	v := &view{set: s, pane: open.Surface, stream: stream, terminal: t}
-	v.shown = pane.NewView(v, open)
+	v.shown = pane.NewView(t, v, open)
 	var lost bool
 	v.keyboard, lost = t.Keyboard(open.Input)
 	stream.Gather()
@@ -56,8 +56,8 @@ func (s *Set) Serve(stream *link.Stream, open wire.Open, attached func()) error 
 	}
 	s.add(v)
 	defer s.remove(v)
-	t.Attach(v.shown, open.Size)
-	defer t.Detach(v.shown)
+	v.shown.Attach(open.Size)
+	defer v.shown.Detach()
 	attached()
 	stream.Push(v.take)
 	return v.follow(s.ctx)
@@ -113,6 +113,6 @@ func (s *Set) setSight(sight wire.Sight) {
 		told[id] = pane.Hidden
 	}
 	for _, v := range views {
-		v.terminal.SetSight(v.shown, told[v.pane]) // Any other is pane.Seen.
+		v.shown.SetSight(told[v.pane]) // Any other is pane.Seen.
 	}
 }

@@ -106,13 +106,13 @@ func (v *view) Backlogged() { syncutil.TrySend(v.set.backlogged, struct{}{}) }
 func (v *view) take(m link.Message) error {
 	if m.IsEvent {
 		size, err := link.Decode[wire.Size](m.Payload)
-		v.terminal.Fit(v.shown, size)
+		v.shown.Fit(size)
 		v.stream.Release(m.Cost())
 		return err
 	}
 	v.set.conn.Hurry()
 	v.echoLeft.Store(echoAllowance)
-	v.terminal.NoteInput(v.shown)
+	v.shown.NoteInput()
 	v.keyboard.Press(m.Payload, v.stream.Release)
 	v.stream.Release(m.Cost() - len(m.Payload))
 	return nil
@@ -125,7 +125,7 @@ func (v *view) follow(ctx context.Context) error {
 		select {
 		case <-v.stream.Room():
 			credit := int64(v.stream.Granted()) - v.overhead.Load()
-			v.terminal.Grant(v.shown, int(credit-passed))
+			v.shown.Grant(int(credit - passed))
 			passed = credit
 		case <-v.terminal.Done():
 			return v.stream.Drain()

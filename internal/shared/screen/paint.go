@@ -35,46 +35,73 @@ const maxChunk = 32 << 10
 // Each chunk comes with the mark of a terminal that has got that far, and is valid only during the
 // call, which must not use the Screen.
 func (s *Screen) Paint(since Mark, emit func(chunk []byte, reached Mark)) {
-	s.PaintPart(since, math.MaxInt, emit)
+	s.PaintPart(&Parts{}, since, math.MaxInt, emit)
 }
+
+// Parts is how far one terminal has come in a painting that is sent in parts. The zero value is its start.
+//
+// Between parts the terminal shows the present grid on its alternate screen, and its main screen has nothing but
+// history, which the next part continues at the cursor. So no resize can move a row of that grid into its scrollback.
+type Parts struct {
+	begun bool
+	// written is the mark after the last line of history that was written, which need not have scrolled off yet.
+	written Mark
+}
+
+// Begun reports whether the next part continues one, so that nothing else may be drawn on the main screen before it.
+func (p Parts) Begun() bool { return p.begun }
 
 // PaintPart is Paint with about budget bytes of history at most. It reports whether that was all.
 // If not, the terminal shows the screen, but needs the rest painted before any output can follow.
-func (s *Screen) PaintPart(since Mark, budget int, emit func(chunk []byte, reached Mark)) (whole bool) {
-	p := painter{emit: emit, cols: s.cols, rows: s.rows, reached: min(since, s.history.mark)}
-	p.put(ResetModes + "\x1b[?25l" + Clear)
+func (s *Screen) PaintPart(parts *Parts, since Mark, budget int, emit func(chunk []byte, reached Mark)) (whole bool) {
+	return s.paint(painter{emit: emit}, parts, since, budget)
+}
 
+// PaintGrid is Paint for a terminal that has all of the history. It scrolls nothing, so it repeats no line
+// in a terminal that has become shorter than the screen meanwhile.
+func (s *Screen) PaintGrid(emit func(chunk []byte, reached Mark)) {
+	s.paint(painter{emit: emit, inPlace: true}, &Parts{}, s.history.mark, math.MaxInt)
+}
+
+func (s *Screen) paint(p painter, parts *Parts, since Mark, budget int) (whole bool) {
+	p.cols, p.rows, p.reached, p.continues = s.cols, s.rows, min(since, s.history.mark), parts.begun
+	if parts.begun {
+		since = parts.written
+		p.put("\x1b[?6l" + resetKeys + "\x1b[?1049l" + ResetModes + "\x1b[?25l")
+	} else {
+		p.put(ResetModes + "\x1b[?25l" + Clear)
+	}
 	main := s
 	if s.main != nil {
 		main = s.mainCopy()
 	}
 	// A terminal that is up to date has resized the main screen itself, and lacks none of its lines.
 	whole = true
-	if since == 0 || since < s.history.mark {
-		whole = p.history(&main.history, since, s.history.mark, budget)
+	if !p.inPlace && (since == 0 || since < s.history.mark) {
+		since, whole = p.history(&main.history, since, s.history.mark, budget)
+	}
+	*parts = Parts{begun: !whole, written: since}
+	if !whole {
+		p.endLine()
+		p.alternateGrid(s.lines)
+		s.paintState(&p)
+		p.flush()
+		return false
 	}
 	p.grid(main.lines)
 	if s.main != nil {
 		p.keys(s.keys[0])
 		p.move(main.x, main.y)
 		p.use(s.beforeAlt.pen)
-		p.put("\x1b[?1049h")
-		p.use(pen{})
-		p.put(resetKeys + Clear)
-		p.grid(s.lines)
+		p.alternateGrid(s.lines)
 	}
-	if whole {
-		p.reached = s.history.mark
-	}
+	p.reached = s.history.mark
 	s.paintState(&p)
-
 	p.flush()
-	if whole {
-		for pending := range slices.Chunk(s.parser.AppendPending(nil), maxChunk) {
-			emit(pending, p.reached)
-		}
+	for pending := range slices.Chunk(s.parser.AppendPending(nil), maxChunk) {
+		p.emit(pending, p.reached)
 	}
-	return whole
+	return true
 }
 
 // mainCopy returns a copy of the main screen as it will be when the alternate screen is left.
@@ -153,9 +180,11 @@ type painter struct {
 	emitted    int
 	cols, rows int
 
-	marks   []Mark // after each line of history
-	written int    // lines
-	reached Mark
+	marks     []Mark // after each line of history
+	written   int    // lines
+	inPlace   bool   // no line may scroll
+	continues bool   // an earlier part has written history above the cursor
+	reached   Mark
 
 	pen      pen
 	started  bool // there is a line above

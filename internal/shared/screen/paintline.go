@@ -2,30 +2,55 @@ package screen
 
 import "strings"
 
-// history paints the lines after since, and reports whether the budget of bytes was enough for all.
-// No mark that it reports is above limit.
-func (p *painter) history(h *history, since, limit Mark, budget int) bool {
+// history paints the lines after since. It returns the mark after the last, and reports whether the budget of bytes
+// was enough for all. No mark that it emits is above limit.
+func (p *painter) history(h *history, since, limit Mark, budget int) (written Mark, whole bool) {
 	first, mark := h.after(since)
 	var l line
+	var wraps []bool
 	for r := range h.from(first) {
-		// Rows that are one line stay together, unless it is very long.
-		if spent := p.emitted + len(p.out); spent >= budget && (!p.wrapping || spent-budget > maxChunk) {
-			p.wrapping = false
-			return false
+		// A part has two screens of history at least, so that the grid drawn after it is the lesser cost.
+		// Rows that are one line stay together, unless it is very long. Entering the alternate screen would
+		// also part a line that has begun to scroll off, so a few more are painted to find a better place.
+		n, over := len(wraps), p.emitted+len(p.out)-budget
+		full := over >= 0 && n >= 2*p.rows
+		clean := full && !p.wrapping && (!wraps[n-p.rows] || n >= 3*p.rows && over > budget)
+		if budget == 0 || clean || full && n >= 4*p.rows && over > maxChunk {
+			return mark, false
 		}
+		wraps = append(wraps, r.wrapped())
 		r.decode(&l)
 		l.truncate(p.cols)
 		mark += r.weight()
 		p.marks = append(p.marks, clamp(mark, p.reached, limit))
 		p.line(&l)
 	}
-	return true
+	return mark, true
+}
+
+// endLine moves to the start of a new line, if one has been written.
+func (p *painter) endLine() {
+	p.use(pen{})
+	if p.started {
+		p.put("\r\n")
+		p.scrolled()
+	}
+	p.started, p.wrapping = false, false
+}
+
+// alternateGrid enters the alternate screen, where nothing scrolls into history, and paints lines on it.
+func (p *painter) alternateGrid(lines []*line) {
+	p.put("\x1b[?1049h")
+	p.use(pen{})
+	p.put(resetKeys + Clear)
+	p.marks, p.continues = nil, false
+	p.grid(lines)
 }
 
 func (p *painter) grid(lines []*line) {
 	// Blank rows at the bottom only serve to push history off the screen. tmux tells a pane its
 	// size late, and they would scroll the text out of one that is already shorter.
-	for n := len(lines); len(p.marks) == 0 && n > 1 && lines[n-1].untouched() && !lines[n-2].wrapped; n-- {
+	for n := len(lines); len(p.marks) == 0 && !p.continues && n > 1 && lines[n-1].untouched() && !lines[n-2].wrapped; n-- {
 		lines = lines[:n-1]
 	}
 	for _, l := range lines {
@@ -48,7 +73,9 @@ func (p *painter) line(l *line) {
 		end = max(end, 1)
 	} else {
 		p.use(pen{})
-		if p.started {
+		if p.started && p.inPlace {
+			p.put("\r\x1b[B")
+		} else if p.started {
 			p.put("\r\n")
 		}
 		p.scrolled()
