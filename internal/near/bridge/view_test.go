@@ -72,6 +72,7 @@ func TestARepaintingStartsFromRest(t *testing.T) {
 			restart(r)
 			r.show("new")
 			assert.Equal(t, []string{"new"}, e.lines(0))
+			e.screen.Write([]byte(schemeReportsOff)) // that mode is the view's own
 			assertAtRest(t, e)
 		})
 	}
