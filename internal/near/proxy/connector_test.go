@@ -1,5 +1,3 @@
-//go:build unported
-
 package proxy
 
 import (
@@ -40,14 +38,15 @@ func (d *pushDialer) LoginAge() time.Duration {
 	return 0
 }
 
-func (*pushDialer) dialFailed(error)     {}
-func (*pushDialer) askForKey(error) bool { return true }
-func (*pushDialer) dialIsBusy() bool     { return false }
+func (*pushDialer) Route() transport.Route { return transport.Route{} }
+func (*pushDialer) dialFailed(error)       {}
+func (*pushDialer) askForKey(error) bool   { return true }
+func (*pushDialer) dialIsBusy() bool       { return false }
 
 func TestALoginThatNeedsAPersonIsRepeatedOnlyForAKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := new(pushDialer)
-		c := newConnector(d, d)
+		c := &connector{dialer: d, progress: d, retry: make(chan struct{}, 1)}
 		go func() { _, _ = c.redial(t.Context()) }()
 		dialsAfter := func(wait time.Duration) int {
 			time.Sleep(wait)
@@ -64,5 +63,3 @@ func TestALoginThatNeedsAPersonIsRepeatedOnlyForAKey(t *testing.T) {
 		assert.Equal(t, 3, dialsAfter(time.Hour))
 	})
 }
-
-func (*rig) LoginAge() time.Duration { return 0 }

@@ -1,8 +1,7 @@
-//go:build unported
-
 package proxy
 
 import (
+	"io"
 	"net"
 	"os"
 	"strconv"
@@ -14,23 +13,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/bridge"
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
-// deskRig is attached to a host that lists every feature of the desk. Opened returns the URLs that the opener got.
+// deskRig is attached to a host that has painted the lead. Opened returns the URLs that the opener got.
 func deskRig(t *testing.T, change func(*rig)) (r *rig, h *fakeHost, opened func() string) {
 	r = newRig(t)
 	file := t.TempDir() + "/opened"
 	r.options.Settings.Desk.Opener = []string{"sh", "-c", `echo "$1" >>"$0"`, file}
 	change(r)
-	h = r.start()
-	welcome := welcomeWith(0)
-	welcome.Features = wire.Features{wire.FeatureDial, wire.FeatureWatchPort, wire.FeatureUploads}
-	h.welcome(welcome)
-	h.next(wire.KindOpen)
+	h = r.attach()
+	h.awaitView()
+	h.output("")
 	return r, h, func() string {
 		text, _ := os.ReadFile(file)
 		return string(text)
@@ -38,16 +36,21 @@ func deskRig(t *testing.T, change func(*rig)) (r *rig, h *fakeHost, opened func(
 }
 
 func (h *fakeHost) request(params relay.Params) {
-	f := asked(0, relay.NoSurface, params).Frame()
-	f.Kind = wire.KindDeskRequest
-	h.send(f)
+	h.asking = wire.OpenURL.Open(h.t.Context(), h.conn, asked(0, relay.NoSurface, params))
+}
+
+func (h *fakeHost) deskReply() *relay.Error {
+	h.t.Helper()
+	reply, err := h.asking.Wait()
+	require.NoError(h.t, err)
+	return reply.Error
 }
 
 func (h *fakeHost) denial() string {
 	h.t.Helper()
-	reply := expect[wire.DeskReply](h, wire.KindDeskReply)
-	require.NotNil(h.t, reply.Error)
-	return reply.Error.Message
+	denial := h.deskReply()
+	require.NotNil(h.t, denial)
+	return denial.Message
 }
 
 // answerQuestion presses a key at the nth question.
@@ -116,14 +119,12 @@ func TestALoopbackURLOpensOnlyWithItsPortForwarded(t *testing.T) {
 	require.NoError(t, own.Close())
 	h.request(url)
 	r.answerQuestion(2, "y")
-	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	assert.Nil(t, h.deskReply())
 	assert.Equal(t, url.URL+"\n", opened())
 	browser, err := net.Dial("tcp", own.Addr().String())
 	require.NoError(t, err)
 	defer browser.Close()
-	for !strings.HasPrefix(string(h.next(wire.KindStreamOpen).Payload), string(wire.FeatureDial)) {
-		continue
-	}
+	assert.Equal(t, port, strconv.Itoa(int(receive(t, "the dial", h.dials).request.Port)))
 	r.stop()
 }
 
@@ -138,8 +139,7 @@ func TestAHostsAnswerToAnUploadIsOnlyAPath(t *testing.T) {
 	r, h, _ := deskRig(t, func(r *rig) { r.options.Settings.Desk.ClipboardImage = []string{"printf", "GIF89a"} })
 	_, err := r.keyboard.WriteString("\x1dv")
 	require.NoError(t, err)
-	stream := h.next(wire.KindStreamData).Stream
-	h.send(wire.Frame{Kind: wire.KindStreamData, Stream: stream, Payload: []byte("/a" + hostileText + "\n")}, wire.Frame{Kind: wire.KindStreamClose, Stream: stream})
+	link.Post(receive(t, "the upload", h.uploads).Stream, "/a"+hostileText)
 	r.awaitScreen("is not a path")
 	r.stop()
 	assertHarmless(t, "the screen", r.screen.String())
@@ -150,10 +150,12 @@ func TestOpenHostsTakesOnlyAnEphemeralPortUnasked(t *testing.T) {
 	h.request(relay.OpenURL{URL: "https://ok.example/?redirect_uri=http://localhost:5432/"})
 	r.answerQuestion(1, "q")
 	assert.Equal(t, "the user said no", h.denial())
+	h.awaitView()
+	h.output("")
 
 	port := strconv.Itoa(testrig.FreePort(t))
 	h.request(relay.OpenURL{URL: "https://ok.example/?redirect_uri=http://localhost:" + port})
-	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	assert.Nil(t, h.deskReply())
 	r.awaitScreen("your port " + port + " leads to")
 	r.stop()
 	assert.NotContains(t, string(r.log.text(t)), `"caller":"user"`)
@@ -161,13 +163,14 @@ func TestOpenHostsTakesOnlyAnEphemeralPortUnasked(t *testing.T) {
 
 func TestOnlyAPaneThatWasJustTypedInSetsTheClipboard(t *testing.T) {
 	r, h, _ := deskRig(t, func(*rig) {})
-	h.send(output(h.view, "\x1b]52;c;b25l\a"))
+	h.output("\x1b]52;c;b25l\a")
 	r.awaitScreen("kept from your clipboard")
 	_, err := r.keyboard.WriteString("c")
 	require.NoError(t, err)
-	h.next(wire.KindInput)
-	fromOther := wire.Frame{Kind: wire.KindClipboard, Stream: 2, Payload: []byte("six")}
-	h.send(fromOther, output(h.view, "\x1b]52;c;dHdv\a"))
+	_, err = h.view.Read(make([]byte, 1))
+	require.NoError(t, err)
+	h.copy(1, "six")
+	h.output("\x1b]52;c;dHdv\a")
 	r.awaitScreen("52;c;dHdv")
 	r.stop()
 	assert.NotRegexp(t, "b25l|c2l4", r.screen.String())
@@ -179,13 +182,29 @@ func TestAPageUsesTheForwardThatLeadsToItsServer(t *testing.T) {
 		r.options.Forwards = []wire.Forward{{Near: near, Far: wire.Address{Host: wire.Loopback, Port: 5173}}}
 	})
 	testrig.Until(t, "the forward", func() bool {
-		ports, _ := control.Forward(r.options.Folder.Name, wire.ForwardOrder{Forward: r.options.Forwards[0]})
+		ports, _ := client.AskProxy("box", wire.ChangeForward, wire.ForwardOrder{Forward: r.options.Forwards[0]})
 		return len(ports.Forwards) == 1
 	})
 	h.request(relay.OpenURL{URL: "http://localhost:5173/a"})
 	r.answerQuestion(1, "y")
-	assert.Nil(t, expect[wire.DeskReply](h, wire.KindDeskReply).Error)
+	assert.Nil(t, h.deskReply())
 	assert.Equal(t, "http://"+near.String()+"/a\n", opened())
 	r.stop()
 	assert.NotContains(t, r.screen.String(), "your port")
+}
+
+func TestAQuestionEndsWithItsCaller(t *testing.T) {
+	r, h, opened := deskRig(t, func(*rig) {})
+	h.request(relay.OpenURL{URL: "https://a.example/"})
+	r.awaitScreen("Yes: Ctrl-] y")
+	require.NoError(t, h.asking.Close())
+	h.awaitView() // The pane is painted again where the question was.
+	_, err := r.keyboard.WriteString("\x1dy")
+	require.NoError(t, err)
+	typed := make([]byte, 2)
+	_, err = io.ReadFull(h.view, typed)
+	require.NoError(t, err)
+	assert.Equal(t, "\x1dy", string(typed))
+	r.stop()
+	assert.Empty(t, opened())
 }

@@ -1,11 +1,11 @@
-//go:build unported
-
 package proxy
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -13,10 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/authz"
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -32,14 +33,21 @@ func assertHarmless(t *testing.T, where, text string) {
 	}
 }
 
-func raw(kind wire.Kind, payload string) wire.Frame {
-	return wire.Frame{Kind: kind, Payload: []byte(payload)}
+// The kinds of frame that the tests write by hand.
+const (
+	frameData  = 3
+	frameEvent = 4
+	framePong  = 9
+)
+
+func frameHeader(kind byte, stream, size uint32) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte{kind}, stream), size)
 }
 
 func (r *rig) endsInProtocolError() {
 	r.t.Helper()
 	status, err := r.wait()
-	require.ErrorIs(r.t, err, wire.ErrProtocol)
+	require.ErrorIs(r.t, err, link.ErrProtocol)
 	assert.Equal(r.t, 1, status)
 	assert.Regexp(r.t, `^far\.invalid: protocol error: [ -~]{1,80}$`, err.Error())
 	assert.Contains(r.t, fault.Hint(err), "not to be trusted")
@@ -65,7 +73,9 @@ func TestASnapshotAddsNoPane(t *testing.T) {
 		forged.Windows[0].Layout.Children = append(forged.Windows[0].Layout.Children, wire.Layout{Pane: id})
 		forged.Windows = append(forged.Windows, wire.Window{ID: wire.WindowID(id + 1)})
 	}
-	h.send(wire.Message(wire.KindUpdate, 0, forged), wire.Message(wire.KindWelcome, 0, welcomeWith(span(0, 9)...)))
+	h.update(forged)
+	link.Post(h.attach.Stream, welcomeWith(span(0, 9)...))
+	r.scene(func(s *viewer.Scene) bool { return len(s.Windows) > 0 && s.Windows[0].Name == "forged" })
 	assert.Equal(t, relay.CodeSurfaceDenied, h.ask(asked(1, 7, relay.Respawn{})).Denial.Code)
 
 	h.open(2, 1)
@@ -74,13 +84,13 @@ func TestASnapshotAddsNoPane(t *testing.T) {
 	assert.Len(t, scene.Panes, 2)
 	assert.Len(t, scene.Windows, 1)
 	assert.Equal(t, []relay.SurfaceID{0}, viewer.Leaves(scene.Windows[0].Layout))
-	assert.ErrorContains(t, control.Show("box", 7), "has no pane %7")
+	assert.ErrorContains(t, client.GoTo("box", 7), "has no pane %7")
 	r.stop()
 }
 
 func TestALaterWelcomeAddsNoPane(t *testing.T) {
 	r := newRig(t)
-	r.attach().stream.Close()
+	r.attach().hangUp()
 	h := r.answer()
 	h.welcome(welcomeWith(span(0, 9)...))
 	h.describe(span(0, 9)...)
@@ -184,7 +194,7 @@ func TestAWelcomeForAnotherWorkspaceIsRefused(t *testing.T) {
 			h := r.start()
 			if c.reconnect {
 				h.welcome(welcomeWith(0))
-				h.stream.Close()
+				h.hangUp()
 				h = r.answer()
 			}
 			welcome := welcomeWith(0, 1)
@@ -204,32 +214,39 @@ func TestWhatNoDaemonWouldSendEndsTheLinkInLittleMemory(t *testing.T) {
 		return `{"` + key + `":[` + strings.Repeat(element+",", bytes/(len(element)+1)-20) + element + `]}`
 	}
 	deep := `{"windows":[{"layout":` + strings.Repeat(`{"c":[`, 20000) + strings.Repeat(`]}`, 20000) + `}]}`
+	write := func(data []byte) func(*fakeHost) { return func(h *fakeHost) { h.write(data) } }
+	attach := func(event string) func(*fakeHost) {
+		return func(h *fakeHost) { _ = link.Send(h.attach.Stream, rawEvent(event)) }
+	}
+	most := wire.Attach.Limit
 	for name, c := range map[string]struct {
 		first bool
-		bytes []byte
+		send  func(*fakeHost)
 	}{
-		"a frame of 4 GiB":            {false, binary.BigEndian.AppendUint32([]byte{byte(wire.KindUpdate), 0, 0, 0, 0}, math.MaxUint32)},
-		"a profile's chatter":         {true, []byte("Welcome to the machine\n")},
-		"an oversized welcome":        {true, raw(wire.KindWelcome, strings.Repeat(" ", maxWelcome)+"{}").Append(nil)},
-		"an oversized update":         {false, raw(wire.KindUpdate, strings.Repeat(" ", maxUpdate)+"{}").Append(nil)},
-		"a welcome that inflates":     {true, raw(wire.KindWelcome, list("warnings", `""`, maxWelcome)).Append(nil)},
-		"panes that inflate":          {false, raw(wire.KindUpdate, list("panes", "{}", maxUpdate)).Append(nil)},
-		"numbers that inflate":        {false, raw(wire.KindUpdate, list("panes", "0", maxUpdate)).Append(nil)},
-		"a layout that inflates":      {false, raw(wire.KindUpdate, `{"windows":[{"layout":`+list("c", "{}", maxUpdate-99)+`}]}`).Append(nil)},
-		"a bottomless layout":         {false, raw(wire.KindUpdate, deep).Append(nil)},
-		"an entry that is no JSON":    {false, raw(wire.KindEntry, hostileText).Append(nil)},
-		"a pane id that is a command": {false, raw(wire.KindUpdate, `{"panes":[{"id":"%1; id"}]}`).Append(nil)},
-		"the last pane id":            {false, split(1, math.MaxInt32).Frame().Append(nil)},
-		"a short pong":                {false, raw(wire.KindPong, "x").Append(nil)},
+		"a frame of 4 GiB":            {false, write(frameHeader(frameEvent, 1, math.MaxUint32))},
+		"a profile's chatter":         {true, write([]byte("Welcome to the machine\n"))},
+		"an end without a welcome":    {true, func(h *fakeHost) { h.attach.reply(wire.Exit{}) }},
+		"an oversized welcome":        {true, attach(strings.Repeat(" ", most) + "{}")},
+		"an oversized update":         {false, attach(strings.Repeat(" ", most) + "{}")},
+		"a welcome that inflates":     {true, attach(list("warnings", `""`, most))},
+		"panes that inflate":          {false, attach(list("panes", "{}", most))},
+		"numbers that inflate":        {false, attach(list("panes", "0", most))},
+		"a layout that inflates":      {false, attach(`{"windows":[{"layout":` + list("c", "{}", most-99) + `}]}`)},
+		"a bottomless layout":         {false, attach(deep)},
+		"a pane id that is a command": {false, attach(`{"panes":[{"id":"%1; id"}]}`)},
+		"an entry that is no JSON":    {false, func(h *fakeHost) { link.Post(h.journal.Stream, rawEvent(hostileText)) }},
+		"the last pane id":            {false, func(h *fakeHost) { h.tell(split(1, math.MaxInt32)) }},
+		"a short pong":                {false, write(append(frameHeader(framePong, 0, 1), 'x'))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			h := r.start()
 			if !c.first {
 				h.welcome(welcomeWith(0))
+				h.awaitView()
 			}
 			_, before := memory()
-			_, _ = h.stream.Write(c.bytes)
+			c.send(h)
 			if c.first {
 				r.endsInProtocolError()
 			} else {
@@ -237,7 +254,7 @@ func TestWhatNoDaemonWouldSendEndsTheLinkInLittleMemory(t *testing.T) {
 				assert.Contains(t, string(r.log.text(t)), `"what":"drop","detail":"protocol error: `)
 			}
 			_, after := memory()
-			assert.Less(t, after-before, int64(16<<20))
+			assert.Less(t, after-before, int64(12*most), "a message is copied as it grows, but not decoded")
 		})
 	}
 }
@@ -253,23 +270,26 @@ func TestALayoutReachesTheViewerNoLargerThanItsPanes(t *testing.T) {
 	for range 4000 {
 		wide = wire.Layout{Weight: math.MaxInt, Children: []wire.Layout{wide, {Pane: 1}}}
 	}
-	h.send(wire.Message(wire.KindUpdate, 0, wire.Update{Windows: []wire.Window{{Name: "deep", Layout: &wide}}}))
+	h.update(wire.Update{Windows: []wire.Window{{Name: "deep", Layout: &wide}}})
 	layout := r.scene(func(s *viewer.Scene) bool { return s.Windows[0].Name == "deep" }).Windows[0].Layout
 	assert.Equal(t, []wire.Layout{{Pane: 0, Weight: 1}, {Pane: 1, Weight: 1}}, layout.Children)
 	r.stop()
 }
 
-func TestAFloodOfLargeFramesIsNotKept(t *testing.T) {
+func TestAFloodOfLargeMessagesIsNotKept(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()
 	before, _ := memory()
-	bulk := strings.Repeat("x", 2<<20)
+	bulk := strings.Repeat("x", 1<<20)
 	for n := range uint64(16) {
-		h.send(raw(unknownKind, bulk), raw(wire.KindClipboard, bulk), raw(wire.KindDone, bulk), output(99, bulk), raw(wire.KindPipeData, bulk))
+		h.copy(0, bulk)
+		_, err := link.Method[string, link.Empty]{Name: "unknown"}.Call(t.Context(), h.conn, bulk)
+		require.ErrorContains(t, err, "not served here")
+		_, _ = h.attach.Write([]byte(bulk))
 		h.tell(wire.Entry{Number: n + 1, What: wire.Asked, Line: []byte(bulk)})
 	}
 	h.tell(split(17, 1))
-	for expect[wire.Verdict](h, wire.KindVerdict).Number != 17 {
+	for h.verdict().Number != 17 {
 		continue
 	}
 	after, _ := memory()
@@ -281,12 +301,15 @@ func TestAFloodOfLargeFramesIsNotKept(t *testing.T) {
 func TestAHostThatNeverReadsHoldsNothingUp(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()
+	h.awaitView()
+	h.end.deaf.Store(true)
 	for n := range uint64(2000) {
 		h.tell(asked(n+1, 9, relay.Close{}))
 	}
-	status, err := control.Status("box")
+	require.True(t, r.proxy.connector.session.Load().feed.Await(t.Context(), 2000))
+	status, err := client.ProxyStatus("box")
 	require.NoError(t, err)
-	assert.True(t, status.Attached)
+	assert.Len(t, status.Panes, 1)
 
 	_, err = r.keyboard.WriteString("typed\x1dd")
 	require.NoError(t, err)
@@ -296,28 +319,37 @@ func TestAHostThatNeverReadsHoldsNothingUp(t *testing.T) {
 	assert.Contains(t, r.log.summary(t), "2000 deny %9 remote_relay_surface_denied")
 }
 
-func TestAHostThatLetsTooMuchPileUpLosesItsLink(t *testing.T) {
+func TestAHostThatLetsRepliesPileUpLosesItsLink(t *testing.T) {
 	r := newRig(t)
-	r.attach()
-	conn := r.proxy.connector.link.Load().Conn
-	conn.Send(wire.Frame{Kind: wire.KindPing})
-	testrig.Until(t, "a blocked write", conn.Busy)
-	filler := wire.Frame{Kind: wire.KindPing, Payload: make([]byte, 1<<20)}
-	for range 2*maxUnsent>>20 + 1 { // one batch may be in the write already
-		conn.Send(filler)
+	h := r.attach()
+	h.awaitView()
+	h.end.deaf.Store(true)
+	s := r.proxy.connector.session.Load()
+	for calls := 0; s.conn.Err() == nil; calls++ {
+		require.Less(t, calls, 300_000, "the proxy keeps a reply for each")
+		_ = wire.Warn.Start(h.conn, "again", 0).Drain()
+		if calls%16 == 0 {
+			runtime.Gosched() // Calls that come all at once would be refused for their number alone.
+		}
 	}
 	r.dropsTheLink()
-	assert.Contains(t, string(r.log.text(t)), wire.ErrBacklog.Error())
+	assert.Contains(t, string(r.log.text(t)), link.ErrBacklog.Error())
 }
 
 func TestOutputBeyondCreditEndsTheLink(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()
-	credit := expect[wire.Open](h, wire.KindOpen).Credit
-	h.send(output(h.view, strings.Repeat("#", credit+wire.Overdraft+wire.MaxChunk+1)))
+	credit := h.awaitView().Credit + wire.Overdraft
+	r.screen.mu.Lock() // The terminal takes nothing, so that no credit comes back.
+	const view = 3     // It is the proxy's second call.
+	output := append(frameHeader(frameData, view, link.MaxChunk), wire.AppendOutput(nil, 0, bytes.Repeat([]byte("#"), link.MaxChunk-1))...)
+	for range 2 * credit / link.MaxChunk {
+		h.write(output)
+	}
+	r.screen.mu.Unlock()
 	r.dropsTheLink()
-	assert.Contains(t, string(r.log.text(t)), "more output came than was asked for")
-	assert.NotContains(t, r.screen.String(), "#")
+	assert.Contains(t, string(r.log.text(t)), "more came than was asked for")
+	assert.Less(t, strings.Count(r.screen.String(), "#"), credit*3/2)
 }
 
 func TestReplayedAndLateNumbersDoNothing(t *testing.T) {
@@ -325,6 +357,7 @@ func TestReplayedAndLateNumbersDoNothing(t *testing.T) {
 	h := r.attach()
 	h.open(10, 1)
 	h.tell(split(10, 2), split(3, 2), decided(split(11, 2)), happened(4, wire.Started, 2), happened(5, wire.Closed, 1))
+	assert.Equal(t, wire.Verdict{Number: 10, Surface: 1, Run: 1}, h.verdict(), "a verdict is only repeated")
 	h.describe(2)
 	h.open(12, 3)
 	r.shows(1, 3)
@@ -341,7 +374,7 @@ func TestOutcomesOfPanesThatWereNeverGrantedShowNothing(t *testing.T) {
 			number++
 			h.tell(happened(number, what, id))
 			h.describe(id)
-			h.send(wire.Frame{Kind: wire.KindBell, Stream: uint32(id)})
+			h.update(wire.Update{Bells: []relay.SurfaceID{id}})
 		}
 	}
 	h.open(number+1, 1)
@@ -357,7 +390,7 @@ func TestFarTextStaysText(t *testing.T) {
 	welcome := welcomeWith(0)
 	welcome.Warnings = []string{"warned" + hostileText}
 	h.welcome(welcome)
-	h.next(wire.KindOpen)
+	h.awaitView()
 
 	request := split(1, 1, hostileText)
 	request.Argv = []string{hostileText}
@@ -367,10 +400,11 @@ func TestFarTextStaysText(t *testing.T) {
 		wire.Entry{Number: 4, What: wire.Decided, Denial: &relay.Error{Code: hostileText, Message: hostileText}, Line: []byte(hostileText)},
 		decided(asked(5, 1, relay.Rename{Title: hostileText})))
 	style := "fg=red,#(id)" + hostileText
-	h.send(wire.Message(wire.KindUpdate, 0, wire.Update{
+	h.update(wire.Update{
 		Panes:   []wire.Pane{{ID: 1, Title: "title" + hostileText, Command: hostileText, BorderStyle: style, ActiveBorderStyle: style, WindowStyle: style}},
 		Windows: []wire.Window{{Name: hostileText, Session: hostileText, BorderStatus: hostileText}},
-	}), output(h.view, "before"+hostileText+"after"))
+	})
+	h.output("before" + hostileText + "after")
 	r.shows(1)
 	scene := r.scene(func(s *viewer.Scene) bool { return s.Windows[0].Name != "" })
 	pane := scene.Pane(1)
@@ -381,7 +415,7 @@ func TestFarTextStaysText(t *testing.T) {
 	})
 
 	long := hostileText + strings.Repeat("x", 100000)
-	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: hostileText, Message: "refused" + long, Hint: long}))
+	h.attach.Fail(link.Reason(hostileText).Because(fault.New(long, "refused%s", long)))
 	_, err := r.wait()
 	require.ErrorContains(t, err, "far.invalid: refused")
 	assert.Less(t, len(err.Error()+fault.Hint(err)), 2000)
@@ -395,7 +429,7 @@ func TestFarTextStaysText(t *testing.T) {
 	assertHarmless(t, "the terminal", strings.Replace(r.screen.String(), "\u202eafter", "", 1))
 }
 
-func TestWhatThePolicyDeniesCannotBeHadByAFrame(t *testing.T) {
+func TestWhatThePolicyDeniesCannotBeHadByACall(t *testing.T) {
 	for _, allowed := range []bool{true, false} {
 		t.Run(fmt.Sprint("allowed ", allowed), func(t *testing.T) {
 			r := newRig(t)
@@ -405,13 +439,14 @@ func TestWhatThePolicyDeniesCannotBeHadByAFrame(t *testing.T) {
 				r.options.Settings.Policy.DenyMethods = []relay.Method{relay.MethodDetach}
 			}
 			h := r.attach()
-			h.next(wire.KindOpen)
-			h.send(raw(wire.KindClipboard, "one"), output(h.view, "\x1b]52;c;dHdv\adone"))
+			h.awaitView()
+			h.copy(0, "one")
+			h.output("\x1b]52;c;dHdv\adone")
 			testrig.Until(t, "output", func() bool { return strings.Contains(r.screen.String(), "done") })
 			assert.Equal(t, allowed, strings.Contains(r.screen.String(), "52;c;b25l"))
 			assert.Equal(t, allowed, strings.Contains(r.screen.String(), "52;c;dHdv"))
 
-			h.send(wire.Frame{Kind: wire.KindDetach})
+			h.update(wire.Update{Detach: true})
 			if allowed {
 				status, err := r.wait()
 				require.NoError(t, err)
@@ -427,13 +462,14 @@ func TestWhatThePolicyDeniesCannotBeHadByAFrame(t *testing.T) {
 func TestAStatusAddsNoPane(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()
+	h.awaitView()
 	answers := make(chan wire.Status, 1)
 	go func() {
-		status, _ := control.Status("box")
+		status, _ := client.ProxyStatus("box")
 		answers <- status
 	}()
 	lie := wire.Status{Name: hostileText, Panes: []wire.Pane{{ID: 0, Title: hostileText}, {ID: 4}}, Quarantined: []relay.SurfaceID{5}}
-	h.send(wire.Message(wire.KindStatus, h.next(wire.KindStatus).Stream, lie))
+	receive(t, "the question", h.statuses).reply(lie)
 	status := receive(t, "the status", answers)
 	assert.Len(t, status.Panes, 1)
 	assert.Empty(t, status.Quarantined)

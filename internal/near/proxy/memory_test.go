@@ -1,5 +1,3 @@
-//go:build unported
-
 package proxy
 
 import (
@@ -7,8 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/viewer"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -18,12 +18,12 @@ func TestOnlyTheStartOfALongTextIsKept(t *testing.T) {
 	h := r.start()
 	h.welcome(welcomeWith(span(0, 32)...))
 	before, _ := memory()
-	long := strings.Repeat("x", maxUpdate/8)
+	long := strings.Repeat("x", wire.Attach.Limit/8)
 	for _, id := range span(0, 32) {
-		h.send(wire.Message(wire.KindUpdate, 0, wire.Update{
+		h.update(wire.Update{
 			Panes:   []wire.Pane{{ID: id, Window: wire.WindowID(id), Title: long, Command: long, Direction: relay.Direction(long), BorderStyle: "bold," + long}},
 			Windows: []wire.Window{{ID: wire.WindowID(id), Name: long, Session: long}},
-		}))
+		})
 	}
 	r.scene(func(s *viewer.Scene) bool { return len(s.Windows) == 32 })
 	after, _ := memory()
@@ -34,13 +34,10 @@ func TestOnlyTheStartOfALongTextIsKept(t *testing.T) {
 func TestAStatusThatInflatesIsNotDecoded(t *testing.T) {
 	r := newRig(t)
 	h := r.attach()
-	taken := make(chan bool)
-	go func() {
-		taken <- r.proxy.refreshPanes(timeout) == nil
-	}()
-	status := raw(wire.KindStatus, `{"panes":[`+strings.Repeat("{},", maxUpdate/4)+`{}]}`)
-	status.Stream = h.next(wire.KindStatus).Stream
-	h.send(status)
-	assert.False(t, receive(t, "the status", taken))
-	r.stop()
+	h.awaitView()
+	inflating := rawEvent(`{"panes":[` + strings.Repeat("{},", wire.Describe.Limit/4) + `{}]}`)
+	h.conn.Handle(link.Method[link.Empty, rawEvent](wire.Describe).Handle(func(*link.Stream, link.Empty) (rawEvent, error) { return inflating, nil }))
+	_, err := r.proxy.connector.session.Load().describe(t.Context())
+	require.ErrorIs(t, err, link.ErrProtocol)
+	r.dropsTheLink()
 }

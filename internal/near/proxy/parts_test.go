@@ -1,5 +1,3 @@
-//go:build unported
-
 package proxy
 
 import (
@@ -19,9 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/near/config"
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -38,6 +38,7 @@ func (d hangingDialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 }
 
 func (hangingDialer) LoginAge() time.Duration { return 0 }
+func (hangingDialer) Route() transport.Route  { return transport.Route{} }
 func (hangingDialer) askForKey(error) bool    { return false }
 func (hangingDialer) dialFailed(error)        {}
 func (hangingDialer) dialIsBusy() bool        { return false }
@@ -47,7 +48,7 @@ func TestHangingDialsOverlapUpToALimit(t *testing.T) {
 		d := hangingDialer{make(chan time.Time, 9), make(chan time.Time, 9)}
 		ctx, cancel := context.WithTimeout(t.Context(), maxDials*overlapAfter+time.Second)
 		defer cancel()
-		_, err := newConnector(d, d).redial(ctx)
+		_, err := (&connector{dialer: d, progress: d}).redial(ctx)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.Len(t, d.began, maxDials+1)
 		began := <-d.began
@@ -55,32 +56,23 @@ func TestHangingDialsOverlapUpToALimit(t *testing.T) {
 	})
 }
 
-func TestAQuestionHasADeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		near, _ := net.Pipe()
-		l := newLink(wire.NewConn(near), nil)
-		defer l.Conn.Close(0)
-		asked := time.Now()
-		_, err := l.ask(t.Context(), wire.Frame{Kind: wire.KindStatus}, killTimeout)
-		require.ErrorIs(t, err, control.ErrUnanswered)
-		assert.Equal(t, killTimeout, time.Since(asked))
-	})
+func TestAHostThatGivesNoStatusIsNotCalledAttached(t *testing.T) {
+	r := newRig(t)
+	r.attach().awaitView()
+	status, err := client.ProxyStatus("box")
+	require.NoError(t, err)
+	assert.False(t, status.Attached)
+	assert.Len(t, status.Panes, 1)
 }
 
 func TestAHostThatTalksButNeverAnswersIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		conn := wire.NewConn(near)
-		go func() {
-			for wire.WriteFrame(far, wire.Frame{Kind: unknownKind}) == nil {
-				time.Sleep(time.Second)
-			}
-		}()
-		p := &Proxy{ctx: t.Context()}
-		p.reloaded.Store(new(config.Default()))
-		_, err := p.greet(conn, wire.Hello{})
-		assert.ErrorIs(t, err, errNoAnswer)
-		time.Sleep(2 * time.Second)
+		newFakeHost(t, far)
+		s := &session{proxy: &Proxy{ctx: t.Context()}, conn: client.Connect(near, link.Options{})}
+		asked := time.Now()
+		require.ErrorIs(t, s.proxy.askToAttach(s, &greeting{}), errNoAnswer)
+		assert.Equal(t, wire.StartTimeout, time.Since(asked))
 	})
 }
 
@@ -112,20 +104,22 @@ func TestTheHostsWarningsAreLimitedAndCrowdNothingOut(t *testing.T) {
 
 func TestAPanicEndsOnlyItsControlCall(t *testing.T) {
 	t.Setenv("TETHERMUX_TMPDIR", testrig.ShortDir(t))
-	path, err := control.Path("box")
+	path, err := client.ProxySocket("box")
 	require.NoError(t, err)
 	var stderr transcript
 	n := &notifier{folder: t.TempDir(), screen: noScreen{}, stderr: &stderr, redactor: func() *redact.Redactor { return nil }}
-	s := &controlServer{name: "box", path: path, panicked: n.panicked, handlers: map[wire.Kind]controlHandler{
-		wire.KindKill: func(*wire.Socket, wire.Frame) (wire.Frame, error) { panic("a bug") },
-		wire.KindShow: func(*wire.Socket, wire.Frame) (wire.Frame, error) { return wire.Frame{}, errors.New("still here") },
+	s := &controlServer{name: "box", path: path, panicked: n.panicked, ended: t.Context(), handlers: func(*sock.Receiver) []link.Handler {
+		return []link.Handler{
+			wire.Evict.Handle(func(*link.Stream, link.Empty) (link.Empty, error) { panic("a bug") }),
+			wire.GoTo.Handle(func(*link.Stream, relay.SurfaceID) (link.Empty, error) { return link.Empty{}, errors.New("still here") }),
+		}
 	}}
 	require.NoError(t, s.listen())
 	s.serve()
 	defer s.close()
-	assert.ErrorContains(t, control.Kill("box", 1), "internal error")
-	assert.EqualError(t, control.Show("box", 1), "still here")
-	assert.ErrorContains(t, control.Evict("box"), "older than this command")
+	_, err = client.AskProxy("box", wire.Evict, link.Empty{})
+	assert.ErrorContains(t, err, "a bug ended this call")
+	assert.EqualError(t, client.GoTo("box", 1), "still here")
 	n.printWarnings()
 	assert.Contains(t, stderr.String(), panicLog)
 	report, err := os.ReadFile(filepath.Join(n.folder, panicLog))
@@ -138,7 +132,7 @@ func TestTheDisplayKnowsOnlyGrantedPanes(t *testing.T) {
 	d.Granted(1, nil)
 	d.Granted(2, nil)
 	d.update(wire.Update{Panes: []wire.Pane{{ID: 1, Title: "one"}, {ID: 2}, {ID: 3}}})
-	d.Released(2, 0)
+	d.Released(2, nil)
 	assert.Equal(t, []wire.Pane{{ID: 1, Title: "one"}}, d.describe())
 	assert.EqualError(t, d.goTo(3), "box has no pane %3")
 }
@@ -148,28 +142,26 @@ func TestAPanicEndsOnlyItsView(t *testing.T) {
 	h := r.start()
 	r.proxy.display.keys['!'] = func(*localPane) { panic("a bug") }
 	h.welcome(welcomeWith(0))
-	h.next(wire.KindOpen)
+	h.awaitView()
 	_, err := r.keyboard.WriteString("\x1d!")
 	require.NoError(t, err)
-	h.next(wire.KindShut)
+	receive(t, "the view's end", h.view.Context().Done())
 	r.awaitScreen("an internal error ended the view of %0")
 	_, err = r.keyboard.WriteString("x")
 	require.NoError(t, err)
-	h.next(wire.KindOpen)
-	h.send(output(h.view, "shown again"))
+	h.awaitView()
+	h.output("shown again")
 	r.awaitScreen("shown again")
 }
 
-func TestAWarningAndTheFeaturesComeFromTheLink(t *testing.T) {
+func TestAWarningComesFromTheLink(t *testing.T) {
 	r := newRig(t)
-	h := r.start()
-	assert.Nil(t, r.proxy.connector.link.Load())
-	welcome := welcomeWith(0)
-	welcome.Features = wire.Features{wire.FeatureRecovery}
-	h.welcome(welcome)
-	h.send(raw(wire.KindWarning, "a call failed"))
+	h := r.attach()
+	h.awaitView()
+	h.output("")
+	_, err := wire.Warn.Call(t.Context(), h.conn, "a call failed")
+	require.NoError(t, err)
 	r.awaitScreen("far.invalid: a call failed")
-	assert.True(t, r.proxy.connector.link.Load().features.Has(wire.FeatureRecovery))
 }
 
 func TestOutputAndReconnectsDoNotWaitForTheLog(t *testing.T) {
@@ -183,11 +175,11 @@ func TestOutputAndReconnectsDoNotWaitForTheLog(t *testing.T) {
 	for n := range uint64(100) {
 		h.tell(decided(asked(3+n, 0, relay.Rename{Title: "t"})))
 	}
-	h.stream.Close()
+	h.hangUp()
 	h = r.answer()
 	h.welcome(welcomeWith(0))
-	h.next(wire.KindOpen)
-	h.send(output(h.view, "echoed"))
+	h.awaitView()
+	h.output("echoed")
 	r.awaitScreen("echoed")
 	assert.Less(t, len(r.log.summary(t)), 3)
 }

@@ -1,5 +1,3 @@
-//go:build unported
-
 package proxy
 
 import (
@@ -25,15 +23,11 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
-	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
 )
 
-const (
-	timeout               = 30 * time.Second
-	unknownKind wire.Kind = 200
-)
+const timeout = 30 * time.Second
 
 func receive[T any](t *testing.T, what string, from <-chan T) T {
 	t.Helper()
@@ -109,7 +103,6 @@ type rig struct {
 	dials          chan io.ReadWriteCloser
 
 	proxy  *Proxy
-	far    net.Conn
 	done   chan struct{}
 	status int
 	err    error
@@ -148,6 +141,9 @@ func (r *rig) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	}
 }
 
+func (*rig) LoginAge() time.Duration { return 0 }
+func (*rig) Route() transport.Route  { return transport.Route{} }
+
 // start runs a proxy, and returns the far end of its first link.
 func (r *rig) start() *fakeHost {
 	p, err := newProxy(r.options)
@@ -175,7 +171,6 @@ func (r *rig) attach() *fakeHost {
 
 func (r *rig) answer() *fakeHost {
 	near, far := net.Pipe()
-	r.t.Cleanup(func() { far.Close() })
 	select {
 	case r.dials <- near:
 	case <-r.done:
@@ -183,20 +178,8 @@ func (r *rig) answer() *fakeHost {
 	case <-time.After(timeout):
 		require.FailNow(r.t, "the proxy did not dial")
 	}
-	require.NoError(r.t, far.SetDeadline(time.Now().Add(2*timeout)))
-	h := &fakeHost{t: r.t, stream: far}
-	h.hello = expect[wire.Hello](h, wire.KindHello)
-	r.far = far
-	over := r.t.Context()
-	go func() { // on a busy machine a test can outlast the silence that ends a link
-		for over.Err() == nil {
-			select {
-			case <-over.Done():
-			case <-time.After(wire.Heartbeat):
-				h.send(wire.Frame{Kind: unknownKind})
-			}
-		}
-	}()
+	h := newFakeHost(r.t, far)
+	h.awaitHello()
 	return h
 }
 
@@ -210,8 +193,6 @@ func (r *rig) wait() (int, error) {
 func (r *rig) stop() {
 	r.t.Helper()
 	r.signals <- syscall.SIGTERM
-	receive(r.t, "the proxy's end", r.proxy.saved)
-	r.far.Close() // or the proxy gives its last frames a second
 	status, err := r.wait()
 	require.NoError(r.t, err)
 	require.Equal(r.t, 128+int(syscall.SIGTERM), status)
@@ -246,102 +227,6 @@ func (r *rig) scene(wanted func(*viewer.Scene) bool) (scene *viewer.Scene) {
 		return wanted(scene)
 	})
 	return scene
-}
-
-// fakeHost is the far end of one link. It reads only when it is told to.
-type fakeHost struct {
-	t      *testing.T
-	stream net.Conn
-	hello  wire.Hello
-	// view is the stream of the last view that the proxy opened.
-	view uint32
-}
-
-// send ignores errors, as the proxy may hang up at any frame.
-func (h *fakeHost) send(frames ...wire.Frame) {
-	for _, f := range frames {
-		_ = wire.WriteFrame(h.stream, f)
-	}
-}
-
-func (h *fakeHost) tell(entries ...wire.Entry) {
-	for _, e := range entries {
-		h.send(e.Frame())
-	}
-}
-
-func (h *fakeHost) describe(panes ...relay.SurfaceID) {
-	var u wire.Update
-	for _, id := range panes {
-		u.Panes = append(u.Panes, wire.Pane{ID: id})
-	}
-	h.send(wire.Message(wire.KindUpdate, 0, u))
-}
-
-func (h *fakeHost) welcome(w wire.Welcome, journal ...wire.Entry) {
-	h.send(wire.Message(wire.KindWelcome, 0, w))
-	h.tell(journal...)
-	h.describe(0)
-	h.send(wire.Frame{Kind: wire.KindCaughtUp})
-}
-
-func (h *fakeHost) remains(w wire.Welcome, journal ...wire.Entry) {
-	h.send(wire.Message(wire.KindRemains, 0, w))
-	h.tell(journal...)
-	h.send(wire.Frame{Kind: wire.KindCaughtUp})
-}
-
-func (h *fakeHost) refuse(reason wire.Reason) {
-	h.send(wire.Message(wire.KindRefusal, 0, wire.Refusal{Reason: reason}))
-}
-
-// next skips to the next frame of a kind.
-func (h *fakeHost) next(kind wire.Kind) wire.Frame {
-	h.t.Helper()
-	for {
-		f, err := wire.ReadFrame(h.stream, nil)
-		require.NoError(h.t, err, "waiting for frame %d", kind)
-		if f.Kind == wire.KindOpen {
-			h.view = f.Stream
-		}
-		if f.Kind == kind {
-			return f
-		}
-	}
-}
-
-func expect[T any](h *fakeHost, kind wire.Kind) T {
-	h.t.Helper()
-	value, err := wire.Parse[T](h.next(kind))
-	require.NoError(h.t, err)
-	return value
-}
-
-func (h *fakeHost) ask(e wire.Entry) wire.Verdict {
-	h.t.Helper()
-	h.tell(e)
-	verdict := expect[wire.Verdict](h, wire.KindVerdict)
-	require.Equal(h.t, e.Number, verdict.Number)
-	return verdict
-}
-
-// open has a pane granted and started, with two numbers.
-func (h *fakeHost) open(number uint64, id relay.SurfaceID) {
-	h.t.Helper()
-	require.Equal(h.t, id, h.ask(split(number, id)).Surface)
-	h.tell(happened(number+1, wire.Started, id))
-	h.describe(id)
-}
-
-func (h *fakeHost) acknowledged() uint64 {
-	h.t.Helper()
-	number, _, err := h.next(wire.KindAck).Number()
-	require.NoError(h.t, err)
-	return number
-}
-
-func output(view uint32, text string) wire.Frame {
-	return wire.Frame{Kind: wire.KindOutput, Stream: view, Payload: append(make([]byte, 8), text...)}
 }
 
 // memory returns the bytes in use, and all that were ever allocated.
