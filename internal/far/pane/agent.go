@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"tethermux/internal/shared/keys"
 	"tethermux/internal/shared/screen"
 )
 
@@ -29,7 +30,7 @@ func (t *Terminal) inputLocked(data []byte, from source, taken func(n int)) erro
 		return errNoInput
 	}
 	// A click can choose an option, too.
-	isKey := isTyping(data) || bytes.Contains(data, []byte("\x1b[<0;"))
+	isKey := keys.FindAct(data) != keys.NoAct
 	if held := t.held; held != nil {
 		if held.drops && isKey || held.size+len(data) > maxHeld {
 			return errHeld

@@ -1,12 +1,11 @@
 package pane
 
 import (
-	"bytes"
-	"strconv"
 	"syscall"
 	"time"
 
 	"tethermux/internal/far/proc"
+	"tethermux/internal/shared/keys"
 )
 
 // OnInterrupt has f called, on a goroutine of its own, when Ctrl-C is next pressed while the process is dead.
@@ -20,10 +19,10 @@ func (t *Terminal) OnInterrupt(f func()) {
 func (t *Terminal) watchControlKeysLocked(input []byte, from source) {
 	switch r := t.run; {
 	case r == nil || r.pty == nil:
-	case r.exited && from == pressed && t.interrupted != nil && hasControlKey(input, 'c'):
+	case r.exited && from == pressed && t.interrupted != nil && keys.Holds(input, 'c'&0x1f):
 		go t.interrupted()
 		t.interrupted = nil
-	case !r.exited && hasControlKey(input, 'z') && r.foreground() == r.child.PID:
+	case !r.exited && keys.Holds(input, 'z'&0x1f) && r.foreground() == r.child.PID:
 		r.continueSoon(t.spawner.Children, 250*time.Millisecond)
 	}
 }
@@ -38,21 +37,4 @@ func (r *run) continueSoon(children *proc.Children, delay time.Duration) {
 			r.continueSoon(children, 4*delay)
 		}
 	})
-}
-
-// hasControlKey looks for Ctrl and a letter as a byte, and in the kitty and xterm encodings.
-func hasControlKey(input []byte, letter byte) bool {
-	if bytes.IndexByte(input, letter&0x1f) >= 0 {
-		return true
-	}
-	if bytes.IndexByte(input, '\x1b') < 0 {
-		return false
-	}
-	code := strconv.Itoa(int(letter))
-	for _, key := range []string{code + ";5u", code + ";5:1u", code + ";69u", code + ";133u", "27;5;" + code + "~"} { // 69 and 133 have Caps and Num Lock
-		if bytes.Contains(input, []byte("\x1b["+key)) {
-			return true
-		}
-	}
-	return false
 }

@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/far/agents"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/footprint"
+	"tethermux/internal/shared/keys"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
@@ -142,20 +143,20 @@ func (t *Terminal) Type(text []byte) error {
 }
 
 // Press passes a viewer's keys on. It calls taken once they are written or dropped.
-func (t *Terminal) Press(keys []byte, taken func(n int)) {
-	typing := isTyping(keys)
+func (t *Terminal) Press(input []byte, taken func(n int)) {
+	typing := keys.FindAct(input) == keys.Key
 	t.mu.Lock()
 	if typing {
 		t.typed = time.Now()
 		t.kernelEchoDue = t.kernelEchoDue || t.run != nil && t.run.pty != nil && t.run.pty.kernelEchoes()
 	}
 	if t.observer != nil {
-		t.observer.Pressed(keys, typing)
+		t.observer.Pressed(input, typing)
 	}
-	err := t.inputLocked(keys, pressed, taken)
+	err := t.inputLocked(input, pressed, taken)
 	t.mu.Unlock()
 	if err != nil {
-		taken(len(keys))
+		taken(len(input))
 	}
 }
 

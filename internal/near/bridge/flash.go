@@ -16,7 +16,7 @@ type flash struct {
 func (v *View) Flash(duration time.Duration, ended func(), lines ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.endFlashLocked()
+	v.flash.stop()
 	v.flash = &flash{lines: lines, duration: duration, ended: ended}
 	if !v.painting || !v.stream.isOpen() {
 		v.drawFlashLocked()
@@ -27,14 +27,15 @@ func (v *View) Flash(duration time.Duration, ended func(), lines ...string) {
 func (v *View) EndFlash() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.endFlashLocked()
+	v.flash.stop()
+	v.flash = nil
 }
 
-func (v *View) endFlashLocked() {
-	if v.flash != nil && v.flash.timer != nil {
-		v.flash.timer.Stop()
+// stop keeps a flash, which may be nil, from calling ended.
+func (f *flash) stop() {
+	if f != nil && f.timer != nil {
+		f.timer.Stop()
 	}
-	v.flash = nil
 }
 
 func (v *View) drawFlashLocked() {

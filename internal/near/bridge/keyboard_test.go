@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"tethermux/internal/shared/keys"
 	"tethermux/internal/shared/screen"
 )
 
@@ -55,7 +56,7 @@ func scan(k *keyboard, reads ...string) string {
 func cuts(tokens ...string) (reads [][]string) {
 	for i, token := range tokens {
 		for at := range len(token) {
-			if at == 0 || at > 2 || token[0] != esc && token[0] < utf8.RuneSelf {
+			if at == 0 || at > 2 || token[0] != '\x1b' && token[0] < utf8.RuneSelf {
 				reads = append(reads, []string{strings.Join(tokens[:i], "") + token[:at], token[at:] + strings.Join(tokens[i+1:], "")})
 			}
 		}
@@ -128,17 +129,17 @@ func TestInputWithoutThePrefixIsNeverChanged(t *testing.T) {
 		k := &keyboard{prefix: prefix}
 		got := scan(k, reads...)
 		require.Equal(r, strings.Join(reads, ""), got+string(k.held))
-		require.Less(r, len(k.held), maxToken)
+		require.Less(r, len(k.held), keys.MaxToken)
 	})
 }
 
 func TestAnswersArePickedOutOfWhatIsTyped(t *testing.T) {
 	answers := []string{"a", "\x1bP>|foot(1.2)\x1b\\", "\x1b]10;rgb:1111/2222/3333\x1b\\", "b", "\x1b]11;rgb:4444/5555/6666\a", "\x1b[?0u", "\x1b[?62;22c", "\x1b[?1u"}
 	for _, reads := range cuts(answers...) {
-		k := &keyboard{prefix: prefix, probing: true}
+		k := &keyboard{prefix: prefix, Decoder: keys.Decoder{Probing: true}}
 		assert.Equal(t, "ab\x1b[?1u", strings.Replace(scan(k, reads...), "<answered>", "", 1), "%q", reads)
 		assert.Equal(t, screen.Traits{Name: "foot(1.2)", Foreground: "rgb:1111/2222/3333", Background: "rgb:4444/5555/6666", KittyKeys: true}, k.traits)
-		assert.False(t, k.probing)
+		assert.False(t, k.Probing)
 	}
 }
 

@@ -2,11 +2,9 @@ package bridge
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/rivo/uniseg"
-
+	"tethermux/internal/near/cells"
 	"tethermux/internal/near/upward"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/filter"
@@ -51,26 +49,10 @@ func (v *View) bannerLocked(lines []string) {
 	// Synchronized output, origin mode and line drawing would each hide or garble it.
 	text := "\x1b[?2026l\x1b7\x1b[?6l\x1b(B\x0f"
 	for row, line := range lines[:min(len(lines), max(size.Rows, 1))] {
-		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[7m%s", row+1, fit(" "+fault.Text(line), max(size.Cols, 20)-1))
+		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[7m%s", row+1, cells.Pad(" "+fault.Text(line), max(size.Cols, 20)-1))
 	}
 	v.writeOwnLocked(text + "\x1b[0m\x1b8")
 	v.bannered = true
-}
-
-// fit cuts or pads text to a width in cells.
-func fit(text string, cells int) string {
-	var line strings.Builder
-	for state := -1; text != ""; {
-		var cluster string
-		var width int
-		cluster, text, width, state = uniseg.FirstGraphemeClusterInString(text, state)
-		if width > cells {
-			break
-		}
-		line.WriteString(cluster)
-		cells -= width
-	}
-	return line.String() + strings.Repeat(" ", cells)
 }
 
 // Alert rings the terminal's bell.
@@ -102,7 +84,8 @@ func (v *View) Release() {
 	v.Withdraw()
 	v.Unwatch()
 	v.mu.Lock()
-	v.endFlashLocked()
+	v.flash.stop()
+	v.flash = nil
 	v.echo.drop()
 	v.filter.Reset()
 	if v.bannered {

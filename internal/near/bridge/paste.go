@@ -5,6 +5,8 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"tethermux/internal/shared/keys"
 )
 
 const (
@@ -39,7 +41,7 @@ func (r *reader) forward(data []byte) {
 			continue
 		}
 		marksAreOurs := r.marksAreOurs()
-		if found := findAct(data); found != noAct {
+		if found := keys.FindAct(data); found != keys.NoAct {
 			r.noteAct(found)
 		}
 		if r.isPasteKey(data) {
@@ -84,18 +86,18 @@ func (r *reader) pass(data []byte) {
 
 // isPasteKey reports whether input is Ctrl-V, with which a program would read the clipboard of its own machine.
 func (r *reader) isPasteKey(data []byte) bool {
-	var decoder keyboard
-	if r.view.options.Pasted == nil || r.keys.pasting || decoder.tokenLength(data) != len(data) {
+	var decoder keys.Decoder
+	if r.view.options.Pasted == nil || r.keys.Pasting || decoder.TokenLength(data) != len(data) {
 		return false
 	}
-	key, kind := decoder.decode(data)
-	return kind == pressed && key == 'V'&0x1f
+	key, kind := decoder.Decode(data)
+	return kind == keys.Pressed && key == 'V'&0x1f
 }
 
 // isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
 // that has not asked for pastes to be marked.
 func (r *reader) isUnmarkedPaste(data []byte) bool {
-	if r.view.options.Pasted == nil || r.keys.pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
+	if r.view.options.Pasted == nil || r.keys.Pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
 		return false
 	}
 	r.view.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"tethermux/internal/shared/keys"
 	"tethermux/relay"
 )
 
@@ -82,10 +83,10 @@ func (p *Place) releaseLocked() {
 // beforeEnter returns the length of the input before its first Enter key.
 func beforeEnter(input []byte) int {
 	at := 0
-	for decoder := (keyboard{}); at < len(input); {
-		token := input[at : at+max(decoder.tokenLength(input[at:]), 1)]
-		key, kind := decoder.decode(token)
-		if kind == pressed && (key == '\r' || key == '\n' || bytes.HasPrefix(token, []byte("\x1b[13u")) || bytes.HasPrefix(token, []byte("\x1b[13;"))) {
+	for decoder := (keys.Decoder{}); at < len(input); {
+		token := input[at : at+max(decoder.TokenLength(input[at:]), 1)]
+		key, kind := decoder.Decode(token)
+		if kind == keys.Pressed && (key == '\r' || key == '\n' || bytes.HasPrefix(token, []byte("\x1b[13u")) || bytes.HasPrefix(token, []byte("\x1b[13;"))) {
 			break
 		}
 		at += len(token)
@@ -100,7 +101,7 @@ func (r *reader) putBehindPlace(data []byte) bool {
 	for len(r.view.places) > 0 && !r.view.released {
 		last := r.view.places[len(r.view.places)-1]
 		// The mouse and the focus are no part of the line that is being typed.
-		if last.pane != r.view.pane || !r.keys.pasting && findAct(data) != keyAct {
+		if last.pane != r.view.pane || !r.keys.Pasting && keys.FindAct(data) != keys.Key {
 			break
 		}
 		if len(last.input) < maxWaiting {

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rivo/uniseg"
-
+	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -65,17 +64,16 @@ func (v *View) Ask(q Question) (<-chan Answer, error) {
 	open := &openQuestion{Question: q, answer: make(chan Answer, 1), asked: time.Now()}
 	// Behind a backlog the question would not be seen, but could be answered.
 	usable := v.terminal.HasKeyboard() && v.terminal.HasScreen() && v.stream.isOpen() && v.out.unwritten < maxWindow*2
-	if !usable || v.released || v.question != nil || !v.drawLocked(open) {
+	if !usable || v.released || v.question != nil {
+		return nil, ErrCannotAsk
+	}
+	fits := v.drawLocked(open)
+	if !fits {
 		return nil, ErrCannotAsk
 	}
 	v.echo.withdraw()
 	v.question = open
 	return open.answer, nil
-}
-
-// couldBeReadLocked reports whether the terminal has the whole question, and the user has had time for it.
-func (v *View) couldBeReadLocked() bool {
-	return v.out.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime
 }
 
 // IsAsking reports whether a question is open.
@@ -100,18 +98,11 @@ func (v *View) drawLocked(q *openQuestion) bool {
 	}
 	text := ownText + markPastes
 	for row, line := range lines {
-		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[30;103m %s", row+1, fit(line, size.Cols-2))
+		text += fmt.Sprintf("\x1b[%dH\x1b[0m\x1b[2K\x1b[30;103m %s", row+1, cells.Pad(line, size.Cols-2))
 	}
 	v.writeOwnLocked(text + "\x1b[0m\x1b8")
 	q.rows = max(q.rows, len(lines))
 	return true
-}
-
-// redrawLocked follows a resize. A question that no longer fits cannot be answered.
-func (v *View) redrawLocked() {
-	if v.question != nil && !v.drawLocked(v.question) {
-		v.answerLocked(Unanswered)
-	}
 }
 
 // layOut returns nil if the text and the keys do not fit.
@@ -124,39 +115,21 @@ func (q Question) layOut(size wire.Size, prefix string) []string {
 	if len(keys[len(keys)-1]) > width {
 		return nil
 	}
-	lines := wrapCells("tethermux: "+fault.Text(q.Text), width)
+	lines := cells.Wrap("tethermux: "+fault.Text(q.Text), width)
 	room := size.Rows - len(lines) - len(keys)
 	if room < 0 {
 		return nil
 	}
 	var details []string
 	for _, detail := range q.Details {
-		details = append(details, wrapCells(fault.Text(detail), width)...)
+		details = append(details, cells.Wrap(fault.Text(detail), width)...)
 	}
 	room = min(room, maxDetailRows)
 	if len(details) > room && room > 0 {
-		details[room-1] = strings.TrimRight(fit(details[room-1], width-3), " ") + "..."
+		details[room-1] = strings.TrimRight(cells.Pad(details[room-1]+"…", width), " ")
 	}
 	lines = append(lines, details[:min(len(details), room)]...)
 	return append(lines, keys...)
-}
-
-// wrapCells breaks at spaces, and within a word only if that is wider than a line. It drops nothing else.
-func wrapCells(text string, width int) []string {
-	lines := []string{""}
-	used := 0
-	for _, word := range strings.SplitAfter(text, " ") {
-		fresh := used > 0 && used+uniseg.StringWidth(strings.TrimSuffix(word, " ")) > width
-		for clusters := uniseg.NewGraphemes(word); clusters.Next(); fresh = false {
-			if fresh || used+clusters.Width() > width && clusters.Str() != " " {
-				lines = append(lines, "")
-				used = 0
-			}
-			lines[len(lines)-1] += clusters.Str()
-			used += clusters.Width()
-		}
-	}
-	return lines
 }
 
 // holdLocked moves the end of the queue, from an offset on, to the question if one is open. It returns how much that holds.

@@ -156,12 +156,3 @@ func TestAQuestionIsShownWholeOrNotAtAll(t *testing.T) {
 		assert.Nil(t, q.layOut(size, "Ctrl-]"), size)
 	}
 }
-
-func TestHoldsKeyKnowsEveryEncodingOfThePrefix(t *testing.T) {
-	for _, text := range []string{"\x1dy", "a\x1b[93;5uy", "\x1b[27;5;93~y", pasteStart + "\x1dy", pasteEnd + "\x1d"} {
-		assert.True(t, HoldsKey([]byte(text), 0x1d), "%q", text)
-	}
-	for _, text := range []string{"", "]y\n\t", "\x1b[31mred\x1b[m", "\x1b[93;5"} {
-		assert.False(t, HoldsKey([]byte(text), 0x1d), "%q", text)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"tethermux/internal/shared/keys"
 	"tethermux/internal/shared/screen"
 )
 
@@ -49,7 +50,7 @@ func (r *reader) read(data []byte) {
 		return
 	}
 	v.mu.Lock()
-	r.keys.probing = !v.asked.IsZero()
+	r.keys.Probing = !v.asked.IsZero()
 	v.mu.Unlock()
 	r.keys.scan(data, r)
 }
@@ -105,7 +106,7 @@ func (r *reader) command(key rune) bool {
 	case !answered:
 	case key == 'q':
 		v.answerLocked(No)
-	case v.couldBeReadLocked():
+	case v.out.unwritten == 0 && time.Since(v.question.asked) >= ReadingTime: // The user has had all of it, and time to read it.
 		v.answerLocked(Yes)
 	}
 	v.mu.Unlock()
@@ -120,10 +121,10 @@ func (r *reader) command(key rune) bool {
 }
 
 // noteAct follows a key, a paste or a click. A key may end a question.
-func (r *reader) noteAct(found act) {
+func (r *reader) noteAct(found keys.Act) {
 	r.view.mu.Lock()
 	pane := r.view.pane
-	if found == keyAct && r.view.question != nil && r.view.question.KeyDeclines {
+	if found == keys.Key && r.view.question != nil && r.view.question.KeyDeclines {
 		r.view.answerLocked(No)
 	}
 	r.view.mu.Unlock()
@@ -156,8 +157,8 @@ func (r *reader) named() {
 
 // schemeChanged asks for the new colours, unless it is an answer to that: some terminals report with each query.
 func (r *reader) schemeChanged() {
-	if !r.keys.probing {
+	if !r.keys.Probing {
 		r.view.Probe()
-		r.keys.probing = true
+		r.keys.Probing = true
 	}
 }

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -165,7 +167,7 @@ func (v *View) take(from *link.Stream, m link.Message) error {
 	event, err := link.Decode[wire.ViewEvent](m.Payload)
 	switch event {
 	case wire.PaintingStarts:
-		v.restartLocked()
+		v.opening = cmp.Or(v.opening, screen.Clear)
 	case wire.PaintingEnds:
 		v.painting = false
 		v.drawFlashLocked()

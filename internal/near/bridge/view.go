@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"strings"
 	"sync"
 	"time"
@@ -150,14 +149,13 @@ func (v *View) Resized() {
 	}
 	size := v.terminal.Size()
 	v.echo.resized(size)
-	v.redrawLocked()
+	if v.question != nil {
+		fits := v.drawLocked(v.question)
+		if !fits { // It could not be read, so it must not be answered.
+			v.answerLocked(Unanswered)
+		}
+	}
 	v.stream.resize(size)
-}
-
-// restartLocked takes the host's word that a painting follows.
-func (v *View) restartLocked() {
-	v.opening = cmp.Or(v.opening, screen.Clear)
-	v.painting = true
 }
 
 // showLocked passes the pane's output through the filter to the terminal, which then has the history up to reached.

@@ -142,7 +142,7 @@ func TestABannerCoversTheTopUntilTheNextPainting(t *testing.T) {
 	r, e := watching(t)
 	r.show("one\r\ntwo\r\nthree\x1b[3;5r\x1b[?6;2026h\x1b(0\x1b[2;7H\x1b[3")
 	r.Banner("down \x1b[2J\r\n", strings.Repeat("界", 30))
-	assert.Equal(t, []string{" down \ufffd[2J\ufffd", " " + strings.Repeat("界", 19), "three"}, e.lines(0))
+	assert.Equal(t, []string{" down \ufffd[2J\ufffd", " " + strings.Repeat("界", 18) + "…", "three"}, e.lines(0))
 	s, _ := e.drawn()
 	x, y := s.Cursor()
 	assert.Equal(t, []int{6, 3}, []int{x, y})

@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
+	"tethermux/internal/shared/keys"
 	"tethermux/internal/shared/link"
 	"tethermux/relay"
 )
@@ -31,7 +32,7 @@ func (p *Proxy) newDesk(socket string) *desk.Desk {
 // mayCopy decides a pane's write to the clipboard. A view's lock may be held.
 func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
 	policy := p.settings().Policy
-	write := gate.Copy{From: from, Size: len(text), AfterKey: p.display.justUsed(from), HoldsPrefix: bridge.HoldsKey(text, p.Settings.Viewer.DetachKey)}
+	write := gate.Copy{From: from, Size: len(text), AfterKey: p.display.justUsed(from), HoldsPrefix: keys.Holds(text, p.Settings.Viewer.DetachKey)}
 	if policy.Clipboard == authz.ClipboardAfterKey && !write.AfterKey {
 		p.warnOfCopy.Do(func() {
 			go p.notifier.warn(`a pane that you had not just typed in was kept from your clipboard; clipboard = "write" under [policy] allows that`)

@@ -1,4 +1,4 @@
-package bridge
+package keys
 
 import (
 	"bytes"
@@ -12,38 +12,39 @@ const (
 	mouseWheel  = 64
 )
 
-// act is what the user did to cause some input.
-type act int
+// Act is what the user did to cause some input.
+type Act int
 
+// The acts.
 const (
-	noAct act = iota
-	clickAct
-	keyAct // or a paste
+	NoAct Act = iota
+	Click
+	Key // or a paste
 )
 
-// findAct returns keyAct if a terminal's input has a key or a paste, and else clickAct if it has a click.
+// FindAct returns Key if a terminal's input has a key or a paste, and else Click if it has a click.
 // The host can have the terminal report much else, such as the focus or a pointer that passes by.
-func findAct(data []byte) act {
-	found := noAct
-	for decoder := (keyboard{}); len(data) > 0; {
-		n := max(decoder.tokenLength(data), 1)
+func FindAct(data []byte) Act {
+	found := NoAct
+	for decoder := (Decoder{}); len(data) > 0; {
+		n := max(decoder.TokenLength(data), 1)
 		token := data[:n]
 		data = data[n:]
-		_, kind := decoder.decode(token)
+		_, kind := decoder.Decode(token)
 		switch {
 		case string(token) == "\x1b[M" && len(data) >= 3: // the button and the place follow as bytes
 			if isClick(int(data[0]) - ' ') {
-				found = clickAct
+				found = Click
 			}
 			data = data[3:]
 		case bytes.HasPrefix(token, []byte("\x1b[<")):
 			number, _, _ := bytes.Cut(token[3:], []byte(";"))
 			if button, err := strconv.Atoi(string(number)); err == nil && isClick(button) {
-				found = clickAct
+				found = Click
 			}
 		case bytes.HasPrefix(token, []byte("\x1b[?")): // a report, as of the colour scheme
-		case kind == pressed || decoder.pasting:
-			return keyAct
+		case kind == Pressed || decoder.Pasting:
+			return Key
 		}
 	}
 	return found
