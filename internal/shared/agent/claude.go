@@ -38,7 +38,9 @@ func claudeBox(s Screen) (first, end int, found bool) {
 	isEdge := func(row string) bool { return strings.HasPrefix(row, "──") && strings.HasSuffix(row, "─") }
 	end = s.lastRow(len(s.Rows), isEdge)
 	first = s.lastRow(end, isEdge) + 1
-	if first == 0 || s.CursorY < first || s.CursorY >= end {
+	// Older versions leave the cursor below all that they draw.
+	isParked := s.CursorY >= s.bottom() && !strings.Contains(paragraph(s.Rows[max(end, 0):]), "to cancel")
+	if first == 0 || !isParked && (s.CursorY < first || s.CursorY >= end) {
 		return 0, 0, false
 	}
 	return first, end, strings.HasPrefix(s.Rows[first], "❯") || strings.HasPrefix(s.Rows[first], "!")
@@ -46,7 +48,8 @@ func claudeBox(s Screen) (first, end int, found bool) {
 
 func claudeDraft(s Screen) (string, bool) {
 	first, end, found := claudeBox(s)
-	if !found || s.CursorY == first && s.CursorX <= 2 && s.isFaint(first) && s.Rows[first][0] != '!' {
+	isAtStart := s.CursorY == first && s.CursorX <= 2 || s.CursorY >= end
+	if !found || isAtStart && s.isFaint(first) && s.Rows[first][0] != '!' {
 		return "", found
 	}
 	return strings.TrimSpace(strings.TrimPrefix(strings.Join(s.Rows[first:end], "\n"), "❯")), true
