@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,14 @@ type onePane struct {
 	Name string `arg:"" help:"The workspace."`
 	Pane string `arg:"" help:"An id such as %2, a pane's name, or lead."`
 }
+
+// leadOrPane is onePane for a command that takes the lead unless it is given another.
+type leadOrPane struct {
+	Name string `arg:"" help:"The workspace."`
+	Pane string `arg:"" optional:"" help:"An id such as %2, or a pane's name. The default is the lead."`
+}
+
+func (t leadOrPane) pane() string { return cmp.Or(t.Pane, wire.LeadName) }
 
 // waitFlags say what ends a wait.
 type waitFlags struct {
@@ -91,7 +100,7 @@ type sendCmd struct {
 	Target  onePane   `embed:""`
 	Text    *string   `arg:"" optional:"" help:"The text, or - to read it from stdin. One that starts with a dash goes after --."`
 	NoEnter bool      `help:"Do not press Enter after it."`
-	Force   bool      `help:"Type it even if the pane is blocked, where Enter answers its dialog."`
+	Force   bool      `help:"Type it even at a dialog or a menu, beside a draft, or after the agent has ended."`
 	Wait    bool      `help:"Then wait as the wait command does, for a state that comes after the text."`
 	Waiting waitFlags `embed:""`
 }
@@ -158,23 +167,32 @@ func readText(r io.Reader) (string, error) {
 }
 
 type readCmd struct {
-	Target onePane `embed:""`
-	Lines  uint32  `placeholder:"N" help:"Print the last N lines, with history. The default is the screen."`
-	ANSI   bool    `name:"ansi" help:"Keep the colours."`
+	Target leadOrPane `embed:""`
+	Lines  uint32     `placeholder:"N" help:"Print the last N lines, with history. The default is the screen."`
+	ANSI   bool       `name:"ansi" help:"Keep the colours."`
+	Last   bool       `help:"Print the agent's last message, whole, from its transcript."`
+}
+
+func (cmd readCmd) Validate() error {
+	if cmd.Last && (cmd.Lines > 0 || cmd.ANSI) {
+		return errors.New("--last prints a message, and so takes neither --lines nor --ansi")
+	}
+	return nil
 }
 
 func (cmd readCmd) Run(c *call) error {
 	err := drive(c, cmd.Target.Name, 0, func(ctx context.Context, w client.Workspace) error {
-		return w.Read(ctx, wire.ReadRequest{Pane: cmd.Target.Pane, Lines: int(cmd.Lines), ANSI: cmd.ANSI}, os.Stdout)
+		return w.Read(ctx, wire.ReadRequest{Pane: cmd.Target.pane(), Lines: int(cmd.Lines), ANSI: cmd.ANSI, Last: cmd.Last}, os.Stdout, os.Stderr)
 	})
-	if errors.Is(err, wire.Gone) {
+	if errors.Is(err, wire.Gone) && !cmd.Last {
 		return cmd.readEnded()
 	}
 	return err
 }
 
 type waitCmd struct {
-	Target  onePane        `embed:""`
+	Target  leadOrPane     `embed:""`
+	Any     bool           `help:"Wait for whichever pane comes first, and print its name after the state."`
 	Match   *regexp.Regexp `placeholder:"REGEXP" help:"Wait until the pane's history, screen or output matches this."`
 	Waiting waitFlags      `embed:""`
 }
@@ -183,13 +201,26 @@ func (waitCmd) Help() string {
 	return "Prints the state. The status is 0 when the wait is met, 124 on a time-out, and 1 if the pane ends first."
 }
 
+func (cmd waitCmd) Validate() error {
+	if cmd.Any && cmd.Target.Pane != "" {
+		return errors.New("--any waits for every pane, and so takes none")
+	}
+	return nil
+}
+
 func (cmd waitCmd) Run(c *call) error {
-	order := wire.WaitRequest{Pane: cmd.Target.Pane, Until: cmd.Waiting.states()}
+	order := wire.WaitRequest{Pane: cmd.Target.pane(), Any: cmd.Any, Until: cmd.Waiting.states()}
 	if cmd.Match != nil {
-		order = wire.WaitRequest{Pane: cmd.Target.Pane, Until: cmd.Waiting.Until, Match: "(?m)" + cmd.Match.String()}
+		order.Until = cmd.Waiting.Until
+		order.Match = "(?m)" + cmd.Match.String()
 	}
 	return drive(c, cmd.Target.Name, cmd.Waiting.Timeout, func(ctx context.Context, w client.Workspace) error {
-		return printState(w.Wait(ctx, order))
+		met, err := w.Wait(ctx, order)
+		if err != nil || !cmd.Any {
+			return printState(met.State, err)
+		}
+		_, err = fmt.Println(met.State, cmp.Or(met.Name, met.Pane.String()))
+		return err
 	})
 }
 

@@ -32,9 +32,9 @@ func (cmd readCmd) readEnded() error {
 		ended.Closed = append(ended.Closed, wire.Pane{ID: last.Pane, Name: last.Name, Lead: last.Lead})
 		text[last.Pane.String()] = last.Text
 	}
-	pane, err := ended.Find(cmd.Target.Pane)
+	pane, err := ended.Find(cmd.Target.pane())
 	if err != nil {
-		return fault.New("`tethermux attach "+name+"` shows those that are", "%s has ended, and no last screen of %s is kept", name, cmd.Target.Pane)
+		return fault.New("`tethermux attach "+name+"` shows those that are", "%s has ended, and no last screen of %s is kept", name, cmd.Target.pane())
 	}
 	lines := strings.Split(text[pane.ID.String()], "\n")
 	if cmd.Lines > 0 {

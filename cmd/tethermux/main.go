@@ -42,6 +42,7 @@ type cli struct {
 	Via     viaCmd     `cmd:"" words:"" help:"The same through any pipe, such as 'kubectl exec -i pod --'."`
 	Attach  attachCmd  `cmd:"" help:"Return to a workspace, or go to one of its panes."`
 	Status  statusCmd  `cmd:"" help:"Show which agents need you, on every host."`
+	Answer  answerCmd  `cmd:"" words:"" help:"Answer what an agent asks: a permission, a question or a plan."`
 	Send    sendCmd    `cmd:"" words:"" help:"Type a text into a pane, and press Enter."`
 	Read    readCmd    `cmd:"" help:"Print what a pane shows."`
 	Wait    waitCmd    `cmd:"" help:"Wait until a pane's agent is done or needs you, or until it prints something."`

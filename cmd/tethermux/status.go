@@ -32,7 +32,7 @@ import (
 type statusCmd struct {
 	Names []string `arg:"" optional:"" name:"name" help:"The workspaces. Without any, all that this machine knows."`
 	JSON  bool     `name:"json" help:"Print a JSON array, as ls does."`
-	Watch bool     `help:"Keep it up to date, and give alerts. On a terminal, Enter goes to the selected pane."`
+	Watch bool     `help:"Keep it up to date, and give alerts. On a terminal, it shows the selected pane's dialog, and takes your answer."`
 }
 
 func (cmd statusCmd) Run() error {
@@ -87,7 +87,7 @@ func (cmd statusCmd) watch() error {
 		})
 	})
 	if live {
-		return board.Live{In: os.Stdin, Out: os.Stdout, Colour: inColour(), Updates: updates, Alerts: sequences, Warnings: warnings, Go: goToPane}.Run(ctx)
+		return board.Live{In: os.Stdin, Out: os.Stdout, Colour: inColour(), Updates: updates, Alerts: sequences, Warnings: warnings, Go: goToPane, Answer: answerFromBoard}.Run(ctx)
 	}
 	return cmd.printEach(ctx, updates, sequences, warnings)
 }

@@ -25,6 +25,7 @@ type Admitter struct {
 	journal  *journal.Journal
 	// heldChanged is called under the lock when a pane has been granted or given back.
 	heldChanged func()
+	prompts     Prompts
 	// requests counts the ids given to requests from tmux commands.
 	requests atomic.Uint64
 	// askSlots has a value for each request that waits for a verdict.
@@ -57,6 +58,8 @@ type Options struct {
 	JournalPaths []string
 	// HeldChanged is told that a pane has been granted or given back. It must not block.
 	HeldChanged func()
+	// Prompts may be nil if no pane can show one.
+	Prompts Prompts
 	// Panicked is called from the deferred function that recovered.
 	Panicked func(what string, value any)
 }
@@ -64,7 +67,7 @@ type Options struct {
 // New returns an admitter that holds the lead.
 func New(o Options) *Admitter {
 	a := &Admitter{
-		identity: o.Identity, rules: o.Rules, heldChanged: o.HeldChanged, askSlots: make(chan struct{}, wire.MaxAsks),
+		identity: o.Identity, rules: o.Rules, heldChanged: o.HeldChanged, prompts: o.Prompts, askSlots: make(chan struct{}, wire.MaxAsks),
 		ledger: ledger.New(planner.Snapshot{Workspace: o.Identity.Workspace, PTY: true}),
 		panes:  map[relay.SurfaceID]*grantedPane{relay.Lead: {}},
 	}
@@ -80,6 +83,7 @@ func New(o Options) *Admitter {
 // refuses what cannot be put on record.
 func (a *Admitter) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
 	if from.User != nil {
+		a.noteTypist(from, req)
 		return a.admitUser(from, req)
 	}
 	if grant, ok := a.unrecordedRead(from, req); ok {
@@ -93,13 +97,27 @@ func (a *Admitter) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant,
 	if err := a.journal.Sync(); err != nil {
 		return shimapi.Grant{}, unrecordable(err)
 	}
+	if denial := a.checkPrompt(from, req); denial != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return shimapi.Grant{}, a.denyLocked(e, denial)
+	}
 	grant, err := a.askOrDecide(e, req)
 	failure := a.journal.Sync()
 	if err == nil && failure != nil {
 		grant.Done(failure)
 		return shimapi.Grant{}, unrecordable(failure)
 	}
-	return grant, err
+	if err != nil {
+		return grant, err
+	}
+	// A prompt may have opened while the verdict was on its way.
+	if denial := a.checkPrompt(from, req); denial != nil {
+		grant.Done(denial)
+		return shimapi.Grant{}, denial
+	}
+	a.noteTypist(from, req)
+	return grant, nil
 }
 
 func unrecordable(err error) *relay.Error {
@@ -203,6 +221,9 @@ func (a *Admitter) Rules() wire.Rules {
 
 // Allows reports whether a policy would allow a request now. It records nothing.
 func (a *Admitter) Allows(policy authz.Policy, from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
+	if a.checkPrompt(from, relay.NewRequest("", a.identity.Workspace, id, params)) != nil {
+		return false
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	call := authz.Call{Request: relay.NewRequest("", a.identity.Workspace, id, params), Caller: from.Caller, Detached: a.feed == nil}

@@ -55,12 +55,9 @@ type Change struct {
 
 // Answered says who answered a prompt, and how. What is not known is empty.
 type Answered struct {
-	// Caller is Keyboard, or what an Answer or TypedBy gave.
+	// Caller is wire.CallerKeyboard, or what an Answer or TypedBy gave.
 	Caller, Decision string
 }
-
-// Keyboard is the Caller for a person at a terminal that shows the pane.
-const Keyboard = "keyboard"
 
 // Set is the agents of one workspace.
 type Set struct {
@@ -73,9 +70,11 @@ type Set struct {
 	panes   map[relay.SurfaceID]*Pane
 	waiters []*waiter
 	prompts int
+	// closed has the Claude Codes of the panes that closed last, oldest first.
+	closed []closedPane
 }
 
-// NewSet returns a set with no panes. changed is given each change of status in order, and must not block.
+// NewSet returns a set with no panes. changed, unless it is nil, is given each change of status in order, and must not block.
 // panicked is called from the deferred function that recovered from a panic over what a pane shows.
 func NewSet(changed func(Change), panicked func(what string, value any)) *Set {
 	return &Set{changed: changed, panicked: panicked, panes: map[relay.SurfaceID]*Pane{}}

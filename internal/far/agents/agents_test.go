@@ -150,10 +150,13 @@ func TestAPromptIsSubmittedAloneOrSendFails(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, idle, met.Status.State, "it started no turn")
 
-	ctx, cancel := context.WithTimeout(r.ctx, 2*time.Second)
-	defer cancel()
-	_, err = r.Send(ctx, agents.Text{Text: "stuck", Enter: true})
-	assert.Error(t, err)
+}
+
+func TestAPromptThatStaysInTheBoxFails(t *testing.T) {
+	r := start(t, "exec claude")
+	r.await(idle)
+	_, err := r.Send(r.ctx, agents.Text{Text: "stuck", Enter: true})
+	assert.ErrorContains(t, err, "stayed in the input box")
 }
 
 func TestAStateEndsWithItsProcess(t *testing.T) {

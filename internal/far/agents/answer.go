@@ -12,6 +12,7 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
+	"tethermux/relay"
 )
 
 const seeOpen = "`answer` with no prompt lists those that are open"
@@ -27,8 +28,17 @@ type Answer struct {
 	Caller string
 }
 
-// Asker returns the pane that has the prompt with this id open, and the pane that shows its dialog.
-func (s *Set) Asker(id string) (asker, shownIn *Pane, err error) {
+// ShownIn returns the pane that shows the dialog of an open prompt.
+func (s *Set) ShownIn(id string) (relay.SurfaceID, error) {
+	_, shownIn, err := s.findPrompt(id)
+	if err != nil {
+		return relay.NoSurface, err
+	}
+	return shownIn.id, nil
+}
+
+// findPrompt returns the pane that has the prompt with this id open, and the pane that shows its dialog.
+func (s *Set) findPrompt(id string) (asker, shownIn *Pane, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.panes {
@@ -42,7 +52,7 @@ func (s *Set) Asker(id string) (asker, shownIn *Pane, err error) {
 // Answer presses the keys for a choice, each only while that very dialog shows, and returns nil once the
 // agent has taken them. Meanwhile nothing else is typed into the pane. Errors are fit to show.
 func (s *Set) Answer(ctx context.Context, a Answer) error {
-	_, shownIn, err := s.Asker(a.Prompt)
+	_, shownIn, err := s.findPrompt(a.Prompt)
 	if err != nil {
 		return err
 	}
@@ -129,7 +139,7 @@ func (a *answering) find() error {
 	}
 	for {
 		a.look(true)
-		asker, _, err := a.set.Asker(a.Prompt)
+		asker, _, err := a.set.findPrompt(a.Prompt)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/syncutil"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -160,7 +161,7 @@ func (p *Pane) Typed(keys []byte, byPerson, isKey bool) {
 	}
 	caller := p.input.typist
 	if byPerson {
-		caller = Keyboard
+		caller = wire.CallerKeyboard
 		p.input.attendedUntil = time.Now().Add(agent.Attention)
 		p.seen = p.told
 	}
@@ -202,6 +203,7 @@ func (p *Pane) Closed() {
 	p.set.mu.Lock()
 	defer p.set.mu.Unlock()
 	delete(p.set.panes, p.id)
+	p.set.keepClosedLocked(p)
 	p.endLocked()
 }
 

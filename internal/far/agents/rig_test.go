@@ -60,10 +60,10 @@ func start(t *testing.T, script string) *rig {
 	ignore := func(relay.SurfaceID) {}
 	panes := pane.NewSet(&proc.Spawner{Children: children(), Shells: shells, Term: "xterm"}, nil, pane.Events{
 		Changed: ignore, Titled: ignore, Bell: ignore,
-		Agent: func(p wire.Pane) {
+		AgentChanged: func(c agents.Change) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.changes = append(r.changes, p.Agent)
+			r.changes = append(r.changes, c.Status)
 		},
 		Panicked: func(what string, value any) { t.Error(what, value) },
 		Exited:   func(relay.SurfaceID, relay.Run, shimapi.Exit) {}, Closed: func(wire.Pane, bool) {},

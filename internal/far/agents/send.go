@@ -194,6 +194,8 @@ func (v *visit) submit(profile *agent.Profile, text Text) (from uint64, err erro
 	if err != nil {
 		return 0, err
 	}
+	// A prompt that has been begun is finished, even if its command is cut off.
+	v.ctx = context.WithoutCancel(v.ctx)
 	var stashed string
 	if draft != "" && !v.known().input.ownDraft {
 		if err := s.stash(text); err != nil {
@@ -243,9 +245,9 @@ func (s submission) findBox() (draft string, err error) {
 		return hasBox && (s.profile.App == "" || known.report.State != "" || time.Since(known.sight.boxSince) > agent.TurnStart)
 	})
 	if err == nil && !hasBox {
-		err = cmp.Or[error](s.ctx.Err(), fault.New(seePane+orForce, "%s shows no input box, so nothing was typed; a menu may be open", s.profile.Name))
+		err = fault.New(seePane+orForce, "%s shows no input box, so nothing was typed; a menu may be open", s.profile.Name)
 	}
-	return draft, err
+	return draft, cmp.Or(s.ctx.Err(), err)
 }
 
 func (s submission) showsBox(shown agent.Screen) bool {
@@ -268,7 +270,7 @@ func (s submission) put(keys string, then func()) error {
 			return fault.New(seePane, "the input box of %s has gone", s.profile.Name)
 		}
 		then()
-		return s.ctx.Err()
+		return nil
 	})
 }
 

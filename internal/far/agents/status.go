@@ -172,7 +172,9 @@ func (p *Pane) publishLocked(next agentstate.Status, isNews bool, open *prompt) 
 	}
 	p.latest[next.State] = next
 	change.Status = next
-	p.set.changed(change)
+	if p.set.changed != nil {
+		p.set.changed(change)
+	}
 	p.set.offerLocked(p)
 	p.stirred.Notify()
 }

@@ -8,17 +8,23 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/connect"
 	"tethermux/internal/far/daemon"
 	"tethermux/internal/far/keeper"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
 
-const usage = `Usage: tethermux-host call
+const usage = `Usage: tethermux-host answer NAME [PROMPT CHOICE [TEXT]]
+       tethermux-host call
 
-Sends one relay request, read from stdin, to the workspace that this pane
+answer is tethermux's own, for a login on this host. CHOICE is yes, no or an
+option's number. With only NAME, it shows each open prompt and asks.
+
+call sends one relay request, read from stdin, to the workspace that this pane
 belongs to, and prints the reply. Exits 1 if the reply is not ok.
 
 tethermux installs this program on the host, and runs its other commands itself.
@@ -39,8 +45,11 @@ func Main(argv []string) int {
 		return client.Browse(argv[1:])
 	}
 	var command string
-	if len(argv) == 2 {
+	if len(argv) == 2 && argv[1] != "answer" {
 		command = argv[1]
+	}
+	if len(argv) > 2 && argv[1] == "answer" && slices.Contains([]int{3, 5, 6}, len(argv)) {
+		command = "answer"
 	}
 	var err error
 	switch command {
@@ -48,6 +57,9 @@ func Main(argv []string) int {
 		return client.Call()
 	case "keeper":
 		err = keeper.Run()
+	case "answer":
+		words := append(argv[2:], "", "", "")
+		err = connect.Answer(words[0], wire.AnswerRequest{Prompt: words[1], Choice: words[2], Text: words[3]})
 	case "link":
 		err = connect.Serve()
 	case "daemon":
@@ -61,7 +73,10 @@ func Main(argv []string) int {
 		return 2
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "tethermux-host:", err)
+		fmt.Fprintln(os.Stderr, "tethermux-host:", fault.Text(err.Error()))
+		if hint := fault.Hint(err); hint != "" {
+			fmt.Fprintln(os.Stderr, "hint:", fault.Text(hint))
+		}
 		return 1
 	}
 	return 0

@@ -22,6 +22,8 @@ const (
 
 // Turn is where a conversation stands.
 type Turn struct {
+	// Transcript is the file that it was read from.
+	Transcript string
 	// At is the time of its last message, or zero if it has none.
 	At     time.Time
 	Ending agent.Ending
@@ -48,6 +50,7 @@ func (p *Process) LatestTurn() Turn {
 func LastMessage(path string) string { return readTurn(path, true).Said }
 
 func readTurn(path string, needsText bool) (turn Turn) {
+	turn.Transcript = path
 	var reply string
 	var texts, answered []string
 	for record := range lastMessages(path) {

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"tethermux/internal/far/agents"
+	"tethermux/internal/far/places"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
@@ -31,6 +34,8 @@ type alerts struct {
 	nearOn []agentstate.State
 	// missed are the alerts that nobody has been given.
 	missed []alert.Alert
+	// followUps has a timer for each prompt that only the proxy has been given.
+	followUps map[relay.SurfaceID]*time.Timer
 }
 
 func (a *alerts) configure(rules alert.Rules, nearOn []agentstate.State) {
@@ -40,13 +45,15 @@ func (a *alerts) configure(rules alert.Rules, nearOn []agentstate.State) {
 }
 
 // changed takes a pane's new state, and never blocks.
-func (a *alerts) changed(p wire.Pane) {
+func (a *alerts) changed(c agents.Change) {
 	a.mu.Lock()
 	on := slices.Concat(a.rules.On, a.nearOn)
 	a.mu.Unlock()
-	clip(&p.Name)
-	a.queue.Observe(alert.Alert{Pane: p.ID, Name: p.Name, Status: p.Agent}, on)
+	clip(&c.Name)
+	a.queue.Observe(alert.Alert{Pane: c.Pane, Name: c.Name, Status: c.Status, AttendedUntil: c.AttendedUntil, HostProgram: hostProgram()}, on)
 }
+
+func hostProgram() string { return filepath.Join(places.BinDir(), "tethermux-host") }
 
 // proxyAttached gives a proxy that has come back the alerts that it missed. To a user who attaches anew, they are no news.
 func (a *alerts) proxyAttached(cameBack bool) {
@@ -66,6 +73,7 @@ func (a *alerts) run(ctx context.Context) {
 		confirmed := a.giveToProxy(ctx, next)
 		switch {
 		case confirmed:
+			a.followUp(ctx, next)
 		case ctx.Err() != nil:
 			a.queue.Retry(next) // It goes with the last ones.
 		default:
@@ -74,10 +82,38 @@ func (a *alerts) run(ctx context.Context) {
 	}
 }
 
+// followUp tells the host's command too of a prompt that the user at the proxy leaves unanswered.
+func (a *alerts) followUp(ctx context.Context, given alert.Alert) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if given.Status.State != agentstate.Blocked {
+		return
+	}
+	if earlier := a.followUps[given.Pane]; earlier != nil {
+		earlier.Stop()
+	}
+	if a.followUps == nil {
+		a.followUps = map[relay.SurfaceID]*time.Timer{}
+	}
+	a.followUps[given.Pane] = time.AfterFunc(a.rules.HostAfter, func() {
+		a.mu.Lock()
+		rules := a.rules
+		delete(a.followUps, given.Pane)
+		a.mu.Unlock()
+		if ctx.Err() == nil && a.queue.IsCurrent(given) && rules.Wants(given) {
+			a.onHost(rules, given)
+		}
+	})
+}
+
 func (a *alerts) giveToProxy(ctx context.Context, next alert.Alert) (confirmed bool) {
+	// Near needs no more than the prompt's id, and redacts the message itself.
+	if prompt := next.Status.Prompt; prompt != nil {
+		next.Status.Prompt = &agentstate.Prompt{ID: prompt.ID, Pane: prompt.Pane}
+	}
 	var tried *session
 	for s := a.uplink.current(); s != nil && s != tried; s = a.uplink.current() {
-		if _, err := wire.GiveAlert.Call(ctx, s.conn, wire.Alert{Pane: next.Pane, Name: next.Name, Status: next.Status}); err == nil {
+		if _, err := wire.GiveAlert.Call(ctx, s.conn, wire.Alert{Pane: next.Pane, Name: next.Name, Status: next.Status, Program: next.HostProgram}); err == nil {
 			return true
 		}
 		tried = s
@@ -88,7 +124,7 @@ func (a *alerts) giveToProxy(ctx context.Context, next alert.Alert) (confirmed b
 func (a *alerts) giveOnHost(next alert.Alert) {
 	a.mu.Lock()
 	rules := a.rules
-	wanted := len(rules.HostCommand) > 0 && slices.Contains(rules.On, next.Status.State)
+	wanted := rules.Wants(next)
 	if !wanted {
 		a.missed = append(slices.Delete(a.missed, 0, max(len(a.missed)+1-maxMissed, 0)), next)
 	}
@@ -105,24 +141,25 @@ func (a *alerts) giveLast() {
 	}
 }
 
-// agentChanged is called under the pane's lock.
-func (d *Daemon) agentChanged(p wire.Pane) {
-	d.alerts.changed(p)
-	d.paneActed(p.ID)
-	for _, e := range d.prompts.changed(p.ID, p.Agent, time.Now()) {
+// agentChanged is called under the lock of the agents' set.
+func (d *Daemon) agentChanged(c agents.Change) {
+	d.alerts.changed(c)
+	d.paneActed(c.Pane)
+	for _, e := range d.prompts.changed(c, time.Now()) {
 		d.admitter.Record(e)
 	}
-	d.updates.paneChanged(p.ID)
+	d.updates.paneChanged(c.Pane)
 }
 
 // runHostCommand gives an alert to the user's notifier, on its standard input.
 func (d *Daemon) runHostCommand(rules alert.Rules, a alert.Alert) {
 	ctx, cancel := context.WithTimeout(context.Background(), alert.CommandTimeout)
 	defer cancel()
+	event := a.Event(d.name, rules.Host, d.redactor.Load())
 	exit, err := d.spawner.RunJob(ctx, shimapi.Job{
-		Process: shimapi.Process{Command: rules.HostCommand, Exec: true, Dir: environ.Get(d.spawner.Env, "HOME"), Inherited: d.spawner.Env},
+		Process: shimapi.Process{Command: rules.HostCommand, Exec: true, Dir: environ.Get(d.spawner.Env, "HOME"), Inherited: d.spawner.Env, Env: event.Environment()},
 		From:    shimapi.Origin{Caller: relay.NoSurface},
-		Stdin:   bytes.NewReader(a.Event(d.name, rules.Host, d.redactor.Load()).JSON()),
+		Stdin:   bytes.NewReader(event.JSON()),
 	})
 	if err == nil && exit.Status() != 0 {
 		err = fmt.Errorf("%s ended with status %d", rules.HostCommand[0], exit.Status())

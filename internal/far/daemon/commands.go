@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,6 +13,7 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/redact"
+	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -30,6 +30,7 @@ func (c commands) handlers() []link.Handler {
 		wire.FindPane.Handle(c.find),
 		wire.Send.Handle(c.send),
 		wire.Wait.Handle(c.wait),
+		wire.AnswerPrompt.Handle(c.answer),
 		wire.Read.Handle(c.read),
 		wire.OpenShell.Handle(c.openShell),
 		wire.RunTmux.Handle(c.tmux),
@@ -95,7 +96,11 @@ func (c commands) explain(id relay.SurfaceID, err error) error {
 		if message := d.redactor.Load().Text(blocked.Status.Message); message != "" {
 			err = fmt.Errorf("%w (%s)", err, fault.Short(message))
 		}
-		return fault.New(read+" shows its question, which Enter would answer; --force types all the same", "%s: %w", id, err)
+		var orForce string
+		if prompt := blocked.Status.Prompt; !blocked.Status.Relayed && (prompt == nil || len(prompt.Choices) == 0 && prompt.Pane == id) {
+			orForce = "; or --force types all the same"
+		}
+		return fault.New(fmt.Sprintf("`tethermux answer %s` shows what is asked, and takes your answer", d.name)+orForce, "%s: %w", id, err)
 	}
 	if !errors.Is(err, agents.ErrEnded) {
 		return err
@@ -134,23 +139,39 @@ func (c commands) typeText(s *link.Stream, id relay.SurfaceID, r wire.SendReques
 	if err != nil {
 		return 0, err
 	}
-	// A text that has been begun is finished, even if its command is cut off.
-	from, err = agent.Send(context.WithoutCancel(s.Context()), agents.Text{Text: r.Text, Enter: r.Enter, Force: r.Force, Caller: "user"})
+	from, err = agent.Send(s.Context(), agents.Text{Text: r.Text, Enter: r.Enter, Force: r.Force, Caller: wire.CallerUser})
 	grant.Done(err)
 	return from, err
 }
 
 func (c commands) wait(s *link.Stream, r wire.WaitRequest) (wire.Progress, error) {
 	c.daemon.calls.add(s)
-	p, err := c.daemon.find(r.Pane)
 	wait := agents.Wait{Until: r.Until, From: r.From}
-	if err == nil && r.Match != "" {
+	if r.Match != "" {
+		var err error
 		wait.Match, err = regexp.Compile(r.Match)
+		if err != nil {
+			return wire.Progress{}, err
+		}
 	}
+	if r.Any {
+		return c.awaitAny(s, wait)
+	}
+	p, err := c.daemon.find(r.Pane)
 	if err != nil {
 		return wire.Progress{}, err
 	}
 	return c.await(s, p, wait)
+}
+
+func (c commands) awaitAny(s *link.Stream, wait agents.Wait) (wire.Progress, error) {
+	link.Post(s, wire.CallEvent{Progress: &wire.Progress{Pane: relay.Lead}})
+	met, err := c.daemon.panes.Agents.WaitForAny(s.Context(), wait)
+	p, _ := c.daemon.find(met.Pane.String()) // A pane that is no longer known has no name.
+	if p.IsLead() && p.ID == met.Pane {
+		p.Name = cmp.Or(p.Name, wire.LeadName)
+	}
+	return wire.Progress{Pane: met.Pane, State: met.Status.State, Name: p.Name}, err
 }
 
 // await first tells the command where to go on from, should it be cut off.
@@ -178,8 +199,17 @@ func (c commands) read(s *link.Stream, r wire.ReadRequest) (none link.Empty, err
 		return none, err
 	}
 	var text []byte
-	if t := d.panes.Get(p.ID); t != nil {
+	if r.Last {
+		said, err := d.panes.Agents.LastMessage(s.Context(), p.ID)
+		if err != nil || said == "" {
+			return none, err
+		}
+		text = []byte(said + "\n")
+	} else if t := d.panes.Get(p.ID); t != nil {
 		text = t.Text(r.Lines, r.ANSI)
+		if hidesHistory(t, r.Lines) {
+			fmt.Fprintf(stderr{s}, "tethermux: %s runs a full-screen program, which leaves no history; --last prints Claude Code's last message\n", p.ID)
+		}
 	} else if last, kept := d.lastScreens.get(p.ID, d.redactor.Load()); kept {
 		text = pane.LastLines([]byte(last.Text), r.Lines)
 	} else {
@@ -187,6 +217,15 @@ func (c commands) read(s *link.Stream, r wire.ReadRequest) (none link.Empty, err
 	}
 	_, err = s.Write(text)
 	return none, err
+}
+
+// hidesHistory reports whether a pane is asked for more lines than the full-screen program in it shows.
+func hidesHistory(t *pane.Terminal, lines int) (hides bool) {
+	t.Inspect(func(s *screen.Screen) {
+		_, rows := s.Size()
+		hides = s.Modes().AltScreen && lines > rows
+	})
+	return hides
 }
 
 // openShell opens a login shell in the folder of a pane and beside it, or in a window of its own if there is no room.

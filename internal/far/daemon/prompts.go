@@ -8,6 +8,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/far/admit"
+	"tethermux/internal/far/agents"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -24,13 +25,16 @@ type prompts struct {
 
 type prompt struct {
 	// open describes the prompt that is on record and has not ended.
-	open    string
+	open string
+	// change is the status's as that prompt opened.
+	change  uint64
 	rate    authz.Rate
 	skipped int
 }
 
 // changed returns the entries for a pane's new state.
-func (ps *prompts) changed(id relay.SurfaceID, status agentstate.Status, now time.Time) (entries []wire.Entry) {
+func (ps *prompts) changed(c agents.Change, now time.Time) (entries []wire.Entry) {
+	id, status := c.Pane, c.Status
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if ps.panes == nil {
@@ -42,19 +46,23 @@ func (ps *prompts) changed(id relay.SurfaceID, status agentstate.Status, now tim
 		ps.panes[id] = p
 	}
 	var asked string
-	if status.State == agentstate.Blocked {
+	if status.State == agentstate.Blocked && !status.Relayed {
 		asked = fmt.Sprintf("(%s) %s", cmp.Or(string(status.Kind), "blocked"), status.Message)
 	}
-	if asked == p.open {
+	if asked == p.open && (asked == "" || status.Change == p.change) {
 		return nil
 	}
+	isSame := p.open != "" && asked != "" && status.Change == p.change
+	p.change = status.Change
 	add := func(what wire.What, detail string) {
 		e := admit.Outcome(what, id, nil)
 		e.Detail = detail
 		entries = append(entries, e)
 	}
-	if p.open != "" {
-		add(wire.Answered, "now "+string(status.State))
+	// A prompt that is described anew, once its dialog has been read, has not been answered.
+	if p.open != "" && !isSame {
+		add(wire.Answered, "now "+string(status.State.Known()))
+		entries[0].AnsweredBy, entries[0].Decision = c.Answered.Caller, c.Answered.Decision
 		p.open = ""
 	}
 	switch {

@@ -81,6 +81,7 @@ func (s socketServer) serve(socket *net.UnixConn) {
 		wire.Browse.Handle(c.browse),
 		wire.Describe.Handle(commands{d}.describe),
 		wire.Watch.Handle(commands{d}.watch),
+		wire.AnswerPrompt.Handle(c.answer),
 		wire.KillPanes.Handle(d.serveKill),
 		connect.Adopt.Handle(c.adopt),
 		connect.RestartLead.Handle(c.restartLead),

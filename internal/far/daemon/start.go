@@ -140,7 +140,7 @@ func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	d.admitter = admit.New(admit.Options{
 		Identity: wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Account: login.UserName()},
 		Rules:    hello.Rules, JournalPaths: places.StatePaths(login.StateDirs(), d.name, d.id, places.JournalSuffix),
-		HeldChanged: func() { d.updates.paneChanged(relay.NoSurface) }, Panicked: d.log.panicked,
+		HeldChanged: func() { d.updates.paneChanged(relay.NoSurface) }, Prompts: panePrompts{d}, Panicked: d.log.panicked,
 	})
 	d.uploads = places.Uploads(stateDir, d.name)
 	children.Limits = offer.Limits
@@ -150,7 +150,7 @@ func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	d.pipes = pane.NewPipes(children, hello.Launch.Spec)
 	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand}
 	d.panes = pane.NewSet(d.spawner, d.pipes, pane.Events{
-		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, Agent: d.agentChanged,
+		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, AgentChanged: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
 	models, err := saved.Open(children, "model", 256<<10)
@@ -167,7 +167,7 @@ func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 
 func (d *Daemon) startLead(lead wire.Invocation, purpose wire.Purpose, size wire.Size) error {
 	if size.Cols <= 0 || size.Rows <= 0 {
-		size = wire.Size{Cols: 80, Rows: 24}
+		size = wire.Size{Cols: 240, Rows: 70} // Nobody views it, so a whole team can have room to be read.
 	}
 	if err := d.tmux.StartLead(leadProcess(lead), size.Cols, size.Rows); err != nil {
 		return err

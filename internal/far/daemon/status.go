@@ -40,7 +40,7 @@ func (d *Daemon) status() wire.Status {
 // prepare completes a pane's description before it leaves the daemon.
 func (d *Daemon) prepare(p *wire.Pane) {
 	p.Lead = p.ID != relay.Lead && p.ID == d.lead.get().pane
-	p.Agent.Message = d.redactor.Load().Text(p.Agent.Message)
+	p.Agent = p.Agent.Redacted(d.redactor.Load().Text)
 	clip(&p.Title, &p.Name, &p.Command, &p.BorderStyle, &p.ActiveBorderStyle, &p.WindowStyle)
 }
 

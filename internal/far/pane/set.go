@@ -26,7 +26,9 @@ type Events struct {
 	// These may be called under a terminal's lock, and must not block.
 	// Changed is a new run or a title from a command, and Titled a title from the program.
 	Changed, Titled, Bell func(id relay.SurfaceID)
-	// Agent gives each new state of a pane's program, with the pane's id and name.
+	// AgentChanged gives each new state of a pane's program. It may be nil.
+	AgentChanged func(agents.Change)
+	// Agent is not called.
 	Agent func(wire.Pane)
 	// Panicked is called from the deferred function that recovered.
 	Panicked func(what string, value any)
@@ -66,10 +68,7 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
-	s.Agents = agents.NewSet(func(c agents.Change) {
-		events.Agent(wire.Pane{ID: c.Pane, Name: c.Name, Agent: c.Status})
-		go s.saveRecord(c.Pane)
-	}, events.Panicked)
+	s.Agents = agents.NewSet(events.AgentChanged, events.Panicked)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()

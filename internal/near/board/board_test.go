@@ -156,23 +156,6 @@ func TestAKeyAnswersOnlyADialogThatCouldBeRead(t *testing.T) {
 	assert.Equal(t, Answer{Workspace: "api", Prompt: "bcdf2", Choice: "no", Text: "use q"}, p.answer)
 }
 
-func TestAskGoesThroughTheOpenPrompts(t *testing.T) {
-	open := []listing.Pane{asks(1, "ann", "kqmx1", "ls"), asks(2, "bob", "bcdf2", "make")}
-	var out strings.Builder
-	var given []Answer
-	shown, err := Dialogs{Out: &out}.Ask(strings.NewReader("\nN not now\n"),
-		func() (listing.Workspace, error) { return team(open...)[0], nil },
-		func(a Answer) error {
-			given = append(given, a)
-			open = open[:1]
-			return nil
-		})
-	require.NoError(t, err)
-	assert.Equal(t, 2, shown)
-	assert.Equal(t, []Answer{{"api", "bcdf2", "no", "not now"}}, given)
-	assert.Contains(t, out.String(), "prompt bcdf2\nbob in api wants to use Bash\n  make\n\n  1. Yes\n")
-}
-
 func TestFoldersShowWhereTheReasonKeepsItsRoom(t *testing.T) {
 	workspaces := sample()
 	workspaces[2].Panes[0].Dir, workspaces[2].Panes[0].Branch = "/srv/shop", "fix-tax"

@@ -8,6 +8,7 @@ import (
 
 	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/asking"
 )
 
 const (
@@ -21,11 +22,7 @@ type dialog struct{ head, body, choices []string }
 // dialog lays out a row's prompt.
 func (t table) dialog(r row) (d dialog) {
 	prompt := r.prompt
-	wants := "asks"
-	if r.kind == agentstate.Permission {
-		wants = "wants to use " + cmp.Or(prompt.Tool, "a tool")
-	}
-	for _, line := range wrap(fmt.Sprintf("%s in %s %s", r.name, r.Workspace, wants), t.width, "") {
+	for _, line := range wrap(fmt.Sprintf("%s in %s %s", r.name, r.Workspace, asking.Wants(r.kind, prompt)), t.width, "") {
 		d.head = append(d.head, t.paint(bold, line))
 	}
 	isProse := r.kind != agentstate.Permission
@@ -48,7 +45,7 @@ func (t table) dialog(r row) (d dialog) {
 		d.choices = append(d.choices, wrap(fmt.Sprintf("  %d. %s", i+1, label), t.width, "     ")...)
 	}
 	if len(prompt.Choices) == 0 {
-		for _, line := range wrap("  Its dialog is behind another, or is not recognised.", t.width, "  ") {
+		for _, line := range wrap("  "+asking.NoChoices, t.width, "  ") {
 			d.choices = append(d.choices, t.paint(faint, line))
 		}
 	}

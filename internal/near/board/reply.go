@@ -11,10 +11,18 @@ import (
 	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/asking"
 )
 
 // readingTime is how long a dialog must have shown before a key answers it. One that comes sooner was meant for the dialog before.
 const readingTime = 700 * time.Millisecond
+
+// Answer is the user's answer to a prompt of a workspace's.
+type Answer struct {
+	Workspace, Prompt string
+	// Choice is yes, no or an option's number, and Text a reason or a free answer.
+	Choice, Text string
+}
 
 // reply is the user's dealing with the prompt that the page shows.
 type reply struct {
@@ -56,7 +64,7 @@ func (r *reply) show(t table, selected row, height int) []string {
 
 // press takes one read of the keyboard. It returns an answer, or what to tell the user, and whether the keys were for the dialog.
 func (r *reply) press(typed string, now time.Time) (answer *Answer, notice string, taken bool) {
-	choice := Choice(typed)
+	choice := asking.Choice(typed)
 	isDigit := len(typed) == 1 && "1" <= typed && typed <= "9"
 	switch {
 	case r.isTyping:

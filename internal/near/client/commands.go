@@ -45,14 +45,7 @@ func (w Workspace) Send(ctx context.Context, request wire.SendRequest) (agentsta
 	var waiting *wire.Progress
 	met, err := Call(ctx, w, wire.Send, request, Streams{
 		Progress: func(p wire.Progress) { waiting = &p },
-		Change: func(change wire.Change) error {
-			typed := relay.Decode(change.Line)
-			// At a password prompt, only the text's length is kept.
-			if typed.Params != (relay.SendText{Text: redact.Length(request.Typed())}) {
-				typed.Params = relay.SendText{Text: request.Typed()}
-			}
-			return recorder.record(change, typed)
-		},
+		Change:   recorder.typing(request.Typed()),
 	})
 	if err == nil && recorder.left > 0 {
 		err = fmt.Errorf("%w: the host did not say that it typed the text", link.ErrProtocol)
@@ -62,19 +55,44 @@ func (w Workspace) Send(ctx context.Context, request wire.SendRequest) (agentsta
 	case waiting == nil && (wasCutOff(err) || err != nil && ctx.Err() != nil):
 		return "", fault.New("look with `tethermux read` before you send it again", "%w; %w", err, ErrUntyped)
 	case errors.Is(err, wire.Unreachable) && waiting != nil:
-		return w.await(ctx, wire.WaitRequest{Pane: waiting.Pane.String(), Until: request.Until, From: waiting.From}, true)
+		met, err = w.await(ctx, wire.WaitRequest{Pane: waiting.Pane.String(), Until: request.Until, From: waiting.From}, true)
+		return met.State, err
 	case err != nil || len(request.Until) == 0:
 		return "", err
 	}
 	return met.State.Known(), nil
 }
 
-// Wait returns the pane's state once the request is met. After the first connection it outlasts lost ones, and misses nothing meanwhile.
-func (w Workspace) Wait(ctx context.Context, request wire.WaitRequest) (agentstate.State, error) {
+// typing returns what records the one change of a command that types this text.
+func (r *Recorder) typing(text string) func(wire.Change) error {
+	return func(change wire.Change) error {
+		typed := relay.Decode(change.Line)
+		// At a password prompt, only the text's length is kept.
+		if typed.Params != (relay.SendText{Text: redact.Length(text)}) {
+			typed.Params = relay.SendText{Text: text}
+		}
+		return r.record(change, typed)
+	}
+}
+
+// Answer gives an answer, at most once, and returns nil when the agent has taken it.
+func (w Workspace) Answer(ctx context.Context, request wire.AnswerRequest) error {
+	recorder, err := w.NewRecorder(1, relay.MethodSendText)
+	if err != nil {
+		return err
+	}
+	recorder.Argv = []string{"answer", request.Prompt, request.Choice}
+	request.Receipt = recorder.Receipt()
+	_, err = Call(ctx, w, wire.AnswerPrompt, request, Streams{Change: recorder.typing(request.Typed())})
+	return mayHaveRun(recorder.Close(err))
+}
+
+// Wait returns what met the request. After the first connection it outlasts lost ones, and misses nothing of one pane meanwhile.
+func (w Workspace) Wait(ctx context.Context, request wire.WaitRequest) (wire.Progress, error) {
 	return w.await(ctx, request, false)
 }
 
-func (w Workspace) await(ctx context.Context, request wire.WaitRequest, begun bool) (agentstate.State, error) {
+func (w Workspace) await(ctx context.Context, request wire.WaitRequest, begun bool) (wire.Progress, error) {
 	var backoff Backoff
 	for {
 		met, err := Call(ctx, w, wire.Wait, request, Streams{Progress: func(p wire.Progress) {
@@ -83,22 +101,22 @@ func (w Workspace) await(ctx context.Context, request wire.WaitRequest, begun bo
 			backoff = Backoff{}
 		}})
 		if err == nil {
-			return met.State.Known(), nil
+			return wire.Progress{Pane: met.Pane, State: met.State.Known(), Name: fault.Short(met.Name)}, nil
 		}
 		if !begun || !errors.Is(err, wire.Unreachable) || transport.Permanent(err) {
-			return "", err
+			return wire.Progress{}, err
 		}
 		waited := syncutil.Sleep(ctx, backoff.Next())
 		if !waited {
-			return "", err
+			return wire.Progress{}, err
 		}
 	}
 }
 
-// Read writes a pane's screen, or its last lines, as text.
-func (w Workspace) Read(ctx context.Context, request wire.ReadRequest, out io.Writer) error {
+// Read writes a pane's screen, its last lines or its agent's last message, as text. notes gets what the host says of it.
+func (w Workspace) Read(ctx context.Context, request wire.ReadRequest, out, notes io.Writer) error {
 	text := &TextWriter{Out: out, Colours: request.ANSI}
-	_, err := Call(ctx, w, wire.Read, request, Streams{Stdout: text})
+	_, err := Call(ctx, w, wire.Read, request, Streams{Stdout: text, Stderr: &TextWriter{Out: notes}})
 	return errors.Join(err, text.Close())
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -360,6 +361,12 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 		// As it is, the word could pass for one of the proxy's own, such as "deny".
 		record.What = unknownOutcome
 		record.Detail = fault.Short(string(e.What)) + ": " + e.Detail
+	case e.What == wire.Answered:
+		record.Caller = e.AnsweredBy
+		record.Decision = e.Decision
+		if e.Decision == audit.Allow || e.Decision == audit.Deny { // An option's label must not pass for a verdict of the gate's.
+			record.Decision = strconv.Quote(e.Decision)
+		}
 	case e.Outside && e.What == wire.Server:
 		record.Flag = "the host's own tmux takes these calls, and the gate does not see them"
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:

@@ -22,7 +22,7 @@ func (p *Proxy) redactor() *redact.Redactor { return p.settings().Audit.Log.Reda
 // rules returns the part of the settings that the daemon follows.
 func (p *Proxy) rules() wire.Rules {
 	s := p.settings()
-	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, Host: p.Target.Host()}
+	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, HostAfter: s.Notify.HostDelay, Host: p.Target.Host()}
 	return wire.Rules{
 		Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify,
 		PolicyID: audit.PolicyHash(s.Policy), Setter: state.Machine(), NoTools: !s.Audit.Tools,

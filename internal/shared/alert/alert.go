@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"tethermux/internal/shared/agentstate"
@@ -24,6 +25,11 @@ type Rules struct {
 	HostAfter time.Duration `json:"host_after,omitempty"`
 	// Host is what the user calls the host.
 	Host string `json:"host,omitempty"`
+}
+
+// Wants reports whether the host's command is to be given an alert.
+func (r Rules) Wants(a Alert) bool {
+	return len(r.HostCommand) > 0 && slices.Contains(r.On, a.Status.State)
 }
 
 // Event is what a notifier reads on its standard input.
@@ -63,6 +69,9 @@ func (e Event) Summary() string {
 	}
 	return fault.Text(line)
 }
+
+// Environment returns the variables that the host's command gets, so that it needs no JSON reader.
+func (e Event) Environment() []string { return []string{"TETHERMUX_ALERT=" + e.Text} }
 
 // JSON returns the event as one line.
 func (e Event) JSON() []byte {

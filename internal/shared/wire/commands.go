@@ -2,6 +2,7 @@ package wire
 
 import (
 	"strconv"
+	"strings"
 
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/link"
@@ -15,6 +16,8 @@ var (
 	// Send types a text, at most once. It replies when the text is typed or, with Until, when that is met.
 	Send = link.Method[SendRequest, Progress]{Name: "send", Class: link.Command, Limit: maxValue}
 	Wait = link.Method[WaitRequest, Progress]{Name: "wait", Class: link.Command, Limit: maxValue}
+	// AnswerPrompt replies once the agent has taken the answer. A daemon also serves it on its socket.
+	AnswerPrompt = link.Method[AnswerRequest, link.Empty]{Name: "answer", Class: link.Command, Limit: maxValue}
 	// Read has the pane's text as its bytes.
 	Read      = link.Method[ReadRequest, link.Empty]{Name: "read", Class: link.Command}
 	OpenShell = link.Method[ShellRequest, OpenedPane]{Name: "shell", Class: link.Command, Limit: maxValue}
@@ -23,7 +26,7 @@ var (
 
 // Commands lists the user's commands, which a proxy passes on to its daemon.
 func Commands() []link.Spec {
-	return []link.Spec{link.Spec(FindPane), link.Spec(Send), link.Spec(Wait), link.Spec(Read), link.Spec(OpenShell), link.Spec(RunTmux)}
+	return []link.Spec{link.Spec(FindPane), link.Spec(Send), link.Spec(Wait), link.Spec(AnswerPrompt), link.Spec(Read), link.Spec(OpenShell), link.Spec(RunTmux)}
 }
 
 // MaxSend is the most text in one SendRequest.
@@ -56,11 +59,34 @@ func (r SendRequest) Typed() string {
 	return r.Text
 }
 
+// AnswerRequest is the user's answer to one prompt.
+type AnswerRequest struct {
+	Prompt string `json:"prompt"`
+	// Choice is yes, no or the numbers of options, and Text a reason or a free answer.
+	Choice  string `json:"choice"`
+	Text    string `json:"text,omitempty"`
+	Receipt string `json:"receipt,omitempty"`
+}
+
+// Typed is the answer as it goes on record.
+func (r AnswerRequest) Typed() string {
+	return strings.TrimSpace(r.Prompt + " " + r.Choice + " " + r.Text)
+}
+
+// These say who answered a prompt, unless a pane did.
+const (
+	CallerUser     = "user"     // a command on the user's machine
+	CallerHost     = "host"     // a command on the host, outside every pane
+	CallerKeyboard = "keyboard" // a terminal that shows the pane
+)
+
 // WaitRequest waits for one of the states in Until, or for output that Match matches.
 type WaitRequest struct {
 	Pane  string             `json:"pane"`
 	Until []agentstate.State `json:"until,omitempty"`
 	Match string             `json:"match,omitempty"`
+	// Any waits for whichever pane comes first, and ignores Pane and From.
+	Any bool `json:"any,omitempty"`
 	// From is the first change of state that counts, even if the pane has moved on since. With zero, only the present state and later ones do.
 	From uint64 `json:"from,omitempty"`
 }
@@ -72,6 +98,8 @@ type Progress struct {
 	From uint64 `json:"from,omitempty"`
 	// State is set in a reply, to the one that met the wait.
 	State agentstate.State `json:"state,omitempty"`
+	// Name is the pane's, in the reply to a wait for any.
+	Name string `json:"name,omitempty"`
 }
 
 // ReadRequest asks for a pane's last lines or, with 0, its screen.
@@ -79,6 +107,8 @@ type ReadRequest struct {
 	Pane  string `json:"pane"`
 	Lines int    `json:"lines,omitempty"`
 	ANSI  bool   `json:"ansi,omitempty"`
+	// Last asks for the agent's last message instead.
+	Last bool `json:"last,omitempty"`
 }
 
 // ShellRequest opens a login shell beside a pane, or beside the lead for NoSurface.

@@ -33,4 +33,6 @@ type Alert struct {
 	Pane   relay.SurfaceID   `json:"pane"`
 	Name   string            `json:"name,omitempty"`
 	Status agentstate.Status `json:"status"`
+	// Program is the path of the host binary, which takes an answer there.
+	Program string `json:"program,omitempty"`
 }

@@ -70,6 +70,9 @@ type Entry struct {
 	Outside bool `json:"outside,omitempty"`
 	// Deed is set if an agent's transcript tells of this. What is then a word of the audit log's, and RequestID a tool call's id.
 	Deed *Deed `json:"deed,omitempty"`
+	// AnsweredBy and Decision are set for Answered, as far as they are known. AnsweredBy is a pane's id, or one of the Caller words.
+	AnsweredBy string `json:"answered_by,omitempty"`
+	Decision   string `json:"decision,omitempty"`
 	// Policy is the Rules.PolicyID that the daemon followed.
 	Policy string `json:"policy,omitempty"`
 }

@@ -115,7 +115,7 @@ func TestRealClaudeInATinyPaneAndBehindADraft(t *testing.T) {
 	m.do("answer", prompt.ID, "yes")
 	assert.Equal(t, "done", m.settle())
 	assert.True(t, m.has("tiny"))
-	assert.Equal(t, finish.Say, m.do("read", "lead", "--last"))
+	assert.Equal(t, finish.Say, m.do("read", "--last"))
 	assert.Equal(t, "55x3", m.tmux("display", "-p", "-t", "%0", "#{pane_width}x#{pane_height}"))
 
 	m.resize(80, 40)
