@@ -4,6 +4,7 @@
 # Shows `tethermux status --watch` over three scripted workspaces on this machine.
 set -eu
 tethermux=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
+dialog=$(cd "$(dirname "$0")" && pwd)/demo-dialog.sh
 HOME=$(mktemp -d /tmp/tm-demo.XXXXXX)
 export HOME SHELL=/bin/sh TETHERMUX_TMPDIR="$HOME"
 unset XDG_CONFIG_HOME XDG_STATE_HOME XDG_CACHE_HOME
@@ -27,7 +28,7 @@ agent() {
 agent gpu-train lead 'done'
 agent devbox-api lead working
 agent devbox-api reviewer idle
-agent devbox-api migrator blocked 'approve Bash: psql -f migrate_0042.sql'
+"$tethermux" tmux devbox-api -- new-window sh -c 'sh "$0" "$1"; exec cat' "$dialog" 'psql shop -f migrate_0042.sql' \; select-pane -T migrator
 agent devbox-api tester working 'Running the integration tests'
 agent devbox-web lead blocked 'answer: Which router? (keep · replace)'
 agent devbox-web styles error 'API error: overloaded'

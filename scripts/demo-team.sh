@@ -30,12 +30,11 @@ sizer() {
 
 tester() {
 	grep -rh '^func Test' relay authz planner | sed 's/^func //; s/(.*//' | head -n 5 | cut -c 1-36 | slowly
-	printf '\033[1;33mMay I count all the tests? [y/n]\033[m '
-	state blocked 'count all the tests'
-	read -r answer
-	state working
+	pause 1
 	report='no count, as you wish'
-	[ "$answer" = n ] || report="$(($(grep -rh --include='*_test.go' '^func Test' ./*/ | wc -l))) tests"
+	if sh "$(dirname "$0")/demo-dialog.sh" "grep -r '^func Test' . | wc -l"; then
+		report="$(($(grep -rh --include='*_test.go' '^func Test' ./*/ | wc -l))) tests"
+	fi
 }
 
 reader() {
@@ -112,9 +111,9 @@ lead() {
 	tmux resize-pane -t "$TMUX_PANE" -x 45%
 
 	say '2. One of them needs you'
-	note 'Ctrl-] w goes there; type y, Enter.'
-	note 'From any other terminal, you would'
-	note 'see it with `tethermux status`.'
+	note 'Ctrl-] w goes there, and 1 is a yes.'
+	note 'Or wait 15 s, and a script outside'
+	note 'will use `tethermux answer`.'
 	until tmux capture-pane -p -t "$asking" | grep -q '^done: '; do sleep 0.2; done
 	tmux select-pane -t "$TMUX_PANE"
 

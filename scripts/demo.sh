@@ -18,7 +18,7 @@ trap cleanup EXIT
 trap 'exit 130' INT TERM HUP
 
 if [ -t 0 ] && [ -t 1 ]; then viewer=auto audience=person; else viewer=none audience=nobody; fi
-# With nobody to answer the teammate that asks, a script does.
+# A script answers the teammate that asks, unless a person is quicker.
 answer() {
 	tries=0
 	until "$tethermux" wait demo tester --until blocked --timeout 30s >/dev/null 2>&1; do
@@ -26,14 +26,20 @@ answer() {
 		[ $tries -lt 300 ] || return 1
 		sleep 0.1
 	done
-	printf '\n$ tethermux status\n%s\n$ tethermux send demo tester y --force\n' "$("$tethermux" status)"
-	"$tethermux" send demo tester y --force
+	if [ $audience = person ] && "$tethermux" wait demo tester --until working,done --timeout 15s >/dev/null 2>&1; then
+		return
+	fi
+	asked=$("$tethermux" answer demo </dev/null)
+	id=$(printf '%s\n' "$asked" | sed -n '1s/^prompt //p')
+	printf '\n$ tethermux status\n%s\n\n$ tethermux answer demo\n%s\n\n$ tethermux answer demo %s yes\n' "$("$tethermux" status)" "$asked" "$id"
+	"$tethermux" answer demo "$id" yes
 }
-[ $audience = person ] || { answer || "$tethermux" kill demo; } &
+{ answer || [ $audience = person ] || "$tethermux" kill demo; } >"$HOME/answered" 2>&1 &
 
 status=0
 "$tethermux" local --name demo --viewer $viewer -C "$scripts/.." -- sh "$scripts/demo-team.sh" lead $audience || status=$?
 wait
+cat "$HOME/answered"
 if [ $status != 0 ]; then
 	echo "demo: the team ended with status $status" >&2
 	exit $status

@@ -7,8 +7,8 @@ set -eu
 cd "$(dirname "$0")/.."
 tethermux=${2:-bin/tethermux} picture=docs/$1.png
 case $1 in
-team) size=1280x790 script=scripts/demo.sh ready='y/n' ;;
-status) size=812x352 script=scripts/demo-board.sh ready='2 blocked' ;;
+team) size=1280x790 script=scripts/demo.sh ready='to proceed' ;;
+status) size=900x500 script=scripts/demo-board.sh ready='2 blocked' ;;
 *) echo 'usage: screenshot.sh team|status [TETHERMUX]' >&2 && exit 2 ;;
 esac
 
@@ -64,7 +64,7 @@ mv "$dir/picture" "$picture"
 if [ "$1" = team ]; then
 	remote send-text '\x1dw'
 	sleep 1
-	remote send-text 'y\r'
+	remote send-text 1
 	await shows 'Press Enter'
 	remote send-text '\r'
 else
