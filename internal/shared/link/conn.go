@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// maxCalls is how many calls a connection serves at once, unless its options say otherwise.
+// maxCalls is how many calls a connection serves at once.
 const maxCalls = 4096
 
 // Options say how one end of a connection behaves.
@@ -29,6 +29,8 @@ type Options struct {
 	Unbuffered bool
 	// MaxCalls bounds the calls that this end serves at once.
 	MaxCalls int
+	// MaxHeld, if set, bounds the bytes that the other side's calls may have this end hold, by refusing further calls.
+	MaxHeld int
 	// Received, if set, is told of each number of bytes that has come.
 	Received func(n int)
 	// Panicked, if set, is called on the stack of a handler that panics. Its call fails, and the connection goes on.
@@ -55,8 +57,9 @@ type Conn struct {
 	table   []Handler
 	streams map[uint32]*Stream
 	nextID  uint32
-	serving int
-	sender  sender
+	// serving counts the other side's calls, and held the bytes that they may take.
+	serving, held int
+	sender        sender
 }
 
 // New takes over a transport. Nothing is read from it until Serve.
@@ -203,14 +206,14 @@ func (c *Conn) acceptLocked(f frame) error {
 		return fmt.Errorf("%w: stream %d cannot be opened", ErrProtocol, f.stream)
 	}
 	at := slices.IndexFunc(c.table, func(h Handler) bool { return h.spec.Name == string(name) })
-	limit := cmp.Or(c.options.MaxCalls, maxCalls)
 	switch {
 	case at < 0:
 		err = fmt.Errorf("the method %.40q is not served here", name)
-	case c.serving >= limit:
-		err = fmt.Errorf("the connection carries too many calls (the limit is %d)", limit)
+	case c.serving >= cmp.Or(c.options.MaxCalls, maxCalls), c.options.MaxHeld > 0 && c.held+c.table[at].spec.held() > c.options.MaxHeld:
+		err = fmt.Errorf("the connection carries too many calls (%d are under way)", c.serving)
 	default:
 		c.serving++
+		c.held += c.table[at].spec.held()
 		s := c.addLocked(f.stream, c.table[at].spec, int(min(credit, maxCredit)), Window)
 		s.handler = &c.table[at]
 		return nil
@@ -225,11 +228,20 @@ func (c *Conn) serve(h *Handler, s *Stream, request []byte) {
 	reply, err := c.callHandler(h, s, request)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.serving--
+	s.running = false
+	s.vacateLocked()
 	if err != nil {
 		s.queueLocked(message{kind: kindFail, payload: encodeFailure(err)})
 	} else {
 		s.queueLocked(message{kind: kindReply, payload: reply})
+	}
+}
+
+// vacateLocked stops counting a call of the other side's, once it has ended and its handler has returned.
+func (s *Stream) vacateLocked() {
+	if s.ended != nil && !s.running && !s.isOwn() {
+		s.conn.serving--
+		s.conn.held -= s.spec.held()
 	}
 }
 

@@ -57,6 +57,14 @@ func (g *gauge) window() int {
 	return g.pacer.window
 }
 
+// step is the most bytes in one frame, and between two pings. The network passes them in half of the
+// target at most. Larger steps would look like a queue, and so keep the window from filling a long path.
+func (g *gauge) step() int {
+	target := g.pacer.target()
+	share := min(float64(target/2)/float64(g.pacer.base+target), 0.25)
+	return max(int(share*float64(g.window())), minPingStep)
+}
+
 func (g *gauge) inFlight() int { return int(g.pacer.sent-g.pacer.acked) + g.unasked }
 
 func (g *gauge) lacksPing() bool { return len(g.pacer.inFlight) == 0 }
@@ -64,7 +72,7 @@ func (g *gauge) lacksPing() bool { return len(g.pacer.inFlight) == 0 }
 // count notes that n bytes were sent, and reports whether a ping should follow them.
 func (g *gauge) count(n int) bool {
 	g.unasked += n
-	return g.unasked >= minPingStep && (g.unasked >= g.window()/4 || time.Since(g.asked) >= minTarget)
+	return g.unasked >= minPingStep && (g.unasked >= g.step() || time.Since(g.asked) >= minTarget)
 }
 
 // ping counts its own bytes too, so that each has another number.

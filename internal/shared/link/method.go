@@ -91,7 +91,7 @@ func (spec Spec) Relay(target func() (*Conn, error)) Handler {
 		out := conn.open(spec, request, Window)
 		out.cancelWith(in.ctx)
 		defer out.Close()
-		conn.handlers.Go(func() { _ = copyMessages(out, in) }) // The other direction reports the same failure.
+		in.conn.handlers.Go(func() { _ = copyMessages(out, in) }) // The other direction reports the same failure.
 		if err := copyMessages(in, out); !errors.Is(err, io.EOF) {
 			return nil, err
 		}
@@ -139,3 +139,6 @@ func decodeOrFail[T any](s *Stream, payload []byte) (T, error) {
 }
 
 func (spec Spec) limit() int { return cmp.Or(spec.Limit, maxPayload) }
+
+// held is the most that a callee holds of one call: its request, its credit, and a message that exceeds the credit.
+func (spec Spec) held() int { return Window + 2*spec.limit() }

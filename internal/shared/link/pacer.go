@@ -40,6 +40,8 @@ type flight struct {
 
 func newPacer() pacer { return pacer{window: firstWindow} }
 
+func (p *pacer) target() time.Duration { return min(max(p.base/5, minTarget), maxTarget) }
+
 func (p *pacer) send(n int, now time.Time) {
 	p.sent += uint64(n)
 	f := flight{end: p.sent, ahead: int(p.sent - p.acked), at: now}
@@ -64,7 +66,7 @@ func (p *pacer) adjust(f flight, now time.Time) {
 	if p.base == 0 || trip < p.base {
 		p.base = trip
 	}
-	target := min(max(p.base/5, minTarget), maxTarget)
+	target := p.target()
 	// Receipts that come in a bunch make a link look faster than it is, but it cannot outrun the sending.
 	gain := min(float64(p.base+target)/float64(max(trip, f.spread)), startGrowth)
 	p.queued = p.queued || trip-p.base > target/2

@@ -68,7 +68,7 @@ func (s *Stream) takeLocked(f frame) (message frame, whole bool, err error) {
 		in.partial = nil
 	}
 	switch {
-	case f.kind == kindReply && s.id%2 == s.conn.nextID%2:
+	case f.kind == kindReply && s.isOwn():
 		s.reply = bytes.Clone(f.payload)
 		s.endLocked(io.EOF)
 		return f, false, nil
@@ -102,7 +102,7 @@ func (s *Stream) deliver(f frame) error {
 	case s.ended != nil:
 		handler, push = nil, nil
 	case handler != nil:
-		s.handler = nil
+		s.handler, s.running = nil, true
 		s.releaseLocked(m.Cost())
 	case push == nil:
 		m.Payload = keep(m.Payload)

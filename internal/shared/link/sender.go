@@ -156,7 +156,7 @@ func (q *sender) turn(s *Stream) (asked bool) {
 	f := frame{m.kind, s.id, m.payload}
 	piece := maxPayload
 	if q.options.Paced && m.kind != kindFail {
-		piece = min(q.gauge.window()/4, maxPayload)
+		piece = min(q.gauge.step(), maxPayload)
 	}
 	if len(f.payload) > piece {
 		f = frame{kindPart, s.id, m.payload[:piece]}

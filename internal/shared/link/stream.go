@@ -3,6 +3,8 @@ package link
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"sync"
 )
@@ -45,8 +47,9 @@ type Stream struct {
 	changed sync.Cond
 	// ended is io.EOF after a reply.
 	ended error
-	// handler is set from the opening of a call until its request has come.
+	// handler is set from the opening of a call until its request has come, and running from then until it returns.
 	handler *Handler
+	running bool
 
 	class  Class
 	queue  []message
@@ -70,6 +73,9 @@ func (c *Conn) addLocked(id uint32, spec Spec, credit, allowed int) *Stream {
 	return s
 }
 
+// isOwn reports whether this end is the caller.
+func (s *Stream) isOwn() bool { return s.id%2 == s.conn.nextID%2 }
+
 // Conn returns the connection that carries the call.
 func (s *Stream) Conn() *Conn { return s.conn }
 
@@ -86,9 +92,7 @@ func (s *Stream) endLocked(err error) {
 		return
 	}
 	s.ended = err
-	if s.handler != nil {
-		s.conn.serving--
-	}
+	s.vacateLocked()
 	s.conn.sender.remove(s)
 	s.queue, s.queued = nil, 0
 	delete(s.conn.streams, s.id)
@@ -110,17 +114,25 @@ func (s *Stream) Fail(cause error) {
 }
 
 func (s *Stream) failLocked(cause error) {
-	if s.ended == nil {
-		s.endLocked(cause)
-		s.conn.sender.out.add(frame{kindFail, s.id, encodeFailure(cause)})
-		s.conn.sender.out.flush()
+	if s.ended != nil {
+		return
 	}
+	failure := encodeFailure(cause)
+	if errors.Is(cause, io.EOF) { // Readers would take that for a reply.
+		cause = decodeFailure(failure)
+	}
+	s.endLocked(cause)
+	s.conn.sender.out.add(frame{kindFail, s.id, failure})
+	s.conn.sender.out.flush()
 }
 
 // queueLocked keeps the payload until it is sent.
 func (s *Stream) queueLocked(m message) {
 	if s.queued > maxQueued {
 		s.failLocked(ErrBacklog)
+	}
+	if len(m.payload) > s.spec.limit() { // The other side would end the whole connection for it.
+		s.failLocked(fmt.Errorf("a message of %s is too large (the limit is %d bytes)", s.spec.Name, s.spec.limit()))
 	}
 	if s.ended != nil {
 		return
@@ -165,7 +177,7 @@ func (s *Stream) drainLocked() error {
 	for len(s.queue) > 0 {
 		s.changed.Wait()
 	}
-	if s.ended == io.EOF { //nolint:errorlint // A failure that wraps io.EOF is no reply.
+	if errors.Is(s.ended, io.EOF) {
 		return io.ErrClosedPipe
 	}
 	return s.ended
