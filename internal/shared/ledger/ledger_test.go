@@ -84,7 +84,7 @@ func TestBridgeNamesTheCurrentRun(t *testing.T) {
 	assert.Contains(t, bridge.Argv(), relay.SessionID(mine, 5, 8))
 }
 
-func TestUndoInReverseRestoresTheLedger(t *testing.T) {
+func TestUndoInReverseRestoresThePanesButReusesNoID(t *testing.T) {
 	m := newTeam(t)
 	_, split := m.grant(0, 0, relay.Split{})
 	_, respawn := m.grant(0, 0, relay.Respawn{})
@@ -92,7 +92,9 @@ func TestUndoInReverseRestoresTheLedger(t *testing.T) {
 	typed()
 	respawn()
 	split()
-	assert.Equal(t, newTeam(t).Ledger, m.Ledger)
+	assert.Equal(t, newTeam(t).Runs(), m.Runs())
+	assert.False(t, m.Holds(1))
+	assert.Equal(t, relay.SurfaceID(2), m.Next())
 }
 
 func TestReleasedPaneIsNeverBroughtBack(t *testing.T) {
