@@ -5,6 +5,7 @@ package main
 import (
 	"flag"
 	"os"
+	"syscall"
 
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/viewer"
@@ -15,6 +16,11 @@ import (
 // runBridge shows one far pane on this terminal. A viewer runs it in each local pane, so it does
 // without the parser of the other commands, which would double its memory.
 func runBridge(args []string) int {
+	// Each processor has caches of its own from the first allocation on, which is a fifth of a bridge's memory or more.
+	if program, err := os.Executable(); err == nil && os.Getenv("GOMAXPROCS") == "" {
+		_ = os.Setenv("GOMAXPROCS", "1")
+		_ = syscall.Exec(program, os.Args, os.Environ()) // If that fails, this process will do.
+	}
 	flags := flag.NewFlagSet("ssh-pty-attach", flag.ExitOnError)
 	socket := flags.String("socket", "", "the proxy's socket")
 	workspace := flags.String("workspace", "", "the workspace's id")
