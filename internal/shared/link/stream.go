@@ -51,8 +51,9 @@ type Stream struct {
 	handler *Handler
 	running bool
 
-	class  Class
-	queue  []message
+	class Class
+	queue []message
+	// queued is the cost of what has not left, and stays so when the call ends.
 	queued int
 	// waiting is set while the stream has a place in its class, and delayed from a message that could not leave at once until the queue is empty.
 	waiting, delayed bool
@@ -94,7 +95,7 @@ func (s *Stream) endLocked(err error) {
 	s.ended = err
 	s.vacateLocked()
 	s.conn.sender.remove(s)
-	s.queue, s.queued = nil, 0
+	s.queue = nil
 	delete(s.conn.streams, s.id)
 	s.cancel(err)
 	s.changed.Broadcast()
@@ -163,7 +164,12 @@ func (s *Stream) send(k kind, payload []byte) error {
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
 	s.queueLocked(message{kind: k, payload: payload})
-	return s.drainLocked()
+	accepted := s.ended == nil
+	err := s.drainLocked()
+	if accepted && s.queued == 0 { // The reply to this very message may have come before we woke.
+		return nil
+	}
+	return err
 }
 
 // Drain blocks until all that was queued is on its way. It fails if the call has ended.

@@ -106,3 +106,26 @@ func TestGatheredWritesLeaveTogetherAndSoon(t *testing.T) {
 		assert.Equal(t, localGather, time.Since(began))
 	})
 }
+
+func TestAWriteThatLeftSucceedsEvenIfTheReplyComesAtOnce(t *testing.T) {
+	for _, credit := range []uint64{0, Window} {
+		synctest.Test(t, func(t *testing.T) {
+			p := connect(t, instant, Options{})
+			call := hold.Open(t.Context(), p.near, Empty{})
+			result := make(chan error)
+			go func() {
+				_, err := call.Write(make([]byte, Window+1))
+				result <- err
+			}()
+			synctest.Wait()
+			p.near.mu.Lock()
+			for _, f := range []frame{numberFrame(kindCredit, call.id, credit, ""), {kindReply, call.id, []byte("{}")}} {
+				_, _, err := call.takeLocked(f)
+				assert.NoError(t, err)
+			}
+			p.near.mu.Unlock()
+			assert.Equal(t, credit > 0, <-result == nil, "credit %d", credit)
+			assert.ErrorIs(t, call.CloseWrite(), io.ErrClosedPipe)
+		})
+	}
+}
