@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
@@ -66,7 +67,7 @@ func start(t *testing.T, transport io.ReadWriteCloser, o Options, handlers ...Ha
 	go func() { served <- c.Serve() }()
 	t.Cleanup(func() {
 		c.Close(0)
-		<-served
+		assert.ErrorIs(t, <-served, Lost)
 	})
 	return c
 }
