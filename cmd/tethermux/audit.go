@@ -11,14 +11,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/collect"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 )
@@ -67,18 +64,22 @@ func (cmd auditCmd) Run(c *call) error {
 		return err
 	}
 	dirs := paths(folders)
-	if cmd.Name == "" {
-		query.Logs = func() []string {
-			now, _ := cmd.folders() // the logs that are open are followed either way
-			return paths(now)
-		}
-	}
 	if cmd.Verify || cmd.Against != nil {
 		return cmd.verify(c, dirs)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	hosts := copiers{follow: cmd.Follow, until: query.Until, started: map[string]bool{}}
+	defer hosts.running.Wait()
 	defer stop()
-	query.Behind = catchUp(ctx, folders, query.Until)
+	hosts.start(ctx, folders).Wait()
+	query.Behind = hosts.behind.Load()
+	if cmd.Name == "" {
+		query.Logs = func() []string {
+			now, _ := cmd.folders() // the logs that are open are followed either way
+			hosts.start(ctx, now)
+			return paths(now)
+		}
+	}
 	err = audit.Show(ctx, os.Stdout, dirs, query)
 	if errors.Is(err, audit.ErrIncomplete) {
 		c.status = statusIncomplete
@@ -147,33 +148,4 @@ func (cmd auditCmd) query() (audit.Query, error) {
 		return query, fault.New(`--grep takes an RE2 expression; put \ before a character to mean it literally`, "%w", err)
 	}
 	return query, nil
-}
-
-// catchUp collects what detached teams have done, says which logs are behind, and reports whether any is.
-// It asks no host whose log already reaches until.
-func catchUp(ctx context.Context, folders []state.Folder, until time.Time) bool {
-	var behind atomic.Bool
-	var hosts sync.WaitGroup
-	for _, folder := range folders {
-		hosts.Go(func() {
-			w, err := folder.Load()
-			if err == nil && w.Daemon != "" && !reaches(folder, w, until) {
-				err = collect.CatchUp(ctx, lastKnown(folder, w), w)
-			}
-			if err != nil {
-				behind.Store(true)
-				fmt.Fprintf(os.Stderr, "tethermux: the log of %s may be behind: %s\n", folder.Name, fault.Text(err.Error()))
-			}
-		})
-	}
-	hosts.Wait()
-	return behind.Load()
-}
-
-func reaches(folder state.Folder, w state.Workspace, until time.Time) bool {
-	if until.IsZero() {
-		return false
-	}
-	known, err := audit.Summarize(folder.Path, w.Daemon)
-	return err == nil && known.At.After(until)
 }

@@ -14,8 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/collect"
+	"tethermux/internal/near/config"
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
@@ -123,12 +125,34 @@ func (cmd killCmd) Run(c *call) error {
 	return err
 }
 
+// kill puts the order on record first. A log that cannot be written does not stop it.
 func (cmd killCmd) kill(c *call) error {
 	id, err := findPane(c, cmd.Name, cmd.Pane)
 	if err != nil {
 		return err
 	}
-	_, err = client.AskProxy(cmd.Name, wire.KillPanes, wire.KillRequest{Kill: wire.Kill{Surface: id}})
+	folder, w, _ := reachable(cmd.Name) // deliver reports a failure.
+	if w.Daemon == "" {
+		return cmd.deliver(c, id)
+	}
+	settings, err := config.Load(w.Config, w.Target.Account())
+	if err != nil {
+		settings = config.Fallback(w.Policies.Given)
+	}
+	order := audit.Record{Method: client.MethodKill, SurfaceID: id.String()}
+	if err := client.RecordAct(folder, &settings, order); err != nil {
+		ttyConsole{}.Notice("the kill is not on record as yours: " + err.Error())
+	}
+	err = cmd.deliver(c, id)
+	if err != nil {
+		order.Event, order.What, order.Detail = audit.Outcome, audit.Failed, err.Error()
+		_ = client.RecordAct(folder, &settings, order) // The kill's own error matters more.
+	}
+	return err
+}
+
+func (cmd killCmd) deliver(c *call, id relay.SurfaceID) error {
+	_, err := client.AskProxy(cmd.Name, wire.KillPanes, wire.KillRequest{Kill: wire.Kill{Surface: id}})
 	sent := errors.Is(err, link.Lost)
 	if !sent && !errors.Is(err, client.ErrNoProxy) && !errors.Is(err, wire.NoLink) {
 		return err

@@ -9,6 +9,7 @@ import (
 	"tethermux/internal/far/journal"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
+	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 )
@@ -33,11 +34,13 @@ func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error
 		return remains, err
 	case remains.Running != nil && (!c.Copy || remains.Running.Attached): // An attached daemon's entries are its proxy's to record.
 		return remains, nil
+	case remains.Running != nil && remains.Running.Daemon == c.Daemon && remains.Running.Last <= c.After:
+		return remains, nil
 	case c.Copy:
 		journals = places.FilesIn(login.StateDirs(), places.Key(c.Name), places.JournalSuffix)
 	}
 	for _, path := range journals {
-		if err := sendJournal(s, path, c.Copy); err != nil {
+		if err := sendJournal(s, path, c); err != nil {
 			return remains, err
 		}
 	}
@@ -65,10 +68,15 @@ func findRunning(c wire.Collection) (*wire.Status, error) {
 	return &wire.Status{Name: status.Name, Daemon: status.Daemon, Attached: status.Attached, Last: status.Last}, err
 }
 
-func sendJournal(s *link.Stream, path string, keep bool) error {
+func sendJournal(s *link.Stream, path string, c wire.Collection) error {
 	if header, entries, ok := journal.Read(path); ok {
 		call := wire.Journal.Open(s.Context(), s.Conn(), wire.JournalRequest{Ended: &header})
 		for e := range entries {
+			// Near checks each new entry against the panes that the earlier ones left.
+			changesPanes := ledger.Starts(e.Method) || e.What == wire.Closed
+			if header.Daemon == c.Daemon && e.Number <= c.After && !changesPanes {
+				continue
+			}
 			if link.Send(call.Stream, e) != nil {
 				break
 			}
@@ -78,7 +86,7 @@ func sendJournal(s *link.Stream, path string, keep bool) error {
 			return err
 		}
 	}
-	if keep {
+	if c.Copy {
 		return nil
 	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {

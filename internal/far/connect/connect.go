@@ -40,6 +40,7 @@ func Serve() error {
 		wire.Join.Handle(p.join).Inline(),
 		wire.Collect.Handle(collect),
 		wire.KillPanes.Handle(kill),
+		wire.DeliverRules.Handle(deliverRules),
 		wire.Watch.Handle(watch),
 		wire.List.Handle(func(*link.Stream, link.Empty) ([]wire.Status, error) { return listWorkspaces() }),
 		wire.Probe.Handle(func(s *link.Stream, r wire.ProbeRequest) ([]wire.Check, error) {
@@ -71,6 +72,14 @@ func kill(_ *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
 		return result, fmt.Errorf("%w; it carries out the kill if it comes back", err)
 	}
 	return result, err
+}
+
+func deliverRules(_ *link.Stream, delivery wire.Delivery) (changed bool, err error) {
+	conn, err := findDaemon(wire.Target{Name: delivery.Target.Name}, false)
+	if err != nil {
+		return false, err
+	}
+	return ask(conn, delivery.Target.Name, wire.SilentAfter, wire.DeliverRules, delivery)
 }
 
 // watch passes on a daemon's statuses, and returns why there are no more.

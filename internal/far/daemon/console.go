@@ -86,6 +86,7 @@ type consoleView struct {
 	// mayType is set once that right is on record.
 	mayType    bool
 	askedFocus bool
+	line       typedLine
 }
 
 // Show implements shimapi.Console.
@@ -121,6 +122,7 @@ func (c *console) Show(ctx context.Context, showing shimapi.Showing) error {
 		v.view.Detach()
 		c.write(append(v.allowed.Cleanup(), stopReportingFocus+"\r\n"...))
 		c.SetRaw(false)
+		_ = v.recordLine() // A denial is on record too.
 	}()
 	open := v.view.Attach(wire.Size{})
 	if !open {
@@ -136,6 +138,10 @@ func (v *consoleView) serve(ctx context.Context) error {
 			v.draw()
 		case input := <-v.caller.stdin:
 			if err := v.press(input); err != nil {
+				return err
+			}
+		case <-v.line.paused:
+			if err := v.recordLine(); err != nil {
 				return err
 			}
 		case size := <-v.caller.sizes:
@@ -166,6 +172,9 @@ func (v *consoleView) press(input []byte) error {
 			}
 			v.mayType = true
 		}
+		if err := v.noteKeys(keys); err != nil {
+			return err
+		}
 		v.terminal.Press(keys, func(int) {})
 	}
 	if detach || len(input) == 0 {
@@ -178,7 +187,7 @@ func (c *console) origin() shimapi.Origin {
 	return shimapi.Origin{Caller: c.pane, Argv: []string{"attach-session"}}
 }
 
-// ask puts a right on record. The keys themselves are a terminal's, and are not.
+// ask puts a right, or a line that was typed with it, through the gate.
 func (v *consoleView) ask(right relay.Params) error {
 	grant, err := v.admitter.Admit(v.origin(), relay.NewRequest("", v.workspace, v.Pane, right))
 	if err == nil {

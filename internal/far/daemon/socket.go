@@ -83,6 +83,7 @@ func (s socketServer) serve(socket *net.UnixConn) {
 		wire.Watch.Handle(commands{d}.watch),
 		wire.AnswerPrompt.Handle(c.answer),
 		wire.KillPanes.Handle(d.serveKill),
+		wire.DeliverRules.Handle(c.deliverRules),
 		connect.Adopt.Handle(c.adopt),
 		connect.RestartLead.Handle(c.restartLead),
 	)

@@ -29,13 +29,17 @@ type Origin struct {
 	rules *authz.Policy
 }
 
-// NewOrigin returns the origin of what this process records for a host.
-func NewOrigin(host, account string, policy authz.Policy) Origin {
+// NewOrigin returns the origin of what this process records for a host. policy is nil if the one in force is not known.
+func NewOrigin(host, account string, policy *authz.Policy) Origin {
 	name := strconv.Itoa(os.Getuid())
 	if current, err := user.Current(); err == nil {
 		name = current.Username
 	}
-	return Origin{Host: host, Account: account, User: name, Policy: PolicyHash(policy), rules: &policy}
+	origin := Origin{Host: host, Account: account, User: name, rules: policy}
+	if policy != nil {
+		origin.Policy = PolicyHash(*policy)
+	}
+	return origin
 }
 
 // Under returns the origin with the policy that a host says was in force, unless that is no PolicyHash.

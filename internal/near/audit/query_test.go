@@ -134,7 +134,7 @@ func TestDeletingRecentRecordsIsFlagged(t *testing.T) {
 
 func TestTheUserAppendsBesideAProxy(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "w")
-	origin := NewOrigin("box", "dev", authz.DefaultPolicy())
+	origin := NewOrigin("box", "dev", new(authz.DefaultPolicy()))
 	log := open(t, dir, Options{})
 	require.NoError(t, log.Append(Record{Event: Lifecycle, What: Connect, Origin: origin}))
 	require.NoError(t, AppendByUser(dir, Options{MyText: true}, origin, Record{Method: relay.MethodSendText, Params: relay.SendText{Text: "TOKEN=x"}}))

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,6 +131,10 @@ func (w Workspace) Tmux(ctx context.Context, argv []string, streams Streams) (in
 	recorder.Argv = argv
 	streams.Change = recorder.Record
 	code, err := Call(ctx, w, wire.RunTmux, wire.TmuxRequest{Invocation: wire.Invocation{Argv: argv}, Receipt: recorder.Receipt()}, streams)
+	// Options, hooks, buffers and variables change with no request.
+	if recorder.left == maxChanges && !onlyReads(argv) && (err == nil || wasCutOff(err)) {
+		err = cmp.Or(err, recorder.recordCommand(int(code)))
+	}
 	if err = recorder.Close(err); err != nil {
 		return 1, mayHaveRun(err)
 	}

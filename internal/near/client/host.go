@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
@@ -57,8 +58,20 @@ func List(ctx context.Context, dialer Dialer) ([]wire.Status, error) {
 	}
 	for i := range listing {
 		listing[i].Localize()
+		deliverIfKnown(ctx, conn, listing[i])
 	}
 	return listing, nil
+}
+
+// deliverIfKnown goes by the daemon's id, so that no host gets another's configuration by naming its workspace.
+func deliverIfKnown(ctx context.Context, conn *link.Conn, status wire.Status) {
+	folder, err := state.For(status.Name)
+	if err != nil {
+		return
+	}
+	if stored, _ := folder.Load(); stored.Daemon == status.Daemon && !status.Attached && !status.NotAnswering {
+		_ = DeliverConfig(ctx, conn, folder) // The next connection tries again.
+	}
 }
 
 // Watch calls changed with a workspace's status now and after each change, and returns why there are no more.

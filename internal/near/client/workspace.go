@@ -59,7 +59,11 @@ func Named(name string, console transport.Console) (Workspace, error) {
 		if err := stored.Dialable(name); err != nil {
 			return Joined{}, err
 		}
-		return joinHost(ctx, dialer, target)
+		return joinHost(ctx, dialer, target, func(conn *link.Conn) {
+			if err := DeliverConfig(ctx, conn, folder); err != nil && !errors.Is(err, wire.Gone) {
+				console.Notice(err.Error())
+			}
+		})
 	}
 	settings := func() *config.Settings {
 		loaded, err := config.Load(stored.Config, stored.Target.Account())
@@ -85,11 +89,13 @@ func joinProxy(ctx context.Context, target wire.Target) (Joined, error) {
 }
 
 // joinHost does not wait for the daemon's answer, which would cost every command a round trip.
-func joinHost(ctx context.Context, dialer Dialer, target wire.Target) (Joined, error) {
+// first may use the connection while it still leads to the link process.
+func joinHost(ctx context.Context, dialer Dialer, target wire.Target, first func(*link.Conn)) (Joined, error) {
 	conn, err := DialHost(ctx, dialer)
 	if err != nil {
 		return Joined{}, err
 	}
+	first(conn)
 	join := wire.Join.Open(ctx, conn, target)
 	refusal := func() error {
 		_, err := join.Wait()

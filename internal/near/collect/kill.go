@@ -47,7 +47,7 @@ func Kill(ctx context.Context, o Options, id relay.SurfaceID, park bool) error {
 }
 
 func deliver(ctx context.Context, o Options, order wire.Kill) (err error) {
-	v, err := startVisit(ctx, o, false)
+	v, err := startVisit(ctx, o)
 	if err != nil {
 		return err
 	}

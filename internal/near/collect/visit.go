@@ -3,9 +3,7 @@ package collect
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/gate"
@@ -32,23 +30,32 @@ type visit struct {
 	conn    *link.Conn
 }
 
-// startVisit dials the host. With alone, it never prompts, and the daemon does not learn of its gate.
-func startVisit(ctx context.Context, o Options, alone bool) (*visit, error) {
+// newCollector returns one with a gate of its own. With alone, the daemon does not learn of that gate.
+func newCollector(o Options, alone bool) (Collector, error) {
 	options, err := GateOptions(o.Folder, o.Target, o.Settings, o.Console.Notice)
 	if err != nil {
-		return nil, err
+		return Collector{}, err
 	}
 	options.Alone = alone
-	console := o.Console
-	if alone {
-		console = nil
+	if given := options.Earlier.Given; len(given) > 0 { // A policy that is only saved is not in force.
+		options.Policy = given[len(given)-1]
 	}
-	conn, err := client.DialHost(ctx, transport.NewDialer(o.Target, console))
+	o.Folder.Redactor = o.Settings.Audit.Log.Redactor
+	return Collector{Folder: o.Folder, Gate: gate.New(options), Notice: o.Console.Notice}, nil
+}
+
+func startVisit(ctx context.Context, o Options) (*visit, error) {
+	conn, err := client.DialHost(ctx, transport.NewDialer(o.Target, o.Console))
 	if err != nil {
 		return nil, err
 	}
-	o.Folder.Redactor = o.Settings.Audit.Log.Redactor
-	return &visit{Collector: Collector{Folder: o.Folder, Gate: gate.New(options), Notice: o.Console.Notice}, options: o, conn: conn}, nil
+	_ = client.DeliverConfig(ctx, conn, o.Folder) // The workspace has mostly ended, or is about to. If not, the next connection tries again.
+	collector, err := newCollector(o, false)
+	if err != nil {
+		conn.Close(0)
+		return nil, err
+	}
+	return &visit{Collector: collector, options: o, conn: conn}, nil
 }
 
 func (v *visit) end() error {
@@ -58,7 +65,7 @@ func (v *visit) end() error {
 
 // Ended fetches the journal and the last screens of a workspace that has ended. It leaves one that runs alone.
 func Ended(ctx context.Context, o Options) (err error) {
-	v, err := startVisit(ctx, o, false)
+	v, err := startVisit(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -88,56 +95,4 @@ func Ended(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	return SaveScreens(v.Folder, v.Folder.Redactor, found.Screens, false)
-}
-
-// CatchUp puts what a detached workspace has done into its audit log. It never prompts, and changes nothing on the host:
-// the next attach checks the same entries again, and only then acts on them. An error says why the log may be behind.
-func CatchUp(ctx context.Context, o Options, stored state.Workspace) error {
-	if status, err := client.ProxyStatus(o.Folder.Name); err == nil {
-		if !status.Attached {
-			return errors.New("its proxy has no link to the host")
-		}
-		return nil
-	}
-	if known, err := audit.Summarize(o.Folder.Path, stored.Daemon); err != nil || known.Ended {
-		return err
-	}
-	if stored.Masked {
-		return errors.New("the way to its host holds a secret, so it was not stored")
-	}
-	running, err := copyJournals(ctx, o)
-	if err != nil || running == nil {
-		return err
-	}
-	known, err := audit.Summarize(o.Folder.Path, stored.Daemon)
-	switch {
-	case err != nil:
-		return err
-	case running.Attached:
-		return errors.New("it is attached elsewhere, and its records go to that computer's log")
-	case running.Daemon == stored.Daemon && running.Last > known.Highest:
-		return fmt.Errorf("the host's entries %d to %d are not in its journal: they were lost, or collected elsewhere", known.Highest+1, running.Last)
-	}
-	return nil
-}
-
-// copyJournals records the host's journals, and describes the daemon that runs, if one does.
-func copyJournals(ctx context.Context, o Options) (running *wire.Status, err error) {
-	dialing, cancel := context.WithTimeoutCause(ctx, wire.AnswerTimeout, fmt.Errorf("no answer within %s", wire.AnswerTimeout))
-	defer cancel()
-	v, err := startVisit(dialing, o, true)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, v.end()) }()
-	v.conn.LimitSilence(wire.AnswerTimeout)
-	found, err := v.Fetch(ctx, v.conn, wire.Collection{Name: o.Folder.Name, Copy: true})
-	switch {
-	case err != nil:
-	case found.Running == nil:
-		v.NoteVanished("", found.Loss)
-	case !found.Running.Older:
-		v.NoteVanished(found.Running.Daemon, found.Loss)
-	}
-	return found.Running, err
 }

@@ -10,9 +10,6 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// maxPolicies bounds those that wait for a daemon's confirmation.
-const maxPolicies = 32
-
 // policies are those that one daemon may have followed for entries that are still to come.
 type policies struct {
 	state.Policies
@@ -51,17 +48,11 @@ func (p *policies) originOf(id string) audit.Origin {
 }
 
 func (p *policies) add(policy authz.Policy) {
-	if len(p.Given) > 0 && samePolicy(p.current(), policy) {
-		return
+	p.Add(policy)
+	p.origins = nil
+	for _, given := range p.Given {
+		p.origins = append(p.origins, audit.NewOrigin(p.host, p.account, &given))
 	}
-	if len(p.Given) == maxPolicies {
-		// The oldest stays: it is the one that a daemon without a link follows.
-		p.Given = slices.Delete(p.Given, 1, 2)
-		p.origins = slices.Delete(p.origins, 1, 2)
-	}
-	p.Given = append(p.Given, policy)
-	p.origins = append(p.origins, audit.NewOrigin(p.host, p.account, policy))
-	p.MostPanes = max(p.MostPanes, policy.MaxPanes)
 }
 
 func samePolicy(a, b authz.Policy) bool {

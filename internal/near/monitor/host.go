@@ -8,10 +8,12 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
 
@@ -55,7 +57,7 @@ func (h host) watch(ctx context.Context, report func(Report)) {
 		watching.Go(func() {
 			err := failure
 			if err == nil {
-				err = client.Watch(ctx, conn, k.target(), func(status wire.Status) { reportOne(Report{Known: k, Status: status}) })
+				err = k.watch(ctx, conn, func(status wire.Status) { reportOne(Report{Known: k, Status: status}) })
 			}
 			if errors.Is(err, link.Lost) {
 				err = fmt.Errorf("the connection to the host was lost: %w", err)
@@ -63,6 +65,22 @@ func (h host) watch(ctx context.Context, report func(Report)) {
 			reportOne(Report{Known: k, Err: cmp.Or(context.Cause(ctx), err)})
 		})
 	}
+}
+
+// watch also delivers the configuration, at once and whenever it is saved.
+func (k Known) watch(ctx context.Context, conn *link.Conn, changed func(wire.Status)) error {
+	const period = 2 * time.Second
+	_ = client.DeliverConfig(ctx, conn, k.Folder) // It is tried again, and the watch tells of a host that fails.
+	var delivering sync.WaitGroup
+	defer delivering.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	delivering.Go(func() {
+		for syncutil.Sleep(ctx, period) {
+			_ = client.DeliverConfig(ctx, conn, k.Folder) // As above.
+		}
+	})
+	return client.Watch(ctx, conn, k.target(), changed)
 }
 
 func (k Known) target() wire.Target { return wire.Target{Name: k.Folder.Name, Daemon: k.Stored.Daemon} }

@@ -96,7 +96,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	p.Debug.Debug().Str("daemon", welcome.Daemon).Bool("created", welcome.Created).Msg("welcomed")
 	s.conn.LimitSilence(wire.DeadAfter)
 	s.conn.Ping()
-	s.rules = hello.Rules
+	s.tookRules(hello.Rules)
 	s.skew = wire.Skew(welcome.Now)
 	s.feed = p.gate.Attach(s.conn, welcome, hello.Rules.Policy, func() { go s.findLostPanes() })
 	p.connector.session.Store(s)
@@ -107,6 +107,9 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	p.display.attach(s, g.firstView)
 	p.lead.attach(s.conn)
 	close(s.welcomed)
+	if welcome.Restarted {
+		p.gate.Record(audit.Record{Event: audit.Decision, Decision: audit.Allow, Caller: audit.User, Method: client.MethodResume})
+	}
 	p.applyRoute(first)
 	if first {
 		close(p.welcomed)

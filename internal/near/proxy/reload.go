@@ -5,10 +5,9 @@ import (
 	"reflect"
 	"slices"
 
-	"tethermux/internal/near/audit"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
-	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -20,15 +19,7 @@ func (p *Proxy) settings() *config.Settings { return p.reloaded.Load() }
 func (p *Proxy) redactor() *redact.Redactor { return p.settings().Audit.Log.Redactor }
 
 // rules returns the part of the settings that the daemon follows.
-func (p *Proxy) rules() wire.Rules {
-	s := p.settings()
-	notify := alert.Rules{On: s.Notify.On, HostCommand: s.Notify.HostCommand, HostAfter: s.Notify.HostDelay, Host: p.Target.Host()}
-	return wire.Rules{
-		Policy: s.Policy, Redact: s.Audit.Redact, Reads: s.Audit.Reads, Notify: notify,
-		PolicyID: audit.PolicyHash(s.Policy), Setter: state.Machine(), NoTools: !s.Audit.Tools,
-		Machine: state.Machine(), EndAlerts: s.Notify.HostCommand != nil && len(s.Notify.HostCommand) == 0,
-	}
-}
+func (p *Proxy) rules() wire.Rules { return client.Rules(p.settings(), p.Target) }
 
 // watchConfig puts each saved configuration into force, until the proxy ends.
 func (p *Proxy) watchConfig() {

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/state"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -177,8 +179,14 @@ func (s *session) sendRules() {
 		}
 		return
 	}
-	s.rules = rules
+	s.tookRules(rules)
 	p.workers.Go(func() { s.feed.Confirm(p.ctx, rules.Policy, position.Last) })
+}
+
+// tookRules notes the rules that the daemon follows, also for the connections that come after this proxy.
+func (s *session) tookRules(rules wire.Rules) {
+	s.rules = rules
+	s.proxy.store.update(func(w *state.Workspace) { w.RulesSum = client.RulesSum(rules) })
 }
 
 // findLostPanes asks the host for its panes, after the gate has missed entries that may have opened or closed some.

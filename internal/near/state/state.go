@@ -46,6 +46,8 @@ type Workspace struct {
 	// Account is the far user, by the host's word.
 	Account  string   `json:"account,omitempty"`
 	Policies Policies `json:"policies,omitzero"`
+	// RulesSum tells the rules that the daemon last took from this machine from those that are saved since.
+	RulesSum string `json:"rules_sum,omitempty"`
 	// Forwards are those that the user started, for each attach to start again.
 	Forwards []wire.Forward `json:"forwards,omitempty"`
 	// Lead is as this machine started it. It stays until the workspace has ended well or been killed.

@@ -34,6 +34,9 @@ type Collection struct {
 	Name string `json:"name"`
 	// Copy leaves everything on the host, and includes the journal of a daemon that runs with no proxy.
 	Copy bool `json:"copy,omitempty"`
+	// After is the last entry of Daemon that a copy need not have, unless it opens or closes a pane.
+	Daemon string `json:"daemon,omitempty"`
+	After  uint64 `json:"after,omitempty"`
 	// Forget ends the telling of Remains.Loss.
 	Forget bool `json:"forget,omitempty"`
 }
