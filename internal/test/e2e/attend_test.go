@@ -69,12 +69,15 @@ func TestStatusCoversAttachedDetachedAndUnreachableTeams(t *testing.T) {
 	require.Len(t, workspaces, 2)
 	pane := workspaces[0].Panes[1]
 	assert.Equal(t, []string{"away", "detached", "builder", "own title"}, []string{workspaces[0].Name, workspaces[0].State, pane.Name, pane.Title})
-	assert.Equal(t, listing.Agent{State: "blocked", Since: pane.Agent.Since, Kind: "permission", Message: "approve Bash: GH_TOKEN=[redacted] make"}, pane.Agent)
+	assert.Equal(t, listing.Agent{
+		State: "blocked", Since: pane.Agent.Since, Kind: "permission", Message: "approve Bash: GH_TOKEN=[redacted] make",
+		Prompt: &agentstate.Prompt{ID: pane.Agent.Prompt.ID, Tool: "Bash", Choices: []string{}, Pane: 1},
+	}, pane.Agent)
 	assert.False(t, pane.Shown)
 	assert.Equal(t, "attached", workspaces[1].State)
 	assert.Equal(t, agentstate.Unknown, workspaces[1].Panes[0].Agent.State)
 	assert.True(t, workspaces[1].Panes[1].Shown)
-	assert.Regexp(t, `(?s)blocked +\w+ +away +builder +approve Bash.*working +\w+ +here +tester`, r.ok(r.cli("status")))
+	assert.Regexp(t, `(?s)blocked +\w+ +away +builder .*approve Bash.*working +\w+ +here +tester`, r.ok(r.cli("status")))
 	assert.Contains(t, r.cli("status", "nobody").stderr, "no workspace named nobody")
 
 	r.far.WAN.Freeze()
@@ -106,7 +109,7 @@ func TestBoardIsPushedAndGoesToThePane(t *testing.T) {
 	r.showing("1 done")
 	r.viewer("send-keys", "-t", board, "q")
 	r.exits(board, 0)
-	assert.Equal(t, 2, strings.Count(r.farFile("near"), "\n"), "each change is one alert")
+	assert.Equal(t, 2, strings.Count(r.farFile("near"), "\n"), "each change is one alert: %s", r.farFile("near"))
 }
 
 func TestAlertsGoToNearOrElseToTheHost(t *testing.T) {
@@ -114,8 +117,9 @@ func TestAlertsGoToNearOrElseToTheHost(t *testing.T) {
 	r.configure(fmt.Sprintf("[notify]\ncommand = %[1]s\nhost_command = %[1]s", `['sh', '-c', 'cat >> `+r.far.Home+`/$SIDE']`))
 	w := r.open("w", "wan")
 	mate := w.reporter("mate")
-	event := func(state agentstate.State, kind agentstate.Kind, message string) string {
-		return string(alert.Event{Workspace: "w", Host: "wan", Pane: 1, Name: "mate", State: state, Kind: kind, Message: message}.JSON())
+	first := func(file string) (e alert.Event) {
+		require.NoError(t, json.NewDecoder(strings.NewReader(r.farFile(file))).Decode(&e))
+		return e
 	}
 	const hostile = `$(touch ran) "; #(touch ran)`
 	mate.report(agentstate.Blocked, hostile)
@@ -126,14 +130,19 @@ func TestAlertsGoToNearOrElseToTheHost(t *testing.T) {
 	r.far.WAN.Freeze()
 	mate.report(agentstate.Error, "TOKEN=CANARY")
 	r.until("the host alerts", func() bool { return r.farFile("far") != "" })
-	assert.Equal(t, event("blocked", "permission", hostile), r.farFile("near"))
+	asked := first("near")
+	assert.Equal(t, alert.Event{
+		Workspace: "w", Host: "wan", Pane: 1, Name: "mate", State: "blocked", Kind: "permission", Message: hostile,
+		Text: "w: mate needs permission: " + hostile, Prompt: asked.Prompt, Answer: asked.Answer,
+	}, asked)
+	assert.Regexp(t, `^/.*/tethermux-host answer w `+asked.Prompt+`$`, asked.Answer)
 	r.far.WAN.Heal()
-	r.until("near catches up", func() bool { return strings.Contains(r.farFile("near"), "error") })
+	r.until("the link is back", func() bool { return r.status("status")[0].State == "attached" })
 
 	w.detach()
 	w.tmux("send-keys", "-t", "%0", "sleep 2; tmux kill-pane -t %1; exit 3", "Enter")
 	r.until("the lead's end is told", func() bool { return strings.Contains(r.farFile("far"), "exited with status 3") })
-	assert.Equal(t, event("error", "", "TOKEN=[redacted]"), strings.SplitAfter(r.farFile("far"), "\n")[0])
+	assert.Equal(t, "w: mate failed: TOKEN=[redacted]", first("far").Text)
 	assert.Equal(t, 2, strings.Count(r.farFile("far"), "\n"))
 }
 
