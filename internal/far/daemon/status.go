@@ -16,7 +16,7 @@ func (d *Daemon) status() wire.Status {
 	status := wire.Status{
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
 		Attached: d.uplink.current() != nil, Quarantined: quarantined, Closed: d.closed.list(), Now: time.Now().Unix(),
-		Last: d.admitter.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(),
+		Last: d.admitter.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(), Program: hostProgram(),
 	}
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)

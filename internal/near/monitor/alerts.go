@@ -23,8 +23,8 @@ type Alerts struct {
 type alerting struct {
 	*notify.Alerter
 	stop context.CancelFunc
-	// local is set if the last report was a proxy's, which has given its alerts.
-	local bool
+	// proxied is set if a proxy on this machine gave the alerts of the last report.
+	proxied bool
 }
 
 // Observe takes the latest report of every workspace.
@@ -36,17 +36,18 @@ func (a *Alerts) Observe(reports []Report) {
 		delete(before, r.Stored.Daemon)
 		switch {
 		case r.Err == nil && known == nil:
-			known = a.start(r.Known)
+			known = a.start(r.Known, r.Status.Program)
 			known.Observe(r.Status.Panes, r.Status.Closed, false)
+			known.proxied = r.Local
 		case r.Err == nil:
 			// A proxy that has only just started is not watched yet.
 			proxied := r.Local || r.Status.Attached && client.Attached(r.Folder.Name)
-			known.Observe(r.Status.Panes, nil, !proxied)
-			known.Observe(nil, r.Status.Closed, !proxied && !known.local)
+			// The first report after a proxy has left may hold what that has already told.
+			known.Observe(r.Status.Panes, r.Status.Closed, !proxied && !known.proxied)
+			known.proxied = proxied
 		case known == nil:
 			continue
 		}
-		known.local = r.Local
 		a.byDaemon[r.Stored.Daemon] = known
 	}
 	for _, ended := range before {
@@ -54,7 +55,7 @@ func (a *Alerts) Observe(reports []Report) {
 	}
 }
 
-func (a *Alerts) start(k Known) *alerting {
+func (a *Alerts) start(k Known, hostProgram string) *alerting {
 	settings, err := config.Load(k.Stored.Config, k.Stored.Target.Account())
 	if err != nil {
 		a.Warn(err)
@@ -62,7 +63,7 @@ func (a *Alerts) start(k Known) *alerting {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	alerter := notify.NewAlerter(notify.AlerterOptions{
-		Workspace: k.Folder.Name, Host: k.Stored.Target.Host(), Terminal: a.Terminal, Warn: a.Warn,
+		Workspace: k.Folder.Name, Host: k.Stored.Target.Host(), HostProgram: hostProgram, Terminal: a.Terminal, Warn: a.Warn,
 		Settings: func() config.Notify { return settings.Notify },
 	})
 	a.running.Go(func() { alerter.Run(ctx) })

@@ -22,6 +22,8 @@ const maxClosed = 256
 // AlerterOptions do not change.
 type AlerterOptions struct {
 	Workspace, Host string
+	// HostProgram is the path of the host binary, as the host says.
+	HostProgram string
 	// Settings is called for each use, since the config file may be saved meanwhile.
 	Settings func() config.Notify
 	// Terminal gives an alert when there is no command, or it has failed. Its texts are fit to show.
@@ -49,7 +51,7 @@ func (a *Alerter) Observe(open, closed []wire.Pane, news bool) {
 		on = nil
 	}
 	observe := func(p wire.Pane) {
-		a.queue.Observe(alert.Alert{Pane: p.ID, Name: fault.Short(p.Name), Status: p.Agent.Clean()}, on)
+		a.queue.Observe(alert.Alert{Pane: p.ID, Name: fault.Short(p.Name), Status: p.Agent.Clean(), HostProgram: a.options.HostProgram}, on)
 	}
 	for _, p := range open {
 		observe(p)

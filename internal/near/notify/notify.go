@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/tmux"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/syncutil"
@@ -33,14 +34,11 @@ const (
 	retryDelay = 50 * time.Millisecond
 )
 
-// ErrBusy means that a viewer cannot show an alert just now.
-var ErrBusy = errors.New("the viewer is showing another notification")
-
 // Options say how to reach the terminal.
 type Options struct {
 	// Clients lists the terminals of the tmux that shows the panes. It is nil if no tmux will.
 	Clients func(context.Context) []tmux.Client
-	// Viewer, if it is set, shows an alert in a multiplexer that has notifications of its own. With ErrBusy it is
+	// Viewer, if it is set, shows an alert in a multiplexer that has notifications of its own. With viewer.ErrBusy it is
 	// asked again. After any other error the terminal gets the alert.
 	Viewer func(context.Context, alert.Event) error
 	// Pass writes to a terminal that shows a pane, and reports false if there is none.
@@ -114,7 +112,7 @@ func (t *Terminal) Show(ctx context.Context, e alert.Event) bool {
 		if err == nil {
 			return true
 		}
-		if !errors.Is(err, ErrBusy) || !syncutil.Sleep(ctx, spacing) {
+		if !errors.Is(err, viewer.ErrBusy) || !syncutil.Sleep(ctx, spacing) {
 			break
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/tmux"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/filter"
@@ -111,7 +112,7 @@ func TestAlertsAreSpacedAndPromptsGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		shown := make(chan string, 9)
-		busyOnce := []error{ErrBusy, nil, nil, errors.New("turned off")}
+		busyOnce := []error{viewer.ErrBusy, nil, nil, errors.New("turned off")}
 		terminal := New(Options{
 			Name: func() string { return "" },
 			Pass: func(sequence string) bool { shown <- sequence; return true },

@@ -2,14 +2,15 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer"
-	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -21,6 +22,7 @@ import (
 func (d *display) newNotifications() *notify.Terminal {
 	return notify.New(notify.Options{
 		Clients: d.viewer.Clients,
+		Viewer:  d.viewerNotifier(),
 		Pass:    d.pass,
 		Name: func() string {
 			d.mu.Lock()
@@ -42,13 +44,25 @@ func (d *display) pass(sequence string) bool {
 	return len(locals) > 0
 }
 
+// viewerNotifier returns what shows an alert in the viewer, or nil if that has no notifications. Its first failure is told.
+func (d *display) viewerNotifier() func(context.Context, alert.Event) error {
+	notifier, ok := d.viewer.Backend.(viewer.Notifier)
+	if !ok {
+		return nil
+	}
+	var once sync.Once
+	return func(ctx context.Context, e alert.Event) error {
+		err := notifier.Notify(ctx, e)
+		if err != nil && !errors.Is(err, viewer.ErrBusy) && ctx.Err() == nil {
+			once.Do(func() { d.warn(err) })
+		}
+		return err
+	}
+}
+
 // notifyTerminal shows an alert in the viewer, if that has notifications, or else in the terminal. It does not wait.
 func (d *display) notifyTerminal(e alert.Event) {
-	if d.own == nil {
-		return
-	}
-	shown := d.driver.AlertChange(wire.Pane{ID: e.Pane, Name: e.Name, Agent: agentstate.Status{State: e.State, Kind: e.Kind, Message: e.Message}})
-	if !shown {
+	if d.own != nil {
 		d.notifications.Alert(e)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/config"
 	"tethermux/internal/near/notify"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
@@ -18,12 +19,13 @@ import (
 
 // displayOptions do not change. The display holds no lock when it calls their functions.
 type displayOptions struct {
-	name    string
-	viewer  pick.Choice
-	prefix  byte
-	predict bool
-	mayCopy func(from relay.SurfaceID, text []byte) bool
-	keys    map[rune]keyHandler
+	name     string
+	viewer   pick.Choice
+	prefix   byte
+	predict  bool
+	mayCopy  func(from relay.SurfaceID, text []byte) bool
+	settings func() *config.Settings
+	keys     map[rune]keyHandler
 	// pasted is offered each paste, and copied is told what a pane puts on the clipboard.
 	pasted func(into *localPane, paste bridge.Paste) bool
 	copied func(text []byte)
@@ -47,6 +49,7 @@ type display struct {
 	changed syncutil.Broadcast
 	// lastUse maps a pane's id to the time of the user's last key or click in it.
 	lastUse sync.Map
+	repeats repeats
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu      sync.Mutex
@@ -66,7 +69,7 @@ type display struct {
 }
 
 func newDisplay(ctx context.Context, o displayOptions) *display {
-	return &display{displayOptions: o, ctx: ctx, panes: map[relay.SurfaceID]*pane{}}
+	return &display{displayOptions: o, ctx: ctx, repeats: repeats{settings: o.settings}, panes: map[relay.SurfaceID]*pane{}}
 }
 
 // openTerminal sets up the proxy's own terminal and the viewer. Neither is touched before attach.
@@ -91,6 +94,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	options := bridge.Options{
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.noteUse, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
+		MayNotify: d.repeats.mayNotify, Reported: d.repeats.reported,
 		Pasted:   func(paste bridge.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },
 		KeysLost: d.warnKeysLost,
@@ -142,6 +146,8 @@ func (d *display) keyDropped(from *localPane) {
 func (d *display) setTraits(traits screen.Traits) {
 	name := traits.Name
 	traits.Name = d.outerName(name)
+	_, viewerNotifies := d.viewer.Backend.(viewer.Notifier)
+	d.repeats.showsText.Store(viewerNotifies || notify.HasNotifications(traits.Name))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.traits = &traits

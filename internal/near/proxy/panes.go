@@ -99,6 +99,7 @@ func (d *display) Released(id relay.SurfaceID, status *int) {
 		d.leavePopupLocked(pane)
 	}
 	delete(d.panes, id)
+	d.repeats.forget(id)
 	d.driver.Remove(id)
 	if d.own == nil {
 		return
@@ -135,7 +136,6 @@ func (d *display) Applied(e wire.Entry) {
 		d.showIfDueLocked(pane)
 	case e.What == wire.Exited && gate.ExitStatus(e.Status) != 0:
 		pane.alerted = true
-		d.driver.Alert(e.Surface, viewer.Failed)
 	}
 }
 
@@ -150,6 +150,7 @@ func (d *display) update(u wire.Update) {
 		pane := d.panes[described.ID]
 		described.Dir, described.Branch = pane.Dir, pane.Branch // only a status has them
 		pane.Pane = clean(described)
+		d.repeats.described(described)
 		pane.described = true
 		d.sendTitleLocked(pane)
 	}
@@ -306,7 +307,6 @@ func (d *display) bell(id relay.SurfaceID) {
 	if pane == nil || d.own == nil {
 		return
 	}
-	d.driver.Alert(id, viewer.Bell)
 	if d.viewer.Plain && id != d.own.pane {
 		pane.alerted = true
 		d.own.view.Alert()

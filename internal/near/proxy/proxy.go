@@ -135,7 +135,8 @@ func newProxy(o Options) (*Proxy, error) {
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, predict: o.Settings.Viewer.Predict == "auto", mayCopy: p.mayCopy,
 		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },
-		keys: p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
+		settings: p.settings,
+		keys:     p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
 	n.screen = p.display
 	if o.TrimMemory {

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -33,12 +32,6 @@ type entry struct {
 	inOpen bool      // the backend is at work on it, and may start more than one bridge
 }
 
-// paneAlert keeps the pane with its alert, since a pane that failed is often removed at once.
-type paneAlert struct {
-	pane Pane
-	kind Alert
-}
-
 // Driver tells a Backend what to show, on its own time. Its methods are safe for concurrent use,
 // and only Close waits for the backend. A nil Driver does nothing.
 type Driver struct {
@@ -49,7 +42,7 @@ type Driver struct {
 	warn      func(error)
 	warned    bool
 
-	wake       chan struct{} // a title or an alert, which can wait
+	wake       chan struct{} // a title, which can wait
 	urgentWake chan struct{} // any other change
 	lookWake   chan struct{}
 	stop       context.CancelFunc
@@ -62,7 +55,6 @@ type Driver struct {
 	focus      relay.SurfaceID
 	focusAsked bool
 	dismissed  []string
-	alerts     map[relay.SurfaceID]paneAlert
 	clipboard  *string
 	looking    []func(Sight[relay.SurfaceID])
 }
@@ -80,7 +72,6 @@ func Start(backend Backend, workspace string, warn func(error)) *Driver {
 		lookWake: make(chan struct{}, 1),
 		panes:    map[relay.SurfaceID]*entry{},
 		windows:  map[wire.WindowID]wire.Window{},
-		alerts:   map[relay.SurfaceID]paneAlert{},
 		lead:     relay.Lead, focus: relay.NoSurface,
 	}
 	d.mirror, _ = backend.(Mirror)
@@ -193,40 +184,6 @@ func (d *Driver) Remove(id relay.SurfaceID) {
 			delete(d.panes, id)
 		}
 	})
-}
-
-// Alert calls the user's attention to a pane, in viewers that have a way to.
-func (d *Driver) Alert(id relay.SurfaceID, alert Alert) {
-	if d == nil {
-		return
-	}
-	if _, ok := d.backend.(Notifier); !ok {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if e := d.panes[id]; e != nil && alert >= d.alerts[id].kind {
-		d.alerts[id] = paneAlert{e.Pane, alert}
-		d.signal(false)
-	}
-}
-
-// AlertChange tells of a pane's new state. It reports false if the viewer has no notifications of its own.
-func (d *Driver) AlertChange(p wire.Pane) bool {
-	if d == nil {
-		return false
-	}
-	if _, ok := d.backend.(Notifier); !ok {
-		return false
-	}
-	d.change(func() {
-		// An exit and a bell are told by Alert, and would be told twice.
-		guessed := p.Agent.State == agentstate.Blocked && p.Agent.Kind == "" && p.Agent.Message == ""
-		if e := d.panes[p.ID]; e != nil && !guessed && (!e.Dead || e.Status == 0) && d.alerts[p.ID].kind != Failed {
-			d.alerts[p.ID] = paneAlert{Pane{Pane: cleanPane(p)}, Changed}
-		}
-	})
-	return true
 }
 
 // Focus goes to a pane at the user's own request. It reports false if the viewer cannot.

@@ -63,11 +63,6 @@ func (r *recorder) Dismiss(_ context.Context, locals []string) error {
 	return nil
 }
 
-func (r *recorder) Notify(_ context.Context, p *Pane, alert Alert) error {
-	r.note("alert %s %d", p.Label(), alert)
-	return nil
-}
-
 func (r *recorder) Copy(_ context.Context, text string) error { r.note("copy %s", text); return nil }
 func (r *recorder) Close(context.Context) error               { r.note("close"); return nil }
 func (r *recorder) Home() string                              { return "home" }
@@ -205,13 +200,7 @@ func TestDriver(t *testing.T) {
 		r.after(time.Hour)
 		assert.Len(t, r.scenes, settled)
 	})
-	driverTest(t, "a failure is told although its pane has closed", func(t *testing.T, d *Driver, r *recorder) {
-		d.Update(wire.Update{Panes: []wire.Pane{{ID: 1, Title: "mate"}}})
-		r.after(moment)
-		d.Alert(1, Failed)
-		d.Alert(1, Bell)
-		d.Remove(1)
-		assert.Equal(t, []string{"alert mate 3"}, r.after(moment))
+	driverTest(t, "text goes to the clipboard", func(t *testing.T, d *Driver, r *recorder) {
 		assert.True(t, d.Clipboard("text"))
 		assert.Equal(t, []string{"copy text"}, r.after(moment))
 	})
@@ -221,7 +210,6 @@ func TestNilDriverDoesNothing(t *testing.T) {
 	d := Start(nil, "w", nil)
 	require.Nil(t, d)
 	show(d, 1)
-	d.Alert(1, Bell)
 	assert.False(t, d.Clipboard("text"))
 	d.Close()
 }

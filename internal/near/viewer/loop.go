@@ -25,8 +25,6 @@ const (
 
 	// opensPerPass keeps layouts and closes flowing while hundreds of panes open.
 	opensPerPass = 16
-	// alertsPerPass is as many as anyone can read.
-	alertsPerPass = 3
 )
 
 func (d *Driver) reachHint(id relay.SurfaceID) string {
@@ -77,7 +75,6 @@ type work struct {
 	scene     *Scene
 	dismissed []string
 	overdue   relay.SurfaceID
-	alerts    []paneAlert
 	clipboard *string
 }
 
@@ -112,9 +109,6 @@ func (d *Driver) pass(ctx, calls context.Context) {
 	if d.mirror != nil {
 		w.scene.Focus = d.takeFocus(w.scene)
 		call(func(ctx context.Context) error { return d.mirror.Sync(ctx, w.scene) })
-	}
-	for _, alert := range w.alerts {
-		call(func(ctx context.Context) error { return d.backend.(Notifier).Notify(ctx, &alert.pane, alert.kind) })
 	}
 	if w.clipboard != nil {
 		call(func(ctx context.Context) error { return d.backend.(Copier).Copy(ctx, *w.clipboard) })
@@ -154,11 +148,6 @@ func (d *Driver) take() work {
 		w.scene.Panes = append(w.scene.Panes, &p)
 	}
 	slices.SortFunc(w.scene.Panes, func(a, b *Pane) int { return cmp.Compare(a.ID, b.ID) })
-	w.alerts = slices.SortedFunc(maps.Values(d.alerts), func(a, b paneAlert) int {
-		return cmp.Or(cmp.Compare(b.kind, a.kind), cmp.Compare(a.pane.ID, b.pane.ID))
-	})
-	w.alerts = w.alerts[:min(len(w.alerts), alertsPerPass)]
-	clear(d.alerts)
 	d.dismissed = nil
 	d.clipboard = nil
 	return w

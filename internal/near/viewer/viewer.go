@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 
+	"tethermux/internal/shared/alert"
+
 	"tethermux/relay"
 )
 
@@ -55,7 +57,8 @@ type Focuser interface {
 
 // Notifier is a Backend that can call for the user's attention.
 type Notifier interface {
-	Notify(ctx context.Context, p *Pane, alert Alert) error
+	// Notify may be called from any goroutine. It returns nil only if the alert was shown.
+	Notify(context.Context, alert.Event) error
 }
 
 // Copier is a Backend with a way to the clipboard.
@@ -79,16 +82,8 @@ type Leaver interface {
 	Leftover() string
 }
 
-// Alert is a reason to look at a pane.
-type Alert int
-
-// The alerts.
-const (
-	Bell Alert = iota + 1
-	// Changed is a change of the state in the pane's Agent.
-	Changed
-	Failed
-)
+// ErrBusy is a Notifier's answer while it shows another notification.
+var ErrBusy = errors.New("the viewer is showing another notification")
 
 // ErrNotEntered is an Enclosure's answer while its multiplexer does not run. Enter's caller tells the user.
 var ErrNotEntered = errors.New("the private multiplexer is not running")

@@ -22,6 +22,9 @@ type Options struct {
 	NoSchemeReports bool
 	// MayCopy, if set, has the last word on each such write.
 	MayCopy func(text []byte) bool
+	// MayNotify, if set, has the last word on each notification. Reported is told of each report of state, none of which passes.
+	MayNotify func() bool
+	Reported  func()
 	// Notified and Copied, if set, are told of each notification and clipboard write that passes.
 	Notified func(sequence string)
 	Copied   func(text []byte)

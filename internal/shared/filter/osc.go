@@ -38,6 +38,10 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		}
 	case 133:
 		return f.promptMark(dst, rest)
+	case 7501:
+		if f.options.Reported != nil && string(rest) != "?" {
+			f.options.Reported()
+		}
 	case 52:
 		if f.options.Clipboard && clipboardWrite(rest) {
 			return f.copy(dst, rest, raw)
@@ -106,6 +110,7 @@ func (f *Filter) notification(dst []byte, number int, data []byte) []byte {
 		state, _ := vt.Field(rest)
 		f.changed.progress = vt.Number(state) > 0
 		return f.appendOSC(dst, number, string(data))
+	case f.options.MayNotify != nil && !f.options.MayNotify():
 	// ConEmu and its imitators read any other leading number as a command, and one of those runs a program.
 	case number == 9 && !only([]byte(label(first)), "0123456789+- "):
 		dst = f.appendOSC(dst, number, label(data))

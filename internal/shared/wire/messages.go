@@ -95,6 +95,8 @@ type Status struct {
 	CrashLog string `json:"crash_log,omitempty"`
 	// Last is the number of the last entry so far.
 	Last uint64 `json:"last,omitempty"`
+	// Program is the path of the host binary, which takes an answer there.
+	Program string `json:"program,omitempty"`
 	// Closed has the panes that closed last, oldest first.
 	Closed []Pane `json:"closed,omitempty"`
 	// Now is the host's time, in Unix seconds.

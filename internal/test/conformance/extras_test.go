@@ -107,6 +107,7 @@ func TestZellijWithNoRoomUsesTabs(t *testing.T) {
 func TestHerdrMirrorsAndNotifies(t *testing.T) {
 	r := newRig(t)
 	d := startHerdr(r).(*herdrUI)
+	d.AnswerNotifications("shown")
 	r.awaitLead()
 	tab := func(pattern string) {
 		t.Helper()
@@ -118,7 +119,7 @@ func TestHerdrMirrorsAndNotifies(t *testing.T) {
 			return slices.ContainsFunc(d.Calls("notification.show"), func(p herdrtest.Params) bool { return p.Title == title })
 		})
 	}
-	r.far("split-window", "-d", "-h", "-l", "70%", `printf '\033]7501;state=idle\a'; read -r _; printf '\a'; read -r _; exit 3`)
+	r.far("split-window", "-d", "-h", "-l", "70%", `printf '\033]7501;state=idle\a'; read -r _; printf '\033]7501;state=blocked\a'; read -r _; sleep 1.5; exit 3`)
 	tab(`right 0\.(29|3)`)
 	r.far("resize-pane", "-t", "%0", "-x", "60%")
 	tab(`right 0\.(59|6)`)
@@ -127,7 +128,7 @@ func TestHerdrMirrorsAndNotifies(t *testing.T) {
 	r.far("resize-pane", "-Z", "-t", "%1")
 	tab(": Z ")
 	r.far("send-keys", "-t", "%1", "Enter")
-	told("✳ mate rang the bell")
+	told("✳ mate needs you")
 	r.far("send-keys", "-t", "%1", "Enter")
 	told("✳ mate failed")
 }

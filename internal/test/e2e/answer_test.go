@@ -80,3 +80,19 @@ func TestADetachedWorkspaceHasRoomAndSaysWhenThereIsNoHistory(t *testing.T) {
 	assert.Contains(t, w.cli("read", "w", "tester", "--lines", "500").stderr, "leaves no history")
 	assert.Contains(t, w.cli("read", "w", "--last").stderr, "no transcript")
 }
+
+func TestAProgramsOwnNotificationDoesNotRepeatAnAlert(t *testing.T) {
+	r := newRig(t)
+	w := r.open("w", "box", "--viewer", "none")
+	r.viewer("pipe-pane", "-t", w.lead, "cat > "+r.far.Home+"/terminal")
+	for step, toml := range []string{"", "[notify]\ncommand = ['true']"} {
+		r.configure(toml)
+		r.until("the notification is shown only while an alert is a mere bell", func() bool {
+			before := len(r.farFile("terminal"))
+			mark := fmt.Sprint("sent-", step, "-", before)
+			w.ok(w.cli("send", "w", "lead", `printf '\033]7501;state=working\a\033]9;own words\a%s\n' `+mark+`''.`))
+			r.until(mark, func() bool { return strings.Contains(r.farFile("terminal"), mark+".") })
+			return strings.Contains(r.farFile("terminal")[before:], "\x1b]9;own words") == (toml == "")
+		})
+	}
+}

@@ -116,7 +116,7 @@ func (s *Server) answer(method string, p Params) (*outcome, *refusal) {
 	case "events.subscribe":
 		return &outcome{Type: "subscription_started"}, nil
 	case "notification.show":
-		return &outcome{Type: "notification_show", Shown: true, Reason: "shown"}, nil
+		return &outcome{Type: "notification_show", Shown: s.toasts == "shown", Reason: cmp.Or(s.toasts, "disabled")}, nil
 	case "session.snapshot":
 		now := &snapshot{Version: version, Protocol: protocol, FocusedPaneID: s.focused.ID, Tabs: s.tabs, Panes: s.panes, Layouts: []geometry{}}
 		for _, tab := range s.tabs {

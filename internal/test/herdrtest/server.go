@@ -31,6 +31,7 @@ type Server struct {
 	tabs        []*Tab
 	focused     *Pane
 	serial      int
+	toasts      string
 	calls       []Call
 	events      [][]byte
 	subscribers []net.Conn
@@ -192,4 +193,11 @@ func (s *Server) Do(method string, p Params) {
 	defer s.mu.Unlock()
 	_, refused := s.answer(method, p)
 	require.Nil(s.t, refused)
+}
+
+// AnswerNotifications sets the reason with which each notification is answered. As in herdr, it is "disabled" at first.
+func (s *Server) AnswerNotifications(reason string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.toasts = reason
 }

@@ -73,7 +73,10 @@ type result struct {
 	Version  string   `json:"version"`
 	Protocol int      `json:"protocol"`
 	Snapshot snapshot `json:"snapshot"`
-	Layout   struct {
+	// Shown and Reason say what became of a notification.
+	Shown  bool   `json:"shown"`
+	Reason string `json:"reason"`
+	Layout struct {
 		TabID string `json:"tab_id"`
 		Root  *node  `json:"root"`
 	} `json:"layout"`

@@ -4,11 +4,13 @@ package herdr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 )
@@ -178,25 +180,24 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) (err error) {
 }
 
 // Notify implements viewer.Notifier.
-func (v *Viewer) Notify(ctx context.Context, p *viewer.Pane, alert viewer.Alert) error {
-	// herdr takes 80 characters of title.
-	name := fault.Cut(p.ShortLabel(), 50)
-	notification := params{Title: name + " rang the bell", Body: "tethermux pane " + p.ID.String(), Sound: "request"}
-	if alert == viewer.Failed {
-		notification.Title = name + " failed"
-		if p.Dead {
-			notification.Body += fmt.Sprintf(" exited with status %d", p.Status)
-		}
+func (v *Viewer) Notify(ctx context.Context, e alert.Event) error {
+	const longestTitle = 80
+	notification := params{Body: fault.Short(cmp.Or(e.Message, "tethermux "+e.Workspace)), Sound: "request"}
+	e.Message = ""
+	notification.Title = fault.Cut(e.Summary(), longestTitle)
+	if e.State == agentstate.Done {
+		notification.Sound = "done"
 	}
-	if alert == viewer.Changed {
-		notification.Title = name + ": " + string(p.Agent.State)
-		notification.Body = cmp.Or(p.Agent.Message, notification.Body)
-		if p.Agent.State == agentstate.Done {
-			notification.Sound = "done"
-		}
+	r, err := v.client.call(ctx, "notification.show", notification)
+	switch {
+	case err != nil || r.Shown:
+		return err
+	case r.Reason == "busy" || r.Reason == "rate_limited":
+		return viewer.ErrBusy
+	case r.Reason == "disabled":
+		return errors.New("herdr's notifications are off, so an alert only rings the bell; set ui.toast.delivery in its config")
 	}
-	_, err := v.client.call(ctx, "notification.show", notification)
-	return err
+	return fmt.Errorf("herdr did not show an alert: %s", fault.Short(r.Reason))
 }
 
 // Close implements viewer.Mirror.

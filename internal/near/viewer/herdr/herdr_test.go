@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/herdrtest"
 	"tethermux/internal/test/testrig"
@@ -181,14 +182,16 @@ func TestTitlesAndAgentsAreMirroredAndCloseRestores(t *testing.T) {
 
 func TestNotifications(t *testing.T) {
 	r := newRig(t)
-	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: wire.Pane{ID: 1, Title: "mate", Dead: true, Status: 3}}, viewer.Failed))
-	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: wire.Pane{ID: 2, Title: strings.Repeat("本", 200)}}, viewer.Bell))
-	blocked := wire.Pane{ID: 3, Name: "mate3", Agent: agentstate.Status{State: agentstate.Blocked, Message: "approve Bash"}}
-	require.NoError(t, r.v.Notify(t.Context(), &viewer.Pane{Pane: blocked}, viewer.Changed))
+	blocked := alert.Event{Pane: 3, Name: "mate3", State: agentstate.Blocked, Kind: agentstate.Permission, Message: "approve Bash"}
+	assert.ErrorContains(t, r.v.Notify(t.Context(), blocked), "ui.toast.delivery", "they are off by default")
+	r.herdr.AnswerNotifications("rate_limited")
+	assert.ErrorIs(t, r.v.Notify(t.Context(), blocked), viewer.ErrBusy)
+	r.herdr.AnswerNotifications("shown")
+	require.NoError(t, r.v.Notify(t.Context(), alert.Event{Workspace: "w", Name: strings.Repeat("本", 200), State: agentstate.Done}))
 	assert.Equal(t, []args{
-		{Title: "mate failed", Body: "tethermux pane %1 exited with status 3"},
-		{Title: strings.Repeat("本", 50) + " rang the bell", Body: "tethermux pane %2"},
-		{Title: "mate3: blocked", Body: "approve Bash"},
+		{Title: "mate3 needs permission", Body: "approve Bash"},
+		{Title: "mate3 needs permission", Body: "approve Bash"},
+		{Title: strings.Repeat("本", 50) + " is done", Body: "tethermux w"},
 	}, r.herdr.Calls("notification.show"))
 }
 
