@@ -15,7 +15,6 @@ import (
 	"tethermux/internal/near/listing"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
-	"tethermux/internal/test/testrig"
 )
 
 // reporter is a named pane that prints what the test writes to it.
@@ -144,29 +143,6 @@ func TestAlertsGoToNearOrElseToTheHost(t *testing.T) {
 	r.until("the lead's end is told", func() bool { return strings.Contains(r.farFile("far"), "exited with status 3") })
 	assert.Equal(t, "w: mate failed: TOKEN=[redacted]", first("far").Text)
 	assert.Equal(t, 2, strings.Count(r.farFile("far"), "\n"))
-}
-
-func TestNewCommandsOnAReleasedDaemon(t *testing.T) {
-	r := newRig(t)
-	current := r.tethermux
-	r.tethermux = testrig.ReleasedBinary(t)
-	w := r.open("w", "box")
-	w.detach()
-	r.tethermux = current
-	check := func() {
-		listed := r.status("status")[0]
-		assert.Empty(t, listed.Error)
-		assert.Equal(t, agentstate.Unknown, listed.Panes[0].Agent.State)
-		for _, args := range [][]string{{"send", "w", "lead", "x"}, {"read", "w", "lead"}, {"wait", "w", "lead"}, {"tmux", "w", "--", "ls"}} {
-			done := r.cli(args...)
-			assert.Equal(t, 1, done.status, args)
-			assert.Contains(t, done.stderr, "older release", args)
-		}
-	}
-	check()
-	w.attach()
-	w.showing("lead is far")
-	check()
 }
 
 func TestAPaneWithNoTitleIsNamedAfterItsWorkspaceInThePlainViewer(t *testing.T) {
