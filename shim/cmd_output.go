@@ -33,7 +33,7 @@ func outputCommands() []command {
 		run:   displayMessage,
 	}, {
 		name: "pipe-pane", alias: "pipep", flags: "IOot:", max: 1, usage: "[-IOo] [-t target-pane] [shell-command]", target: paneTarget,
-		note: "What -I types passes the gate.",
+		note: "What -I types needs permission.",
 		run:  pipePane,
 	}}
 }

@@ -27,7 +27,7 @@ func serverCommands() []command {
 		run: func(*call) error { return nil }, // it is running, or nobody would have answered
 	}, {
 		name: "kill-server",
-		note: "Closes every pane of the server, each through the gate.",
+		note: "Closes every pane of the server, each with permission.",
 		run: func(c *call) error {
 			err := c.closeEach(c.server.model.Panes())
 			if err == nil && c.server.private != nil {

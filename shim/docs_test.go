@@ -20,14 +20,14 @@ import (
 //go:embed testdata/tmux.md.tmpl
 var referenceTemplate string
 
-type referenceRow struct{ Name, Alias, Flags, Note string }
+type referenceRow struct{ Name, Flags, Note string }
 
 func referenceRows(kind support) (rows []referenceRow) {
 	for _, c := range commandTable() {
 		if c.support == kind {
 			letters := []byte(strings.ReplaceAll(c.flags, ":", ""))
 			slices.Sort(letters)
-			rows = append(rows, referenceRow{c.name, c.alias, string(letters), c.note})
+			rows = append(rows, referenceRow{c.name, string(letters), c.note})
 		}
 	}
 	return rows
@@ -62,13 +62,18 @@ func variableFamilies() (families [][]string) {
 
 func TestTheReferenceIsCurrent(t *testing.T) {
 	const path = "../docs/tmux.md"
+	refusedByReason := map[string][]string{}
+	for _, row := range referenceRows(refused) {
+		refusedByReason[row.Note] = append(refusedByReason[row.Note], row.Name)
+	}
 	var page strings.Builder
 	require.NoError(t, template.Must(template.New("").Parse(referenceTemplate)).Execute(&page, struct {
-		Supported, Stored, Refused []referenceRow
-		Options                    map[options.Reason][]string
-		Variables                  [][]string
-		Limits                     map[string]int
-	}{referenceRows(supported), referenceRows(stored), referenceRows(refused), storedOptions(), variableFamilies(), map[string]int{
+		Supported, Stored []referenceRow
+		Refused           map[string][]string
+		Options           map[options.Reason][]string
+		Variables         [][]string
+		Limits            map[string]int
+	}{referenceRows(supported), referenceRows(stored), refusedByReason, storedOptions(), variableFamilies(), map[string]int{
 		"depth": maxDepth, "steps": maxSteps, "braces": lang.MaxDepth, "textMiB": lang.MaxBytes >> 20, "formats": format.MaxDepth,
 		"backlogMiB": maxControlBacklog >> 20, "subscriptions": maxSubscriptions,
 		"words": lang.MaxWords, "sourceMiB": maxSource >> 20, "servers": maxServers, "buffersMiB": maxBuffers >> 20, "inputMiB": maxInput >> 20, "detached": maxBackground, "hooks": maxQueuedHooks, "requestMiB": relay.MaxRequest >> 20,
