@@ -22,12 +22,12 @@ type Dialer interface {
 	Dial(ctx context.Context) (io.ReadWriteCloser, error)
 }
 
-// maxHostCalls is more than a host has under way at once.
-const maxHostCalls = 64
+// maxHeld leaves room for a journal and ten other calls of the largest kind, which is more than a host has under way at once.
+const maxHeld = 160 << 20
 
 // Connect starts the protocol on a stream from a Dialer. The connection ends if the host goes silent.
 func Connect(stream io.ReadWriteCloser, o link.Options) *link.Conn {
-	o.MaxCalls = maxHostCalls
+	o.MaxHeld = maxHeld
 	conn := link.Dial(stream, o)
 	conn.KeepAlive(wire.Heartbeat)
 	conn.LimitSilence(wire.DeadAfter)

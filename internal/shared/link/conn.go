@@ -2,7 +2,6 @@ package link
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +26,6 @@ type Options struct {
 	Compress bool
 	// Unbuffered reads nothing ahead, which Surrender needs.
 	Unbuffered bool
-	// MaxCalls bounds the calls that this end serves at once.
-	MaxCalls int
 	// MaxHeld, if set, bounds the bytes that the other side's calls may have this end hold, by refusing further calls.
 	MaxHeld int
 	// Received, if set, is told of each number of bytes that has come.
@@ -209,7 +206,7 @@ func (c *Conn) acceptLocked(f frame) error {
 	switch {
 	case at < 0:
 		err = fmt.Errorf("the method %.40q is not served here", name)
-	case c.serving >= cmp.Or(c.options.MaxCalls, maxCalls), c.options.MaxHeld > 0 && c.held+c.table[at].spec.held() > c.options.MaxHeld:
+	case c.serving >= maxCalls, c.options.MaxHeld > 0 && c.held+c.table[at].spec.held() > c.options.MaxHeld:
 		err = fmt.Errorf("the connection carries too many calls (%d are under way)", c.serving)
 	default:
 		c.serving++
