@@ -88,8 +88,10 @@ type fakeHost struct {
 func newFakeHost(t *testing.T, far net.Conn) *fakeHost {
 	h := &fakeHost{t: t, end: &hostEnd{Conn: far, closed: make(chan struct{})}}
 	h.conn = link.New(h.end, link.Options{Accepted: true})
+	attach := wire.Attach
+	attach.Limit *= 2 // This host can send more than a proxy accepts.
 	h.conn.Handle(
-		h.attaches.serve(wire.Attach), h.collections.serve(wire.Collect), h.views.serve(wire.ViewPane), h.statuses.serve(wire.Describe),
+		h.attaches.serve(attach), h.collections.serve(wire.Collect), h.views.serve(wire.ViewPane), h.statuses.serve(wire.Describe),
 		h.dials.serve(wire.DialPort), h.portWatches.serve(wire.WatchPort), h.uploads.serve(wire.UploadFile),
 	)
 	h.conn.KeepAlive(wire.Heartbeat)

@@ -283,7 +283,7 @@ func TestAFloodOfLargeMessagesIsNotKept(t *testing.T) {
 	bulk := strings.Repeat("x", 1<<20)
 	for n := range uint64(16) {
 		h.copy(0, bulk)
-		_, err := link.Method[string, link.Empty]{Name: "unknown"}.Call(t.Context(), h.conn, bulk)
+		_, err := link.Method[string, link.Empty]{Name: "unknown", Limit: 2 * len(bulk)}.Call(t.Context(), h.conn, bulk)
 		require.ErrorContains(t, err, "not served here")
 		_, _ = h.attach.Write([]byte(bulk))
 		h.tell(wire.Entry{Number: n + 1, What: wire.Asked, Line: []byte(bulk)})
