@@ -14,6 +14,7 @@ import (
 	"tethermux/internal/near/proxy"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 )
@@ -161,7 +162,7 @@ func (cmd resumeCmd) Run(c *call) error {
 		lead.Words = c.words
 	}
 	setLead(&o, lead, false)
-	o.Launch.Resume = lead.Kind == launch.KindClaude && !launch.ChoosesConversation(o.Launch.Args)
+	o.Launch.Resume = lead.Kind == launch.KindClaude && !agent.ChoosesConversation(o.Launch.Args)
 	o.Restart = true
 	o.Detach = cmd.Detach
 	o.Unused = "the lead of " + cmd.Name + " has not failed, so none was started"

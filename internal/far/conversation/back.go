@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/launch"
 )
 
@@ -15,7 +16,7 @@ import (
 func Enter(lost Note, spec launch.Spec, lead *login.Launch) (next Note, told string) {
 	args := lead.Argv[1:]
 	sum := sha256.Sum256([]byte(strings.Join(args, "\x00")))
-	next.Start = Start{Dir: lead.Dir, Args: fmt.Sprintf("%x", sum[:8]), Mode: launch.AskedMode(args)}
+	next.Start = Start{Dir: lead.Dir, Args: fmt.Sprintf("%x", sum[:8]), Mode: agent.AskedMode(args)}
 	isRepeated := next.Start == lost.Start
 	isSaved := lost.ID != "" && lost.HasTranscript(ConfigDir(lead.Env))
 	switch {
@@ -28,16 +29,16 @@ func Enter(lost Note, spec launch.Spec, lead *login.Launch) (next Note, told str
 		next.Start.Args = lost.Start.Args // its arguments are what is left of those
 	case !isSaved || lost.Start.Dir != lead.Dir:
 		return next, ""
-	case spec.Fresh || !isRepeated && launch.StartsElsewhere(args):
+	case spec.Fresh || !isRepeated && agent.StartsElsewhere(args):
 		return next, "the lead before was lost in another conversation; `/resume " + lost.ID + "` returns to that"
 	case isRepeated:
-		args = launch.RepeatableArgs(args)
+		args = agent.RepeatableArgs(args)
 	}
 	mode := lost.Mode
 	if next.Start.Mode != lost.Start.Mode {
 		mode = "" // the user has chosen another since
 	}
-	args, next.Mode = launch.ReturnArgs(args, lost.ID, mode)
+	args, next.Mode = agent.ReturnArgs(args, lost.ID, mode)
 	lead.Argv = append(lead.Argv[:1:1], args...)
 	next.ID, next.Dir = lost.ID, lost.Dir
 	if worktree := lost.Worktree(); worktree != "" {

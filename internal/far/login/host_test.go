@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -132,9 +133,9 @@ func TestSignInIsFoundWhereClaudeCodeKeepsIt(t *testing.T) {
 	} {
 		home := t.TempDir()
 		writeFiles(t, home, map[string]string{file: c.text})
-		assert.Equal(t, c.want, findSignIn([]string{"HOME=" + home}) != "", file)
-		assert.Equal(t, strings.HasPrefix(file, "work"), findSignIn([]string{"HOME=" + home, "CLAUDE_CONFIG_DIR=" + home + "/work"}) != "", file)
+		assert.Equal(t, c.want, agent.ClaudeSignIn([]string{"HOME=" + home}, os.ReadFile) != "", file)
+		assert.Equal(t, strings.HasPrefix(file, "work"), agent.ClaudeSignIn([]string{"HOME=" + home, "CLAUDE_CONFIG_DIR=" + home + "/work"}, os.ReadFile) != "", file)
 	}
-	assert.Equal(t, "$CLAUDE_CODE_OAUTH_TOKEN", findSignIn([]string{"CLAUDE_CODE_OAUTH_TOKEN=t"}))
+	assert.Equal(t, "$CLAUDE_CODE_OAUTH_TOKEN", agent.ClaudeSignIn([]string{"CLAUDE_CODE_OAUTH_TOKEN=t"}, os.ReadFile))
 	assert.Contains(t, signInCheck("", "darwin", true).Detail, "cannot read the keychain")
 }

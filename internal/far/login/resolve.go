@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
@@ -20,32 +20,6 @@ type Launch struct {
 	// Argv is empty for a login shell. Otherwise it starts with the absolute path of an executable.
 	Argv []string
 	Env  []string
-}
-
-// Scrub returns env without the variables that describe one Claude Code process, and would
-// make another take itself for that one's child. They go by name: others with the same prefix
-// hold the user's configuration and login. Settings that Claude Code forces on its own
-// commands get back the value that they have in workspace.
-func Scrub(env, workspace []string) []string {
-	changes := []string{
-		"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "AI_AGENT",
-		"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
-		"CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
-		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
-		"CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
-	}
-	insideClaude := environ.Get(env, "CLAUDECODE") != "" || environ.Get(env, "CLAUDE_CODE_ENTRYPOINT") != ""
-	for _, forced := range []string{"GIT_EDITOR=true", "COREPACK_ENABLE_AUTO_PIN=0", "NoDefaultCurrentDirectoryInExePath=1"} {
-		if !insideClaude || !slices.Contains(env, forced) {
-			continue
-		}
-		change, _, _ := strings.Cut(forced, "=")
-		if own, set := environ.Lookup(workspace, change); set {
-			change += "=" + own
-		}
-		changes = append(changes, change)
-	}
-	return environ.Merge(env, changes)
 }
 
 // Resolve finds the directory and the program, given the far login environment. It starts nothing.
@@ -62,7 +36,7 @@ func Resolve(s launch.Spec, login []string) (Launch, error) {
 		}
 		set[i] = entry
 	}
-	lead := Launch{Dir: dir, Env: environ.Merge(s.Defaults, Scrub(login, nil), s.Unset, set, []string{"PWD=" + dir})}
+	lead := Launch{Dir: dir, Env: environ.Merge(s.Defaults, agent.Scrub(login, nil), s.Unset, set, []string{"PWD=" + dir})}
 	if s.Program == "" {
 		return lead, nil
 	}

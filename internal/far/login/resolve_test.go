@@ -86,9 +86,3 @@ func TestLoginShellStartsAtTheRootWithoutAHome(t *testing.T) {
 	assert.Equal(t, "/", lead.Dir)
 	assert.Empty(t, lead.Argv)
 }
-
-func TestScrubUndoesWhatClaudeCodeForces(t *testing.T) {
-	inside := []string{"CLAUDECODE=1", "GIT_EDITOR=true", "COREPACK_ENABLE_AUTO_PIN=0", "CLAUDE_CODE_CHILD_NOTES_DIR=/n", "CLAUDE_CODE_USE_BEDROCK=1"}
-	assert.ElementsMatch(t, []string{"CLAUDE_CODE_USE_BEDROCK=1", "GIT_EDITOR=vi"}, Scrub(inside, []string{"GIT_EDITOR=vi"}))
-	assert.Equal(t, []string{"GIT_EDITOR=true"}, Scrub([]string{"GIT_EDITOR=true"}, nil), "the user's own choice stays")
-}

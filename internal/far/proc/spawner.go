@@ -7,6 +7,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -45,7 +46,7 @@ func (s *Spawner) Resolve(process shimapi.Process, id relay.SurfaceID) (p Progra
 	}
 	p.Env = s.Shells.Env(environ.Merge(
 		defaults,
-		login.Scrub(process.Inherited, s.Env),
+		agent.Scrub(process.Inherited, s.Env),
 		[]string{"TERM=" + s.Term, "TERM_PROGRAM=tmux", "TERM_PROGRAM_VERSION=3.3a", "OLDPWD", "LINES", "COLUMNS", "_"},
 		process.Env,
 		[]string{

@@ -20,8 +20,6 @@ const (
 	// maxSessions is how many of a process's conversations are followed, and maxSubagents how many files in each.
 	maxSessions  = 8
 	maxSubagents = 4096
-	// writeDelay is more than Claude Code takes to write a record that it has dated.
-	writeDelay = 10 * time.Second
 )
 
 // follower follows the transcripts of one process.
@@ -64,7 +62,7 @@ func (f *follower) look(all *sessions, now time.Time, thorough bool) {
 		f.Sessions = f.Sessions[1:]
 	}
 	// A conversation that is resumed from inside may have been used by another process since this one started.
-	if since := now.Add(-writeDelay); len(f.Sessions) > 0 && since.After(f.Since) {
+	if since := now.Add(-agent.LatestRecord); len(f.Sessions) > 0 && since.After(f.Since) {
 		f.Since = since
 	}
 	for _, s := range f.Sessions {

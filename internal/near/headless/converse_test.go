@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/shared/agent"
 )
 
 const result = `{"type":"result"}`
@@ -144,10 +146,10 @@ func TestAMessageThatGetsNoResultHoldsNothingUp(t *testing.T) {
 		const first, resumed = `{"type":"user","uuid":"1"}`, `{"type":"user","uuid":"2"}`
 		c.user(first + "\n" + first + "\n" + resumed + "\nlast\n")
 		c.emit(`{"type":"system"}`)
-		time.Sleep(10 * ignoredAfter)
+		time.Sleep(10 * agent.IgnoredAfter)
 		assert.Empty(t, c.received(), "a turn that has begun may take any time")
 		assert.Equal(t, []string{first, resumed}, c.emit(result))
-		time.Sleep(ignoredAfter)
+		time.Sleep(agent.IgnoredAfter)
 		assert.Equal(t, []string{turnLine("last")}, c.received())
 		assert.Equal(t, 2, strings.Count(c.stderr.String(), "uuid"))
 	})

@@ -4,6 +4,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"tethermux/internal/shared/agent"
 )
 
 const (
@@ -11,9 +13,6 @@ const (
 	maxWaiting = 16 << 20
 	// maxRequests bounds the unanswered requests that the host can make us remember.
 	maxRequests = 1024
-	// ignoredAfter is how long a message with a uuid may get no event at all. Claude Code
-	// acknowledges a new one at once, and says nothing to one that it has seen.
-	ignoredAfter = 30 * time.Second
 )
 
 // conversation is the state of the turns. Only Converse's own goroutine touches it.
@@ -104,7 +103,7 @@ func (c *conversation) sendNext() {
 	default:
 		c.sentIDs[in.uuid] = true
 		c.busy = true
-		c.silence = time.After(ignoredAfter)
+		c.silence = time.After(agent.IgnoredAfter)
 	}
 }
 

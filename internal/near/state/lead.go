@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/redact"
 )
@@ -28,7 +29,7 @@ type Lead struct {
 // Storable returns the lead with no secret, and no word that must not be repeated.
 func (l Lead) Storable(redactor *redact.Redactor) Lead {
 	if l.Kind == launch.KindClaude {
-		l.Words = launch.RepeatableArgs(l.Words)
+		l.Words = agent.RepeatableArgs(l.Words)
 	}
 	stored := l
 	stored.Dir = redactor.Text(l.Dir)

@@ -27,6 +27,11 @@ const (
 
 	// TranscriptLag is how long after an event Claude Code may write it down.
 	TranscriptLag = time.Second
+	// LatestRecord is more than Claude Code takes, at worst, to write a record that it has dated.
+	LatestRecord = 10 * time.Second
+	// IgnoredAfter is how long a headless Claude Code may give no event at all for a message with a uuid.
+	// It acknowledges a new one at once, and says nothing to one that it has seen.
+	IgnoredAfter = 30 * time.Second
 	// TeamMail is how long a message may take between a teammate and its lead. Each looks at its inbox once a second.
 	TeamMail = 2 * time.Second
 

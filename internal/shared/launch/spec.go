@@ -31,3 +31,12 @@ type Spec struct {
 	// Prompt is the first turn on those pipes. It stays on near until it is sent as one.
 	Prompt string `json:"-"`
 }
+
+// Kind says which command made a Spec.
+type Kind string
+
+// The kinds. A shell workspace has a login shell or a command for its lead.
+const (
+	KindClaude Kind = "claude"
+	KindShell  Kind = "shell"
+)

@@ -1,17 +1,8 @@
-package launch
+package agent
 
 import (
 	"slices"
 	"strings"
-)
-
-// Kind says which command made a Spec.
-type Kind string
-
-// The kinds. A shell workspace has a login shell or a command for its lead.
-const (
-	KindClaude Kind = "claude"
-	KindShell  Kind = "shell"
 )
 
 const (

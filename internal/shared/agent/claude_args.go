@@ -1,4 +1,4 @@
-package launch
+package agent
 
 import (
 	"slices"
@@ -46,4 +46,52 @@ func splitPrompt(args []string) (flags []string, prompt string) {
 		flags = append(flags, arg)
 	}
 	return flags, strings.Join(words, " ")
+}
+
+// NeedsTerminal reports whether Claude Code draws a screen when given these words, rather than print and end.
+func NeedsTerminal(args []string) bool {
+	return !isSubcommand(args) && !hasFlag(args, "-p") && !hasFlag(args, "--print")
+}
+
+// ClaudeArgs returns the arguments of a lead: the config's, ours and the user's, and for a headless one the prompt among those.
+// It puts our flags before the user's words, where neither a "--" nor a flag that takes
+// any number of values can take them as values.
+func ClaudeArgs(config, words []string, headless bool) (args []string, prompt string) {
+	if isSubcommand(words) {
+		return slices.Clone(words), ""
+	}
+	if headless {
+		// With stream-JSON input, Claude Code ignores a prompt among its arguments.
+		words, prompt = splitPrompt(words)
+	}
+	given := slices.Concat(config, words)
+	// The config's words come first, so that one of our flags ends a list such as --mcp-config's.
+	args = slices.Clone(config)
+	add := func(flag string, value ...string) {
+		if !hasFlag(given, flag) {
+			args = append(append(args, flag), value...)
+		}
+	}
+	if headless {
+		if !hasFlag(given, "--print") {
+			add("-p")
+		}
+		add("--input-format", "stream-json")
+		add("--output-format", "stream-json")
+		add("--verbose")
+	}
+	add("--teammate-mode", "tmux")
+	return append(args, words...), prompt
+}
+
+func hasFlag(args []string, flag string) bool {
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if arg == flag || strings.HasPrefix(arg, flag+"=") {
+			return true
+		}
+	}
+	return false
 }

@@ -1,4 +1,4 @@
-package launch
+package agent
 
 import (
 	"strings"
@@ -22,4 +22,10 @@ func TestRepeatableArgs(t *testing.T) {
 	} {
 		assert.Equal(t, want, strings.Join(RepeatableArgs(strings.Fields(given)), " "), given)
 	}
+}
+
+func TestScrubUndoesWhatClaudeCodeForces(t *testing.T) {
+	inside := []string{"CLAUDECODE=1", "GIT_EDITOR=true", "COREPACK_ENABLE_AUTO_PIN=0", "CLAUDE_CODE_CHILD_NOTES_DIR=/n", "CLAUDE_CODE_USE_BEDROCK=1"}
+	assert.ElementsMatch(t, []string{"CLAUDE_CODE_USE_BEDROCK=1", "GIT_EDITOR=vi"}, Scrub(inside, []string{"GIT_EDITOR=vi"}))
+	assert.Equal(t, []string{"GIT_EDITOR=true"}, Scrub([]string{"GIT_EDITOR=true"}, nil), "the user's own choice stays")
 }
