@@ -149,7 +149,7 @@ func (p *Proxy) begin(g greeting) error {
 		w.Daemon = welcome.Daemon
 		w.ID = welcome.Workspace
 		w.Seen = time.Now()
-		firstSight = !w.Shown && p.display.hasScreen()
+		firstSight = !w.Shown && p.display.banners.hasScreen()
 		w.Shown = w.Shown || firstSight
 	})
 	if firstSight {

@@ -2,11 +2,13 @@ package proxy
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/notify"
@@ -17,13 +19,19 @@ import (
 	"tethermux/relay"
 )
 
-// This file brings the user to a pane that wants them: notifications, and the key that goes there.
+// attention knows which panes the user sees and uses, and brings them to one that wants them.
+type attention struct {
+	d *display
+	// lastUse maps a pane's id to the time of the user's last key or click in it.
+	lastUse sync.Map
+}
 
-func (d *display) newNotifications() *notify.Terminal {
+func (a *attention) newNotifications() *notify.Terminal {
+	d := a.d
 	return notify.New(notify.Options{
 		Clients: d.viewer.Clients,
 		Viewer:  d.viewerNotifier(),
-		Pass:    d.pass,
+		Pass:    a.pass,
 		Name: func() string {
 			d.mu.Lock()
 			defer d.mu.Unlock()
@@ -34,7 +42,8 @@ func (d *display) newNotifications() *notify.Terminal {
 
 // pass writes a sequence, if the filter allows it, to the first terminal that shows a pane.
 // It reports false if there is none.
-func (d *display) pass(sequence string) bool {
+func (a *attention) pass(sequence string) bool {
+	d := a.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	locals := d.localPanesLocked()
@@ -61,15 +70,16 @@ func (d *display) viewerNotifier() func(context.Context, alert.Event) error {
 }
 
 // notifyTerminal shows an alert in the viewer, if that has notifications, or else in the terminal. It does not wait.
-func (d *display) notifyTerminal(e alert.Event) {
-	if d.own != nil {
-		d.notifications.Alert(e)
+func (a *attention) notifyTerminal(e alert.Event) {
+	if a.d.own != nil {
+		a.d.notifications.Alert(e)
 	}
 }
 
 // programCopied repeats a program's clipboard write through the viewer, since the user's own tmux
 // ignores one from a pane unless set-clipboard is on.
-func (d *display) programCopied(text []byte) {
+func (a *attention) programCopied(text []byte) {
+	d := a.d
 	d.copied(text)
 	if _, private := d.viewer.Backend.(viewer.Enclosure); !private {
 		d.driver.Clipboard(string(text))
@@ -77,15 +87,16 @@ func (d *display) programCopied(text []byte) {
 }
 
 // outerName returns the name of the terminal that gets the notifications of a terminal with this name.
-func (d *display) outerName(name string) string {
+func (a *attention) outerName(name string) string {
 	if strings.HasPrefix(name, "tmux") {
-		name = d.notifications.OuterName(d.ctx)
+		name = a.d.notifications.OuterName(a.d.ctx)
 	}
 	return fault.Short(name)
 }
 
 // goToWanted goes to the pane in which an answer is wanted.
-func (d *display) goToWanted(from *localPane) {
+func (a *attention) goToWanted(from *localPane) {
+	d := a.d
 	panes := d.describe()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -98,19 +109,20 @@ func (d *display) goToWanted(from *localPane) {
 	switch pane := d.panes[id]; {
 	case !d.liveLocked():
 	case id == relay.NoSurface || pane == nil:
-		d.flashOnLocked(from, hintDuration, "No pane is waiting for you")
-	case id == from.pane && !d.listing:
-		d.flashOnLocked(from, hintDuration, "No other pane is waiting for you")
+		d.banners.flashOnLocked(from, hintDuration, "No pane is waiting for you")
+	case id == from.pane && !d.plain.listing:
+		d.banners.flashOnLocked(from, hintDuration, "No other pane is waiting for you")
 	default:
 		leadToLocked(d, from, pane)
 	}
 }
 
 // showNext moves on by one pane, or back by one. A viewer with local panes leaves out those of private servers that it does not show.
-func (d *display) showNext(from *localPane, step int) {
+func (a *attention) showNext(from *localPane, step int) {
+	d := a.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	panes := slices.DeleteFunc(d.describedLocked(), func(pane *pane) bool { return !d.viewer.Plain && pane.Server != "" && pane.bridged == nil })
+	panes := slices.DeleteFunc(d.panes.described(), func(pane *pane) bool { return !d.viewer.Plain && pane.Server != "" && pane.bridged == nil })
 	at := slices.IndexFunc(panes, func(pane *pane) bool { return pane.ID == from.pane })
 	if step < 0 {
 		at = max(at, 0) + len(panes)
@@ -125,14 +137,14 @@ func leadToLocked(d *display, from *localPane, to *pane) {
 	d.showLocked(to)
 	focused := d.focusLocked(to)
 	if !focused {
-		d.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", to.ID, (&viewer.Pane{Pane: to.Pane}).Label()))
+		d.banners.flashOnLocked(from, warningDuration, fmt.Sprintf("Go to pane %s, %s", to.ID, (&viewer.Pane{Pane: to.Pane}).Label()))
 	}
 }
 
 // look asks the viewer which panes the user can see.
-func (d *display) look(ctx context.Context) (sight viewer.Sight[relay.SurfaceID]) {
+func (a *attention) look(ctx context.Context) (sight viewer.Sight[relay.SurfaceID]) {
 	answer := make(chan viewer.Sight[relay.SurfaceID], 1)
-	d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
+	a.d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
 	select {
 	case sight = <-answer:
 	case <-ctx.Done():
@@ -141,9 +153,9 @@ func (d *display) look(ctx context.Context) (sight viewer.Sight[relay.SurfaceID]
 }
 
 // sight answers the daemon's question of which panes the user can see.
-func (d *display) sight(ctx context.Context) (answer wire.Sight) {
-	sight := d.look(ctx)
-	for _, pane := range d.describe() {
+func (a *attention) sight(ctx context.Context) (answer wire.Sight) {
+	sight := a.look(ctx)
+	for _, pane := range a.d.describe() {
 		if sight.Hidden[pane.ID] {
 			answer.Hidden = append(answer.Hidden, pane.ID)
 		} else if sight.Focused[pane.ID] {
@@ -151,4 +163,40 @@ func (d *display) sight(ctx context.Context) (answer wire.Sight) {
 		}
 	}
 	return answer
+}
+
+func (a *attention) bell(id relay.SurfaceID) {
+	d := a.d
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	pane := d.panes[id]
+	if pane == nil || d.own == nil {
+		return
+	}
+	if d.viewer.Plain && id != d.own.pane {
+		pane.alerted = true
+		d.own.view.Alert()
+	}
+}
+
+// copy puts text on the user's clipboard, if the policy allows that.
+func (a *attention) copy(from relay.SurfaceID, text []byte) {
+	d := a.d
+	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, text) {
+		return
+	}
+	d.copied(text)
+	copied := d.driver.Clipboard(string(text))
+	if !copied {
+		a.pass("\x1b]52;c;" + base64.StdEncoding.EncodeToString(text) + "\a")
+	}
+}
+
+func (a *attention) noteUse(id relay.SurfaceID) { a.lastUse.Store(id, time.Now()) }
+
+// justUsed reports whether the user has typed or clicked in a pane within copyPeriod. It takes no lock.
+func (a *attention) justUsed(id relay.SurfaceID) bool {
+	stored, _ := a.lastUse.Load(id)
+	at, found := stored.(time.Time)
+	return found && time.Since(at) < copyPeriod
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"tethermux/internal/near/cells"
 )
 
 // How long a hint and a warning cover the top of the lead's terminal.
@@ -13,65 +15,62 @@ const (
 	warningDuration = 5 * time.Second
 )
 
-func (d *display) hasScreen() bool { return d.own != nil && d.own.view.Terminal().HasScreen() }
+// banners draws the proxy's own words over the local panes. The display's lock guards it.
+type banners struct {
+	d *display
+	// outage is the banner while there is no link.
+	outage string
+}
 
-func (d *display) hasKeyboard() bool {
+func (b *banners) hasScreen() bool { return b.d.own != nil && b.d.own.view.Terminal().HasScreen() }
+
+func (b *banners) hasKeyboard() bool {
+	d := b.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.ContainsFunc(d.localPanesLocked(), func(local *localPane) bool { return local.view.Terminal().HasKeyboard() })
 }
 
-func (d *display) flashWarnings(warnings []string) {
+func (b *banners) flashWarnings(warnings []string) {
+	d := b.d
 	var lines []string
 	for _, warning := range warnings {
-		lines = append(lines, wrap("tethermux: "+warning, d.own.view.Terminal().Size().Cols-2)...)
+		lines = append(lines, cells.Wrap("tethermux: "+warning, max(d.own.view.Terminal().Size().Cols-2, 20))...)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.flashLocked(warningDuration, lines...)
-}
-
-func wrap(text string, width int) (lines []string) {
-	for rest := []rune(text); len(rest) > 0; {
-		n := min(len(rest), max(width, 20))
-		for cut := n; n < len(rest) && cut > n/2; cut-- {
-			if rest[cut-1] == ' ' {
-				n = cut
-				break
-			}
-		}
-		lines = append(lines, string(rest[:n]))
-		rest = rest[n:]
-	}
-	return lines
+	b.flashLocked(warningDuration, lines...)
 }
 
 // flashLocked covers the top of the lead's terminal for a while.
-func (d *display) flashLocked(duration time.Duration, lines ...string) {
-	if locals := d.localPanesLocked(); len(locals) > 0 {
-		d.flashOnLocked(locals[0], duration, lines...)
+func (b *banners) flashLocked(duration time.Duration, lines ...string) {
+	if locals := b.d.localPanesLocked(); len(locals) > 0 {
+		b.flashOnLocked(locals[0], duration, lines...)
 	}
 }
 
-func (d *display) flashOnLocked(local *localPane, duration time.Duration, lines ...string) {
-	if !d.liveLocked() || d.listing {
+func (b *banners) flashOnLocked(local *localPane, duration time.Duration, lines ...string) {
+	d := b.d
+	if !d.liveLocked() || d.plain.listing {
 		return
 	}
 	local.view.Flash(duration, func() { d.repaint(local) }, lines...)
 }
 
 // showOutage covers the top of every local pane until the next link.
-func (d *display) showOutage(line string) {
+func (b *banners) showOutage(line string) {
+	d := b.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.outage = line
+	b.outage = line
 	for _, local := range d.localPanesLocked() {
 		local.view.Banner(line)
 	}
 }
 
 // releaseForPrompt returns the lead's terminal in its normal modes, or else the process's own.
-func (d *display) releaseForPrompt() (tty *os.File, restore func(), err error) {
+func (b *banners) releaseForPrompt() (tty *os.File, restore func(), err error) {
+	d := b.d
 	d.mu.Lock()
 	locals := d.localPanesLocked()
 	inUse := d.attached && len(locals) > 0 && locals[0].view.Terminal().HasKeyboard()
@@ -98,3 +97,5 @@ func (d *display) releaseForPrompt() (tty *os.File, restore func(), err error) {
 		}
 	}, err
 }
+
+func (b *banners) live() bool { return b.d.live() }

@@ -7,6 +7,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/cells"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/transport"
@@ -24,7 +25,7 @@ const copyPeriod = 5 * time.Second
 func (p *Proxy) newDesk(socket string) *desk.Desk {
 	return desk.New(p.ctx, desk.Options{
 		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
-		Panes: p.display.deskPanes, Alert: p.alertQuestion, Forwards: p.forwards, Record: p.gate.RecordUser, Warn: p.notifier.announce,
+		Panes: p.display.banners.deskPanes, Alert: p.alertQuestion, Forwards: p.forwards, Record: p.gate.RecordUser, Warn: p.notifier.announce,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})
 }
@@ -32,7 +33,7 @@ func (p *Proxy) newDesk(socket string) *desk.Desk {
 // mayCopy decides a pane's write to the clipboard. A view's lock may be held.
 func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
 	policy := p.settings().Policy
-	write := gate.Copy{From: from, Size: len(text), AfterKey: p.display.justUsed(from), HoldsPrefix: keys.Holds(text, p.Settings.Viewer.DetachKey)}
+	write := gate.Copy{From: from, Size: len(text), AfterKey: p.display.attention.justUsed(from), HoldsPrefix: keys.Holds(text, p.Settings.Viewer.DetachKey)}
 	if policy.Clipboard == authz.ClipboardAfterKey && !write.AfterKey {
 		p.warnOfCopy.Do(func() {
 			go p.notifier.warn(`a pane that you had not just typed in was kept from your clipboard; clipboard = "write" under [policy] allows that`)
@@ -41,21 +42,12 @@ func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
 	return p.gate.Clipboard(policy, write)
 }
 
-func (d *display) noteUse(id relay.SurfaceID) { d.lastUse.Store(id, time.Now()) }
-
-// justUsed reports whether the user has typed or clicked in a pane within copyPeriod. It takes no lock.
-func (d *display) justUsed(id relay.SurfaceID) bool {
-	stored, _ := d.lastUse.Load(id)
-	at, found := stored.(time.Time)
-	return found && time.Since(at) < copyPeriod
-}
-
 func (p *Proxy) pasted(into *localPane, paste bridge.Paste) bool {
-	return p.desk.Pasted(p.display.deskPane(into), p.deskConn(), paste)
+	return p.desk.Pasted(p.display.banners.deskPane(into), p.deskConn(), paste)
 }
 
 func (p *Proxy) sendClipboard(to *localPane) {
-	p.desk.SendClipboard(p.display.deskPane(to), p.deskConn())
+	p.desk.SendClipboard(p.display.banners.deskPane(to), p.deskConn())
 }
 
 func (p *Proxy) alertQuestion(shownIn relay.SurfaceID, text string) {
@@ -66,14 +58,15 @@ func (p *Proxy) alertQuestion(shownIn relay.SurfaceID, text string) {
 
 // deskPanes lists the local terminals in the order in which they suit a question: the asker's if the
 // user can see it, the one with the keyboard, the others in view, and the rest.
-func (d *display) deskPanes(asker relay.SurfaceID) []desk.Pane {
-	sight := d.look(d.ctx)
+func (b *banners) deskPanes(asker relay.SurfaceID) []desk.Pane {
+	d := b.d
+	sight := d.attention.look(d.ctx)
 	d.mu.Lock()
 	locals := d.localPanesLocked()
 	d.mu.Unlock()
 	var panes []desk.Pane
 	for _, local := range locals {
-		panes = append(panes, d.deskPane(local))
+		panes = append(panes, b.deskPane(local))
 	}
 	rank := func(pane desk.Pane) int {
 		inView := !sight.Hidden[pane.ID]
@@ -83,16 +76,17 @@ func (d *display) deskPanes(asker relay.SurfaceID) []desk.Pane {
 	return panes
 }
 
-func (d *display) deskPane(local *localPane) desk.Pane {
+func (b *banners) deskPane(local *localPane) desk.Pane {
+	d := b.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return desk.Pane{
 		ID: local.pane, View: local.view,
 		Flash: func(text string) {
-			lines := wrap("tethermux: "+text, local.view.Terminal().Size().Cols-2)
+			lines := cells.Wrap("tethermux: "+text, max(local.view.Terminal().Size().Cols-2, 20))
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			d.flashOnLocked(local, warningDuration, lines...)
+			b.flashOnLocked(local, warningDuration, lines...)
 		},
 		Repaint: func() {
 			d.mu.Lock()
@@ -100,8 +94,8 @@ func (d *display) deskPane(local *localPane) desk.Pane {
 			local.view.EndFlash()
 			if local.watching {
 				d.watchLocked(local)
-			} else if d.outage != "" {
-				local.view.Banner(d.outage)
+			} else if b.outage != "" {
+				local.view.Banner(b.outage)
 			}
 		},
 	}

@@ -44,16 +44,17 @@ type display struct {
 	own           *localPane
 	driver        *viewer.Driver
 	notifications *notify.Terminal
+	banners       banners
+	plain         plainViewer
+	attention     attention
 	workers       sync.WaitGroup
 	// changed tells those who watch the status.
 	changed syncutil.Broadcast
-	// lastUse maps a pane's id to the time of the user's last key or click in it.
-	lastUse sync.Map
 	repeats repeats
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu      sync.Mutex
-	panes   map[relay.SurfaceID]*pane
+	panes   paneSet
 	session *session
 	// attached is set from the first link on, and viewsOpen once the current link may show panes.
 	attached, viewsOpen bool
@@ -62,19 +63,17 @@ type display struct {
 	terminalName string
 	// enclosed is set while a private multiplexer has the proxy's terminal; that happens once.
 	enclosed, wasEnclosed bool
-	// listing is set while the list of panes covers the proxy's terminal, and keysShown once its key has been told.
-	listing, keysShown bool
-	// outage is the banner while there is no link.
-	outage string
 }
 
 func newDisplay(ctx context.Context, o displayOptions) *display {
-	return &display{displayOptions: o, ctx: ctx, repeats: repeats{settings: o.settings}, panes: map[relay.SurfaceID]*pane{}}
+	d := &display{displayOptions: o, ctx: ctx, repeats: repeats{settings: o.settings}, panes: paneSet{}}
+	d.banners.d, d.plain.d, d.attention.d = d, d, d
+	return d
 }
 
 // openTerminal sets up the proxy's own terminal and the viewer. Neither is touched before attach.
 func (d *display) openTerminal(in, out *os.File, lost func()) (err error) {
-	d.notifications = d.newNotifications()
+	d.notifications = d.attention.newNotifications()
 	d.own, err = d.newLocalPane(int(in.Fd()), int(out.Fd()), relay.Lead, lost)
 	if err == nil {
 		d.driver = viewer.Start(d.viewer.Backend, d.name, d.warn)
@@ -92,8 +91,8 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	}
 	local := &localPane{pane: id, dismissed: make(chan int, 1)}
 	options := bridge.Options{
-		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.noteUse, Prefix: d.prefix, Traits: d.setTraits,
-		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.programCopied,
+		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.attention.noteUse, Prefix: d.prefix, Traits: d.setTraits,
+		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.attention.programCopied,
 		MayNotify: d.repeats.mayNotify, Reported: d.repeats.reported,
 		Pasted:   func(paste bridge.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },
@@ -145,7 +144,7 @@ func (d *display) keyDropped(from *localPane) {
 // setTraits passes on what the terminal has said of itself.
 func (d *display) setTraits(traits screen.Traits) {
 	name := traits.Name
-	traits.Name = d.outerName(name)
+	traits.Name = d.attention.outerName(name)
 	_, viewerNotifies := d.viewer.Backend.(viewer.Notifier)
 	d.repeats.showsText.Store(viewerNotifies || notify.HasNotifications(traits.Name))
 	d.mu.Lock()
@@ -162,7 +161,7 @@ func (d *display) attach(s *session, firstView bridge.Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.session = s
-	d.outage = ""
+	d.banners.outage = ""
 	if d.traits != nil {
 		link.Post(s.attach.Stream, *d.traits)
 	}
@@ -188,7 +187,7 @@ func (d *display) openViews(s *session) {
 	if d.own != nil && !d.own.watching {
 		d.fillOwnLocked()
 	}
-	for _, pane := range d.sortedLocked() {
+	for _, pane := range d.panes.sorted() {
 		if pane.bridged != nil {
 			d.watchLocked(pane.bridged)
 		}
@@ -221,7 +220,7 @@ func (d *display) localPanesLocked() (locals []*localPane) {
 	if d.own != nil && !d.enclosed {
 		locals = append(locals, d.own)
 	}
-	for _, pane := range d.sortedLocked() {
+	for _, pane := range d.panes.sorted() {
 		if pane.bridged != nil {
 			locals = append(locals, pane.bridged)
 		}
@@ -245,7 +244,7 @@ func (d *display) watchLocked(local *localPane) {
 	}
 	local.unwatch()
 	if local == d.own {
-		d.listing = false
+		d.plain.listing = false
 	}
 	local.watch(local.view.Request(d.session.conn, local.pane, false))
 }
@@ -274,8 +273,8 @@ func (d *display) addBridge(local *localPane, env map[string]string) error {
 	local.view.Acquire()
 	d.sendTitleLocked(pane)
 	d.watchLocked(local)
-	if d.outage != "" {
-		local.view.Banner(d.outage)
+	if d.banners.outage != "" {
+		local.view.Banner(d.banners.outage)
 	}
 	if d.ctx.Err() != nil {
 		local.dismiss(0)
@@ -313,7 +312,7 @@ func (d *display) encloseLocked() {
 		d.own.release()
 		err := enclosure.Enter(d.ctx, command)
 		d.mu.Lock()
-		left := err == nil && d.firstRunningLocked() != nil
+		left := err == nil && d.panes.firstRunning() != nil
 		d.mu.Unlock()
 		if left || d.ctx.Err() != nil {
 			d.detach("the private tmux was left")

@@ -22,17 +22,17 @@ func (p *Proxy) keyHandlers() map[rune]keyHandler {
 		'c': p.openShell,
 		'v': p.sendClipboard,
 		'd': func(*localPane) { p.detach("the detach key") },
-		'w': func(from *localPane) { p.display.goToWanted(from) },
+		'w': func(from *localPane) { p.display.attention.goToWanted(from) },
 	}
 	keys['?'] = func(from *localPane) { listKeys(p.display, from) }
 	if p.Viewer.Plain || p.Viewer.Backend != nil {
-		keys['n'] = func(from *localPane) { p.display.showNext(from, 1) }
-		keys['p'] = func(from *localPane) { p.display.showNext(from, -1) }
+		keys['n'] = func(from *localPane) { p.display.attention.showNext(from, 1) }
+		keys['p'] = func(from *localPane) { p.display.attention.showNext(from, -1) }
 	}
 	if p.Viewer.Plain {
 		keys['l'] = p.listPanes
 		for i := range 10 {
-			keys['0'+rune(i)] = func(*localPane) { p.display.showNumber(i) }
+			keys['0'+rune(i)] = func(*localPane) { p.display.plain.showNumber(i) }
 		}
 	}
 	return keys
@@ -58,7 +58,7 @@ func listKeys(d *display, from *localPane) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.flashOnLocked(from, duration, lines...)
+	d.banners.flashOnLocked(from, duration, lines...)
 }
 
 // hintAtDetach tells a user how to leave, the first time that they see a workspace.
@@ -72,7 +72,7 @@ func hintAtDetach(d *display) {
 }
 
 func (p *Proxy) listPanes(*localPane) {
-	p.display.list()
+	p.display.plain.list()
 	p.workers.Go(func() { _ = p.refreshPanes(p.ctx) }) // without an answer, the list stays as it is
 }
 
@@ -84,7 +84,7 @@ func (p *Proxy) openShell(from *localPane) {
 	beside := p.display.paneOf(from)
 	p.workers.Go(func() {
 		if err := p.shellBeside(beside); err != nil && p.ctx.Err() == nil {
-			p.display.flashWarnings([]string{"no shell was opened: " + err.Error()})
+			p.display.banners.flashWarnings([]string{"no shell was opened: " + err.Error()})
 		}
 	})
 }

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,19 +40,22 @@ func (p *pane) dismissBridge(status int) {
 	}
 }
 
-func (d *display) sortedLocked() []*pane {
-	return slices.SortedFunc(maps.Values(d.panes), func(a, b *pane) int { return cmp.Compare(a.ID, b.ID) })
+// paneSet has the panes that the gate has granted.
+type paneSet map[relay.SurfaceID]*pane
+
+func (ps paneSet) sorted() []*pane {
+	return slices.SortedFunc(maps.Values(ps), func(a, b *pane) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// describedLocked returns the panes that can be shown, by id.
-func (d *display) describedLocked() []*pane {
-	return slices.DeleteFunc(d.sortedLocked(), func(p *pane) bool { return !p.described })
+// described returns the panes that can be shown, by id.
+func (ps paneSet) described() []*pane {
+	return slices.DeleteFunc(ps.sorted(), func(p *pane) bool { return !p.described })
 }
 
-// firstRunningLocked returns the pane that has taken the lead's place, or else the first that runs.
-func (d *display) firstRunningLocked() *pane {
+// firstRunning returns the pane that has taken the lead's place, or else the first that runs.
+func (ps paneSet) firstRunning() *pane {
 	var first *pane
-	for _, pane := range d.describedLocked() {
+	for _, pane := range ps.described() {
 		if pane.Lead || first == nil && !pane.Dead {
 			first = pane
 		}
@@ -71,7 +73,7 @@ func (d *display) findLocked(id relay.SurfaceID) (*pane, error) {
 func (d *display) describe() (panes []wire.Pane) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, pane := range d.describedLocked() {
+	for _, pane := range d.panes.described() {
 		described := pane.Pane
 		described.Shown = pane.bridged != nil || d.own != nil && !d.enclosed && d.own.pane == pane.ID
 		panes = append(panes, described)
@@ -96,7 +98,7 @@ func (d *display) Released(id relay.SurfaceID, status *int) {
 	defer d.mu.Unlock()
 	if pane := d.panes[id]; pane != nil {
 		pane.dismissBridge(*cmp.Or(status, new(0)))
-		d.leavePopupLocked(pane)
+		d.plain.leavePopupLocked(pane)
 	}
 	delete(d.panes, id)
 	d.repeats.forget(id)
@@ -162,7 +164,7 @@ func (d *display) update(u wire.Update) {
 		u.Focus = nil
 	}
 	if u.Focus != nil {
-		d.wantPopupLocked(d.panes[*u.Focus])
+		d.plain.wantPopupLocked(d.panes[*u.Focus])
 	}
 	d.driver.Update(u)
 	for _, described := range u.Panes {
@@ -179,8 +181,8 @@ func (d *display) refresh(fresh []wire.Pane) {
 			pane.Pane = clean(described)
 		}
 	}
-	if d.listing {
-		d.listLocked()
+	if d.plain.listing {
+		d.plain.listLocked()
 	}
 }
 
@@ -210,25 +212,18 @@ func (d *display) fillOwnLocked() {
 	}
 	if d.panes[d.own.pane] != nil {
 		d.watchLocked(d.own)
-	} else if next := d.firstRunningLocked(); next != nil {
+	} else if next := d.panes.firstRunning(); next != nil {
 		d.switchToLocked(next)
 	}
 }
 
 func (d *display) takeOverSoon() {
-	d.after(takeoverDelay, func() {
+	time.AfterFunc(takeoverDelay, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
 		if d.panes[d.own.pane] == nil {
 			d.fillOwnLocked()
 		}
-	})
-}
-
-// after calls f with the lock held.
-func (d *display) after(delay time.Duration, f func()) *time.Timer {
-	return time.AfterFunc(delay, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		f()
 	})
 }
 
@@ -252,9 +247,9 @@ func (d *display) showIfDueLocked(pane *pane) {
 		d.takeOverSoon()
 	case pane.Server != "" && !pane.wanted:
 		return // until the user asks
-	case d.viewer.Plain && pane.ID != d.own.pane && !d.keysShown && !pane.wanted:
-		d.keysShown = true
-		d.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))
+	case d.viewer.Plain && pane.ID != d.own.pane && !d.plain.keysShown && !pane.wanted:
+		d.plain.keysShown = true
+		d.banners.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))
 	}
 	d.showLocked(pane)
 	if pane.wanted {
@@ -298,29 +293,4 @@ func (d *display) focusLocked(pane *pane) bool {
 		return true
 	}
 	return d.driver.Focus(pane.ID)
-}
-
-func (d *display) bell(id relay.SurfaceID) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	pane := d.panes[id]
-	if pane == nil || d.own == nil {
-		return
-	}
-	if d.viewer.Plain && id != d.own.pane {
-		pane.alerted = true
-		d.own.view.Alert()
-	}
-}
-
-// copy puts text on the user's clipboard, if the policy allows that.
-func (d *display) copy(from relay.SurfaceID, text []byte) {
-	if len(text) > wire.MaxClipboard || d.own == nil || !d.mayCopy(from, text) {
-		return
-	}
-	d.copied(text)
-	copied := d.driver.Clipboard(string(text))
-	if !copied {
-		d.pass("\x1b]52;c;" + base64.StdEncoding.EncodeToString(text) + "\a")
-	}
 }

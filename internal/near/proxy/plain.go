@@ -8,13 +8,19 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// This file is the plain viewer, which shows one pane at a time on the proxy's terminal.
+// plainViewer shows one pane at a time on the proxy's terminal. The display's lock guards it.
+type plainViewer struct {
+	d *display
+	// listing is set while the list of panes covers the proxy's terminal, and keysShown once its key has been told.
+	listing, keysShown bool
+}
 
 // showNumber shows the pane that has this position in the list.
-func (d *display) showNumber(position int) {
+func (v *plainViewer) showNumber(position int) {
+	d := v.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if panes := d.describedLocked(); position >= len(panes) {
+	if panes := d.panes.described(); position >= len(panes) {
 		d.own.view.Alert()
 	} else if d.liveLocked() {
 		d.switchToLocked(panes[position])
@@ -22,14 +28,16 @@ func (d *display) showNumber(position int) {
 }
 
 // wantPopupLocked has a popup shown once it starts, if it covers the pane in sight. Any other would take keys that were not meant for it.
-func (d *display) wantPopupLocked(pane *pane) {
+func (v *plainViewer) wantPopupLocked(pane *pane) {
+	d := v.d
 	if d.viewer.Plain && d.own != nil && pane.Popup && pane.Beside == d.own.pane {
 		pane.wanted = true
 	}
 }
 
 // leavePopupLocked goes back from a popup that is closing to the pane that it covered.
-func (d *display) leavePopupLocked(pane *pane) {
+func (v *plainViewer) leavePopupLocked(pane *pane) {
+	d := v.d
 	covered := d.panes[pane.Beside]
 	if d.viewer.Plain && d.own != nil && pane.Popup && pane.ID == d.own.pane && covered != nil && d.liveLocked() {
 		d.switchToLocked(covered)
@@ -37,20 +45,21 @@ func (d *display) leavePopupLocked(pane *pane) {
 }
 
 // list covers the proxy's terminal with the panes, until a key is pressed.
-func (d *display) list() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.listLocked()
+func (v *plainViewer) list() {
+	v.d.mu.Lock()
+	defer v.d.mu.Unlock()
+	v.listLocked()
 }
 
-func (d *display) listLocked() {
+func (v *plainViewer) listLocked() {
+	d := v.d
 	if !d.liveLocked() {
 		return
 	}
 	d.own.unwatch()
-	d.listing = true
+	v.listing = true
 	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", d.name, prefixName(d.prefix))}
-	for i, pane := range d.describedLocked() {
+	for i, pane := range d.panes.described() {
 		mark := " "
 		digit := " "
 		if pane.ID == d.own.pane {

@@ -138,7 +138,7 @@ func newProxy(o Options) (*Proxy, error) {
 		settings: p.settings,
 		keys:     p.keyHandlers(), retry: p.connector.retryNow, detach: p.detach, warn: n.warnError, panicked: n.panicked,
 	})
-	n.screen = p.display
+	n.screen = &p.display.banners
 	if o.TrimMemory {
 		p.trimmer = footprint.NewTrimmer(p.display.shrink)
 	}
@@ -163,7 +163,7 @@ func newProxy(o Options) (*Proxy, error) {
 	p.control.ended, p.control.end = context.WithCancel(context.Background())
 	p.alerts = &alerts{ctx: p.ctx, settings: p.settings, pace: rate.NewLimiter(1, 8)}
 	p.alerts.alerter = notify.NewAlerter(notify.AlerterOptions{
-		Workspace: name, Host: o.Target.Host(), Terminal: p.display.notifyTerminal, Warn: n.warnError,
+		Workspace: name, Host: o.Target.Host(), Terminal: p.display.attention.notifyTerminal, Warn: n.warnError,
 		Settings: func() config.Notify { return p.settings().Notify },
 	})
 	p.store = &store{folder: o.Folder, settings: p.settings, warn: n.warnError}

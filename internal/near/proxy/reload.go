@@ -38,8 +38,8 @@ func (p *Proxy) watchConfig() {
 		p.reloaded.Store(&saved)
 		p.store.update(func(w *state.Workspace) { w.Config = cmp.Or(p.ConfigFile, config.Existing()) })
 		p.gate.Configure(saved.Policy, saved.Audit.Log)
-		if p.display.live() && p.display.hasScreen() {
-			p.display.flashWarnings([]string{"the saved configuration is in force, but for [viewer] and [agent]"})
+		if p.display.live() && p.display.banners.hasScreen() {
+			p.display.banners.flashWarnings([]string{"the saved configuration is in force, but for [viewer] and [agent]"})
 		}
 		p.connector.session.Load().sendRules()
 	})

@@ -47,7 +47,7 @@ func (s *session) handlers() []link.Handler {
 			return wire.DeskReply{Error: denial}, err
 		}),
 		afterWelcome(s, wire.AskSight, func(stream *link.Stream, _ link.Empty) (wire.Sight, error) {
-			return p.display.sight(stream.Context()), nil
+			return p.display.attention.sight(stream.Context()), nil
 		}),
 		afterWelcome(s, wire.GiveAlert, func(stream *link.Stream, a wire.Alert) (link.Empty, error) {
 			return link.Empty{}, p.alerts.give(stream.Context(), a)
@@ -57,7 +57,7 @@ func (s *session) handlers() []link.Handler {
 			return link.Empty{}, p.ctx.Err()
 		}),
 		afterWelcome(s, wire.Copy, func(_ *link.Stream, c wire.Clipboard) (link.Empty, error) {
-			p.display.copy(max(c.From, relay.NoSurface), c.Text)
+			p.display.attention.copy(max(c.From, relay.NoSurface), c.Text)
 			return link.Empty{}, nil
 		}),
 	}
@@ -121,7 +121,7 @@ func (s *session) apply(update wire.Update) {
 	}
 	p.display.update(update)
 	for _, id := range update.Bells {
-		p.display.bell(id)
+		p.display.attention.bell(id)
 	}
 	// Leaving would stop a lead on pipes.
 	if update.Detach && p.lead == (terminalLead{p}) && p.permits(relay.MethodDetach) {

@@ -73,7 +73,7 @@ func (r *stateReporter) gather() (local map[*localPane]upward.Records, all upwar
 	for _, to := range locals {
 		local[to] = upward.Records{}
 	}
-	for _, pane := range d.describedLocked() {
+	for _, pane := range d.panes.described() {
 		id := fmt.Sprintf("tethermux-%d-%d", os.Getpid(), int(pane.ID))
 		label := (&viewer.Pane{Pane: pane.Pane}).ShortLabel()
 		all.Add(id, label+" of "+d.name, pane.Agent)
