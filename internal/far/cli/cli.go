@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/connect"
@@ -44,13 +46,7 @@ func Main(argv []string) int {
 	if filepath.Base(argv[0]) == wire.BrowserProgram {
 		return client.Browse(argv[1:])
 	}
-	var command string
-	if len(argv) == 2 && argv[1] != "answer" {
-		command = argv[1]
-	}
-	if len(argv) > 2 && argv[1] == "answer" && slices.Contains([]int{3, 5, 6}, len(argv)) {
-		command = "answer"
-	}
+	command, args := parse(argv[1:])
 	var err error
 	switch command {
 	case "call":
@@ -58,10 +54,11 @@ func Main(argv []string) int {
 	case "keeper":
 		err = keeper.Run()
 	case "answer":
-		words := append(argv[2:], "", "", "")
+		words := append(args, "", "", "")
 		err = connect.Answer(words[0], wire.AnswerRequest{Prompt: words[1], Choice: words[2], Text: words[3]})
 	case "link":
-		err = connect.Serve()
+		unread, _ := strconv.ParseInt(strings.Join(args, ""), 10, 64) // With no number, it is 0.
+		err = connect.Serve(unread)
 	case "daemon":
 		err = daemon.Run()
 	case "hash":
@@ -80,6 +77,24 @@ func Main(argv []string) int {
 		return 1
 	}
 	return 0
+}
+
+// parse returns no command unless the right number of arguments follow it.
+func parse(words []string) (command string, args []string) {
+	if len(words) == 0 {
+		return "", nil
+	}
+	counts := []int{0}
+	switch words[0] {
+	case "answer":
+		counts = []int{1, 3, 4}
+	case "link":
+		counts = []int{0, 1}
+	}
+	if !slices.Contains(counts, len(words)-1) {
+		return "", nil
+	}
+	return words[0], words[1:]
 }
 
 // printHash lets an upload be checked on a host that has no tool for it.

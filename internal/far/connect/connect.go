@@ -29,9 +29,13 @@ type stdio struct {
 func (stdio) Close() error { return nil }
 
 // Serve returns when near has left, or the daemon that took the connection is done with it.
-func Serve() error {
+// The input starts with so many bytes of the script that has started this process.
+func Serve(unread int64) error {
 	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
 		return err
+	}
+	if _, err := io.CopyN(io.Discard, os.Stdin, unread); err != nil {
+		return nil //nolint:nilerr // Near has left.
 	}
 	// Nothing is read ahead, since whatever follows Attach or Join is the daemon's to read.
 	p := &process{near: link.New(stdio{os.Stdin, os.Stdout}, link.Options{Accepted: true, Unbuffered: true})}

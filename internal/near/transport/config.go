@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"tethermux/internal/near/transport/failure"
+	"tethermux/internal/near/transport/install"
 	"tethermux/internal/near/transport/sshconfig"
 )
 
 // resolve has ssh work out the settings, as only it reads every ssh_config exactly as it does.
 // It is told the far command, on which Match can depend.
 func resolve(ctx context.Context, program string, target Target) (*sshconfig.Config, error) {
-	c, err := resolveWith(ctx, program, target, []string{farCommand})
+	c, err := resolveWith(ctx, program, target, []string{install.PlainCommand})
 	if err == nil || !strings.Contains(err.Error(), "command-line and remote command") {
 		return c, err
 	}
 	target.Options = slices.Concat([]string{"RemoteCommand=none"}, target.Options)
-	c, err = resolveWith(ctx, program, target, []string{farCommand})
+	c, err = resolveWith(ctx, program, target, []string{install.PlainCommand})
 	if err == nil {
 		c.Values["remotecommand"] = []string{"set"}
 	}
@@ -53,7 +54,7 @@ func resolveWith(ctx context.Context, program string, target Target, command []s
 func parseConfig(ctx context.Context, t Target) (*sshconfig.Config, error) {
 	dest := t.destination()
 	c, err := sshconfig.Parse(ctx, sshconfig.CommandLine{
-		Host: t.Host(), User: dest.user, Port: dest.port, Jump: t.Jump, File: t.ConfigFile, Command: farCommand,
+		Host: t.Host(), User: dest.user, Port: dest.port, Jump: t.Jump, File: t.ConfigFile, Command: install.PlainCommand,
 		Identities: t.Identities, Options: t.Options, ForwardAgent: t.ForwardAgent,
 	})
 	if err != nil {

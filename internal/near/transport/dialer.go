@@ -122,6 +122,7 @@ type attempt struct {
 	route     Route
 	stderr    *failure.Tail
 	watchdog  *watchdog
+	bootstrap *install.Bootstrap
 	abort     func(cause error)
 	// loggedIn is run once the far sh has answered, or the attempt has failed.
 	loggedIn []func()
@@ -184,12 +185,13 @@ func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCl
 		waited := time.Since(cmp.Or(a.answered, began)) > approvalDelay && !a.prompted.Load()
 		a.route.Attended = a.target.Kind != Local && (a.attended.Load() || waited && asksForApproval(a.stderr.String()))
 	})
+	a.bootstrap = a.newBootstrap(binaries)
 	p, err := a.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	keep := context.AfterFunc(ctx, func() { _ = p.Close() })
-	err = a.startHostBinary(p, binaries)
+	err = a.startHostBinary(p)
 	if !keep() || err != nil {
 		_ = p.Close()
 		return nil, cmp.Or(err, ctx.Err())
@@ -197,9 +199,9 @@ func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCl
 	return p, nil
 }
 
-func (a *attempt) startHostBinary(p pipe, binaries hostbin.Set) (err error) {
+func (a *attempt) newBootstrap(binaries hostbin.Set) *install.Bootstrap {
 	moved := func() { a.watchdog.allow(stepTimeout) }
-	a.route.Result, err = install.Start(p, install.Options{
+	return install.New(install.Options{
 		Host: a.target.Host(), Notice: a.asker.Notice, Binaries: binaries, Reinstall: a.reinstall, Compress: a.target.Kind != Local,
 		Stderr: a.stderr, Uploads: &a.uploads, Moved: moved,
 		Answered: func() {
@@ -209,6 +211,10 @@ func (a *attempt) startHostBinary(p pipe, binaries hostbin.Set) (err error) {
 			moved()
 		},
 	})
+}
+
+func (a *attempt) startHostBinary(p pipe) (err error) {
+	a.route.Result, err = a.bootstrap.Start(p)
 	if errors.Is(err, install.ErrNoShell) {
 		a.finishLogin()
 		return p.exitError()

@@ -16,10 +16,7 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-// farCommand is all that the login shell gets. It means the same in bash, zsh, fish, tcsh and dash.
-const farCommand = "exec sh"
-
-// asPipe overrides whatever in ssh_config would make ssh other than a pipe to farCommand.
+// asPipe overrides whatever in ssh_config would make ssh other than a pipe to the far command.
 var asPipe = []string{
 	"-T", "-x", "-e", "none",
 	"-o", "RemoteCommand=none", "-o", "RequestTTY=no", "-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no",
@@ -81,7 +78,7 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *sshconfig.
 	if a.masterOnly {
 		target.Jump = "" // ssh rejects -J beside a ProxyCommand
 	}
-	cmd := exec.Command(program, slices.Concat(args, target.sshArgs(), []string{farCommand})...)
+	cmd := exec.Command(program, slices.Concat(args, target.sshArgs(), []string{a.bootstrap.Command()})...)
 	prompts := a.serveAskpass(ctx, cmd)
 	child, err := startChild(cmd, log, func(state *os.ProcessState) error {
 		if state != nil && state.ExitCode() != 255 {

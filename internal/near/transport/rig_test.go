@@ -49,6 +49,7 @@ if [ "$1" = hash ]; then
 	exit
 fi
 printf %s '`+wire.Greeting+`'
+[ -z "$2" ] || dd bs=1 count="$2" >/dev/null 2>&1
 while read -r line; do eval "$line"; done
 exit
 `+base64.StdEncoding.EncodeToString(filler))

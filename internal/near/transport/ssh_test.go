@@ -44,9 +44,18 @@ exec `+testrig.Tool(t, shell)+` -c "$SSH_ORIGINAL_COMMAND"`)
 			s := testrig.StartSSHD(t, testrig.SSHDOptions{Server: []string{"ForceCommand " + login, "Banner " + login}})
 			d := NewDialer(sshTarget(t, s, "box", Builtin), nil)
 			assert.True(t, reaches(t, d).Uploaded)
-			assert.False(t, reaches(t, d).Uploaded)
+			assert.Equal(t, "early", far(t, dial(t, d), "echo ${2:+early}"), "the command line starts a binary that is in place")
+			assert.False(t, d.Route().Uploaded)
 		})
 	}
+}
+
+func TestAHostThatForcesAShellIsReached(t *testing.T) {
+	t.Parallel()
+	s := testrig.StartSSHD(t, testrig.SSHDOptions{Server: []string{"ForceCommand exec sh"}})
+	d := NewDialer(sshTarget(t, s, "box", Builtin), nil)
+	assert.True(t, reaches(t, d).Uploaded)
+	assert.False(t, reaches(t, d).Uploaded)
 }
 
 func TestAutoChooses(t *testing.T) {

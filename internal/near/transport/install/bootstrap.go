@@ -25,6 +25,9 @@ var (
 	installScript string
 )
 
+// PlainCommand means the same in bash, zsh, fish, tcsh and dash.
+const PlainCommand = "exec sh"
+
 // maxPreamble is the most that a host may print before its binary greets.
 const maxPreamble = 16 << 20
 
@@ -79,23 +82,52 @@ type Result struct {
 	Uploaded bool
 }
 
-type bootstrap struct {
+// Bootstrap starts the host binary, once.
+type Bootstrap struct {
 	Options
 	result Result
 	pipe   io.ReadWriteCloser
 	reader *bufio.Reader
 	mark   string
+	// settings are what find.sh needs set.
+	settings string
 }
 
+// New returns what starts the host binary on one connection.
+func New(o Options) *Bootstrap {
+	b := &Bootstrap{Options: o, mark: rand.Text()[:12]}
+	b.settings = fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.Reinstall, b.chooseFunc())
+	return b
+}
+
+// Command is for a login shell. It starts a host binary that is in place, and otherwise ends as PlainCommand does.
+//
+// sshd takes no input until a round trip after the command. So the command has the script too, and the host
+// binary skips the copy on its input. That copy serves a host which puts a shell in place of any command.
+func (b *Bootstrap) Command() string {
+	var escaped strings.Builder
+	// These four are all that fish and tcsh treat differently from sh, in single quotes.
+	for _, c := range []byte(group(fmt.Sprintf("tm_unread=%d %s", len(b.firstInput()), b.settings), findScript)) {
+		if strings.IndexByte("\n'\\!", c) >= 0 {
+			fmt.Fprintf(&escaped, `\0%03o`, c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return `exec sh -c 'eval "$(printf %b "$0")"; ` + PlainCommand + `' '` + escaped.String() + `'`
+}
+
+func (b *Bootstrap) firstInput() string { return group("tm_unread= "+b.settings, findScript) }
+
 // Start returns once the host binary has greeted on a pipe to a far sh. After an error the pipe may be closed.
-func Start(pipe io.ReadWriteCloser, o Options) (Result, error) {
-	b := &bootstrap{Options: o, pipe: pipe, reader: bufio.NewReader(io.LimitReader(pipe, maxPreamble)), mark: rand.Text()[:12]}
+func (b *Bootstrap) Start(pipe io.ReadWriteCloser) (Result, error) {
+	b.pipe, b.reader = pipe, bufio.NewReader(io.LimitReader(pipe, maxPreamble))
 	err := b.run()
 	return b.result, err
 }
 
-func (b *bootstrap) run() error {
-	b.send(fmt.Sprintf("tm_mark=%s tm_trust=%t\n%s", b.mark, !b.Reinstall, b.chooseFunc()), findScript)
+func (b *Bootstrap) run() error {
+	b.send(b.firstInput())
 	word, rest, err := b.next()
 	if err != nil {
 		return ErrNoShell
@@ -128,7 +160,7 @@ func unexpected(word string) error {
 }
 
 // chooseFunc is the shell function that picks the binary's folder, so that no round trip is spent on it.
-func (b *bootstrap) chooseFunc() string {
+func (b *Bootstrap) chooseFunc() string {
 	var cases strings.Builder
 	add := func(pattern string, platform hostbin.Platform) {
 		if binary, err := b.Binaries.For(platform); err == nil {
@@ -142,9 +174,8 @@ func (b *bootstrap) chooseFunc() string {
 	return "tm_choose() { case $tm_os in " + cases.String() + "esac; }"
 }
 
-// send writes a script as one group, without its comments: bash reads a pipe a byte at a time.
-// A write fails only if the pipe has ended, and then the next read finds out why.
-func (b *bootstrap) send(settings, script string) {
+// group makes one command of a script, without its comments: bash reads a pipe a byte at a time.
+func group(settings, script string) string {
 	var text strings.Builder
 	for line := range strings.Lines("{ " + settings + "\n" + script + "}\n") {
 		line = strings.TrimLeft(line, "\t")
@@ -152,10 +183,13 @@ func (b *bootstrap) send(settings, script string) {
 			text.WriteString(line)
 		}
 	}
-	_, _ = io.WriteString(b.pipe, text.String())
+	return text.String()
 }
 
-func (b *bootstrap) line() (string, error) {
+// send fails only if the pipe has ended, and then the next read finds out why.
+func (b *Bootstrap) send(script string) { _, _ = io.WriteString(b.pipe, script) }
+
+func (b *Bootstrap) line() (string, error) {
 	for {
 		line, err := b.reader.ReadSlice('\n')
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -165,7 +199,7 @@ func (b *bootstrap) line() (string, error) {
 }
 
 // next returns the script's next answer.
-func (b *bootstrap) next() (word, rest string, err error) {
+func (b *Bootstrap) next() (word, rest string, err error) {
 	for {
 		line, err := b.line()
 		if err != nil {
@@ -184,7 +218,7 @@ func (b *bootstrap) next() (word, rest string, err error) {
 }
 
 // awaitGreeting reads no further than the greeting, as the host binary then waits for a frame.
-func (b *bootstrap) awaitGreeting() error {
+func (b *Bootstrap) awaitGreeting() error {
 	for {
 		line, err := b.line()
 		switch {

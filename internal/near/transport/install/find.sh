@@ -2,8 +2,9 @@
 # otherwise asks for it. Each top-level group is parsed whole before any of it runs, and nothing
 # more is sent until it has answered, so sh never reads ahead into bytes that are not its own.
 #
-# Set before this: tm_mark, which tells our lines from a profile's; tm_trust; and the function
-# tm_choose, which sets tm_id from tm_os. The names avoid the user's exported variables.
+# Set before this: tm_mark, which tells our lines from a profile's; tm_trust; the function tm_choose,
+# which sets tm_id from tm_os; and tm_unread, the length of this script if it runs from the command
+# line and is still to come on the input. The names avoid the user's exported variables.
 
 tm_say() { printf '\n%s %s\n' "$tm_mark" "$*"; }
 
@@ -31,7 +32,7 @@ tm_ours() { [ -z "$tm_shared" ] || { [ ! -L "$tm_root" ] && [ -O "$tm_root" ]; }
 
 tm_start() {
 	tm_say start "$tm_os" "$tm_dir"
-	exec "$tm_dir/tethermux-host" link
+	exec "$tm_dir/tethermux-host" link $tm_unread
 }
 
 # .verified is written once the hash has been checked, so a newer binary has been written to since.
@@ -56,4 +57,6 @@ tm_os=$(uname -sm)
 tm_id=
 tm_choose
 [ -n "$tm_id" ] && $tm_trust && tm_roots tm_find
-command -v gzip >/dev/null 2>&1 && tm_say need gzip "$tm_os" || tm_say need plain "$tm_os"
+if [ -z "$tm_unread" ]; then
+	command -v gzip >/dev/null 2>&1 && tm_say need gzip "$tm_os" || tm_say need plain "$tm_os"
+fi

@@ -21,7 +21,7 @@ const (
 )
 
 // install uploads the host binary, and returns the answer that follows a success.
-func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, rest string, err error) {
+func (b *Bootstrap) install(platform hostbin.Platform, compress bool) (word, rest string, err error) {
 	if platform == "" {
 		return "", "", failure.Permanent("the host needs the usual POSIX tools on its PATH", "uname does not run on the host")
 	}
@@ -38,8 +38,8 @@ func (b *bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 		unpack = "gzip -dc"
 	}
 	b.Stderr.Reset()
-	b.send(fmt.Sprintf("tm_bytes=%d tm_step=%d tm_unpack='%s' tm_size=%d tm_hash=%s",
-		len(payload.Data), uploadStep, unpack, payload.Size, payload.SHA256), installScript)
+	b.send(group(fmt.Sprintf("tm_bytes=%d tm_step=%d tm_unpack='%s' tm_size=%d tm_hash=%s",
+		len(payload.Data), uploadStep, unpack, payload.Size, payload.SHA256), installScript))
 
 	var sending sync.WaitGroup
 	defer func() {
