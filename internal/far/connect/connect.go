@@ -86,8 +86,9 @@ func deliverRules(_ *link.Stream, delivery wire.Delivery) (changed bool, err err
 	return ask(conn, delivery.Target.Name, wire.SilentAfter, wire.DeliverRules, delivery)
 }
 
-// watch passes on a daemon's statuses, and returns why there are no more.
+// watch passes on what is new in a daemon's statuses, and returns why there are no more.
 func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
+	var told wire.Status
 	for {
 		conn, err := findDaemon(wire.Target{Name: target.Name}, false)
 		if errors.Is(err, wire.Gone) {
@@ -96,7 +97,7 @@ func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
 			}
 		}
 		if err == nil {
-			err = passStatuses(s, conn, target)
+			err = passStatuses(s, conn, target, &told)
 		}
 		if !errors.Is(err, link.Lost) || s.Context().Err() != nil {
 			return link.Empty{}, err
@@ -104,7 +105,7 @@ func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
 	}
 }
 
-func passStatuses(s *link.Stream, conn *net.UnixConn, target wire.Target) error {
+func passStatuses(s *link.Stream, conn *net.UnixConn, target wire.Target, told *wire.Status) error {
 	daemon := link.Dial(conn, link.Options{})
 	defer daemon.Close(0)
 	daemon.KeepAlive(wire.Heartbeat)
@@ -115,7 +116,8 @@ func passStatuses(s *link.Stream, conn *net.UnixConn, target wire.Target) error 
 			return notAnswering(target.Name)
 		}
 		if err == nil {
-			err = link.Send(s, status)
+			err = link.Send(s, status.Since(*told))
+			*told = status
 		}
 		if err != nil {
 			return err

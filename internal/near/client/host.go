@@ -79,16 +79,18 @@ func deliverIfKnown(ctx context.Context, conn *link.Conn, status wire.Status) {
 func Watch(ctx context.Context, conn *link.Conn, target wire.Target, changed func(wire.Status)) error {
 	call := wire.Watch.Open(ctx, conn, target)
 	defer call.Close()
+	var known wire.Status
 	for {
-		status, err := link.Receive[wire.Status](call.Stream)
+		news, err := link.Receive[wire.News](call.Stream)
 		if errors.Is(err, io.EOF) {
 			return link.Lost
 		}
 		if err != nil {
 			return err
 		}
-		status.Localize()
-		changed(status)
+		news.Localize()
+		known = known.After(news)
+		changed(known)
 	}
 }
 

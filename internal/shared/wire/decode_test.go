@@ -72,6 +72,8 @@ var methods = []method{
 	methodOf(ViewPane),
 	methodOf(Wait),
 	methodOf(Warn),
+	methodOf(AnswerPrompt),
+	methodOf(DeliverRules),
 	methodOf(Watch),
 	methodOf(WatchPort),
 }
@@ -79,7 +81,7 @@ var methods = []method{
 // allMessages has each type once: the events, and then the requests and replies.
 func allMessages() []message {
 	all := []message{
-		messageOf[Answer](), messageOf[CallEvent](), messageOf[Size](), messageOf[Update](), messageOf[ViewEvent](), messageOf[Welcome](), messageOf[screen.Traits](),
+		messageOf[Answer](), messageOf[CallEvent](), messageOf[Size](), messageOf[Update](), messageOf[News](), messageOf[ViewEvent](), messageOf[Welcome](), messageOf[screen.Traits](),
 	}
 	for _, m := range methods {
 		for _, next := range []message{m.request, m.reply} {
