@@ -2,6 +2,7 @@ package pane
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,4 +63,8 @@ func TestTextIsTheLastLines(t *testing.T) {
 	f.Print([]byte("one\r\ntwo  \r\nwrapped\r\nlast\r\n"))
 	assert.Equal(t, "wrapped\nlast\n", string(f.Text(0, false)))
 	assert.Equal(t, "two\nwrapped\nlast\n", string(f.Text(3, false)))
+
+	long := strings.Repeat("w", 200)
+	f.Print([]byte("\r\n" + long + strings.Repeat("\r\n", 40)))
+	assert.Equal(t, long+"\n", string(f.Text(1, false)), "a line of many rows, above many blank ones")
 }

@@ -103,11 +103,17 @@ func (r *lineReader) add(output []byte) (lines []byte) {
 // joined, and blank ones at the end are left out. With ansi it has the colours.
 func (t *Terminal) Text(lines int, ansi bool) []byte {
 	options := screen.CaptureOptions{End: math.MaxInt, Join: true, Escapes: ansi}
-	if lines > 0 {
-		options.Start = math.MinInt
-	}
 	var text []byte
-	t.Inspect(func(s *screen.Screen) { text = s.Capture(options) })
+	t.Inspect(func(s *screen.Screen) {
+		// How many rows the lines take is not known, and a long history must not be read for a few of them.
+		for rows := min(lines, s.HistorySize()); ; rows *= 4 {
+			options.Start = -rows
+			text = s.Capture(options)
+			if lines == 0 || rows >= s.HistorySize() || bytes.Count(bytes.TrimRight(text, " \n"), []byte{'\n'}) >= lines {
+				return
+			}
+		}
+	})
 	return LastLines(text, lines)
 }
 
