@@ -14,7 +14,7 @@ func readCall(r *rig) []figure {
 		return r.workspace(s, direct).timed("list-panes", "-F", "#{pane_id}")
 	}
 	took := inTurn(1000, list(ours), list(peer))
-	return []figure{timeRatio("A read call", took[0], peer, took[1], atMost(0.95), atMost(0.75))}
+	return []figure{timeRatio("A read call", took[0], peer, took[1], atMost(0.85), atMost(0.75))}
 }
 
 func gatedCall(r *rig) []figure {
@@ -27,7 +27,7 @@ func gatedCall(r *rig) []figure {
 		return w.timed("respawn-pane", "-k", "-t", pane, "--", "cat", "-")
 	}
 	took := inTurn(300, respawn(ours), respawn(peer))
-	return []figure{timeRatio("A gated call", took[0], peer, took[1], atMost(1.5), atMost(1))}
+	return []figure{timeRatio("A gated call", took[0], peer, took[1], atMost(0.85), atMost(0.5))}
 }
 
 // teamStart counts round trips by how much longer the calls take once the link is slow.

@@ -29,6 +29,7 @@ type unit string
 const (
 	times   unit = "%.2fx"
 	count   unit = "%.0f"
+	trips   unit = "%.1f round trips"
 	seconds unit = "%.2f s"
 	millis  unit = "%+.0f ms"
 )
