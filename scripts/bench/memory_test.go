@@ -33,15 +33,15 @@ func wholeFootprint(r *rig) (figures []figure) {
 		we := r.memoryOf(ours, c.panes, script)
 		they := r.memoryOf(peer, c.panes, script)
 		figures = append(figures, figure{
-			work: fmt.Sprintf("All processes, %d full panes, %s", c.panes, c.kind),
+			work: fmt.Sprintf("Total of all processes, %d full panes, %s", c.panes, c.kind),
 			ours: fmt.Sprintf("%.1f MiB: %s", we.own, we.parts), against: fmt.Sprintf("%.1f MiB: %s", they.own, they.parts),
 			value: we.own / they.own, unit: times, reach: c.reach, aim: c.aim,
 		}, figure{
-			work: "The same, without the programs' files",
+			work: "Private, which is without the programs' files",
 			ours: fmt.Sprintf("%.1f MiB", we.anonymous), against: fmt.Sprintf("%.1f MiB", they.anonymous),
 			value: we.anonymous / they.anonymous, unit: times,
 		}, figure{
-			work: "The same, with the user's own tmux",
+			work: "Total, with the user's own tmux",
 			ours: fmt.Sprintf("%.1f MiB", we.own+we.viewer), against: fmt.Sprintf("%.1f MiB", they.own+they.viewer),
 			value: (we.own + we.viewer) / (they.own + they.viewer), unit: times,
 		})
