@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
@@ -159,5 +160,20 @@ func (p *Pane) search(w *waiter, stop <-chan struct{}) {
 	case <-found:
 		syncutil.TrySend(w.met, Met{p.id, p.Status()})
 	default:
+	}
+}
+
+// AwaitPrompts waits until each prompt that has just opened is in its pane's status, but no longer than
+// a dialog drops keys. A snapshot taken meanwhile would call an agent working that visibly asks.
+func (s *Set) AwaitPrompts(ctx context.Context) {
+	s.mu.Lock()
+	opening := s.whereLocked(func(p *Pane) bool {
+		return !p.ended && p.report.State == agentstate.Blocked && p.status.State != agentstate.Blocked
+	})
+	s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, agent.Claude.DeafFor+agent.BetweenLooks)
+	defer cancel()
+	for _, p := range opening {
+		_, _ = p.Wait(ctx, Wait{Until: []agentstate.State{agentstate.Blocked}}) // The snapshot then says what is known.
 	}
 }

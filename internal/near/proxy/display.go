@@ -50,7 +50,7 @@ type display struct {
 	workers       sync.WaitGroup
 	// changed tells those who watch the status.
 	changed syncutil.Broadcast
-	repeats repeats
+	repeats *repeats
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu      sync.Mutex
@@ -66,7 +66,7 @@ type display struct {
 }
 
 func newDisplay(ctx context.Context, o displayOptions) *display {
-	d := &display{displayOptions: o, ctx: ctx, repeats: repeats{settings: o.settings}, panes: paneSet{}}
+	d := &display{displayOptions: o, ctx: ctx, repeats: newRepeats(o.settings), panes: paneSet{}}
 	d.banners.d, d.plain.d, d.attention.d = d, d, d
 	return d
 }
@@ -146,7 +146,7 @@ func (d *display) setTraits(traits screen.Traits) {
 	name := traits.Name
 	traits.Name = d.attention.outerName(name)
 	_, viewerNotifies := d.viewer.Backend.(viewer.Notifier)
-	d.repeats.showsText.Store(viewerNotifies || notify.HasNotifications(traits.Name))
+	d.repeats.setShowsText(viewerNotifies || notify.HasNotifications(traits.Name))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.traits = &traits

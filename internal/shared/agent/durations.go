@@ -38,5 +38,6 @@ const (
 	// BriefPrompt is the longest that a prompt stays open when a hook, and not a person, answers it.
 	BriefPrompt = 500 * time.Millisecond
 	// Attention is how long after a key its user is taken to be still looking at the pane.
-	Attention = 6 * time.Second
+	// Claude Code notifies of a prompt by itself after 6 s, if it has been told how.
+	Attention = 10 * time.Second
 )
