@@ -1,9 +1,10 @@
-//go:build unported
-
 package doctor
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"tethermux/internal/far/cli" //nolint:depguard // the test binary plays the host
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
@@ -108,13 +110,26 @@ cat %s
 	return Options{Target: transport.Target{Kind: transport.Local, HostBinary: write(t, home+"/host", script)}}
 }
 
-func checksFrame(checks ...wire.Check) []byte {
-	return wire.Message(wire.KindChecks, 0, checks).Append(nil)
+// checksReply returns what a host sends in reply to the first call of a connection.
+func checksReply(t *testing.T, checks ...wire.Check) []byte {
+	near, far := net.Pipe()
+	var sent bytes.Buffer
+	host := link.New(far, link.Options{Accepted: true})
+	host.Handle(wire.Probe.Handle(func(*link.Stream, wire.ProbeRequest) ([]wire.Check, error) { return checks, nil }))
+	go func() { _ = host.Serve() }()
+	conn := link.Dial(struct {
+		io.Reader
+		io.WriteCloser
+	}{io.TeeReader(near, &sent), near}, link.Options{})
+	defer conn.Close(0)
+	_, err := wire.Probe.Call(t.Context(), conn, wire.ProbeRequest{})
+	require.NoError(t, err)
+	return sent.Bytes()
 }
 
 func TestAHostCannotDrawOnTheTerminal(t *testing.T) {
 	const text = "\x1b]52;c;?\a\r\n"
-	out := examine(t, scriptedHost(t, checksFrame(wire.Check{Name: "odd" + text, Detail: strings.Repeat(text, 9999), Fix: text, Level: 7})), false)
+	out := examine(t, scriptedHost(t, checksReply(t, wire.Check{Name: "odd" + text, Detail: strings.Repeat(text, 9999), Fix: text, Level: 7})), false)
 	assert.NotRegexp(t, "[\x1b\a\r]", out)
 	assert.Regexp(t, `FAIL +odd[^\n]*\n$`, out)
 	assert.Less(t, len(out), 5000)
@@ -122,8 +137,8 @@ func TestAHostCannotDrawOnTheTerminal(t *testing.T) {
 
 func TestAHostThatReportsNothingFails(t *testing.T) {
 	for name, answer := range map[string][]byte{
-		"silence": nil, "no checks": checksFrame(), "too many": checksFrame(make([]wire.Check, maxChecks+1)...),
-		"another frame": wire.Frame{Kind: wire.KindPing}.Append(nil),
+		"silence": nil, "no checks": checksReply(t), "too many": checksReply(t, make([]wire.Check, maxChecks+1)...),
+		"no frame": []byte("Welcome to the machine\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Regexp(t, `FAIL +host checks .*; fix: `, examine(t, scriptedHost(t, answer), false))

@@ -1,5 +1,3 @@
-//go:build unported
-
 package forward
 
 import (
@@ -7,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -16,6 +13,7 @@ import (
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 )
@@ -67,7 +65,7 @@ func TestStopPrefersTheNearPort(t *testing.T) {
 // fixture is a Set on a link to a host that echoes, and whose listeners last until stopListening is closed.
 type fixture struct {
 	*Set
-	mux           atomic.Pointer[wire.Mux]
+	conn          atomic.Pointer[link.Conn]
 	denied, full  atomic.Bool
 	records       chan audit.Record
 	watching      chan struct{}
@@ -77,7 +75,7 @@ type fixture struct {
 func newFixture(t *testing.T) (f *fixture, cut func()) {
 	f = &fixture{records: make(chan audit.Record, 9), watching: make(chan struct{}, 9), stopListening: make(chan struct{})}
 	ctx, cancel := context.WithCancel(t.Context())
-	f.Set = NewSet(ctx, Options{Workspace: "app", Mux: f.mux.Load, Permitted: func() bool { return !f.denied.Load() }, Record: func(r audit.Record) error {
+	f.Set = NewSet(ctx, Options{Workspace: "app", Conn: func() (*link.Conn, error) { return f.conn.Load(), nil }, Permitted: func() bool { return !f.denied.Load() }, Record: func(r audit.Record) error {
 		if f.full.Load() {
 			return errors.New("disk full")
 		}
@@ -93,40 +91,26 @@ func newFixture(t *testing.T) (f *fixture, cut func()) {
 
 func (f *fixture) connect(t *testing.T) (cut func()) {
 	a, b := net.Pipe()
-	near := wire.NewConn(a)
-	far := wire.NewConn(b)
-	f.mux.Store(wire.NewNearMux(near, wire.Features{wire.FeatureDial, wire.FeatureWatchPort, wire.FeatureListeners}))
-	var readers sync.WaitGroup
-	for conn, mux := range map[*wire.Conn]*wire.Mux{near: f.mux.Load(), far: wire.NewFarMux(far, wire.Services{
-		wire.FeatureDial: func(s *wire.Stream) error {
-			_, err := io.Copy(s, s)
-			return err
-		},
-		wire.FeatureListeners: func(s *wire.Stream) error {
-			_, err := io.WriteString(s, `[{"host":"\u001b]0;x","port":1,"command":"a\u001b[2J\nb"}]`)
-			return err
-		},
-		wire.FeatureWatchPort: func(s *wire.Stream) error {
+	near, far := link.Dial(a, link.Options{}), link.Dial(b, link.Options{Accepted: true})
+	far.Handle(
+		wire.DialPort.Handle(func(s *link.Stream, _ wire.Address) (none link.Empty, err error) {
+			_, err = io.Copy(s, s)
+			return none, err
+		}),
+		wire.ListListeners.Handle(func(*link.Stream, link.Empty) ([]wire.Listener, error) {
+			return []wire.Listener{{Address: wire.Address{Host: "\x1b]0;x", Port: 1}, Command: "a\x1b[2J\nb"}}, nil
+		}),
+		wire.WatchPort.Handle(func(s *link.Stream, _ wire.PortWatch) (none link.Empty, err error) {
 			f.watching <- struct{}{}
 			select {
 			case <-f.stopListening:
-			case <-s.Done():
+			case <-s.Context().Done():
 			}
-			return nil
-		},
-	})} {
-		readers.Go(func() {
-			defer mux.Close()
-			for frame, err := conn.Recv(); err == nil; frame, err = conn.Recv() {
-				assert.NoError(t, mux.Handle(frame))
-			}
-		})
-	}
-	cut = func() {
-		near.Close(0)
-		far.Close(0)
-		readers.Wait()
-	}
+			return none, nil
+		}),
+	)
+	f.conn.Store(near)
+	cut = func() { near.Close(0) }
 	t.Cleanup(cut)
 	return cut
 }
@@ -177,9 +161,6 @@ func TestNothingListensUnlessItIsAllowedAndRecorded(t *testing.T) {
 	f.full.Store(true)
 	require.ErrorContains(t, f.Start(forward, ""), "disk full")
 	f.full.Store(false)
-	current := f.mux.Swap(wire.NewNearMux(nil, nil))
-	require.ErrorIs(t, f.Start(forward, ""), wire.ErrOlder)
-	f.mux.Store(current)
 	assert.Empty(t, f.List())
 	require.NoError(t, f.Start(forward, ""), "a refusal left the port bound")
 
@@ -206,7 +187,7 @@ func TestPortIsTakenIfEitherLoopbackIs(t *testing.T) {
 
 func TestListenersStayText(t *testing.T) {
 	f, _ := newFixture(t)
-	listeners, err := Listeners(f.mux.Load())
+	listeners, err := f.Listeners(t.Context())
 	require.NoError(t, err)
 	require.Len(t, listeners, 1)
 	assert.NotRegexp(t, "[\x1b\n]", listeners[0].Host+listeners[0].Command)

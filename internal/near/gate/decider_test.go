@@ -1,5 +1,3 @@
-//go:build unported
-
 package gate
 
 import (
@@ -16,6 +14,7 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -220,16 +219,31 @@ func TestEachDaemonHasItsOwnNumbers(t *testing.T) {
 	d.logged(slices.Concat(journalSummary, journalSummary)...)
 }
 
-func TestNoNumberIsAnsweredTwice(t *testing.T) {
+func TestNoNumberIsDecidedTwice(t *testing.T) {
 	d := newFixture(t).holding(0)
-	d.feed(split(5, 1))
-	for range 2 {
-		for _, number := range []uint64{0, 4, 5} {
+	first := d.feed(split(5, 1)).verdict
+	assert.Equal(t, effect{quarantined: relay.NoSurface, verdict: first}, d.feed(split(5, 2)), "the verdict is only repeated")
+	for _, numbers := range [][]uint64{{0, 4}, {0, 4, 5}} {
+		for _, number := range numbers {
 			assert.Equal(t, effect{quarantined: relay.NoSurface}, d.feed(split(number, 2)))
 		}
 		d.holding(0, 1)
 	}
 	d.logged("5 allow %1")
+}
+
+func TestSeveralLostVerdictsAreEachSuperseded(t *testing.T) {
+	for _, newProxy := range []bool{false, true} {
+		d := newFixture(t).holding(0)
+		first, second := split(1, 1), split(2, 2)
+		d.feed(first, second)
+		if newProxy {
+			d.holding(0)
+		}
+		d.feed(first.Withdraw(), second.Withdraw(), decided(again(3, first)), decided(again(4, second)))
+		d.logged("1 allow %1", "2 allow %2", "3 superseded %1 by host", "4 superseded %2 by host")
+		assert.Equal(t, []relay.SurfaceID{0, 1, 2}, d.ledger.Surfaces())
+	}
 }
 
 func TestAnEntrySupersedesAVerdictThatNeverArrived(t *testing.T) {
@@ -243,11 +257,6 @@ func TestAnEntrySupersedesAVerdictThatNeverArrived(t *testing.T) {
 	}{
 		"the host agrees":  {[]wire.Entry{decided(again(2, request))}, []string{"2 superseded %1 by host"}, true},
 		"the host differs": {[]wire.Entry{refusedThere}, []string{"2 deny %0 remote_relay_method_denied by host !"}, false},
-		"it asks again":    {[]wire.Entry{again(2, request)}, []string{"2 superseded %1"}, true},
-		"that verdict is lost too": {
-			[]wire.Entry{again(2, request), decided(again(3, request))},
-			[]string{"2 superseded %1", "3 superseded %1 by host"}, true,
-		},
 		"an outcome comes between": {
 			[]wire.Entry{happened(2, wire.Exited, 0), decided(again(3, request))},
 			[]string{"2 exited %0", "3 superseded %1 by host"}, true,
@@ -280,7 +289,9 @@ func TestARequestThatNeverArrivedSupersedesNothing(t *testing.T) {
 func TestASupersededRespawnCountsOneRun(t *testing.T) {
 	d := newFixture(t).holding(0)
 	respawn := asked(1, 0, relay.Respawn{})
-	assert.EqualValues(t, 2, d.feed(respawn, again(2, respawn)).verdict.Run)
+	d.feed(respawn, decided(again(2, respawn)))
+	held, _ := d.ledger.Holding(0)
+	assert.EqualValues(t, 2, held.Run)
 }
 
 func TestAHostThatAllowsWhatALostVerdictDeniedIsFlagged(t *testing.T) {
@@ -292,9 +303,8 @@ func TestAHostThatAllowsWhatALostVerdictDeniedIsFlagged(t *testing.T) {
 
 func TestAnotherRequestCannotPassAsTheLostOne(t *testing.T) {
 	for name, c := range map[string]struct{ first, second wire.Entry }{
-		"another command":          {split(1, 1, "true"), split(1, 1, "hidden")},
-		"another method":           {asked(1, 0, relay.SendText{Text: "x"}), split(1, 1, "hidden")},
-		"another method, detached": {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
+		"another command": {split(1, 1, "true"), decided(split(1, 1, "hidden"))},
+		"another method":  {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newFixture(t).holding(0)
@@ -377,7 +387,7 @@ func TestAWelcomeIsTakenAsFarAsThePolicyAllows(t *testing.T) {
 
 func TestAHostCannotUseUpTheIds(t *testing.T) {
 	_, err := newFixture(t).holding(0).take(split(1, math.MaxInt32-1))
-	assert.ErrorIs(t, err, wire.ErrProtocol)
+	assert.ErrorIs(t, err, link.ErrProtocol)
 }
 
 func TestAnOutcomeCannotPassForTheProxysOwnWord(t *testing.T) {

@@ -1,12 +1,8 @@
-//go:build unported
-
 package gate
 
 import (
-	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,14 +23,7 @@ func (d logDir) flags(t *testing.T) (flags []string) {
 	return flags
 }
 
-func (f *Feed) catchUp(policy authz.Policy) {
-	f.InOrder(wire.Frame{}, func(wire.Frame) error {
-		f.CaughtUp(policy)
-		return nil
-	})
-}
-
-func TestMissingEntriesAreFlaggedButARequestAskedAgainIsNot(t *testing.T) {
+func TestMissingEntriesAreFlaggedButAWithdrawnRequestIsNot(t *testing.T) {
 	exit := func(number uint64) wire.Entry { return happened(number, wire.Exited, 0) }
 	for name, c := range map[string]struct {
 		entries []wire.Entry
@@ -45,27 +34,20 @@ func TestMissingEntriesAreFlaggedButARequestAskedAgainIsNot(t *testing.T) {
 		"at the start":       {entries: []wire.Entry{exit(4)}, want: "1 to 3"},
 		"one":                {entries: []wire.Entry{exit(1), exit(3)}, want: "2 to 2"},
 		"at the end":         {entries: []wire.Entry{exit(1)}, last: 5, want: "2 to 5"},
-		"asked again":        {entries: []wire.Entry{decided(again(3, split(1, 1)))}},
-		"with one inbetween": {entries: []wire.Entry{exit(2), decided(again(3, split(1, 1)))}},
+		"withdrawn":          {entries: []wire.Entry{split(1, 1).Withdraw(), decided(again(2, split(1, 1)))}},
+		"with one inbetween": {entries: []wire.Entry{split(1, 1).Withdraw(), exit(2), decided(again(3, split(1, 1)))}},
 		"before one":         {entries: []wire.Entry{decided(again(5, split(4, 1)))}, want: "1 to 4"},
 	} {
 		r := newRig(t)
-		feed, _ := r.connect(t)
-		feed.InOrder(wire.Frame{}, func(wire.Frame) error {
-			feed.last = c.last
-			var err error
-			for _, e := range c.entries {
-				err = errors.Join(err, feed.take(e.Frame()))
-			}
-			feed.CaughtUp(authz.DefaultPolicy())
-			return err
-		})
+		feed := r.connect(t)
+		feed.tell(append(c.entries, live(c.last))...)
 		require.NoError(t, r.Close())
 		if c.want == "" {
 			assert.Empty(t, r.log.flags(t), name)
 			continue
 		}
 		assert.Equal(t, []string{"the host's entries " + c.want + " are missing from this log"}, r.log.flags(t), name)
+		assert.Equal(t, 1, feed.missed, name)
 		known, err := audit.Summarize(string(r.log), daemonID)
 		require.NoError(t, err)
 		assert.GreaterOrEqual(t, known.Highest, c.last, "the next proxy would flag it again")
@@ -74,12 +56,12 @@ func TestMissingEntriesAreFlaggedButARequestAskedAgainIsNot(t *testing.T) {
 
 func TestPanesAreReconciledAfterAGap(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
-	feed.Entry(split(5, 3).Frame())
-	feed.Entry(happened(6, wire.Closed, 3).Frame())
+	feed := r.connect(t)
+	feed.tell(split(5, 3))
+	feed.tell(happened(6, wire.Closed, 3))
 	feed.Reconcile(wire.Status{Panes: []wire.Pane{{ID: 2}, {ID: 3}}}, func() {})
 	require.NoError(t, r.Close())
-	assert.Equal(t, changes{"released %3 1", "released %0 0", "granted %2 /bin/tethermux"}, r.changes[2:])
+	assert.Equal(t, changes{"released %3 with 1", "released %0", "granted %2 /bin/tethermux"}, r.changes[2:])
 }
 
 func TestALostPaneThatThePolicyDeniesIsQuarantined(t *testing.T) {
@@ -87,8 +69,8 @@ func TestALostPaneThatThePolicyDeniesIsQuarantined(t *testing.T) {
 	strict := authz.DefaultPolicy()
 	strict.WhenDetached = authz.DetachedDeny
 	r.Configure(strict, audit.Options{})
-	r.Confirm(strict)
-	feed, _ := r.connect(t)
+	r.connectWith(t, welcomeWith(0), strict).tell(live(0))
+	feed := r.connectWith(t, welcomeWith(0), strict)
 	feed.Reconcile(wire.Status{Panes: []wire.Pane{{ID: 0}, {ID: 2}}}, func() {})
 	require.NoError(t, r.Close())
 	assert.Equal(t, []relay.SurfaceID{2}, r.Quarantined())
@@ -96,15 +78,15 @@ func TestALostPaneThatThePolicyDeniesIsQuarantined(t *testing.T) {
 
 func TestAnEarlierPolicyCountsUntilTheDaemonHasTheNewOne(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
+	feed := r.connect(t)
 	strict := authz.DefaultPolicy()
 	strict.WhenDetached = authz.DetachedDeny
 	strict.MaxPanes = 1
 	r.Configure(strict, audit.Options{})
-	feed.Entry(decided(split(1, 1)).Frame())
-	feed.Entry(split(2, 2).Frame())
-	feed.catchUp(strict)
-	feed.Entry(decided(split(3, 2)).Frame())
+	feed.tell(decided(split(1, 1)))
+	feed.tell(split(2, 2), live(2))
+	feed.Confirm(t.Context(), strict, 2)
+	feed.tell(decided(split(3, 2)))
 	require.NoError(t, r.Close())
 	assert.Equal(t, []relay.SurfaceID{2}, r.Quarantined())
 
@@ -120,8 +102,8 @@ func TestAnEarlierPolicyCountsUntilTheDaemonHasTheNewOne(t *testing.T) {
 
 func TestAVanishedWorkspaceIsRecordedOnce(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
-	feed.Entry(happened(1, wire.Ended, relay.NoSurface).Frame())
+	feed := r.connect(t)
+	feed.tell(happened(1, wire.Ended, relay.NoSurface))
 	for _, daemon := range []string{daemonID, otherDaemon, otherDaemon} {
 		r.Vanished(daemon, workspaceID, "crashed")
 	}
@@ -146,7 +128,7 @@ func TestTheUserIsWarnedOfRotatingRecentRecordsAway(t *testing.T) {
 	for range 3 {
 		r.Note(audit.Attach, 0, "")
 	}
-	r.Await(time.Minute)
+	r.settle()
 	require.NoError(t, r.Close())
 	assert.Contains(t, strings.Join(r.warnings, ""), "less than a day old")
 }

@@ -1,18 +1,19 @@
-//go:build unported
-
 package gate
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tethermux/authz"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -25,8 +26,12 @@ func (c *changes) Granted(id relay.SurfaceID, bridge []string) {
 	*c = append(*c, fmt.Sprint("granted ", id, " ", bridge[0]))
 }
 
-func (c *changes) Released(id relay.SurfaceID, status int) {
-	*c = append(*c, fmt.Sprint("released ", id, " ", status))
+func (c *changes) Released(id relay.SurfaceID, status *int) {
+	line := fmt.Sprint("released ", id)
+	if status != nil {
+		line += fmt.Sprint(" with ", *status)
+	}
+	*c = append(*c, line)
 }
 
 func (*changes) Applied(wire.Entry) {}
@@ -48,59 +53,91 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-// connect returns a new link's feed, and the daemon's end of it.
-func (r *rig) connect(t *testing.T) (*Feed, net.Conn) {
-	near, far := net.Pipe()
-	require.NoError(t, far.SetDeadline(time.Now().Add(time.Minute)))
-	conn := wire.NewConn(near)
-	t.Cleanup(func() { conn.Close(0) })
-	return r.Attach(conn, welcomeWith(0)), far
+// settle waits for the jobs that the gate has.
+func (r *rig) settle() { _ = r.queue.run(context.Background(), func() error { return nil }) }
+
+// testFeed is a link's feed, with the daemon's end of that link.
+type testFeed struct {
+	*Feed
+	t   *testing.T
+	far *link.Conn
+	// missed counts the calls of that name.
+	missed int
 }
+
+func (r *rig) connect(t *testing.T) *testFeed {
+	return r.connectWith(t, welcomeWith(0), r.options.Policy)
+}
+
+func (r *rig) connectWith(t *testing.T, welcome wire.Welcome, policy authz.Policy) *testFeed {
+	a, b := net.Pipe()
+	near := link.Dial(a, link.Options{})
+	t.Cleanup(func() { near.Close(0) })
+	f := &testFeed{t: t, far: link.Dial(b, link.Options{Accepted: true})}
+	f.Feed = r.Attach(near, welcome, policy, func() { f.missed++ })
+	near.Handle(wire.Journal.Handle(func(s *link.Stream, _ wire.JournalRequest) (link.Empty, error) { return link.Empty{}, f.Serve(s) }))
+	return f
+}
+
+// tell returns once the gate has taken the entries.
+func (f *testFeed) tell(entries ...wire.Entry) {
+	f.t.Helper()
+	for _, e := range entries {
+		require.NoError(f.t, f.run(func() error { return f.take(e) }))
+	}
+}
+
+func live(number uint64) wire.Entry { return wire.Entry{What: wire.Live, Number: number} }
 
 func TestTheObserverFollowsTheLedger(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
+	feed := r.connect(t)
 	closed := happened(2, wire.Closed, 1)
 	closed.Status = new(3)
 	refusedThere := decided(again(4, split(3, 2)))
 	refusedThere.Denial = &relay.Error{Code: relay.CodeMethodDenied}
-	for _, e := range []wire.Entry{split(1, 1), closed, split(3, 2), refusedThere} {
-		feed.Entry(e.Frame())
-	}
+	feed.tell(split(1, 1), closed, split(3, 2), refusedThere)
 	require.NoError(t, r.Close())
 	assert.Equal(t, changes{
-		"granted %0 /bin/tethermux", "granted %1 /bin/tethermux", "released %1 3", "granted %2 /bin/tethermux", "released %2 0",
+		"granted %0 /bin/tethermux", "granted %1 /bin/tethermux", "released %1 with 3", "granted %2 /bin/tethermux", "released %2",
 	}, r.changes)
 }
 
-func TestAFullQueueHoldsNobodyUpAndLosesNoEntry(t *testing.T) {
-	r := newRig(t)
-	feed, far := r.connect(t)
-	stall := make(chan struct{})
-	feed.InOrder(wire.Frame{}, func(wire.Frame) error {
-		<-stall
-		return nil
+func TestAStalledGateHoldsTheJournalBackAndLosesNoEntry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		feed := r.connect(t)
+		stall := make(chan struct{})
+		r.queue.add(0, func() { <-stall })
+		journal := wire.Journal.Start(feed.far, wire.JournalRequest{}, link.Window)
+		const entries = 100
+		var sent atomic.Int64
+		go func() {
+			for n := range uint64(entries) {
+				e := happened(n+1, wire.Saved, 0)
+				e.Detail = fmt.Sprint(n, strings.Repeat("x", link.MaxChunk))
+				assert.NoError(t, link.Send(journal.Stream, e))
+				sent.Add(1)
+			}
+			link.Post(journal.Stream, live(entries))
+		}()
+		synctest.Wait()
+		assert.LessOrEqual(t, int(sent.Load()), link.Window/link.MaxChunk)
+		close(stall)
+		require.True(t, feed.Await(t.Context(), entries))
+		require.NoError(t, r.Close())
+		assert.Len(t, r.log.summary(t), entries)
 	})
-	feed.Entry(happened(1, wire.Exited, 0).Frame())
-	filler := wire.Frame{Payload: make([]byte, 1<<20)}
-	for range maxQueued >> 20 {
-		feed.InOrder(filler, func(wire.Frame) error { return nil })
-	}
-	feed.Entry(happened(3, wire.Killed, 0).Frame()) // it would fit, but entry 2 may have been dropped
-	assert.Contains(t, strings.Join(r.warnings, ""), "the audit log is stalled")
-	close(stall)
-	for {
-		if _, err := wire.ReadFrame(far, nil); err != nil {
-			require.NotErrorIs(t, err, net.ErrClosed)
-			break
-		}
-	}
-	assert.Equal(t, []string{"1 exited %0"}, r.log.summary(t))
+}
 
-	feed, _ = r.connect(t)
-	for number, what := range []wire.What{wire.Exited, wire.Unsupported, wire.Killed} {
-		feed.Entry(happened(uint64(number+1), what, 0).Frame())
-	}
+func TestALinkThatWasReplacedFeedsNothing(t *testing.T) {
+	r := newRig(t)
+	old := r.connect(t)
+	r.connect(t)
+	journal := wire.Journal.Start(old.far, wire.JournalRequest{}, link.Window)
+	link.Post(journal.Stream, split(1, 1))
+	_, err := journal.Wait()
+	require.ErrorIs(t, err, link.Lost)
 	require.NoError(t, r.Close())
-	assert.Equal(t, []string{"1 exited %0", "2 unsupported %0", "3 killed %0"}, r.log.summary(t))
+	assert.Empty(t, r.log.summary(t))
 }

@@ -1,38 +1,30 @@
-//go:build unported
-
 package gate
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tethermux/authz"
 	"tethermux/internal/shared/wire"
-	"tethermux/relay"
 )
-
-func heldNow(panes ...relay.SurfaceID) wire.Frame {
-	return wire.Message(wire.KindHeld, 0, welcomeWith(panes...).Held)
-}
 
 func TestPanesAreShownAheadOfALongJournal(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
-	feed.Held(heldNow(0, 2, 9))
-	r.Await(time.Minute)
+	feed := r.connect(t)
+	feed.Preview(welcomeWith(0, 2, 9).Held)
+	r.settle()
 	assert.Equal(t, changes{"granted %0 /bin/tethermux", "granted %2 /bin/tethermux", "granted %9 /bin/tethermux"}, r.changes)
 	assert.Contains(t, string(r.log.text(t)), previewed)
 
 	r.changes = nil
 	for _, e := range []wire.Entry{decided(split(1, 1)), happened(2, wire.Closed, 1), decided(split(3, 2))} {
-		feed.Entry(e.Frame())
+		feed.tell(e)
 	}
-	feed.Held(wire.Frame{Kind: wire.KindHeld})
+	feed.tell(live(3))
 	require.NoError(t, r.Close())
-	assert.Equal(t, changes{"released %1 1", "released %9 0"}, r.changes, "pane 9 had no entry")
+	assert.Equal(t, changes{"released %1 with 1", "released %9"}, r.changes, "pane 9 had no entry")
 }
 
 func TestThePolicyLimitsWhatIsShownAhead(t *testing.T) {
@@ -41,11 +33,11 @@ func TestThePolicyLimitsWhatIsShownAhead(t *testing.T) {
 		1: func(p *authz.Policy) { p.WhenDetached = authz.DetachedDeny },
 	} {
 		r := newRig(t)
-		feed, _ := r.connect(t)
-		r.Await(time.Minute)
+		feed := r.connect(t)
+		r.settle()
 		change(&r.decider.policies.Given[0])
 		r.decider.policies.MostPanes = r.decider.policies.current().MaxPanes
-		feed.Held(heldNow(span(0, 100)...))
+		feed.Preview(welcomeWith(span(0, 100)...).Held)
 		assert.ErrorContains(t, r.Close(), "the journal was still arriving")
 		assert.Len(t, r.changes, want)
 	}
@@ -54,8 +46,8 @@ func TestThePolicyLimitsWhatIsShownAhead(t *testing.T) {
 func TestBridgesFollowTheExecutable(t *testing.T) {
 	r := newRig(t)
 	r.options.Executable = func() (string, error) { return "/copy", nil }
-	feed, _ := r.connect(t)
-	feed.Entry(split(1, 1).Frame())
+	feed := r.connect(t)
+	feed.tell(split(1, 1))
 	require.NoError(t, r.Close())
 	assert.Equal(t, changes{"granted %0 /bin/tethermux", "granted %0 /copy", "granted %1 /copy"}, r.changes)
 	assert.Contains(t, string(r.log.text(t)), `"bridge":["/copy",`)

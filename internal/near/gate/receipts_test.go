@@ -1,5 +1,3 @@
-//go:build unported
-
 package gate
 
 import (
@@ -9,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tethermux/internal/near/audit"
 	"tethermux/internal/near/receipt"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -21,21 +20,23 @@ func TestOnlyAReceiptMakesAnEntryTheUsers(t *testing.T) {
 	book := receipt.In(t.TempDir())
 	d.records.receipts = book
 	issue := func(daemon string, e wire.Entry) string {
-		issued, err := book.Issue(daemon, relay.Decode(e.Line))
+		issued, err := book.Issue(daemon, []relay.Method{e.Method})
 		require.NoError(t, err)
-		return issued
+		require.NoError(t, issued.Recorded(e.Number))
+		issued.Close(true)
+		return issued.Name()
 	}
 	claim := func(e wire.Entry, receipt string) wire.Entry {
 		e.Receipt = receipt
 		return decided(e)
 	}
-	forSplit := issue(d.daemon, split(0, 0))
-	forText := issue(d.daemon, asked(0, 0, relay.SendText{Text: "x"}))
+	forSplit := issue(d.daemon, split(1, 0))
+	forText := issue(d.daemon, asked(5, 0, relay.SendText{Text: "x"}))
 	d.feed(
 		claim(split(1, 1), forSplit),
 		claim(split(2, 2), forSplit),
 		claim(split(3, 3), forText),
-		claim(split(4, 4), issue("another daemon", split(0, 0))),
+		claim(split(4, 4), issue("another daemon", split(4, 0))),
 		claim(asked(5, 0, relay.SendText{Text: "x"}), "../receipts/"+forText),
 	)
 	assert.True(t, d.ledger.Holds(1))
@@ -47,4 +48,20 @@ func TestOnlyAReceiptMakesAnEntryTheUsers(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []bool{false, true, true, true, true}, flags)
+}
+
+func TestTheGateRecordsWhatACommandThatWasCutOffCouldNot(t *testing.T) {
+	d := newFixture(t)
+	d.policy.DenyMethods = []relay.Method{relay.MethodSplit}
+	d.holding(0)
+	d.records.receipts = receipt.In(t.TempDir())
+	issued, err := d.records.receipts.Issue(d.daemon, []relay.Method{relay.MethodSplit})
+	require.NoError(t, err)
+	issued.Close(false)
+	e := decided(split(1, 1))
+	e.Receipt = issued.Name()
+	d.feed(e)
+	assert.True(t, d.ledger.Holds(1))
+	d.logged("1 allow %1")
+	assert.Equal(t, audit.User, d.log.records(t)[0].Caller)
 }

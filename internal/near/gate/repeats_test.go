@@ -1,5 +1,3 @@
-//go:build unported
-
 package gate
 
 import (
@@ -17,14 +15,14 @@ import (
 
 func TestAFloodIsCountedAndLosesNothing(t *testing.T) {
 	r := newRig(t)
-	feed, _ := r.connect(t)
+	feed := r.connect(t)
 	for range 5000 {
 		require.True(t, r.Record(audit.Record{Event: audit.Decision, Decision: audit.Deny, Method: methodClipboard, Caller: "%0"}))
 	}
 	for n := range uint64(100) {
-		feed.Entry(asked(n+1, 7, relay.Close{}).Frame())
+		feed.tell(asked(n+1, 7, relay.Close{}))
 	}
-	feed.Entry(happened(101, wire.Exited, 0).Frame())
+	feed.tell(happened(101, wire.Exited, 0))
 	require.NoError(t, r.Close())
 
 	totals := map[relay.Method]uint64{}
@@ -67,9 +65,9 @@ func TestARunIsWrittenOnceItPauses(t *testing.T) {
 func TestAFullLogRefusesTheHostAndTellsTheUser(t *testing.T) {
 	r := newRig(t)
 	r.Configure(r.options.Policy, audit.Options{MaxBytes: 4096})
-	feed, _ := r.connect(t)
+	feed := r.connect(t)
 	for n := range uint64(200) {
-		feed.Entry(asked(n+1, 0, relay.SendText{Text: "x"}).Frame())
+		feed.tell(asked(n+1, 0, relay.SendText{Text: "x"}))
 	}
 	require.NoError(t, r.RecordUser(audit.Record{Event: audit.Decision, Decision: audit.Allow, Method: relay.MethodClose}))
 	assert.False(t, r.Record(audit.Record{Event: audit.Decision, Decision: audit.Allow, Method: methodClipboard}))
@@ -86,13 +84,13 @@ func TestAFullLogRefusesTheHostAndTellsTheUser(t *testing.T) {
 func TestAGapRunsFromTheEntryBeforeItToTheOneAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		feed, _ := r.connect(t)
+		feed := r.connect(t)
 		start := time.Now()
-		feed.Entry(happened(1, wire.Exited, 0).Frame())
+		feed.tell(happened(1, wire.Exited, 0))
 		time.Sleep(10 * time.Second)
 		late := happened(5, wire.Exited, 0)
 		late.Time = start.Add(4 * time.Second)
-		feed.Entry(late.Frame())
+		feed.tell(late)
 		require.NoError(t, r.Close())
 		records := r.log.records(t)
 		gap := records[len(records)-2]

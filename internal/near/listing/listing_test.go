@@ -1,5 +1,3 @@
-//go:build unported
-
 package listing
 
 import (
@@ -13,10 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/near/control"
+	"tethermux/internal/near/client"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -47,16 +46,16 @@ func store(t *testing.T, name string, change func(*state.Workspace)) state.Folde
 
 // runProxy answers one question for a name.
 func runProxy(t *testing.T, name string, status wire.Status) {
-	path, err := control.Path(name)
+	path, err := client.ProxySocket(name)
 	require.NoError(t, err)
 	listener, err := sock.Listen(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
-			defer conn.Close()
-			_, _ = wire.ReadFrame(conn, nil)
-			_ = wire.WriteFrame(conn, wire.Message(wire.KindStatus, 0, status))
+			proxy := link.New(conn, link.Options{Accepted: true})
+			proxy.Handle(wire.Describe.Handle(func(*link.Stream, link.Empty) (wire.Status, error) { return status, nil }))
+			_ = proxy.Serve()
 		}
 	}()
 }

@@ -1,4 +1,4 @@
-//go:build unported && linux
+//go:build linux
 
 package e2e
 

@@ -1,4 +1,4 @@
-//go:build unported && linux
+//go:build linux
 
 package e2e
 
@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -138,8 +139,9 @@ func (s *faultRun) connected() {
 		if err != nil {
 			return false
 		}
-		defer conn.Close()
-		status, _ := wire.Ask[wire.Status](conn, wire.Frame{Kind: wire.KindStatus}, wire.KindStatus) // a dying proxy is not attached
+		proxy := link.Dial(conn, link.Options{})
+		defer proxy.Close(0)
+		status, _ := wire.Describe.Call(s.t.Context(), proxy, link.Empty{}) // a dying proxy is not attached
 		return status.Attached
 	})
 }
