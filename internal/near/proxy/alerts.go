@@ -11,9 +11,11 @@ import (
 
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/notify"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // maxPath is Linux's limit.
@@ -32,8 +34,17 @@ type alerts struct {
 	pace *rate.Limiter
 
 	mu sync.Mutex
-	// last is the alert that the daemon sends again if its confirmation is lost.
-	last wire.Alert
+	// given has the latest alerts. The daemon sends those again whose confirmation is lost, in any order.
+	given []alertKey
+}
+
+// maxGiven is more alerts than the daemon's pace lets through while a link dies.
+const maxGiven = 64
+
+type alertKey struct {
+	pane   relay.SurfaceID
+	change uint64
+	state  agentstate.State
 }
 
 // give returns nil once the user has had an alert. After an error, the daemon gives it on the host.
@@ -41,10 +52,11 @@ func (a *alerts) give(call context.Context, next wire.Alert) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	next.Name, next.Status = fault.Short(next.Name), next.Status.Clean()
+	key := alertKey{next.Pane, next.Status.Change, next.Status.State}
 	switch {
 	case !a.present.Load() || a.ctx.Err() != nil:
 		return errNobodyHere
-	case next.Pane == a.last.Pane && next.Status.Change == a.last.Status.Change && next.Status.State == a.last.Status.State:
+	case slices.Contains(a.given, key):
 		return nil
 	case !slices.Contains(a.settings().Notify.On, next.Status.State):
 		return nil
@@ -54,6 +66,6 @@ func (a *alerts) give(call context.Context, next wire.Alert) error {
 	}
 	// A notifier that has been started is left to finish, so that a detach neither loses its alert nor has the host repeat it.
 	a.alerter.Give(context.WithoutCancel(call), alert.Alert{Pane: next.Pane, Name: next.Name, Status: next.Status, HostProgram: fault.Cut(next.Program, maxPath)})
-	a.last = next
+	a.given = append(a.given[max(len(a.given)+1-maxGiven, 0):], key)
 	return nil
 }
