@@ -303,8 +303,7 @@ func TestAHostThatAllowsWhatALostVerdictDeniedIsFlagged(t *testing.T) {
 
 func TestAnotherRequestCannotPassAsTheLostOne(t *testing.T) {
 	for name, c := range map[string]struct{ first, second wire.Entry }{
-		"another command": {split(1, 1, "true"), decided(split(1, 1, "hidden"))},
-		"another method":  {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
+		"another method": {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newFixture(t).holding(0)

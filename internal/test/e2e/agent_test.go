@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestUnnamedHeadlessRunsShareOneLog(t *testing.T) {
 		assert.JSONEq(t, `{"type":"result"}`, r.ok(r.run(r.env, "hello\n", r.tethermux, "claude", "-F", r.far.Config, "box", "--headless")))
 	}
 	assert.Equal(t, 2, strings.Count(r.ok(r.cli("audit", "box", "--json")), `"ended"`))
-	folders, err := os.ReadDir(r.home + "/.local/state/tethermux")
+	folders, err := filepath.Glob(r.home + "/.local/state/tethermux/[^.]*")
 	require.NoError(t, err)
 	assert.Len(t, folders, 1)
 }

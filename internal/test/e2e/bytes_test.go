@@ -2,9 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,7 +37,11 @@ func TestPanesComeBeforeALongJournal(t *testing.T) {
 	w := newRig(t).open("w", "wan")
 	w.detach()
 	for n := range calls {
-		w.tmux("select-pane", "-t", "%0", "-T", fmt.Sprint(n, strings.Repeat(" a long title", 400)))
+		title := fmt.Sprint(n)
+		for range 1000 { // A title that repeats itself would be compressed to nothing.
+			title += " " + strconv.FormatUint(rand.Uint64N(1<<40), 36)
+		}
+		w.tmux("select-pane", "-t", "%0", "-T", title)
 	}
 	w.split("echo born last; exec cat")
 	w.far.WAN.Limit(20_000)

@@ -176,7 +176,7 @@ func TestDeniedUploads(t *testing.T) {
 func TestAnUploadThatStopsLeavesNoFile(t *testing.T) {
 	for want, stop := range map[string]func(*dropRig){
 		"you cancelled it": func(d *dropRig) { d.viewer("send-keys", "-t", d.lead, "C-]", "q") },
-		"is down":          func(d *dropRig) { d.far.WAN.Cut() },
+		"the connection":   func(d *dropRig) { d.far.WAN.Cut() },
 	} {
 		t.Run(want, func(t *testing.T) {
 			d := newDropRig(t, "")
