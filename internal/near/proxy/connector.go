@@ -30,8 +30,8 @@ const (
 
 var errRetrying = errors.New("trying again")
 
-// dialer opens a stream to the host.
-type dialer interface {
+// Dialer opens a stream to the host.
+type Dialer interface {
 	Dial(ctx context.Context) (io.ReadWriteCloser, error)
 	// LoginAge is zero unless a dial is logging in to a host that has answered.
 	LoginAge() time.Duration
@@ -49,7 +49,7 @@ type dialProgress interface {
 
 // connector dials the host, and holds the current link.
 type connector struct {
-	dialer   dialer
+	dialer   Dialer
 	progress dialProgress
 	// console is the dialer's, and ready is a connection that an earlier proxy has made with it, or nil.
 	console *console
@@ -65,10 +65,13 @@ type connector struct {
 
 // Connection is one that a proxy has made and not used.
 type Connection struct {
-	dialer  dialer
+	dialer  Dialer
 	console *console
 	conn    *link.Conn
 }
+
+// Through returns a connection that a dialer of the caller's has yet to make.
+func Through(d Dialer) *Connection { return &Connection{dialer: d, console: &console{}} }
 
 // console is the transport.Console of a dialer, which may pass from one proxy to the next.
 type console struct{ atomic.Pointer[notifier] }
