@@ -129,19 +129,6 @@ func TestPredictedEchoSettlesAndHidesPasswords(t *testing.T) {
 	}
 }
 
-func TestPredictedEchoWithAReleasedDaemon(t *testing.T) {
-	r := newRig(t)
-	current := r.tethermux
-	r.tethermux = testrig.ReleasedBinary(t)
-	p := newTypist(r, 1)
-	p.detach()
-	r.tethermux = current
-	p.attach()
-	p.showing("lead is far")
-	p.requireGuess()
-	p.requireSettled()
-}
-
 func TestPredictedEchoCanBeTurnedOff(t *testing.T) {
 	r := newRig(t)
 	r.configure("[viewer]\npredict = 'off'\n")

@@ -12,30 +12,47 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-func TestAttachToAReleasedDaemon(t *testing.T) {
+// openReleased returns a detached team that the last release started, and that this build's commands now meet.
+func openReleased(t *testing.T) *team {
 	r := newRig(t)
 	current := r.tethermux
 	r.tethermux = testrig.ReleasedBinary(t)
 	w := r.open("w", "box")
-	mate := w.split("echo from before; exec cat")
 	w.detach()
-	w.split("echo while away; exec cat")
-
 	r.tethermux = current
-	w.attach()
-	w.showing("while away")
-	w.viewer("send-keys", "-t", w.showing("from before"), "typed after", "Enter")
-	w.showing("typed after")
-	w.split("echo opened after; exec cat")
-	w.showing("opened after")
-	assert.Len(t, w.records(decisions("surface.split")), 3)
-	assert.Contains(t, w.ok(w.cli("ls", "-F", w.far.Config, "box")), "w  attached on box")
+	return w
+}
 
-	w.ok(w.cli("kill", "w", mate))
-	w.panesAre(3)
+// staysAlone checks that the team is listed as an older release's, and that no command joins it or starts another.
+func (w *team) staysAlone() {
+	w.t.Helper()
+	assert.Regexp(w.t, `^w .*older release`, w.ok(w.cli("ls", "-F", w.far.Config, "box")))
+	for _, args := range [][]string{
+		{"attach", "w"}, w.ssh("w", "box", "--detach"), {"send", "w", "lead", "x"}, {"read", "w", "lead"}, {"wait", "w", "lead"},
+		{"tmux", "w", "--", "ls"}, {"kill", "w", "%0"},
+	} {
+		done := w.cli(args...)
+		assert.Equal(w.t, 1, done.status, args)
+		assert.Contains(w.t, done.stderr, "older release", args)
+	}
+	assert.True(w.t, alive(w.daemon))
+	daemons, err := filepath.Glob(w.far.Home + "/.local/state/tethermux/*/*.daemon")
+	require.NoError(w.t, err)
+	assert.Len(w.t, daemons, 1)
+}
+
+func TestATeamOfAnOlderReleaseRunsOnUntilItIsKilled(t *testing.T) {
+	w := openReleased(t)
+	w.split("echo while away; exec cat")
+	w.staysAlone()
+	assert.Contains(t, w.status("status")[0].Error, "older release")
+	w.split("echo it still works; exec cat")
+
 	w.ok(w.cli("kill", "w"))
 	w.until("the daemon ends", func() bool { return !alive(w.daemon) })
+	assert.Len(t, w.records(decisions("surface.split")), 2, "its journal was collected")
 	w.ok(w.cli("audit", "w", "--verify"))
+	w.ok(w.cli(w.ssh("w", "box", "--detach")...))
 }
 
 // testdata/v1 is what the first release left of a local team that ended while detached.
