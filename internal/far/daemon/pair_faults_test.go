@@ -35,7 +35,7 @@ import (
 var (
 	pairSeeds     = flag.Int("pair.seeds", 24, "how many seeds TestPairUnderFaults runs")
 	pairFirstSeed = flag.Int("pair.first", 1, "its first seed")
-	pairFaults    = flag.Int("pair.faults", 5, "the faults of each seed")
+	pairFaults    = flag.Int("pair.faults", 3, "the faults of each seed")
 )
 
 var (

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -56,9 +57,10 @@ type pair struct {
 type proxyRun struct {
 	keyboard *os.File
 	signals  chan os.Signal
-	// ended is closed once err is set.
-	ended chan struct{}
-	err   error
+	// ended is closed once err and stderr are final.
+	ended  chan struct{}
+	err    error
+	stderr strings.Builder
 }
 
 func newPair(r *rig, settings config.Settings, sent func([]byte)) *pair {
@@ -85,7 +87,7 @@ func (p *pair) startProxy() {
 		terminal.Go(func() { answerProbes(master) })
 		_, run.err = near.Run(near.Options{
 			Folder: p.folder, Target: transport.Target{Kind: transport.SSH, Dest: "far.invalid"}, Connection: near.Through(p), Settings: p.settings,
-			Viewer: pick.Choice{Plain: true}, Stdin: tty, Stdout: tty, Stderr: io.Discard, Signals: run.signals, Debug: zerolog.Nop(),
+			Viewer: pick.Choice{Plain: true}, Stdin: tty, Stdout: tty, Stderr: &run.stderr, Signals: run.signals, Debug: zerolog.Nop(),
 		})
 		tty.Close()
 		terminal.Wait()
@@ -110,6 +112,7 @@ func answerProbes(master *os.File) {
 func (p *pair) stopProxy() {
 	syncutil.TrySend[os.Signal](p.proxy.signals, syscall.SIGTERM)
 	<-p.proxy.ended
+	assert.NotContains(p.t, p.proxy.stderr.String(), "quarantined")
 }
 
 // crashProxy leaves the daemon and the workspace's folder as a proxy does that is killed: what it does as it ends reaches neither.

@@ -35,8 +35,9 @@ type Feed struct {
 	last     uint64
 	policies []authz.Policy
 	policy   authz.Policy
-	// attached is when the link was, until the receipts from before that are removed.
+	// attached is when the link was. swept is set once the receipts from before that are due to be removed.
 	attached time.Time
+	swept    bool
 	// touched has the panes that this link's entries have granted or released.
 	touched map[relay.SurfaceID]bool
 }
@@ -227,10 +228,6 @@ func (f *Feed) syncAndAcknowledge(log *audit.Log, number uint64) {
 			return
 		}
 		f.answer(wire.Answer{Acknowledged: number})
-		f.gate.decider.forgetReceipts(number)
-		if number >= f.last && !f.attached.IsZero() { // The host has given up by now what a command that was cut off had asked of it.
-			f.gate.records.receipts.RemoveOlder(f.attached.Add(-wire.ResumeTimeout))
-			f.attached = time.Time{}
-		}
+		f.forgetReceiptsLater(number)
 	})
 }

@@ -17,7 +17,7 @@ const falseUserFlag = "the host says that the user asked for this, but no comman
 // That command records the request, so the entry only confirms it, unless the command was cut off before it heard.
 func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	request := relay.Decode(e.Line)
-	cover := d.records.receipts.Covers(e.Receipt, d.daemon, request.Method, e.Number)
+	cover := d.records.receipts.Covers(e.Receipt, d.daemon, request.Method, e.Number, wire.Heartbeat/2)
 	if e.Denial != nil || cover == receipt.None {
 		return false, nil
 	}
@@ -45,7 +45,23 @@ func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	return true, d.write(e, record)
 }
 
-// forgetReceipts removes those that no entry after an acknowledged one can need. Until then the host may send their entries again.
-func (d *decider) forgetReceipts(acknowledged uint64) {
-	maps.DeleteFunc(d.receipts, func(name string, _ bool) bool { return d.records.receipts.RemoveSpent(name, acknowledged) })
+// forgetReceiptsLater removes the receipts that no entry after an acknowledged one can need. The host sends their entries
+// again unless that acknowledgement has reached it, which it has if the link outlives both sides' limits of silence.
+func (f *Feed) forgetReceiptsLater(acknowledged uint64) {
+	g := f.gate
+	// Once all from before the link is acknowledged, the host has also given up what a command that was cut off had asked of it.
+	sweeps := acknowledged >= f.last && !f.swept
+	if !sweeps && len(g.decider.receipts) == 0 {
+		return
+	}
+	f.swept = f.swept || sweeps
+	g.records.later(2*wire.DeadAfter+wire.Heartbeat, func() {
+		if f.conn.Err() != nil {
+			return
+		}
+		maps.DeleteFunc(g.decider.receipts, func(name string, _ bool) bool { return g.records.receipts.RemoveSpent(name, acknowledged) })
+		if sweeps {
+			g.records.receipts.RemoveOlder(f.attached.Add(-wire.ResumeTimeout))
+		}
+	})
 }

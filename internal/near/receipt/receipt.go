@@ -20,7 +20,11 @@ import (
 	"tethermux/relay"
 )
 
-const wholeLine = "whole"
+const (
+	wholeLine = "whole"
+	// pollInterval paces the looks at a receipt whose command is about to hear of an entry.
+	pollInterval = time.Millisecond
+)
 
 // Book is the folder of one workspace's receipts.
 type Book struct{ dir string }
@@ -83,9 +87,9 @@ type Cover int
 const (
 	// None means that no command of the user's can have made the entry.
 	None Cover = iota
-	// Recorded means that the command has put its request on record, or still runs and is about to.
+	// Recorded means that the command has put its request on record.
 	Recorded
-	// Unrecorded means that the command may have made it, and was cut off before it heard.
+	// Unrecorded means that the command may have made it, and has not heard of it.
 	Unrecorded
 )
 
@@ -117,18 +121,22 @@ func (b Book) read(name string) (s stored, ok bool) {
 	return s, err == nil && len(s.scope) > 0
 }
 
-// Covers says whether the receipt of this name is good for an entry of a daemon's.
-func (b Book) Covers(name, daemon string, method relay.Method, entry uint64) Cover {
-	s, ok := b.read(name)
-	switch {
-	case !ok || s.scope[0] != daemon || !slices.Contains(s.scope[1:], string(method)):
-		return None
-	case s.held || slices.Contains(s.entries, entry):
-		return Recorded
-	case s.whole:
-		return None
+// Covers says whether the receipt of this name is good for an entry of a daemon's. An entry can overtake the word
+// that its command gets, and that word may never come, so Covers waits at most so long for a command that still runs.
+func (b Book) Covers(name, daemon string, method relay.Method, entry uint64, limit time.Duration) Cover {
+	for deadline := time.Now().Add(limit); ; time.Sleep(pollInterval) {
+		s, ok := b.read(name)
+		switch {
+		case !ok || s.scope[0] != daemon || !slices.Contains(s.scope[1:], string(method)):
+			return None
+		case slices.Contains(s.entries, entry):
+			return Recorded
+		case s.whole:
+			return None
+		case !s.held || time.Now().After(deadline):
+			return Unrecorded
+		}
 	}
-	return Unrecorded
 }
 
 // RemoveSpent removes a receipt whose command has ended, and has no entry after an acknowledged one. It reports whether the receipt is gone.
