@@ -16,7 +16,7 @@ import (
 )
 
 // releasedCommit is the last release, whose daemons may still be running on users' hosts.
-const releasedCommit = "97a9df2"
+const releasedCommit = "815160f"
 
 // These are taken before any test can change them, so that the toolchain finds its caches.
 var (
