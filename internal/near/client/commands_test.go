@@ -37,7 +37,7 @@ func lyingHost(t *testing.T, handlers ...link.Handler) Workspace {
 			return &settings
 		},
 		Connect: func(ctx context.Context) (Joined, error) {
-			return joinHost(ctx, pipeDialer(handlers), wire.Target{Name: "w", Daemon: "d"})
+			return joinHost(ctx, pipeDialer(handlers), wire.Target{Name: "w", Daemon: "d"}, func(*link.Conn) {})
 		},
 	}
 }
@@ -83,7 +83,7 @@ func TestAHostCannotAddToWhatTheUserAsked(t *testing.T) {
 		assert.Len(t, recorded(t, w), len(changes)/2, name)
 	}
 	w := lyingHost(t, joins, claims(wire.Read, relay.Split{}))
-	assert.ErrorIs(t, w.Read(t.Context(), wire.ReadRequest{Pane: "%1"}, io.Discard), link.ErrProtocol)
+	assert.ErrorIs(t, w.Read(t.Context(), wire.ReadRequest{Pane: "%1"}, io.Discard, io.Discard), link.ErrProtocol)
 	assert.Empty(t, recorded(t, w))
 }
 
@@ -141,7 +141,7 @@ func TestWhatIsReadStaysText(t *testing.T) {
 			return none, nil
 		}))
 		var out strings.Builder
-		require.NoError(t, w.Read(t.Context(), wire.ReadRequest{Pane: "lead", ANSI: ansi}, &out))
+		require.NoError(t, w.Read(t.Context(), wire.ReadRequest{Pane: "lead", ANSI: ansi}, &out, io.Discard))
 		assert.Equal(t, want, out.String())
 	}
 }

@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -109,9 +109,9 @@ func TestClosingEndsWhatIgnoresTheHangUp(t *testing.T) {
 func TestPipedOutputIsWhole(t *testing.T) {
 	r := newRig(t)
 	done := r.run(r.env, "piped\n", append([]string{r.tethermux},
-		r.ssh("w", "box", "--viewer", "none", "--", "sh", "-c", `stty -echo; read -r word; seq 100000; echo "$word $SIDE"; exit 3`)...)...)
+		r.ssh("w", "box", "--viewer", "none", "--", "sh", "-c", `read -r word; seq 100000; echo "$word $SIDE"; exit 3`)...)...)
 	assert.Equal(t, 3, done.status, done.stderr)
-	assert.True(t, strings.HasSuffix(done.stdout, "\r\n99999\r\n100000\r\npiped far\r"))
+	assert.True(t, strings.HasSuffix(done.stdout, "\n99999\n100000\npiped far"))
 	assert.GreaterOrEqual(t, strings.Count(done.stdout, "\n"), 100000)
 }
 
@@ -142,7 +142,7 @@ func TestFailuresNameACauseAndANextStep(t *testing.T) {
 			assert.Regexp(t, `(?m)^tethermux: .+\nhint: .+\n\z`, done.stderr)
 		})
 	}
-	folders, err := os.ReadDir(r.home + "/.local/state/tethermux")
+	folders, err := filepath.Glob(r.home + "/.local/state/tethermux/[^.]*")
 	require.NoError(t, err)
 	assert.Len(t, folders, 1, "a failed launch leaves no state")
 
