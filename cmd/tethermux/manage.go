@@ -223,6 +223,7 @@ type doctorCmd struct {
 	Viewer     string  `placeholder:"KIND" help:"Check this viewer."`
 	Config     string  `placeholder:"FILE" help:"Check this config file."`
 	HostBinary string  `placeholder:"FILE" help:"Send this build of tethermux-host to the host."`
+	Alert      bool    `help:"Send a test alert here and, with a host, through host_command."`
 	Host       anyHost `embed:""`
 }
 
@@ -236,6 +237,15 @@ func (cmd doctorCmd) Run(c *call) error {
 	}
 	target.HostBinary = cmd.HostBinary
 	options := doctor.Options{Target: target, Console: ttyConsole{}, ConfigFile: cmd.Config, Viewer: cmd.Viewer}
+	options.Alert = cmd.Alert
+	options.TerminalName = terminalName
+	options.Pass = func(sequence string) bool {
+		if !isTerminal(os.Stderr) {
+			return false
+		}
+		_, err := os.Stderr.WriteString(sequence)
+		return err == nil
+	}
 	healthy := doctor.Run(context.Background(), os.Stdout, options)
 	if !healthy {
 		c.status = 1

@@ -36,6 +36,7 @@ var rows = []struct {
 	{"team-bytes", teamBytes},
 	{"status", statusOfManyHosts},
 	{"board", changeOnTheBoard},
+	{"answer", answerToAPrompt},
 	{"send", sendToDetached},
 	{"trips", commandTrips},
 	{"drop", dropOfSmallFiles},

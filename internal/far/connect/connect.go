@@ -47,6 +47,7 @@ func Serve(unread int64) error {
 		wire.DeliverRules.Handle(deliverRules),
 		wire.Watch.Handle(watch),
 		wire.List.Handle(func(*link.Stream, link.Empty) ([]wire.Status, error) { return listWorkspaces() }),
+		wire.TryAlert.Handle(tryAlert),
 		wire.Probe.Handle(func(s *link.Stream, r wire.ProbeRequest) ([]wire.Check, error) {
 			return login.Checks(s.Context(), places.BinDir(), r.Term, r.Claude), nil
 		}),

@@ -21,6 +21,10 @@ type Options struct {
 	// ConfigFile and Viewer are the flags --config and --viewer, or empty.
 	ConfigFile string
 	Viewer     string
+	// Alert sends a test alert by each route. TerminalName and Pass are then as in notify.Options.
+	Alert        bool
+	TerminalName func() string
+	Pass         func(sequence string) bool
 }
 
 // Run writes one line for each check, and reports whether none failed. A warning is no failure.
@@ -29,6 +33,9 @@ func Run(ctx context.Context, w io.Writer, o Options) bool {
 	r := report{w: w}
 	r.heading("this machine")
 	r.add(nearChecks(ctx, o)...)
+	if o.Alert {
+		r.add(sendAlert(ctx, o))
+	}
 	if o.Target.Kind != "" {
 		r.heading("host " + o.Target.Host())
 		checkHost(ctx, &r, o)

@@ -9,6 +9,7 @@ import (
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/link"
@@ -43,6 +44,9 @@ func checkHost(ctx context.Context, r *report, o Options) {
 		return
 	}
 	r.add(checks...)
+	if o.Alert {
+		r.add(sendHostAlert(ctx, conn, alert.Rules{HostCommand: settings.Notify.HostCommand, Host: o.Target.Host()}))
+	}
 }
 
 func checkRoute(route transport.Route) wire.Check {

@@ -1,13 +1,10 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os/exec"
 	"slices"
 	"sync"
-	"time"
 
 	"tethermux/internal/near/config"
 	"tethermux/internal/shared/alert"
@@ -79,24 +76,11 @@ func (a *Alerter) Give(ctx context.Context, next alert.Alert) {
 	settings := a.options.Settings()
 	event := next.Event(a.options.Workspace, a.options.Host, settings.Redactor)
 	if argv := settings.Command; len(argv) > 0 {
-		err := runCommand(ctx, argv, event)
+		err := alert.Run(ctx, argv, nil, event)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		a.options.Warn(err)
+		a.options.Warn(fmt.Errorf("[notify] command %w", err))
 	}
 	a.options.Terminal(event)
-}
-
-// runCommand gives the event on standard input only, so that no far text is ever an argument.
-func runCommand(ctx context.Context, argv []string, event alert.Event) error {
-	ctx, cancel := context.WithTimeout(ctx, alert.CommandTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdin = bytes.NewReader(event.JSON())
-	cmd.WaitDelay = time.Second
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("[notify] command %s failed: %w", argv[0], err)
-	}
-	return nil
 }

@@ -62,6 +62,7 @@ var methods = []method{
 	methodOf(OpenURL),
 	methodOf(Pipe),
 	methodOf(Probe),
+	methodOf(TryAlert),
 	methodOf(Read),
 	methodOf(RunTmux),
 	methodOf(Send),

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/link"
 	"tethermux/relay"
 )
@@ -57,6 +58,8 @@ var (
 	Collect = link.Method[Collection, Remains]{Name: "collect", Limit: maxValue}
 	List    = link.Method[link.Empty, []Status]{Name: "list", Limit: maxValue}
 	Probe   = link.Method[ProbeRequest, []Check]{Name: "probe", Limit: maxValue}
+	// TryAlert gives the rules' HostCommand a test alert, and replies when that has ended.
+	TryAlert = link.Method[alert.Rules, link.Empty]{Name: "try-alert"}
 )
 
 // A daemon and a proxy serve these, and the link process passes the last two on by name.

@@ -96,3 +96,14 @@ func TestAProgramsOwnNotificationDoesNotRepeatAnAlert(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorSendsATestAlertByEachRoute(t *testing.T) {
+	r := newRig(t)
+	r.configure(fmt.Sprintf(`[notify]
+		command = ['sh', '-c', 'cat > %[1]s/near']
+		host_command = ['sh', '-c', 'printf %%s "$TETHERMUX_ALERT" > %[1]s/far; exit 3']`, r.far.Home))
+	done := r.cli("doctor", "-F", r.far.Config, "box", "--alert")
+	assert.Regexp(t, `(?s)ok +alert +a test alert went to sh.*FAIL +alert .*exit status 3`, done.stdout)
+	assert.Contains(t, r.farFile("near"), `"text":"doctor: lead is done: this is a test"`)
+	assert.Equal(t, "doctor: lead is done: this is a test", r.farFile("far"))
+}
