@@ -74,19 +74,24 @@ func commandTrips(r *rig) (figures []figure) {
 }
 
 func dropOfSmallFiles(r *rig) []figure {
-	const count = 50
-	var paths []string
-	for n := range count {
-		paths = append(paths, filepath.Join(r.dir, fmt.Sprint("shot", n, ".png")))
-		require.NoError(r, os.WriteFile(paths[n], append([]byte("\x89PNG\r\n\x1a\n"), randomText(plain, 12)...), 0o600))
+	// Each round has names of its own, since a repaint shows the earlier ones again.
+	images := func() (paths []string) {
+		for range 50 {
+			path := r.path("shot") + ".png"
+			require.NoError(r, os.WriteFile(path, append([]byte("\x89PNG\r\n\x1a\n"), randomText(plain, 12)...), 0o600))
+			paths = append(paths, path)
+		}
+		return paths
 	}
+	require.NoError(r, os.WriteFile(r.config, []byte(noPrediction+"[policy]\nuploads = 'images'\n"), 0o600))
 	t := r.session(ours, shaped).open(echoer)
 	r.sshd.WAN.Delay(longTrip)
 	took := inTurn(3, func() time.Duration {
-		took := t.press("\x1b[200~"+strings.Join(paths, " ")+"\x1b[201~", fmt.Sprint("shot", count-1, ".png"))
+		paths := images()
+		took := t.press("\x1b[200~"+strings.Join(paths, " ")+"\x1b[201~", filepath.Base(paths[len(paths)-1]))
 		require.NotContains(r, string(t.shown), paths[0], "the files were not uploaded")
 		return took
-	}, r.whole(slices.Concat([]string{"sh", "-c", `tar -cf - "$@" 2>/dev/null | ssh -F "$0" wan "tar -xf - -C \$HOME"`, r.sshd.Config}, paths)...))
+	}, r.whole(slices.Concat([]string{"sh", "-c", `tar -cf - "$@" 2>/dev/null | ssh -F "$0" wan 'tar -xf -'`, r.sshd.Config}, images())...))
 	return []figure{tripsFigure("A drop of 50 files of 1 kB, until their paths show", took[0], "tar over ssh "+short(took[1]), 4, 2)}
 }
 

@@ -232,9 +232,12 @@ func (d *Desk) refuse(dropped drop, denial *relay.Error) {
 }
 
 func (d *Desk) refuseAloud(dropped drop, denial *relay.Error) {
-	text := fmt.Sprintf("%s was not uploaded", dropped.files)
+	text, pasted := fmt.Sprintf("%s was not uploaded", dropped.files), ", so its path was pasted as text"
+	if len(dropped.files) > 1 {
+		text, pasted = fmt.Sprintf("%s were not uploaded", dropped.files), ", so their paths were pasted as text"
+	}
 	if dropped.paste.Text != "" {
-		text += ", so its path was pasted as text"
+		text += pasted
 	}
 	dropped.pane.Flash(text + ": " + denial.Message)
 	d.refuse(dropped, denial)
