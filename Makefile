@@ -8,9 +8,11 @@ CLAUDE_VERSION ?= 2.1.358
 FUZZTIME       ?= 20s
 VERSION        ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.1.0-dev)
 COMMIT         ?= $(or $(shell git rev-parse --short=12 HEAD 2>/dev/null),unknown)
+COMMIT_TIME    ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
+SELF     = tethermux/internal/near/self
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags embedhost \
-	-ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+	-ldflags '-s -w -X $(SELF).version=$(VERSION) -X $(SELF).commit=$(COMMIT) -X $(SELF).commitTime=$(COMMIT_TIME)'
 
 .PHONY: build hosts demo test test-viewers test-claude lint fuzz soak bench install uninstall dist clean help
 

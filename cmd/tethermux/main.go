@@ -7,23 +7,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
 	farcli "tethermux/internal/far/cli"
 	"tethermux/internal/near/manual"
+	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
 )
 
 const statusUsage = 2
-
-// The Makefile sets these.
-var version, commit string
 
 const description = `Run an agent team on a remote host, with each teammate in a pane of your own terminal.
 
@@ -121,7 +117,7 @@ func run(args []string) int {
 
 func newParser() *kong.Kong {
 	return kong.Must(&cli{}, kong.Name("tethermux"), kong.Description(description),
-		kong.Vars{"version": "tethermux " + describeVersion()},
+		kong.Vars{"version": "tethermux " + self.Release().String()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 }
 
@@ -132,25 +128,9 @@ func report(err error) {
 	}
 }
 
-// describeVersion uses the build info if the Makefile set no version, as after `go install`.
-func describeVersion() string {
-	number := version
-	revision := commit
-	if info, ok := debug.ReadBuildInfo(); ok && number == "" {
-		number = strings.TrimPrefix(info.Main.Version, "v")
-		revision = "unknown"
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				revision = setting.Value[:min(len(setting.Value), 12)]
-			}
-		}
-	}
-	return fmt.Sprintf("%s (commit %s)", number, revision)
-}
-
 type manCmd struct{}
 
 func (manCmd) Run(ctx *kong.Context) error {
-	_, err := fmt.Print(manual.Page(ctx.Model, describeVersion()))
+	_, err := fmt.Print(manual.Page(ctx.Model, self.Release().String()))
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/near/config"
+	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
@@ -201,7 +202,7 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 		}
 		defer file.Close()
 		o.DebugLog = file
-		o.Debug = zerolog.New(io.Discard).With().Timestamp().Str("version", describeVersion()).Logger()
+		o.Debug = zerolog.New(io.Discard).With().Timestamp().Str("version", self.Release().String()).Logger()
 	}
 	// A key passes through several goroutines, and waking a thread for each costs more than their work.
 	runtime.GOMAXPROCS(1)

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/far/journal"
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/redact"
@@ -23,6 +24,7 @@ type Admitter struct {
 	// identity is the part of every welcome that does not change.
 	identity wire.Welcome
 	journal  *journal.Journal
+	store    *saved.Store
 	// heldChanged is called under the lock when a pane has been granted or given back.
 	heldChanged func()
 	prompts     Prompts
@@ -47,6 +49,8 @@ type Admitter struct {
 	asks []*ask
 	// nextID is above every id that a proxy may have given a pane without the verdict arriving.
 	nextID relay.SurfaceID
+	// unsaved is set while a change to the ledger or to panes waits for the next entry, or for saveLocked.
+	unsaved bool
 }
 
 // Options do not change.
@@ -56,6 +60,8 @@ type Options struct {
 	Rules    wire.Rules
 	// JournalPaths are the places for the journal's file, best first.
 	JournalPaths []string
+	// Store keeps the ledger and the journal for the next daemon.
+	Store *saved.Store
 	// HeldChanged is told that a pane has been granted or given back. It must not block.
 	HeldChanged func()
 	// Prompts may be nil if no pane can show one.
@@ -74,6 +80,8 @@ func New(o Options) *Admitter {
 	a.changed.L = &a.mu
 	a.journal = journal.New(o.JournalPaths, a.journalHeader)
 	a.journal.Panicked = o.Panicked
+	a.store, a.journal.Store = o.Store, o.Store
+	a.unsaved = true
 	a.journal.SetPolicy(o.Rules.PolicyID)
 	a.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return a
@@ -158,7 +166,7 @@ func (a *Admitter) decideLocked(e wire.Entry, call authz.Call) (shimapi.Grant, e
 func (a *Admitter) denyLocked(e wire.Entry, denial *relay.Error) *relay.Error {
 	e.What = wire.Decided
 	e.Denial = denial
-	a.journal.Append(e)
+	a.appendLocked(e)
 	return denial
 }
 
@@ -167,7 +175,9 @@ func (a *Admitter) allowLocked(e wire.Entry, plan planner.Plan) shimapi.Grant {
 		plan.Surface = e.Next
 	}
 	e.What = wire.Decided
-	return a.grantLocked(e, plan, a.journal.Append(e))
+	grant := a.grantLocked(e, plan, a.nextNumberLocked())
+	a.appendLocked(e)
+	return grant
 }
 
 // RefuseOversized records a faulty request that is too large to relay, and returns its fault.

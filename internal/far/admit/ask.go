@@ -59,7 +59,7 @@ func (a *Admitter) submit(q *ask, gated bool) {
 		return
 	}
 	q.entry.What = wire.Asked
-	q.entry.Number = a.journal.Append(q.entry)
+	q.entry.Number = a.appendLocked(q.entry)
 	a.asks = append(a.asks, q)
 }
 
@@ -93,6 +93,7 @@ func (a *Admitter) await(q *ask) {
 			a.settleLocked(q, shimapi.Grant{}, a.denyLocked(a.withdrawLocked(q), denial))
 		case a.feed.conn.Silence() >= wire.SilentAfter:
 			a.feed.conn.Fail(link.ErrSilent)
+			timer.Reset(verdictGrace) // The same proxy's next link may take the request over.
 		default:
 			timer.Reset(wire.SilentAfter - a.feed.conn.Silence())
 		}
@@ -105,6 +106,7 @@ func (a *Admitter) withdrawLocked(q *ask) wire.Entry {
 	a.journal.Replace(q.entry.Withdraw())
 	if ledger.Opens(q.entry.Method) {
 		a.nextID = max(a.nextID, q.entry.Next+1)
+		a.unsaved = true
 	}
 	e := q.entry
 	e.Supersedes = e.Number

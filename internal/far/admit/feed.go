@@ -124,6 +124,7 @@ func (f *Feed) take(answer wire.Answer) {
 	if a.feed != f {
 		return
 	}
+	defer a.saveLocked()
 	if answer.Verdict != nil {
 		a.takeVerdictLocked(*answer.Verdict)
 	}
@@ -133,6 +134,7 @@ func (f *Feed) take(answer wire.Answer) {
 	for _, id := range answer.Quarantine {
 		if p := a.panes[id]; p != nil {
 			p.quarantined = true
+			a.unsaved = true
 		}
 	}
 	if answer.Acknowledged > 0 {

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
 	"tethermux/relay"
@@ -21,8 +23,8 @@ type grantedPane struct {
 	quarantined bool
 	// opened is set once the request that made it has succeeded, with or without a process.
 	opened bool
-	// starting has the runs whose grants are not done yet.
-	starting map[relay.Run]bool
+	// starting has the runs whose grants are not done yet, each with the entry for its success.
+	starting map[relay.Run]wire.Entry
 }
 
 // grantLocked enters a plan. If the daemon made it, decided is the number of the entry that says so.
@@ -36,34 +38,41 @@ func (a *Admitter) grantLocked(e wire.Entry, plan planner.Plan, decided uint64) 
 	}
 	starts := plan.Step == planner.Open || plan.Step == planner.Replace
 	p := cmp.Or(a.panes[plan.Surface], &grantedPane{})
+	result := wire.Entry{What: wire.Started, RequestID: e.RequestID, Method: e.Method, Caller: e.Caller, Surface: plan.Surface}
+	starting := relay.Run(0)
 	if starts {
 		if p.starting == nil {
-			p.starting = map[relay.Run]bool{}
+			p.starting = map[relay.Run]wire.Entry{}
 		}
-		p.starting[plan.Run] = true
+		starting = plan.Run
+		p.starting[starting] = result
+		a.unsaved = true
 		a.heldChanged()
 	}
-	result := wire.Entry{What: wire.Started, RequestID: e.RequestID, Method: e.Method, Caller: e.Caller, Surface: plan.Surface}
 	done := func(err error) {
-		if err != nil {
-			result.What = wire.Failed
-			result.Detail = err.Error()
-		} else if !starts {
-			return
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		number := a.journal.Append(result)
-		p.opened = p.opened || err == nil
-		if starts {
-			delete(p.starting, plan.Run)
-		}
-		a.changed.Broadcast()
-		if err != nil && plan.Step == planner.Open {
-			a.retireLocked(plan.Surface, number)
+		if err != nil || starts {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.finishLocked(p, result, starting, err)
 		}
 	}
 	return shimapi.Grant{Surface: plan.Surface, Run: plan.Run, RequestID: e.RequestID, Done: done}
+}
+
+// finishLocked records the outcome of a grant. run is the one that it was to start, or 0.
+func (a *Admitter) finishLocked(p *grantedPane, result wire.Entry, run relay.Run, err error) {
+	if err != nil {
+		result.What = wire.Failed
+		result.Detail = err.Error()
+	}
+	p.opened = p.opened || err == nil
+	delete(p.starting, run)
+	a.unsaved = true
+	if err != nil && ledger.Opens(result.Method) {
+		a.retireLocked(result.Surface, a.nextNumberLocked())
+	}
+	a.appendLocked(result)
+	a.changed.Broadcast()
 }
 
 // Outcome returns an entry for something that no request asked for.
@@ -75,17 +84,24 @@ func Outcome(what wire.What, id relay.SurfaceID, status *int) wire.Entry {
 func (a *Admitter) Record(e wire.Entry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.journal.Append(e)
+	a.appendLocked(e)
+}
+
+// RecordWith is Record for entries that are saved in one step with the state that they came from.
+func (a *Admitter) RecordWith(state saved.Change, entries []wire.Entry) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.journal.AppendAll(entries, state)
 }
 
 // PaneExited records an exit, after the start of the same run.
 func (a *Admitter) PaneExited(id relay.SurfaceID, run relay.Run, status int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for p := a.panes[id]; p != nil && p.starting[run]; {
+	for p := a.panes[id]; p != nil && p.starting[run].What != ""; {
 		a.changed.Wait()
 	}
-	a.journal.Append(Outcome(wire.Exited, id, &status))
+	a.appendLocked(Outcome(wire.Exited, id, &status))
 }
 
 // PaneClosed records the end of a pane. One that failed to open ends with its request's failure.
@@ -93,8 +109,13 @@ func (a *Admitter) PaneClosed(id relay.SurfaceID, ran bool, status int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if p := a.panes[id]; ran || p != nil && p.opened {
-		a.retireLocked(id, a.journal.Append(Outcome(wire.Closed, id, &status)))
+		a.closeLocked(id, status)
 	}
+}
+
+func (a *Admitter) closeLocked(id relay.SurfaceID, status int) {
+	a.retireLocked(id, a.nextNumberLocked())
+	a.appendLocked(Outcome(wire.Closed, id, &status))
 }
 
 // Killed records the user's order to end a pane that is held, or with NoSurface all.
@@ -102,7 +123,7 @@ func (a *Admitter) Killed(id relay.SurfaceID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if id == relay.NoSurface || a.ledger.Holds(id) {
-		a.journal.Append(Outcome(wire.Killed, id, nil))
+		a.appendLocked(Outcome(wire.Killed, id, nil))
 	}
 }
 
@@ -113,6 +134,7 @@ func (a *Admitter) retireLocked(id relay.SurfaceID, number uint64) {
 		p.retired = number
 		a.ledger.Release(id)
 		a.retiring = append(a.retiring, id)
+		a.unsaved = true
 		a.heldChanged()
 	}
 }
@@ -123,6 +145,7 @@ func (a *Admitter) acknowledgeLocked(number uint64) {
 	for len(a.retiring) > 0 && a.panes[a.retiring[0]].retired <= a.acknowledged {
 		delete(a.panes, a.retiring[0])
 		a.retiring = a.retiring[1:]
+		a.unsaved = true
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -88,34 +89,71 @@ func dialDaemon(path string) (*socket, error) {
 }
 
 // exchange makes one call to the daemon at path, acts as its standard streams, and returns the exit code.
+// If the daemon is replaced meanwhile and says so, the call goes on with the next.
 func exchange(path string, method link.Method[wire.Invocation, wire.ExitCode], invocation wire.Invocation) int {
-	daemon, err := dialDaemon(path)
-	switch {
-	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
-		return printAndReturn(os.Stderr, 1, "no server running on "+path+"\n")
-	case err != nil:
-		return printAndReturn(os.Stderr, 1, "error connecting to "+path+" ("+err.Error()+")\n")
+	streams := &streams{}
+	for {
+		daemon, err := dialDaemon(path)
+		switch {
+		case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
+			return streams.fail("no server running on " + path)
+		case err != nil:
+			return streams.fail("error connecting to " + path + " (" + err.Error() + ")")
+		}
+		code, err := streams.serve(link.New(daemon, link.Options{}), method, invocation)
+		switch {
+		case errors.Is(err, link.ErrProtocol):
+			streams.restore()
+			return streams.fail(becomeDaemonsProgram(path))
+		case errors.Is(err, link.Lost):
+			return streams.fail("server exited unexpectedly")
+		case err != nil:
+			return streams.fail(err.Error())
+		case code != wire.Again:
+			streams.restore()
+			return int(code)
+		}
+		streams.stdin.sending.Wait()
+		_ = syscall.Close(daemon.fd)
+		_ = os.Setenv(wire.ResumesVariable, strconv.Itoa(os.Getpid())) // Both are valid.
+		invocation.Env = os.Environ()
 	}
-	conn := link.New(daemon, link.Options{})
-	call := method.Start(conn, invocation, link.Window)
-	streams := &streams{call: call.Stream}
-	call.Push(streams.take)
-	conn.ServeUntil(call.Context())
-	streams.restore()
-	code, err := call.Wait()
-	switch {
-	case errors.Is(err, link.Lost):
-		return printAndReturn(os.Stderr, 1, "server exited unexpectedly\n")
-	case err != nil:
-		return printAndReturn(os.Stderr, 1, err.Error()+"\n")
+}
+
+// becomeDaemonsProgram runs this command again in the program of a daemon that speaks another protocol. It returns why it could not.
+func becomeDaemonsProgram(path string) string {
+	daemon, err := dial(path)
+	var answer keeper.Greeting
+	if err == nil {
+		answer, err = keeper.Greeting{Protocol: wire.Version}.Ask(daemon)
 	}
-	return int(code)
+	switch {
+	case err != nil || answer.Protocol == wire.Version:
+		return "server exited unexpectedly"
+	case answer.Protocol == 0:
+		return "the workspace's daemon keeps failing, so tmux cannot be used until its user attaches again"
+	}
+	return "can't run " + answer.Program + ": " + syscall.Exec(answer.Program, os.Args, os.Environ()).Error()
 }
 
 // streams joins this process's standard streams to a call.
 type streams struct {
 	call       *link.Stream
+	stdin      stdin
 	savedModes *term.State
+}
+
+func (s *streams) serve(conn *link.Conn, method link.Method[wire.Invocation, wire.ExitCode], invocation wire.Invocation) (wire.ExitCode, error) {
+	call := method.Start(conn, invocation, link.Window)
+	s.call = call.Stream
+	call.Push(s.take)
+	conn.ServeUntil(call.Context())
+	return call.Wait()
+}
+
+func (s *streams) fail(message string) int {
+	s.restore()
+	return printAndReturn(os.Stderr, 1, message+"\n")
 }
 
 func (s *streams) take(m link.Message) error {
@@ -127,12 +165,14 @@ func (s *streams) take(m link.Message) error {
 	event, err := link.Decode[wire.CallEvent](m.Payload)
 	switch {
 	case event.WantStdin:
-		go s.sendStdin()
+		s.stdin.sendTo(s.call)
+	case event.EndStdin:
+		s.stdin.stop()
 	case event.Raw != nil:
 		s.restore()
 		if *event.Raw {
 			s.savedModes, _ = term.MakeRaw(0)
-			go s.sendSizes()
+			go sendSizes(s.call)
 		}
 	default:
 		_, _ = os.Stderr.Write(event.Stderr)
@@ -147,16 +187,11 @@ func (s *streams) restore() {
 	}
 }
 
-func (s *streams) sendStdin() {
-	_, _ = io.Copy(s.call, os.Stdin) // Input that cannot be read ends there.
-	_ = s.call.CloseWrite()
-}
-
-func (s *streams) sendSizes() {
+func sendSizes(call *link.Stream) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	for range resized {
-		link.Post(s.call, terminalSize())
+		link.Post(call, terminalSize())
 	}
 }
 

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -57,12 +58,19 @@ func (p *process) join(s *link.Stream, target wire.Target) (link.Empty, error) {
 		if err != nil {
 			return err
 		}
-		return p.handOver(conn, offer)
+		err = p.handOver(conn, offer)
+		if errors.Is(err, wire.Ending) {
+			err = cmp.Or(afterLoss(target.Name), err)
+		}
+		return err
 	})
 }
 
 func (p *process) attach(s *link.Stream, hello wire.Hello) (wire.Exit, error) {
 	offer := Offer{Call: s.Surrender(wire.CloseTimeout), Hello: &hello}
+	if err := upgrade(&offer); err != nil {
+		return wire.Exit{}, err
+	}
 	if hello.Launch != nil {
 		if err := prepareLaunch(&offer); err != nil {
 			return wire.Exit{}, err

@@ -78,7 +78,7 @@ func askStatus(id places.Identity) (status wire.Status, runs bool) {
 	if err == nil {
 		status, err = ask(conn, name, wire.SilentAfter, wire.Describe, link.Empty{})
 	}
-	if errors.Is(err, wire.Unreachable) {
+	if err != nil && id.Name != "" && !errors.Is(err, wire.Gone) || errors.Is(err, wire.Unreachable) {
 		return wire.Status{Name: name, Daemon: id.Daemon, NotAnswering: true}, true
 	}
 	return status, err == nil

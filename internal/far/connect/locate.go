@@ -124,18 +124,23 @@ func takeLoss(name string, forget bool) string {
 	return loss
 }
 
-// ask makes one call to a daemon, and closes the connection.
-func ask[Request, Reply any](conn *net.UnixConn, name string, timeout time.Duration, method link.Method[Request, Reply], request Request) (Reply, error) {
-	daemon := link.Dial(conn, link.Options{})
-	defer daemon.Close(0)
+// ask makes one call to a daemon, and closes the connection. If the daemon is replaced meanwhile, it asks the next.
+func ask[Request, Reply any](conn *net.UnixConn, name string, timeout time.Duration, method link.Method[Request, Reply], request Request) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	reply, err := method.Call(ctx, daemon, request)
-	switch {
-	case errors.Is(err, link.Lost): // It has just ended.
-		err = notRunning(name)
-	case errors.Is(err, link.Cancelled):
-		err = notAnswering(name)
+	for err == nil {
+		daemon := link.Dial(conn, link.Options{})
+		reply, err = method.Call(ctx, daemon, request)
+		daemon.Close(0)
+		switch {
+		case errors.Is(err, link.Cancelled):
+			return reply, notAnswering(name)
+		case !errors.Is(err, link.Lost):
+			return reply, err
+		}
+		if err = afterLoss(name); err == nil {
+			conn, err = dialDaemon(name)
+		}
 	}
 	return reply, err
 }

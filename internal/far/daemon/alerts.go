@@ -27,6 +27,8 @@ type alerts struct {
 	queue  *alert.Queue
 	uplink *uplink
 	onHost func(rules alert.Rules, a alert.Alert)
+	// given follows each alert, so that the next daemon does not give it again.
+	given func()
 
 	mu sync.Mutex
 	// rules are for the host. They may be those of another machine than the attached one, which wants the states in nearOn.
@@ -36,6 +38,8 @@ type alerts struct {
 	missed []alert.Alert
 	// followUps has a timer for each prompt that only the proxy has been given.
 	followUps map[relay.SurfaceID]*time.Timer
+	// toFollow are the panes for which the daemon before had such a timer.
+	toFollow []relay.SurfaceID
 }
 
 func (a *alerts) configure(rules alert.Rules, nearOn []agentstate.State) {
@@ -49,8 +53,12 @@ func (a *alerts) changed(c agents.Change) {
 	a.mu.Lock()
 	on := slices.Concat(a.rules.On, a.nearOn)
 	a.mu.Unlock()
+	a.queue.Observe(alertOf(c), on)
+}
+
+func alertOf(c agents.Change) alert.Alert {
 	clip(&c.Name)
-	a.queue.Observe(alert.Alert{Pane: c.Pane, Name: c.Name, Status: c.Status, AttendedUntil: c.AttendedUntil, HostProgram: hostProgram()}, on)
+	return alert.Alert{Pane: c.Pane, Name: c.Name, Status: c.Status, AttendedUntil: c.AttendedUntil, HostProgram: hostProgram()}
 }
 
 func hostProgram() string { return filepath.Join(places.BinDir(), "tethermux-host") }
@@ -79,6 +87,7 @@ func (a *alerts) run(ctx context.Context) {
 		default:
 			a.giveOnHost(next)
 		}
+		a.given()
 	}
 }
 
@@ -149,6 +158,7 @@ func (d *Daemon) agentChanged(c agents.Change) {
 		d.admitter.Record(e)
 	}
 	d.updates.paneChanged(c.Pane)
+	d.saveRecentSoon()
 }
 
 // runHostCommand gives an alert to the user's notifier, on its standard input.

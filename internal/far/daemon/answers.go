@@ -17,6 +17,7 @@ import (
 
 // answer serves `tethermux answer`. It goes on record as text that the user has typed into the dialog's pane.
 func (c commands) answer(s *link.Stream, r wire.AnswerRequest) (none link.Empty, err error) {
+	defer c.daemon.typing.begin()()
 	d := c.daemon
 	d.calls.add(s)
 	shownIn, err := d.panes.Agents.ShownIn(r.Prompt)

@@ -135,6 +135,7 @@ func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) 
 		}
 	}
 	d.log.setDebug(hello.Debug)
+	d.memory.change(func(s *settings) { s.Proxy, s.Debug = hello.Proxy, hello.Debug })
 	d.log.debugf("attached a link of proxy %s", hello.Proxy)
 	_, keptAlerts := d.configure(hello.Rules)
 	if keptAlerts {

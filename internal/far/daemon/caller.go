@@ -35,6 +35,12 @@ func (c *caller) wantStdin() {
 	})
 }
 
+// endInput has the caller keep the rest of its stdin for the next daemon.
+func (c *caller) endInput() {
+	c.wantStdin()
+	link.Post(c.stream, wire.CallEvent{EndStdin: true})
+}
+
 // listen returns when the call ends.
 func (c *caller) listen() {
 	for m, err := c.stream.Next(); err == nil; m, err = c.stream.Next() {

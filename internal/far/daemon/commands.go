@@ -127,6 +127,7 @@ func (c commands) send(s *link.Stream, r wire.SendRequest) (wire.Progress, error
 // typeText returns the first change of state that can come of the text.
 func (c commands) typeText(s *link.Stream, id relay.SurfaceID, r wire.SendRequest) (from uint64, err error) {
 	d := c.daemon
+	defer d.typing.begin()()
 	agent := d.panes.Agents.Get(id)
 	if agent == nil {
 		return 0, agents.ErrEnded

@@ -15,7 +15,7 @@ import (
 // It never blocks.
 func (d *Daemon) paneActed(id relay.SurfaceID) {
 	d.updates.titleChanged(id)
-	d.deeds.of(d).Poke(id)
+	d.deeds.Poke(id)
 	d.lead.update(func(l *leadState) {
 		if id == l.pane && l.purpose.Kind == launch.KindClaude && !d.pipes.Open() && !l.noteDue {
 			l.noteDue = true

@@ -5,12 +5,12 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/pane"
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/far/transcript"
 	"tethermux/internal/far/upload"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
@@ -24,9 +24,8 @@ import (
 // Daemon is one workspace. It joins the parts, which do not change once it runs. Locks are taken in
 // this order: attaching, the journal's disk, the shim's, the admitter's, a terminal's, any other.
 type Daemon struct {
-	id, name, socket string
-	workspace        relay.WorkspaceID
-	started          time.Time
+	origin
+	memory *memory
 
 	tmux     *shim.Server
 	spawner  *proc.Spawner
@@ -38,7 +37,7 @@ type Daemon struct {
 	updates  *updates
 	alerts   *alerts
 	prompts  prompts
-	deeds    deeds
+	deeds    *transcript.Watcher
 	closed   closedPanes
 	redactor atomic.Pointer[redact.Redactor]
 	// startReading lets the lead's output be read, once its first view is attached or none can come.
@@ -49,7 +48,12 @@ type Daemon struct {
 
 	lastScreens lastScreens
 	lead        leadTracker
-	calls       callCount
+	// calls are all that want an answer. callers are the programs of the host among them, and typing those that type for the user.
+	calls, callers, typing callCount
+	// life ends when the last pane has, and jobs are those that an earlier daemon started.
+	life    context.Context
+	endLife context.CancelFunc
+	jobs    sync.WaitGroup
 
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
@@ -57,6 +61,8 @@ type Daemon struct {
 	// attaching lets one link at a time be attached, and guards ending.
 	attaching sync.Mutex
 	ending    bool
+	// upgrading lets one offer of another program at a time be dealt with.
+	upgrading sync.Mutex
 	// restarting lets one lead at a time be started again.
 	restarting sync.Mutex
 	// viewing orders the calls that tell the shim of viewers coming and going.
@@ -83,6 +89,7 @@ func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 		d.alerts.queue.Forget(last.ID)
 		d.prompts.forget(last.ID)
 		d.closed.add(last)
+		d.saveRecentSoon()
 		d.updates.paneClosed(last)
 	}
 	d.admitter.PaneClosed(last.ID, ran, last.Status)
@@ -110,23 +117,25 @@ func (d *Daemon) serveKill(_ *link.Stream, order wire.KillRequest) (wire.KillRes
 
 // runUntilEmpty blocks until no process is left, and then hands the last entries over.
 func (d *Daemon) runUntilEmpty() {
-	alerting, stopAlerts := context.WithCancel(context.Background())
 	var alerter sync.WaitGroup
-	alerter.Go(func() { d.alerts.run(alerting) })
-	alerter.Go(func() { d.deeds.follow(alerting, d) })
+	alerter.Go(func() { d.alerts.run(d.life) })
+	alerter.Go(func() { deedsHost{d}.follow(d.life) })
 	d.panes.Wait()
-	stopAlerts()
+	d.endLife()
 	d.attaching.Lock()
 	d.ending = true
 	d.attaching.Unlock()
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
-	d.calls.awaitNone(wire.CloseTimeout)
+	lastCalls, cancel := context.WithTimeout(context.Background(), wire.CloseTimeout)
+	defer cancel()
+	d.calls.awaitNone(lastCalls)
 	status := d.lead.get().status
 	d.tmux.Close()
 	alerter.Wait()
+	d.jobs.Wait()
 	d.spawner.WaitEnded()
-	d.deeds.of(d).Finish()
+	d.deeds.Finish()
 
 	d.admitter.Record(admit.Outcome(wire.Ended, relay.NoSurface, &status))
 	screens := d.lastScreens.all(d.redactor.Load())
@@ -150,20 +159,22 @@ type callCount struct {
 }
 
 // add counts a call until its answer has left.
-func (c *callCount) add(s *link.Stream) {
+func (c *callCount) add(s *link.Stream) { context.AfterFunc(s.Context(), c.begin()) }
+
+// begin counts something until end is first called.
+func (c *callCount) begin() (end func()) {
 	c.running.Add(1)
-	context.AfterFunc(s.Context(), func() {
+	return sync.OnceFunc(func() {
 		c.running.Add(-1)
 		c.changed.Notify()
 	})
 }
 
-func (c *callCount) awaitNone(limit time.Duration) {
-	expired := time.After(limit)
+func (c *callCount) awaitNone(ctx context.Context) {
 	for changed := c.changed.Next(); c.running.Load() > 0; changed = c.changed.Next() {
 		select {
 		case <-changed:
-		case <-expired:
+		case <-ctx.Done():
 			return
 		}
 	}

@@ -2,35 +2,27 @@ package daemon
 
 import (
 	"context"
-	"sync"
 
 	"tethermux/internal/far/admit"
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/transcript"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
-	"tethermux/relay"
 )
 
 // deedsHost is what the daemon does for the watcher of transcripts.
 type deedsHost struct{ daemon *Daemon }
 
-// deeds has the daemon's watcher, which is made at first use.
-type deeds struct {
-	once    sync.Once
-	watcher *transcript.Watcher
-}
-
-func (s *deeds) of(d *Daemon) *transcript.Watcher {
-	s.once.Do(func() { s.watcher = transcript.New(deedsHost{d}) })
-	return s.watcher
-}
-
 // follow records what the agents do until ctx ends.
-func (s *deeds) follow(ctx context.Context, d *Daemon) {
+func (h deedsHost) follow(ctx context.Context) {
+	d := h.daemon
 	defer d.log.recoverFrom("stopped recording the agents' tool calls")
-	s.of(d).Poke(relay.Lead)
-	s.of(d).Run(ctx)
+	open, _ := d.admitter.Held()
+	for _, id := range open {
+		d.deeds.Poke(id)
+	}
+	d.deeds.Run(ctx)
 }
 
 // Panes implements transcript.Host.
@@ -56,6 +48,7 @@ func (h deedsHost) HasRoom() bool { return h.daemon.admitter.HasSpareRoom() }
 // Record implements transcript.Host.
 func (h deedsHost) Record(events []transcript.Event) {
 	redactor := h.daemon.redactor.Load()
+	var entries []wire.Entry
 	for _, event := range events {
 		e := admit.Outcome(wire.What(event.What), event.Pane, nil)
 		e.RequestID = event.Call
@@ -64,6 +57,7 @@ func (h deedsHost) Record(events []transcript.Event) {
 			Agent: redactor.Text(event.Agent), Subagent: redactor.Text(event.Subagent), Session: event.Session,
 			Tool: redactor.Text(event.Tool), Input: redactor.Text(event.Input), By: string(event.By),
 		}
-		h.daemon.admitter.Record(e)
+		entries = append(entries, e)
 	}
+	h.daemon.admitter.RecordWith(saved.Change{Key: deedsKey, Value: h.daemon.deeds.Saved()}, entries)
 }

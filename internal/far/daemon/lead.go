@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/conversation"
+	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
@@ -32,6 +33,8 @@ type leadState struct {
 	configDir  string
 	// failed is how the last lead ended. It stays set after the pane has closed or been started again.
 	failed bool
+	// failure says how, as in "exited with status 3".
+	failure string
 	// status is that of the last lead to exit or close, and so the workspace's.
 	status int
 	// successor is the pane that the lead has handed its terminal to, or nil.
@@ -45,6 +48,7 @@ type leadState struct {
 type leadTracker struct {
 	mu    sync.Mutex
 	state leadState
+	store *saved.Store
 }
 
 // update calls change, and returns the state as it was before.
@@ -53,6 +57,9 @@ func (l *leadTracker) update(change func(*leadState)) leadState {
 	defer l.mu.Unlock()
 	before := l.state
 	change(&l.state)
+	if after := l.state; after != before {
+		l.store.Write(saved.Archived(leadKey, after.archive))
+	}
 	return before
 }
 
@@ -100,12 +107,12 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	d.noteConversation()
 	// A login shell's `exit` passes on the status of its last command.
 	failed := exit.Signal != 0 || exit.Code != 0 && !lead.loginShell
-	d.lead.update(func(l *leadState) { l.failed = failed })
+	d.lead.update(func(l *leadState) { l.failed, l.failure = failed, describeExit(exit) })
 	others := slices.DeleteFunc(d.status().Panes, func(p wire.Pane) bool { return p.ID == id || p.Dead || p.Started == 0 })
-	if t := d.panes.Get(id); failed && len(others) > 0 && t != nil {
-		exit.Notice = fmt.Sprintf("The lead exited with status %d; the other panes run on.\r\n"+
-			"`tethermux resume %s` starts it again. Ctrl-C closes this pane.", exit.Status(), d.name)
-		t.OnInterrupt(func() { _ = d.kill(id) }) // The pane may have closed meanwhile.
+	if failed && len(others) > 0 {
+		exit.Notice = fmt.Sprintf("The lead %s; the other panes run on.\r\n"+
+			"`tethermux resume %s` starts it again. Ctrl-C closes this pane.", describeExit(exit), d.name)
+		d.closeOnInterrupt(id)
 	}
 	d.tmux.Exited(id, run, exit)
 	handedOver := lead.successor != nil && slices.ContainsFunc(others, func(p wire.Pane) bool {
@@ -117,6 +124,12 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 			l.successor = nil
 		})
 		d.paneActed(*lead.successor)
+	}
+}
+
+func (d *Daemon) closeOnInterrupt(id relay.SurfaceID) {
+	if t := d.panes.Get(id); t != nil {
+		t.OnInterrupt(func() { _ = d.kill(id) }) // The pane may have closed meanwhile.
 	}
 }
 

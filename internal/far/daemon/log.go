@@ -63,6 +63,13 @@ func (l *logger) debugf(format string, args ...any) {
 	}
 }
 
+// failed adds an error to the crash log.
+func (l *logger) failed(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queueLocked(places.CrashLog, err.Error(), nil)
+}
+
 // recoverFrom is deferred, and ends a panic. What says what that costs the user.
 func (l *logger) recoverFrom(what string) {
 	if value := recover(); value != nil {

@@ -45,7 +45,7 @@ func startRig(t *testing.T, script string) *rig {
 	r.Daemon = d
 	d.configure(r.rules)
 	d.startReading()
-	go socketServer{d}.accept(d.upkeep.listener)
+	go socketServer{d}.accept(d.upkeep.listener, func() {})
 	go func() {
 		defer close(d.ended)
 		defer d.cleanUp()

@@ -3,6 +3,7 @@ package daemon
 import (
 	"slices"
 
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 )
@@ -22,13 +23,19 @@ func keepAlerts(earlier, next wire.Rules) (rules wire.Rules, kept bool) {
 // configure puts a machine's rules into force. It returns the last entry from before, and whether keepAlerts has kept another machine's.
 func (d *Daemon) configure(given wire.Rules) (last uint64, keptAlerts bool) {
 	rules, keptAlerts := keepAlerts(d.admitter.Rules(), given)
+	d.memory.change(func(s *settings) { s.Rules, s.NearOn = rules, given.Notify.On })
+	return d.follow(rules, given.Notify.On), keptAlerts
+}
+
+// follow has every part of the daemon follow some rules, and returns the last entry from before.
+func (d *Daemon) follow(rules wire.Rules, nearOn []agentstate.State) (last uint64) {
 	redactor, err := redact.New(rules.Redact)
 	if err != nil {
 		d.uplink.warn("the host's journal is redacted without your [audit] patterns: " + err.Error())
 	}
 	d.redactor.Store(redactor)
 	d.log.setRedactor(redactor)
-	d.deeds.of(d).Enable(!rules.NoTools)
-	d.alerts.configure(rules.Notify, given.Notify.On)
-	return d.admitter.SetRules(rules, redactor), keptAlerts
+	d.deeds.Enable(!rules.NoTools)
+	d.alerts.configure(rules.Notify, nearOn)
+	return d.admitter.SetRules(rules, redactor)
 }

@@ -10,10 +10,12 @@ import (
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"tethermux/internal/far/connect"
+	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
@@ -30,7 +32,9 @@ const acceptPause = 50 * time.Millisecond
 // socketServer serves the programs on the host that connect to the daemon's socket.
 type socketServer struct{ daemon *Daemon }
 
-func (s socketServer) accept(listener *sock.Listener) {
+// accept calls stopped once the listener is closed, and every connection that it gave is counted among the callers.
+func (s socketServer) accept(listener *sock.Listener, stopped func()) {
+	defer stopped()
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -39,7 +43,7 @@ func (s socketServer) accept(listener *sock.Listener) {
 		case err != nil:
 			time.Sleep(acceptPause)
 		default:
-			go s.serve(conn)
+			go s.serve(conn, s.daemon.callers.begin())
 		}
 	}
 }
@@ -49,6 +53,8 @@ type client struct {
 	daemon *Daemon
 	socket *sock.Receiver
 	pid    int
+	// uncount takes the connection out of the daemon's callers, for which a hand-over waits.
+	uncount func()
 }
 
 // peeked is a socket whose first bytes have been looked at.
@@ -59,17 +65,23 @@ type peeked struct {
 
 func (p peeked) Read(b []byte) (int, error) { return p.reader.Read(b) }
 
-func (s socketServer) serve(socket *net.UnixConn) {
+func (s socketServer) serve(socket *net.UnixConn, uncount func()) {
 	d := s.daemon
+	defer uncount()
 	defer socket.Close()
 	defer d.log.recoverFrom("ended a call")
 	pid, err := sock.Peer(socket)
 	if err != nil {
 		return
 	}
-	c := client{daemon: d, socket: &sock.Receiver{UnixConn: socket}, pid: pid}
+	c := client{daemon: d, socket: &sock.Receiver{UnixConn: socket}, pid: pid, uncount: uncount}
 	defer c.socket.DropFiles()
 	reader := bufio.NewReader(c.socket)
+	if first, _ := reader.Peek(1); string(first) == keeper.GreetingStart[:1] {
+		uncount()
+		c.answerGreeting(reader)
+		return
+	}
 	if isRealClient(reader) {
 		c.refuseRealClient(reader)
 		return
@@ -80,7 +92,7 @@ func (s socketServer) serve(socket *net.UnixConn) {
 		wire.CallRelay.Handle(c.callRelay),
 		wire.Browse.Handle(c.browse),
 		wire.Describe.Handle(commands{d}.describe),
-		wire.Watch.Handle(commands{d}.watch),
+		wire.Watch.Handle(c.watch),
 		wire.AnswerPrompt.Handle(c.answer),
 		wire.KillPanes.Handle(d.serveKill),
 		wire.DeliverRules.Handle(c.deliverRules),
@@ -119,7 +131,13 @@ func (c client) checkUser() error {
 	return err
 }
 
+func (c client) watch(s *link.Stream, target wire.Target) (link.Empty, error) {
+	c.uncount()
+	return commands{c.daemon}.watch(s, target)
+}
+
 func (c client) adopt(s *link.Stream, offer connect.Offer) (none link.Empty, err error) {
+	c.uncount()
 	offer.Lead = nil
 	if offer.Hello == nil {
 		err = c.checkUser()
@@ -152,6 +170,7 @@ func (c client) invoke(s *link.Stream, args wire.Invocation) (wire.ExitCode, err
 	invocation := shimapi.Invocation{
 		Caller: from.Caller, Argv: args.Argv, Dir: args.Dir, Env: args.Env, PID: c.pid, Route: args.Route,
 		Stdin: call, Stdout: s, Stderr: stderr{s}, Flush: s.Conn().Flush,
+		EndInput: call.endInput, Resumes: environ.Get(args.Env, wire.ResumesVariable) == strconv.Itoa(c.pid),
 	}
 	if args.Size.Cols > 0 {
 		invocation.Console = &console{

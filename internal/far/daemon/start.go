@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,8 +19,10 @@ import (
 	"tethermux/internal/far/proc"
 	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/far/transcript"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -27,8 +30,11 @@ import (
 	"tethermux/shim"
 )
 
-// Run runs a workspace until its last process has ended. The link process that starts it offers it the lead and the first link.
+// Run runs a workspace until its last process has ended, or until it hands the workspace to a later release.
 func Run() error {
+	if version, isTrial := os.LookupEnv(trialVariable); isTrial {
+		return passTrial(version)
+	}
 	tuneRuntime()
 	signals := make(chan os.Signal, 8)
 	keeper.CatchSignals(signals)
@@ -36,9 +42,27 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	launcher, err := children.Launcher()
+	open := resume
+	if children.Before == nil {
+		open = create
+	}
+	d, err := open(children)
 	if err != nil {
 		return err
+	}
+	defer close(d.ended)
+	defer d.cleanUp()
+	go socketServer{d}.accept(d.upkeep.listener, d.callers.begin())
+	go d.handleSignals(signals)
+	d.runUntilEmpty()
+	return nil
+}
+
+// create starts a new workspace. The link process that has started the keeper offers the lead and the first link.
+func create(children *proc.Children) (*Daemon, error) {
+	launcher, err := children.Launcher()
+	if err != nil {
+		return nil, err
 	}
 	started := make(chan *Daemon, 1)
 	socket := &sock.Receiver{UnixConn: launcher}
@@ -52,14 +76,9 @@ func Run() error {
 	}()
 	d := <-started
 	if d == nil {
-		return errors.New("the workspace was not started")
+		return nil, errors.New("the workspace was not started")
 	}
-	defer close(d.ended)
-	defer d.cleanUp()
-	go socketServer{d}.accept(d.upkeep.listener)
-	go d.handleSignals(signals)
-	d.runUntilEmpty()
-	return nil
+	return d, nil
 }
 
 // serveFirstLink starts the workspace, sends it on started, and serves the link that has asked for it.
@@ -88,7 +107,25 @@ func serveFirstLink(call *link.Stream, socket *sock.Receiver, offer connect.Offe
 
 // start takes the workspace's name on the host, and starts its lead. Its output is not read yet.
 func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
-	d, err := newDaemon(offer, children)
+	hello := offer.Hello
+	if offer.Lead == nil || hello == nil || hello.Launch == nil || !hello.Launch.Workspace.Valid() {
+		return nil, fmt.Errorf("%w: no workspace to start", link.ErrProtocol)
+	}
+	socket, err := places.Socket(hello.Name)
+	if err != nil {
+		return nil, err
+	}
+	from := origin{
+		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace, started: time.Now(),
+		term: login.Term(hello.Term, offer.Lead.Env), env: offer.Lead.Env, limits: offer.Limits, headless: hello.Launch.Spec.Headless,
+	}
+	m, err := openMemory(children)
+	if err != nil {
+		return nil, err
+	}
+	m.workspace.Write(saved.Archived(originKey, from.archive))
+	m.change(func(s *settings) { s.Rules, s.Release = hello.Rules, hello.Release })
+	d, err := newDaemon(from, m, children, hello.Launch.Spec.Pipes)
 	if err != nil {
 		return nil, err
 	}
@@ -96,13 +133,13 @@ func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, _ := os.Hostname() // It is only for messages.
-	d.upkeep = startUpkeep(places.Identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getpid()}, listener, d.log)
-	d.spawner.Restore = d.upkeep.restoreHome
+	d.startUpkeep(listener)
+	d.saveRecent()
 	if err := d.startLead(*offer.Lead, offer.Hello.Launch.Purpose, offer.Hello.Size); err != nil {
 		d.cleanUp()
 		return nil, err
 	}
+	children.Serving()
 	return d, nil
 }
 
@@ -111,53 +148,40 @@ func (d *Daemon) cleanUp() {
 	d.upkeep.stop()
 }
 
-// newDaemon joins the parts of a workspace that has no pane yet. It may add warnings to the offer.
-func newDaemon(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
-	hello := offer.Hello
-	if offer.Lead == nil || hello == nil || hello.Launch == nil || !hello.Launch.Workspace.Valid() {
-		return nil, fmt.Errorf("%w: no workspace to start", link.ErrProtocol)
-	}
-	env := offer.Lead.Env
+// newDaemon joins the parts of a workspace that has no pane yet. With piped, its lead is to run on pipes.
+func newDaemon(from origin, m *memory, children *proc.Children, piped bool) (*Daemon, error) {
 	stateDir, err := login.StateDir()
 	if err != nil {
 		return nil, err
 	}
-	socket, err := places.Socket(hello.Name)
-	if err != nil {
-		return nil, err
-	}
+	d := &Daemon{origin: from, memory: m, uplink: &uplink{}, ended: make(chan struct{})}
+	d.life, d.endLife = context.WithCancel(context.Background())
+	d.lead.store = m.workspace
+	d.deeds = transcript.New(deedsHost{d})
+	d.log = newLogger(stateDir, d.name, d.uplink.warn)
+	children.WarnWith(d.uplink.warn)
 	shells, warning := login.NewShells(places.BinDir())
 	if warning != nil {
-		offer.Warnings = append(offer.Warnings, warning.Error())
+		d.uplink.warn(warning.Error())
 	}
-	d := &Daemon{
-		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace,
-		started: time.Now(), ended: make(chan struct{}),
-	}
-	d.uplink = &uplink{}
-	d.log = newLogger(stateDir, d.name, d.uplink.warn)
 	d.updates = newUpdates(d.uplink, d.log, d.prepare)
 	d.admitter = admit.New(admit.Options{
 		Identity: wire.Welcome{Version: wire.Version, Daemon: d.id, Workspace: d.workspace, PTY: true, Account: login.UserName()},
-		Rules:    hello.Rules, JournalPaths: places.StatePaths(login.StateDirs(), d.name, d.id, places.JournalSuffix),
+		Rules:    m.current().Rules, Store: m.gate, JournalPaths: places.StatePaths(login.StateDirs(), d.name, d.id, places.JournalSuffix),
 		HeldChanged: func() { d.updates.paneChanged(relay.NoSurface) }, Prompts: panePrompts{d}, Panicked: d.log.panicked,
 	})
 	d.uploads = places.Uploads(stateDir, d.name)
-	children.Limits = offer.Limits
-	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: socket, Term: login.Term(hello.Term, env), Env: env}
-	shells.Spare = spareShimDir(socket, d.id)
+	children.Limits = d.limits
+	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: d.socket, Term: d.term, Env: d.env}
+	shells.Spare = spareShimDir(d.socket, d.id)
 	d.spawner.Browser = installBrowser(places.BinDir())
-	d.pipes = pane.NewPipes(children, hello.Launch.Spec)
-	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand}
+	d.pipes = pane.NewPipes(children, launch.Spec{Pipes: piped, Headless: d.headless})
+	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand, given: d.saveRecentSoon}
 	d.panes = pane.NewSet(d.spawner, d.pipes, pane.Events{
 		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, AgentChanged: d.agentChanged,
 		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
 	})
-	models, err := saved.Open(children, "model", 256<<10)
-	if err != nil {
-		return nil, err
-	}
-	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: socket, Env: env, Save: saved.NewDocument(models).Save})
+	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: d.socket, Env: d.env, Save: m.model.Save})
 	d.updates.model = d.tmux
 	d.updates.panes = d.panes
 	d.updates.last = d.admitter.Last

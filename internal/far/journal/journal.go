@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/far/saved"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -35,6 +36,9 @@ type Journal struct {
 	// Panicked, if it is set before the first entry, is called from the deferred function that recovered.
 	Panicked func(what string, value any)
 
+	// Store, if it is set before the first entry, keeps what is in memory for the next daemon.
+	Store *saved.Store
+
 	// disk guards file, and is taken before mu.
 	disk sync.Mutex
 	file file
@@ -47,6 +51,8 @@ type Journal struct {
 	spooling bool
 	memory   []wire.Entry
 	bytes    int
+	// unsaved are the changes to memory that wait for the next commit.
+	unsaved []saved.Change
 	// last is the number of the last entry, and stored that of the last in the file, or 0.
 	last, acknowledged, stored uint64
 	// storedBytes is the size of the file.
@@ -101,23 +107,39 @@ func (j *Journal) numberLocked(e wire.Entry) wire.Entry {
 	e.Number = j.last
 	e.Made = time.Now()
 	e.Policy = j.policy
-	if size(e)-len(e.Line)+len(e.Argv) > maxArgv {
+	if size(e)-len(e.Line) > maxArgv {
 		e.Argv = j.redactor.Argv(e.Argv)
 		e.Detail = j.redactor.Text(e.Detail)
 	}
 	return e
 }
 
-// Append numbers an entry and keeps it.
-func (j *Journal) Append(e wire.Entry) (number uint64) {
+// Append numbers an entry and keeps it. It is saved, in one step with the other changes, before anyone can read it.
+func (j *Journal) Append(e wire.Entry, others ...saved.Change) (number uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	defer j.commitLocked(others)
+	return j.appendLocked(e)
+}
+
+// AppendAll is Append for several entries.
+func (j *Journal) AppendAll(entries []wire.Entry, others ...saved.Change) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, e := range entries {
+		j.appendLocked(e)
+	}
+	j.commitLocked(others)
+}
+
+func (j *Journal) appendLocked(e wire.Entry) (number uint64) {
 	e = j.numberLocked(e)
 	if j.bytes > 2*maxSize {
 		return e.Number // Sync has long been failing, so no change is made that this would have told of.
 	}
 	j.memory = append(j.memory, e)
 	j.bytes += size(e)
+	j.keepLocked(e)
 	j.appended.Notify()
 	if j.spooling {
 		j.wakeWriterLocked()
@@ -133,6 +155,7 @@ func (j *Journal) Replace(e wire.Entry) {
 		e.Made, e.Policy = j.memory[at].Made, j.memory[at].Policy
 		j.bytes += size(e) - size(j.memory[at])
 		j.memory[at] = e
+		j.keepLocked(e)
 	}
 }
 
@@ -202,12 +225,14 @@ func (j *Journal) Close() {
 func (j *Journal) replaceLocked(number uint64, entries []wire.Entry) {
 	for len(j.memory) > 0 && j.memory[0].Number <= number {
 		j.bytes -= size(j.memory[0])
+		j.unsaved = append(j.unsaved, saved.Change{Key: entryKey(j.memory[0].Number)})
 		j.memory[0] = wire.Entry{}
 		j.memory = j.memory[1:]
 	}
 	entries = slices.DeleteFunc(entries, func(e wire.Entry) bool { return e.Number <= j.acknowledged })
 	for _, e := range entries {
 		j.bytes += size(e)
+		j.keepLocked(e)
 	}
 	j.memory = slices.Insert(j.memory, 0, entries...)
 }
@@ -242,6 +267,7 @@ func (j *Journal) write() {
 	obsolete := j.stored != 0 && j.stored <= j.acknowledged
 	if obsolete {
 		j.stored, j.storedBytes = 0, 0
+		j.commitLocked(nil)
 	}
 	if j.spooling {
 		entries = slices.Clone(j.memory)
@@ -262,6 +288,7 @@ func (j *Journal) write() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	defer j.changed.Broadcast()
+	defer j.commitLocked(nil)
 	j.writes++
 	if err != nil {
 		j.failure = fmt.Errorf("the journal cannot be written: %w", err)
@@ -280,7 +307,7 @@ func size(e wire.Entry) int {
 		n += 200 + len(e.Deed.Input)
 	}
 	for _, word := range e.Argv {
-		n += len(word)
+		n += 16 + len(word)
 	}
 	return n
 }

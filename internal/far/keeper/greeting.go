@@ -1,22 +1,25 @@
 package keeper
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"strconv"
 	"strings"
 )
 
-// Greeting is the first line on every connection to a workspace's socket. Whoever listens there may be of another
-// release than the caller, so this too is a stored format: GreetingStart and then the fields, with a tab before each.
+// Greeting is how any two releases talk on a workspace's socket, whatever their protocols. So it too is a stored format:
+// a line of GreetingStart and the fields, with a tab before each. The caller sends one, and gets one back.
 //
-// A caller that gives only a Protocol goes straight on in that protocol. It is answered, and then cut off, only if the
-// daemon speaks another. A caller that names a Program offers it as the next daemon, and is answered unless that is taken up.
-// A keeper that has no daemon answers with Protocol 0.
+// A caller that names a Program offers it as the next daemon. An answer with no Program says that the offer is taken
+// up, and the connection then ends with the daemon. Any other answer describes the daemon that stays.
+//
+// A daemon also answers with its greeting, and does nothing else, if a call is in an earlier protocol than its own.
+// A keeper that has no daemon answers every call that is no offer, with Protocol 0.
 type Greeting struct {
 	Protocol int
 	Program  string
-	// Release describes Program. It has no tab.
+	// Release describes Program, as wire.Release.Text does.
 	Release string
 	// Refusal, in the answer to an offer, says why that program could not take over.
 	Refusal string
@@ -30,27 +33,27 @@ const maxGreeting = 16 << 10
 // Line encodes the greeting.
 func (g Greeting) Line() []byte {
 	fields := []string{GreetingStart, strconv.Itoa(g.Protocol), g.Program, g.Release, strings.Join(strings.Fields(g.Refusal), " ")}
-	return []byte(strings.TrimRight(strings.Join(fields, "\t"), "\t") + "\n")
+	return []byte(strings.Join(fields, "\t") + "\n")
 }
 
-// ReadGreeting reads a greeting, and not a byte more.
+// ReadGreeting reads the only greeting of a connection.
 func ReadGreeting(from io.Reader) (Greeting, error) {
-	// The first read takes the shortest greeting whole, since every tmux call sends that.
-	line := make([]byte, len(GreetingStart+"\t0\n"))
-	_, err := io.ReadFull(from, line)
-	if err == nil && !strings.HasPrefix(string(line), GreetingStart) {
-		return Greeting{}, ErrNoGreeting
+	reader := bufio.NewReaderSize(from, maxGreeting)
+	if first, err := reader.Peek(1); err == nil && first[0] != GreetingStart[0] {
+		return Greeting{}, errors.New("the other end did not greet")
 	}
-	for err == nil && line[len(line)-1] != '\n' && len(line) < maxGreeting {
-		line = append(line, 0)
-		_, err = io.ReadFull(from, line[len(line)-1:])
-	}
+	line, err := reader.ReadSlice('\n')
 	if err != nil {
 		return Greeting{}, err
 	}
-	fields := Message{Words: strings.Split(strings.TrimSuffix(string(line), "\n"), "\t")}
+	fields := Message{Words: strings.Split(string(line[:len(line)-1]), "\t")}
 	return Greeting{Protocol: fields.Number(1), Program: fields.Word(2), Release: fields.Word(3), Refusal: fields.Word(4)}, nil
 }
 
-// ErrNoGreeting means that the other end is no program of ours.
-var ErrNoGreeting = errors.New("the other end did not greet")
+// Ask sends a greeting, and returns the answer.
+func (g Greeting) Ask(conn io.ReadWriter) (Greeting, error) {
+	if _, err := conn.Write(g.Line()); err != nil {
+		return Greeting{}, err
+	}
+	return ReadGreeting(conn)
+}

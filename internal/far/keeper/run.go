@@ -131,6 +131,7 @@ func awaitOffer(listener *net.UnixListener, offers chan<- string) {
 
 // Listener returns a listener on a copy of a socket's descriptor.
 func Listener(fd int) (*net.UnixListener, error) {
+	_ = unix.Listen(fd, unix.SOMAXCONN) // It listens already. This only has callers find this process as their peer.
 	own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

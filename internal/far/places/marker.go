@@ -20,7 +20,8 @@ type Identity struct {
 	Daemon string `json:"daemon"`
 	Node   string `json:"node"`
 	Socket string `json:"socket"`
-	PID    int    `json:"pid"`
+	// PID is the keeper's, which passes signals on to the daemon.
+	PID int `json:"pid"`
 }
 
 // Marker is a file in a state folder that a daemon keeps locked, and removes when it ends in order.
@@ -126,3 +127,6 @@ func readMarker(path string) (FoundMarker, error) {
 func (s FoundMarker) Fresh() bool {
 	return s.Locked || time.Since(s.Touched) < login.MarkerStaleAfter
 }
+
+// File returns the open marker, which stays locked while any process has it. It is nil until Renew has written one.
+func (m *Marker) File() *os.File { return m.file }

@@ -74,10 +74,13 @@ func FilesIn(dirs []string, prefix, suffix string) (paths []string) {
 }
 
 // BinDir is the folder that holds this program and its `tmux` symlink.
-func BinDir() string {
+func BinDir() string { return filepath.Dir(Program()) }
+
+// Program is the path of this program.
+func Program() string {
 	self, err := os.Executable()
 	if err != nil {
-		self = os.Args[0]
+		return os.Args[0]
 	}
-	return filepath.Dir(self)
+	return self
 }

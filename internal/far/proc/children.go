@@ -3,6 +3,7 @@ package proc
 
 import (
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,9 +47,7 @@ type Children struct {
 	// Before is how the daemon before this one ended. It is nil in a workspace's first daemon.
 	Before *shimapi.Exit
 
-	// Warned, if set, is given what the user should be told. It must not block.
-	Warned func(text string)
-
+	warn        atomic.Pointer[func(text string)]
 	keeper      keeper.Conn
 	memoryKills memoryKills
 	scopes      scopes

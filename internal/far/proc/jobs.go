@@ -97,7 +97,11 @@ func (cs *Children) holdPipes(c *Child, pipes *Pipes) (release func()) {
 		mu.Lock()
 		defer mu.Unlock()
 		if !released {
-			cs.HoldFiles(c.Name, pipes.ownEnds...)
+			var ends []syscall.Conn
+			for _, end := range pipes.ownEnds {
+				ends = append(ends, end)
+			}
+			cs.HoldFiles(c.Name, ends...)
 		}
 	}
 	pipes.changed.Store(&update)
@@ -111,8 +115,8 @@ func (cs *Children) holdPipes(c *Child, pipes *Pipes) (release func()) {
 	})
 }
 
-// HoldFiles is Hold for those of some files that are open. Any may be nil.
-func (cs *Children) HoldFiles(name string, files ...*os.File) {
+// HoldFiles is Hold for those of some files that are open.
+func (cs *Children) HoldFiles(name string, files ...syscall.Conn) {
 	var copies []int
 	for _, file := range files {
 		if raw, err := file.SyscallConn(); err == nil {

@@ -59,11 +59,7 @@ func NewChildren(conn keeper.Conn) *Children {
 func (cs *Children) Serving() { cs.tell(nil, keeper.Serving) }
 
 // NameSuccessor has the keeper start that program once this daemon has exited.
-func (cs *Children) NameSuccessor(program string) error {
-	cs.sending.Lock()
-	defer cs.sending.Unlock()
-	return cs.keeper.Send(nil, keeper.Next, program)
-}
+func (cs *Children) NameSuccessor(program string) { cs.tell(nil, keeper.Next, program) }
 
 // HasKeeper is false once the keeper has died.
 func (cs *Children) HasKeeper() bool {

@@ -101,7 +101,10 @@ func (cs *Children) EndUnclaimed() {
 
 // Warn implements saved.Keeper.
 func (cs *Children) Warn(text string) {
-	if cs.Warned != nil {
-		cs.Warned(text)
+	if warn := cs.warn.Load(); warn != nil {
+		(*warn)(text)
 	}
 }
+
+// WarnWith sets the function that tells the user of something that went wrong. It must not block.
+func (cs *Children) WarnWith(warn func(text string)) { cs.warn.Store(&warn) }

@@ -27,7 +27,7 @@ type Keeper interface {
 }
 
 // Store is values by key. A change is safe from the daemon's death once its call has returned.
-// It is safe for concurrent use.
+// It is safe for concurrent use, and a nil Store forgets what is written to it.
 //
 // Its format is stored. The memory is a log of batches, each of which is its length and then changes. A change is the
 // length of a key, the length of a value, the key and the value; an empty value deletes. Lengths have 4 bytes,
@@ -138,6 +138,9 @@ func encode(spare []byte, changes []Change) []byte {
 
 // Write makes all of the changes. If it cannot, it makes none, warns the user and reports false.
 func (s *Store) Write(changes ...Change) (written bool) {
+	if s == nil {
+		return true
+	}
 	buffer := batches.Get().(*[]byte)
 	defer batches.Put(buffer)
 	*buffer = encode(*buffer, changes)

@@ -231,7 +231,7 @@ type Invocation struct {
 const HandOver = int(wire.HandOver)
 
 // Again is the status of an Invocation that goes on in the next daemon, once its client has called that with Resumes.
-const Again = -2
+const Again = int(wire.Again)
 
 // Console is the terminal of a `tmux` client.
 type Console interface {

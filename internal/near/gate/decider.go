@@ -29,7 +29,7 @@ const (
 	unknownOutcome = "unknown"
 )
 
-var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Saved, wire.Server, wire.Ended, wire.Prompt, wire.Answered}
+var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Saved, wire.Server, wire.Ended, wire.Restarted, wire.Upgraded, wire.Prompt, wire.Answered}
 
 // decider holds the gate's state for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.
@@ -369,6 +369,8 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 		}
 	case e.Outside && e.What == wire.Server:
 		record.Flag = "the host's own tmux takes these calls, and the gate does not see them"
+	case e.What == wire.Restarted:
+		record.Flag = "calls that were under way may have failed, and screens may lack their last seconds"
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
 		record.Flag = "the host tells of a pane that the workspace does not hold"
 	case e.What == wire.Closed, e.What == wire.Failed && ledger.Opens(e.Method):

@@ -14,6 +14,7 @@ import (
 
 	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/collect"
+	"tethermux/internal/near/self"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -43,7 +44,7 @@ func (p *Proxy) hello() wire.Hello {
 	own := p.display.own
 	hello := wire.Hello{
 		Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
-		Rules:  p.rules(),
+		Rules: p.rules(), Release: self.Release(),
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
 		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
 	}

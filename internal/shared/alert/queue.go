@@ -138,6 +138,13 @@ func (q *Queue) IsCurrent(a Alert) bool {
 	return open && same(status, a.Status)
 }
 
+// Waiting returns the alerts whose turn has not come.
+func (q *Queue) Waiting() []Alert {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.waiting)
+}
+
 // Forget drops a pane that has closed. Its result is still told, but its question can no longer be answered.
 func (q *Queue) Forget(pane relay.SurfaceID) {
 	q.mu.Lock()

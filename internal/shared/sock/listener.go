@@ -62,6 +62,19 @@ func NewListener(path string) (*Listener, error) {
 	return l, nil
 }
 
+// ResumeListener goes on with a socket that another process has listened on at path.
+func ResumeListener(path string, socket *net.UnixListener) *Listener {
+	file, _ := os.Lstat(path) // if it is gone, the next Restore makes it
+	return &Listener{path: path, sockets: []*net.UnixListener{socket}, file: file}
+}
+
+// Socket returns the socket that is at the path now. Restore may replace it.
+func (l *Listener) Socket() *net.UnixListener {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sockets[len(l.sockets)-1]
+}
+
 func (l *Listener) listenLocked() error {
 	listener, err := Listen(l.path)
 	if err != nil {
@@ -121,10 +134,17 @@ func (l *Listener) AcceptUnix() (*net.UnixConn, error) {
 // Close stops listening, and removes the socket unless the path is another process's by now.
 func (l *Listener) Close() {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	if !l.closed && l.inPlaceLocked() {
 		os.Remove(l.path)
 	}
+	l.mu.Unlock()
+	l.Leave()
+}
+
+// Leave stops listening, and leaves the socket in place for another process that has it.
+func (l *Listener) Leave() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.closed = true
 	for _, listener := range l.sockets {
 		listener.Close()

@@ -11,6 +11,8 @@ type Hello struct {
 	Daemon string  `json:"daemon,omitempty"`
 	Rules  Rules   `json:"rules"`
 	Launch *Launch `json:"launch,omitempty"`
+	// Release is near's. A daemon of an earlier one gives way to it.
+	Release Release `json:"release"`
 	// Collected is set once near has called Collect on this connection.
 	Collected bool `json:"collected,omitempty"`
 	// Term is the near terminal's type, and Size its size; Viewer is set if it shows every pane.

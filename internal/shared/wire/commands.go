@@ -135,6 +135,8 @@ type CallEvent struct {
 	Stderr []byte `json:"stderr,omitempty"`
 	// WantStdin has the caller start to send its standard input. Most commands never ask, and leave it for the next program.
 	WantStdin bool `json:"want_stdin,omitempty"`
+	// EndStdin has the caller keep the rest of it for the next daemon.
+	EndStdin bool `json:"end_stdin,omitempty"`
 	// Raw says whether the caller's terminal shows a pane from now on.
 	Raw      *bool     `json:"raw,omitempty"`
 	Change   *Change   `json:"change,omitempty"`
@@ -155,6 +157,9 @@ type ExitCode int
 
 // HandOver is the ExitCode of a call that is the real tmux's to carry out.
 const HandOver ExitCode = -1
+
+// Again is the ExitCode of a call that goes on in the next daemon, once it is made again with ResumesVariable.
+const Again ExitCode = -2
 
 // MarshalBinary spares every tmux call the start-up of the JSON decoder.
 func (code ExitCode) MarshalBinary() ([]byte, error) {

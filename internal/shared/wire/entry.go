@@ -33,11 +33,13 @@ const (
 	Closed      What = "closed"
 	Killed      What = "killed"
 	Unsupported What = "unsupported"
-	Saved       What = "saved"    // a file was written
-	Server      What = "server"   // a private server started, or calls went to a real one
-	Ended       What = "ended"    // the workspace, with the lead's status
-	Prompt      What = "prompt"   // an agent waits for an answer
-	Answered    What = "answered" // it waits no longer
+	Saved       What = "saved"     // a file was written
+	Server      What = "server"    // a private server started, or calls went to a real one
+	Ended       What = "ended"     // the workspace, with the lead's status
+	Restarted   What = "restarted" // the daemon died, with this status, and another took its place
+	Upgraded    What = "upgraded"  // it gave way to a later release
+	Prompt      What = "prompt"    // an agent waits for an answer
+	Answered    What = "answered"  // it waits no longer
 )
 
 // Entry is something for the audit log. A daemon numbers its entries, and sends each

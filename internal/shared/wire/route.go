@@ -4,7 +4,9 @@ package wire
 const (
 	// SocketVariable is set in a workspace's panes and jobs.
 	SocketVariable = "TETHERMUX_SOCKET"
-	// DaemonVariable is set in the daemon alone, where its descendants can find it.
+	// ResumesVariable has the pid of a `tmux` whose call has moved from the daemon before. Every release must agree on it.
+	ResumesVariable = "TETHERMUX_RESUMES"
+	// DaemonVariable is set in the keeper and its daemon alone, where their descendants can find it.
 	DaemonVariable = "TETHERMUX_DAEMON"
 )
 

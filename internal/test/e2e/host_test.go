@@ -41,7 +41,7 @@ func TestCrashIsCalledACrashAndItsOrphansReachNoNewTeam(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	old := r.open("w", "box")
-	require.NoError(t, syscall.Kill(old.daemon, syscall.SIGABRT))
+	killWithKeeper(t, old.daemon, syscall.SIGABRT)
 	shown := r.exits(old.lead, 1)
 	assert.Contains(t, shown, "crashed")
 	assert.Contains(t, shown, r.find(r.far.Home+"/.local/state/tethermux/*/crash.log"))
@@ -57,7 +57,7 @@ func TestACrashIsToldToEveryCommandUntilAKill(t *testing.T) {
 	t.Parallel()
 	w := newRig(t).open("w", "box")
 	w.detach()
-	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGABRT))
+	killWithKeeper(t, w.daemon, syscall.SIGABRT)
 	w.until("the daemon ends", func() bool { return !alive(w.daemon) })
 	log := w.find(w.far.Home + "/.local/state/tethermux/*/crash.log")
 	list := []string{"ls", "-F", w.far.Config, "box"}

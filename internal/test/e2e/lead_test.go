@@ -217,7 +217,7 @@ func TestLostTeamKeepsItsNameAndStoresNoSecret(t *testing.T) {
 		notes, _ := filepath.Glob(r.far.Home + "/.local/state/tethermux/*/*.conversation")
 		return len(notes) == 1
 	})
-	require.NoError(t, syscall.Kill(number(t, r.ok(r.cli("tmux", "box-app", "--", "display", "-p", "#{pid}"))), syscall.SIGKILL))
+	killWithKeeper(t, number(t, r.ok(r.cli("tmux", "box-app", "--", "display", "-p", "#{pid}"))), syscall.SIGKILL)
 	assert.Contains(t, r.exits(lead, 1), "`tethermux resume box-app` starts its lead again")
 	stored, err := os.ReadFile(r.home + "/.local/state/tethermux/box-app/workspace.json")
 	require.NoError(t, err)

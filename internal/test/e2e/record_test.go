@@ -127,7 +127,7 @@ func TestALongJournalIsCheckedByThePolicyOfItsTime(t *testing.T) {
 func TestAVanishedWorkspaceIsOnRecord(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	w.detach()
-	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGKILL))
+	killWithKeeper(t, w.daemon, syscall.SIGKILL)
 	w.onRecord(audit.Gone, 1)
 	w.attach()
 	w.exits(w.lead, 1)

@@ -126,7 +126,7 @@ func TestTeamThatEndsAloneLeavesItsRecord(t *testing.T) {
 
 func TestKilledDaemonIsReported(t *testing.T) {
 	w := newRig(t).open("w", "box")
-	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGKILL))
+	killWithKeeper(t, w.daemon, syscall.SIGKILL)
 	assert.Contains(t, w.exits(w.lead, 1), "its daemon no longer runs")
 	assert.Equal(t, "[]", w.ok(w.cli("ls", "--json")))
 }
@@ -229,6 +229,6 @@ func TestRefusedLoginStopsTheRetries(t *testing.T) {
 	w := newRig(t).open("w", "wan")
 	require.NoError(t, os.Truncate(w.far.AuthorizedKeys, 0))
 	w.far.WAN.Cut()
-	assert.Contains(t, w.exits(w.lead, 255), "is still running")
+	assert.Contains(t, w.exits(w.lead, 255), "returns to it")
 	assert.True(t, alive(w.daemon))
 }
