@@ -210,6 +210,9 @@ func (r Record) redacted(redactor *redact.Redactor) Record {
 	}
 	r.Argv = redactor.Argv(r.Argv)
 	r.RawParams = relay.EncodeParams(redactor.Params(r.Params))
+	if r.What == Answered { // It is then an option's label.
+		r.Decision = redactor.Text(r.Decision)
+	}
 	if !r.Method.Known() {
 		r.Method = relay.Method(redactor.Text(string(r.Method)))
 	}
