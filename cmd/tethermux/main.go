@@ -106,13 +106,22 @@ func run(args []string) int {
 	state.ExpireScreens()
 	err = resolveNames(ctx, &c)
 	if err == nil {
-		err = ctx.Run(&c)
+		err = commandOf(ctx)(&c)
 	}
 	if err != nil {
 		report(err)
 		return max(c.status, 1)
 	}
 	return c.status
+}
+
+// commandOf returns the chosen command. If that has no use for the parser, it does not keep the parser's
+// model, about a MiB, in memory for as long as it runs.
+func commandOf(ctx *kong.Context) func(*call) error {
+	if cmd, ok := ctx.Selected().Target.Interface().(interface{ Run(c *call) error }); ok {
+		return cmd.Run
+	}
+	return func(c *call) error { return ctx.Run(c) }
 }
 
 func newParser() *kong.Kong {
