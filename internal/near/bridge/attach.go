@@ -1,3 +1,5 @@
+// Package bridge is the process in a viewer's pane. It only passes its terminal to the proxy, which reads and
+// writes that directly, so that no keystroke pays for a trip through another process.
 package bridge
 
 import (

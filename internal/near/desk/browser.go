@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/gate"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
 	"tethermux/planner"
@@ -96,7 +96,7 @@ func (d *Desk) askToOpen(call *gate.DeskCall) *relay.Error {
 	if call.Context().Err() != nil {
 		panes = nil
 	}
-	q, err := d.showQuestion(panes, bridge.Question{Text: d.describe(page), Details: []string{page.URL()}})
+	q, err := d.showQuestion(panes, view.Question{Text: d.describe(page), Details: []string{page.URL()}})
 	if err != nil {
 		return errNoTerminal
 	}
@@ -105,14 +105,14 @@ func (d *Desk) askToOpen(call *gate.DeskCall) *relay.Error {
 	// It counts from the start, so that the next in line already knows.
 	quiet := d.browser.countQuestion(time.Now())
 	answer := d.awaitAnswer(call.Context(), q)
-	if answer == bridge.Yes {
+	if answer == view.Yes {
 		d.browser.resetRefusals()
 		return nil
 	}
 	if quiet {
 		d.Warn(fmt.Sprintf("%s keeps asking to open pages, so it is refused without a question for %.0f minutes", d.Host, quietPeriod.Minutes()))
 	}
-	if answer == bridge.No {
+	if answer == view.No {
 		return declined("the user said no")
 	}
 	return declined("the user gave no answer")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/view"
 )
 
 const (
@@ -42,7 +42,7 @@ func copiedKey(text []byte) string {
 		return ""
 	case bytes.Contains(text, []byte("201~")):
 		return anyText // it could end its paste early, and so pass as a shorter one
-	case len(kept) > bridge.MaxPaste:
+	case len(kept) > view.MaxPaste:
 		return ""
 	}
 	sum := sha256.Sum256(kept)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/forward"
+	"tethermux/internal/near/view"
 	"tethermux/relay"
 )
 
@@ -28,7 +28,7 @@ var errBusy = errors.New("another question is open")
 // Pane is a local terminal, and the pane that it shows.
 type Pane struct {
 	ID   relay.SurfaceID
-	View *bridge.View
+	View *view.View
 	// Flash covers its top with a notice for a while, and Repaint removes whatever covers it.
 	Flash   func(text string)
 	Repaint func()
@@ -101,11 +101,11 @@ func (d *Desk) start(work func()) {
 // question is one that is on screen.
 type question struct {
 	pane   Pane
-	answer <-chan bridge.Answer
+	answer <-chan view.Answer
 }
 
 // showQuestion draws q on the first pane that has room. The caller holds asking, which passes to the question.
-func (d *Desk) showQuestion(panes []Pane, q bridge.Question) (question, error) {
+func (d *Desk) showQuestion(panes []Pane, q view.Question) (question, error) {
 	for _, pane := range panes {
 		answer, err := pane.View.Ask(q)
 		if err == nil {
@@ -113,13 +113,13 @@ func (d *Desk) showQuestion(panes []Pane, q bridge.Question) (question, error) {
 		}
 	}
 	<-d.asking
-	return question{}, bridge.ErrCannotAsk
+	return question{}, view.ErrCannotAsk
 }
 
-func (d *Desk) awaitAnswer(asker context.Context, q question) bridge.Answer {
+func (d *Desk) awaitAnswer(asker context.Context, q question) view.Answer {
 	ctx, cancel := d.until(asker)
 	defer cancel(nil)
-	var answer bridge.Answer
+	var answer view.Answer
 	select {
 	case answer = <-q.answer:
 	case <-ctx.Done():
@@ -128,7 +128,7 @@ func (d *Desk) awaitAnswer(asker context.Context, q question) bridge.Answer {
 		q.pane.View.Withdraw()
 	}
 	q.pane.Repaint()
-	if answer == bridge.Unanswered {
+	if answer == view.Unanswered {
 		time.AfterFunc(withdrawnGap, func() { <-d.asking })
 	} else {
 		<-d.asking

@@ -14,7 +14,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -123,15 +123,15 @@ type drop struct {
 	pane Pane
 	// conn is nil if there was no link.
 	conn  *link.Conn
-	place *bridge.Place
+	place *view.Place
 	files files
 	// paste is what the pane gets if they are not uploaded. It is empty for the clipboard's files.
-	paste bridge.Paste
+	paste view.Paste
 }
 
 // Pasted reports whether it has taken a paste as a drop of files. If not, the pane gets the text.
 // It runs on the terminal's reader, so that a question is open before the next key.
-func (d *Desk) Pasted(pane Pane, conn *link.Conn, paste bridge.Paste) bool {
+func (d *Desk) Pasted(pane Pane, conn *link.Conn, paste view.Paste) bool {
 	if paste.Text == "" {
 		d.hintAtClipboard(pane)
 		return false
@@ -166,7 +166,7 @@ func (d *Desk) offer(dropped drop, isUsers bool) {
 		return
 	}
 	d.start(func() {
-		if answer := d.awaitAnswer(dropped.conn.Context(), q); answer == bridge.Yes {
+		if answer := d.awaitAnswer(dropped.conn.Context(), q); answer == view.Yes {
 			d.uploadInTurn(dropped, "the user said yes")
 		} else {
 			d.refuse(dropped, declined("the user did not say yes"))
@@ -214,7 +214,7 @@ func (d *Desk) askToUpload(pane Pane, list files) (question, error) {
 		}
 	}
 	text := fmt.Sprintf("upload %s%s (%s) to %s?", what, strings.Join(named, ", "), sizeText(list.size()), d.Host)
-	return d.showQuestion([]Pane{pane}, bridge.Question{Text: text, Details: details, KeyDeclines: true})
+	return d.showQuestion([]Pane{pane}, view.Question{Text: text, Details: details, KeyDeclines: true})
 }
 
 // refuse gives the pane the paste as it was, records that the files stay here, and closes them.

@@ -13,7 +13,7 @@ import (
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -59,7 +59,7 @@ func (d *Desk) uploadInTurn(dropped drop, reason string) {
 }
 
 // abandon gives up a place, and returns what the notice of that must add.
-func abandon(place *bridge.Place) string {
+func abandon(place *view.Place) string {
 	if dropped := place.Abandon(); dropped {
 		return "; not all that you typed after it was sent"
 	}
@@ -105,7 +105,7 @@ func (d *Desk) upload(dropped drop, reason string) (err error) {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if err := dropped.place.Fill(bridge.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed}); err != nil {
+	if err := dropped.place.Fill(view.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed}); err != nil {
 		return err
 	}
 	for _, call := range calls {

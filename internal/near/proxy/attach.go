@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/state"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
@@ -102,7 +102,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	p.connector.session.Store(s)
 	p.notifier.connected()
 	if !welcome.Created { // The host has refused that view.
-		g.firstView = bridge.Request{}
+		g.firstView = view.Request{}
 	}
 	p.display.attach(s, g.firstView)
 	p.lead.attach(s.conn)

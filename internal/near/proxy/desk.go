@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"tethermux/authz"
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/cells"
 	"tethermux/internal/near/desk"
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/keys"
@@ -42,7 +42,7 @@ func (p *Proxy) mayCopy(from relay.SurfaceID, text []byte) bool {
 	return p.gate.Clipboard(policy, write)
 }
 
-func (p *Proxy) pasted(into *localPane, paste bridge.Paste) bool {
+func (p *Proxy) pasted(into *localPane, paste view.Paste) bool {
 	return p.desk.Pasted(p.display.banners.deskPane(into), p.deskConn(), paste)
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/client"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -58,7 +58,7 @@ func (r *rig) answerQuestion(n int, key string) {
 	r.t.Helper()
 	testrig.Until(r.t, "the question", func() bool { return strings.Count(r.screen.String(), "Yes: Ctrl-] y") == n }, r.screen.String)
 	if key == "y" {
-		time.Sleep(bridge.ReadingTime)
+		time.Sleep(view.ReadingTime)
 	}
 	_, err := r.keyboard.WriteString("\x1d" + key)
 	require.NoError(r.t, err)

@@ -6,9 +6,9 @@ import (
 	"os"
 	"sync"
 
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/notify"
+	"tethermux/internal/near/view"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/near/viewer/pick"
 	"tethermux/internal/shared/link"
@@ -27,7 +27,7 @@ type displayOptions struct {
 	settings func() *config.Settings
 	keys     map[rune]keyHandler
 	// pasted is offered each paste, and copied is told what a pane puts on the clipboard.
-	pasted func(into *localPane, paste bridge.Paste) bool
+	pasted func(into *localPane, paste view.Paste) bool
 	copied func(text []byte)
 	// retry is called for a key that reached no pane.
 	retry    func()
@@ -85,16 +85,16 @@ func (d *display) openTerminal(in, out *os.File, lost func()) (err error) {
 
 // newLocalPane opens a bridge's terminal or, given what to do when it is lost, the proxy's own.
 func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) (*localPane, error) {
-	terminal, err := bridge.OpenTerminal(in, out)
+	terminal, err := view.OpenTerminal(in, out)
 	if err != nil {
 		return nil, fmt.Errorf("open the terminal: %w", err)
 	}
 	local := &localPane{pane: id, dismissed: make(chan int, 1)}
-	options := bridge.Options{
+	options := view.Options{
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.attention.noteUse, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.attention.programCopied,
 		MayNotify: d.repeats.mayNotify, Reported: d.repeats.reported,
-		Pasted:   func(paste bridge.Paste) bool { return d.pasted(local, paste) },
+		Pasted:   func(paste view.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },
 		KeysLost: d.warnKeysLost,
 		Panicked: func(value any) { d.viewPanicked(local, value) },
@@ -115,7 +115,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	if d.predict {
 		options.Repaint = func() { d.repaint(local) }
 	}
-	local.view = bridge.NewView(terminal, options)
+	local.view = view.New(terminal, options)
 	return local, nil
 }
 
@@ -157,7 +157,7 @@ func (d *display) setTraits(traits screen.Traits) {
 }
 
 // attach moves to a new link, on which the host may have opened the lead's view already.
-func (d *display) attach(s *session, firstView bridge.Request) {
+func (d *display) attach(s *session, firstView view.Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.session = s

@@ -12,9 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"tethermux/internal/near/bridge"
 	"tethermux/internal/near/collect"
 	"tethermux/internal/near/self"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -31,7 +31,7 @@ type greeting struct {
 	hello   wire.Hello
 	welcome wire.Welcome
 	// firstView is the view that was asked for with a launch. Its Stream is nil if none was.
-	firstView bridge.Request
+	firstView view.Request
 	// ended is the lead's status in the last journal that tells of an end, if that is the daemon asked for.
 	ended *int
 	// loss is the host's account of how the last daemon was lost, such as by a crash.

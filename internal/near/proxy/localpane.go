@@ -3,14 +3,14 @@ package proxy
 import (
 	"sync"
 
-	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
 // localPane is a terminal on this machine that shows a pane: the proxy's own, or a bridge's.
 type localPane struct {
-	view *bridge.View
+	view *view.View
 	// The display's lock guards pane and watching.
 	pane     relay.SurfaceID
 	watching bool
@@ -24,7 +24,7 @@ type localPane struct {
 
 func (lp *localPane) dismiss(status int) { syncutil.TrySend(lp.dismissed, status) }
 
-func (lp *localPane) watch(request bridge.Request) {
+func (lp *localPane) watch(request view.Request) {
 	lp.watching = true
 	lp.view.Watch(request)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/bridge"
+	"tethermux/internal/near/view"
 )
 
 const questionKeys = "Yes: Ctrl-] y"
@@ -23,7 +23,7 @@ func (r *rig) answer(key string) {
 	r.t.Helper()
 	pane := r.showing(questionKeys)
 	if key == "y" {
-		time.Sleep(bridge.ReadingTime)
+		time.Sleep(view.ReadingTime)
 	}
 	r.viewer("send-keys", "-t", pane, "C-]", key)
 	r.until("the question is gone", func() bool { return !strings.Contains(r.screen(pane), questionKeys) })

@@ -1,4 +1,4 @@
-package bridge
+package view
 
 import (
 	"cmp"
@@ -163,7 +163,7 @@ func newRig(t *testing.T, in, out int, lead bool) *rig {
 	}
 	r.load.Store(&link.Load{})
 	r.connect()
-	r.View = NewView(terminal, Options{
+	r.View = New(terminal, Options{
 		Lead: lead, Prefix: prefix,
 		Command: func(key rune) bool {
 			r.commands <- key

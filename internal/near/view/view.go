@@ -1,4 +1,4 @@
-package bridge
+package view
 
 import (
 	"strings"
@@ -80,8 +80,8 @@ type View struct {
 	places []*Place
 }
 
-// NewView returns a view that leaves the terminal alone until Acquire.
-func NewView(terminal *Terminal, options Options) *View {
+// New returns a view that leaves the terminal alone until Acquire.
+func New(terminal *Terminal, options Options) *View {
 	v := &View{terminal: terminal, options: options, pane: relay.NoSurface, released: true, marks: map[relay.SurfaceID]screen.Mark{}}
 	v.changed.L = &v.mu
 	v.reader = reader{view: v, keys: keyboard{prefix: options.Prefix}}

@@ -1,8 +1,5 @@
-// Package bridge joins one local terminal to one pane.
-//
-// The process in a viewer's pane only passes its terminal to the proxy, which reads and
-// writes it directly, so that no keystroke pays for a trip through another process.
-package bridge
+// Package view shows one pane on one local terminal.
+package view
 
 import (
 	"errors"
