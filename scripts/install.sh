@@ -30,11 +30,17 @@ put() {
 
 remove() { [ ! -e "$1" ] || { rm "$1" && echo "removed $1"; }; }
 
+# git runs the program under this name for a tethermux:: URL.
+helper=$prefix/bin/git-remote-tethermux
+
 umask 022
 if [ "$program" = --remove ]; then
+	[ ! -L "$helper" ] || { rm "$helper" && echo "removed $helper"; }
 	each remove
 else
 	each put
+	ln -sf tethermux "$helper"
+	echo "installed $helper"
 	case :$PATH: in
 	*:"$prefix/bin":*) ;;
 	*) echo "$prefix/bin is not on your PATH" ;;

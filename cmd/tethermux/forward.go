@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +21,11 @@ type forwardCmd struct {
 	Stop bool   `help:"Stop that forward, or all of them."`
 }
 
-func (cmd forwardCmd) Run() (err error) {
+func (forwardCmd) Help() string {
+	return "While the workspace is not attached on this machine, a forward runs in the foreground, until Ctrl-C."
+}
+
+func (cmd forwardCmd) Run(c *call) (err error) {
 	order := wire.ForwardOrder{Stop: cmd.Stop}
 	if cmd.Port != "" {
 		order.Forward, err = forward.Parse(cmd.Port)
@@ -29,6 +34,9 @@ func (cmd forwardCmd) Run() (err error) {
 		}
 	}
 	ports, err := client.AskProxy(cmd.Name, wire.ChangeForward, order)
+	if errors.Is(err, client.ErrNoProxy) && cmd.Port != "" && !cmd.Stop {
+		return cmd.inForeground(c, order.Forward)
+	}
 	if errors.Is(err, client.ErrNoProxy) {
 		ports, err = cmd.whileDetached(order)
 	}
@@ -52,25 +60,41 @@ func (cmd forwardCmd) Run() (err error) {
 	return nil
 }
 
+func (cmd forwardCmd) inForeground(c *call, f wire.Forward) error {
+	return drive(c, cmd.Name, 0, func(ctx context.Context, w client.Workspace) error {
+		ctx, stop := untilSignal(ctx)
+		defer stop()
+		foreground := forward.Foreground{Workspace: w, Warn: report, Started: func() {
+			fmt.Println("forwarding", f)
+			fmt.Fprintf(os.Stderr, "%s is not attached here, so this lasts until Ctrl-C.\n", cmd.Name)
+		}}
+		return foreground.Run(ctx, f)
+	})
+}
+
 // whileDetached lists or forgets the forwards that the next attach would start.
 func (cmd forwardCmd) whileDetached(order wire.ForwardOrder) (ports wire.Ports, err error) {
-	folder, err := state.For(cmd.Name)
+	w, err := client.Named(cmd.Name, ttyConsole{})
 	if err != nil {
 		return ports, err
 	}
-	stored, err := folder.Load()
-	switch {
-	case err != nil:
-		return ports, err
-	case stored.Daemon == "":
-		return ports, fault.New("`tethermux ls` lists them", "no workspace named %s is running", cmd.Name)
-	case order.Stop:
-		ports.Forwards = forward.Matching(stored.Forwards, order.Forward)
-		return ports, folder.Update(func(w *state.Workspace) { w.RemoveForwards(ports.Forwards...) })
-	case order.Forward == wire.Forward{}:
-		return wire.Ports{Forwards: stored.Forwards, Error: cmd.Name + " is not attached here, and its forwards wait until it is"}, nil
+	ports.Forwards = w.Stored.ReturningForwards()
+	if order.Stop {
+		ports.Forwards = forward.Matching(ports.Forwards, order.Forward)
+		return ports, w.Folder.Update(func(stored *state.Workspace) { stored.RemoveForwards(ports.Forwards...) })
 	}
-	return ports, fault.New("run "+fault.Command("attach", cmd.Name, "-L", cmd.Port), "%s is not attached on this machine, so nothing can be forwarded", cmd.Name)
+	if len(ports.Forwards) > 0 {
+		fmt.Fprintf(os.Stderr, "%s is not attached here, and its forwards wait until it is.\n", cmd.Name)
+	}
+	joined, err := w.Join(context.Background())
+	if err == nil {
+		defer joined.Leave()
+		ports.Listeners, err = forward.Listeners(context.Background(), joined.Conn)
+	}
+	if err != nil {
+		ports.Error = fault.Text(err.Error())
+	}
+	return ports, nil
 }
 
 func parseForwards(texts []string) (forwards []wire.Forward, err error) {

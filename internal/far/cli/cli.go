@@ -17,6 +17,7 @@ import (
 	"tethermux/internal/far/daemon"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/pack"
 	"tethermux/internal/shared/wire"
 )
 
@@ -35,7 +36,7 @@ tethermux installs this program on the host, and runs its other commands itself.
 // Named reports whether a program's name is one under which it plays the far binary.
 func Named(program string) bool {
 	name := filepath.Base(program)
-	return name == "tmux" || name == "tethermux-host" || name == wire.BrowserProgram
+	return name == "tmux" || name == "tethermux-host" || name == wire.BrowserProgram || name == wire.OpenerProgram
 }
 
 // Main runs the far binary, and returns its exit code.
@@ -45,6 +46,9 @@ func Main(argv []string) int {
 	}
 	if filepath.Base(argv[0]) == wire.BrowserProgram {
 		return client.Browse(argv[1:])
+	}
+	if filepath.Base(argv[0]) == wire.OpenerProgram {
+		return client.XDGOpen(argv[1:])
 	}
 	command, args := parse(argv[1:])
 	var err error
@@ -61,6 +65,8 @@ func Main(argv []string) int {
 		err = connect.Serve(unread)
 	case "daemon":
 		err = daemon.Run()
+	case pack.Command:
+		err = pack.Write(os.Stdout, args)
 	case "hash":
 		err = printHash()
 	case "-h", "--help":
@@ -90,6 +96,8 @@ func parse(words []string) (command string, args []string) {
 		counts = []int{1, 3, 4}
 	case "link":
 		counts = []int{0, 1}
+	case pack.Command:
+		return pack.Command, words[1:]
 	}
 	if !slices.Contains(counts, len(words)-1) {
 		return "", nil

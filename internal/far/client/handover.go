@@ -32,10 +32,12 @@ func tried() []string {
 }
 
 // realTmux returns the next tmux on PATH, or "".
-func realTmux() string {
-	skip := tried()
+func realTmux() string { return nextOnPath("tmux", tried()) }
+
+// nextOnPath returns the first program of a name that is neither a stand-in of ours nor in skip, or "".
+func nextOnPath(name string, skip []string) string {
 	for _, dir := range environ.Path(os.Environ()) {
-		program := filepath.Join(dir, "tmux")
+		program := filepath.Join(dir, name)
 		if filepath.IsAbs(dir) && !sock.IsShimDir(dir) && !slices.Contains(skip, program) && isProgram(program) && !isShim(program) {
 			return program
 		}

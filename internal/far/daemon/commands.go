@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"tethermux/internal/far/agents"
+	"tethermux/internal/far/execs"
 	"tethermux/internal/far/pane"
+	"tethermux/internal/far/ports"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
@@ -25,6 +27,8 @@ const watchPause = 20 * time.Millisecond
 type commands struct{ daemon *Daemon }
 
 func (c commands) handlers() []link.Handler {
+	d := c.daemon
+	programs := &execs.Set{}
 	return []link.Handler{
 		wire.Describe.Handle(c.describe),
 		wire.FindPane.Handle(c.find),
@@ -34,6 +38,20 @@ func (c commands) handlers() []link.Handler {
 		wire.Read.Handle(c.read),
 		wire.OpenShell.Handle(c.openShell),
 		wire.RunTmux.Handle(c.tmux),
+		wire.Exec.Handle(func(s *link.Stream, r wire.ExecRequest) (wire.ExitCode, error) {
+			dir, err := c.folderOf(r.Pane)
+			if err != nil {
+				return 0, err
+			}
+			return programs.Run(s, r, d.spawner, shimapi.Process{Dir: dir, Inherited: d.spawner.Env}, stderr{s}), nil
+		}),
+		wire.SteerExec.Handle(programs.Steer),
+		wire.DialPort.Handle(func(s *link.Stream, to wire.Address) (link.Empty, error) {
+			return link.Empty{}, ports.Dial(s, to, d.uplink.warn)
+		}),
+		wire.ListListeners.Handle(func(*link.Stream, link.Empty) ([]wire.Listener, error) {
+			return ports.List(d.workspace, d.spawner.PaneOf)
+		}),
 	}
 }
 
@@ -86,6 +104,26 @@ func (c commands) tmux(s *link.Stream, r wire.TmuxRequest) (wire.ExitCode, error
 		Caller: relay.NoSurface, User: user{stream: s, receipt: r.Receipt}, Argv: r.Invocation.Argv,
 		Stdin: newCaller(s), Stdout: s, Stderr: stderr{s},
 	})), nil
+}
+
+// folderOf returns the folder of a pane's foreground process. For a lead that has ended, it is the one that it started in.
+func (c commands) folderOf(word string) (string, error) {
+	d := c.daemon
+	p, err := d.find(word)
+	if err != nil {
+		return "", err
+	}
+	var dir string
+	if t := d.panes.Get(p.ID); t != nil {
+		_, dir = t.Foreground()
+	}
+	if lead := d.lead.get(); p.Dead && p.ID == lead.pane {
+		dir = lead.purpose.Dir
+	}
+	if dir == "" {
+		return "", fault.New("name another pane; `tethermux status` lists them", "the folder of %s is not known: its program has ended, or is another user's", p.ID)
+	}
+	return dir, nil
 }
 
 // explain gives the error of a command on a pane its name, and a next step.

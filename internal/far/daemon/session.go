@@ -52,12 +52,6 @@ func (s *session) handlers() []link.Handler {
 		}),
 		wire.SetRules.Handle(s.setRules),
 		wire.KillPanes.Handle(d.serveKill),
-		wire.DialPort.Handle(func(stream *link.Stream, to wire.Address) (link.Empty, error) {
-			return link.Empty{}, ports.Dial(stream, to, d.uplink.warn)
-		}),
-		wire.ListListeners.Handle(func(*link.Stream, link.Empty) ([]wire.Listener, error) {
-			return ports.List(d.workspace, d.spawner.PaneOf)
-		}),
 		wire.WatchPort.Handle(ports.Watch),
 		wire.UploadFile.Handle(d.uploads.Serve),
 	)

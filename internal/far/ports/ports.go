@@ -37,7 +37,7 @@ func Dial(s *link.Stream, address wire.Address, warn func(string)) error {
 	}
 	if err != nil {
 		warn(err.Error())
-		return err
+		return wire.PortClosed.Because(err)
 	}
 	return link.Join(s, conn.(*net.TCPConn))
 }

@@ -32,6 +32,8 @@ func (s *Spawner) RunJob(ctx context.Context, job shimapi.Job) (shimapi.Exit, er
 	if err != nil {
 		return shimapi.Exit{}, err
 	}
+	ctx, stop := s.withSignals(ctx, c, job.Signals)
+	defer stop()
 	return s.awaitJob(ctx, c, pipes), nil
 }
 

@@ -128,6 +128,8 @@ type Job struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
+	// Signals, if set, go to its process group. One that comes after the process has exited ends what is left of the job.
+	Signals <-chan syscall.Signal
 }
 
 // Exit is how a process ended: by Signal if that is set, else with Code.

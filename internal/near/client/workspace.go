@@ -107,6 +107,19 @@ func joinHost(ctx context.Context, dialer Dialer, target wire.Target, first func
 	return Joined{Conn: conn, Refusal: refusal, Leave: func() { conn.Close(0) }}, nil
 }
 
+// Join returns a connection that the daemon is known to have taken, for a command that makes many calls.
+func (w Workspace) Join(ctx context.Context) (Joined, error) {
+	conn, err := w.Connect(ctx)
+	if err != nil || conn.Refusal == nil {
+		return conn, err
+	}
+	if err := cmp.Or(conn.Refusal(), ctx.Err(), conn.Err()); err != nil {
+		defer conn.Leave()
+		return Joined{}, cmp.Or(conn.Refusal(), wire.Unreachable.Because(err))
+	}
+	return conn, nil
+}
+
 // Streams are a command's standard streams. A nil one is something that the daemon may not ask for or send.
 type Streams struct {
 	Stdin          io.Reader
@@ -128,6 +141,11 @@ func Call[Request, Reply any](ctx context.Context, w Workspace, method link.Meth
 	if err = streams.follow(call.Stream); errors.Is(err, io.EOF) {
 		return call.Wait()
 	}
+	return reply, conn.explain(err)
+}
+
+// explain gives the error that ended a call the reason by which commands tell failures apart.
+func (conn Joined) explain(err error) error {
 	if conn.Refusal != nil {
 		err = cmp.Or(conn.Refusal(), err)
 	}
@@ -138,7 +156,7 @@ func Call[Request, Reply any](ctx context.Context, w Workspace, method link.Meth
 	case errors.Is(err, wire.NoLink):
 		err = wire.Unreachable.Because(err)
 	}
-	return reply, err
+	return err
 }
 
 // follow returns io.EOF once the daemon has replied.

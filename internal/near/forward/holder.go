@@ -51,7 +51,7 @@ func holderOf(port uint16) string {
 func inUse(port uint16) error {
 	const other = "choose another local port, as in LOCAL:PORT"
 	if name := holderOf(port); name != "" {
-		return fault.New(fmt.Sprintf("free it with `tethermux forward %s %d --stop`, or %s", name, port, other),
+		return fault.New(fmt.Sprintf("end that forward with `tethermux forward %s %d --stop` or Ctrl-C, or %s", name, port, other),
 			"port %d is in use by a forward of the workspace %s", port, name)
 	}
 	return fault.New(other, "port %d is in use on this machine, so it is not forwarded", port)

@@ -19,6 +19,11 @@ func (s *Set) Listeners(ctx context.Context) ([]wire.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Listeners(ctx, conn)
+}
+
+// Listeners asks on any connection to a daemon.
+func Listeners(ctx context.Context, conn *link.Conn) ([]wire.Listener, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, wire.AnswerTimeout, errors.New("the host gave no answer within "+wire.AnswerTimeout.String()))
 	defer cancel()
 	listeners, err := wire.ListListeners.Call(ctx, conn, link.Empty{})

@@ -33,6 +33,8 @@ type Options struct {
 	Permitted func() bool
 	// Record returns once an act of the user's is in the audit log.
 	Record func(audit.Record) error
+	// Refused, if set, is told of each connection that the host could not make. A proxy is warned by the host itself.
+	Refused func(error)
 }
 
 // Set is the forwards of one workspace. They outlive links, though their connections do not.
@@ -202,9 +204,12 @@ func (s *Set) carry(ctx context.Context, conn *net.TCPConn, far wire.Address) {
 	call := wire.DialPort.Open(ctx, host, far)
 	defer call.Close()
 	defer context.AfterFunc(ctx, reset)()
-	// After a failure the client gets a reset, and the host warns of a port that it cannot reach.
-	if link.Join(call.Stream, conn) == nil {
+	err = link.Join(call.Stream, conn) // After a failure the client gets a reset.
+	if err == nil {
 		_, _ = call.Wait()
+	}
+	if errors.Is(err, wire.PortClosed) && s.options.Refused != nil {
+		s.options.Refused(err)
 	}
 }
 

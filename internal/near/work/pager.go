@@ -38,7 +38,7 @@ func pagerCommand() string {
 }
 
 func (p *pager) start() (err error) {
-	cmd := exec.CommandContext(context.Background(), "sh", "-c", pagerCommand())
+	cmd := exec.CommandContext(context.Background(), "sh", "-c", `trap : INT; eval "$0"`, pagerCommand())
 	// As git sets them: show colours, and skip the pager for one screenful.
 	cmd.Env = append([]string{"LESS=FRX", "LV=-c"}, os.Environ()...)
 	cmd.Stdout, cmd.Stderr = p.terminal, os.Stderr
@@ -46,7 +46,7 @@ func (p *pager) start() (err error) {
 	if err != nil {
 		return err
 	}
-	// Ctrl-C is the pager's. If this process ended first, the shell and the pager would share the terminal.
+	// Ctrl-C is the pager's. If this process or sh ended first, the user's shell and the pager would share the terminal.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	if err := cmd.Start(); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (p *pager) Close() error {
 	}
 	_ = p.input.Close()
 	if exit, ok := errors.AsType[*exec.ExitError](p.cmd.Wait()); ok && exit.ExitCode() == statusNotFound {
-		return fault.New("set PAGER, or git's core.pager", "the pager %q was not found", p.cmd.Args[2])
+		return fault.New("set PAGER, or git's core.pager", "the pager %q was not found", p.cmd.Args[3])
 	}
 	return nil
 }

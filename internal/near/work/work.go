@@ -3,9 +3,13 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"io"
 
+	"tethermux/internal/near/audit"
+	"tethermux/internal/near/client"
+	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
 
@@ -35,7 +39,22 @@ type Process interface {
 	io.Reader
 	// Wait skips the rest of the output. It returns an error if the exit status is not known.
 	Wait() (status int, err error)
+	// Steer passes on a signal or a closed pipe, and waits until the host has it.
+	Steer(wire.ExecSteering) error
 }
 
 // Start puts a command on record and starts it. The program is hung up on when ctx ends.
 type Start func(ctx context.Context, command Command) (Process, error)
+
+// On returns the Start for a workspace.
+func On(w client.Workspace) Start {
+	return func(ctx context.Context, command Command) (Process, error) {
+		pane := cmp.Or(command.Pane, wire.LeadName)
+		record := audit.Record{Method: command.Method, Argv: command.Words, Detail: "in the folder of " + pane}
+		process, err := w.Exec(ctx, pane, command.Argv, client.Streams{Stdin: command.Stdin, Stderr: command.Stderr}, record)
+		if err != nil {
+			return nil, err
+		}
+		return process, nil
+	}
+}

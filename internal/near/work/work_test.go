@@ -16,6 +16,7 @@ import (
 
 	"tethermux/internal/near/unpack"
 	"tethermux/internal/shared/pack"
+	"tethermux/internal/shared/wire"
 )
 
 // finished is a program that has printed all that it will.
@@ -25,6 +26,8 @@ type finished struct {
 }
 
 func (f finished) Wait() (int, error) { return f.status, nil }
+
+func (finished) Steer(wire.ExecSteering) error { return nil }
 
 // inFolder runs commands on this machine.
 func inFolder(dir string) Start {
@@ -131,4 +134,14 @@ func TestPushingIsRefusedBeforeTheHostIsAsked(t *testing.T) {
 	_, err := ServeGit(t.Context(), nil, strings.NewReader("capabilities\nconnect git-receive-pack\n"), &out, io.Discard)
 	require.ErrorContains(t, err, "pushing is refused")
 	assert.Equal(t, "connect\n\n", out.String())
+}
+
+func TestAnInterruptDoesNotAbandonThePager(t *testing.T) {
+	t.Setenv("GIT_PAGER", "kill -INT $$; cat")
+	var out strings.Builder
+	p := &pager{terminal: &out}
+	_, err := io.WriteString(p, "shown")
+	require.NoError(t, err)
+	require.NoError(t, p.Close())
+	assert.Equal(t, "shown", out.String())
 }

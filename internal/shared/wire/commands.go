@@ -26,7 +26,10 @@ var (
 
 // Commands lists the user's commands, which a proxy passes on to its daemon.
 func Commands() []link.Spec {
-	return []link.Spec{link.Spec(FindPane), link.Spec(Send), link.Spec(Wait), link.Spec(AnswerPrompt), link.Spec(Read), link.Spec(OpenShell), link.Spec(RunTmux)}
+	return []link.Spec{
+		link.Spec(FindPane), link.Spec(Send), link.Spec(Wait), link.Spec(AnswerPrompt), link.Spec(Read), link.Spec(OpenShell), link.Spec(RunTmux),
+		link.Spec(Exec), link.Spec(SteerExec), link.Spec(DialPort), link.Spec(ListListeners),
+	}
 }
 
 // MaxSend is the most text in one SendRequest.

@@ -5,11 +5,15 @@ import (
 	"strconv"
 	"time"
 
+	"tethermux/internal/shared/link"
 	"tethermux/relay"
 )
 
 // Loopback is the host name for both 127.0.0.1 and ::1.
 const Loopback = "localhost"
+
+// PortClosed is the reason of a DialPort for which the host could not connect.
+const PortClosed link.Reason = "port closed"
 
 // Address is a TCP endpoint.
 type Address struct {

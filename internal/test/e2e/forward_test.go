@@ -72,7 +72,6 @@ func TestForwardsOutliveReconnectsAndReattaching(t *testing.T) {
 			w.until("they work after a reconnect", allCarry)
 			w.detach()
 			assert.False(t, carries(byFlag, 9))
-			assert.Contains(t, w.cli("forward", "w", "1234").stderr, "not attached")
 			w.attach()
 			w.until("they work after attaching", func() bool { return carries(byConfig, 9) && carries(byCommand, 9) })
 			w.showing(fmt.Sprintf("forwarding localhost:%d", byCommand))
@@ -104,4 +103,21 @@ func TestForwardsThatCannotWorkSayWhy(t *testing.T) {
 	w = r.open("denied", "box")
 	assert.Contains(t, w.cli("forward", "denied", strconv.Itoa(near)).stderr, "deny_methods")
 	assert.Equal(t, audit.Deny, w.records(decisions("desk.forward"))[0].Decision)
+}
+
+func TestAForwardOfADetachedTeamRunsInTheForeground(t *testing.T) {
+	t.Parallel()
+	w := newRig(t).open("w", "wan")
+	w.detach()
+	near := testrig.FreePort(t)
+	pane := w.start("forward", "w", fmt.Sprintf("%d:%d", near, answerAfterEOF(t)))
+	w.until("it works", func() bool { return carries(near, 1<<20) })
+	assert.Contains(t, w.cli("forward", "w", strconv.Itoa(near)).stderr, "the workspace w")
+	w.far.WAN.Cut()
+	w.showing("reconnecting")
+	w.until("it works again", func() bool { return carries(near, 9) })
+	assert.Len(t, w.records(decisions("desk.forward")), 1)
+	w.tmux("kill-server")
+	w.exits(pane, 1)
+	assert.False(t, carries(near, 9))
 }
