@@ -46,6 +46,7 @@ var rows = []struct {
 	{"forward", forwardBulk},
 	{"forward-connect", forwardConnection},
 	{"forward-echo", echoBesideUpload},
+	{"get", getFiles},
 }
 
 // measured is printed at the end, where the testing package's own lines do not break it up.
