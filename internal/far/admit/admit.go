@@ -208,7 +208,7 @@ func (a *Admitter) admitUser(from shimapi.Origin, req relay.Request) (shimapi.Gr
 	e.Next = a.nextIDLocked()
 	e.Receipt = from.User.Receipt()
 	grant := a.allowLocked(e, plan)
-	from.User.Granted(a.journal.Last(), grant.Surface, req)
+	from.User.Granted(a.journal.Last(), grant.Surface, req, a.rules.PolicyID)
 	return grant, nil
 }
 

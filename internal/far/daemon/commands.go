@@ -67,11 +67,11 @@ type user struct {
 func (u user) Receipt() string { return u.receipt }
 
 // Granted implements shimapi.User.
-func (u user) Granted(entry uint64, pane relay.SurfaceID, request relay.Request) {
+func (u user) Granted(entry uint64, pane relay.SurfaceID, request relay.Request, policy string) {
 	if typed, ok := request.Params.(relay.SendText); ok && u.knowsText && !redact.IsLength(typed.Text) {
 		request.Params = relay.SendText{}
 	}
-	link.Post(u.stream, wire.CallEvent{Change: &wire.Change{Entry: entry, Pane: pane, Line: relay.Encode(request)}})
+	link.Post(u.stream, wire.CallEvent{Change: &wire.Change{Entry: entry, Pane: pane, Policy: policy, Line: relay.Encode(request)}})
 }
 
 func (c commands) describe(*link.Stream, link.Empty) (wire.Status, error) {

@@ -80,8 +80,8 @@ type Origin struct {
 type User interface {
 	// Receipt is what shows that machine's gate that an entry is the user's own.
 	Receipt() string
-	// Granted has the command put a request on record, with the pane that it opens or selects. It does not block.
-	Granted(entry uint64, pane relay.SurfaceID, request relay.Request)
+	// Granted has the command put a request on record, with the pane that it opens or selects and the policy in force. It does not block.
+	Granted(entry uint64, pane relay.SurfaceID, request relay.Request, policy string)
 }
 
 // Grant is an allowed request's plan.

@@ -21,9 +21,12 @@ type file struct {
 	Path   string `json:"path"`
 	Inode  uint64 `json:"inode"`
 	Offset int64  `json:"offset"`
-	// The first Earlier bytes were there when the file was found. Their records from before Since are of an earlier run.
-	Earlier int64     `json:"earlier"`
+	// A record from before Since is of an earlier run if it is in the Earlier bytes that were there when the file was found,
+	// or comes before this run has Begun to write its own: a forked conversation starts with a copy of its history.
+	// Later ones count whatever their time, since a clock may be set back.
 	Since   time.Time `json:"since"`
+	Earlier int64     `json:"earlier"`
+	Begun   bool      `json:"begun,omitempty"`
 	// Latest is the time of the newest record so far.
 	Latest time.Time `json:"latest"`
 
@@ -83,7 +86,9 @@ func (f *file) take(line []byte, visit func(r *agent.Record, earlier bool)) bool
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped {
 		return false
 	}
-	visit(&r, f.Offset < f.Earlier && !r.Time.IsZero() && r.Time.Before(f.Since))
+	old := !r.Time.IsZero() && r.Time.Before(f.Since)
+	visit(&r, old && (f.Offset < f.Earlier || !f.Begun))
+	f.Begun = f.Begun || !old && r.IsMessage()
 	if r.Time.After(f.Latest) && r.Time.Before(time.Now()) {
 		f.Latest = r.Time
 	}

@@ -201,6 +201,15 @@ func TestAResumedConversationTellsOnlyWhatIsNew(t *testing.T) {
 	assert.Equal(t, []string{"lead called c resumed"}, w.told())
 }
 
+func TestTheHistoryThatAForkCopiesIsNotToldAgain(t *testing.T) {
+	old := func(records string) string { return strings.ReplaceAll(records, time.Now().Format(`"2006`), `"2001`) }
+	w := lead(t)
+	w.write(w.transcript(1), record(`"type":"queue-operation"`))
+	assert.Empty(t, w.told())
+	w.write(w.transcript(1), old(use("a", "copied")+result("a", byRule)+reply("m", "done"))+use("b", "new")+old(use("c", "the clock was set back")))
+	assert.Equal(t, []string{"lead called b new", "lead called c the clock was set back"}, w.told())
+}
+
 func TestANoteThatADeadProcessLeftIsNotFollowed(t *testing.T) {
 	w := lead(t)
 	w.write(w.transcript(1), use("a", "ls"))

@@ -11,10 +11,18 @@ import (
 	"strconv"
 
 	"tethermux/authz"
+	"tethermux/relay"
 )
 
 // User is the Caller of what the user did with a near command. Only near may write it.
 const User = "user"
+
+// These are on record for acts of the user's that are no relay request.
+const (
+	MethodKill   relay.Method = "workspace.kill"
+	MethodResume relay.Method = "workspace.resume"
+	MethodTmux   relay.Method = "workspace.tmux"
+)
 
 // Origin says where a record's event took place, and under which policy.
 type Origin struct {

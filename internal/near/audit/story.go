@@ -27,6 +27,8 @@ type story struct {
 	*timeline
 	names   *names
 	running []dated
+	// last is the latest decision of the user's.
+	last Record
 }
 
 func (s *story) write(d dated) error {
@@ -47,6 +49,9 @@ func (s *story) write(d dated) error {
 		}
 	case r.What == Gone, r.What == Ended:
 		s.showRunning(func(call dated) bool { return call.dir == d.dir })
+	}
+	if r.Event == Decision && r.Caller == User {
+		s.last = *r
 	}
 	if who, what, detail := s.tell(r); what != "" {
 		if took >= longCall {
@@ -107,13 +112,19 @@ func (s *story) tell(r *Record) (who, what, detail string) {
 	who = cmp.Or(pane, caller)
 	switch r.What {
 	case Prompt:
-		return who, "asks", r.Detail
+		return who, "asks", strings.TrimPrefix(r.Detail, "(permission) ")
 	case TurnEnded:
 		return who, "turn ended", r.Detail
 	case APIError:
 		return who, "API error", r.Detail
 	case NewPolicy:
 		return "you", NewPolicy, r.Detail
+	case Killed: // The user's order has its own line. Without one, a signal on the host did it.
+		if s.last.Caller == User && s.last.SurfaceID == r.SurfaceID && s.last.Method == MethodKill {
+			return "", "", ""
+		}
+	case Ended:
+		who = "workspace"
 	case Connect:
 		if r.Detail == Created {
 			return "you", "started", "the workspace on " + r.Host
@@ -151,11 +162,16 @@ func (s *story) request(r *Record, pane string) (what, detail string) {
 			return "started", pane + ": " + cmp.Or(command, "a shell")
 		}
 		return "", ""
+	case MethodKill:
+		return Killed, cmp.Or(pane, "the workspace")
 	case relay.MethodClose:
 		return "closed", pane
 	case relay.MethodRunShell:
 		return "ran", cmp.Or(command, requestText(r))
 	case relay.MethodSendText:
+		if r.Caller == User && slices.Index(r.Argv, "answer") == 0 { // Its outcome, answered or failed, says more.
+			return "", ""
+		}
 		var typed relay.SendText
 		_ = json.Unmarshal(r.RawParams, &typed) // the log wrote it
 		return "typed", "to " + pane + ": " + cmp.Or(strings.TrimSuffix(typed.Text, "\r"), requestText(r))

@@ -40,6 +40,8 @@ func teamLog(t *testing.T) string {
 		{Event: Outcome, What: TurnEnded, SurfaceID: "%1", Agent: "ann"},
 		{Event: Decision, Decision: Deny, Caller: "%2", SurfaceID: "%1", Method: relay.MethodFocus, Detail: "out of scope"},
 		{Event: Outcome, What: Exited, SurfaceID: "%2", Status: new(2)},
+		{Event: Decision, Decision: Allow, Caller: User, Method: MethodKill, SurfaceID: "%2"},
+		{Event: Outcome, What: Killed, SurfaceID: "%2"},
 		call(Called, "c", "sleep 999"),
 		{Event: Lifecycle, What: Drop},
 		{Event: Lifecycle, What: Gone, Flag: "no end"},
@@ -69,6 +71,7 @@ ann          ran         [12s] [allowed by a person] Bash TOKEN=[redacted] make 
 ann          turn ended
 builder      denied      pane.focus ann: out of scope
 builder      exited      status 2
+you          killed      builder
 ann          called      Bash sleep 999
 host         gone        [flagged: no end]
 `, brief(t, Query{}, teamLog(t)))

@@ -69,7 +69,7 @@ func (r *Recorder) record(change wire.Change, request relay.Request) error {
 	r.log.Configure(options)
 	stored := r.workspace.Stored
 	err := r.log.Append(audit.Record{
-		Origin:    originOf(stored),
+		Origin:    originOf(stored).Under(change.Policy),
 		Workspace: r.workspace.Folder.Name, WorkspaceID: stored.ID, Caller: audit.User, Event: audit.Decision, Decision: audit.Allow,
 		RequestID: request.ID, Argv: r.Argv, Method: request.Method, SurfaceID: change.Pane.String(), Params: request.Params,
 	})

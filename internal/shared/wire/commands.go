@@ -151,6 +151,8 @@ type Change struct {
 	// Entry is the number of its entry, and Pane the one that it opens or selects.
 	Entry uint64          `json:"entry"`
 	Pane  relay.SurfaceID `json:"pane"`
+	// Policy is the Rules.PolicyID that the daemon follows.
+	Policy string `json:"policy,omitempty"`
 	// Line is the request. That of Send has no text, unless the pane hides what is typed: it then has the text's length.
 	Line []byte `json:"line"`
 }
