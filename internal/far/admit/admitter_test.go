@@ -209,3 +209,20 @@ func TestTheLatestPatternsRedactTheJournal(t *testing.T) {
 		assert.NotContains(t, string(stored), "corp-1234")
 	})
 }
+
+func TestARequestThatPassesFromASilentLinkToTheNextStillHasItsTimeout(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		_, end := g.network.Pipe()
+		silent := link.New(end, link.Options{Accepted: true})
+		g.Attach(silent, "p")
+		result := g.split()
+		<-silent.Context().Done()
+		g.connect("p").entry(wire.Asked)
+		select {
+		case refused := <-result:
+			assert.ErrorContains(t, refused.err, "gave no verdict")
+		case <-time.After(2 * wire.VerdictTimeout):
+			t.Error("the request still waits")
+		}
+	})
+}

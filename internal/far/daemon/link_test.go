@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -94,4 +95,11 @@ func TestAQuestionEndsWithItsCallerAndItsCallerWithTheLink(t *testing.T) {
 	near.cut()
 	_, err := call.Wait()
 	assert.ErrorContains(t, err, "was not opened")
+}
+
+func TestACallWithVeryManyWordsKeepsTheLink(t *testing.T) {
+	r := startRig(t, "exec cat >/dev/null")
+	near := r.connect("p")
+	r.runTmux("", append([]string{"split-window", "-d", "exec cat", ";", "send-keys"}, slices.Repeat([]string{"a"}, 70_000)...)...)
+	assert.NoError(t, near.Err())
 }

@@ -28,10 +28,15 @@ type file struct {
 	// generation counts the closes, after which an offset in the file means nothing.
 	generation int
 	syncDue    time.Time
+	// finished is set once the workspace has ended. A later append would start the file anew, and so lose what it holds.
+	finished bool
 }
 
 // append writes all of the entries or none. A file that has no room, or was removed, is written anew where that works.
 func (f *file) append(entries []wire.Entry) error {
+	if f.finished {
+		return errors.New("the workspace has ended")
+	}
 	var data []byte
 	for _, e := range entries {
 		data = entryRecord(e).append(data)

@@ -213,12 +213,13 @@ func (j *Journal) Acknowledge(number uint64) uint64 {
 	return j.acknowledged
 }
 
-// Close writes what is left.
+// Close writes what is left. No later entry is written.
 func (j *Journal) Close() {
 	j.write()
 	j.disk.Lock()
 	defer j.disk.Unlock()
 	j.file.close()
+	j.file.finished = true
 }
 
 // replaceLocked puts entries in place of those in memory up to a number.

@@ -171,3 +171,13 @@ func TestAReaderGoesOnInAFileThatReplacesTheOneItRead(t *testing.T) {
 	store(t, j, slices.Repeat([]wire.Entry{entry}, 500)...)
 	assert.Len(t, unread(r), 500)
 }
+
+func TestAnEntryAfterTheCloseLeavesTheFileAsItIs(t *testing.T) {
+	j, path := detached(t)
+	store(t, j, wire.Entry{}, wire.Entry{})
+	j.Close()
+	j.Append(wire.Entry{})
+	require.Error(t, j.Sync())
+	_, entries := read(t, path)
+	assert.Equal(t, []uint64{1, 2}, numbers(entries))
+}
