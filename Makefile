@@ -5,6 +5,7 @@
 PLATFORMS      ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PREFIX         ?= /usr/local
 CLAUDE_VERSION ?= 2.1.358
+OTHER_AGENTS   ?= @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 FUZZTIME       ?= 20s
 VERSION        ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)),0.1.0-dev)
 COMMIT         ?= $(or $(shell git rev-parse --short=12 HEAD 2>/dev/null),unknown)
@@ -14,7 +15,7 @@ SELF     = tethermux/internal/near/self
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags embedhost \
 	-ldflags '-s -w -X $(SELF).version=$(VERSION) -X $(SELF).commit=$(COMMIT) -X $(SELF).commitTime=$(COMMIT_TIME)'
 
-.PHONY: build hosts demo test test-viewers test-claude lint fuzz soak bench install uninstall dist clean help
+.PHONY: build hosts demo test test-viewers test-claude test-agents lint fuzz soak bench install uninstall dist clean help
 
 build: hosts ## build bin/tethermux, with a host binary for each of PLATFORMS inside
 	$(GO_BUILD) -o bin/tethermux ./cmd/tethermux
@@ -45,6 +46,10 @@ test-claude: ## run the real Claude Code, at CLAUDE_VERSION, against a mock API
 	@scripts/need.sh tmux npm
 	scripts/test-claude.sh $(CLAUDE_VERSION)
 
+test-agents: ## run the real Codex, Gemini CLI and opencode, at OTHER_AGENTS, against a mock API
+	@scripts/need.sh tmux npm
+	scripts/test-agents.sh $(OTHER_AGENTS)
+
 lint: hosts ## run golangci-lint and go vet on everything, and check the shim's start-up
 	scripts/lint.sh
 	scripts/startup.sh
@@ -59,7 +64,7 @@ soak: ## put working teams through a thousand faults; FAULTS=10000 for more
 bench: build ## measure against ssh with tmux; ROW=echo for one row
 	@scripts/need.sh tmux sshd ssh --optional mosh
 	TETHERMUX_TEST_BINARY='$(CURDIR)/bin/tethermux' \
-		TETHERMUX_TEST_CLAUDE=$$(! printf '%s\n' team-bytes typing-claude | grep -Eqx '$(or $(ROW),.*)' || scripts/claude.sh $(CLAUDE_VERSION)) \
+		TETHERMUX_TEST_CLAUDE=$$(! printf '%s\n' answer team-bytes typing-claude | grep -Eqx '$(or $(ROW),.*)' || scripts/claude.sh $(CLAUDE_VERSION)) \
 		go test ./scripts/bench -run '^$$' -bench 'Row/^($(or $(ROW),.*))$$' -benchtime 1x -timeout 1h
 
 install: build ## install the program, completions and man page under PREFIX

@@ -18,7 +18,8 @@ trap cleanup EXIT
 agent() {
 	report=$(printf '\033]7501;state=%s:kind=permission:msg=%s\a' "$3" "$(printf %s "${4:-}" | base64 | tr -d '\n')")
 	if [ "$2" = lead ]; then
-		"$tethermux" local --name "$1" --detach -- sh -c 'printf %s "$0"; exec cat' "$report" 2>/dev/null
+		mkdir "$HOME/${1#*-}"
+		"$tethermux" local --name "$1" -C "$HOME/${1#*-}" --detach -- sh -c 'printf %s "$0"; exec cat' "$report" 2>/dev/null
 	else
 		"$tethermux" tmux "$1" -- new-window sh -c 'printf %s "$0"; exec cat' "$report" \; select-pane -T "$2"
 	fi

@@ -21,6 +21,7 @@ import (
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/near/viewer/pick"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/sock"
@@ -79,7 +80,7 @@ func (cmd claudeCmd) Run(c *call) error {
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
 	lead := state.Lead{Kind: launch.KindClaude, Dir: cmd.Open.Dir, Words: c.words, NoAPIKey: cmd.NoAPIKey}
-	if cmd.Headless || cmd.Open.redirected() && !launch.NeedsTerminal(c.words) {
+	if cmd.Headless || cmd.Open.redirected() && !agent.NeedsTerminal(c.words) {
 		return cmd.Open.openOnPipes(c, target, lead, cmd.Headless)
 	}
 	return cmd.Open.open(c, target, lead)

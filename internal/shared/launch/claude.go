@@ -45,6 +45,3 @@ func Claude(o ClaudeOptions) Spec {
 	}
 	return spec
 }
-
-// NeedsTerminal is agent.NeedsTerminal.
-func NeedsTerminal(args []string) bool { return agent.NeedsTerminal(args) }
