@@ -28,8 +28,6 @@ type Events struct {
 	Changed, Titled, Bell func(id relay.SurfaceID)
 	// AgentChanged gives each new state of a pane's program. It may be nil.
 	AgentChanged func(agents.Change)
-	// Agent is not called.
-	Agent func(wire.Pane)
 	// Panicked is called from the deferred function that recovered.
 	Panicked func(what string, value any)
 

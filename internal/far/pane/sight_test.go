@@ -77,7 +77,7 @@ func newSlowView(before string) *slowView {
 	const cols, lines, history = 40, 10, 100_000
 	s := &slowView{filter: filter.New(filter.Options{Clipboard: true})}
 	s.Screen = screen.New(cols, lines, history)
-	s.term = openUntrimmed(Events{Bell: func(relay.SurfaceID) {}, Agent: func(wire.Pane) {}}, cols, lines, history)
+	s.term = openUntrimmed(Events{Bell: func(relay.SurfaceID) {}}, cols, lines, history)
 	s.term.Print([]byte(before))
 	s.view = NewView(s.term, s, wire.Open{Credit: 1 << 30})
 	s.view.Attach(wire.Size{Cols: cols, Rows: lines})

@@ -43,7 +43,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, exits: make(chan runExit, 8), closes: make(chan wire.Pane, 8), panics: make(chan string, 8)}
 	ignore := func(relay.SurfaceID) {}
 	f.set = NewSet(&proc.Spawner{Children: children(), Shells: shells, Term: "xterm"}, nil, Events{
-		Changed: ignore, Titled: ignore, Bell: ignore, Agent: func(wire.Pane) {},
+		Changed: ignore, Titled: ignore, Bell: ignore,
 		Panicked: func(what string, _ any) { f.panics <- what },
 		Exited:   func(_ relay.SurfaceID, run relay.Run, exit shimapi.Exit) { f.exits <- runExit{run, exit.Status()} },
 		Closed:   func(last wire.Pane, _ bool) { f.closes <- last },

@@ -80,7 +80,6 @@ func TestPipeGetsOnlyTheProgramsBytes(t *testing.T) {
 
 // openUntrimmed is for tests that use a terminal without its lock, under which a timer would shrink its screen.
 func openUntrimmed(events Events, cols, rows, historyLimit int) *Terminal {
-	events.Agent = func(wire.Pane) {}
 	set := NewSet(&proc.Spawner{Children: children()}, nil, events)
 	set.trimmer = nil
 	return set.Open(0, cols, rows, historyLimit)

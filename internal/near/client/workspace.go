@@ -52,6 +52,10 @@ func Named(name string, console transport.Console) (Workspace, error) {
 	}
 	target := wire.Target{Name: name, Daemon: stored.Daemon}
 	dialer := transport.NewDialer(stored.Target, console)
+	notice := func(string) {} // With no console, nobody is asked or told.
+	if console != nil {
+		notice = console.Notice
+	}
 	connect := func(ctx context.Context) (Joined, error) {
 		if joined, err := joinProxy(ctx, target); err == nil {
 			return joined, nil
@@ -61,14 +65,14 @@ func Named(name string, console transport.Console) (Workspace, error) {
 		}
 		return joinHost(ctx, dialer, target, func(conn *link.Conn) {
 			if err := DeliverConfig(ctx, conn, folder); err != nil && !errors.Is(err, wire.Gone) {
-				console.Notice(err.Error())
+				notice(err.Error())
 			}
 		})
 	}
 	settings := func() *config.Settings {
 		loaded, err := config.Load(stored.Config, stored.Target.Account())
 		if err != nil { // These commands give the host no rules, so a typo need not stop them.
-			console.Notice("going on without the configuration, so no text of this command is recorded: " + err.Error())
+			notice("going on without the configuration, so no text of this command is recorded: " + err.Error())
 			loaded = config.Fallback(stored.Policies.Given).HidingAllText()
 		}
 		return &loaded

@@ -51,8 +51,8 @@ func (w Workspace) open() (panes []wire.Pane, err error) {
 
 // Wants words what a pane's prompt is for, to follow the pane's name.
 func Wants(kind agentstate.Kind, prompt *agentstate.Prompt) string {
-	if kind == agentstate.Permission {
-		return "wants to use " + cmp.Or(prompt.Tool, "a tool")
+	if kind == agentstate.Permission && prompt.Tool != "" {
+		return "wants to use " + prompt.Tool
 	}
 	return "asks"
 }
