@@ -74,7 +74,8 @@ func (u user) Granted(entry uint64, pane relay.SurfaceID, request relay.Request,
 	link.Post(u.stream, wire.CallEvent{Change: &wire.Change{Entry: entry, Pane: pane, Policy: policy, Line: relay.Encode(request)}})
 }
 
-func (c commands) describe(*link.Stream, link.Empty) (wire.Status, error) {
+func (c commands) describe(s *link.Stream, _ link.Empty) (wire.Status, error) {
+	c.daemon.panes.Agents.AwaitPrompts(s.Context())
 	return c.daemon.status(), nil
 }
 
