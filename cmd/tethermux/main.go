@@ -47,6 +47,7 @@ type cli struct {
 	Resume  resumeCmd  `cmd:"" words:"" help:"Start a crashed or lost lead again, in its conversation."`
 	Ls      lsCmd      `cmd:"" help:"List workspaces and their panes."`
 	Kill    killCmd    `cmd:"" help:"End a workspace, or one of its panes."`
+	Prune   pruneCmd   `cmd:"" help:"Delete what ended workspaces have left, here and on their hosts."`
 	Forward forwardCmd `cmd:"" help:"Reach a port of the host from this machine, or list the ports."`
 	Audit   auditCmd   `cmd:"" help:"Show what the agents of a workspace did."`
 	Doctor  doctorCmd  `cmd:"" help:"Check this machine and a host, and say what to fix."`

@@ -152,7 +152,11 @@ func (cmd killCmd) kill(c *call) error {
 }
 
 func (cmd killCmd) deliver(c *call, id relay.SurfaceID) error {
+	before, _ := client.ProxyStatus(cmd.Name) // Without a proxy, the host tells what it has ended.
 	_, err := client.AskProxy(cmd.Name, wire.KillPanes, wire.KillRequest{Kill: wire.Kill{Surface: id}})
+	if err == nil && id == relay.NoSurface {
+		collect.TellEnded(ttyConsole{}, cmd.Name, before.Panes)
+	}
 	sent := errors.Is(err, link.Lost)
 	if !sent && !errors.Is(err, client.ErrNoProxy) && !errors.Is(err, wire.NoLink) {
 		return err

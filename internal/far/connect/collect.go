@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"tethermux/internal/far/journal"
@@ -28,6 +29,7 @@ func hasRemains(name string, collected bool) bool {
 func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error) {
 	// These are listed before the daemon is looked for, so that none can be that of a daemon which starts in between.
 	journals := places.FilesIn(login.StateDirs(), places.Key(c.Name), places.JournalSuffix)
+	left := places.FilesIn(login.StateDirs(), places.Key(c.Name), "")
 	remains.Running, err = findRunning(c)
 	switch {
 	case err != nil:
@@ -50,7 +52,15 @@ func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error
 	if !c.Copy {
 		remains.Screens = takeScreens(c.Name)
 	}
-	return remains, nil
+	if c.Prune && !c.Copy && remains.Running == nil {
+		places.RemoveLostUploads(c.Name)
+		for _, path := range left {
+			if !strings.HasSuffix(path, places.JournalSuffix) { // One that is still there is not on record.
+				err = errors.Join(err, os.RemoveAll(path))
+			}
+		}
+	}
+	return remains, err
 }
 
 func findRunning(c wire.Collection) (*wire.Status, error) {

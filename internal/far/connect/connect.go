@@ -14,6 +14,7 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // process serves one connection on its stdin and stdout.
@@ -69,7 +70,14 @@ func kill(_ *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
 	case err != nil:
 		return wire.KillResult{}, err
 	}
+	var before wire.Status
+	if order.Surface == relay.NoSurface {
+		before = describeBriefly(order.Name)
+	}
 	result, err := ask(conn, order.Name, wire.KillTimeout, wire.KillPanes, order)
+	if !result.Void {
+		result.Ended = before.Panes
+	}
 	switch {
 	case errors.Is(err, wire.Gone):
 		return result, nil
@@ -85,6 +93,14 @@ func deliverRules(_ *link.Stream, delivery wire.Delivery) (changed bool, err err
 		return false, err
 	}
 	return ask(conn, delivery.Target.Name, wire.SilentAfter, wire.DeliverRules, delivery)
+}
+
+// describeBriefly returns no panes if the daemon is slow to answer, since a kill must not wait for that.
+func describeBriefly(name string) (status wire.Status) {
+	if conn, err := dialDaemon(name); err == nil {
+		status, _ = ask(conn, name, wire.Heartbeat, wire.Describe, link.Empty{})
+	}
+	return status
 }
 
 // watch passes on what is new in a daemon's statuses, and returns why there are no more.

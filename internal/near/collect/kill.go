@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/state"
+	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -81,8 +84,36 @@ func deliver(ctx context.Context, o Options, order wire.Kill) (err error) {
 		return fault.New("`tethermux ls` lists the workspaces", "%s is not running", name)
 	case result.Void:
 		v.Notice(name + " " + cmp.Or(found.Loss, "had ended already"))
+	default:
+		TellEnded(o.Console, name, result.Ended)
 	}
 	return nil
+}
+
+// TellEnded says what the kill of a whole workspace has cut short, if that was a team or an agent at work.
+func TellEnded(console transport.Console, name string, panes []wire.Pane) {
+	const mostNamed = 8
+	panes = slices.DeleteFunc(slices.Clone(panes), func(p wire.Pane) bool { return p.Dead })
+	var busy []string
+	for _, p := range panes {
+		if state := p.Agent.State; len(busy) < mostNamed && (state == agentstate.Working || state == agentstate.Blocked) {
+			label := p.ID.String()
+			if p.IsLead() {
+				label = wire.LeadName
+			}
+			busy = append(busy, cmp.Or(fault.Short(p.Name), label)+" was "+string(state))
+		}
+	}
+	text := "ended " + name
+	if len(panes) > 1 {
+		text += fmt.Sprintf(" and its %d panes", len(panes))
+	}
+	if len(busy) > 0 {
+		text += ": " + strings.Join(busy, ", ")
+	}
+	if len(panes) > 1 || len(busy) > 0 {
+		console.Notice(text)
+	}
 }
 
 func (v *visit) noteKill(order wire.Kill, result wire.KillResult, found Found) error {

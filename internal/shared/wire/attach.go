@@ -41,6 +41,8 @@ type Collection struct {
 	After  uint64 `json:"after,omitempty"`
 	// Forget ends the telling of Remains.Loss.
 	Forget bool `json:"forget,omitempty"`
+	// Prune deletes all else that ended daemons of the name have left, once their journals are on record.
+	Prune bool `json:"prune,omitempty"`
 }
 
 // Remains is what Collect finds beside the journals.
@@ -64,6 +66,8 @@ type KillResult struct {
 	Void bool `json:"void,omitempty"`
 	// Last is as in Position.
 	Last uint64 `json:"last,omitempty"`
+	// Ended has the panes of a workspace that was ended whole, as they were just before. Only the link process sets it.
+	Ended []Pane `json:"ended,omitempty"`
 }
 
 // ProbeRequest asks for the host's half of `tethermux doctor`.

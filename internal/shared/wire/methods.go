@@ -68,7 +68,7 @@ var (
 	// Watch has a Status as an event now, and after each change.
 	Watch = link.Method[Target, link.Empty]{Name: "watch", Class: link.Command, Limit: maxValue}
 	// KillPanes does not reply if it has emptied the workspace: the daemon's end is its answer.
-	KillPanes = link.Method[KillRequest, KillResult]{Name: "kill"}
+	KillPanes = link.Method[KillRequest, KillResult]{Name: "kill", Limit: maxValue}
 )
 
 // A daemon serves these to its proxy.
