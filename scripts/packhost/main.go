@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/far/quicktmux"
 	"tethermux/internal/near/hostbin"
 )
 
@@ -58,15 +59,24 @@ func run(args []string) error {
 
 func pack(dir string, platform hostbin.Platform) error {
 	goos, goarch, _ := strings.Cut(string(platform), "/")
-	// The output is kept, so that the toolchain can skip linking next time. Without a commit
-	// stamp, a commit that leaves the host binary alone costs no host a new upload.
+	build := func(out, program, tags string) error {
+		// Without a commit stamp, a commit that leaves the host binary alone costs no host a new upload.
+		cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-tags="+tags, "-ldflags=-s -w", "-o", out, program)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
+		return cmd.Run()
+	}
+	tags := ""
+	if goos == "linux" {
+		if err := build(filepath.Join("internal/far/quicktmux", quicktmux.Name), "./cmd/"+quicktmux.Name, ""); err != nil {
+			return err
+		}
+		tags = "embedtmux"
+	}
+	// The output is kept, so that the toolchain can skip linking next time.
 	out := filepath.Join(dir, goos+"-"+goarch)
-	build := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false",
-		"-ldflags=-s -w", "-o", out, "./cmd/tethermux-host")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
-	build.Stdout = os.Stdout
-	build.Stderr = os.Stderr
-	if err := build.Run(); err != nil {
+	if err := build(out, "./cmd/tethermux-host", tags); err != nil {
 		return err
 	}
 	binary, err := os.ReadFile(out)

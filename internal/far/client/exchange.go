@@ -20,6 +20,8 @@ import (
 // socket is a blocking socket. Package net would start the poller, for a process that lives a millisecond.
 type socket struct {
 	fd int
+	// sent is set if the next write, which starts a call, has been made already.
+	sent bool
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -37,6 +39,10 @@ func (s *socket) Read(p []byte) (int, error) {
 }
 
 func (s *socket) Write(p []byte) (n int, err error) {
+	if s.sent {
+		s.sent = false
+		return len(p), nil
+	}
 	for n < len(p) {
 		written, err := syscall.Write(s.fd, p[n:])
 		if err != nil && !errors.Is(err, syscall.EINTR) {
@@ -84,7 +90,15 @@ func askOwnDaemon(path string) bool {
 	return own && sock.AskToRestore(pid, "tethermux-host")
 }
 
+// sentVariable has the socket on which cmd/tethermux-tmux has started this process's call.
+const sentVariable = "TETHERMUX_CALL_SENT"
+
 func dialDaemon(path string) (*socket, error) {
+	if fd, err := strconv.Atoi(os.Getenv(sentVariable)); err == nil {
+		_ = os.Unsetenv(sentVariable) // That cannot fail.
+		syscall.CloseOnExec(fd)
+		return &socket{fd: fd, sent: true}, nil
+	}
 	return sock.DialRestored(func() (*socket, error) { return dial(path) }, func() bool { return askOwnDaemon(path) })
 }
 

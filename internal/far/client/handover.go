@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/far/quicktmux"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/sock"
@@ -59,7 +60,7 @@ func isShim(program string) bool {
 	self, _ := os.Executable()
 	target, _ := filepath.EvalSymlinks(program)
 	own, err := os.Stat(self)
-	return filepath.Base(target) == "tethermux-host" || err == nil && os.SameFile(found, own)
+	return slices.Contains([]string{"tethermux-host", quicktmux.Name}, filepath.Base(target)) || err == nil && os.SameFile(found, own)
 }
 
 // handOver becomes the real tmux, which is "" if there is none.

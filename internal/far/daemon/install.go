@@ -16,6 +16,7 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
+	"tethermux/internal/far/quicktmux"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -40,6 +41,7 @@ func openInstallation(dir string) *installation {
 	in := &installation{dir: dir, unpin: login.Pin(dir)}
 	if _, err := os.Lstat(filepath.Join(dir, "tmux")); err == nil {
 		in.program, _ = os.Open(filepath.Join(dir, "tethermux-host")) // without it, restore fails
+		quicktmux.Install(dir)
 		in.list()
 	}
 	return in
@@ -97,6 +99,7 @@ func (in *installation) write() error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	quicktmux.Install(in.dir)
 	installBrowser(in.dir)
 	if err := os.WriteFile(filepath.Join(in.dir, ".verified"), nil, 0o600); err != nil {
 		return err

@@ -1,0 +1,5 @@
+//go:build !embedtmux
+
+package quicktmux
+
+const program = ""
