@@ -179,7 +179,7 @@ func newDaemon(from origin, m *memory, children *proc.Children, piped bool) (*Da
 	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand, given: d.saveRecentSoon}
 	d.panes = pane.NewSet(d.spawner, d.pipes, pane.Events{
 		Changed: d.updates.paneChanged, Titled: d.paneActed, Bell: d.updates.bell, AgentChanged: d.agentChanged,
-		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed,
+		Panicked: d.log.panicked, Exited: d.paneExited, Closed: d.paneClosed, Launching: d.deeds.Poke,
 	})
 	d.tmux = shim.NewServer(shimapi.Config{Host: shimHost{d}, Name: d.name, Workspace: d.workspace, Socket: d.socket, Env: d.env, Save: m.model.Save})
 	d.updates.model = d.tmux

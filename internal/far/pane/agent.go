@@ -42,6 +42,9 @@ func (t *Terminal) inputLocked(data []byte, from source, taken func(n int)) erro
 	if len(data) > 0 {
 		t.agent.Typed(data, from == pressed, isKey)
 	}
+	if bytes.ContainsAny(data, "\r\n") {
+		t.events.Launching(t.id)
+	}
 	return t.run.pty.input.write(data, from, taken)
 }
 

@@ -134,6 +134,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 	r.started = time.Now()
 	t.run = r
 	t.activity = r.started
+	t.events.Launching(t.id)
 	_ = t.runs.add() // Start is counted, so the count is still open
 	go t.follow(r)
 	r.resize(t.screen.Size())

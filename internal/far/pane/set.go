@@ -28,6 +28,8 @@ type Events struct {
 	Changed, Titled, Bell func(id relay.SurfaceID)
 	// AgentChanged gives each new state of a pane's program. It may be nil.
 	AgentChanged func(agents.Change)
+	// Launching says that a process starts, or that a line is entered which may start one. It may be nil.
+	Launching func(id relay.SurfaceID)
 	// Panicked is called from the deferred function that recovered.
 	Panicked func(what string, value any)
 
@@ -64,6 +66,9 @@ type common struct {
 // NewSet returns an empty set. If pipes are open, the lead's first process runs on them.
 func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	s := &Set{terminals: map[relay.SurfaceID]*Terminal{}}
+	if events.Launching == nil {
+		events.Launching = func(relay.SurfaceID) {}
+	}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
 	s.Agents = agents.NewSet(events.AgentChanged, events.Panicked)
