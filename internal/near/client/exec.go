@@ -16,8 +16,7 @@ import (
 
 // Record puts an act of the user's into the workspace's audit log, and returns once that is on disk.
 func (w Workspace) Record(record audit.Record) error {
-	record.WorkspaceID = w.Stored.ID
-	return audit.AppendByUser(w.Folder.Path, w.Settings().Audit.Log, originOf(w.Stored), record)
+	return RecordAct(w.Folder, w.Settings(), record)
 }
 
 // Process is a program that runs on the host. Reading gives its standard output, and io.EOF only if that is whole.
