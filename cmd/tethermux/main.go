@@ -16,6 +16,7 @@ import (
 	"tethermux/internal/near/self"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport/prompt"
+	"tethermux/internal/near/work"
 	"tethermux/internal/shared/fault"
 )
 
@@ -42,6 +43,9 @@ type cli struct {
 	Send    sendCmd    `cmd:"" words:"" help:"Type a text into a pane, and press Enter."`
 	Read    readCmd    `cmd:"" help:"Print what a pane shows."`
 	Wait    waitCmd    `cmd:"" help:"Wait until a pane's agent is done or needs you, or until it prints something."`
+	Diff    diffCmd    `cmd:"" words:"" help:"Show what an agent has not committed, new files included."`
+	Get     getCmd     `cmd:"" help:"Copy files and folders from the host."`
+	Exec    execCmd    `cmd:"" words:"" help:"Run a program on the host, in a pane's folder."`
 	Tmux    tmuxCmd    `cmd:"" words:"" help:"Run a tmux command in a workspace."`
 	Shell   shellCmd   `cmd:"" help:"Open a login shell on the host, beside the team."`
 	Resume  resumeCmd  `cmd:"" words:"" help:"Start a crashed or lost lead again, in its conversation."`
@@ -75,6 +79,8 @@ func main() {
 		os.Exit(farcli.Main(os.Args))
 	case filepath.Base(os.Args[0]) == prompt.AskpassName:
 		os.Exit(prompt.Askpass(os.Args))
+	case filepath.Base(os.Args[0]) == work.RemoteHelper:
+		os.Exit(runRemoteHelper(os.Args[1:]))
 	case len(os.Args) > 1 && os.Args[1] == "ssh-pty-attach":
 		os.Exit(runBridge(os.Args[2:]))
 	}
