@@ -19,11 +19,11 @@ func TestPruneLeavesOnlyTheLogOfWhatHasEnded(t *testing.T) {
 		}
 		return names
 	}
-	onHost := r.far.Home + "/.local/state/tethermux/*/*-*"
+	onHost := r.far.Home + "/.local/state/tethermux/*/*"
 	r.ok(r.cli("ssh", "-F", r.far.Config, "--name", "live", "--detach", "box", "--", "cat"))
 	r.ok(r.cli(r.claude("api/app", "--detach")...))
 	r.until("the conversation is noted", func() bool { return len(files(onHost+".conversation")) == 1 })
-	key, _, _ := strings.Cut(files(onHost + ".conversation")[0], "-")
+	key, _, _ := strings.Cut(files(onHost + ".conversation")[0], ".")
 	r.ok(r.cli("send", "box-app", "lead", "tmux run 'true while-detached'; exit 3"))
 	r.until("it ends", func() bool { return !strings.Contains(r.cli("ls", "-F", r.far.Config, "box").stdout, "box-app") })
 
