@@ -11,7 +11,6 @@ import (
 	"tethermux/internal/far/quicktmux"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
-	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -39,7 +38,7 @@ func realTmux() string { return nextOnPath("tmux", tried()) }
 func nextOnPath(name string, skip []string) string {
 	for _, dir := range environ.Path(os.Environ()) {
 		program := filepath.Join(dir, name)
-		if filepath.IsAbs(dir) && !sock.IsShimDir(dir) && !slices.Contains(skip, program) && isProgram(program) && !isShim(program) {
+		if filepath.IsAbs(dir) && !slices.Contains(skip, program) && isProgram(program) && !isShim(program) {
 			return program
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/procinfo"
 )
@@ -71,15 +72,11 @@ func Load(path string) (note Note, found bool) {
 
 // Save replaces the file at path, so that a power cut leaves the old note or the new.
 func (n Note) Save(path string) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	data, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	if err := json.NewEncoder(file).Encode(n); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.WriteSynced(path, data)
 }
 
 // HasTranscript is false for a conversation without a turn, which Claude Code refuses to resume.

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,7 +16,6 @@ import (
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
 	"tethermux/internal/far/quicktmux"
-	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -106,22 +104,6 @@ func (in *installation) write() error {
 	}
 	_, err = login.NewShells(in.dir)
 	return err
-}
-
-// spareShimDir returns where a shim is kept that needs no file of the installation, or "" if the system has no way to.
-func spareShimDir(socket, daemon string) string {
-	if runtime.GOOS != "linux" {
-		return ""
-	}
-	return sock.ShimDir(socket, daemon)
-}
-
-// linkSpareShim keeps the host's own tmux from taking a call before a removed installation is put back.
-func linkSpareShim(dir string) {
-	if shim := filepath.Join(dir, "tmux"); places.Missing(shim) {
-		_ = os.Mkdir(dir, 0o700) // a failure leaves only the first shim
-		_ = os.Symlink(fmt.Sprintf("/proc/%d/exe", os.Getpid()), shim)
-	}
 }
 
 func makeOwnDir(dir string) error {

@@ -173,7 +173,6 @@ func newDaemon(from origin, m *memory, children *proc.Children, piped bool) (*Da
 	d.uploads = places.Uploads(stateDir, d.name)
 	children.Limits = d.limits
 	d.spawner = &proc.Spawner{Children: children, Shells: shells, Workspace: d.workspace, Socket: d.socket, Term: d.term, Env: d.env}
-	shells.Spare = spareShimDir(d.socket, d.id)
 	d.spawner.Browser = installBrowser(places.BinDir())
 	d.pipes = pane.NewPipes(children, launch.Spec{Pipes: piped, Headless: d.headless})
 	d.alerts = &alerts{queue: alert.NewQueue(), uplink: d.uplink, onHost: d.runHostCommand, given: d.saveRecentSoon}

@@ -26,9 +26,6 @@ type upkeep struct {
 	// agent is where the symlink to the SSH agent last pointed.
 	agent string
 
-	// shimDir has the spare shim, or is empty.
-	shimDir string
-
 	// mu guards the files in the home, which a new process also waits for.
 	mu           sync.Mutex
 	marker       *places.Marker
@@ -53,8 +50,6 @@ func (d *Daemon) startUpkeep(listener *sock.Listener) {
 			s.BinDirs = append(s.BinDirs, places.BinDir())
 		}
 	})
-	u.shimDir = spareShimDir(d.socket, d.id)
-	os.RemoveAll(u.shimDir)  // That of the daemon before leads nowhere.
 	node, _ := os.Hostname() // It is only for messages.
 	u.marker = places.NewMarker(login.StateDirs(), places.Identity{Name: d.name, Daemon: d.id, Node: node, Socket: d.socket, PID: os.Getppid()})
 	u.restoreSockets()
@@ -79,9 +74,6 @@ func (u *upkeep) restoreSockets() {
 	if socket := u.listener.Socket(); socket != u.held {
 		u.held = socket
 		u.children.HoldFiles(keeper.Socket, socket)
-	}
-	if u.shimDir != "" {
-		linkSpareShim(u.shimDir)
 	}
 	if target, err := os.Readlink(places.Agent(u.socket)); err == nil {
 		u.agent = target
@@ -117,7 +109,6 @@ func (u *upkeep) stop() {
 	u.home.Stop()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	os.RemoveAll(u.shimDir)
 	u.installation.close()
 	for _, unpin := range u.unpins {
 		unpin()

@@ -14,7 +14,6 @@ import (
 	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/sock"
 )
 
 // Each shell has some variable that makes it read one more start-up file. Ours read the user's
@@ -37,8 +36,6 @@ const (
 
 // Shells keeps one folder at the head of PATH.
 type Shells struct {
-	// Spare, if set, follows it on PATH, and has a shim for the time that the first is missing.
-	Spare  string
 	bin    string
 	hooked bool
 }
@@ -80,10 +77,7 @@ func (s *Shells) Shim() string { return filepath.Join(s.bin, "tmux") }
 // the process starts. Applying it twice changes nothing more.
 func (s *Shells) Env(env []string) []string {
 	env = withoutHooks(env)
-	path := slices.DeleteFunc(environ.Path(env), func(dir string) bool { return dir == s.bin || sock.IsShimDir(dir) })
-	if s.Spare != "" {
-		path = slices.Insert(path, 0, s.Spare)
-	}
+	path := slices.DeleteFunc(environ.Path(env), func(dir string) bool { return dir == s.bin })
 	set := []string{"PATH=" + strings.Join(slices.Insert(path, 0, s.bin), ":")}
 	if !s.hooked {
 		return environ.Merge(env, set)

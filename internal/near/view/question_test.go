@@ -40,8 +40,8 @@ func TestNothingPaintsOverAQuestion(t *testing.T) {
 
 // age makes the open question old enough for a yes.
 func (r *rig) age() {
-	r.View.mu.Lock()
-	defer r.View.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.question.asked = r.question.asked.Add(-ReadingTime)
 }
 

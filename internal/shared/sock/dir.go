@@ -23,9 +23,8 @@ const (
 	// MaxName is the length of socket name that always fits in FarDir and NearDir.
 	MaxName = 32
 
-	prefix     = "tethermux-"
-	shimPrefix = "shim-"
-	dirHint    = "set TETHERMUX_TMPDIR to a short path on a local disk"
+	prefix  = "tethermux-"
+	dirHint = "set TETHERMUX_TMPDIR to a short path on a local disk"
 )
 
 // FarDir returns the folder for daemons' sockets, and makes it if need be. Users of one uid
@@ -47,16 +46,6 @@ func NearDir() (string, error) {
 func Ours(path string) bool {
 	uid, ok := strings.CutPrefix(filepath.Base(filepath.Dir(filepath.Dir(path))), prefix)
 	return ok && uid != "" && strings.Trim(uid, "0123456789") == ""
-}
-
-// ShimDir returns the folder beside a daemon's socket that holds its spare shim.
-func ShimDir(socket, daemon string) string {
-	return filepath.Join(filepath.Dir(socket), shimPrefix+daemon)
-}
-
-// IsShimDir reports whether a path has the shape of a ShimDir.
-func IsShimDir(path string) bool {
-	return Ours(path) && strings.HasPrefix(filepath.Base(path), shimPrefix)
 }
 
 // userDir leaves TMPDIR and XDG_RUNTIME_DIR alone: they differ from login to login, may be
