@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -73,13 +74,21 @@ type sentVerdict struct {
 	// method and surface are as on record.
 	method  relay.Method
 	surface string
+	// params is a hash of the request's.
+	params [sha256.Size]byte
 	// sent and undo are nil if an earlier proxy gave it.
 	sent *wire.Verdict
 	undo func()
 }
 
 func verdictOf(record audit.Record) sentVerdict {
-	return sentVerdict{number: record.Number, allowed: record.Decision == audit.Allow, method: record.Method, surface: record.SurfaceID}
+	params := record.RawParams
+	if record.Params != nil {
+		params = relay.EncodeParams(record.Params)
+	}
+	return sentVerdict{
+		number: record.Number, allowed: record.Decision == audit.Allow, method: record.Method, surface: record.SurfaceID, params: sha256.Sum256(params),
+	}
 }
 
 // effect is what an entry calls for.

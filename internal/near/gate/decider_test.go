@@ -302,18 +302,23 @@ func TestAHostThatAllowsWhatALostVerdictDeniedIsFlagged(t *testing.T) {
 }
 
 func TestAnotherRequestCannotPassAsTheLostOne(t *testing.T) {
-	for name, c := range map[string]struct{ first, second wire.Entry }{
-		"another method": {asked(1, 0, relay.SendText{Text: "x"}), decided(split(1, 1, "hidden"))},
-	} {
-		t.Run(name, func(t *testing.T) {
+	d := newFixture(t).holding(0)
+	d.feed(asked(1, 0, relay.SendText{Text: "x"}), decided(again(2, split(1, 1, "hidden"))))
+	d.logged("1 allow %0", "2 allow %1 by host !")
+	assert.Contains(t, string(d.log.text(t)), "hidden")
+}
+
+func TestEachCommandOfASupersededRequestIsOnRecordOnce(t *testing.T) {
+	for _, newProxy := range []bool{false, true} {
+		for _, second := range []string{"shown", "hidden"} {
 			d := newFixture(t).holding(0)
-			d.feed(c.first, again(2, c.second))
-			record := d.log.records(t)[1]
-			assert.Equal(t, audit.Allow, record.Decision)
-			assert.NotEmpty(t, record.Flag)
-			assert.NotEmpty(t, record.Bridge)
-			assert.Contains(t, string(d.log.text(t)), "hidden")
-		})
+			d.feed(split(1, 1, "shown"))
+			if newProxy {
+				d.holding(0)
+			}
+			d.feed(decided(again(2, split(1, 1, second))))
+			assert.Equal(t, 1, strings.Count(string(d.log.text(t)), second))
+		}
 	}
 }
 

@@ -35,7 +35,8 @@ func decision(record audit.Record, request relay.Request, plan planner.Plan, den
 // superseding turns the record of a request's second decision into an outcome if it agrees with
 // the first, so that the request is in the log once.
 func superseding(record audit.Record, lost sentVerdict) audit.Record {
-	if now := verdictOf(record); lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
+	now := verdictOf(record)
+	if lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
 		record.Supersedes = lost.number
 		record.Flag = "it differs from an earlier verdict, which never reached the host"
 		return record
@@ -43,7 +44,11 @@ func superseding(record audit.Record, lost sentVerdict) audit.Record {
 	record.Event = audit.Outcome
 	record.What = audit.Superseded
 	record.Supersedes = lost.number
-	record.Decision, record.Code, record.Argv, record.Params, record.Bridge = "", "", nil, nil, nil
+	record.Decision, record.Code, record.Bridge = "", "", nil
+	// Another request must not pass as the lost one, and so stay off the record. Redaction alone also makes them differ.
+	if now.params == lost.params {
+		record.Argv, record.Params = nil, nil
+	}
 	return record
 }
 
