@@ -156,7 +156,12 @@ func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) 
 	s.welcome.Warnings = offer.Warnings
 	s.welcome.Now = time.Now().Unix()
 	d.uplink.set(s)
-	if old != nil {
+	switch {
+	case old == nil:
+	case old.proxy == hello.Proxy: // The hello of a link that the proxy has given up can come last. It then has to dial again, and not to leave.
+		old.conn.Fail(net.ErrClosed)
+		old.cancel(old.conn.Err())
+	default:
 		old.cancel(wire.Elsewhere)
 		time.AfterFunc(wire.CloseTimeout, func() { old.conn.Fail(net.ErrClosed) }) // Until then it is read, so that it can take its refusal.
 	}

@@ -25,6 +25,7 @@ import (
 	"tethermux/internal/near/audit"             //nolint:depguard // The test joins both sides.
 	nearclient "tethermux/internal/near/client" //nolint:depguard // The test joins both sides.
 	"tethermux/internal/near/config"            //nolint:depguard // As above.
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/linktest"
@@ -328,4 +329,12 @@ func (f *faultedPair) checkCalls() {
 		mayHaveRun := errors.Is(err, nearclient.ErrMayHaveRun) && *tallies[token] != tally{}
 		assert.Equal(f.t, map[bool]tally{true: once}[err == nil || mayHaveRun], *tallies[token], "the user's %s: %v", token, err)
 	}
+}
+
+func TestALateHelloOfTheSameProxyDoesNotSendItAway(t *testing.T) {
+	r := startRig(t, "exec cat")
+	current := r.connect("p")
+	r.connect("p")
+	_, err := current.attach.Wait()
+	assert.ErrorIs(t, err, link.Lost, "the proxy would dial again")
 }

@@ -154,7 +154,7 @@ func (p *pair) awaitAttached() {
 	p.t.Helper()
 	testrig.Until(p.t, "the proxy is attached", func() bool {
 		if syncutil.IsClosed(p.proxy.ended) {
-			require.ErrorContains(p.t, p.proxy.err, "outcome unknown")
+			require.ErrorContains(p.t, p.proxy.err, "outcome unknown", p.proxy.stderr.String())
 			p.startProxy()
 		}
 		status, _ := nearclient.ProxyStatus(p.name) // It may have yet to listen.
@@ -238,6 +238,7 @@ func (p *pair) handOver(end *linktest.End) {
 		s, err := p.attach(link.New(replayed, link.Options{Accepted: true, Paced: true, Compress: true}), connect.Offer{Hello: &hello})
 		if err == nil {
 			s.serve()
+			end.Close() // The reply below is not the daemon's.
 		}
 		return wire.Exit{}, err
 	}).Inline())
