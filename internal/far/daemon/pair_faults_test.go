@@ -107,8 +107,8 @@ type faultedPair struct {
 	// teamCalls says which calls succeeded. userCalls has nil for a command that did.
 	teamCalls map[string]bool
 	userCalls map[string]error
-	// owedKeys have left a proxy that has not crashed since.
-	owedKeys map[string]bool
+	// sentKeys says which proxy has sent each key.
+	sentKeys map[string]*proxyRun
 }
 
 // TestPairUnderFaults takes -pair.seeds, -pair.first and -pair.faults. A seed fixes the faults, but not the scheduler.
@@ -135,7 +135,7 @@ func TestPairUnderFaults(t *testing.T) {
 func newFaultedPair(t *testing.T, seed uint64) *faultedPair {
 	f := &faultedPair{
 		random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(),
-		teamCalls: map[string]bool{}, userCalls: map[string]error{}, owedKeys: map[string]bool{},
+		teamCalls: map[string]bool{}, userCalls: map[string]error{}, sentKeys: map[string]*proxyRun{},
 	}
 	r := startRig(t, "stty raw -echo; exec cat >"+f.dir+"/keys")
 	testrig.Until(t, "the lead reads", func() bool { return exists(f.dir + "/keys") })
@@ -187,18 +187,15 @@ func (f *faultedPair) causeFault() {
 
 func (f *faultedPair) crash() {
 	f.crashProxy()
-	f.outcomes.Lock()
-	clear(f.owedKeys)
-	f.outcomes.Unlock()
 	f.pause(10 * time.Millisecond)
 	f.startProxy()
 }
 
-func (f *faultedPair) noteKeys(sent []byte) {
+func (f *faultedPair) noteKeys(from *proxyRun, sent []byte) {
 	f.outcomes.Lock()
 	defer f.outcomes.Unlock()
 	for _, key := range keyToken.FindAll(sent, -1) {
-		f.owedKeys[string(key)] = true
+		f.sentKeys[string(key)] = from
 	}
 }
 
@@ -251,7 +248,7 @@ func (f *faultedPair) callAsUser(*rand.Rand) {
 	f.userCalls[token] = err
 }
 
-// checkKeys wants every key once that a proxy has sent and lived to send again, and no key twice or out of order.
+// checkKeys wants every key once that the last proxy has sent, and no key twice or out of order.
 func (f *faultedPair) checkKeys() {
 	testrig.Until(f.t, "the last key", func() bool {
 		f.press("end")
@@ -264,9 +261,11 @@ func (f *faultedPair) checkKeys() {
 		n, _ := strconv.Atoi(key[1]) // It is digits.
 		assert.Greater(f.t, n, last, "the order of keys")
 		last = n
-		delete(f.owedKeys, key[0])
+		delete(f.sentKeys, key[0])
 	}
-	assert.Empty(f.t, f.owedKeys, "keys were lost")
+	for key, from := range f.sentKeys {
+		assert.NotSame(f.t, f.proxy, from, "%s was lost", key)
+	}
 }
 
 // finalRecords returns the audit log once it has all that has happened.

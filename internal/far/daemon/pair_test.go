@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"tethermux/internal/far/connect"
 	nearclient "tethermux/internal/near/client" //nolint:depguard // The test joins both sides.
@@ -37,8 +38,8 @@ type pair struct {
 	*rig
 	folder   state.Folder
 	settings config.Settings
-	// sent is given all that the proxy writes to the network.
-	sent  func([]byte)
+	// sent is given all that a proxy writes to the network.
+	sent  func(*proxyRun, []byte)
 	links sync.WaitGroup
 
 	// commands is held for reading while a command of the user's has the folder open.
@@ -63,7 +64,7 @@ type proxyRun struct {
 	stderr strings.Builder
 }
 
-func newPair(r *rig, settings config.Settings, sent func([]byte)) *pair {
+func newPair(r *rig, settings config.Settings, sent func(*proxyRun, []byte)) *pair {
 	p := &pair{rig: r, folder: state.Folder{Name: r.name, Path: r.t.TempDir()}, settings: settings, sent: sent}
 	p.startProxy()
 	r.t.Cleanup(func() {
@@ -74,9 +75,13 @@ func newPair(r *rig, settings config.Settings, sent func([]byte)) *pair {
 }
 
 func (p *pair) startProxy() {
-	master, tty, err := pty.Open()
+	blocking, tty, err := pty.Open()
 	require.NoError(p.t, err)
-	require.NoError(p.t, pty.Setsize(master, &pty.Winsize{Cols: 200, Rows: 50}))
+	defer blocking.Close()
+	require.NoError(p.t, pty.Setsize(tty, &pty.Winsize{Cols: 200, Rows: 50}))
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	require.NoError(p.t, err)
+	master := sock.Pollable(fd, "master") // Closing it ends its reads and writes.
 	run := &proxyRun{keyboard: master, signals: make(chan os.Signal, 1), ended: make(chan struct{})}
 	p.mu.Lock()
 	p.proxy = run
@@ -90,8 +95,8 @@ func (p *pair) startProxy() {
 			Viewer: pick.Choice{Plain: true}, Stdin: tty, Stdout: tty, Stderr: &run.stderr, Signals: run.signals, Debug: zerolog.Nop(),
 		})
 		tty.Close()
-		terminal.Wait()
 		master.Close()
+		terminal.Wait()
 	}()
 }
 
@@ -211,7 +216,8 @@ func (p *pair) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	p.nearEnd, p.farEnd = nearEnd, farEnd
 	context.AfterFunc(p.t.Context(), farEnd.Cut)
 	p.links.Go(func() { p.handOver(farEnd) })
-	return tapped{nearEnd, p.sent}, nil
+	run := p.proxy
+	return tapped{nearEnd, func(data []byte) { p.sent(run, data) }}, nil
 }
 
 func (*pair) LoginAge() time.Duration { return 0 }
