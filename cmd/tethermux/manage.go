@@ -139,7 +139,7 @@ func (cmd killCmd) kill(c *call) error {
 	if err != nil {
 		settings = config.Fallback(w.Policies.Given)
 	}
-	order := audit.Record{Method: client.MethodKill, SurfaceID: id.String()}
+	order := audit.Record{Method: audit.MethodKill, SurfaceID: id.String()}
 	if err := client.RecordAct(folder, &settings, order); err != nil {
 		ttyConsole{}.Notice("the kill is not on record as yours: " + err.Error())
 	}

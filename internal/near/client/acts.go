@@ -7,14 +7,6 @@ import (
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
-	"tethermux/relay"
-)
-
-// These are on record for acts of the user's that are no relay request.
-const (
-	MethodKill   relay.Method = "workspace.kill"
-	MethodResume relay.Method = "workspace.resume"
-	methodTmux   relay.Method = "workspace.tmux"
 )
 
 // RecordAct puts an act of the user's own into a workspace's log. A record with no Event is an allowed decision.
@@ -41,7 +33,7 @@ func (r *Recorder) recordCommand(status int) error {
 	stored, _ := r.workspace.Folder.Load() // The command may have delivered a new policy. Without the file, none is named.
 	return unrecorded(r.log.Append(audit.Record{
 		Origin: originOf(stored), Workspace: r.workspace.Folder.Name, WorkspaceID: stored.ID,
-		Caller: audit.User, Event: audit.Decision, Decision: audit.Allow, Method: methodTmux, Argv: r.Argv, Status: &status,
+		Caller: audit.User, Event: audit.Decision, Decision: audit.Allow, Method: audit.MethodTmux, Argv: r.Argv, Status: &status,
 	}))
 }
 

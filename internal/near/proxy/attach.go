@@ -108,7 +108,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	p.lead.attach(s.conn)
 	close(s.welcomed)
 	if welcome.Restarted {
-		p.gate.Record(audit.Record{Event: audit.Decision, Decision: audit.Allow, Caller: audit.User, Method: client.MethodResume})
+		p.gate.Record(audit.Record{Event: audit.Decision, Decision: audit.Allow, Caller: audit.User, Method: audit.MethodResume})
 	}
 	p.applyRoute(first)
 	if first {
