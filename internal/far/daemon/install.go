@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -135,6 +136,9 @@ func copyProgram(path string, program *os.File) error {
 
 // installBrowser returns the value for $BROWSER, or "" if the program cannot be put in place.
 func installBrowser(bin string) string {
+	if runtime.GOOS == "linux" {
+		_ = os.Symlink("tethermux-host", filepath.Join(bin, wire.OpenerProgram)) // it is there, or the next fails too
+	}
 	path := filepath.Join(bin, wire.BrowserProgram)
 	if err := os.Symlink("tethermux-host", path); err != nil && !os.IsExist(err) {
 		return ""
