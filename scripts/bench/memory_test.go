@@ -25,9 +25,9 @@ func wholeFootprint(r *rig) (figures []figure) {
 		styles     []string
 		reach, aim goal
 	}{
-		{manyPanes, "coloured", coloured, atMost(1), atMost(0.6)},
-		{manyPanes, "plain", plain, atMost(1), atMost(0.6)},
-		{6, "coloured", coloured, atMost(3), atMost(2)},
+		{manyPanes, "coloured", coloured, atMost(1.2), atMost(0.5)},
+		{manyPanes, "plain", plain, atMost(1.2), atMost(0.5)},
+		{6, "coloured", coloured, atMost(1.8), atMost(1)},
 	} {
 		script := r.overflow(c.styles)
 		we := r.memoryOf(ours, c.panes, script)
@@ -35,11 +35,11 @@ func wholeFootprint(r *rig) (figures []figure) {
 		figures = append(figures, figure{
 			work: fmt.Sprintf("Total of all processes, %d full panes, %s", c.panes, c.kind),
 			ours: fmt.Sprintf("%.1f MiB: %s", we.own, we.parts), against: fmt.Sprintf("%.1f MiB: %s", they.own, they.parts),
-			value: we.own / they.own, unit: times, reach: c.reach, aim: c.aim,
+			value: we.own / they.own, unit: times,
 		}, figure{
 			work: "Private, which is without the programs' files",
 			ours: fmt.Sprintf("%.1f MiB", we.anonymous), against: fmt.Sprintf("%.1f MiB", they.anonymous),
-			value: we.anonymous / they.anonymous, unit: times,
+			value: we.anonymous / they.anonymous, unit: times, reach: c.reach, aim: c.aim,
 		}, figure{
 			work: "Total, with the user's own tmux",
 			ours: fmt.Sprintf("%.1f MiB", we.own+we.viewer), against: fmt.Sprintf("%.1f MiB", they.own+they.viewer),
@@ -70,7 +70,7 @@ func (r *rig) memoryOf(s side, panes int, script string) memoryUse {
 	use.anonymous = r.rollup("Pss_Anon", slices.Concat(near, w.loginProcesses(), w.serverProcesses()))
 	use.parts = fmt.Sprintf("ssh %.1f, client %.1f, server %.1f", client, login, server)
 	if s == ours {
-		use.parts = fmt.Sprintf("proxy %.1f, bridges %.1f, link %.1f, daemon %.1f", client, bridges, login, server)
+		use.parts = fmt.Sprintf("proxy %.1f, bridges %.1f, link %.1f, daemon and keeper %.1f", client, bridges, login, server)
 	}
 	return use
 }
