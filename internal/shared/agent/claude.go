@@ -65,7 +65,7 @@ func ClaudeIsBusy(s Screen) (busy, known bool) {
 	isSpinner := func(row string) bool {
 		mark, rest, _ := strings.Cut(row, " ")
 		word, _, _ := strings.Cut(rest, " (")
-		return utf8.RuneCountInString(mark) == 1 && strings.Contains("·✢✳✶✻✽*", mark) && strings.HasSuffix(word, "…")
+		return utf8.RuneCountInString(mark) == 1 && strings.ContainsAny(mark, "·✢✳✶✻✽*") && strings.HasSuffix(word, "…")
 	}
 	busy = strings.Contains(paragraph(s.Rows[end:]), "esc to interrupt") || slices.ContainsFunc(s.Rows[max(first-spinnerRows, 0):first], isSpinner)
 	return busy, busy || s.Cols >= footerCols
