@@ -17,6 +17,8 @@ type Policy struct {
 	OpenHosts     []string      `json:"open_hosts,omitempty" toml:"open_hosts"`
 	Uploads       Uploads       `json:"uploads,omitempty" toml:"uploads" enum:"ask,images,off"`
 	AnswerPrompts AnswerPrompts `json:"answer_prompts,omitempty" toml:"answer_prompts" enum:"user,any"`
+	// Sandbox is a command on the host, inside which a new workspace is started.
+	Sandbox []string `json:"sandbox,omitempty" toml:"sandbox"`
 }
 
 // PaneScope says which panes a pane may change.

@@ -13,6 +13,7 @@ import (
 
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/archive"
+	"tethermux/internal/test/testrig"
 )
 
 // restart replaces the server with one that has only what was last saved, as after a crash.
@@ -112,4 +113,13 @@ func TestAControlClientMovesInTheMiddleOfALine(t *testing.T) {
 	c.input.Close()
 	c.until("%exit")
 	assert.Zero(t, <-status)
+}
+
+func TestThePinnedModelIsRestored(t *testing.T) {
+	h := newHost(t)
+	h.source(`splitw -c /usr first; neww -d -n logs second; new -d -s twin -t main; set -p -t %1 @colour red; setenv -g A b; setb -b named three`)
+	h.saved = testrig.Pinned(t, "model-1.archive", h.saved)
+	h.restart()
+	assert.Equal(t, "%0  \n%1 red first\nA=b\nthree\nlogs", h.tmux("lsp", "-t", "twin:0", "-F", "#D #{@colour} #{?@colour,#{pane_start_command},}",
+		";", "showenv", "-g", "A", ";", "lsb", "-F", "#{buffer_sample}", ";", "display", "-p", "-t", "%2", "#W"))
 }

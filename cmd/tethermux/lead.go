@@ -115,6 +115,7 @@ func setLead(o *proxy.Options, lead state.Lead, headless bool) {
 			Dir: lead.Dir, Program: agent.Program, Env: agent.Env, UnsetEnv: agent.UnsetEnv, ConfigArgs: agent.Args,
 			Args: lead.Words, NoAPIKey: lead.NoAPIKey, Headless: headless,
 		})
+		o.Launch.Fresh = lead.Fresh
 	} else if len(lead.Words) > 0 {
 		o.Launch.Program = lead.Words[0]
 		o.Launch.Args = lead.Words[1:]

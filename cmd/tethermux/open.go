@@ -63,6 +63,7 @@ type claudeCmd struct {
 	Dest     string    `arg:"" optional:"" help:"[user@]host as for ssh, or local."`
 	Open     openFlags `embed:""`
 	Headless bool      `help:"Take a turn from each line of stdin, and print Claude's events as JSON lines."`
+	Fresh    bool      `help:"Start a new conversation, even if the last lead was lost in one."`
 	NoAPIKey bool      `name:"no-api-key" help:"Remove ANTHROPIC_API_KEY, so that the subscription is billed."`
 	Host     anyHost   `embed:""`
 }
@@ -79,7 +80,7 @@ func (cmd claudeCmd) Run(c *call) error {
 	case cmd.Headless && cmd.Open.Detach:
 		return fault.New("leave one of them out", "a --headless run ends with this command, so it cannot --detach")
 	}
-	lead := state.Lead{Kind: launch.KindClaude, Dir: cmd.Open.Dir, Words: c.words, NoAPIKey: cmd.NoAPIKey}
+	lead := state.Lead{Kind: launch.KindClaude, Dir: cmd.Open.Dir, Words: c.words, NoAPIKey: cmd.NoAPIKey, Fresh: cmd.Fresh}
 	if cmd.Headless || cmd.Open.redirected() && !agent.NeedsTerminal(c.words) {
 		return cmd.Open.openOnPipes(c, target, lead, cmd.Headless)
 	}

@@ -47,6 +47,7 @@ var rows = []struct {
 	{"forward-connect", forwardConnection},
 	{"forward-echo", echoBesideUpload},
 	{"get", getFiles},
+	{"outlive", changeOfDaemons},
 }
 
 // measured is printed at the end, where the testing package's own lines do not break it up.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -148,7 +149,7 @@ func (s *session) find() *os.Process {
 // end kills the server, which hangs up on its panes. It needs no link, so it works after a failure.
 func (s *session) end() {
 	if server := s.find(); server != nil {
-		_ = server.Kill()
+		_ = server.Signal(syscall.SIGTERM) // A daemon that is killed outright is started again.
 		_ = os.Remove(s.file)
 		s.server = nil
 	}

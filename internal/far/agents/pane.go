@@ -179,11 +179,13 @@ func (p *Pane) TypedBy(caller string) {
 }
 
 // Exited takes the status with which the pane's process ended. A result that it reported stays, unless the status belies it.
-func (p *Pane) Exited(exitStatus int) {
+func (p *Pane) Exited(exitStatus int, forMemory bool) {
 	p.set.mu.Lock()
 	defer p.set.mu.Unlock()
 	last := agentstate.Status{State: p.report.State, Message: cmp.Or(p.report.Message, p.status.Message)}
 	switch {
+	case forMemory:
+		last = agentstate.Status{State: agentstate.Error, Message: "killed for memory", Exited: true}
 	case last.State == agentstate.Error, last.State == agentstate.Done && exitStatus == 0 && p.seen != p.told:
 	case exitStatus == 0:
 		last = agentstate.Status{State: agentstate.Done, Message: "exited", Exited: true}

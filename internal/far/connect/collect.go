@@ -17,19 +17,19 @@ import (
 
 // hasRemains reports whether ended daemons of a name have left something for near. Only a journal counts once near has collected.
 func hasRemains(name string, collected bool) bool {
-	has := func(suffix string) bool { return len(places.FilesIn(login.StateDirs(), places.Key(name), suffix)) > 0 }
+	has := func(suffix string) bool { return len(places.StateFiles(name, suffix)) > 0 }
 	if has(places.JournalSuffix) || collected {
 		return has(places.JournalSuffix)
 	}
-	loss, _ := findLoss(name)
-	return loss != "" || has(places.ScreensSuffix)
+	death, _ := places.FindDeath(name)
+	return death != nil || has(places.ScreensSuffix)
 }
 
 // collect gives near the journals of a name, and deletes each once it is on record.
 func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error) {
 	// These are listed before the daemon is looked for, so that none can be that of a daemon which starts in between.
-	journals := places.FilesIn(login.StateDirs(), places.Key(c.Name), places.JournalSuffix)
-	left := places.FilesIn(login.StateDirs(), places.Key(c.Name), "")
+	journals := places.StateFiles(c.Name, places.JournalSuffix)
+	left := places.StateFiles(c.Name, "")
 	remains.Running, err = findRunning(c)
 	switch {
 	case err != nil:
@@ -39,7 +39,7 @@ func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error
 	case remains.Running != nil && remains.Running.Daemon == c.Daemon && remains.Running.Last <= c.After:
 		return remains, nil
 	case c.Copy:
-		journals = places.FilesIn(login.StateDirs(), places.Key(c.Name), places.JournalSuffix)
+		journals = places.StateFiles(c.Name, places.JournalSuffix)
 	}
 	for _, path := range journals {
 		if err := sendJournal(s, path, c); err != nil {
@@ -47,7 +47,7 @@ func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error
 		}
 	}
 	if remains.Running == nil {
-		remains.Loss = takeLoss(c.Name, c.Forget)
+		remains.Death = takeDeath(c.Name, c.Forget)
 	}
 	if !c.Copy {
 		remains.Screens = takeScreens(c.Name)
@@ -108,7 +108,7 @@ func sendJournal(s *link.Stream, path string, c wire.Collection) error {
 // takeScreens returns the last screens that daemons of a name have left, and deletes them.
 func takeScreens(name string) (screens []wire.LastScreen) {
 	expireScreens()
-	for _, path := range places.FilesIn(login.StateDirs(), places.Key(name), places.ScreensSuffix) {
+	for _, path := range places.StateFiles(name, places.ScreensSuffix) {
 		screens = append(screens, journal.ReadScreens(path)...)
 		os.Remove(path)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
-	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -64,6 +63,9 @@ func kill(_ *link.Stream, order wire.KillRequest) (wire.KillResult, error) {
 	conn, err := findDaemon(wire.Target{Name: order.Name}, true)
 	switch {
 	case errors.Is(err, wire.Gone):
+		for _, note := range places.StateFiles(order.Name, places.NoteSuffix) {
+			os.Remove(note)
+		}
 		return wire.KillResult{Void: true}, nil
 	case errors.Is(err, wire.Older):
 		return killOlder(order)
@@ -109,14 +111,17 @@ func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
 	for {
 		conn, err := findDaemon(wire.Target{Name: target.Name}, false)
 		if errors.Is(err, wire.Gone) {
-			if loss, _ := findLoss(target.Name); loss != "" {
-				err = wire.Gone.Because(fault.New("`tethermux resume "+target.Name+"` starts its lead again", "%s is no longer running: its daemon %s", target.Name, loss))
+			if death, _ := places.FindDeath(target.Name); death != nil {
+				link.Post(s, wire.News{Status: wire.Status{Name: target.Name, Daemon: death.Daemon, Death: death}})
 			}
 		}
 		if err == nil {
 			err = passStatuses(s, conn, target, &told)
 		}
 		if !errors.Is(err, link.Lost) || s.Context().Err() != nil {
+			return link.Empty{}, err
+		}
+		if err := afterLoss(target.Name); err != nil && !errors.Is(err, wire.Gone) {
 			return link.Empty{}, err
 		}
 	}

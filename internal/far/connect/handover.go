@@ -68,6 +68,9 @@ func (p *process) join(s *link.Stream, target wire.Target) (link.Empty, error) {
 
 func (p *process) attach(s *link.Stream, hello wire.Hello) (wire.Exit, error) {
 	offer := Offer{Call: s.Surrender(wire.CloseTimeout), Hello: &hello}
+	if len(hello.Rules.Policy.Sandbox) > 0 {
+		completeInstallation()
+	}
 	if err := upgrade(&offer); err != nil {
 		return wire.Exit{}, err
 	}
@@ -94,8 +97,12 @@ func (p *process) offerLink(offer Offer) error {
 	conn, err := findDaemon(wire.Target{Name: hello.Name, Daemon: hello.Daemon}, hello.Launch != nil)
 	switch {
 	case err == nil:
-		if hello.Launch == nil || !hello.Launch.Exclusive { // A link that will be refused must not take the agent.
-			forwardAgent(conn.RemoteAddr().String())
+		socket, sandboxed, _ := places.FindSocket(hello.Name) // It has just been dialled.
+		if hello.Launch == nil || !hello.Launch.Exclusive {   // A link that will be refused must not take the agent.
+			forwardAgent(socket)
+		}
+		if len(hello.Rules.Policy.Sandbox) > 0 && !sandboxed {
+			offer.Warnings = append(offer.Warnings, hello.Name+" runs in no sandbox, since it was started before [policy] sandbox was set")
 		}
 		return p.handOver(conn, offer)
 	case !errors.Is(err, wire.Gone):
@@ -103,7 +110,7 @@ func (p *process) offerLink(offer Offer) error {
 	case hasRemains(hello.Name, hello.Collected):
 		return wire.Uncollected
 	}
-	takeLoss(hello.Name, hello.Launch != nil)
+	takeDeath(hello.Name, hello.Launch != nil)
 	if hello.Launch == nil {
 		return err
 	}
@@ -127,6 +134,11 @@ func (p *process) handOver(conn *net.UnixConn, offer Offer) error {
 		return wire.Ending
 	case err != nil:
 		return err
+	}
+	if offer.Lead != nil && len(offer.Hello.Rules.Policy.Sandbox) > 0 {
+		if err := checkReachable(offer.Hello.Name); err != nil {
+			return err // The daemon ends a sandboxed workspace whose first offer is given up.
+		}
 	}
 	p.near.Fail(net.ErrClosed) // From here on the connection is the daemon's, and nothing of ours may be written to it.
 	link.Post(call.Stream, link.Empty{})

@@ -71,11 +71,11 @@ func chooseName(guess string, wanted wire.Launch, statusOf func(name string) (wi
 
 func requestRestart(offer *Offer) error {
 	name := offer.Hello.Name
-	socket, err := places.Socket(name)
+	socket, sandboxed, err := places.FindSocket(name)
 	if err != nil {
 		return err
 	}
-	lead, err := resolveLead(offer, socket)
+	lead, err := resolveLead(offer, socket, sandboxed)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// listWorkspaces describes the workspaces of this node, and names those that crashed or are on nodes that share its home.
+// listWorkspaces describes the workspaces of this node, and names those that died or are on nodes that share its home.
 func listWorkspaces() ([]wire.Status, error) {
 	dir, err := sock.FarDir()
 	if err != nil {
@@ -27,8 +27,7 @@ func listWorkspaces() ([]wire.Status, error) {
 	for _, socket := range places.FilesIn([]string{dir}, wire.DaemonSocket, "") {
 		daemons[socket] = places.Identity{Socket: socket}
 	}
-	markers := places.ReadMarkers(login.StateDirs(), "")
-	for _, s := range markers {
+	for _, s := range places.Markers("") {
 		if s.Locked {
 			daemons[s.Socket] = s.Identity
 		}
@@ -48,10 +47,10 @@ func listWorkspaces() ([]wire.Status, error) {
 	for status := range answers {
 		listing = append(listing, status)
 	}
-	for _, s := range markers {
-		log := crashLogSince(s.Touched)
-		if log != "" && !slices.ContainsFunc(listing, func(other wire.Status) bool { return other.Name == s.Name }) {
-			listing = append(listing, wire.Status{Name: s.Name, Daemon: s.Daemon, CrashLog: log})
+	for _, name := range places.NamesThatMayHaveDied() {
+		death, _ := places.FindDeath(name)
+		if death != nil && !slices.ContainsFunc(listing, func(other wire.Status) bool { return other.Name == name }) {
+			listing = append(listing, wire.Status{Name: name, Daemon: death.Daemon, Death: death})
 		}
 	}
 	for _, s := range places.ReadMarkers(login.OtherNodesStateDirs(), "") {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -45,7 +44,7 @@ func findDaemon(target wire.Target, takesName bool) (*net.UnixConn, error) {
 // dialDaemon connects to a workspace's daemon on this node. It fails with wire.Gone only if none
 // runs, and waits a while for one whose socket is missing.
 func dialDaemon(name string) (*net.UnixConn, error) {
-	socket, err := places.Socket(name)
+	socket, _, err := places.FindSocket(name)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +61,7 @@ func dialDaemon(name string) (*net.UnixConn, error) {
 		if olderDaemon(name) > 0 {
 			return nil, startedByOlder(name)
 		}
-		markers := places.ReadMarkers(login.StateDirs(), places.Key(name))
+		markers := places.Markers(name)
 		running := slices.IndexFunc(markers, func(s places.FoundMarker) bool { return s.Locked })
 		if running < 0 {
 			return nil, notRunning(name)
@@ -91,37 +90,16 @@ func onOtherNode(target wire.Target, takesName bool) error {
 	return nil
 }
 
-// findLoss says how the last daemon of a name was lost, or "" if it ended in order. It also returns
-// the markers that tell of it: this node's that nobody holds, and those that other nodes have left for long.
-func findLoss(name string) (loss string, markers []string) {
-	for _, s := range places.ReadMarkers(login.OtherNodesStateDirs(), places.Key(name)) {
-		if !s.Fresh() {
-			markers = append(markers, s.Path)
-			loss = "ran on " + s.Node + ", which has long given no sign"
-		}
-	}
-	for _, s := range places.ReadMarkers(login.StateDirs(), places.Key(name)) {
-		if s.Locked {
-			continue
-		}
-		markers = append(markers, s.Path)
-		if log := crashLogSince(s.Touched); log != "" {
-			loss = "crashed, which ended every pane; its log is " + log + " on the host"
-		}
-	}
-	return loss, markers
-}
-
-// takeLoss says how the last daemon of a name was lost, if it was. That is told until forget is set.
-func takeLoss(name string, forget bool) string {
+// takeDeath says how the last daemon of a name has died, if it has. That is told until forget is set.
+func takeDeath(name string, forget bool) *wire.Death {
 	places.RemoveLostUploads(name)
-	loss, markers := findLoss(name)
-	if forget || loss == "" {
-		for _, path := range markers {
+	death, files := places.FindDeath(name)
+	if forget {
+		for _, path := range files {
 			os.Remove(path)
 		}
 	}
-	return loss
+	return death
 }
 
 // ask makes one call to a daemon, and closes the connection. If the daemon is replaced meanwhile, it asks the next.
@@ -152,19 +130,4 @@ func describe(name string) (wire.Status, error) {
 		return wire.Status{}, err
 	}
 	return ask(conn, name, wire.SilentAfter, wire.Describe, link.Empty{})
-}
-
-// crashLogSince returns the crash log, if a daemon that was last alive at that time may have written it.
-func crashLogSince(alive time.Time) string {
-	for _, dir := range login.StateDirs() {
-		path := filepath.Join(dir, places.CrashLog)
-		info, err := os.Stat(path)
-		if err != nil || info.Size() == 0 {
-			continue
-		}
-		if after := info.ModTime().Sub(alive); after >= 0 && after < 2*places.TouchInterval {
-			return path
-		}
-	}
-	return ""
 }

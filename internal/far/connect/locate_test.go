@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -77,18 +76,19 @@ func TestDaemonWithNoSocketIsNotGone(t *testing.T) {
 	})
 }
 
-func TestOnlyALogFromTheDaemonsEndMakesACrash(t *testing.T) {
-	for logAge, crashed := range map[time.Duration]bool{time.Hour: false, 10 * time.Minute: true, 0: false} {
-		marker := markerOn(t, "")
-		age(t, marker, 10*time.Minute+time.Second)
-		log := filepath.Join(filepath.Dir(marker), places.CrashLog)
-		require.NoError(t, os.WriteFile(log, []byte("panic"), 0o600))
-		age(t, log, logAge)
-		require.ErrorIs(t, find("", false), wire.Gone)
-		loss, markers := findLoss("w")
-		assert.Equal(t, crashed, strings.Contains(loss, log), "%v: %q", logAge, loss)
-		assert.Equal(t, []string{marker}, markers)
-	}
+func TestADeathIsToldUntilItIsForgotten(t *testing.T) {
+	marker := markerOn(t, "")
+	require.ErrorIs(t, find("", false), wire.Gone)
+	assert.Contains(t, takeDeath("w", false).Why, "its processes were killed")
+	require.NoError(t, places.SaveDeath("w", wire.Death{Daemon: "later", At: time.Now().Unix(), Why: "its lead fell"}))
+	listing, err := listWorkspaces()
+	require.NoError(t, err)
+	require.Len(t, listing, 1)
+	assert.Equal(t, "its lead fell", listing[0].Death.Why)
+
+	assert.Equal(t, "later", takeDeath("w", true).Daemon)
+	assert.Nil(t, takeDeath("w", false))
+	assert.NoFileExists(t, marker)
 }
 
 func TestWorkspaceOnAnotherNode(t *testing.T) {
@@ -103,6 +103,5 @@ func TestWorkspaceOnAnotherNode(t *testing.T) {
 	age(t, marker, time.Hour)
 	assert.ErrorContains(t, find("id", false), "ran on node7, which has given no sign for 1h")
 	assert.ErrorIs(t, find("", true), wire.Gone)
-	loss, _ := findLoss("w")
-	assert.Contains(t, loss, "node7")
+	assert.Contains(t, takeDeath("w", false).Why, "node7")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
+	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
 
@@ -28,26 +30,39 @@ func (p *process) startDaemon(offer Offer) error {
 	if err := login.LeaveLoginNamespace(); err != nil {
 		offer.Warnings = append(offer.Warnings, err.Error())
 	}
+	if len(offer.Hello.Rules.Policy.Sandbox) > 0 {
+		os.Remove(socket) // One that a dead daemon has left would hide the sandbox's.
+		return p.startInSandbox(offer)
+	}
 	// The daemon starts up while the user's profile runs.
-	conn, keeperProcess, err := spawnKeeper(socket)
+	cmd := exec.Command(places.Program(), "keeper")
+	cmd.Env = environ.Merge(os.Environ(), keeperVariables(socket))
+	conn, _, err := spawnKeeper(cmd)
 	if err != nil {
-		return fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
+		return err
 	}
-	lead, err := resolveLead(&offer, socket)
-	if warning := login.LogoutWarning(); warning != "" {
-		offer.Warnings = append(offer.Warnings, warning)
-	}
-	go keeperProcess.Wait() //nolint:errcheck // It is only reaped, should it end before this process does.
-	if err != nil {
+	if err := resolveFirstLead(&offer, socket, false); err != nil {
 		conn.Close()
 		return err
 	}
-	offer.Lead = &lead
 	return p.handOver(conn, offer)
 }
 
+func keeperVariables(socket string) []string {
+	return []string{wire.DaemonVariable + "=" + socket, keeper.Tuning}
+}
+
+func resolveFirstLead(offer *Offer, socket string, sandboxed bool) error {
+	lead, err := resolveLead(offer, socket, sandboxed)
+	if warning := login.LogoutWarning(); warning != "" {
+		offer.Warnings = append(offer.Warnings, warning)
+	}
+	offer.Lead = &lead
+	return err
+}
+
 // resolveLead runs the user's profile, and returns what the offer's launch starts. It adds to the offer what that finds.
-func resolveLead(offer *Offer, socket string) (wire.Invocation, error) {
+func resolveLead(offer *Offer, socket string, sandboxed bool) (wire.Invocation, error) {
 	spec := offer.Hello.Launch.Spec
 	profile := login.ReadProfile(context.Background(), places.BinDir(), offer.Hello.Term, spec)
 	offer.Limits = profile.Limits
@@ -60,65 +75,66 @@ func resolveLead(offer *Offer, socket string) (wire.Invocation, error) {
 	if err != nil {
 		return wire.Invocation{}, err
 	}
-	offer.Warnings = append(offer.Warnings, enterConversation(offer.Hello.Name, spec, &lead)...)
+	if spec.Kind == launch.KindClaude && !spec.Pipes {
+		offer.Warnings = append(offer.Warnings, enterConversation(offer.Hello.Name, sandboxed, spec, &lead)...)
+	}
 	return wire.Invocation{Argv: lead.Argv, Env: withAgentPath(lead.Env, socket), Dir: lead.Dir}, nil
 }
 
-// spawnKeeper starts a keeper, and returns the socket to the daemon that it starts.
-func spawnKeeper(socket string) (*net.UnixConn, *os.Process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, nil, err
+// spawnKeeper starts a command that leads to a keeper. It returns the socket to the daemon that this
+// starts, and a channel that is closed once the command has ended.
+func spawnKeeper(cmd *exec.Cmd) (*net.UnixConn, <-chan struct{}, error) {
+	failed := func(err error) (*net.UnixConn, <-chan struct{}, error) {
+		return nil, nil, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer null.Close()
 	pair, err := keeper.SocketPair()
 	if err != nil {
-		return nil, nil, err
+		return failed(err)
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "daemon")
 	defer theirs.Close()
 	conn, err := keeper.NewConn(pair[0])
 	if err != nil {
-		return nil, nil, err
+		return failed(err)
 	}
-	process, err := os.StartProcess(self, []string{self, "keeper"}, &os.ProcAttr{
-		Env: environ.Merge(os.Environ(), []string{wire.DaemonVariable + "=" + socket, keeper.Tuning}),
-		Dir: "/", Files: []*os.File{null, null, null, theirs}, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		return nil, nil, errors.Join(err, conn.Close())
+	cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = "/", []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return failed(errors.Join(err, conn.Close()))
 	}
-	return conn.UnixConn, process, nil
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // The daemon gives its own errors.
+		close(ended)
+	}()
+	return conn.UnixConn, ended, nil
 }
 
-// enterConversation makes a resumed Claude Code return to the conversation noted for the workspace, and
-// returns a warning if it cannot be sure to. A Claude Code that is not resumed forgets the note.
-func enterConversation(name string, spec launch.Spec, lead *login.Launch) (warnings []string) {
-	var note conversation.Note
-	var found bool
-	for _, path := range places.FilesIn(login.StateDirs(), places.Key(name), places.NoteSuffix) {
-		if !found && spec.Resume {
-			note, found = conversation.Load(path)
-		} else if spec.Kind == launch.KindClaude && !spec.Resume {
-			os.Remove(path)
-		}
+// enterConversation has a Claude Code lead return to the conversation that was lost under its name, if there is one.
+// It leaves the note that the daemon keeps up to date, and returns what the user should be told.
+func enterConversation(name string, sandboxed bool, spec launch.Spec, lead *login.Launch) (told []string) {
+	dirs := []string{login.StateDirIn(sock.PrivateDir(name))} // What a sandbox has written must not steer a lead outside it.
+	if !sandboxed {
+		dirs = login.StateDirs()
 	}
-	switch {
-	case !spec.Resume:
-	case !found:
-		lead.Argv = append(lead.Argv, "--continue")
-		return []string{"the lead's conversation is not known, so Claude Code continues the latest one in " + lead.Dir}
-	case !note.HasTranscript(conversation.ConfigDir(lead.Env)):
-		return []string{"Claude Code has nothing saved of the lead's conversation, so this is a new one"}
-	default:
-		lead.Argv = append(lead.Argv, "--resume", note.ID)
-		if worktree := note.Worktree(); worktree != "" {
-			lead.Dir = worktree
+	var lost conversation.Note
+	for _, path := range places.FilesIn(dirs, places.Key(name), places.NoteSuffix) {
+		if note, found := conversation.Load(path); found && lost.ID == "" {
+			lost = note
 		}
+		os.Remove(path)
 	}
-	return nil
+	next, line := conversation.Enter(lost, spec, lead)
+	dir := dirs[0]
+	if sandboxed {
+		_ = os.Mkdir(dir, 0o700) // It may exist.
+	} else {
+		dir, _ = login.StateDir() // The daemon reports that there is none.
+	}
+	if dir != "" {
+		_ = next.Save(filepath.Join(dir, places.Key(name)+places.NoteSuffix)) // Without it, only `resume` finds the way back.
+	}
+	if line == "" {
+		return nil
+	}
+	return []string{line}
 }

@@ -45,6 +45,7 @@ type Daemon struct {
 	log          *logger
 	upkeep       *upkeep
 	budget       budget
+	paneMemory   paneMemory
 
 	lastScreens lastScreens
 	lead        leadTracker
@@ -55,6 +56,8 @@ type Daemon struct {
 	endLife context.CancelFunc
 	jobs    sync.WaitGroup
 
+	// stopped is set once a signal has ended the workspace.
+	stopped atomic.Bool
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
 
@@ -98,6 +101,7 @@ func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 // kill ends a pane or, with NoSurface, all of them, as the user has ordered.
 func (d *Daemon) kill(id relay.SurfaceID) error {
 	d.admitter.Killed(id)
+	d.lead.noteKill(id)
 	if err := d.tmux.Kill(id); err != nil && id != relay.NoSurface {
 		return fault.New("`tethermux ls` lists the panes", "%w", err)
 	}
@@ -139,9 +143,10 @@ func (d *Daemon) runUntilEmpty() {
 
 	d.admitter.Record(admit.Outcome(wire.Ended, relay.NoSurface, &status))
 	screens := d.lastScreens.all(d.redactor.Load())
+	death := d.settleEnd()
 	seen := false
 	if s := d.uplink.current(); s != nil {
-		seen = s.finish(wire.Exit{Status: status, Last: d.admitter.Last(), Screens: screens})
+		seen = s.finish(wire.Exit{Status: status, Last: d.admitter.Last(), Screens: screens, Death: death})
 	}
 	d.admitter.Close()
 	d.saveScreens(screens)

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/conversation"
+	"tethermux/internal/far/places"
 	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/launch"
@@ -33,15 +35,14 @@ type leadState struct {
 	configDir  string
 	// failed is how the last lead ended. It stays set after the pane has closed or been started again.
 	failed bool
-	// failure says how, as in "exited with status 3".
+	// failure says how, as in "exited with status 3". It is empty once the user has dealt with that.
 	failure string
 	// status is that of the last lead to exit or close, and so the workspace's.
 	status int
 	// successor is the pane that the lead has handed its terminal to, or nil.
 	successor *relay.SurfaceID
-	// noteDue is set while a look at the lead's conversation is waiting, and noted is the last one saved.
+	// noteDue is set while a look at the lead's conversation is waiting.
 	noteDue bool
-	noted   conversation.Note
 }
 
 // leadTracker guards a leadState. No other lock is taken under its own.
@@ -49,6 +50,8 @@ type leadTracker struct {
 	mu    sync.Mutex
 	state leadState
 	store *saved.Store
+	// noting guards the note of the lead's conversation, and is taken before any other lock.
+	noting sync.Mutex
 }
 
 // update calls change, and returns the state as it was before.
@@ -71,6 +74,37 @@ func (l *leadTracker) noteStatus(id relay.SurfaceID, status int) {
 			lead.status = status
 		}
 	})
+}
+
+func (l *leadTracker) noteKill(id relay.SurfaceID) {
+	l.update(func(lead *leadState) {
+		if id == lead.pane || id == relay.NoSurface {
+			lead.failure = ""
+		}
+	})
+}
+
+// settleEnd leaves word of a death, or else forgets the lead's conversation. A command that
+// merely fails under the user's eyes has not died.
+func (d *Daemon) settleEnd() *wire.Death {
+	const killedStatus = 128 + int(syscall.SIGKILL)
+	lead := d.lead.get()
+	death := &wire.Death{Daemon: d.id, At: time.Now().Unix()}
+	switch isSeen := d.uplink.current() != nil; {
+	case d.pipes.Ran(1):
+		return nil
+	case d.stopped.Load():
+		death.Why = "a signal stopped it, as when the host shuts down"
+	case lead.failed && lead.failure != "" && (!isSeen || lead.purpose.Kind == launch.KindClaude || lead.status == killedStatus):
+		death.Why = "its lead " + lead.failure
+	default:
+		d.forgetConversation()
+		return nil
+	}
+	if err := places.SaveDeath(d.name, *death); err != nil {
+		d.log.debugf("no word of the workspace's death was left: %v", err)
+	}
+	return death
 }
 
 func leadProcess(lead wire.Invocation) shimapi.Process {
@@ -154,6 +188,7 @@ func (d *Daemon) restartLead(purpose wire.Purpose, lead wire.Invocation) error {
 	if !d.leadFailed() {
 		return errors.New("another command has started it meanwhile")
 	}
+	lead.Env = leadEnv(lead.Env)
 	id, err := d.tmux.RestartLead(d.lead.get().pane, leadProcess(lead))
 	if err == nil {
 		d.leadStarted(id, purpose, lead)

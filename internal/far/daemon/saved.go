@@ -81,7 +81,6 @@ func (l *leadState) archive(a *archive.Archive) {
 	a.Bool(&l.loginShell, &l.failed)
 	a.String(&l.configDir, &l.failure)
 	archive.Pointer(a, &l.successor, func(id *relay.SurfaceID, a *archive.Archive) { archive.Int(a, id) })
-	archive.JSON(a, &l.noted)
 }
 
 // memory is the daemon's stores.

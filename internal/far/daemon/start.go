@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -91,6 +93,9 @@ func serveFirstLink(call *link.Stream, socket *sock.Receiver, offer connect.Offe
 		return fault.New(cmp.Or(fault.Hint(err), "nothing was started; mend that on the host, or run `tethermux doctor`"), "%w", err)
 	}
 	conn, err := d.takeOver(call, socket, offer)
+	if err != nil && sock.Sandbox() != "" { // The link process has found that nobody could reach it again.
+		_ = d.kill(relay.NoSurface) // Killing them all cannot fail.
+	}
 	var s *session
 	if err == nil {
 		s, err = d.attach(conn, offer)
@@ -115,6 +120,7 @@ func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	offer.Lead.Env = leadEnv(offer.Lead.Env)
 	from := origin{
 		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace, started: time.Now(),
 		term: login.Term(hello.Term, offer.Lead.Env), env: offer.Lead.Env, limits: offer.Limits, headless: hello.Launch.Spec.Headless,
@@ -141,6 +147,18 @@ func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	}
 	children.Serving()
 	return d, nil
+}
+
+// leadEnv returns a lead's environment as the sandbox has changed it, if there is one. The sandbox was started in that.
+func leadEnv(resolved []string) []string {
+	if sock.Sandbox() == "" {
+		return resolved
+	}
+	isAdded := func(variable string) bool { // by the keeper's start, and the shells around it
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{sock.PrivateVariable, wire.DaemonVariable, "GOMAXPROCS", "PWD", "OLDPWD", "SHLVL", "_"}, name)
+	}
+	return append(slices.DeleteFunc(os.Environ(), isAdded), slices.DeleteFunc(resolved, func(variable string) bool { return !isAdded(variable) })...)
 }
 
 func (d *Daemon) cleanUp() {
@@ -205,6 +223,7 @@ func (d *Daemon) handleSignals(signals <-chan os.Signal) {
 		if sig == syscall.SIGUSR1 {
 			d.upkeep.check()
 		} else {
+			d.stopped.Store(true)
 			_ = d.kill(relay.NoSurface) // Killing them all cannot fail.
 		}
 	}

@@ -1,11 +1,14 @@
 package daemon
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"tethermux/internal/far/gitdir"
+	"tethermux/internal/far/pane"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -17,7 +20,9 @@ func (d *Daemon) status() wire.Status {
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
 		Attached: d.uplink.current() != nil, Quarantined: quarantined, Closed: d.closed.list(), Now: time.Now().Unix(),
 		Last: d.admitter.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(), Program: hostProgram(),
+		Release: d.memory.current().Release,
 	}
+	taken := d.paneMemory.of(d.panes, open)
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)
 		t := d.panes.Get(id)
@@ -27,6 +32,7 @@ func (d *Daemon) status() wire.Status {
 		t.Describe(&p)
 		p.Command, p.Dir = t.Foreground()
 		p.Branch = gitdir.Branch(p.Dir)
+		p.Memory = taken[id]
 		p.Shown = status.Attached && t.Viewed()
 		d.prepare(&p)
 		status.Panes = append(status.Panes, p)
@@ -35,6 +41,34 @@ func (d *Daemon) status() wire.Status {
 		d.prepare(&status.Closed[i])
 	}
 	return status
+}
+
+// paneMemory keeps what the panes take for a while, since finding that out means a look at every process.
+type paneMemory struct {
+	mu    sync.Mutex
+	at    time.Time
+	bytes map[relay.SurfaceID]int64
+}
+
+func (m *paneMemory) of(panes *pane.Set, open []relay.SurfaceID) map[relay.SurfaceID]int64 {
+	const life, unit = 2 * time.Second, 1 << 20
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Since(m.at) < life {
+		return m.bytes
+	}
+	leaders := map[int]relay.SurfaceID{}
+	for _, id := range open {
+		if t := panes.Get(id); t != nil {
+			leaders[t.Info().PID] = id
+		}
+	}
+	delete(leaders, 0)
+	m.at, m.bytes = time.Now(), map[relay.SurfaceID]int64{}
+	for pid, bytes := range procinfo.TreeMemory(slices.Collect(maps.Keys(leaders))) {
+		m.bytes[leaders[pid]] = (bytes + unit - 1) / unit * unit
+	}
+	return m.bytes
 }
 
 // prepare completes a pane's description before it leaves the daemon.

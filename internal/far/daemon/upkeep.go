@@ -59,6 +59,7 @@ func (d *Daemon) startUpkeep(listener *sock.Listener) {
 	u.sockets = syncutil.Repeat(sock.RestoreInterval, func() {
 		u.home.Kick()
 		u.children.Tick()
+		d.watchLead()
 		u.restoreSockets()
 	})
 }

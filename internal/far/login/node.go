@@ -54,6 +54,9 @@ func thisNode() (n node) {
 
 // signFolder notes in a state folder that it is this node's. If that fails, the folder is known by its name alone.
 func signFolder(dir string) {
+	if sock.Sandbox() != "" { // No other node sees that folder.
+		return
+	}
 	if sockets, err := sock.FarDir(); err == nil && thisNode().boot == "" {
 		_ = os.WriteFile(filepath.Join(sockets, bootFile), []byte(relay.NewWorkspaceID()), 0o600)
 	}
@@ -115,14 +118,20 @@ func StateDir() (string, error) {
 	return "", fault.New("make that folder writable, or free some space", "no folder for journals: %w", first)
 }
 
-// writableStateDirs returns the folder in the home, and a spare one beside the sockets.
+// writableStateDirs returns the folder in the home, and a spare one beside the sockets. A sandbox has only the second.
 func writableStateDirs() []string {
-	dirs := []string{homeStateDir()}
+	var dirs []string
+	if sock.Sandbox() == "" {
+		dirs = append(dirs, homeStateDir())
+	}
 	if sockets, err := sock.FarDir(); err == nil {
-		dirs = append(dirs, filepath.Join(sockets, "state"))
+		dirs = append(dirs, StateDirIn(sockets))
 	}
 	return dirs
 }
+
+// StateDirIn returns the state folder within a folder for sockets.
+func StateDirIn(sockets string) string { return filepath.Join(sockets, "state") }
 
 // homeStateDir is named after the host, since several nodes may share a home.
 func homeStateDir() string {

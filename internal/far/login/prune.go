@@ -20,6 +20,9 @@ const (
 func Pin(binDir string) (release func()) {
 	path := filepath.Join(binDir, pinName)
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil { // as in a sandbox, from outside which the folder can still be pruned
+		file, err = os.Open(path)
+	}
 	if err != nil {
 		return func() {}
 	}

@@ -172,7 +172,7 @@ func (t *Terminal) follow(r *run) {
 	r.exited = current
 	r.reportingExit = current
 	if current {
-		t.agent.Exited(r.child.Exit.Status())
+		t.agent.Exited(r.child.Exit.Status(), r.child.Exit.ForMemory)
 		t.saver.saveAllLocked()
 	}
 	t.mu.Unlock()

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"tethermux/internal/far/login"
+	"tethermux/internal/shared/sock"
 )
 
 // TouchInterval is how often a daemon renews its marker's time, since a node that shares the home may not see its lock.
@@ -22,6 +24,8 @@ type Identity struct {
 	Socket string `json:"socket"`
 	// PID is the keeper's, which passes signals on to the daemon.
 	PID int `json:"pid"`
+	// Boot differs after each start of the host, or is empty if the system does not say.
+	Boot string `json:"boot,omitempty"`
 }
 
 // Marker is a file in a state folder that a daemon keeps locked, and removes when it ends in order.
@@ -37,6 +41,7 @@ type Marker struct {
 
 // NewMarker returns a marker that is not written yet.
 func NewMarker(dirs []string, id Identity) *Marker {
+	id.Boot = bootID()
 	text, _ := json.Marshal(id) // it is plain data
 	return &Marker{paths: StatePaths(dirs, id.Name, id.Daemon, login.MarkerSuffix), text: text}
 }
@@ -100,6 +105,24 @@ func ReadMarkers(dirs []string, prefix string) (found []FoundMarker) {
 	for _, path := range FilesIn(dirs, prefix, login.MarkerSuffix) {
 		if s, err := readMarker(path); err == nil {
 			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// Markers returns those of a workspace on this node or, with "", of all.
+func Markers(name string) []FoundMarker {
+	var prefix string
+	if name != "" {
+		prefix = Key(name)
+	}
+	found := ReadMarkers(login.StateDirs(), prefix)
+	for _, dir := range sock.PrivateDirs() {
+		for _, m := range ReadMarkers([]string{login.StateDirIn(dir)}, prefix) {
+			if sock.PrivateDir(m.Name) == dir && strings.HasPrefix(Key(m.Name), prefix) { // A sandbox speaks only for itself.
+				m.Socket = SocketIn(dir, m.Name)
+				found = append(found, m)
+			}
 		}
 	}
 	return found

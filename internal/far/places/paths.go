@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"tethermux/internal/far/login"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -19,6 +21,7 @@ const (
 	JournalSuffix = ".journal"
 	ScreensSuffix = ".screens"
 	NoteSuffix    = ".conversation"
+	DeathSuffix   = ".death"
 	CrashLog      = "crash.log"
 )
 
@@ -32,10 +35,40 @@ func Key(name string) string {
 	return fmt.Sprintf("%016x", h.Sum64())
 }
 
-// Socket returns the path at which a workspace's daemon listens.
+// Socket returns the path at which a daemon that is started from here listens.
 func Socket(name string) (string, error) {
 	dir, err := sock.FarDir()
-	return filepath.Join(dir, wire.DaemonSocket+Key(name)+protocolMark), err
+	return SocketIn(dir, name), err
+}
+
+// SocketIn returns the path of a workspace's socket in a folder.
+func SocketIn(dir, name string) string {
+	return filepath.Join(dir, wire.DaemonSocket+Key(name)+protocolMark)
+}
+
+// FindSocket returns where to look for a workspace's daemon first, and whether that is in a sandbox's folder.
+func FindSocket(name string) (socket string, sandboxed bool, err error) {
+	socket, err = Socket(name)
+	if dir, exists := privateDir(name); exists && Missing(socket) {
+		if info, statErr := os.Lstat(SocketIn(dir, name)); statErr == nil && info.Mode().Type() == fs.ModeSocket {
+			return SocketIn(dir, name), true, nil
+		}
+	}
+	return socket, false, err
+}
+
+func privateDir(name string) (dir string, exists bool) {
+	dir = sock.PrivateDir(name)
+	return dir, slices.Contains(sock.PrivateDirs(), dir)
+}
+
+// StateFiles returns a workspace's files of one kind on this node. A sandbox's folder counts only for its own name.
+func StateFiles(name, suffix string) []string {
+	dirs := login.StateDirs()
+	if dir, exists := privateDir(name); exists {
+		dirs = append(dirs, login.StateDirIn(dir))
+	}
+	return FilesIn(dirs, Key(name), suffix)
 }
 
 // OlderSocket returns where a daemon of an older release would listen, in place of this socket.
@@ -60,12 +93,12 @@ func StatePaths(dirs []string, name, daemon, suffix string) (paths []string) {
 	return paths
 }
 
-// FilesIn returns the paths in dirs whose names have the given start and end.
+// FilesIn returns the paths in dirs whose names have the given start and end. It leaves out links and pipes, which a sandbox could plant.
 func FilesIn(dirs []string, prefix, suffix string) (paths []string) {
 	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir) // a missing folder holds nothing
 		for _, e := range entries {
-			if strings.HasPrefix(e.Name(), prefix) && strings.HasSuffix(e.Name(), suffix) {
+			if strings.HasPrefix(e.Name(), prefix) && strings.HasSuffix(e.Name(), suffix) && e.Type()&(fs.ModeSymlink|fs.ModeNamedPipe) == 0 {
 				paths = append(paths, filepath.Join(dir, e.Name()))
 			}
 		}

@@ -18,6 +18,9 @@ func Uploads(stateDir, name string) upload.Folder {
 // RemoveLostUploads deletes the uploads of a workspace that is known to have no daemon, and those of
 // every other that shows no sign of life. A daemon that is killed cannot remove its own.
 func RemoveLostUploads(gone string) {
+	if dir, exists := privateDir(gone); exists {
+		Uploads(login.StateDirIn(dir), gone).Remove()
+	}
 	dirs := login.StateDirs()
 	for _, dir := range dirs {
 		Uploads(dir, gone).Remove()

@@ -14,6 +14,7 @@ import (
 
 	"tethermux/internal/near/cells"
 	"tethermux/internal/near/listing"
+	"tethermux/internal/near/self"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/relay"
@@ -56,10 +57,10 @@ type Place struct {
 // row is one pane. Its texts are fit to show, as all of a listing's are.
 type row struct {
 	Place
-	state                agentstate.State
-	since                time.Time
-	name, folder, reason string
-	answeredIn           relay.SurfaceID
+	state                        agentstate.State
+	since                        time.Time
+	name, memory, folder, reason string
+	answeredIn                   relay.SurfaceID
 	// prompt is nil unless the pane asks something.
 	prompt *agentstate.Prompt
 	kind   agentstate.Kind
@@ -74,7 +75,7 @@ func rowsOf(workspaces []listing.Workspace) []row {
 			rows = append(rows, row{
 				Place: Place{w.Name, pane.ID}, state: pane.Agent.State, since: pane.Agent.Since,
 				name: pane.Label(), answeredIn: pane.AnsweredIn, reason: reasonOf(pane), stale: w.Error != "",
-				folder: folderOf(pane), prompt: pane.Agent.Prompt, kind: pane.Agent.Kind,
+				memory: memoryOf(pane), folder: folderOf(pane), prompt: pane.Agent.Prompt, kind: pane.Agent.Kind,
 			})
 		}
 	}
@@ -97,6 +98,17 @@ func (r row) readiness() int {
 		return 1
 	}
 	return 0
+}
+
+func memoryOf(pane listing.Pane) string {
+	switch mebibytes := pane.Memory >> 20; {
+	case mebibytes == 0:
+		return ""
+	case mebibytes < 1000:
+		return fmt.Sprintf("%dM", mebibytes)
+	default:
+		return fmt.Sprintf("%.3gG", min(float64(mebibytes)/1024, 999))
+	}
 }
 
 // folderOf is the name of a pane's folder, with its git branch.
@@ -125,6 +137,7 @@ type table struct {
 	width, stateWidth, workspaceWidth, nameWidth int
 	// folderWidth is 0 if there is no such column, and otherwise counts the gap after it.
 	folderWidth int
+	hasMemory   bool
 	colour      bool
 	now         time.Time
 }
@@ -132,8 +145,9 @@ type table struct {
 const (
 	stateWidth = len("! blocked")
 	// Below narrow columns, a state is only its mark.
-	narrow   = 60
-	ageWidth = len("23h59m")
+	narrow      = 60
+	ageWidth    = len("23h59m")
+	memoryWidth = len("0.977G")
 )
 
 func newTable(rows []row, width int, colour bool, now time.Time) table {
@@ -163,6 +177,8 @@ func newTable(rows []row, width int, colour bool, now time.Time) table {
 			t.folderWidth = spare
 		}
 	}
+	hasRoom := width == 0 || t.reasonWidth()-t.folderWidth-minReason >= memoryWidth+len(gap)
+	t.hasMemory = hasRoom && slices.ContainsFunc(rows, func(r row) bool { return r.memory != "" })
 	return t
 }
 
@@ -178,9 +194,12 @@ func (t table) paint(style, text string) string {
 }
 
 // columns returns the state, and the rest of a line.
-func (t table) columns(state, age, workspace, name, folder, reason string) (first, rest string) {
+func (t table) columns(state, age, workspace, name, memory, folder, reason string) (first, rest string) {
 	if t.folderWidth > 0 {
 		reason = cells.Pad(folder, t.folderWidth-len(gap)) + gap + reason
+	}
+	if t.hasMemory {
+		reason = fmt.Sprintf("%*s", memoryWidth, memory) + gap + reason
 	}
 	rest = fmt.Sprintf("%s%*s%[1]s%[4]s%[1]s%[5]s%[1]s%[6]s", gap, ageWidth, age, cells.Pad(workspace, t.workspaceWidth), cells.Pad(name, t.nameWidth), reason)
 	if t.width > 0 {
@@ -190,13 +209,13 @@ func (t table) columns(state, age, workspace, name, folder, reason string) (firs
 }
 
 func (t table) header() string {
-	first, rest := t.columns("  STATE", "FOR", "WORKSPACE", "PANE", "FOLDER", "REASON")
+	first, rest := t.columns("  STATE", "FOR", "WORKSPACE", "PANE", "MEMORY", "FOLDER", "REASON")
 	return t.paint(faint, strings.TrimRight(first+rest, " "))
 }
 
 func (t table) line(r row, isSelected bool) string {
 	mark, colour := look(r.state)
-	first, rest := t.columns(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.folder, r.reason)
+	first, rest := t.columns(mark+" "+string(r.state), listing.Age(t.now, r.since), r.Workspace, r.name, r.memory, r.folder, r.reason)
 	switch {
 	case isSelected:
 		return selected + first + rest + plain // also without colour
@@ -206,11 +225,15 @@ func (t table) line(r row, isSelected bool) string {
 	return t.paint(colour, first) + strings.TrimRight(rest, " ")
 }
 
-// troubles has a line for each workspace that could not be asked.
+// troubles has a line for each workspace that has died, could not be asked, or runs another release than this one.
 func troubles(workspaces []listing.Workspace, now time.Time) []string {
 	var lines []string
 	for _, w := range workspaces {
 		switch {
+		case w.Died != nil:
+			lines = append(lines, fmt.Sprintf("%s died %s ago; %s", w.Name, listing.Age(now, w.Died.At), w.Advice()))
+		case w.Error == "" && w.Version != "" && w.Version != self.Release().String():
+			lines = append(lines, w.Name+" runs tethermux "+w.Version)
 		case w.Error == "":
 		case len(w.Panes) == 0 || w.Seen.IsZero():
 			lines = append(lines, w.Name+": "+w.Error)

@@ -39,6 +39,8 @@ type Collector struct {
 // Found is what a fetch has found.
 type Found struct {
 	wire.Remains
+	// Loss words Death as the end of a sentence, or is empty.
+	Loss string
 	// Journals are those that came, in order.
 	Journals []Journal
 }
@@ -93,8 +95,26 @@ func (c Collector) Fetch(ctx context.Context, conn *link.Conn, collection wire.C
 	conn.Handle()
 	mu.Lock()
 	defer mu.Unlock()
-	remains.Loss = fault.Text(fault.Cut(remains.Loss, maxLoss))
-	return Found{Remains: remains, Journals: journals}, cmp.Or(failure, err)
+	found := Found{Remains: remains, Journals: journals}
+	if death := remains.Death; death != nil {
+		death.Why = fault.Text(fault.Cut(death.Why, maxLoss))
+		found.Loss = "died: " + death.Why
+	}
+	if err = cmp.Or(failure, err); err == nil && remains.Running == nil {
+		err = c.noteDeath(remains.Death, collection.Forget)
+	}
+	return found, err
+}
+
+// noteDeath keeps a death in this machine's listings for as long as the host tells of it.
+func (c Collector) noteDeath(death *wire.Death, forgotten bool) error {
+	if forgotten {
+		death = nil
+	}
+	if stored, _ := c.Folder.Load(); stored.Target.Kind == "" || stored.Death == nil && death == nil { // A damaged one has its own message.
+		return nil
+	}
+	return c.Folder.Update(func(w *state.Workspace) { w.Death = death })
 }
 
 // maxLoss is a few lines of a terminal.

@@ -80,7 +80,7 @@ func deliver(ctx context.Context, o Options, order wire.Kill) (err error) {
 	case result.Void && found.Running != nil:
 		return fault.New("run `tethermux attach "+name+"` to see it, or this command again to end it",
 			"the %s that was known here has ended, and another of that name runs now; it was left alone", name)
-	case result.Void && order.Daemon == "":
+	case result.Void && order.Daemon == "" && found.Death == nil:
 		return fault.New("`tethermux ls` lists the workspaces", "%s is not running", name)
 	case result.Void:
 		v.Notice(name + " " + cmp.Or(found.Loss, "had ended already"))

@@ -131,6 +131,7 @@ var checks = map[string]func(*Settings) error{
 		return must(!slices.ContainsFunc(s.Policy.OpenHosts, func(host string) bool { return !name.MatchString(host) }),
 			`list names such as "claude.com" or "*.github.com", without a scheme, port or path`)
 	},
+	"policy.sandbox":       func(s *Settings) error { return checkArgv(s.Policy.Sandbox) },
 	"desk.opener":          func(s *Settings) error { return checkArgv(s.Desk.Opener) },
 	"desk.clipboard_image": func(s *Settings) error { return checkArgv(s.Desk.ClipboardImage) },
 	"audit.patterns": func(s *Settings) error {

@@ -8,6 +8,7 @@ import (
 
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/config"
+	"tethermux/internal/near/self"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/alert"
 	"tethermux/internal/shared/fault"
@@ -44,9 +45,29 @@ func checkHost(ctx context.Context, r *report, o Options) {
 		return
 	}
 	r.add(checks...)
+	r.add(checkWorkspaces(ctx, conn)...)
 	if o.Alert {
 		r.add(sendHostAlert(ctx, conn, alert.Rules{HostCommand: settings.Notify.HostCommand, Host: o.Target.Host()}))
 	}
+}
+
+// checkWorkspaces has a line for the release that each of the host's workspaces runs.
+func checkWorkspaces(ctx context.Context, conn *link.Conn) (checks []wire.Check) {
+	ctx, cancel := context.WithTimeout(ctx, wire.StartTimeout)
+	defer cancel()
+	listed, _ := wire.List.Call(ctx, conn, link.Empty{}) // `tethermux ls` reports a host that does not list them.
+	for _, status := range listed[:min(len(listed), maxChecks)] {
+		if status.Release.Version == "" {
+			continue
+		}
+		name := fault.Short(status.Name)
+		check := passed("workspace", name+" runs "+fault.Short(status.Release.String()))
+		if self.Release().After(status.Release) {
+			check.Level, check.Fix = wire.CheckWarn, fault.Command("attach", name)+" upgrades it, and loses nothing"
+		}
+		checks = append(checks, check)
+	}
+	return checks
 }
 
 func checkRoute(route transport.Route) wire.Check {

@@ -16,16 +16,22 @@ import (
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // Workspace is one element of the JSON output.
 type Workspace struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
-	// State is attached, reconnecting, detached, not answering, older release, crashed or on another node.
+	// State is attached, reconnecting, detached, not answering, older release, ended, crashed or on another node.
 	State string `json:"state"`
+	// Version is the release that its daemon runs, if the host was asked.
+	Version string `json:"version,omitempty"`
+	// Died is set for one that has crashed. Its one pane then stands for the lead.
+	Died *Death `json:"died,omitempty"`
 	// Node is that other node, which shares the host's home.
 	Node string `json:"node,omitempty"`
 	// Seen is set if the host was not asked, and says when the panes were as listed.
@@ -35,7 +41,36 @@ type Workspace struct {
 	ParkedKills int            `json:"parked_kills,omitempty"`
 	Forwards    []wire.Forward `json:"forwards,omitempty"`
 	Panes       []Pane         `json:"panes"`
+	// resumable is set if this machine knows how its lead was started.
+	resumable bool
 }
+
+// Ended is the State of a workspace that has ended in order.
+const Ended = "ended"
+
+// Death tells of a workspace that has ended although nobody asked it to.
+type Death struct {
+	At  time.Time `json:"at,omitzero"`
+	Why string    `json:"why"`
+}
+
+// Advice says what the user can do about a workspace that has died.
+func (w *Workspace) Advice() string {
+	forget := fault.Command("kill", w.Name) + " forgets it"
+	if !w.resumable {
+		return "the command that started it starts it again, and " + forget
+	}
+	return fault.Command("resume", w.Name) + " starts its lead again, and " + forget
+}
+
+func (w *Workspace) setDeath(death wire.Death) {
+	w.State, w.Seen = "crashed", time.Time{}
+	w.Died = &Death{At: moment(death.At), Why: fault.Text(fault.Cut(death.Why, maxWhy))}
+	w.Panes = []Pane{{ID: relay.Lead, AnsweredIn: relay.Lead, State: Dead, Agent: Agent{State: agentstate.Error, Since: w.Died.At, Message: "died: " + w.Died.Why}}}
+}
+
+// maxWhy is a few lines of a terminal.
+const maxWhy = 300
 
 // Stored describes a workspace as it was last known.
 func Stored(name string, stored state.Workspace) Workspace {
@@ -43,6 +78,12 @@ func Stored(name string, stored state.Workspace) Workspace {
 	w.Panes = panes(wire.Status{Panes: stored.Panes, Quarantined: stored.Quarantined})
 	for i := range w.Panes {
 		w.Panes[i].Shown = false
+	}
+	w.resumable = stored.Lead != nil
+	if stored.Death != nil {
+		w.setDeath(*stored.Death)
+	} else if stored.Gone {
+		w.State, w.Seen, w.Panes = Ended, time.Time{}, []Pane{}
 	}
 	return w
 }
@@ -63,10 +104,13 @@ func (w *Workspace) SetFromHost(status wire.Status) {
 	w.State = "detached"
 	w.Seen = time.Time{}
 	w.Panes = panes(status)
+	w.Died = nil
+	if status.Release.Version != "" {
+		w.Version = fault.Short(status.Release.String())
+	}
 	switch {
-	case status.CrashLog != "":
-		w.State = "crashed"
-		w.Error = "its log is " + fault.Text(status.CrashLog)
+	case status.Death != nil:
+		w.setDeath(*status.Death)
 	case status.Older:
 		w.State = "older release"
 		w.Error = "finish its work with that release, or end it with `tethermux kill`"
@@ -80,7 +124,7 @@ func (w *Workspace) SetFromHost(status wire.Status) {
 	}
 }
 
-// Known lists the workspaces that were running when this machine last reached them. It dials no host.
+// Known lists the workspaces that were running when this machine last reached them, or have died. It dials no host.
 func Known(warn func(error)) ([]Workspace, error) {
 	folders, err := state.All()
 	var workspaces []Workspace
@@ -89,7 +133,7 @@ func Known(warn func(error)) ([]Workspace, error) {
 		if err != nil {
 			warn(err)
 		}
-		if stored.Daemon == "" {
+		if !stored.Current() {
 			continue
 		}
 		w := Stored(folder.Name, stored)
@@ -142,6 +186,10 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 		}
 		if workspace.Error != "" {
 			fmt.Fprint(table, "; ", workspace.Error)
+		}
+		if workspace.Died != nil {
+			fmt.Fprintf(table, " %s ago: %s; %s", Age(now, workspace.Died.At), workspace.Died.Why, workspace.Advice())
+			workspace.Panes = nil
 		}
 		if workspace.ParkedKills > 0 {
 			fmt.Fprint(table, ", with a kill parked")

@@ -33,6 +33,8 @@ type Pane struct {
 	// Dir is the folder of its foreground process, and Branch the git branch there.
 	Dir    string `json:"dir,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// Memory is the bytes that its processes take.
+	Memory int64 `json:"memory,omitempty"`
 	// Server names the private server that holds it, if one does.
 	Server string `json:"server,omitempty"`
 	// Shown is set if a local pane shows it.
@@ -71,7 +73,7 @@ func panes(status wire.Status) []Pane {
 		pane := Pane{
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
 			Name: fault.Short(p.Name), Server: fault.Short(p.Server), Shown: p.Shown, AnsweredIn: p.ID,
-			Dir: fault.Text(fault.Cut(p.Dir, maxPath)), Branch: fault.Short(p.Branch),
+			Dir: fault.Text(fault.Cut(p.Dir, maxPath)), Branch: fault.Short(p.Branch), Memory: max(p.Memory, 0),
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message, Prompt: agent.Prompt},
 		}
 		if agent.State == agentstate.Blocked {

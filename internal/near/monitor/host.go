@@ -83,7 +83,12 @@ func (k Known) watch(ctx context.Context, conn *link.Conn, changed func(wire.Sta
 	return client.Watch(ctx, conn, k.target(), changed)
 }
 
-func (k Known) target() wire.Target { return wire.Target{Name: k.Folder.Name, Daemon: k.Stored.Daemon} }
+func (k Known) target() wire.Target {
+	if k.Stored.Daemon == "" && k.Stored.Death != nil {
+		return wire.Target{Name: k.Folder.Name, Daemon: k.Stored.Death.Daemon}
+	}
+	return wire.Target{Name: k.Folder.Name, Daemon: k.Stored.Daemon}
+}
 
 // hasEnded reports whether an error says that the workspace which is known here no longer runs.
 func hasEnded(err error) bool { return errors.Is(err, wire.Gone) || errors.Is(err, wire.Replaced) }

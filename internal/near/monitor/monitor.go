@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -22,10 +23,12 @@ import (
 
 var errNoAnswer = fmt.Errorf("no answer within %s", wire.AnswerTimeout)
 
-// Known is a workspace that was running when this machine last reached it.
+// Known is a workspace that was running when this machine last reached it, or that has died.
 type Known struct {
 	Folder state.Folder
 	Stored state.Workspace
+	// Listed is set if only `tethermux ls HOST` has shown it.
+	Listed bool
 }
 
 // Report is what became known of one workspace.
@@ -45,12 +48,13 @@ func (r Report) workspace() listing.Workspace {
 		if !r.Status.Attached {
 			w.Error = "its proxy is reconnecting"
 		}
-	case r.Err == nil:
+	case r.Err == nil, r.Status.Death != nil:
 		w.SetFromHost(r.Status)
 	default:
 		w.Error = fault.Text(r.Err.Error())
 		if hasEnded(r.Err) {
-			w.State = "ended"
+			w.State = listing.Ended
+			w.Died = nil
 			w.Panes = []listing.Pane{}
 		}
 		if hint := fault.Hint(r.Err); hasEnded(r.Err) || errors.Is(r.Err, wire.Older) || transport.Permanent(r.Err) {
@@ -92,8 +96,14 @@ func Find(names []string, warn func(error)) ([]Known, error) {
 		if err != nil {
 			warn(err)
 		}
-		if stored.Daemon != "" {
-			found = append(found, Known{folder, stored})
+		if stored.Current() {
+			found = append(found, Known{Folder: folder, Stored: stored})
+		}
+	}
+	listed := state.Listed()
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		if folder, err := state.For(name); err == nil && (len(names) == 0 || slices.Contains(names, name)) {
+			found = append(found, Known{Folder: folder, Stored: listed[name], Listed: true})
 		}
 	}
 	for _, name := range names {
@@ -165,7 +175,11 @@ func (h host) ask(ctx context.Context, report func(Report)) {
 
 // remember stores what a host has said, for the time that it cannot be asked.
 func (r Report) remember() {
-	if r.Err != nil || r.Local {
+	ended := hasEnded(r.Err) && r.Status.Death == nil
+	if ended && r.Listed {
+		_ = state.ForgetListed(r.Stored.Daemon) // It is only asked again.
+	}
+	if r.Err != nil && !ended || r.Local || r.Listed {
 		return
 	}
 	settings, err := config.Load(r.Stored.Config, r.Stored.Target.Account())
@@ -174,7 +188,11 @@ func (r Report) remember() {
 	}
 	r.Folder.Redactor = settings.Audit.Log.Redactor
 	_ = r.Folder.Update(func(w *state.Workspace) { // the older state will do
-		if w.Daemon == r.Status.Daemon {
+		switch {
+		case w.Daemon != r.Stored.Daemon:
+		case ended:
+			w.Gone, w.Death = w.Daemon != "", nil
+		default:
 			w.SetPanes(r.Status)
 		}
 	})

@@ -28,6 +28,7 @@ type ending struct {
 	unseen bool
 	// screens are the last screens, if the end has brought them.
 	screens []wire.LastScreen
+	death   *wire.Death
 }
 
 // finish ends the proxy. The first ending counts.
@@ -108,7 +109,9 @@ func (p *Proxy) shutDown() (int, error) {
 	}
 	unrecorded := p.gate.Close()
 	if p.daemon != "" {
-		p.store.saveFinalState(p.status(), end.over)
+		status := p.status()
+		status.Death = end.death
+		p.store.saveFinalState(status, end.over)
 	}
 	endedWellInView := end.status == 0 && !end.unseen && !p.Detach
 	p.saveScreens(end.screens, endedWellInView)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/internal/near/client"
@@ -29,6 +30,9 @@ type session struct {
 	skew     int64
 	// followed is closed once follow has returned, and so has ended the proxy if the workspace has ended.
 	followed chan struct{}
+
+	// release is the daemon's, once it has been described.
+	release atomic.Pointer[wire.Release]
 
 	// rules are those that the daemon has now.
 	sendingRules sync.Mutex
@@ -136,7 +140,7 @@ func (s *session) takeExit() error {
 	}
 	s.awaitEntry(exit.Last, wire.AnswerTimeout)
 	end := s.proxy.leadEnded(gate.ExitStatus(&exit.Status), "")
-	end.screens = exit.Screens
+	end.screens, end.death = exit.Screens, exit.Death
 	s.proxy.finish(end)
 	return nil
 }
@@ -153,6 +157,7 @@ func (s *session) describe(ctx context.Context) (wire.Status, error) {
 	status, err := wire.Describe.Call(ctx, s.conn, link.Empty{})
 	if err == nil {
 		status.Localize()
+		s.release.Store(new(status.Release))
 		s.awaitEntry(status.Last, gateGrace)
 	}
 	return status, err

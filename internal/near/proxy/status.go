@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,8 +12,13 @@ import (
 
 // status describes the workspace as the proxy knows it.
 func (p *Proxy) status() wire.Status {
+	var release wire.Release
+	s := p.connector.session.Load()
+	if s != nil {
+		release = *cmp.Or(s.release.Load(), &release)
+	}
 	return wire.Status{
-		Name: p.Folder.Name, Daemon: p.daemon, Attached: p.connector.session.Load() != nil,
+		Name: p.Folder.Name, Daemon: p.daemon, Attached: s != nil, Release: release,
 		Panes: p.display.describe(), Quarantined: p.gate.Quarantined(), Forwards: p.forwards.List(),
 	}
 }

@@ -21,6 +21,8 @@ type Lead struct {
 	// Words are those after "--".
 	Words    []string `json:"words,omitempty"`
 	NoAPIKey bool     `json:"no_api_key,omitempty"`
+	// Fresh applies to one launch only.
+	Fresh bool `json:"-"`
 	// MaskedDir and MaskedWords are set if a secret was left out of Dir or Words.
 	MaskedDir   bool `json:"masked_dir,omitempty"`
 	MaskedWords bool `json:"masked_words,omitempty"`

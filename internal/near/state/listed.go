@@ -56,6 +56,33 @@ func NoteListed(target transport.Target, redactor *redact.Redactor, running []wi
 			all = append(all, listed{Name: status.Name, Workspace: host})
 		}
 	}
+	return saveListed(path, all)
+}
+
+// Listed returns the workspaces that `tethermux ls HOST` has shown, under the names that this machine has no later use for.
+func Listed() map[string]Workspace {
+	_, all, _ := loadListed() // The command reports a state folder that cannot be used.
+	found := map[string]Workspace{}
+	for _, l := range all {
+		folder, _ := For(l.Name)
+		own, _ := folder.Load() // A damaged one has its own message.
+		if !own.Current() && !l.Workspace.Seen.Before(own.Seen) {
+			found[l.Name] = l.Workspace
+		}
+	}
+	return found
+}
+
+// ForgetListed drops a listed workspace that has ended.
+func ForgetListed(daemon string) error {
+	path, all, err := loadListed()
+	if err != nil {
+		return err
+	}
+	return saveListed(path, slices.DeleteFunc(all, func(l listed) bool { return l.Workspace.Daemon == daemon }))
+}
+
+func saveListed(path string, all []listed) error {
 	data, err := json.Marshal(all)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)

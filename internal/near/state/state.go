@@ -37,6 +37,10 @@ type Workspace struct {
 	// Daemon is empty once the workspace is known to have ended.
 	Daemon string            `json:"daemon,omitempty"`
 	ID     relay.WorkspaceID `json:"workspace_id,omitempty"`
+	// Gone is set once the host has said that Daemon no longer runs, until what it left has been collected.
+	Gone bool `json:"gone,omitempty"`
+	// Death stays until the user starts the name again or kills it.
+	Death *wire.Death `json:"death,omitempty"`
 	// Panes are as they were at Seen.
 	Panes       []wire.Pane       `json:"panes,omitempty"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
@@ -60,8 +64,13 @@ type Workspace struct {
 func (w *Workspace) SetPanes(status wire.Status) {
 	w.Panes = status.Panes
 	w.Quarantined = status.Quarantined
+	w.Death = status.Death
+	w.Gone = false
 	w.Seen = time.Now()
 }
+
+// Current reports whether the workspace belongs in a listing: it was running when it was last reached, or it has died.
+func (w *Workspace) Current() bool { return w.Daemon != "" || w.Death != nil }
 
 // Dialable returns why the stored way to the host cannot be taken, or nil.
 func (w *Workspace) Dialable(name string) error {
@@ -75,6 +84,7 @@ func (w *Workspace) Dialable(name string) error {
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
 	w.Daemon = ""
+	w.Gone = false
 	w.Shown = false
 	w.Panes = nil
 	w.Quarantined = nil

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/shared/archive"
+	"tethermux/internal/test/testrig"
 )
 
 func reloaded(t *testing.T, s *Screen) *Screen {
@@ -49,4 +50,15 @@ func TestLongHistoryIsLoadedWhole(t *testing.T) {
 		}
 	}
 	require.Equal(t, wholePainting(s), wholePainting(reloaded(t, s)))
+}
+
+func TestThePinnedScreenIsLoaded(t *testing.T) {
+	s, loaded := New(20, 3, 10), New(1, 1, 0)
+	s.Write([]byte("\x1b]2;title\a\x1b[1;31mone\x1b[m\r\n日本\r\nthree\r\nfour\x1b[?1049h\x1b[?1003h\x1b[?1006h\x1b[?2004hfull\x1b[3"))
+	require.NoError(t, archive.Load(testrig.Pinned(t, "screen-1.archive", archive.Save(nil, nil, s.Archive)), nil, loaded.Archive))
+	for _, rest := range []string{"2mgreen", "\x1b[?1049l"} {
+		s.Write([]byte(rest))
+		loaded.Write([]byte(rest))
+		require.Equal(t, wholePainting(s), wholePainting(loaded))
+	}
 }

@@ -29,7 +29,12 @@ const (
 
 // FarDir returns the folder for daemons' sockets, and makes it if need be. Users of one uid
 // with different homes get different folders.
-func FarDir() (string, error) { return userDir('f', os.Getenv("HOME")) }
+func FarDir() (string, error) {
+	if dir := Sandbox(); dir != "" {
+		return dir, nil
+	}
+	return userDir('f', os.Getenv("HOME"))
+}
 
 // NearDir returns the folder for proxies' sockets, and makes it if need be. Names are bound to
 // workspaces in the state folder, so each of those has its own.

@@ -29,6 +29,7 @@ type Exit struct {
 	Status  int          `json:"status"`
 	Last    uint64       `json:"last"`
 	Screens []LastScreen `json:"screens,omitempty"`
+	Death   *Death       `json:"death,omitempty"`
 }
 
 // Collection asks for what the daemons of a name have left.
@@ -39,7 +40,7 @@ type Collection struct {
 	// After is the last entry of Daemon that a copy need not have, unless it opens or closes a pane.
 	Daemon string `json:"daemon,omitempty"`
 	After  uint64 `json:"after,omitempty"`
-	// Forget ends the telling of Remains.Loss.
+	// Forget ends the telling of Remains.Death.
 	Forget bool `json:"forget,omitempty"`
 	// Prune deletes all else that ended daemons of the name have left, once their journals are on record.
 	Prune bool `json:"prune,omitempty"`
@@ -49,8 +50,8 @@ type Collection struct {
 type Remains struct {
 	// Running describes the daemon that has the name, without its panes. It is nil if none does.
 	Running *Status `json:"running,omitempty"`
-	// Loss says how the last daemon was lost, as the end of a sentence. It is empty if that ended in order.
-	Loss    string       `json:"loss,omitempty"`
+	// Death is nil unless the last daemon of the name has died.
+	Death   *Death       `json:"death,omitempty"`
 	Screens []LastScreen `json:"screens,omitempty"`
 }
 

@@ -77,6 +77,15 @@ type Kill struct {
 	Surface relay.SurfaceID `json:"surface"`
 }
 
+// Death is an end that nobody asked for. A host tells of it until the name is started again or killed.
+type Death struct {
+	Daemon string `json:"daemon"`
+	// At is in Unix seconds, by the host's clock. If the daemon could not tell, it is its last sign of life.
+	At int64 `json:"at"`
+	// Why is a clause, such as "the host restarted".
+	Why string `json:"why"`
+}
+
 // Status describes a running workspace.
 type Status struct {
 	Name        string            `json:"name"`
@@ -91,8 +100,10 @@ type Status struct {
 	Older        bool   `json:"older,omitempty"`
 	NotAnswering bool   `json:"not_answering,omitempty"`
 	Node         string `json:"node,omitempty"`
-	// CrashLog is set in a listing for a workspace whose daemon crashed.
-	CrashLog string `json:"crash_log,omitempty"`
+	// Death is set in a listing and a watch, with only Name and Daemon, for a workspace that has died.
+	Death *Death `json:"death,omitempty"`
+	// Release is that of the daemon.
+	Release Release `json:"release,omitzero"`
 	// Last is the number of the last entry so far.
 	Last uint64 `json:"last,omitempty"`
 	// Program is the path of the host binary, which takes an answer there.

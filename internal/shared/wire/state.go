@@ -61,6 +61,8 @@ type Pane struct {
 	// Dir and Branch are set in a Status: the folder of its foreground process, and the git branch there.
 	Dir    string `json:"dir,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// Memory is set in a Status: the bytes that its processes take, to a MiB.
+	Memory int64 `json:"memory,omitempty"`
 	// Shown is set in a Status, if a local pane shows it.
 	Shown bool `json:"shown,omitempty"`
 }

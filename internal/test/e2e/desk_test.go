@@ -227,7 +227,7 @@ func TestUploadsOfALostWorkspaceAreRemoved(t *testing.T) {
 	d := newDropRig(t, "")
 	d.viewer("send-keys", "-t", d.lead, "C-]", "v")
 	assert.FileExists(t, d.pasted())
-	require.NoError(t, syscall.Kill(d.daemon, syscall.SIGKILL))
+	killWithKeeper(t, d.daemon, syscall.SIGKILL)
 	d.exits(d.lead, 1)
 	assert.Empty(t, d.uploads())
 }

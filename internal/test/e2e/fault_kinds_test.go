@@ -5,6 +5,7 @@ package e2e
 import (
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,7 +23,7 @@ type faultKind struct {
 	cause func(s *faultRun, pause func(limit time.Duration))
 }
 
-const killProxy = "kill"
+const killProxy, killDaemon, upgradeDaemon = "kill", "daemon killed", "daemon upgraded"
 
 // The pauses place a fault among the calls; nothing waits on them.
 var faultKinds = []faultKind{
@@ -32,7 +33,13 @@ var faultKinds = []faultKind{
 		pause(100 * time.Millisecond)
 		s.startProxy()
 	}},
-	{"cut", 200, func(s *faultRun, pause func(time.Duration)) {
+	{killDaemon, 40, func(s *faultRun, _ func(time.Duration)) {
+		s.crashes.Add(1)
+		s.crash()
+		s.crashes.Add(1)
+	}},
+	{upgradeDaemon, 40, func(s *faultRun, _ func(time.Duration)) { s.installed = s.upgrade() }},
+	{"cut", 120, func(s *faultRun, pause func(time.Duration)) {
 		s.far.WAN.Cut()
 		pause(time.Millisecond)
 	}},
@@ -118,8 +125,8 @@ func (s *faultRun) causeFaults(random *rand.Rand, faults int) {
 	caused := map[string]int{}
 	for i := range faults {
 		kind := drawFault(random)
-		// The last proxy lives through a third of the faults, so that what it leaks shows.
-		for kind.name == killProxy && i >= faults*2/3 {
+		// The last proxy and the last daemon live through a third of the faults, so that what they leak shows.
+		for slices.Contains([]string{killProxy, killDaemon, upgradeDaemon}, kind.name) && i >= faults*2/3 {
 			kind = drawFault(random)
 		}
 		if i < len(faultKinds)-1 {

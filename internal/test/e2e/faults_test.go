@@ -22,6 +22,7 @@ import (
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
@@ -44,6 +45,8 @@ type faultRun struct {
 	// installed is the shim's folder on the host. The calls use another, which no fault removes.
 	installed string
 	next      atomic.Int64
+	// crashes is odd from the kill of a daemon until the next one serves.
+	crashes atomic.Int64
 	// rounds hands the callers their work, so that it falls on the faults and no time goes on calls between them.
 	rounds      chan struct{}
 	working     sync.WaitGroup
@@ -52,6 +55,8 @@ type faultRun struct {
 	mu sync.Mutex
 	// succeeded has each call's token, which its effect writes to a far file.
 	succeeded map[string]bool
+	// cutOff has the tokens of the calls that a crash has failed. Each may have had its effect.
+	cutOff []string
 }
 
 // TestFaults is short by default; `make soak` raises TETHERMUX_SOAK_FAULTS. The seed fixes the faults, not the scheduler.
@@ -168,21 +173,30 @@ func (s *faultRun) work(random *rand.Rand) {
 		for i := range args {
 			args[i] = strings.ReplaceAll(args[i], "TOKEN", token)
 		}
-		done := s.try(args...)
+		done, cutOff := s.tryThroughCrash(args...)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if cutOff {
+			s.cutOff = append(s.cutOff, token)
+			return result{status: done.status}
+		}
 		if done.status != 0 {
 			assert.Contains(s.t, done.stderr, "link", "only a replaced proxy may fail a call")
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.succeeded[token] = done.status == 0
 		return done
 	}
 	// A process that is replaced before it has written would look like a call that had no effect.
 	launch := func(args ...string) result {
 		channel := "up" + strconv.FormatInt(s.next.Add(1), 10)
-		done := call(append(args, "echo TOKEN >> "+s.name+".effects; echo $$ >> "+s.name+".pids; "+s.bin+"/tmux wait-for -S "+channel+"; exec cat")...)
-		if done.status == 0 {
-			assert.Zero(s.t, s.try("wait-for", channel).status)
+		done := call(append(args, "echo TOKEN >> "+s.name+".effects; echo $$ >> "+s.name+".pids; echo > "+channel+"; until "+s.bin+"/tmux wait-for -S "+channel+"; do :; done; exec cat")...)
+		if done.status != 0 {
+			return done
+		}
+		if waited, cutOff := s.tryThroughCrash("wait-for", channel); cutOff {
+			s.until("the process has written", func() bool { return s.farFile(channel) != "" })
+		} else {
+			assert.Zero(s.t, waited.status, waited.stderr)
 		}
 		return done
 	}
@@ -195,15 +209,27 @@ func (s *faultRun) work(random *rand.Rand) {
 		if pane != "" && random.IntN(2) == 0 {
 			launch("respawn-pane", "-k", "-t", pane)
 		}
-		for tries := 0; pane != "" && s.try("kill-pane", "-t", pane).status != 0; tries++ {
-			if !assert.Less(s.t, tries, 5, "kill-pane %s", pane) {
+		for tries := 0; pane != ""; tries++ {
+			if done, cutOff := s.tryThroughCrash("kill-pane", "-t", pane); done.status == 0 || cutOff || !assert.Less(s.t, tries, 5, "kill-pane %s", pane) {
 				break
 			}
 		}
 	}
 }
 
+// tryThroughCrash also reports whether the call has failed while its daemon was killed.
+func (s *faultRun) tryThroughCrash(args ...string) (done result, cutOff bool) {
+	before := s.crashes.Load()
+	done = s.try(args...)
+	return done, done.status != 0 && (before%2 == 1 || s.crashes.Load() != before)
+}
+
 func (s *faultRun) checkEffects() {
+	for pane := range strings.FieldsSeq(s.tmux("list-panes", "-a", "-F", "#D")) {
+		if pane != "%0" && pane != s.sink && assert.NotZero(s.t, s.crashes.Load(), "only a crash leaves a pane behind") {
+			s.tmux("kill-pane", "-t", pane)
+		}
+	}
 	s.tmux("send-keys", "-t", s.sink, "done", "Enter")
 	s.until("the last call has taken effect and is on record", func() bool {
 		return strings.HasSuffix(s.farFile(s.name+".effects"), "done\n") && strings.Contains(s.cli("audit", s.name, "--json").stdout, `"done"`)
@@ -227,6 +253,9 @@ func (s *faultRun) checkEffects() {
 		case record.What == audit.Superseded:
 			superseded++
 		}
+	}
+	for _, token := range s.cutOff {
+		assert.LessOrEqual(s.t, effects[token], min(allowed[token], 1), "effects of %s, which was cut off", token)
 	}
 	var failed int
 	for token, succeeded := range s.succeeded {
@@ -268,6 +297,7 @@ func (s *faultRun) measure() (both [2]usage) {
 			}
 		}
 	}
+	require.NoError(s.t, syscall.Kill(procinfo.Parent(s.daemon), syscall.SIGKILL)) // Or the keeper would start another.
 	for i, pid := range pids {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		require.NoError(s.t, err)

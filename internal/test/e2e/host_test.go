@@ -42,9 +42,7 @@ func TestCrashIsCalledACrashAndItsOrphansReachNoNewTeam(t *testing.T) {
 	r := newRig(t)
 	old := r.open("w", "box")
 	killWithKeeper(t, old.daemon, syscall.SIGABRT)
-	shown := r.exits(old.lead, 1)
-	assert.Contains(t, shown, "crashed")
-	assert.Contains(t, shown, r.find(r.far.Home+"/.local/state/tethermux/*/crash.log"))
+	assert.Contains(t, r.exits(old.lead, 1), "died: its processes were killed")
 
 	w := r.open("w", "box")
 	done := old.try("kill-server")
@@ -59,13 +57,13 @@ func TestACrashIsToldToEveryCommandUntilAKill(t *testing.T) {
 	w.detach()
 	killWithKeeper(t, w.daemon, syscall.SIGABRT)
 	w.until("the daemon ends", func() bool { return !alive(w.daemon) })
-	log := w.find(w.far.Home + "/.local/state/tethermux/*/crash.log")
+	const why = "its processes were killed"
 	list := []string{"ls", "-F", w.far.Config, "box"}
-	assert.Equal(t, "w  crashed on box; its log is "+log, w.ok(w.cli(list...)))
-	assert.Contains(t, w.ok(w.cli("status")), log)
-	assert.Contains(t, w.ok(w.cli("audit", "w", "--denied")), log)
+	assert.Regexp(t, "^w  crashed on box .* ago: "+why, w.ok(w.cli(list...)))
+	assert.Contains(t, w.ok(w.cli("status")), why)
+	assert.Contains(t, w.ok(w.cli("audit", "w", "--denied")), why)
 	for range 2 {
-		assert.Contains(t, w.cli("attach", "w").stderr, log)
+		assert.Contains(t, w.cli("attach", "w").stderr, why)
 	}
 	w.ok(w.cli(list...))
 	w.ok(w.cli("kill", "w"))

@@ -127,8 +127,8 @@ func TestTeamThatEndsAloneLeavesItsRecord(t *testing.T) {
 func TestKilledDaemonIsReported(t *testing.T) {
 	w := newRig(t).open("w", "box")
 	killWithKeeper(t, w.daemon, syscall.SIGKILL)
-	assert.Contains(t, w.exits(w.lead, 1), "its daemon no longer runs")
-	assert.Equal(t, "[]", w.ok(w.cli("ls", "--json")))
+	assert.Contains(t, w.exits(w.lead, 1), "its daemon died")
+	assert.Contains(t, w.ok(w.cli("ls")), "w  crashed")
 }
 
 func TestClosedViewerOnlyDetaches(t *testing.T) {
