@@ -233,7 +233,8 @@ func (s *Stream) Grant(n int) {
 
 func (s *Stream) releaseLocked(n int) {
 	s.inbox.owed += n
-	if s.inbox.owed >= Window/4 {
+	// Credit that waits here is missing from the window, and on a distant link that costs as much speed.
+	if s.inbox.owed >= Window/32 {
 		s.repayLocked()
 		s.conn.sender.out.flush()
 	}
