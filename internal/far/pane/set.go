@@ -71,7 +71,12 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	}
 	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
-	s.Agents = agents.NewSet(events.AgentChanged, events.Panicked)
+	s.Agents = agents.NewSet(func(c agents.Change) {
+		if events.AgentChanged != nil {
+			events.AgentChanged(c)
+		}
+		go s.saveRecord(c.Pane) // The terminal's lock may be held here.
+	}, events.Panicked)
 	s.runs.none.L = &s.runs.mu
 	s.events.Closed = func(last wire.Pane, ran bool) {
 		s.mu.Lock()
