@@ -24,7 +24,7 @@ func (h *fakeHost) restart() {
 	h.config.Save = func(func(*archive.Archive)) {}
 	h.lock.Unlock()
 	h.Server = NewServer(config)
-	h.t.Cleanup(h.Server.Close)
+	h.t.Cleanup(h.Close)
 	_, err := h.Restore(func(fields func(*archive.Archive)) error { return archive.Load(saved, nil, fields) })
 	require.NoError(h.t, err)
 }

@@ -206,10 +206,12 @@ func (f *faultedPair) startWork() (stop func()) {
 	for _, work := range []struct {
 		do    func(*rand.Rand)
 		pause time.Duration
-	}{{f.callAsTeam, 10}, {f.callAsTeam, 10}, {f.callAsUser, 40}, {f.typeKey, 6}} {
+	}{
+		{f.callAsTeam, 10 * time.Millisecond}, {f.callAsTeam, 10 * time.Millisecond}, {f.callAsUser, 40 * time.Millisecond}, {f.typeKey, 6 * time.Millisecond},
+	} {
 		random := rand.New(rand.NewPCG(f.random.Uint64(), 0))
 		workers.Go(func() {
-			for syncutil.Sleep(ctx, time.Duration(random.Int64N(int64(work.pause*time.Millisecond)))) {
+			for syncutil.Sleep(ctx, time.Duration(random.Int64N(int64(work.pause)))) {
 				work.do(random)
 			}
 		})
@@ -305,10 +307,10 @@ func (f *faultedPair) checkCalls() {
 		}
 		assert.NotEqual(f.t, audit.Quarantine, r.What, "%s: %s", r.SurfaceID, r.Detail)
 		counts := tallies[string(callToken.Find(r.RawParams))]
-		switch {
-		case r.Decision == audit.Allow:
+		switch r.Decision {
+		case audit.Allow:
 			counts.allowed++
-		case r.Decision == audit.Deny:
+		case audit.Deny:
 			counts.denied++
 		}
 		if r.Decision == audit.Deny && r.Supersedes > 0 { // The host has refused what a proxy allowed just before it was replaced.

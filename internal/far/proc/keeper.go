@@ -156,7 +156,7 @@ func (cs *Children) watchOrphans() {
 		time.Sleep(orphanInterval)
 		cs.mu.Lock()
 		for pid := range cs.running {
-			if syscall.Kill(pid, 0) == syscall.ESRCH { //nolint:errorlint // a system call returns its errno bare
+			if syscall.Kill(pid, 0) == syscall.ESRCH {
 				cs.exitedLocked(pid, shimapi.Exit{Code: unknownStatus})
 			}
 		}

@@ -59,7 +59,7 @@ func (f *Filter) promptMark(dst, data []byte) []byte {
 	switch mark := fields[0]; {
 	case mark == "D" && len(fields) > 1 && len(fields[1]) <= len("255") && only([]byte(fields[1]), "0123456789"):
 		return f.appendOSC(dst, 133, fields[:2]...)
-	case len(mark) != 1 || !strings.Contains("ABCDP", mark):
+	case !slices.Contains([]string{"A", "B", "C", "D", "P"}, mark):
 		return dst
 	}
 	for _, kind := range []string{"k=i", "k=s", "k=c", "k=r"} {
