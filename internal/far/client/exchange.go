@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"tethermux/internal/far/keeper"
+	"tethermux/internal/far/places"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
@@ -87,7 +89,9 @@ func askOwnDaemon(path string) bool {
 		pid = above
 		own = true
 	}
-	return own && sock.AskToRestore(pid, "tethermux-host")
+	asks := func(pid int) bool { return sock.AskToRestore(pid, "tethermux-host") }
+	// If another daemon has followed the one in $TMUX, its marker names their keeper.
+	return own && (asks(pid) || slices.ContainsFunc(places.Markers(""), func(m places.FoundMarker) bool { return m.Locked && m.Socket == path && asks(m.PID) }))
 }
 
 // sentVariable has the socket on which cmd/tethermux-tmux has started this process's call.

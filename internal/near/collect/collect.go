@@ -101,7 +101,7 @@ func (c Collector) Fetch(ctx context.Context, conn *link.Conn, collection wire.C
 		found.Loss = "died: " + death.Why
 	}
 	if err = cmp.Or(failure, err); err == nil && remains.Running == nil {
-		err = c.noteDeath(remains.Death, collection.Forget)
+		err = c.noteDeath(remains.Death, collection.Forget || collection.Prune)
 	}
 	return found, err
 }

@@ -100,7 +100,9 @@ func (f Folder) Find() (Workspace, error) {
 		return own, err
 	}
 	_, all, err := loadListed()
-	all = slices.DeleteFunc(all, func(l listed) bool { return l.Name != f.Name || l.Workspace.Seen.Before(own.Seen) })
+	all = slices.DeleteFunc(all, func(l listed) bool {
+		return l.Name != f.Name || l.Workspace.Seen.Before(own.Seen) || own.Death != nil && own.Death.Daemon == l.Workspace.Daemon
+	})
 	if err != nil || len(all) == 0 {
 		return own, err
 	}

@@ -84,6 +84,7 @@ func (w *Workspace) Dialable(name string) error {
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
 	w.Daemon = ""
+	w.Seen = time.Now() // What a listing showed before is outdated too.
 	w.Gone = false
 	w.Shown = false
 	w.Panes = nil

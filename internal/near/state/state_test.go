@@ -163,5 +163,5 @@ func TestTargetIsStoredWithoutSecrets(t *testing.T) {
 func TestEndDropsOnlyThatDaemonsKills(t *testing.T) {
 	w := Workspace{Daemon: "new", Panes: make([]wire.Pane, 1), Parked: []wire.Kill{{Daemon: "new"}, {Daemon: "old"}}}
 	w.End()
-	assert.Equal(t, Workspace{Parked: []wire.Kill{{Daemon: "old"}}}, w)
+	assert.Equal(t, Workspace{Parked: []wire.Kill{{Daemon: "old"}}, Seen: w.Seen}, w)
 }

@@ -38,7 +38,10 @@ var faultKinds = []faultKind{
 		s.crash()
 		s.crashes.Add(1)
 	}},
-	{upgradeDaemon, 40, func(s *faultRun, _ func(time.Duration)) { s.installed = s.upgrade() }},
+	{upgradeDaemon, 40, func(s *faultRun, _ func(time.Duration)) {
+		s.installed = s.upgrade()
+		s.upgrades++
+	}},
 	{"cut", 120, func(s *faultRun, pause func(time.Duration)) {
 		s.far.WAN.Cut()
 		pause(time.Millisecond)
@@ -67,7 +70,11 @@ var faultKinds = []faultKind{
 		pause(50 * time.Millisecond)
 	}},
 	{"program removed", 20, func(s *faultRun, pause func(time.Duration)) {
-		_ = os.RemoveAll(s.far.Home + "/.local/share") // as above
+		removed := s.far.Home + "/.local/share"
+		if s.upgrades > 0 { // A daemon puts back only its own program.
+			removed = s.installed
+		}
+		_ = os.RemoveAll(removed) // as above
 		pause(50 * time.Millisecond)
 		s.until("the shim and the shells' files are back", func() bool {
 			return s.find(s.installed+"/shell/script.bash") != "" && s.run(s.farEnv, "", s.installed+"/tmux", "has-session").status == 0

@@ -45,6 +45,7 @@ type faultRun struct {
 	// installed is the shim's folder on the host. The calls use another, which no fault removes.
 	installed string
 	next      atomic.Int64
+	upgrades  int
 	// crashes is odd from the kill of a daemon until the next one serves.
 	crashes atomic.Int64
 	// rounds hands the callers their work, so that it falls on the faults and no time goes on calls between them.
@@ -113,7 +114,7 @@ func newFaultRun(r *rig, random *rand.Rand) *faultRun {
 	require.NoError(r.t, os.Symlink(r.tethermux, s.bin+"/tmux"))
 	s.exits(s.lead, 0)
 	s.viewer("kill-pane", "-t", s.lead)
-	s.sink = s.split("stty -echo; exec cat >> " + s.name + ".effects")
+	s.sink = s.split("exec cat >> " + s.name + ".effects")
 	s.startProxy()
 	s.connected()
 	for range callers {
@@ -326,5 +327,8 @@ func (s *faultRun) measure() (both [2]usage) {
 		require.NotZero(s.t, both[i].goroutines, "%s", dump)
 		require.NoError(s.t, os.Remove(path))
 	}
+	// The daemon pins the program of each one before, which panes have on their PATH.
+	both[0].goroutines -= s.upgrades
+	both[0].descriptors -= s.upgrades
 	return both
 }

@@ -193,7 +193,9 @@ func TestLastScreensAreShownOnReturn(t *testing.T) {
 	r := newLeadRig(t)
 	r.ok(r.cli(r.claude("api/app", "--detach")...))
 	r.ok(r.cli("send", "box-app", "lead", `tmux split-window -d 'echo mate said\ so'; echo API_TOKEN=$(echo hunter)2; echo FA""TAL; exit 3`))
-	r.until("the team ends", func() bool { return !strings.Contains(r.cli("ls", "-F", r.far.Config, "box").stdout, "box-app") })
+	r.until("the team ends", func() bool {
+		return strings.Contains(r.cli("ls", "-F", r.far.Config, "box").stdout, "box-app  crashed")
+	})
 	assert.Contains(t, r.ok(r.cli("read", "box-app", "%1")), "mate said so")
 
 	shown := r.exits(r.start("attach", "box-app"), 1)
@@ -215,7 +217,7 @@ func TestLostTeamKeepsItsNameAndStoresNoSecret(t *testing.T) {
 	r.showing("lead in api/app")
 	r.until("the conversation is noted", func() bool {
 		notes, _ := filepath.Glob(r.far.Home + "/.local/state/tethermux/*/*.conversation")
-		return len(notes) == 1
+		return len(notes) == 1 && strings.Contains(r.farFile(strings.TrimPrefix(notes[0], r.far.Home)), conversationID)
 	})
 	killWithKeeper(t, number(t, r.ok(r.cli("tmux", "box-app", "--", "display", "-p", "#{pid}"))), syscall.SIGKILL)
 	assert.Contains(t, r.exits(lead, 1), "`tethermux resume box-app` starts its lead again")

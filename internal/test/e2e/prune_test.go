@@ -25,7 +25,9 @@ func TestPruneLeavesOnlyTheLogOfWhatHasEnded(t *testing.T) {
 	r.until("the conversation is noted", func() bool { return len(files(onHost+".conversation")) == 1 })
 	key, _, _ := strings.Cut(files(onHost + ".conversation")[0], ".")
 	r.ok(r.cli("send", "box-app", "lead", "tmux run 'true while-detached'; exit 3"))
-	r.until("it ends", func() bool { return !strings.Contains(r.cli("ls", "-F", r.far.Config, "box").stdout, "box-app") })
+	r.until("it ends", func() bool {
+		return strings.Contains(r.cli("ls", "-F", r.far.Config, "box").stdout, "box-app  crashed")
+	})
 
 	assert.Contains(t, r.cli("prune", "live").stderr, "live was not pruned: it is running")
 	assert.Contains(t, r.cli("prune", "app").stderr, "only a whole name")
