@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/agents"
+	"tethermux/internal/far/execs"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
@@ -110,6 +112,10 @@ func (d *Daemon) settle(strays []relay.SurfaceID) {
 		d.panes.Get(id).Close()
 	}
 	for _, key := range d.spawner.KeptJobs() {
+		if strings.HasPrefix(key, execs.KeyPrefix) {
+			d.jobs.Go(execs.HangUp(key, d.spawner.AdoptJob))
+			continue
+		}
 		wait := d.spawner.AdoptJob(shimapi.Job{Key: key, From: shimapi.Origin{Caller: relay.NoSurface}})
 		d.jobs.Go(func() { _, _ = wait(d.life) }) // Nobody is left who waits for its status.
 	}

@@ -3,6 +3,7 @@ package execs
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,9 @@ const (
 
 // readSize lets a program that writes fast fill whole frames.
 const readSize = 4 * link.MaxChunk
+
+// KeyPrefix starts the key of each job that is run here.
+const KeyPrefix = "exec-"
 
 var errEnded = errors.New("the program has ended")
 
@@ -61,6 +65,7 @@ func (set *Set) Run(s *link.Stream, r wire.ExecRequest, runner Runner, process s
 		process.Command = append(process.Command, string(word))
 	}
 	job := shimapi.Job{Process: process, From: shimapi.Origin{Caller: relay.NoSurface}, Stdout: &p.stdout, Stderr: &p.stderr, Signals: p.signals}
+	job.Key = KeyPrefix + rand.Text()
 	if r.Stdin {
 		job.Stdin = input{s, p.ended}
 	}
@@ -73,6 +78,19 @@ func (set *Set) Run(s *link.Stream, r wire.ExecRequest, runner Runner, process s
 		return statusNotFound
 	}
 	return statusCannotStart
+}
+
+// HangUp ends a program that the daemon before has left, as its caller's link has gone with that daemon.
+// It adopts the job at once, and returns the function that does the rest.
+func HangUp(key string, adopt func(shimapi.Job) func(context.Context) (shimapi.Exit, error)) func() {
+	stdin, silent := io.Pipe() // Its input must not seem to have ended before the signal.
+	wait := adopt(shimapi.Job{Key: key, From: shimapi.Origin{Caller: relay.NoSurface}, Stdin: stdin})
+	return func() {
+		defer silent.Close()
+		ended, end := context.WithCancel(context.Background())
+		end()
+		_, _ = wait(ended) // Nobody is left who waits for its status.
+	}
 }
 
 // put forgets an id if p is nil.

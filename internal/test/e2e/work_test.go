@@ -75,17 +75,25 @@ func TestExec(t *testing.T) {
 }
 
 func TestALostLinkIsNoEndOfInputAndNoSuccess(t *testing.T) {
-	t.Parallel()
-	w := newRig(t).open("w", "wan")
-	stdin, keepOpen, err := os.Pipe()
-	require.NoError(t, err)
-	defer stdin.Close()
-	defer keepOpen.Close()
-	reading := w.startExec(stdin, `exec 2>&-; trap 'echo hung up >end; exit' HUP; echo up; cat && echo whole >end`)
-	w.far.WAN.Cut()
-	assert.Equal(t, 255, reading.status())
-	w.until("the program ends", func() bool { return w.farFile("end") != "" })
-	assert.Equal(t, "hung up\n", w.farFile("end"))
+	for name, lose := range map[string]func(*team){
+		"a cut link":      func(w *team) { w.far.WAN.Cut() },
+		"a killed daemon": func(w *team) { require.NoError(w.t, syscall.Kill(w.daemon, syscall.SIGKILL)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newRig(t).open("w", "wan")
+			stdin, keepOpen, err := os.Pipe()
+			require.NoError(t, err)
+			defer stdin.Close()
+			defer keepOpen.Close()
+			reading := w.startExec(stdin, `exec 2>&-; trap 'echo hung up >end; exit' HUP; echo up; cat && echo whole >end`)
+			w.ok(w.cli("exec", "w", "--", "true")) // By its end, the keeper holds the pipes of the first.
+			lose(w)
+			assert.Equal(t, 255, reading.status())
+			w.until("the program ends", func() bool { return w.farFile("end") != "" })
+			assert.Equal(t, "hung up\n", w.farFile("end"))
+		})
+	}
 }
 
 func TestGetDiffAndFetch(t *testing.T) {
