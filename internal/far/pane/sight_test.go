@@ -61,6 +61,8 @@ func (s *slowView) give(turns int) {
 
 // write is a program's, and returns what it could not write without waiting.
 func (s *slowView) write(text string) (rest string) {
+	s.term.mu.Lock()
+	defer s.term.mu.Unlock()
 	for text != "" {
 		n, _ := s.term.views.allowance()
 		if n == 0 {
