@@ -75,6 +75,8 @@ var methods = []method{
 	methodOf(Warn),
 	methodOf(AnswerPrompt),
 	methodOf(DeliverRules),
+	methodOf(Exec),
+	methodOf(SteerExec),
 	methodOf(Watch),
 	methodOf(WatchPort),
 }
