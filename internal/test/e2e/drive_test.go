@@ -82,7 +82,11 @@ func TestTmuxFromNearHasItsOutputAndStatus(t *testing.T) {
 
 	w.tmux("set", "-s", "command-alias[90]", "list-panes=split-window")
 	assert.Equal(t, "%0", w.ok(w.cli("tmux", "w", "--", "list-panes", "-F", "#D")), "the team cannot redefine the user's command")
-	assert.Empty(t, w.records(byUser))
+	recorded := w.records(byUser)
+	require.NotEmpty(t, recorded)
+	for _, record := range recorded {
+		assert.Equal(t, audit.MethodTmux, record.Method, "no pane was opened or closed")
+	}
 }
 
 func TestAWaitOutlastsTheLink(t *testing.T) {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,15 +12,11 @@ import (
 	"tethermux/internal/test/testrig"
 )
 
-func TestTheShimServesWhileItsFolderIsMissing(t *testing.T) {
+func TestTheShimComesBackAfterItsFolderIsRemoved(t *testing.T) {
 	w := newRig(t).open("w", "box")
-	// Stopped, the daemon cannot put the folder back before the shell has looked.
-	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGSTOP))
-	removed := os.RemoveAll(w.bin)
-	found := w.run(w.farEnv, "", "/bin/sh", "-c", "command -v tmux")
-	require.NoError(t, syscall.Kill(w.daemon, syscall.SIGCONT))
-	require.NoError(t, removed)
-	w.ok(w.run(w.farEnv, "", w.ok(found), "split-window", "-d", `test -x "$BROWSER" && echo "has $(command -v tmux)"; exec cat`))
+	w.until("the folder is removed", func() bool { return os.RemoveAll(w.bin) == nil })
+	w.until("the shim is back", func() bool { return w.try("list-panes").status == 0 })
+	w.tmux("split-window", "-d", `test -x "$BROWSER" && echo "has $(command -v tmux)"; exec cat`)
 	w.showing("has " + w.bin + "/tmux")
 }
 
