@@ -49,18 +49,20 @@ func TestTheUserIsCalledAndCanGoThere(t *testing.T) {
 
 			mate := r.far("new-window", "-d", "-P", "-F", "#{pane_id}", printer)
 			r.far("select-pane", "-t", mate, "-T", "mate1")
-			say := func(text string) { r.far("send-keys", "-t", mate, "-l", text, ";", "send-keys", "-t", mate, "Enter") }
-			say(`\033]7501;state=blocked:kind=permission:msg=` + base64.StdEncoding.EncodeToString([]byte("approve #(it)")) + `\a`)
+			report := `\033]7501;state=blocked:kind=permission:msg=` + base64.StdEncoding.EncodeToString([]byte("approve #(it)")) + `\a`
+			r.far("send-keys", "-t", mate, "-l", report, ";", "send-keys", "-t", mate, "Enter")
 			const alert = "\x1b]777;notify;tethermux w;mate1 needs permission: approve ♯(it)\x1b\\"
 			b.await(alert)
 
 			assert.NotContains(t, b.output(), "printer is up")
 			r.until("the key goes to the pane", func() bool {
 				b.send("\x1dw")
-				return strings.Contains(b.output(), "printer is up")
+				return strings.Contains(b.output(), "printer is up") || strings.Contains(b.output(), "No other pane")
 			})
+			b.await("printer is up") // A notice may cover it for a moment.
 
-			say(`\033Ptmux;\033\033]9;wrapped\a\033\\`)
+			// Only the user may type at a permission prompt.
+			b.send(`\033Ptmux;\033\033]9;wrapped\a\033\\` + "\r")
 			b.await("\x1b]9;wrapped\a")
 			if name != "plain in tmux" {
 				b.send(`\033Ptmux;\033\033]52;c;Y29waWVk\a\033\\` + "\r") // only a pane that was typed in may copy
