@@ -24,11 +24,12 @@ type stdio struct {
 	// replay is read first.
 	replay  []byte
 	in, out *os.File
+	raw     syscall.RawConn // of in
 }
 
 func (s *stdio) Read(p []byte) (int, error) {
 	if len(s.replay) == 0 {
-		return s.in.Read(p)
+		return rawio.Read(s.raw, p)
 	}
 	n := copy(p, s.replay)
 	s.replay = s.replay[n:]
@@ -52,6 +53,7 @@ func (d *Daemon) takeOver(call *link.Stream, socket *sock.Receiver, offer connec
 	rawio.GrowPipe(in)
 	rawio.GrowPipe(out)
 	transport := &stdio{replay: offer.Call, in: sock.Pollable(in, "link"), out: sock.Pollable(out, "link")}
+	transport.raw, _ = transport.in.SyscallConn() // It is open.
 	attaches := offer.Hello != nil
 	return link.New(transport, link.Options{Accepted: true, Paced: attaches, Compress: attaches, Panicked: d.log.panicked}), nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/syncutil"
 )
 
@@ -82,7 +83,7 @@ func (o reader) takeBatch(fd uintptr, limit int) (int, error) {
 	defer readBuffers.Put(buf)
 	total := 0
 	for total < limit {
-		n, err := syscall.Read(int(fd), buf[total:limit])
+		n, err := rawio.TryRead(fd, buf[total:limit])
 		if n <= 0 && total == 0 {
 			if err == nil {
 				err = syscall.EIO

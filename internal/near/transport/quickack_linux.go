@@ -3,6 +3,8 @@ package transport
 import (
 	"net"
 	"syscall"
+
+	"tethermux/internal/shared/rawio"
 )
 
 // loginReads is more reads than a login takes.
@@ -27,5 +29,14 @@ func (h *quickAckConn) Read(p []byte) (int, error) {
 		// The kernel drops the option as it sees fit, so it is set before each read.
 		_ = h.raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1) })
 	}
-	return h.Conn.Read(p)
+	return rawio.Read(h.raw, p)
+}
+
+func (h *quickAckConn) Write(p []byte) (int, error) {
+	n := rawio.TryWrite(h.raw, p)
+	if n == len(p) {
+		return n, nil
+	}
+	rest, err := h.Conn.Write(p[n:])
+	return n + rest, err
 }

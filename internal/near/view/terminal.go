@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/sock"
 	"tethermux/internal/shared/wire"
 )
@@ -49,6 +50,13 @@ func (e end) control(f func(fd int)) {
 	if e.raw != nil {
 		_ = e.raw.Control(func(fd uintptr) { f(int(fd)) })
 	}
+}
+
+func (e end) read(p []byte) (int, error) {
+	if e.raw == nil || e.shared { // Another process may have made a shared one block.
+		return e.file.Read(p)
+	}
+	return rawio.Read(e.raw, p)
 }
 
 func (e end) block(blocking bool) {
@@ -125,7 +133,7 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 		var err error
 		for err == nil {
 			var n int
-			n, err = t.in.file.Read(buf)
+			n, err = t.in.read(buf)
 			if n > 0 {
 				keys(buf[:n])
 			}
