@@ -10,6 +10,18 @@ func TryRead(fd uintptr, p []byte) (int, error) { return transfer(syscall.SYS_RE
 
 func write(fd uintptr, p []byte) (int, error) { return transfer(syscall.SYS_WRITE, fd, p) }
 
+// WriteAt is pwrite(2), for a file that is in memory.
+func WriteAt(fd int, p []byte, at int64) (int, error) {
+	if len(p) > maxUnannounced {
+		return syscall.Pwrite(fd, p, at)
+	}
+	n, _, errno := syscall.RawSyscall6(syscall.SYS_PWRITE64, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), uintptr(at), 0, 0)
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(n), nil
+}
+
 func transfer(call, fd uintptr, p []byte) (int, error) {
 	n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
 	if errno != 0 {
