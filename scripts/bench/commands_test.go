@@ -84,8 +84,8 @@ func dropOfSmallFiles(r *rig) []figure {
 		return paths
 	}
 	require.NoError(r, os.WriteFile(r.config, []byte(noPrediction+"[policy]\nuploads = 'images'\n"), 0o600))
+	r.sshd.WAN.Delay(longTrip) // A link that slows down later is taken for a queue at first.
 	t := r.session(ours, shaped).open(echoer)
-	r.sshd.WAN.Delay(longTrip)
 	took := inTurn(3, func() time.Duration {
 		paths := images()
 		took := t.press("\x1b[200~"+strings.Join(paths, " ")+"\x1b[201~", filepath.Base(paths[len(paths)-1]))

@@ -22,19 +22,15 @@ func bytesOfHiddenPane(r *rig) []figure {
 			w.call("select-window", "-t", id)
 		}
 		r.shape(100*time.Millisecond, megabit/2)
-		quietly := func() (total int64) {
-			for total = -1; total != link.Load(); user.watch(time.Second) {
-				total = link.Load()
-			}
-			return total
-		}
-		before := quietly()
+		user.watch(2 * time.Second) // The window is painted meanwhile.
+		before := link.Load()
 		w.call("send-keys", "-t", id, "Enter")
 		r.until("the local pane has the history", func() bool {
 			user.watch(idleStep)
 			return w.inViewer("list-panes", "-a", "-f", fmt.Sprintf("#{e|>=:#{history_size},%d}", length-lines), "-F", "x") != ""
 		})
-		return quietly() - before
+		user.watch(2 * time.Second) // The last screen may follow the history.
+		return link.Load() - before
 	}
 	hidden, seen := sent(false), sent(true)
 	return []figure{{
