@@ -86,3 +86,18 @@ func TestBytesThatCannotBeResumedDoNotPassForWhole(t *testing.T) {
 		assert.False(t, in.Complete())
 	})
 }
+
+func TestBytesPostedOnAStreamThatHasEndedAreKept(t *testing.T) {
+	simulate(t, "before and after it is attached", func(t *testing.T) {
+		p := connect(t, linktest.Network{}, Options{})
+		_, writer := p.open() // The callee has sent nothing, so it is owed no credit.
+		writer.Conn().Fail(io.ErrClosedPipe)
+		var out Outbox
+		out.Post([]byte("before"))
+		require.NoError(t, out.Attach(writer, 0))
+		out.Post([]byte("after"))
+		out.Detach()
+		offset, _ := out.Offset()
+		assert.Zero(t, offset)
+	})
+}

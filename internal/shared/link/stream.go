@@ -135,10 +135,11 @@ func (s *Stream) queueLocked(m message) {
 	if len(m.payload) > s.spec.limit() { // The other side would end the whole connection for it.
 		s.failLocked(fmt.Errorf("a message of %s is too large (the limit is %d bytes)", s.spec.Name, s.spec.limit()))
 	}
+	// A message that is never sent counts too, or an Outbox would take the credit for earlier ones to cover it.
+	s.posted += uint64(cost(m.payload))
 	if s.ended != nil {
 		return
 	}
-	s.posted += uint64(cost(m.payload))
 	s.queued += cost(m.payload)
 	s.queue = append(s.queue, m)
 	s.conn.sender.add(s)
