@@ -44,7 +44,9 @@ func (d *Daemon) startUpkeep(listener *sock.Listener) {
 	d.spawner.Restore = u.restoreHome
 	d.memory.change(func(s *settings) {
 		for _, dir := range s.BinDirs {
-			u.unpins = append(u.unpins, login.Pin(dir))
+			if dir != places.BinDir() { // The installation pins that.
+				u.unpins = append(u.unpins, login.Pin(dir))
+			}
 		}
 		if !slices.Contains(s.BinDirs, places.BinDir()) {
 			s.BinDirs = append(s.BinDirs, places.BinDir())
