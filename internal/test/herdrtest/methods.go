@@ -16,7 +16,7 @@ type outcome struct {
 	Protocol    int    `json:"protocol,omitempty"`
 	PaneID      string `json:"pane_id,omitempty"`
 	WorkspaceID string `json:"workspace_id,omitempty"`
-	Shown       bool   `json:"shown,omitempty"`
+	Shown       *bool  `json:"shown,omitempty"`
 	Reason      string `json:"reason,omitempty"`
 
 	Pane     *Pane     `json:"pane,omitempty"`
@@ -116,7 +116,8 @@ func (s *Server) answer(method string, p Params) (*outcome, *refusal) {
 	case "events.subscribe":
 		return &outcome{Type: "subscription_started"}, nil
 	case "notification.show":
-		return &outcome{Type: "notification_show", Shown: s.toasts == "shown", Reason: cmp.Or(s.toasts, "disabled")}, nil
+		shown := s.toasts == "shown"
+		return &outcome{Type: "notification_show", Shown: &shown, Reason: cmp.Or(s.toasts, "disabled")}, nil
 	case "session.snapshot":
 		now := &snapshot{Version: version, Protocol: protocol, FocusedPaneID: s.focused.ID, Tabs: s.tabs, Panes: s.panes, Layouts: []geometry{}}
 		for _, tab := range s.tabs {
