@@ -72,7 +72,7 @@ func Check(policy Policy, owner Owner, call Call) *relay.Error {
 		return request.Fault
 	}
 	if call.StaleLink {
-		return deny(relay.CodeAuthentication, "a newer link has replaced the one that carried this request")
+		return deny(relay.CodeAuthentication, "a newer connection has replaced the one that carried this request")
 	}
 	if denial := checkMethod(policy, call); denial != nil {
 		return denial

@@ -88,7 +88,7 @@ func Make(s Snapshot, request relay.Request) (Plan, *relay.Error) {
 
 func start(s Snapshot, plan Plan) (Plan, *relay.Error) {
 	if !s.PTY {
-		return refuse(relay.CodeUnavailable, "this link cannot carry terminals, so no pane can start")
+		return refuse(relay.CodeUnavailable, "this connection cannot carry terminals, so no pane can start")
 	}
 	if s.Executable == "" && s.Socket == "" {
 		return plan, nil

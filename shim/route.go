@@ -33,7 +33,7 @@ func (sc *script) runRouted(route wire.Route) error {
 	case sc.isForRealTmux(route, commands):
 		if !global.Version && !main.servers.handedOver[route.Socket] {
 			main.servers.handedOver.add(route.Socket)
-			sc.record(nil, wire.Entry{What: wire.Server, Outside: true, Detail: "calls for " + route.Socket + " go to " + route.Real + ", outside the gate"})
+			sc.record(nil, wire.Entry{What: wire.Server, Outside: true, Detail: "calls for " + route.Socket + " go to " + route.Real + ", which the policy does not cover"})
 		}
 		sc.status = shimapi.HandOver
 		return nil

@@ -28,7 +28,7 @@ type auditCmd struct {
 	JSON    bool    `idle:"verify,against" name:"json" help:"Print the records as JSON Lines."`
 	Follow  bool    `idle:"verify,against" short:"f" help:"Keep printing records as they are written."`
 	Denied  bool    `idle:"verify,against" help:"Only what was denied, refused or flagged."`
-	All     bool    `idle:"verify,against" help:"On a terminal, show every record: links, views and layout too."`
+	All     bool    `idle:"verify,against" help:"On a terminal, show every record: connections, views and layout too."`
 	Since   string  `idle:"verify,against" placeholder:"T" help:"Only what happened from this age (15m, 2d), day or time on."`
 	Until   string  `idle:"verify,against" placeholder:"T" help:"Only what happened up to this age, day or time."`
 	Grep    string  `idle:"verify,against" placeholder:"REGEXP" help:"Only records that match."`

@@ -22,7 +22,7 @@ func runBridge(args []string) int {
 		_ = syscall.Exec(program, os.Args, os.Environ()) // If that fails, this process will do.
 	}
 	flags := flag.NewFlagSet("ssh-pty-attach", flag.ExitOnError)
-	socket := flags.String("socket", "", "the proxy's socket")
+	socket := flags.String("socket", "", "the socket of the tethermux that is attached")
 	workspace := flags.String("workspace", "", "the workspace's id")
 	surface := flags.String("surface", "", "the pane")
 	flags.String("session-id", "", "the run that was granted; a later run of the pane is shown in its place")

@@ -70,7 +70,7 @@ type anyHost struct {
 func (h anyHost) target(dest string) (transport.Target, error) {
 	switch {
 	case dest != "" && h.Via != "":
-		return transport.Target{}, fault.New("give one of them; words for the far program go after `--`", "both %s and --via name a host", dest)
+		return transport.Target{}, fault.New("give one of them; words for the program on the host go after `--`", "both %s and --via name a host", dest)
 	case h.Via != "":
 		return transport.Target{Kind: transport.Via, Dest: h.Via}, nil
 	case dest == "local":
@@ -95,7 +95,7 @@ type nearFlags struct {
 // openFlags are those of every command that can start a workspace.
 type openFlags struct {
 	Name   string    `placeholder:"NAME" help:"Name of the workspace. The default is the host, plus the last part of -C."`
-	Dir    string    `name:"directory" short:"C" placeholder:"DIR" help:"Start in this far directory."`
+	Dir    string    `name:"directory" short:"C" placeholder:"DIR" help:"Start in this directory on the host."`
 	Detach bool      `help:"Start the workspace and return."`
 	Near   nearFlags `embed:""`
 }

@@ -27,7 +27,7 @@ const description = `Run an agent team on a remote host, with each teammate in a
 The host needs sshd and sh. The team keeps working while you are away; Ctrl-] d detaches.
 
   tethermux claude devbox -C src/app    start a Claude Code team, or return to it
-  tethermux ssh devbox                  a far shell, where tmux opens local panes
+  tethermux ssh devbox                  a shell whose tmux opens panes here
   tethermux status                      who needs you
   tethermux audit devbox-app            what the agents did`
 

@@ -173,7 +173,7 @@ func (cmd killCmd) deliver(c *call, id relay.SurfaceID) error {
 		c.status = statusUnreachable
 	}
 	if sent && c.status == statusUnreachable {
-		return fault.New("check with "+fault.Command(append([]string{"ls"}, o.Target.Words()...)...)+"; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the link failed", err)
+		return fault.New("check with "+fault.Command(append([]string{"ls"}, o.Target.Words()...)...)+"; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the connection failed", err)
 	}
 	return err
 }

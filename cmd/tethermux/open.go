@@ -29,7 +29,7 @@ import (
 	"tethermux/relay/proxy"
 )
 
-const commandHelp = "After `--` comes the far command, as an argv. Without one it is your login shell."
+const commandHelp = "After `--` come the program to run on the host and its arguments. The default is your login shell."
 
 type sshCmd struct {
 	Dest string    `arg:"" help:"[user@]host, as for ssh."`

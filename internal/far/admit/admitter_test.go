@@ -55,7 +55,7 @@ func TestAProxyThatIsThereAndGivesNoVerdictIsANo(t *testing.T) {
 	withRig(t, func(t *testing.T, g *rig) {
 		near := g.connect("p")
 		start := time.Now()
-		assert.ErrorContains(t, (<-g.split()).err, "gave no verdict")
+		assert.ErrorContains(t, (<-g.split()).err, "did not answer in time")
 		assert.InDelta(t, wire.VerdictTimeout, time.Since(start), float64(wire.SilentAfter))
 		asked := near.entry(wire.Asked)
 		refused := near.entry(wire.Decided)
@@ -220,7 +220,7 @@ func TestARequestThatPassesFromASilentLinkToTheNextStillHasItsTimeout(t *testing
 		g.connect("p").entry(wire.Asked)
 		select {
 		case refused := <-result:
-			assert.ErrorContains(t, refused.err, "gave no verdict")
+			assert.ErrorContains(t, refused.err, "did not answer in time")
 		case <-time.After(2 * wire.VerdictTimeout):
 			t.Error("the request still waits")
 		}

@@ -89,7 +89,7 @@ func (a *Admitter) await(q *ask) {
 		switch {
 		case !slices.Contains(a.asks, q):
 		case time.Since(asked) > wire.VerdictTimeout:
-			denial := &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's machine gave no verdict"}
+			denial := &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's machine did not answer in time"}
 			a.settleLocked(q, shimapi.Grant{}, a.denyLocked(a.withdrawLocked(q), denial))
 		case a.feed.conn.Silence() >= wire.SilentAfter:
 			a.feed.conn.Fail(link.ErrSilent)

@@ -21,7 +21,7 @@ func (c client) deliverRules(_ *link.Stream, delivery wire.Delivery) (changed bo
 	case before.Setter != delivery.Rules.Setter:
 		return false, nil
 	case d.uplink.current() != nil: // Its gate would not know the new policy.
-		return false, errors.New("a proxy is attached, and gives the rules")
+		return false, errors.New("the workspace is attached, and takes its rules from there")
 	}
 	d.configure(delivery.Rules)
 	return !reflect.DeepEqual(before, d.admitter.Rules()), nil

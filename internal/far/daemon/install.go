@@ -74,7 +74,7 @@ func (in *installation) restore() error {
 	}
 	if err != nil {
 		in.failed = time.Now()
-		return fmt.Errorf("the tmux shim was removed from %s, and cannot be put back: %w", in.dir, err)
+		return fmt.Errorf("tethermux's tmux was removed from %s, and cannot be put back: %w", in.dir, err)
 	}
 	in.unpin()
 	in.unpin = login.Pin(in.dir)

@@ -28,7 +28,7 @@ const (
 
 var (
 	errStalled = errors.New("the journal's disk does not answer")
-	errBacklog = errors.New("the proxy acknowledges nothing")
+	errBacklog = errors.New("the user's machine has stopped collecting the journal")
 )
 
 // Journal is safe for concurrent use. Only Sync, Close and a Reader wait for the disk.

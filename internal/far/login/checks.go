@@ -63,7 +63,7 @@ func checkProfile(profile Profile, took time.Duration) []wire.Check {
 }
 
 func checkShim(binDir string, env []string) wire.Check {
-	const name = "tmux shim"
+	const name = "stand-in tmux"
 	shim := filepath.Join(binDir, "tmux")
 	if err := environ.Executable(shim); err != nil {
 		return problem(name, wire.CheckFail, fault.New("remove "+binDir+" and connect again", "%s: %w", shim, err))

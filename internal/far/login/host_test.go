@@ -106,7 +106,7 @@ func TestChecks(t *testing.T) {
 	require.NoError(t, os.Remove(home+"/shim/tmux"))
 	t.Setenv("TETHERMUX_TMPDIR", "/"+strings.Repeat("long/", 20))
 	bad := run()
-	assert.Equal(t, wire.CheckFail, bad["tmux shim"].Level)
+	assert.Equal(t, wire.CheckFail, bad["stand-in tmux"].Level)
 	assert.Contains(t, bad["sockets"].Detail, "too long")
 }
 

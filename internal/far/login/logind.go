@@ -17,7 +17,7 @@ func LogoutWarning() string {
 	return ""
 }
 
-const logoutCause = "systemd-logind kills this login's processes when it ends, so the workspace will not outlive its link"
+const logoutCause = "systemd-logind kills this login's processes when it ends, so the workspace will not outlive this connection"
 
 func logoutFix(user string) string {
 	return "have an administrator set KillExcludeUsers=" + user + " in /etc/systemd/logind.conf"

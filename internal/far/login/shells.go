@@ -52,7 +52,7 @@ func NewShells(binDir string) (*Shells, error) {
 	})
 	if err != nil {
 		return &Shells{bin: binDir}, fault.New("make "+binDir+" writable, or free some space",
-			"a profile that resets PATH will hide the tmux shim: %w", err)
+			"a profile that resets PATH will hide tethermux's tmux: %w", err)
 	}
 	home := currentAccount().home
 	// An installer that an agent runs appends to $ZDOTDIR/.zshrc, and means the user's.

@@ -211,7 +211,7 @@ func TestEnvReplacesAnotherWorkspacesHooks(t *testing.T) {
 
 func TestUnwritableFolderIsStillFirstOnPath(t *testing.T) {
 	shells, err := NewShells("/dev/null/bin")
-	require.ErrorContains(t, err, "will hide the tmux shim")
+	require.ErrorContains(t, err, "will hide tethermux's tmux")
 	assert.Equal(t, []string{"PATH=/dev/null/bin:/bin"}, shells.Env([]string{"PATH=/bin:/dev/null/bin"}))
 }
 

@@ -129,7 +129,7 @@ func (s *showing) pass(ctx context.Context) error {
 	case err != nil || q.Follow || shown:
 		return err
 	case s.shownAny && q.Warn != nil:
-		q.Warn(errors.New("the records are all of links, views or layout; --all shows them"))
+		q.Warn(errors.New("the records are all of connections, views or layout; --all shows them"))
 	case incomplete:
 		return ErrIncomplete
 	}

@@ -26,7 +26,7 @@ const resetScreen = screen.ResetModes + "\r\n"
 func Attach(socket string, checkIn wire.CheckIn) (int, error) {
 	conn, err := sock.DialRestored(func() (*net.UnixConn, error) { return sock.Dial(socket) }, func() bool { return true })
 	if err != nil {
-		return 0, fault.New("run `tethermux ls`, and attach to the workspace again", "the proxy of this pane is not running: %w", err)
+		return 0, fault.New("run `tethermux ls`, and attach to the workspace again", "the tethermux that opened this pane is not running: %w", err)
 	}
 	proxy := link.New(sock.WithStdio(conn), link.Options{Unbuffered: true})
 	defer proxy.Close(0)
@@ -44,7 +44,7 @@ func Attach(socket string, checkIn wire.CheckIn) (int, error) {
 		if term.IsTerminal(1) {
 			_, _ = os.Stdout.WriteString(resetScreen) // it may have hung up
 		}
-		return 0, fault.New("the team is still running; see `tethermux ls`", "the proxy of this pane has ended")
+		return 0, fault.New("the team is still running; see `tethermux ls`", "the tethermux that opened this pane has ended")
 	}
 	return int(status), err
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrNoProxy means that no proxy of that name runs on this machine.
-var ErrNoProxy = errors.New("no proxy is running")
+var ErrNoProxy = errors.New("the workspace is not attached here")
 
 // ProxySocket returns where a workspace's proxy listens.
 func ProxySocket(name string) (string, error) {

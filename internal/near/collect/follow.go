@@ -73,7 +73,7 @@ func (c *Copier) CatchUp(ctx context.Context) error {
 	if status, err := client.ProxyStatus(c.Folder.Name); err == nil {
 		c.Close()
 		if !status.Attached {
-			return errors.New("its proxy has no link to the host")
+			return errors.New("it is attached here, but has lost its connection to the host")
 		}
 		return nil
 	}

@@ -44,7 +44,7 @@ func Kill(ctx context.Context, o Options, id relay.SurfaceID, park bool) error {
 		}
 	})
 	if err == nil {
-		o.Console.Notice(fmt.Sprintf("%s cannot be reached; the kill is parked, and is sent when this workspace is next reached", o.Target.Host()))
+		o.Console.Notice(fmt.Sprintf("%s cannot be reached; the kill is kept, and is sent when this workspace is next reached", o.Target.Host()))
 	}
 	return err
 }

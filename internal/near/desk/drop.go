@@ -183,7 +183,7 @@ func (d *Desk) checkUpload(dropped drop) *relay.Error {
 		return unavailable(errTooLarge)
 	}
 	if dropped.conn == nil {
-		return unavailable(errors.New("the link to the host is down"))
+		return unavailable(errors.New("the connection to the host is down"))
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func TestHostOverSSH(t *testing.T) {
 	out := examine(t, o, true)
 	assert.Regexp(t, `ok +connection +through the builtin transport`, out)
 	assert.Regexp(t, `ok +host binary .*installed in `+s.Home, out)
-	assert.Regexp(t, `ok +tmux shim +`+s.Home, out)
+	assert.Regexp(t, `ok +stand-in tmux +`+s.Home, out)
 	assert.Regexp(t, `ok +sockets +`+s.TmpDir, out)
 
 	s.WAN.Down()

@@ -40,7 +40,7 @@ func checkHost(ctx context.Context, r *report, o Options) {
 	settings, _ := config.Load(o.ConfigFile, o.Target.Account()) // a bad file has its own line
 	checks, err := probe(ctx, conn, settings.Agent)
 	if err != nil {
-		r.add(failed("host checks", fault.New("check that the far profile ends by itself, and that --host-binary, if given, is of this release",
+		r.add(failed("host checks", fault.New("check that your profile on the host ends by itself, and that --host-binary, if given, is of this release",
 			"the host did not report: %w", err)))
 		return
 	}

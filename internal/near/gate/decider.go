@@ -301,7 +301,7 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 	}
 	if objection != nil {
 		record.Code = objection.Code
-		record.Flag = strings.TrimPrefix(record.Flag+"; the host allowed what the proxy denies: "+objection.Message, "; ")
+		record.Flag = strings.TrimPrefix(record.Flag+"; the host allowed what this machine denies: "+objection.Message, "; ")
 	}
 	err = d.write(e, record)
 	if quarantined != relay.NoSurface && e.Number > d.recorded {
@@ -377,7 +377,7 @@ func (d *decider) outcome(e wire.Entry, record audit.Record) error {
 			record.Decision = strconv.Quote(e.Decision)
 		}
 	case e.Outside && e.What == wire.Server:
-		record.Flag = "the host's own tmux takes these calls, and the gate does not see them"
+		record.Flag = "the host's own tmux takes these calls, outside the policy and this log"
 	case e.What == wire.Restarted:
 		record.Flag = "calls that were under way may have failed, and screens may lack their last seconds"
 	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:

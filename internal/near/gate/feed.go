@@ -61,7 +61,7 @@ func (g *Gate) Attach(conn *link.Conn, welcome wire.Welcome, policy authz.Policy
 		f.policies = slices.Clone(d.policies.Given)
 		d.note(audit.Connect, relay.NoSurface, detail)
 		for _, id := range g.adopted {
-			d.note(audit.Adopt, id, "on the host's word")
+			d.note(audit.Adopt, id, "the host says that it was already running when this machine attached")
 		}
 		g.adopted = nil
 	})

@@ -38,7 +38,7 @@ func superseding(record audit.Record, lost sentVerdict) audit.Record {
 	now := verdictOf(record)
 	if lost.allowed != now.allowed || now.allowed && (lost.method != now.method || lost.surface != now.surface) {
 		record.Supersedes = lost.number
-		record.Flag = "it differs from an earlier verdict, which never reached the host"
+		record.Flag = "it differs from an earlier decision, which never reached the host"
 		return record
 	}
 	record.Event = audit.Outcome

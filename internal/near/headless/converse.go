@@ -103,7 +103,7 @@ func Converse(p Process, u User) (status int, err error) {
 			c.finishTurn()
 		case <-u.Interrupts:
 			if c.stopped {
-				return 0, fault.New("the host stops it by itself once the link has been gone for a while", "%w", errAbandoned)
+				return 0, fault.New("the host stops it by itself once the connection has been gone for a while", "%w", errAbandoned)
 			}
 			c.interrupt()
 		case err := <-failures:

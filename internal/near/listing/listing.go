@@ -192,7 +192,7 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 			workspace.Panes = nil
 		}
 		if workspace.ParkedKills > 0 {
-			fmt.Fprint(table, ", with a kill parked")
+			fmt.Fprint(table, ", with a kill waiting")
 		}
 		fmt.Fprintln(table)
 		for _, forward := range workspace.Forwards {

@@ -92,7 +92,7 @@ func TestKnownAsksProxiesAndFallsBackOnWhatIsStored(t *testing.T) {
 	assert.Equal(t, `app  attached on far.invalid
   %2   running                     1d02h  claude  tester  blocked  approve ls
   %10  dead (status 2), not shown  5s     make            unknown  build
-away  detached on far.invalid, as seen 1h30m ago, with a kill parked
+away  detached on far.invalid, as seen 1h30m ago, with a kill waiting
   %0  running    sh    unknown  stored
 cut  reconnecting on far.invalid, as seen 1h30m ago
   %0  running    sh    unknown  live

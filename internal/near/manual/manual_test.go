@@ -91,5 +91,5 @@ func TestThePageIsValidRoff(t *testing.T) {
 }
 
 func TestThePageKeepsEachExampleOnItsLine(t *testing.T) {
-	assert.Regexp(t, `(?m)^ +tethermux ssh devbox +a far shell, where tmux opens local panes$`, newUser(t).rendered())
+	assert.Regexp(t, `(?m)^ +tethermux ssh devbox +a shell whose tmux opens panes here$`, newUser(t).rendered())
 }

@@ -46,7 +46,7 @@ func (r Report) workspace() listing.Workspace {
 	case r.Err == nil && r.Local:
 		w.SetFromProxy(r.Status)
 		if !r.Status.Attached {
-			w.Error = "its proxy is reconnecting"
+			w.Error = "it is attached here, and is reconnecting"
 		}
 	case r.Err == nil, r.Status.Death != nil:
 		w.SetFromHost(r.Status)

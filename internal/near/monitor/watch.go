@@ -18,7 +18,7 @@ const (
 	scanInterval = time.Second
 )
 
-var errProxyEnded = errors.New("its proxy has ended")
+var errProxyEnded = errors.New("it is no longer attached here")
 
 // watched is one workspace of a watch.
 type watched struct {

@@ -13,7 +13,7 @@ func (d *display) warnKeysLost(certain bool) {
 	if certain {
 		outcome = "were lost, as it came back too late"
 	}
-	d.warn(fmt.Errorf("%s: keys typed just before the link dropped %s", time.Now().Format("15:04"), outcome))
+	d.warn(fmt.Errorf("%s: keys typed just before the connection dropped %s", time.Now().Format("15:04"), outcome))
 }
 
 func (d *display) reportInputInDoubt(local *localPane) {

@@ -124,7 +124,7 @@ func TestABridgeWhoseProxyDiesRestoresTheTerminal(t *testing.T) {
 	g.show(everyMode + "\x1b[?6l") // origin mode does nothing once the region is gone
 	g.call.Conn().Close(0)
 	assert.Equal(t, 1, g.status())
-	assert.Contains(t, g.stderr.String(), "the proxy of this pane has ended")
+	assert.Contains(t, g.stderr.String(), "the tethermux that opened this pane has ended")
 	assert.Equal(t, cooked, e.termios())
 	assertAtRest(t, e)
 }

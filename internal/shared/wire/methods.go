@@ -45,7 +45,7 @@ const (
 	// Misnamed refuses a Launch that has Names. The error's text is the one to use, or empty to ask again.
 	Misnamed link.Reason = "misnamed"
 	// NoLink is a proxy's answer while it cannot reach its host.
-	NoLink link.Reason = "the proxy cannot reach its host"
+	NoLink link.Reason = "the connection to the host is down"
 )
 
 // The link process serves these. It hands the connection to the daemon for Attach and Join.

@@ -199,7 +199,7 @@ func TestParkedKillReachesOnlyItsDaemon(t *testing.T) {
 	w.far.WAN.Heal()
 	w.attach()
 	w.showing("successor")
-	assert.NotContains(t, w.ok(w.cli("ls")), "parked")
+	assert.NotContains(t, w.ok(w.cli("ls")), "kill waiting")
 	w.ok(w.cli("kill", "w"))
 }
 

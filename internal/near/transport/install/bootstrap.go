@@ -156,7 +156,7 @@ func (b *Bootstrap) run() error {
 }
 
 func unexpected(word string) error {
-	return fault.New("check that sh on the host is a POSIX shell", "the far shell answered %q", failure.Quote(word))
+	return fault.New("check that sh on the host is a POSIX shell", "the host's shell answered %q", failure.Quote(word))
 }
 
 // chooseFunc is the shell function that picks the binary's folder, so that no round trip is spent on it.
@@ -227,7 +227,7 @@ func (b *Bootstrap) awaitGreeting() error {
 			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNoGreeting, b.result.Dir, b.Stderr.Suffix())
 		case !strings.HasSuffix(line, wire.Greeting):
 		case b.reader.Buffered() > 0:
-			return fault.New("have the far profile start nothing in the background that prints, unless the shell is interactive",
+			return fault.New("have your profile on the host start nothing in the background that prints, unless the shell is interactive",
 				"something else on the host writes to the connection")
 		default:
 			return nil

@@ -74,7 +74,7 @@ func (b *Bootstrap) install(platform hostbin.Platform, compress bool) (word, res
 }
 
 func installFailure(word, rest string, skipped []string, binary hostbin.Binary, platform hostbin.Platform) error {
-	const fullHint = "the far disk is full: free some space there, and try again"
+	const fullHint = "the host's disk is full: free some space there, and try again"
 	switch word {
 	case "unwritten":
 		dir, why, _ := strings.Cut(rest, "\t")
