@@ -105,22 +105,23 @@ func pruneHost(folder state.Folder, w state.Workspace, hosts *logins) error {
 
 // removeState deletes this machine's files of a workspace. It holds the log meanwhile, since runs with no terminal share one.
 func removeState(folder state.Folder, withLog bool) (removed bool, err error) {
+	if files, err := folder.Files(); len(files) == 0 {
+		return false, err
+	}
 	claim, err := audit.Claim(folder.Path, true)
 	if err != nil {
 		return false, errRunning
 	}
 	defer claim.Close()
 	withLog = withLog || !audit.Exists(folder.Path)
-	entries, err := os.ReadDir(folder.Path)
-	for _, entry := range entries {
-		if withLog || !strings.HasPrefix(entry.Name(), "audit.") {
+	files, err := folder.Files()
+	for _, name := range files {
+		if withLog || !strings.HasPrefix(name, "audit.") {
 			removed = true
-			err = errors.Join(err, os.RemoveAll(filepath.Join(folder.Path, entry.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(folder.Path, name)))
 		}
 	}
-	if withLog && err == nil {
-		err = os.Remove(folder.Path)
-	}
+	_ = os.Remove(folder.Path) // It stays unless it is empty.
 	return removed, err
 }
 

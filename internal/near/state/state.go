@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -137,6 +138,19 @@ func All() ([]Folder, error) {
 		}
 	}
 	return folders, err
+}
+
+// Files names what this side keeps in the folder. If this machine is a host too, or shares its home with one,
+// the folder that is named after that host also has the journals of its running teams.
+func (f Folder) Files() (names []string, err error) {
+	own := []string{fileName, screensName, "receipts", "debug.log", "panic.log"}
+	entries, err := os.ReadDir(f.Path)
+	for _, e := range entries {
+		if slices.Contains(own, e.Name()) || strings.HasPrefix(e.Name(), "audit.") {
+			names = append(names, e.Name())
+		}
+	}
+	return names, err
 }
 
 // Load returns the zero Workspace if nothing is stored.
