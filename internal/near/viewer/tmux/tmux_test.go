@@ -206,8 +206,7 @@ func TestFitGivesLayoutsThatTmuxAccepts(t *testing.T) {
 		layout := fit(new(draw(t, 0, panes)), [2]int{201, 51}, func(id relay.SurfaceID) string { return order[id] }).String()
 		out, err := r.user.run(r.Context(), command{"select-layout", layout}, command{"display-message", "-p", "#{window_layout}"})
 		require.NoError(t, err)
-		require.Equal(t, layout+"\n", out)
-		require.Equal(t, layout, parseLayout(layout).String())
+		require.Equal(t, layout, parseLayout(strings.TrimSpace(out)).String()) // tmux 3.8 prints JSON
 	})
 }
 

@@ -60,7 +60,8 @@ func (v *Viewer) Open(ctx context.Context, s *viewer.Scene, p *viewer.Pane) (str
 	if err != nil {
 		return "", err
 	}
-	args := []string{"spawn", "--pane-id", v.home}
+	// Whatever its manual says, spawn takes the default domain, which may be another machine.
+	args := []string{"spawn", "--pane-id", v.home, "--domain-name", "local"}
 	split, beside := s.Place(p, func(sibling *viewer.Pane) viewer.Size { return panes[sibling.Local].Size })
 	if beside {
 		percent := min(max(int(math.Round(100*split.Share)), 10), 90)

@@ -172,8 +172,13 @@ func (v *Viewer) newTab(ctx context.Context, name string, bridge []string) error
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	defer v.keepFocus(ctx)()
-	_, err = v.run(ctx, v.home, "action", "new-tab", "--layout="+file.Name(), "--name="+name)
+	args := []string{"action", "new-tab", "--layout=" + file.Name(), "--name=" + name}
+	if v.since(withNoFocus) {
+		args = append(args, "--no-focus")
+	} else {
+		defer v.keepFocus(ctx)()
+	}
+	_, err = v.run(ctx, v.home, args...)
 	return err
 }
 

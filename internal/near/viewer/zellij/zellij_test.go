@@ -27,7 +27,7 @@ shift
 case $* in
 *list-clients) printf 'CLIENT_ID ZELLIJ_PANE_ID RUNNING_COMMAND\n1 %s vim\n'; exit ;;
 *dump-layout) [ -e "$0.asked" ] && exec cat "$0.layout"; exec touch "$0.asked" ;;
-*new-tab*) set -- action new-tab "$4" ;;
+*new-tab*) shift 3; set -- action new-tab "$@" ;;
 esac
 echo "$ZELLIJ_PANE_ID: $*" >>"$0.log"
 `, version, focused)
@@ -81,6 +81,19 @@ func TestPaneThatZellijDropsIsTriedInATabThenReported(t *testing.T) {
 	assert.EqualError(t, err, "zellij made no pane")
 	const tab = "4: action new-tab --name=tethermux"
 	assert.Equal(t, []string{"4: run --close-on-exit -- bridge id", tab, tab}, calls())
+}
+
+func TestNewTabLeavesTheFocus(t *testing.T) {
+	for version, want := range map[string][]string{
+		"0.44.1": {"4: action new-tab --name=docs", "4: action focus-pane-id terminal_9"},
+		"0.45.0": {"4: action new-tab --name=docs --no-focus"},
+	} {
+		t.Run(version, func(t *testing.T) {
+			v, calls := standIn(t, version, "terminal_9")
+			require.NoError(t, v.newTab(t.Context(), "docs", []string{"bridge", "id"}))
+			assert.Equal(t, want, calls())
+		})
+	}
 }
 
 func TestLocateTakesOnlyThisSessionsPanes(t *testing.T) {
