@@ -83,6 +83,12 @@ func TestNoHalfOfAWideCharacterIsLeft(t *testing.T) {
 	}
 }
 
+func TestEmojiOfUnicode16And17AreWide(t *testing.T) {
+	for _, r := range "\U0001FA89\U0001FAE9\U0001F6D8\U0001FAEF" {
+		assert.Equal(t, 2, RuneWidth(r), "%U", r)
+	}
+}
+
 func TestResetKeepsHistory(t *testing.T) {
 	s := New(10, 3, 10)
 	assert.True(t, s.Pristine())

@@ -16,6 +16,8 @@ func RuneWidth(r rune) int {
 		return 1
 	case r >= 0x3400 && r < 0xa000, r >= 0x3248 && r < 0x3250:
 		return 2
+	case r >= 0x1fa70 && r < 0x1fb00, r == 0x1f6d8: // emoji, some of them newer than x/text's tables
+		return 2
 	case r >= 0x1160 && r < 0x1200, r >= 0xd7b0 && r < 0xd800: // the later parts of a Hangul syllable
 		return 0
 	case (r < 0x2100 || r >= 0x2c00) && combining(r):
