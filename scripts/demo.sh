@@ -45,7 +45,7 @@ if [ $status != 0 ]; then
 	exit $status
 fi
 
-printf '\nEvery relayed call is on record.\n\n$ tethermux audit demo\n'
+printf '\nEvery tmux call that changed something is on record.\n\n$ tethermux audit demo\n'
 "$tethermux" audit demo
 printf '\n$ tethermux audit demo --verify\n'
 "$tethermux" audit demo --verify

@@ -143,6 +143,8 @@ func splitOffStrays(args []string, oursMayFollow bool) (own, strays []string) {
 func explainCommand(err error, args []string) error {
 	meant := map[string]string{"version": "--version", "-v": "--version", "-V": "--version", "list": "ls", "log": "audit", "logs": "audit", "stop": "kill"}[args[0]]
 	switch {
+	case args[0] == "detach":
+		return fault.New("press Ctrl-] and then d in any of the workspace's panes", "there is no such command")
 	case meant != "":
 		args = slices.Concat([]string{meant}, args[1:])
 	case len(state.Matching(args[0])) > 0:

@@ -205,6 +205,9 @@ func WriteTable(w io.Writer, workspaces []Workspace, now time.Time) error {
 			if !pane.Shown && slices.ContainsFunc(workspace.Panes, func(p Pane) bool { return p.Shown }) {
 				pane.State += ", not shown"
 			}
+			if pane.ID == relay.Lead {
+				pane.Name = pane.Label()
+			}
 			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\n",
 				pane.ID, pane.State, Age(now, pane.Started), pane.Command, pane.Name, pane.Agent.State, cmp.Or(pane.Agent.Message, pane.Title))
 		}

@@ -93,9 +93,9 @@ func TestKnownAsksProxiesAndFallsBackOnWhatIsStored(t *testing.T) {
   %2   running                     1d02h  claude  tester  blocked  approve ls
   %10  dead (status 2), not shown  5s     make            unknown  build
 away  detached on far.invalid, as seen 1h30m ago, with a kill waiting
-  %0  running    sh    unknown  stored
+  %0  running    sh  lead  unknown  stored
 cut  reconnecting on far.invalid, as seen 1h30m ago
-  %0  running    sh    unknown  live
+  %0  running    sh  lead  unknown  live
 `, table(t, workspaces))
 	require.Len(t, warnings, 1)
 	assert.ErrorContains(t, warnings[0], "is damaged")
