@@ -13,9 +13,6 @@ import (
 	"tethermux/internal/shared/screen"
 )
 
-// betweenChecks spaces the checks that a program below a shell is still there, which may end without a word.
-const betweenChecks = 2 * time.Second
-
 // sight is what the last look at a pane found.
 type sight struct {
 	// at is when the look began.
@@ -174,7 +171,7 @@ func (v *visit) keep(before program, next sight, own int) {
 	}
 	v.sight = next
 	if next.owner != 0 && next.owner != own {
-		v.lookInLocked(betweenChecks)
+		v.lookInLocked(agent.IdleLook)
 	}
 	if next.lookAgain {
 		v.lookInLocked(agent.Reaction)
@@ -197,7 +194,7 @@ func (s *sight) identify(own, group int, known program, signed *agent.Profile) {
 	}
 	pid := group
 	profile := agent.ByArgs(argv)
-	if profile == nil && signed != nil && time.Since(s.searchedAt) > betweenChecks {
+	if profile == nil && signed != nil && time.Since(s.searchedAt) > agent.IdleLook {
 		s.searchedAt = time.Now()
 		pid, argv, profile = findAgent(own, group)
 	}

@@ -14,9 +14,6 @@ import (
 	"tethermux/relay"
 )
 
-// afterInput is how long a bell or an exit counts as the answer to a key, and so as no news.
-const afterInput = time.Second
-
 // Pane is the agent in one pane. Its terminal calls the methods in this file, under its own lock.
 type Pane struct {
 	set      *Set
@@ -108,7 +105,7 @@ func (p *Pane) Printed(reports []agentstate.Report, events screen.Events) {
 	for _, report := range reports {
 		p.takeReportLocked(report)
 	}
-	if events.Bell && p.report.State == "" && time.Since(p.input.at) > afterInput {
+	if events.Bell && p.report.State == "" && time.Since(p.input.at) > agent.AfterInput {
 		p.rangAt = time.Now()
 		p.turns++
 	}
@@ -194,7 +191,7 @@ func (p *Pane) Exited(exitStatus int, forMemory bool) {
 	}
 	isNews := last.State != p.status.State
 	if last.Exited {
-		isNews = time.Since(p.input.at) > afterInput
+		isNews = time.Since(p.input.at) > agent.AfterInput
 	}
 	p.publishLocked(last, isNews, nil)
 	p.endLocked()

@@ -40,16 +40,17 @@ func ConfigDir(env []string) string {
 	return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), filepath.Join(environ.Get(env, "HOME"), ".claude"))
 }
 
+func notePath(configDir string, pid int) string {
+	return filepath.Join(configDir, "sessions", strconv.Itoa(pid)+".json")
+}
+
 // Find returns the conversation of a pane's process, or of the one that it is a wrapper for.
 func Find(configDir string, pid int) (Note, bool) {
-	of := func(pid int) (Note, bool) {
-		return Load(filepath.Join(configDir, "sessions", strconv.Itoa(pid)+".json"))
-	}
-	if note, found := of(pid); found {
+	if note, found := Load(notePath(configDir, pid)); found {
 		return note, true
 	}
 	for _, member := range procinfo.Sessions([]int{pid})[pid] {
-		if note, found := of(member); found {
+		if note, found := Load(notePath(configDir, member)); found {
 			return note, true
 		}
 	}

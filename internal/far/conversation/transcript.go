@@ -3,7 +3,6 @@ package conversation
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +21,8 @@ type Process struct {
 	// Team and Name are a teammate's, and empty for a lead.
 	Team string `json:"team,omitempty"`
 	Name string `json:"name,omitempty"`
+	// Session is the conversation that a lead's note last named. The note goes when the process ends.
+	Session string `json:"session,omitempty"`
 
 	// path is the transcript that was last found.
 	path string
@@ -71,22 +72,27 @@ func (p *Process) projects(prefix string) (folders []string) {
 }
 
 func (p *Process) findLeads() {
-	notePath := filepath.Join(p.ConfigDir, "sessions", strconv.Itoa(p.PID)+".json")
-	// An older note was left by a Claude Code that was killed, and had this pid before.
-	if info, err := os.Stat(notePath); err != nil || info.ModTime().Before(p.Started.Add(-coarse)) {
+	p.readNote()
+	if p.Session == "" || p.path != "" {
 		return
 	}
-	note, found := Load(notePath)
-	if !found || filepath.Base(p.path) == note.ID+".jsonl" {
-		return
-	}
-	p.path = ""
 	for _, folder := range p.projects("") {
-		path := filepath.Join(folder, note.ID+".jsonl")
+		path := filepath.Join(folder, p.Session+".jsonl")
 		if _, err := os.Stat(path); err == nil {
 			p.path = path
 			return
 		}
+	}
+}
+
+func (p *Process) readNote() {
+	path := notePath(p.ConfigDir, p.PID)
+	// An older note was left by a Claude Code that was killed, and had this pid before.
+	if info, err := os.Stat(path); err != nil || info.ModTime().Before(p.Started.Add(-coarse)) {
+		return
+	}
+	if note, found := Load(path); found && note.ID != p.Session {
+		p.Session, p.path = note.ID, ""
 	}
 }
 

@@ -44,7 +44,7 @@ func (d *Daemon) noteConversationSoon(id relay.SurfaceID) {
 	d.lead.update(func(l *leadState) {
 		if id == l.pane && l.purpose.Kind == launch.KindClaude && !d.pipes.Open() && !l.noteDue {
 			l.noteDue = true
-			time.AfterFunc(noteDelay, d.noteConversation)
+			time.AfterFunc(agent.TranscriptLag, d.noteConversation)
 		}
 	})
 }

@@ -7,8 +7,10 @@ import (
 	"tethermux/internal/far/saved"
 	"tethermux/internal/far/transcript"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
+	"tethermux/relay"
 )
 
 // deedsHost is what the daemon does for the watcher of transcripts.
@@ -23,6 +25,13 @@ func (h deedsHost) follow(ctx context.Context) {
 		d.deeds.Poke(id)
 	}
 	d.deeds.Run(ctx)
+}
+
+// announce tells the watcher of the program that has run this client, which may be a Claude Code that is starting.
+func (c client) announce(pane relay.SurfaceID) {
+	if pane != relay.NoSurface {
+		c.daemon.deeds.Announce(pane, procinfo.Parent(c.pid))
+	}
 }
 
 // Panes implements transcript.Host.

@@ -14,16 +14,10 @@ import (
 	"tethermux/internal/far/places"
 	"tethermux/internal/far/saved"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
-)
-
-const (
-	// noteDelay lets Claude Code write its own file after the output that showed a change.
-	noteDelay = time.Second
-	// successorAge is how soon a lead exits after it has started itself again in another window.
-	successorAge = 30 * time.Second
 )
 
 // leadState is what the daemon knows of its lead.
@@ -150,7 +144,7 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 	}
 	d.tmux.Exited(id, run, exit)
 	handedOver := lead.successor != nil && slices.ContainsFunc(others, func(p wire.Pane) bool {
-		return p.ID == *lead.successor && time.Since(time.Unix(p.Started, 0)) < successorAge
+		return p.ID == *lead.successor && time.Since(time.Unix(p.Started, 0)) < agent.HandOver
 	})
 	if !failed && handedOver {
 		d.lead.update(func(l *leadState) {

@@ -28,7 +28,9 @@ func isRealClient(frames *bufio.Reader) bool {
 func (c client) refuseRealClient(sent io.Reader) {
 	const exit, protocol, headerSize = 203, 8, 16
 	text := "this socket is a tethermux workspace's, which a real tmux cannot talk to; run the `tmux` on PATH, " + filepath.Join(places.BinDir(), "tmux")
-	shimHost{c.daemon}.Unsupported(shimapi.Origin{Caller: c.daemon.spawner.PaneOf(c.pid)}, "a real tmux client connected to the workspace's socket")
+	pane := c.daemon.spawner.PaneOf(c.pid)
+	c.announce(pane) // A script that sets its own PATH gives Claude Code the real tmux.
+	shimHost{c.daemon}.Unsupported(shimapi.Origin{Caller: pane}, "a real tmux client connected to the workspace's socket")
 	var message []byte
 	for _, word := range []int{exit, headerSize + 4 + len(text) + 1, protocol, os.Getpid(), 1} {
 		message = binary.LittleEndian.AppendUint32(message, uint32(word))

@@ -17,6 +17,7 @@ import (
 	"tethermux/internal/far/connect"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
@@ -165,6 +166,9 @@ func (c client) invoke(s *link.Stream, args wire.Invocation) (wire.ExitCode, err
 	}
 	if d.meantForAnother(args.Env) {
 		return 1, fmt.Errorf("no server running on %s: this process belongs to an earlier workspace named %s", d.socket, d.name)
+	}
+	if agent.IsClaudesFirstCall(args.Argv) {
+		c.announce(from.Caller)
 	}
 	call := newCaller(s)
 	invocation := shimapi.Invocation{

@@ -148,8 +148,8 @@ func (c *calls) readEnding(events []Event, r *agent.Record, e Event) []Event {
 	return append(events, e)
 }
 
-// abandon appends the end of each call that its process has left without a result.
-func (c *calls) abandon(events []Event) []Event {
+// abandon returns the end of each call that its process has left without a result.
+func (c *calls) abandon() (events []Event) {
 	for _, id := range slices.Sorted(maps.Keys(c.Open)) {
 		e := c.Open[id]
 		e.What, e.Detail = Failed, "the agent ended first, so the result is not known"

@@ -13,6 +13,7 @@ import (
 
 	"tethermux/internal/far/conversation"
 	"tethermux/internal/shared/agent"
+	"tethermux/internal/shared/procinfo"
 	"tethermux/relay"
 )
 
@@ -34,8 +35,29 @@ type follower struct {
 	Headless bool `json:"headless,omitempty"`
 	Ended    bool `json:"ended,omitempty"`
 
-	// active is when it last showed a sign of work.
-	active time.Time
+	// active is when it last showed a sign of work. announced is when it made its first call of tmux, if that was seen.
+	active, announced time.Time
+}
+
+// newFollower returns nil unless the process is Claude Code: by its name, a teammate's arguments or a note of its conversation.
+func newFollower(pane relay.SurfaceID, pid int) *follower {
+	argv := procinfo.Args(pid)
+	process := conversation.NewProcess(pid, argv)
+	if agent.ByArgs(argv) != &agent.Claude && process.Team == "" && process.Transcript() == "" {
+		return nil
+	}
+	return &follower{Pane: pane, Process: process, Since: process.Started, Headless: agent.ClaudeIsHeadless(argv), active: time.Now()}
+}
+
+// nextLook returns how soon its files should be looked at again.
+func (f *follower) nextLook(now time.Time) time.Duration {
+	switch {
+	case f.Process.Name == "" && f.Process.Session == "" && now.Sub(f.announced) < agent.Launch:
+		return agent.NoteLook
+	case now.Sub(f.active) < agent.StaysActive:
+		return agent.BusyLook
+	}
+	return agent.IdleLook
 }
 
 // session is a conversation's own transcript and those of its subagents.

@@ -66,7 +66,7 @@ func FuzzRecords(f *testing.F) {
 			called bool
 		}
 		seen := map[key]bool{}
-		for _, e := range c.abandon(events) {
+		for _, e := range append(events, c.abandon()...) {
 			k := key{e.Call, e.What == Called}
 			assert.False(t, e.Call != "" && seen[k], "%v came twice", k)
 			assert.LessOrEqual(t, len(e.Call), maxWord)

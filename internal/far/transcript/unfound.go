@@ -8,18 +8,22 @@ import (
 	"tethermux/relay"
 )
 
-const noTranscript = "no transcript of it was found"
+const (
+	noTranscript    = "no transcript of it was found"
+	noRunTranscript = "a `claude -p` ran in it, and no transcript of that was found"
+)
 
 // unfound finds the panes in which Claude Code works with no transcript. One that has had no prompt has none either.
 type unfound map[relay.SurfaceID]*sighting
 
 type sighting struct {
-	// found is when a transcript of the pane was last followed, and working since when it has worked without one.
+	// found is when the pane was last accounted for, and working since when it has worked without a transcript.
 	found, working time.Time
 	reported       bool
 }
 
-func (u unfound) sawTranscript(id relay.SurfaceID, now time.Time) { u[id] = &sighting{found: now} }
+// accountFor says that the pane's work so far has a transcript, or was reported to have none.
+func (u unfound) accountFor(id relay.SurfaceID, now time.Time) { u[id] = &sighting{found: now} }
 
 // sawWork notes work by a Claude Code that has run since start.
 func (u unfound) sawWork(id relay.SurfaceID, start, now time.Time) {

@@ -15,24 +15,15 @@ import (
 	"syscall"
 	"time"
 
-	"tethermux/internal/far/conversation"
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
-// No message tells that another program has started or written a file, so the watcher looks.
 const (
-	// It looks every busyPeriod at an agent that works or did within activeFor, and at a pane that was poked within pokedFor.
-	busyPeriod = 100 * time.Millisecond
-	activeFor  = 30 * time.Second
-	pokedFor   = 3 * time.Second
-	// It looks at everything every idlePeriod, or every emptyPeriod while no agent runs.
-	idlePeriod  = 2 * time.Second
-	emptyPeriod = 5 * time.Second
-	// patience is how long an agent may work with no transcript, or the journal have no room, before that is reported.
-	patience = 5 * time.Second
+	// stallTimeout is how long the journal may have no room before that is reported.
+	stallTimeout = 5 * time.Second
 	// finishTimeout is how long the end of a workspace waits for what is unread.
 	finishTimeout = 3 * time.Second
 )
@@ -47,7 +38,7 @@ type Pane struct {
 	App     string
 }
 
-// Host is the workspace. The watcher calls it from one goroutine at a time, and holds no lock that Poke or Enable need.
+// Host is the workspace. The watcher calls it from one goroutine at a time, and holds no lock that Poke, Announce or Enable need.
 type Host interface {
 	Panes() []Pane
 	// HasRoom reports whether more events can be taken without crowding out others.
@@ -65,6 +56,8 @@ type Watcher struct {
 	// enabled is since when calls are wanted, or zero.
 	enabled time.Time
 	poked   map[relay.SurfaceID]time.Time
+	// announced has the agents that have started since the last round, by pid.
+	announced map[int]*follower
 
 	// The rest belongs to Run, and then to Finish.
 	followers map[int]*follower
@@ -79,7 +72,7 @@ type Watcher struct {
 // New returns a watcher that does nothing until Run and Enable are called.
 func New(host Host) *Watcher {
 	return &Watcher{
-		host: host, wake: make(chan struct{}, 1), poked: map[relay.SurfaceID]time.Time{},
+		host: host, wake: make(chan struct{}, 1), poked: map[relay.SurfaceID]time.Time{}, announced: map[int]*follower{},
 		followers: map[int]*follower{}, unfound: unfound{},
 	}
 }
@@ -104,6 +97,21 @@ func (w *Watcher) Poke(id relay.SurfaceID) {
 		syncutil.TrySend(w.wake, struct{}{})
 	}
 	w.poked[id] = time.Now()
+}
+
+// Announce says that a process in a pane may be a Claude Code that is starting. It must be called while the process
+// waits, since a run that a script starts can be over before the next look at all panes.
+func (w *Watcher) Announce(id relay.SurfaceID, pid int) {
+	f := newFollower(id, pid)
+	if f == nil {
+		w.Poke(id) // Under another name, only its note can tell.
+		return
+	}
+	f.announced = time.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.announced[pid] = f
+	syncutil.TrySend(w.wake, struct{}{})
 }
 
 // Run follows the agents until ctx ends.
@@ -136,16 +144,19 @@ func (w *Watcher) Finish() {
 
 // round looks once at all that is due, and returns the time until the next. In the last rounds every agent counts as ended.
 func (w *Watcher) round(now time.Time, last bool) time.Duration {
-	enabled, poked := w.requests(now)
+	enabled, poked, announced := w.requests(now)
 	if enabled.IsZero() {
 		clear(w.followers)
 		clear(w.unfound)
 		w.sessions = sessions{}
 		return time.Hour
 	}
-	period := emptyPeriod
+	for _, f := range announced {
+		w.add(f, enabled)
+	}
+	period := agent.EmptyLook
 	if len(w.followers) > 0 {
-		period = idlePeriod
+		period = agent.IdleLook
 	}
 	thorough := last || now.Sub(w.searched) >= period
 	panes := w.host.Panes()
@@ -157,7 +168,7 @@ func (w *Watcher) round(now time.Time, last bool) time.Duration {
 	}
 	next := period - now.Sub(w.searched)
 	if len(poked) > 0 {
-		next = busyPeriod
+		next = agent.BusyLook
 	}
 	for _, pid := range slices.Sorted(maps.Keys(w.followers)) {
 		f := w.followers[pid]
@@ -165,7 +176,7 @@ func (w *Watcher) round(now time.Time, last bool) time.Duration {
 		if poked[f.Pane] || slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == f.Pane && p.Working }) {
 			f.active = now
 		}
-		active := f.Ended || now.Sub(f.active) < activeFor
+		active := f.Ended || now.Sub(f.active) < agent.StaysActive
 		if active || thorough {
 			next = min(next, w.follow(f, now, thorough))
 		}
@@ -174,16 +185,18 @@ func (w *Watcher) round(now time.Time, last bool) time.Duration {
 	return next
 }
 
-// requests returns what Enable and Poke have asked for.
-func (w *Watcher) requests(now time.Time) (enabled time.Time, poked map[relay.SurfaceID]bool) {
+// requests returns what Enable, Poke and Announce have asked for.
+func (w *Watcher) requests(now time.Time) (enabled time.Time, poked map[relay.SurfaceID]bool, announced []*follower) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	maps.DeleteFunc(w.poked, func(_ relay.SurfaceID, at time.Time) bool { return now.Sub(at) > pokedFor })
+	maps.DeleteFunc(w.poked, func(_ relay.SurfaceID, at time.Time) bool { return now.Sub(at) > agent.Launch })
 	poked = map[relay.SurfaceID]bool{}
 	for id := range w.poked {
 		poked[id] = true
 	}
-	return w.enabled, poked
+	announced = slices.Collect(maps.Values(w.announced))
+	clear(w.announced)
+	return w.enabled, poked, announced
 }
 
 func (w *Watcher) anyIn(id relay.SurfaceID, matches func(*follower) bool) bool {
@@ -213,8 +226,11 @@ func (w *Watcher) search(panes []Pane, enabled time.Time, all bool) {
 	for _, p := range panes {
 		for _, pid := range members[p.PID] {
 			live[pid] = true
-			if f := w.followers[pid]; f == nil || len(f.Sessions) == 0 {
-				w.consider(p.ID, pid, enabled)
+			if f := w.followers[pid]; f != nil && (len(f.Sessions) > 0 || !f.announced.IsZero()) {
+				continue
+			}
+			if f := newFollower(p.ID, pid); f != nil {
+				w.add(f, enabled)
 			}
 		}
 	}
@@ -224,25 +240,22 @@ func (w *Watcher) search(panes []Pane, enabled time.Time, all bool) {
 	}
 }
 
-// consider follows a process if it is Claude Code: by its name, a teammate's arguments or a note of its conversation.
-func (w *Watcher) consider(pane relay.SurfaceID, pid int, enabled time.Time) {
-	argv := procinfo.Args(pid)
-	process := conversation.NewProcess(pid, argv)
-	if agent.ByArgs(argv) != &agent.Claude && process.Team == "" && process.Transcript() == "" {
-		return
-	}
-	if f := w.followers[pid]; f != nil {
-		// It may have been first seen as `env`, before its variables were set.
-		if len(argv) > 0 && f.Process.ConfigDir != process.ConfigDir {
-			f.Process = process
+// add starts to follow an agent, or corrects what is known of one that has no transcript yet.
+func (w *Watcher) add(f *follower, enabled time.Time) {
+	known := w.followers[f.Process.PID]
+	switch {
+	case known == nil:
+		if f.Since.Before(enabled) {
+			f.Since = enabled
 		}
-		return
+		w.followers[f.Process.PID] = f
+	case len(known.Sessions) == 0:
+		known.announced = f.announced
+		// It may have been first seen as `env`, before its variables were set.
+		if !f.Process.Started.IsZero() && known.Process.ConfigDir != f.Process.ConfigDir {
+			known.Process = f.Process
+		}
 	}
-	since := process.Started
-	if since.Before(enabled) {
-		since = enabled
-	}
-	w.followers[pid] = &follower{Pane: pane, Process: process, Since: since, Headless: agent.ClaudeIsHeadless(argv), active: time.Now()}
 }
 
 // follow reads a slice of each of an agent's files, and returns how soon it wants another turn.
@@ -252,23 +265,20 @@ func (w *Watcher) follow(f *follower, now time.Time, thorough bool) time.Duratio
 	thorough = thorough || f.Ended
 	f.look(&w.sessions, now, thorough)
 	if len(f.Sessions) > 0 {
-		w.unfound.sawTranscript(f.Pane, now)
+		w.unfound.accountFor(f.Pane, now)
 	}
-	next := idlePeriod
-	if now.Sub(f.active) < activeFor {
-		next = busyPeriod
-	}
+	next := f.nextLook(now)
 	if w.lines == nil {
 		w.lines = newLineReader()
 	}
 	for _, s := range f.Sessions {
 		for _, t := range s.files() {
-			if !thorough && now.Sub(t.grew) > activeFor && t != &s.Main {
+			if !thorough && now.Sub(t.grew) > agent.StaysActive && t != &s.Main {
 				continue
 			}
 			if !w.host.HasRoom() && t.behind() > 0 {
 				w.reportStall(f, now)
-				return busyPeriod
+				return agent.BusyLook
 			}
 			events, more := f.read(w.lines, s, t)
 			if len(events) > 0 {
@@ -289,10 +299,16 @@ func (w *Watcher) follow(f *follower, now time.Time, thorough bool) time.Duratio
 func (w *Watcher) drop(f *follower, now time.Time) {
 	delete(w.followers, f.Process.PID)
 	w.sessions.release(f.Sessions...)
-	if f.Headless && len(f.Sessions) == 0 {
-		w.unfound.sawWork(f.Pane, f.Since, now)
+	events := f.Calls.abandon()
+	switch {
+	case !f.Headless || len(f.Sessions) > 0 || f.Process.Transcript() != "":
+	case f.announced.IsZero():
+		w.unfound.sawWork(f.Pane, f.Since, now) // It may be only a wrapper, of a run that was followed.
+	default:
+		w.unfound.accountFor(f.Pane, now)
+		events = append(events, Event{What: Unread, Pane: f.Pane, Detail: noRunTranscript})
 	}
-	if events := f.Calls.abandon(nil); len(events) > 0 {
+	if len(events) > 0 {
 		w.host.Record(events)
 	}
 }
@@ -301,7 +317,7 @@ func (w *Watcher) reportStall(f *follower, now time.Time) {
 	if w.stalled.IsZero() {
 		w.stalled = now
 	}
-	if !w.stallReported && now.Sub(w.stalled) >= patience {
+	if !w.stallReported && now.Sub(w.stalled) >= stallTimeout {
 		w.stallReported = true
 		w.host.Record([]Event{f.event(Unread, "the journal holds as many calls as it may; the later ones follow once those are on record, as when you attach")})
 	}
@@ -311,10 +327,10 @@ func (w *Watcher) reportStall(f *follower, now time.Time) {
 func (w *Watcher) reportUnfound(panes []Pane, now time.Time, last bool) {
 	for _, p := range panes {
 		if p.Working && (p.App == agent.Claude.App || w.anyIn(p.ID, func(*follower) bool { return true })) && !w.hasTranscript(p.ID) {
-			w.unfound.sawWork(p.ID, now.Add(-idlePeriod), now)
+			w.unfound.sawWork(p.ID, now.Add(-agent.IdleLook), now)
 		}
 	}
-	events := w.unfound.due(now.Add(-patience), func(id relay.SurfaceID) bool {
+	events := w.unfound.due(now.Add(-agent.FirstRecord), func(id relay.SurfaceID) bool {
 		open := !last && slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == id })
 		return open || w.anyIn(id, func(*follower) bool { return true })
 	})

@@ -260,13 +260,13 @@ func TestWhatCannotBeReadIsToldOnce(t *testing.T) {
 func TestAnAgentThatWorksWithNoTranscriptIsReported(t *testing.T) {
 	w := newWorkspace(t)
 	w.start("claude")
-	later := time.Now().Add(2 * patience)
+	later := time.Now().Add(2 * agent.FirstRecord)
 	w.round(later, false)
 	assert.Empty(t, w.taken(), "it has had no prompt")
 
 	w.panes[0].Working, w.panes[0].App = true, agent.Claude.App
 	for i := range 4 {
-		w.round(later.Add(time.Duration(i)*patience), false)
+		w.round(later.Add(time.Duration(i)*agent.FirstRecord), false)
 	}
 	assert.Equal(t, []string{"unread " + noTranscript}, w.taken())
 
@@ -278,12 +278,37 @@ func TestAnAgentThatWorksWithNoTranscriptIsReported(t *testing.T) {
 	assert.Equal(t, []string{"unread " + noTranscript}, w.taken())
 }
 
+func TestARunThatIsOverBeforeAnySearchIsFollowedFromItsAnnouncement(t *testing.T) {
+	w := newWorkspace(t)
+	now := time.Now()
+	w.round(now, false)
+	run := func(meanwhile func()) []string {
+		end := w.start("claude", "-p")
+		pid := w.panes[len(w.panes)-1].PID
+		w.Announce(0, pid)
+		assert.Equal(t, agent.NoteLook, w.round(now, false), "its note is awaited")
+		meanwhile()
+		end()
+		require.NoError(t, os.RemoveAll(filepath.Join(w.config, "sessions")))
+		w.round(now, false)
+		return w.taken()
+	}
+	assert.Equal(t, []string{"lead called a ls", "lead ran a rule"}, run(func() {
+		w.enter(1)
+		assert.Equal(t, agent.BusyLook, w.round(now, false))
+		w.write(w.transcript(1), use("a", "ls")+result("a", byRule))
+	}))
+	assert.Equal(t, []string{"unread " + noRunTranscript}, run(func() {}))
+	w.Finish()
+	assert.Empty(t, w.taken())
+}
+
 func TestAFullJournalDelaysCallsAndLosesNone(t *testing.T) {
 	w := lead(t)
 	w.full = true
 	w.write(w.transcript(1), use("a", "ls"))
 	assert.Empty(t, w.told())
-	w.round(time.Now().Add(patience), false)
+	w.round(time.Now().Add(stallTimeout), false)
 	assert.Contains(t, strings.Join(w.taken(), ""), "the later ones follow")
 	w.full = false
 	assert.Equal(t, []string{"lead called a ls"}, w.told())
@@ -320,7 +345,7 @@ func BenchmarkIdleTeam(b *testing.B) {
 		w.write(w.transcript(n), with(`"teamName":"t","agentName":"`+name+`"`, use("a", "ls")))
 	}
 	require.Len(b, w.told(), 20)
-	now := time.Now().Add(2 * activeFor)
+	now := time.Now().Add(2 * agent.StaysActive)
 	start := now
 	for b.Loop() {
 		now = now.Add(w.round(now, false))

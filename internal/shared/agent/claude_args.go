@@ -49,8 +49,15 @@ func splitPrompt(args []string) (flags []string, prompt string) {
 }
 
 // NeedsTerminal reports whether Claude Code draws a screen when given these words, rather than print and end.
-func NeedsTerminal(args []string) bool {
-	return !isSubcommand(args) && !hasFlag(args, "-p") && !hasFlag(args, "--print")
+func NeedsTerminal(args []string) bool { return !isSubcommand(args) && !ClaudeIsHeadless(args) }
+
+// ClaudeIsHeadless reports whether Claude Code with these arguments answers a prompt without a screen.
+func ClaudeIsHeadless(args []string) bool { return hasFlag(args, "-p") || hasFlag(args, "--print") }
+
+// IsClaudesFirstCall reports whether tmux's arguments are those with which Claude Code asks where it runs.
+// It does that as it starts, even with no screen, and waits for the answer before it notes its conversation.
+func IsClaudesFirstCall(argv []string) bool {
+	return len(argv) > 0 && argv[len(argv)-1] == "#{session_name}:#{window_id}.#{pane_id}"
 }
 
 // ClaudeArgs returns the arguments of a lead: the config's, ours and the user's, and for a headless one the prompt among those.

@@ -24,7 +24,26 @@ const (
 	BeforeEnter = 50 * time.Millisecond
 	// TurnStart is how long after its Enter a prompt may start a turn. Input that has started none by then never will.
 	TurnStart = 3 * time.Second
+	// AfterInput is how long a bell or an exit counts as the answer to a key, and so as no news.
+	AfterInput = time.Second
+	// Launch is how long after a new process or an entered line an agent may start, and how long it may then take to note its conversation.
+	Launch = 3 * time.Second
+	// HandOver is how soon a lead exits after it has started itself again in another window.
+	HandOver = 30 * time.Second
 
+	// An agent writes its files, and ends, without a word. These space the looks for that.
+	//
+	// NoteLook is for one that has just started. Its note lasts only as long as it does, which can be 0.1 s.
+	NoteLook = 10 * time.Millisecond
+	// BusyLook is for one that works, or did within StaysActive.
+	BusyLook    = 100 * time.Millisecond
+	StaysActive = 30 * time.Second
+	// IdleLook is for any other, and EmptyLook for a workspace in which none runs.
+	IdleLook  = 2 * time.Second
+	EmptyLook = 5 * time.Second
+
+	// FirstRecord is how long Claude Code may work before it has a transcript.
+	FirstRecord = 5 * time.Second
 	// TranscriptLag is how long after an event Claude Code may write it down.
 	TranscriptLag = time.Second
 	// LatestRecord is more than Claude Code takes, at worst, to write a record that it has dated.

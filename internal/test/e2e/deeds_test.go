@@ -48,6 +48,17 @@ func TestCallsOfAnAgentTypedByHandAreOnRecordWhileDetached(t *testing.T) {
 	w.showing("[allowed by a person] Bash TOKEN=[redacted] make 2")
 }
 
+// The run is in a session of its own, where no search of the pane's processes finds it.
+func TestARunThatAScriptStartsIsOnRecordFromItsCallOfTmux(t *testing.T) {
+	w := newRig(t).open("w", "box")
+	run := strings.Replace(standIn, "\nid=", "\ntmux display-message -p '#{session_name}:#{window_id}.#{pane_id}'\nid=", 1)
+	require.NoError(t, os.WriteFile(w.far.Home+"/run", []byte(run), 0o600))
+	require.NoError(t, os.Symlink("/bin/sh", w.far.Home+"/claude"))
+	pane := w.split(`CLAUDE_CONFIG_DIR=~/elsewhere setsid -fw ~/claude ~/run 1 -p`)
+	called := w.onRecord(audit.Called, 1)[0]
+	assert.Equal(t, []string{pane, "TOKEN=[redacted] make 1"}, []string{called.SurfaceID, called.Input})
+}
+
 func TestAFloodOfCallsStopsNothingAndPushesNothingOut(t *testing.T) {
 	r := newRig(t)
 	r.configure("audit.max_bytes = 20000")

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/agent"
 )
 
 // deeds returns a line for each tool call on record that has ended: who made it, with what, how it ended and who decided.
@@ -86,4 +88,19 @@ func TestRealClaudeRunByHandIsOnRecordOnceAcrossResume(t *testing.T) {
 	m.awaitDeeds(want...)
 	run("CLAUDE_CODE_SKIP_PROMPT_HISTORY=1", "", "echo unseen")
 	m.awaitDeeds(slices.Concat(want, []string{audit.Unread})...)
+}
+
+func TestRealClaudeRunsThatAScriptStartsAreOnRecordHoweverShort(t *testing.T) {
+	m := newMachine(t, "bash")
+	m.startDetached(m.binary, "local", "--name", "team", "--detach")
+	script := fmt.Sprintf("sleep %.0f\n", (agent.Launch + time.Second).Seconds()) // so that the Enter has been forgotten
+	var want []string
+	for i, start := range []string{"", "CLAUDE_CONFIG_DIR=~/other", "setsid -w", "PATH=/usr/bin:/bin", "", ""} {
+		command := fmt.Sprint("echo run", i)
+		script += fmt.Sprintf("%s %s -p --bare --permission-mode default '%s' </dev/null\n", start, os.Getenv("TETHERMUX_TEST_CLAUDE"), Script(Bash(command), Step{Say: "done"}))
+		want = append(want, "lead Bash "+command+" ran rule")
+	}
+	require.NoError(t, os.WriteFile(m.home+"/script", []byte(script), 0o600))
+	m.do("send", "lead", "bash ~/script")
+	m.awaitDeeds(want...)
 }
