@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/fault"
 	"tethermux/relay"
 )
 
@@ -187,5 +188,5 @@ func commandText(command []string) string {
 	if len(command) == 1 {
 		return command[0]
 	}
-	return shellWords(command)
+	return fault.ShellWords(command)
 }

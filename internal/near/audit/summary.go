@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"tethermux/internal/shared/fault"
 )
 
 // summary is the last column of the full timeline. Our own words come before the far ones, which may be cut.
@@ -72,7 +74,7 @@ func callText(r *Record) string {
 func requestText(r *Record) string {
 	var parts words
 	if len(r.Argv) > 0 {
-		parts.add(true, "$ "+shellWords(r.Argv))
+		parts.add(true, "$ "+fault.ShellWords(r.Argv))
 	}
 	if len(r.RawParams) > 0 {
 		parts = append(parts, beyondArgv(r)...)
@@ -93,7 +95,7 @@ func beyondArgv(r *Record) []string {
 	launch := launchOf(r)
 	var parts []string
 	if !strings.Contains(strings.Join(r.Argv, " "), strings.Join(launch.Command, " ")) {
-		parts = append(parts, "[runs "+shellWords(launch.Command)+"]")
+		parts = append(parts, "[runs "+fault.ShellWords(launch.Command)+"]")
 	}
 	if launch.Shell != "" {
 		parts = append(parts, "[shell "+launch.Shell+"]")
@@ -102,18 +104,4 @@ func beyondArgv(r *Record) []string {
 		parts = append(parts, "[in "+launch.Dir+"]")
 	}
 	return parts
-}
-
-func shellWords(argv []string) string {
-	var line strings.Builder
-	for i, word := range argv {
-		if i > 0 {
-			line.WriteByte(' ')
-		}
-		if word == "" || strings.ContainsAny(word, " \t\r\n'\"\\;&|<>()$`#*?") {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		line.WriteString(word)
-	}
-	return line.String()
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"tethermux/internal/shared/fault"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -68,7 +70,7 @@ func FuzzPaste(f *testing.F) {
 			for _, path := range paths {
 				require.True(t, filepath.IsAbs(path))
 				require.False(t, strings.ContainsFunc(path, unicode.IsControl))
-				require.Equal(t, []string{path}, shellWords(quotePath(path)))
+				require.Equal(t, []string{path}, shellWords(fault.ShellWord(path)))
 			}
 		}
 	})

@@ -72,14 +72,3 @@ func shellWords(text string) (words []string) {
 	}
 	return append(words, string(word))
 }
-
-// quotePath writes a far path so that a shell, or Claude Code, takes it as one word.
-func quotePath(path string) string {
-	plain := func(r rune) bool {
-		return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("/._-+@", r)
-	}
-	if strings.TrimFunc(path, plain) == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}

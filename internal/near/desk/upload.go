@@ -14,6 +14,7 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/view"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -100,12 +101,12 @@ func (d *Desk) upload(dropped drop, reason string) (err error) {
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		paths = append(paths, quotePath(path))
+		paths = append(paths, path)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if err := dropped.place.Fill(view.Paste{Text: strings.Join(paths, " "), Bracketed: dropped.paste.Bracketed}); err != nil {
+	if err := dropped.place.Fill(view.Paste{Text: fault.ShellWords(paths), Bracketed: dropped.paste.Bracketed}); err != nil {
 		return err
 	}
 	for _, call := range calls {

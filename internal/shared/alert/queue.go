@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -47,18 +46,9 @@ func (a Alert) Event(workspace, host string, redactor *redact.Redactor) Event {
 	e.Text = e.Workspace + ": " + e.Summary()
 	if prompt := a.Status.Prompt; prompt != nil {
 		e.Prompt = prompt.ID
-		e.Answer = shellWord(cmp.Or(a.HostProgram, "tethermux-host")) + " answer " + shellWord(e.Workspace) + " " + shellWord(prompt.ID)
+		e.Answer = fault.Text(fault.ShellWords([]string{cmp.Or(a.HostProgram, "tethermux-host"), "answer", e.Workspace, prompt.ID}))
 	}
 	return e
-}
-
-// shellWord quotes a word for any POSIX shell, unless it needs no quotes.
-func shellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(fault.Text(word), "'", `'\''`) + "'"
 }
 
 // Queue keeps at most one alert for each pane, and drops it if the pane moves on before its turn.

@@ -6,12 +6,15 @@ import (
 )
 
 // Command writes a tethermux command for a hint, in backquotes, so that it can be pasted into a shell.
-func Command(args ...string) string {
-	words := []string{"tethermux"}
-	for _, arg := range args {
-		words = append(words, ShellWord(arg))
+func Command(args ...string) string { return "`tethermux " + ShellWords(args) + "`" }
+
+// ShellWords joins words into a command line, which a shell splits into the same words.
+func ShellWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = ShellWord(word)
 	}
-	return "`" + strings.Join(words, " ") + "`"
+	return strings.Join(quoted, " ")
 }
 
 // ShellWord quotes text, unless a shell takes it for one literal word as it is.

@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
 )
@@ -47,10 +45,7 @@ func New(template []string) (*Viewer, error) {
 
 // Open implements viewer.Backend. It takes nothing from the scene, so no far text reaches the opener.
 func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (string, error) {
-	argv, err := expand(v.template, p.Bridge)
-	if err != nil {
-		return "", err
-	}
+	argv := expand(v.template, p.Bridge)
 	// A file, because a terminal that outlives the proxy would die writing to a pipe.
 	stderr, err := os.CreateTemp("", "tethermux-opener")
 	if err != nil {
@@ -83,33 +78,17 @@ func (v *Viewer) Open(ctx context.Context, _ *viewer.Scene, p *viewer.Pane) (str
 	return "", fmt.Errorf("%s: %w", argv[0], err)
 }
 
-func expand(template, bridge []string) ([]string, error) {
+func expand(template, bridge []string) []string {
 	argv := []string{template[0]}
 	for _, word := range template[1:] {
 		switch {
 		case word == placeholder:
 			argv = append(argv, bridge...)
 		case strings.Contains(word, placeholder):
-			line, err := shellLine(bridge)
-			if err != nil {
-				return nil, err
-			}
-			argv = append(argv, strings.ReplaceAll(word, placeholder, line))
+			argv = append(argv, strings.ReplaceAll(word, placeholder, fault.ShellWords(bridge)))
 		default:
 			argv = append(argv, word)
 		}
 	}
-	return argv, nil
-}
-
-func shellLine(argv []string) (string, error) {
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		word, err := syntax.Quote(arg, syntax.LangPOSIX)
-		if err != nil {
-			return "", fmt.Errorf("cannot quote %q: %w", arg, err)
-		}
-		words[i] = word
-	}
-	return strings.Join(words, " "), nil
+	return argv
 }

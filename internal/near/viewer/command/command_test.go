@@ -37,8 +37,7 @@ func TestBridgeArrivesWholeAndNothingElseIsSubstituted(t *testing.T) {
 			}, 30*time.Second, 10*time.Millisecond)
 		})
 	}
-	argv, err := expand([]string{"open", "{title}", "{bridge}"}, []string{"b"})
-	require.NoError(t, err)
+	argv := expand([]string{"open", "{title}", "{bridge}"}, []string{"b"})
 	assert.Equal(t, []string{"open", "{title}", "b"}, argv)
 }
 
