@@ -87,7 +87,7 @@ func spawnKeeper(cmd *exec.Cmd) (*net.UnixConn, <-chan struct{}, error) {
 	failed := func(err error) (*net.UnixConn, <-chan struct{}, error) {
 		return nil, nil, fault.New("check the limits on processes and open files on the host", "start the workspace's daemon: %w", err)
 	}
-	pair, err := keeper.SocketPair()
+	pair, err := sock.Pair()
 	if err != nil {
 		return failed(err)
 	}

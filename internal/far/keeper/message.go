@@ -140,18 +140,6 @@ func (c Conn) Receive() (m Message, err error) {
 	return m, nil
 }
 
-// SocketPair returns two connected sockets that no child inherits by accident.
-func SocketPair() ([2]int, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	return pair, err
-}
-
 // CloseAll closes descriptors.
 func CloseAll(files []int) {
 	for _, fd := range files {

@@ -11,6 +11,7 @@ import (
 
 	"tethermux/internal/shared/environ"
 	"tethermux/internal/shared/footprint"
+	"tethermux/internal/shared/sock"
 )
 
 const (
@@ -165,7 +166,7 @@ func CatchSignals(orders chan<- os.Signal) {
 func (k *Keeper) runDaemon(program string) error {
 	previous := k.daemon.status
 	k.daemon = daemon{conn: k.daemon.conn, status: notStarted}
-	pair, err := SocketPair()
+	pair, err := sock.Pair()
 	if err != nil {
 		return err
 	}

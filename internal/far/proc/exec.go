@@ -39,7 +39,7 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 	if slices.ContainsFunc(slices.Concat(p.Argv, p.Env, []string{p.Dir, p.Path}), hasNUL) {
 		return nil, p.failed(syscall.EINVAL)
 	}
-	pair, err := keeper.SocketPair()
+	pair, err := sock.Pair()
 	if err != nil {
 		return nil, p.failed(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"tethermux/internal/shared/sock"
 )
 
 // exitTimeout is how long a child has to end by itself, and then again after SIGTERM.
@@ -49,14 +51,7 @@ func startChild(cmd *exec.Cmd, stderr io.Writer, diagnose func(*os.ProcessState)
 }
 
 func socketPair() (near *net.UnixConn, far *os.File, err error) {
-	// Not every system can set close-on-exec at once.
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
+	fds, err := sock.Pair()
 	if err != nil {
 		return nil, nil, err
 	}

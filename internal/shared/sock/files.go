@@ -84,3 +84,15 @@ func Pollable(fd int, name string) *os.File {
 	_ = syscall.SetNonblock(fd, true) // a bad descriptor fails again on first use
 	return os.NewFile(uintptr(fd), name)
 }
+
+// Pair returns two connected sockets that no child inherits by accident.
+func Pair() ([2]int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	return pair, err
+}

@@ -1,12 +1,15 @@
 // Package keepertest runs a keeper in a test's own process.
 package keepertest
 
-import "tethermux/internal/far/keeper"
+import (
+	"tethermux/internal/far/keeper"
+	"tethermux/internal/shared/sock"
+)
 
 // Start returns the daemon's end of a connection to a new keeper. That reaps every child of this
 // process, so a test binary calls Start once, and waits for no process by itself.
 func Start() keeper.Conn {
-	pair, err := keeper.SocketPair()
+	pair, err := sock.Pair()
 	if err != nil {
 		panic(err)
 	}
