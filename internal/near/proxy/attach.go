@@ -56,7 +56,7 @@ func (p *Proxy) redial() (*link.Conn, error) {
 // serve runs one link until it or the proxy ends. In the second case the link stays open for shutDown.
 func (p *Proxy) serve(conn *link.Conn) (greeting, error) {
 	s := &session{proxy: p, conn: conn, welcomed: make(chan struct{}), followed: make(chan struct{})}
-	g, err := p.greet(s)
+	g, err := p.greeter.greet(s)
 	if err == nil {
 		err = p.startSession(s, g)
 	}

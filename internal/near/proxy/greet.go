@@ -40,10 +40,20 @@ type greeting struct {
 	killed bool
 }
 
-func (p *Proxy) hello() wire.Hello {
+// greeter takes each new connection as far as a daemon's welcome. It belongs to the goroutine that connects.
+type greeter struct {
+	proxy *Proxy
+	// id tells the daemon that a new link comes from the proxy that it had.
+	id string
+	// daemonEnded is set once the daemon's journal came as that of an ended one.
+	daemonEnded bool
+}
+
+func (gr *greeter) hello() wire.Hello {
+	p := gr.proxy
 	own := p.display.own
 	hello := wire.Hello{
-		Name: p.Folder.Name, Proxy: p.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
+		Name: p.Folder.Name, Proxy: gr.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
 		Rules: p.rules(), Release: self.Release(),
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
 		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
@@ -60,23 +70,24 @@ func (p *Proxy) hello() wire.Hello {
 }
 
 // greet delivers the parked kills, collects what ended daemons have left, and reads up to a daemon's welcome.
-func (p *Proxy) greet(s *session) (g greeting, err error) {
+func (gr *greeter) greet(s *session) (g greeting, err error) {
+	p := gr.proxy
 	defer context.AfterFunc(p.ctx, func() { s.conn.Fail(context.Canceled) })()
 	if p.daemon == "" {
 		s.conn.LimitSilence(wire.StartTimeout) // The link process answers no ping while a profile runs.
 	}
 	collector := collect.Collector{Folder: p.store.current(), Gate: p.gate, Notice: p.notifier.Notice}
 	g.killed, err = collector.DeliverParked(p.ctx, s.conn)
-	g.hello = p.hello()
+	g.hello = gr.hello()
 	if err == nil {
-		err = p.askToAttach(s, &g)
+		err = gr.askToAttach(s, &g)
 	}
 	for range maxCollections {
 		if !errors.Is(err, wire.Uncollected) {
 			break
 		}
-		if err = p.collectRemains(collector, s.conn, &g); err == nil {
-			err = p.askToAttach(s, &g)
+		if err = gr.collectRemains(collector, s.conn, &g); err == nil {
+			err = gr.askToAttach(s, &g)
 		}
 	}
 	switch {
@@ -88,7 +99,8 @@ func (p *Proxy) greet(s *session) (g greeting, err error) {
 	return g, err
 }
 
-func (p *Proxy) askToAttach(s *session, g *greeting) (err error) {
+func (gr *greeter) askToAttach(s *session, g *greeting) (err error) {
+	p := gr.proxy
 	deadline := time.AfterFunc(wire.StartTimeout, func() { s.conn.Fail(errNoAnswer) })
 	defer deadline.Stop()
 	s.conn.Handle(s.handlers()...)
@@ -102,13 +114,14 @@ func (p *Proxy) askToAttach(s *session, g *greeting) (err error) {
 		return fmt.Errorf("%w: an end without a welcome", link.ErrProtocol)
 	case err != nil:
 		return err
-	case p.daemonEnded:
+	case gr.daemonEnded:
 		return fault.New("attach again", "a daemon answered after its end")
 	}
 	return collect.CheckWelcome(g.welcome)
 }
 
-func (p *Proxy) collectRemains(collector collect.Collector, conn *link.Conn, g *greeting) error {
+func (gr *greeter) collectRemains(collector collect.Collector, conn *link.Conn, g *greeting) error {
+	p := gr.proxy
 	found, err := collector.Fetch(p.ctx, conn, wire.Collection{Name: p.Folder.Name, Forget: g.hello.Launch != nil || g.killed})
 	if err != nil {
 		return err
@@ -116,7 +129,7 @@ func (p *Proxy) collectRemains(collector collect.Collector, conn *link.Conn, g *
 	g.hello.Collected = true
 	g.ended = cmp.Or(found.Ended(p.daemon), g.ended)
 	g.loss = cmp.Or(found.Loss, g.loss)
-	p.daemonEnded = p.daemonEnded || slices.ContainsFunc(found.Journals, func(j collect.Journal) bool { return j.Daemon == p.daemon })
+	gr.daemonEnded = gr.daemonEnded || slices.ContainsFunc(found.Journals, func(j collect.Journal) bool { return j.Daemon == p.daemon })
 	if !g.killed {
 		p.saveScreens(found.Screens, false)
 	}

@@ -71,7 +71,7 @@ func TestAHostThatTalksButNeverAnswersIsGivenUp(t *testing.T) {
 		newFakeHost(t, far)
 		s := &session{proxy: &Proxy{ctx: t.Context()}, conn: client.Connect(near, link.Options{})}
 		asked := time.Now()
-		require.ErrorIs(t, s.proxy.askToAttach(s, &greeting{}), errNoAnswer)
+		require.ErrorIs(t, (&greeter{proxy: s.proxy}).askToAttach(s, &greeting{}), errNoAnswer)
 		assert.Equal(t, wire.StartTimeout, time.Since(asked))
 	})
 }

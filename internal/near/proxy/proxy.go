@@ -84,10 +84,10 @@ type Options struct {
 // Proxy joins the parts, and owns signals and shutdown.
 type Proxy struct {
 	Options
-	id        string
 	lead      leadKind
 	forwards  *forward.Set
 	connector *connector
+	greeter   *greeter
 	gate      *gate.Gate
 	desk      *desk.Desk
 	display   *display
@@ -108,8 +108,6 @@ type Proxy struct {
 	daemon    string
 	workspace relay.WorkspaceID
 	welcomed  chan struct{}
-	// daemonEnded is set once the daemon's journal came as that of an ended one. It belongs to connect.
-	daemonEnded bool
 	// end is set before ctx ends. Saved is closed once log and state are final.
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -121,7 +119,7 @@ type Proxy struct {
 
 func newProxy(o Options) (*Proxy, error) {
 	name := o.Folder.Name
-	p := &Proxy{Options: o, id: string(relay.NewWorkspaceID()), welcomed: make(chan struct{}), saved: make(chan struct{})}
+	p := &Proxy{Options: o, welcomed: make(chan struct{}), saved: make(chan struct{})}
 	p.reloaded.Store(&o.Settings)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	if o.DebugLog != nil {
@@ -132,6 +130,7 @@ func newProxy(o Options) (*Proxy, error) {
 	n.redactor = p.redactor
 	p.notifier = n
 	p.connector = newConnector(o.Target, o.Connection, n, link.Options{Paced: true, Panicked: n.panicked, Received: func(size int) { p.trimmer.Note(size) }})
+	p.greeter = &greeter{proxy: p, id: string(relay.NewWorkspaceID())}
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, predict: o.Settings.Viewer.Predict == "auto", mayCopy: p.mayCopy,
 		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },
@@ -178,10 +177,8 @@ func Run(o Options) (int, error) {
 		return 1, err
 	}
 	defer self.RemoveCopy()
-	return p.run()
+	return p.lead.run()
 }
-
-func (p *Proxy) run() (int, error) { return p.lead.run() }
 
 // handleSignals runs until the proxy has ended. Interrupts is nil unless the lead is on pipes.
 func (p *Proxy) handleSignals(interrupts chan<- os.Signal) {

@@ -153,7 +153,7 @@ func (r *rig) start() *fakeHost {
 	r.proxy, r.done = p, done
 	go func() {
 		defer close(done)
-		r.status, r.err = p.run()
+		r.status, r.err = p.lead.run()
 	}()
 	r.t.Cleanup(func() {
 		p.detach("the test is over")
