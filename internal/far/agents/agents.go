@@ -37,6 +37,8 @@ type Terminal interface {
 	TypeIf(keys string, check func(*screen.Screen) error) error
 	// HasUnread reports whether input waits for the program.
 	HasUnread() bool
+	// GivesLines reports whether the program gets its input a line at a time, and not key by key.
+	GivesLines() bool
 	// Search closes found once matches accepts the pane's history, its screen or a part of its later output.
 	// finish ends the search, once that has seen all that was printed.
 	Search(matches func(text []byte, isPart bool) bool) (found <-chan struct{}, finish func())

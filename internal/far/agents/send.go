@@ -115,13 +115,26 @@ func (v *visit) typeText(text Text) (from uint64, err error) {
 		if err := put(keys, !text.Enter); err != nil || !text.Enter {
 			return from, err
 		}
-		time.Sleep(agent.BeforeEnter)
+		v.awaitTyped(before + text.Text)
 	}
 	err = put("\r", true)
 	if errors.As(err, new(BlockedError)) && text.Text != "" {
 		err = fault.New(seePane, "the pane became blocked after the text was typed, so Enter was not")
 	}
 	return from, err
+}
+
+// awaitTyped returns when Enter may follow the text that ends a line. A shell, or a program that
+// the terminal gives whole lines, cannot take the two for one paste, so there the echo is enough.
+func (v *visit) awaitTyped(line string) {
+	if !v.terminal.GivesLines() && !v.known().sight.atShell {
+		time.Sleep(agent.BeforeEnter)
+		return
+	}
+	v.await(agent.BeforeEnter, func() (isEchoed bool) {
+		v.terminal.Inspect(func(s *screen.Screen) { isEchoed = agent.Squeeze(cursorLine(s)) == agent.Squeeze(line) })
+		return isEchoed
+	})
 }
 
 // sentLocked notes a text whose last key is being typed. It makes the earlier result stale, and has a turn

@@ -82,14 +82,10 @@ func (c Control) TypeIf(keys string, check func(*screen.Screen) error) error {
 }
 
 // HasUnread implements agents.Terminal.
-func (c Control) HasUnread() bool {
-	r := c.t.current()
-	if r == nil || r.pty == nil {
-		return false
-	}
-	d, _ := r.pty.discipline() // a closed terminal has nothing unread
-	return d.unread > 0
-}
+func (c Control) HasUnread() bool { return c.t.discipline().unread > 0 }
+
+// GivesLines implements agents.Terminal.
+func (c Control) GivesLines() bool { return c.t.discipline().canonical }
 
 // Groups implements agents.Terminal.
 func (c Control) Groups() (own, foreground int) {

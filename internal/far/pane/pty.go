@@ -96,12 +96,16 @@ func (p *ptyPair) discipline() (d discipline, err error) {
 // HidesTyping reports whether the terminal takes a line without showing it, as at a password prompt.
 // A program that reads key by key also turns the echo off, but shows the keys itself.
 func (t *Terminal) HidesTyping() bool {
-	r := t.current()
-	if r == nil || r.pty == nil {
-		return false
+	d := t.discipline()
+	return d.canonical && !d.echo
+}
+
+// discipline is the zero value if no terminal is open.
+func (t *Terminal) discipline() (d discipline) {
+	if r := t.current(); r != nil && r.pty != nil {
+		d, _ = r.pty.discipline()
 	}
-	d, err := r.pty.discipline()
-	return err == nil && d.canonical && !d.echo
+	return d
 }
 
 func (p *ptyPair) close() {
