@@ -90,6 +90,6 @@ func TestTheRelayPageNamesEveryMethod(t *testing.T) {
 	page, err := os.ReadFile("../docs/relay.md")
 	require.NoError(t, err)
 	for _, method := range relay.Methods() {
-		require.Contains(t, string(page), "\n| `"+string(method)+"` | "+[...]string{"gated", "notice", "read"}[method.Kind()])
+		require.Contains(t, string(page), "\n| `"+string(method)+"` | "+[...]string{"before", "after", "read"}[method.Kind()])
 	}
 }

@@ -14,14 +14,14 @@ const lastSections = `.SH KEYS
 Ctrl-] d detaches, Ctrl-] n and p go to the next and the previous pane, and Ctrl-] ? lists all the keys.
 .SH EXIT STATUS
 That of the lead, once the workspace has ended; 0 after a detach; 255 if the host cannot be reached;
-2 for a wrong command line; 1 for any other error.
+124 after --timeout; 3 for a gap in the audit log; 2 for a wrong command line; 1 for any other error.
 .SH FILES
 .TP
 ~/.config/tethermux/config.toml
 Policy, audit, viewer and agent settings.
 .TP
 ~/.local/state/tethermux/NAME/
-The way to a workspace, and its audit log.
+How to reach a workspace, and its audit log.
 `
 
 func commands(app *kong.Application) []*kong.Node {
