@@ -104,6 +104,8 @@ func (p *queuedInput) archive(a *archive.Archive) {
 	a.Bool((*bool)(&p.from))
 }
 
+func (in *input) archiveDelivered(a *archive.Archive) { archive.Int(a, &in.delivered) }
+
 // key names input by the count of the bytes before it, so that the keys are in order.
 func (in *input) key(start int) string { return fmt.Sprintf("%s%020d", in.keyPrefix(), start) }
 
@@ -117,7 +119,7 @@ func (in *input) deliveredKey() string { return inputPrefix + in.pty.name }
 func (in *input) resume() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	_, _ = in.store.Load(in.deliveredKey(), func(a *archive.Archive) { archive.Int(a, &in.delivered) }) // its version is the record's
+	_, _ = in.store.Load(in.deliveredKey(), in.archiveDelivered) // its version is the record's
 	in.queued = in.delivered
 	for _, key := range in.store.Keys(in.keyPrefix()) {
 		var p queuedInput
@@ -149,7 +151,7 @@ func (in *input) put(data []byte, extra ...byte) error {
 			}
 			in.delivered += min(n, counted)
 			data, counted = data[n:], max(counted-n, 0)
-			in.store.Write(saved.Archived(in.deliveredKey(), func(a *archive.Archive) { archive.Int(a, &in.delivered) }))
+			in.store.Write(saved.Archived(in.deliveredKey(), in.archiveDelivered))
 		}
 		return true
 	})

@@ -2,7 +2,6 @@ package saved
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,32 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"tethermux/internal/shared/archive"
+	"tethermux/internal/test/keepertest"
 )
-
-// fakeKeeper has a descriptor of its own for each name.
-type fakeKeeper map[string]int
-
-func (k fakeKeeper) Hold(name string, files ...int) {
-	k.Drop(name)
-	k[name], _ = syscall.Dup(files[0])
-}
-
-func (k fakeKeeper) Take(name string) []int {
-	if k[name] == 0 {
-		return nil
-	}
-	fd, _ := syscall.Dup(k[name])
-	return []int{fd}
-}
-
-func (k fakeKeeper) Drop(name string) {
-	if k[name] != 0 {
-		_ = syscall.Close(k[name])
-	}
-	delete(k, name)
-}
-
-func (k fakeKeeper) Warn(string) {}
 
 // reopen returns the store as the next daemon would find it.
 func reopen(t require.TestingT, s *Store) *Store {
@@ -46,7 +21,7 @@ func reopen(t require.TestingT, s *Store) *Store {
 }
 
 func newStore(t require.TestingT) *Store {
-	return reopen(t, &Store{keeper: fakeKeeper{}, name: "test", slack: 64})
+	return reopen(t, &Store{keeper: keepertest.Stores{}, name: "test", slack: 64})
 }
 
 func TestStoreIsAMapThatOutlivesItsUser(t *testing.T) {
@@ -107,4 +82,27 @@ func TestALongStringIsWrittenOnceAndGoesWithItsLastUse(t *testing.T) {
 		d.Save(fields)
 	}
 	assert.Empty(t, d.store.Keys(shelfPrefix))
+}
+
+func TestThePinnedLogAndDocumentAreLoaded(t *testing.T) {
+	want := []string{"short", strings.Repeat("long ", 300)}
+	fields := func(texts *[]string) func(*archive.Archive) {
+		return func(a *archive.Archive) { archive.Slice(a, texts, a.Text) }
+	}
+	today := keepertest.Stores{}
+	s, err := Open(today, "test", 256)
+	require.NoError(t, err)
+	NewDocument(s).Save(fields(&want))
+	s.Write(Change{"changed", []byte("old")}, Change{"deleted", []byte("x")})
+	s.Write(Change{"changed", []byte("\xffnew\x00")}, Change{Key: "deleted"})
+
+	for _, keeper := range today.AndPinned(t, "store-1.json") {
+		s, err := Open(keeper, "test", 256)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"changed", "document", "text 1"}, s.Keys(""))
+		assert.Equal(t, "\xffnew\x00", string(s.Get("changed")))
+		var got []string
+		require.NoError(t, NewDocument(s).Load(fields(&got)))
+		assert.Equal(t, want, got)
+	}
 }

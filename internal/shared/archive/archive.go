@@ -191,6 +191,7 @@ func (a *Archive) Time(fields ...*time.Time) {
 }
 
 // JSON saves or loads plain data by the names of its fields, so that those may come and go without a new Version.
+// The names and types of its fields are then a stored format, even if the type is also one of the protocol's.
 func JSON[T any](a *Archive, field *T) {
 	if !a.Loading {
 		text, _ := json.Marshal(field) // it is plain data

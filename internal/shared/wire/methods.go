@@ -1,5 +1,8 @@
 // Package wire has the methods that tethermux's processes call on each other, with their types and
 // durations. It does no I/O. Package link carries the calls.
+//
+// The protocol may change freely, but a daemon also saves Rules, Entry, Pane, Purpose and Release as JSON for the
+// daemon of a later release. Their fields, and those of the types in them, may come and go but not be renamed.
 package wire
 
 import (

@@ -55,16 +55,3 @@ func AwaitDaemon(t testing.TB, socket string) (answer keeper.Greeting) {
 	})
 	return answer
 }
-
-// Pinned returns a sample of a stored format from testdata. If that is missing, it is written from the bytes of today.
-func Pinned(t testing.TB, name string, today []byte) []byte {
-	t.Helper()
-	path := filepath.Join("testdata", name)
-	pinned, err := os.ReadFile(path)
-	if err != nil {
-		require.NoError(t, os.MkdirAll("testdata", 0o700))
-		require.NoError(t, os.WriteFile(path, today, 0o600))
-		t.Fatalf("%s was missing; commit it, and never change it", path)
-	}
-	return pinned
-}
