@@ -81,9 +81,12 @@ func (c commands) describe(s *link.Stream, _ link.Empty) (wire.Status, error) {
 
 // watch sends the status, and again after each change, until the caller or the workspace ends.
 func (c commands) watch(s *link.Stream, target wire.Target) (none link.Empty, err error) {
+	var status wire.Status
+	var known lookups
 	for err = c.daemon.checkTarget(target); err == nil; {
 		changed := c.daemon.updates.watchers.Next()
-		err = link.Send(s, c.daemon.status())
+		status, known = c.daemon.statusAfter(known)
+		err = link.Send(s, status)
 		select {
 		case <-changed:
 			time.Sleep(watchPause)
@@ -107,24 +110,19 @@ func (c commands) tmux(s *link.Stream, r wire.TmuxRequest) (wire.ExitCode, error
 	})), nil
 }
 
-// folderOf returns the folder of a pane's foreground process. For a lead that has ended, it is the one that it started in.
+// folderOf returns the folder of a pane's foreground process, or the last one of a pane that has ended.
 func (c commands) folderOf(word string) (string, error) {
-	d := c.daemon
-	p, err := d.find(word)
+	p, err := c.daemon.find(word)
 	if err != nil {
 		return "", err
 	}
-	var dir string
-	if t := d.panes.Get(p.ID); t != nil {
-		_, dir = t.Foreground()
+	if t := c.daemon.panes.Get(p.ID); t != nil {
+		p.Dir = t.Folder()
 	}
-	if lead := d.lead.get(); p.Dead && p.ID == lead.pane {
-		dir = lead.purpose.Dir
+	if p.Dir == "" {
+		return "", fault.New("name another pane; `tethermux status` lists them", "%s has no folder, since no program has run in it", p.ID)
 	}
-	if dir == "" {
-		return "", fault.New("name another pane; `tethermux status` lists them", "the folder of %s is not known: its program has ended, or is another user's", p.ID)
-	}
-	return dir, nil
+	return p.Dir, nil
 }
 
 // explain gives the error of a command on a pane its name, and a next step.
@@ -277,7 +275,7 @@ func (c commands) openShell(s *link.Stream, r wire.ShellRequest) (wire.OpenedPan
 	}
 	var launch relay.Launch
 	if t := d.panes.Get(r.Beside); t != nil {
-		_, launch.Dir = t.Foreground()
+		launch.Dir = t.Folder()
 	}
 	from := shimapi.Origin{Caller: relay.NoSurface, User: user{stream: s, receipt: r.Receipt}}
 	split := relay.NewRequest("shell", d.workspace, r.Beside, relay.Split{Launch: launch, Direction: relay.Down, Focus: true})

@@ -25,14 +25,14 @@ var children = sync.OnceValue(func() *proc.Children { return proc.NewChildren(ke
 // rig is a whole daemon in this process, with a real lead.
 type rig struct {
 	*Daemon
-	t *testing.T
+	t testing.TB
 	// network and rules are those of the next link.
 	network linktest.Network
 	rules   wire.Rules
 }
 
 // startRig starts a workspace whose lead runs a script, with no proxy attached.
-func startRig(t *testing.T, script string) *rig {
+func startRig(t testing.TB, script string) *rig {
 	t.Helper()
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("TETHERMUX_TMPDIR", testrig.ShortDir(t))
@@ -61,7 +61,7 @@ func startRig(t *testing.T, script string) *rig {
 // proxy is the near end of a link. It allows every request, and acknowledges no entry.
 type proxy struct {
 	*link.Conn
-	t       *testing.T
+	t       testing.TB
 	end     *linktest.End
 	attach  link.Call[wire.Exit]
 	welcome wire.Welcome

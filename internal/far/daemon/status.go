@@ -13,8 +13,39 @@ import (
 	"tethermux/relay"
 )
 
+// lookupLife is how long an answer of the kernel's or of git's is given again, for a pane that has not changed.
+const lookupLife = 2 * time.Second
+
+// lookup is what the kernel and git have said of a pane, at a time when it had this process and this change of state.
+type lookup struct {
+	at                   time.Time
+	pid                  int
+	change               uint64
+	command, dir, branch string
+}
+
+// lookups lets a watcher's next status ask only about the panes that have changed.
+type lookups map[relay.SurfaceID]lookup
+
+func (known lookups) of(p wire.Pane, t *pane.Terminal) lookup {
+	now := lookup{at: time.Now(), pid: t.Info().PID, change: p.Agent.Change}
+	if last := known[p.ID]; last.pid == now.pid && last.change == now.change && now.at.Sub(last.at) < lookupLife {
+		return last
+	}
+	now.command, _ = t.Foreground()
+	now.dir = t.Folder()
+	now.branch = gitdir.Branch(now.dir)
+	return now
+}
+
 // status describes the workspace for the user's commands.
 func (d *Daemon) status() wire.Status {
+	status, _ := d.statusAfter(nil)
+	return status
+}
+
+// statusAfter also returns the lookups for the next call.
+func (d *Daemon) statusAfter(known lookups) (wire.Status, lookups) {
 	open, quarantined := d.admitter.Held()
 	status := wire.Status{
 		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
@@ -22,6 +53,7 @@ func (d *Daemon) status() wire.Status {
 		Last: d.admitter.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(), Program: hostProgram(),
 		Release: d.memory.current().Release,
 	}
+	found := make(lookups, len(open))
 	taken := d.paneMemory.of(d.panes, open)
 	for _, id := range open {
 		p, ok := d.tmux.Describe(id)
@@ -30,8 +62,9 @@ func (d *Daemon) status() wire.Status {
 			continue
 		}
 		t.Describe(&p)
-		p.Command, p.Dir = t.Foreground()
-		p.Branch = gitdir.Branch(p.Dir)
+		l := known.of(p, t)
+		found[id] = l
+		p.Command, p.Dir, p.Branch = l.command, l.dir, l.branch
 		p.Memory = taken[id]
 		p.Shown = status.Attached && t.Viewed()
 		d.prepare(&p)
@@ -40,7 +73,7 @@ func (d *Daemon) status() wire.Status {
 	for i := range status.Closed {
 		d.prepare(&status.Closed[i])
 	}
-	return status
+	return status, found
 }
 
 // paneMemory keeps what the panes take for a while, since finding that out means a look at every process.
@@ -51,10 +84,10 @@ type paneMemory struct {
 }
 
 func (m *paneMemory) of(panes *pane.Set, open []relay.SurfaceID) map[relay.SurfaceID]int64 {
-	const life, unit = 2 * time.Second, 1 << 20
+	const unit = 1 << 20
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.at) < life {
+	if time.Since(m.at) < lookupLife {
 		return m.bytes
 	}
 	leaders := map[int]relay.SurfaceID{}

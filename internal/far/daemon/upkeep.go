@@ -62,6 +62,7 @@ func (d *Daemon) startUpkeep(listener *sock.Listener) {
 		u.home.Kick()
 		u.children.Tick()
 		d.watchLead()
+		d.panes.NoteFolders()
 		u.restoreSockets()
 	})
 }

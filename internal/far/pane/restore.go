@@ -104,6 +104,7 @@ func (s *saver) load(r record) error {
 		t.screen.Agent().Report(pairs)
 	}
 	t.name = r.name
+	t.folder = string(s.store.Get(folderKey))
 	t.activity, t.bell, t.typed = r.activity, r.bell, r.typed
 	if r.run == nil {
 		return nil

@@ -27,6 +27,8 @@ type run struct {
 	pty     *ptyPair
 	pipes   *Pipes
 	command string
+	// dir is the folder that it was started in.
+	dir     string
 	started time.Time
 	lookup  foregroundLookup
 	// credited wakes the reader of the PTY, and hungUp is closed by hangUp.
@@ -96,6 +98,7 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 		return nil, err
 	}
 	r := newRun(number, strings.TrimPrefix(filepath.Base(p.Argv[0]), "-"))
+	r.dir = p.Dir
 	if t.id == relay.Lead && number == 1 && t.pipes.Open() {
 		r.pipes = t.pipes
 		r.child, err = t.pipes.start(t.life, p)
@@ -134,6 +137,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 	r.started = time.Now()
 	t.run = r
 	t.activity = r.started
+	t.setFolderLocked(r.dir)
 	t.events.Launching(t.id)
 	_ = t.runs.add() // Start is counted, so the count is still open
 	go t.follow(r)

@@ -20,6 +20,8 @@ const (
 	staleKey = "stale"
 	// keysKey has the terminal's inputCount.
 	keysKey = "keys"
+	// folderKey has the folder that its process was last seen in.
+	folderKey = "folder"
 
 	// inputPrefix starts the keys of input that waits for the program.
 	inputPrefix = "input "
@@ -100,6 +102,7 @@ func (s *saver) screenChangedLocked() {
 	s.timer = time.AfterFunc(max(settleDelay, time.Until(s.notBefore)), func() {
 		s.t.mu.Lock()
 		defer s.t.recoverAndUnlock()
+		s.t.noteFolderLocked()
 		s.saveAllLocked()
 	})
 }

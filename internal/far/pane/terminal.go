@@ -55,6 +55,8 @@ type Terminal struct {
 	// held is set while a Control has the keyboard, and ownSize while one has enlarged the pane.
 	held    *heldKeyboard
 	ownSize *size
+	// folder is where the foreground process was last seen.
+	folder string
 	// name is the last title that a command gave.
 	name                  string
 	interrupted           func() // see OnInterrupt
@@ -99,7 +101,8 @@ func (t *Terminal) Close() {
 	defer t.endLife(errClosed)
 	t.mu.Lock()
 	r := t.run
-	last := wire.Pane{ID: t.id, Name: t.name, Agent: t.agent.Status(), Dead: true, Status: hangUpStatus}
+	t.noteFolderLocked()
+	last := wire.Pane{ID: t.id, Name: t.name, Dir: t.folder, Agent: t.agent.Status(), Dead: true, Status: hangUpStatus}
 	if r != nil && r.exited {
 		last.Status = r.child.Exit.Status()
 	}

@@ -41,11 +41,11 @@ func Describe(pid int) (command, dir string) {
 	if info, err := unix.SysctlKinfoProc("kern.proc.pid", pid); err == nil {
 		command = commandName(unix.ByteSliceToString(info.Proc.P_comm[:]))
 	}
-	return command, workingDirectory(pid)
+	return command, Folder(pid)
 }
 
-// workingDirectory is libproc's proc_pidinfo(PROC_PIDVNODEPATHINFO), which needs cgo to call.
-func workingDirectory(pid int) string {
+// Folder returns a process's working directory, or "". It is libproc's proc_pidinfo(PROC_PIDVNODEPATHINFO), which needs cgo to call.
+func Folder(pid int) string {
 	const (
 		callPIDInfo   = 2
 		vnodePathInfo = 9

@@ -64,16 +64,20 @@ func Terminal(pid int) string {
 // Describe returns a process's command name, as tmux shows it, and its working directory.
 // What cannot be learned is empty.
 func Describe(pid int) (command, dir string) {
-	proc := "/proc/" + strconv.Itoa(pid)
-	cmdline, _ := os.ReadFile(proc + "/cmdline")
+	cmdline, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 	first, _, _ := bytes.Cut(cmdline, []byte{0})
 	command = commandName(string(first))
 	if command == "" {
 		stat, _ := readStat(pid)
 		command = stat.name
 	}
-	dir, _ = os.Readlink(proc + "/cwd")
-	return command, dir
+	return command, Folder(pid)
+}
+
+// Folder returns a process's working directory, or "". Unlike Describe, it does not wait for a process that is stuck on a disk.
+func Folder(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	return dir
 }
 
 // liveProcesses returns the pids that are wanted and not zombies. Asking wanted first avoids

@@ -58,7 +58,8 @@ type Pane struct {
 	Name string `json:"name,omitempty"`
 	// Agent's message is redacted.
 	Agent agentstate.Status `json:"agent,omitzero"`
-	// Dir and Branch are set in a Status: the folder of its foreground process, and the git branch there.
+	// Dir and Branch are set in a Status: the folder that its foreground process is or was last in, and the git branch there.
+	// A closed pane has only Dir.
 	Dir    string `json:"dir,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	// Memory is set in a Status: the bytes that its processes take, to a MiB.

@@ -119,6 +119,27 @@ func TestGetDiffAndFetch(t *testing.T) {
 	}
 }
 
+func TestTheWorkOfATeammateThatHasEndedCanBeReviewed(t *testing.T) {
+	t.Parallel()
+	w := newRig(t).open("w", "box", "--detach")
+	for _, status := range []string{"0", "1"} {
+		name := "mate" + status
+		mate := w.split("git init -q " + name + "; cd " + name + "; echo by " + name + " >work; echo moved; read line; exit " + status)
+		w.tmux("select-pane", "-t", mate, "-T", name, ";", "set", "-p", "-t", mate, "remain-on-exit", "failed")
+		w.ok(w.cli("wait", "w", name, "--match", "moved"))
+		w.ok(w.cli("send", "w", name, "bye"))
+		assert.Contains(t, w.cli("wait", "w", name, "--match", "never").stderr, "has ended with status "+status)
+		assert.Contains(t, w.ok(w.cli("diff", "w", name)), "+by "+name)
+	}
+	w.upgrade()
+	assert.Equal(t, "by mate0", w.ok(w.cli("exec", "w", "--pane", "%1", "--", "cat", "work")))
+	w.crash()
+	assert.Equal(t, "by mate1", w.ok(w.cli("exec", "w", "--pane", "%2", "--", "cat", "work")))
+
+	require.NoError(t, os.RemoveAll(w.far.Home+"/mate0"))
+	assert.Regexp(t, `can't start in .*/mate0: no such file`, w.cli("diff", "w", "mate0").stderr)
+}
+
 func TestAGetThatStopsLeavesNothing(t *testing.T) {
 	t.Parallel()
 	w := newRig(t).open("w", "wan")
