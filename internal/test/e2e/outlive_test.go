@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,6 +128,51 @@ func TestATeamStaysWithItsDaemonIfTheNextCannotRun(t *testing.T) {
 	assert.Equal(t, own, testrig.AwaitDaemon(t, w.socket()).Program)
 	w.split("echo mate; exec cat")
 	w.showing("mate")
+}
+
+func TestAnAgentsStateOutlivesACrashThatFollowsItsChange(t *testing.T) {
+	w := newRig(t).open("w", "box", "--detach")
+	// A bell's state is known only to the daemon, so the next one cannot find it on the screen.
+	rang := w.split(`printf '\a'; exec cat`)
+	done := w.split(`printf '\033]7501;state=done:msg=c2hpcHBlZA==\a'; exec cat`)
+	w.ok(w.cli("wait", "w", done, "--until", "done"))
+	w.ok(w.cli("wait", "w", rang, "--until", "blocked"))
+	agents := func() []string {
+		return regexp.MustCompile(`(?s)"agent": \{.*?\}`).FindAllString(w.ok(w.cli("status", "--json")), -1)
+	}
+	before := agents()
+	require.Regexp(t, `(?s)rang the bell.*shipped`, strings.Join(before, ""))
+	w.crash()
+	assert.Equal(t, before, agents())
+}
+
+func TestTheKeeperGivesUpOnDaemonsThatKeepDyingAndSparesThePanes(t *testing.T) {
+	w := newRig(t).open("w", "box", "--detach")
+	mate := w.split("echo before; exec cat")
+	w.ok(w.cli("wait", "w", mate, "--match", "before"))
+	process, parent := number(t, w.show(mate, "pane_pid")), procinfo.Parent(w.daemon)
+	var deaths int
+	w.until("the keeper answers by itself", func() bool {
+		conn, err := sock.Dial(w.socket())
+		require.NoError(t, err)
+		defer conn.Close()
+		answer, err := keeper.Greeting{}.Ask(conn)
+		for _, pid := range procinfo.Sessions([]int{parent})[parent] {
+			if pid != parent && syscall.Kill(pid, syscall.SIGKILL) == nil {
+				deaths++
+			}
+		}
+		return err == nil && answer.Program == ""
+	})
+	assert.GreaterOrEqual(t, deaths, 20)
+	assert.Equal(t, []int{parent}, procinfo.Sessions([]int{parent})[parent], "no daemon runs")
+	assert.True(t, alive(process))
+
+	w.attach()
+	testrig.AwaitDaemon(t, w.socket())
+	w.daemon = number(t, w.show("%0", "pid"))
+	assert.Equal(t, process, number(t, w.show(mate, "pane_pid")))
+	w.showing("before")
 }
 
 func TestATeamThatDiedStaysUntilItIsKilled(t *testing.T) {
