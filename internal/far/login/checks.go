@@ -155,7 +155,7 @@ func checkClaude(spec launch.Spec, env []string) []wire.Check {
 
 func checkTmux(env []string) wire.Check {
 	if path, err := environ.LookPath("tmux", env); err == nil {
-		return passed("real tmux", "%s; in a pane, -L, -S or TETHERMUX_REAL_TMUX=1 reach it", path)
+		return passed("real tmux", "%s; in a pane, TETHERMUX_REAL_TMUX=1 reaches it", path)
 	}
 	return passed("real tmux", "none, and none is needed")
 }

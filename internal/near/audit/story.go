@@ -105,7 +105,7 @@ func (s *story) tell(r *Record) (who, what, detail string) {
 	case r.What == Answered && r.Caller != "":
 		return caller, Answered, fmt.Sprintf("%s to %s", cmp.Or(r.Decision, "something"), pane)
 	case r.Event == Decision && r.Decision == Deny:
-		return caller, "denied", strings.TrimSpace(string(r.Method)+" "+pane) + ": " + r.Detail + " " + requestText(r)
+		return caller, "denied", strings.TrimSpace(verb(r.Method)+" "+pane) + ": " + r.Detail + " " + requestText(r)
 	case r.Event == Decision:
 		what, detail = s.request(r, pane)
 		return caller, what, detail
@@ -180,8 +180,13 @@ func (s *story) request(r *Record, pane string) (what, detail string) {
 	if r.Method.Known() && r.Method.Kind() != relay.Gated && r.Flag == "" {
 		return "", ""
 	}
-	_, verb, _ := strings.Cut(string(r.Method), ".")
-	return cmp.Or(verb, string(r.Method), Allow), strings.TrimSpace(pane + " " + facts(r))
+	return cmp.Or(verb(r.Method), Allow), strings.TrimSpace(pane + " " + facts(r))
+}
+
+// verb leaves out a method's prefix, such as "surface", which means nothing to a reader.
+func verb(method relay.Method) string {
+	_, name, _ := strings.Cut(string(method), ".")
+	return cmp.Or(name, string(method))
 }
 
 func commandText(command []string) string {

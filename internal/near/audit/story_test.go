@@ -69,7 +69,7 @@ ann          asks        Bash: make deploy
 keyboard     answered    yes to ann
 ann          ran         [12s] [allowed by a person] Bash TOKEN=[redacted] make deploy
 ann          turn ended
-builder      denied      pane.focus ann: out of scope
+builder      denied      focus ann: out of scope
 builder      exited      status 2
 you          killed      builder
 ann          called      Bash sleep 999
