@@ -94,12 +94,12 @@ func (w Workspace) Wait(ctx context.Context, request wire.WaitRequest) (wire.Pro
 }
 
 func (w Workspace) await(ctx context.Context, request wire.WaitRequest, begun bool) (wire.Progress, error) {
-	var backoff Backoff
+	var backoff wire.Backoff
 	for {
 		met, err := Call(ctx, w, wire.Wait, request, Streams{Progress: func(p wire.Progress) {
 			request.Pane, request.From = p.Pane.String(), p.From
 			begun = true
-			backoff = Backoff{}
+			backoff = wire.Backoff{}
 		}})
 		if err == nil {
 			return wire.Progress{Pane: met.Pane, State: met.State.Known(), Name: fault.Short(met.Name)}, nil

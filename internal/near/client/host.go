@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"time"
 
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
@@ -106,13 +104,4 @@ func WithHost(target transport.Target, err error) error {
 func OutcomeUnknown(target transport.Target, cause error, maybe string) error {
 	check := fault.Command(append([]string{"ls"}, target.Words()...)...)
 	return fault.New("run "+check+" before trying again", "%s: %s; outcome unknown: %s", target.Host(), fault.Text(cause.Error()), maybe)
-}
-
-// Backoff spaces out the tries to reach a host. The zero value starts with the shortest pause.
-type Backoff struct{ pause time.Duration }
-
-// Next returns the pause before the next try. Pauses double up to wire.MaxBackoff, and are spread so that many clients do not come at once.
-func (b *Backoff) Next() time.Duration {
-	b.pause = min(max(2*b.pause, wire.FirstBackoff), wire.MaxBackoff)
-	return b.pause/2 + rand.N(b.pause/2)
 }

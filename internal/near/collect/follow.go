@@ -45,7 +45,7 @@ func (c *Copier) Close() {
 
 // Follow calls CatchUp until ctx ends, and gives report each result.
 func (c *Copier) Follow(ctx context.Context, report func(error)) {
-	var backoff client.Backoff
+	var backoff wire.Backoff
 	for pause := followPeriod; syncutil.Sleep(ctx, pause); {
 		err := c.CatchUp(ctx)
 		if ctx.Err() != nil {
@@ -54,7 +54,7 @@ func (c *Copier) Follow(ctx context.Context, report func(error)) {
 		report(err)
 		switch {
 		case err == nil:
-			pause, backoff = followPeriod, client.Backoff{}
+			pause, backoff = followPeriod, wire.Backoff{}
 		case transport.Permanent(err):
 			pause = refusedPause
 		default:

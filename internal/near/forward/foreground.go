@@ -66,7 +66,7 @@ func (fg *Foreground) stayConnected(ctx context.Context, joined client.Joined) (
 }
 
 func (fg *Foreground) rejoin(ctx context.Context) (client.Joined, error) {
-	for backoff := (client.Backoff{}); syncutil.Sleep(ctx, backoff.Next()); {
+	for backoff := (wire.Backoff{}); syncutil.Sleep(ctx, backoff.Next()); {
 		joined, err := fg.Workspace.Join(ctx)
 		if !errors.Is(err, wire.Unreachable) || transport.Permanent(err) {
 			return joined, err

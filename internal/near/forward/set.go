@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
-	"tethermux/internal/near/client"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
@@ -215,7 +214,7 @@ func (s *Set) carry(ctx context.Context, conn *net.TCPConn, far wire.Address) {
 
 // endWithListener lets connections finish: a login's server stops listening while it answers.
 func (s *Set) endWithListener(ctx context.Context, e *entry) {
-	for backoff := (client.Backoff{}); s.watchWasCutOff(ctx, e.watch); {
+	for backoff := (wire.Backoff{}); s.watchWasCutOff(ctx, e.watch); {
 		syncutil.Sleep(ctx, backoff.Next())
 	}
 	s.changing.Lock()

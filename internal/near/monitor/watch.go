@@ -31,7 +31,7 @@ type watched struct {
 	answered bool
 	// retry is when its host is dialled again; never, if it is zero after a failure.
 	retry   time.Time
-	backoff client.Backoff
+	backoff wire.Backoff
 }
 
 type sourced struct {
@@ -92,7 +92,7 @@ func (w *watch) take(r sourced) {
 	if r.Err == nil {
 		workspace.report = r.Report
 		workspace.answered = true
-		workspace.backoff = client.Backoff{}
+		workspace.backoff = wire.Backoff{}
 		return
 	}
 	workspace.retry = time.Now().Add(workspace.backoff.Next())

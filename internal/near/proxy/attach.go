@@ -178,7 +178,7 @@ func (p *Proxy) dropSession(s *session, cause error) {
 	p.connector.session.Store(nil)
 	p.display.dropSession()
 	if !errors.Is(cause, link.ErrProtocol) {
-		p.connector.backoff = client.Backoff{}
+		p.connector.backoff = wire.Backoff{}
 	}
 	if errors.Is(cause, link.Lost) {
 		p.gate.Note(audit.Drop, relay.NoSurface, fault.Text(cause.Error()))

@@ -60,7 +60,7 @@ type connector struct {
 	retry   chan struct{}
 	dials   sync.WaitGroup
 	// backoff belongs to the goroutine that calls redial.
-	backoff client.Backoff
+	backoff wire.Backoff
 }
 
 // Connection is one that a proxy has made and not used.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,13 +15,12 @@ import (
 	"tethermux/internal/near/transport/install"
 	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/syncutil"
+	"tethermux/internal/shared/wire"
 )
 
-// The pauses before a host that has turned a connection away is tried again. They double.
-const (
-	firstBusyPause = 200 * time.Millisecond
-	lastBusyPause  = 16 * firstBusyPause
-)
+// busyTries is how often a host that turns connections away is tried again, which takes about five seconds.
+const busyTries = 6
 
 // Console is the user's terminal, as far as connecting needs it.
 type Console = prompt.Console
@@ -89,11 +87,9 @@ func (d *Dialer) Route() Route {
 func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	stream, err := d.dial(ctx, false)
 	// Parallel commands can be more than sshd lets log in at once. A reconnection has its caller's own pauses.
-	for pause := firstBusyPause; errors.Is(err, errTurnedAway) && d.Route().Transport == "" && pause <= lastBusyPause; pause *= 2 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		}
+	var backoff wire.Backoff
+	for try := 0; try < busyTries && errors.Is(err, errTurnedAway) && d.Route().Transport == ""; try++ {
+		syncutil.Sleep(ctx, backoff.Next()) // If ctx has ended, the dial says so.
 		stream, err = d.dial(ctx, false)
 	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.

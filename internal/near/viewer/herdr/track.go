@@ -7,11 +7,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/syncutil"
-)
-
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second
+	"tethermux/internal/shared/wire"
 )
 
 // tracker knows where our panes are now. They are named by the id that they first had.
@@ -89,15 +85,14 @@ func (t *tracker) callPane(ctx context.Context, local, method string, p params) 
 
 // watch keeps one subscription open until ctx ends.
 func (t *tracker) watch(ctx context.Context) {
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	var backoff wire.Backoff
+	for ctx.Err() == nil {
 		start := time.Now()
 		t.listen(ctx)
-		if time.Since(start) > maxBackoff {
-			backoff = firstBackoff
+		if time.Since(start) > wire.MaxBackoff {
+			backoff = wire.Backoff{}
 		}
-		if !syncutil.Sleep(ctx, backoff) {
-			return
-		}
+		syncutil.Sleep(ctx, backoff.Next())
 	}
 }
 
