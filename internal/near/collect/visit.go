@@ -26,8 +26,7 @@ type Options struct {
 // visit is one connection to the workspace's host.
 type visit struct {
 	Collector
-	options Options
-	conn    *link.Conn
+	conn *link.Conn
 }
 
 // newCollector returns one with a gate of its own. With alone, the daemon does not learn of that gate.
@@ -55,7 +54,7 @@ func startVisit(ctx context.Context, o Options) (*visit, error) {
 		conn.Close(0)
 		return nil, err
 	}
-	return &visit{Collector: collector, options: o, conn: conn}, nil
+	return &visit{Collector: collector, conn: conn}, nil
 }
 
 func (v *visit) end() error {

@@ -29,7 +29,7 @@ var errNotAsked = errors.New("the host sent something that was not asked for")
 
 // Result says what an archive held.
 type Result struct {
-	Files, Bytes int64
+	Bytes int64
 	// LeftOut names the first entries that were not written, and MoreLeftOut counts the others.
 	LeftOut     []LeftOut
 	MoreLeftOut int
@@ -172,7 +172,6 @@ func (x *extractor) writeFile(header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	x.result.Files++
 	_, err = io.CopyBuffer(countingWriter{file, x}, content, x.buffer)
 	return errors.Join(err, file.Close())
 }

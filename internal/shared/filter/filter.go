@@ -105,9 +105,6 @@ func (f *Filter) unwrap(dst, data []byte) []byte {
 	return dst
 }
 
-// Ground reports whether the stream is between sequences.
-func (f *Filter) Ground() bool { return f.parser.Ground() }
-
 // Reset drops an unfinished sequence.
 func (f *Filter) Reset() { f.parser.Reset() }
 

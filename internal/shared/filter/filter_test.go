@@ -117,7 +117,7 @@ func TestEndlessSequenceTakesNoMemory(t *testing.T) {
 		f := New(Options{Clipboard: true})
 		f.Append(f.Append(nil, []byte(start)), chunk)
 		assert.Zero(t, testing.AllocsPerRun(2, func() { f.Append(nil, chunk) }), "%q", start)
-		assert.False(t, f.Ground())
+		assert.False(t, f.parser.Ground())
 		f.Reset()
 		assert.Equal(t, "after", run(f, "after", 5))
 	}

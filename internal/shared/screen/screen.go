@@ -234,14 +234,6 @@ func (s *Screen) HistorySize() int { return s.history.lines }
 // HistoryBytes returns the memory that those lines take.
 func (s *Screen) HistoryBytes() int { return s.history.bytes() }
 
-// SetHistoryLimit changes how many lines are kept, and drops any beyond that.
-func (s *Screen) SetHistoryLimit(limit int) {
-	s.historyMax = max(limit, 0)
-	if over := s.history.lines - s.historyMax; over > 0 {
-		s.history.drop(over)
-	}
-}
-
 // ClearHistory drops all history.
 func (s *Screen) ClearHistory() { s.history.drop(s.history.lines) }
 

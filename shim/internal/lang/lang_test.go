@@ -25,7 +25,6 @@ func testParser() *Parser {
 		},
 		Getenv:    func(name string) string { return env[name] },
 		Setenv:    func(name, value string, _ bool) { env[name] = value },
-		Home:      func(user string) (string, bool) { return "/home/" + user, user == "ann" },
 		Condition: func(format string) bool { return strings.Contains(format, "1") },
 	}
 }
@@ -88,7 +87,7 @@ func TestWords(t *testing.T) {
 		`a"b c"'d e'f ""`:            {"ab cd ef", ""},
 		`'$V \n ~' "$V" ${V}x $NONE`: {`$V \n ~`, "a b", "a bx", ""},
 		`$1 a$ "$" \$V`:              {"$1", "a$", "$", "$V"},
-		`~ ~/x "~/y" a~ ~ann/z \~`:   {"/home/me", "/home/me/x", "/home/me/y", "a~", "/home/ann/z", "~"},
+		`~ ~/x "~/y" a~ \~`:          {"/home/me", "/home/me/x", "/home/me/y", "a~", "~"},
 		`\e\t\s\101\u00e9\U0001F600`: {"\x1b\t Aé😀"},
 		`a\000b \; \8`:               {"a", ";", "8"},
 		`a#b a{b %1 %% A=1 # c`:      {"a#b", "a{b", "%1", "%%", "A=1"},
@@ -114,7 +113,7 @@ func TestString(t *testing.T) {
 		"say }":                          "error: syntax error",
 		"say %x":                         "error: syntax error",
 		`say \`:                          "error: syntax error",
-		"say ~bob":                       "error: syntax error",
+		"say ~no-such-user":              "error: syntax error",
 		`say \400`:                       "error: invalid octal escape",
 		`say \u12zz`:                     `error: invalid \u argument`,
 		`say ${a-b}`:                     "error: invalid environment variable",
@@ -169,7 +168,6 @@ func TestHomeFromPasswd(t *testing.T) {
 		t.Skip("root's directory is not /root here")
 	}
 	p := testParser()
-	p.Home = nil
 	assert.Equal(t, "say /root/x", outcome(p.String("say ~root/x")))
 	assert.Equal(t, "error: syntax error", outcome(p.String("say ~no-such-user")))
 }

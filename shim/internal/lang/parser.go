@@ -27,8 +27,6 @@ type Parser struct {
 	Getenv func(name string) string
 	// Setenv is told of NAME=value and %hidden as they are read.
 	Setenv func(name, value string, hidden bool)
-	// Home finds a user's directory, for ~user. If nil, /etc/passwd is read.
-	Home func(user string) (string, bool)
 	// Condition expands the format of an %if and says whether it is true. If nil, none is.
 	Condition func(format string) bool
 	// Trace is given each sequence that is built, as source-file -v prints it.

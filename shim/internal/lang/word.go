@@ -146,11 +146,7 @@ func (s *scanner) home() string {
 			return dir
 		}
 	}
-	find := s.job.Home
-	if find == nil {
-		find = passwdHome
-	}
-	dir, ok := find(user)
+	dir, ok := passwdHome(user)
 	if !ok {
 		s.fail(errSyntax)
 	}
