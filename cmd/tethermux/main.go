@@ -137,12 +137,7 @@ func newParser() *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 }
 
-func report(err error) {
-	fmt.Fprintln(os.Stderr, "tethermux:", fault.Text(err.Error()))
-	if hint := fault.Hint(err); hint != "" {
-		fmt.Fprintln(os.Stderr, "hint:", fault.Text(hint))
-	}
-}
+func report(err error) { fault.Print(os.Stderr, "tethermux", err) }
 
 type manCmd struct{}
 

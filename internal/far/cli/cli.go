@@ -76,10 +76,7 @@ func Main(argv []string) int {
 		return 2
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "tethermux-host:", fault.Text(err.Error()))
-		if hint := fault.Hint(err); hint != "" {
-			fmt.Fprintln(os.Stderr, "hint:", fault.Text(hint))
-		}
+		fault.Print(os.Stderr, "tethermux-host", err)
 		return 1
 	}
 	return 0

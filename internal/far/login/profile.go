@@ -3,7 +3,6 @@ package login
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -107,7 +106,7 @@ func (p probe) fallBack(ctx context.Context, cause error) (report, string) {
 func (p Profile) Messages() []string {
 	var lines []string
 	for _, warning := range p.Warnings {
-		lines = append(lines, fmt.Sprintf("%s; %s", warning, fault.Hint(warning)))
+		lines = append(lines, fault.WithHint(warning))
 	}
 	return lines
 }

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -148,7 +147,7 @@ func (d *Desk) open(call *gate.DeskCall, byRule bool) (told string, err error) {
 			watch.Grace = restartGrace
 		}
 		if err := d.Forwards.StartTemporary(watch, caller, "for a page at "+page.Host()); err != nil {
-			d.Warn(strings.TrimSuffix(fmt.Sprintf("a page at %s was not opened: %s; %s", page.Host(), err, fault.Hint(err)), "; "))
+			d.Warn(fmt.Sprintf("a page at %s was not opened: %s", page.Host(), fault.WithHint(err)))
 			return fmt.Sprintf("port %d cannot be forwarded from the user's machine", port), err
 		}
 		if byRule {

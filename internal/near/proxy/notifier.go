@@ -89,12 +89,7 @@ func (n *notifier) announce(text string) {
 	n.warn(text)
 }
 
-func (n *notifier) warnError(err error) {
-	if hint := fault.Hint(err); hint != "" {
-		err = fmt.Errorf("%w; %s", err, hint)
-	}
-	n.warn(err.Error())
-}
+func (n *notifier) warnError(err error) { n.warn(fault.WithHint(err)) }
 
 func (n *notifier) warnFromHost(text string) {
 	n.add(warning{text: n.host + ": " + farText(text), fromHost: time.Now()})

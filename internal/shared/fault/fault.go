@@ -5,6 +5,8 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 )
 
 // Error pairs a cause with what to do about it.
@@ -28,4 +30,17 @@ func Hint(err error) string {
 		return e.Hint
 	}
 	return ""
+}
+
+// WithHint returns an error's text and its hint, if it has one, as one line.
+func WithHint(err error) string {
+	return strings.TrimSuffix(err.Error()+"; "+Hint(err), "; ")
+}
+
+// Print writes an error under a program's name, and its hint on the next line.
+func Print(w io.Writer, program string, err error) {
+	fmt.Fprintf(w, "%s: %s\n", program, Text(err.Error()))
+	if hint := Hint(err); hint != "" {
+		fmt.Fprintln(w, "hint:", Text(hint))
+	}
 }
