@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"tethermux/internal/shared/keys"
+
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
@@ -231,7 +233,7 @@ func (f nearFlags) chooseViewer(o proxy.Options) (pick.Choice, error) {
 		return pick.Choice{}, err
 	}
 	wanted := pick.Options{Kind: cmp.Or(f.Viewer, o.Settings.Viewer.Kind), Command: o.Settings.Viewer.Command, Dir: dir, Name: o.Folder.Name}
-	wanted.Prefix = "Ctrl-" + string(rune(o.Settings.Viewer.DetachKey|0x40))
+	wanted.Prefix = keys.Name(o.Settings.Viewer.DetachKey)
 	if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 		wanted.Terminal = os.Stdin
 	}

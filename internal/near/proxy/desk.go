@@ -24,7 +24,7 @@ const copyPeriod = 5 * time.Second
 // newDesk keeps its notes beside the proxy's socket, in the folder that all of the user's proxies share.
 func (p *Proxy) newDesk(socket string) *desk.Desk {
 	return desk.New(p.ctx, desk.Options{
-		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: prefixName(p.Settings.Viewer.DetachKey), Settings: p.settings,
+		Host: p.Target.Host(), Local: p.Target.Kind == transport.Local, Prefix: keys.Name(p.Settings.Viewer.DetachKey), Settings: p.settings,
 		Panes: p.display.banners.deskPanes, Alert: p.alertQuestion, Forwards: p.forwards, Record: p.gate.RecordUser, Warn: p.notifier.announce,
 		CopiedDir: filepath.Join(filepath.Dir(socket), "copied"),
 	})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/keys"
+
 	"tethermux/internal/near/cells"
 	"tethermux/internal/near/client"
 	"tethermux/internal/shared/wire"
@@ -18,43 +20,43 @@ type keyHandler func(from *localPane)
 
 // keyHandlers has the keys that may follow the prefix. Any other goes to the pane, with the prefix.
 func (p *Proxy) keyHandlers() map[rune]keyHandler {
-	keys := map[rune]keyHandler{
+	handlers := map[rune]keyHandler{
 		'c': p.openShell,
 		'v': p.sendClipboard,
 		'd': func(*localPane) { p.detach("the detach key") },
 		'w': func(from *localPane) { p.display.attention.goToWanted(from) },
 	}
-	keys['?'] = func(from *localPane) { listKeys(p.display, from) }
+	handlers['?'] = func(from *localPane) { listKeys(p.display, from) }
 	if p.Viewer.Plain || p.Viewer.Backend != nil {
-		keys['n'] = func(from *localPane) { p.display.attention.showNext(from, 1) }
-		keys['p'] = func(from *localPane) { p.display.attention.showNext(from, -1) }
+		handlers['n'] = func(from *localPane) { p.display.attention.showNext(from, 1) }
+		handlers['p'] = func(from *localPane) { p.display.attention.showNext(from, -1) }
 	}
 	if p.Viewer.Plain {
-		keys['l'] = p.listPanes
+		handlers['l'] = p.listPanes
 		for i := range 10 {
-			keys['0'+rune(i)] = func(*localPane) { p.display.plain.showNumber(i) }
+			handlers['0'+rune(i)] = func(*localPane) { p.display.plain.showNumber(i) }
 		}
 	}
-	return keys
+	return handlers
 }
 
 // listKeys covers the top of a local pane with the keys that work there.
 func listKeys(d *display, from *localPane) {
 	const duration = 8 * time.Second
-	prefix := prefixName(d.prefix)
-	keys := []string{"d detach", "w go to who waits", "c open a shell", "v send the clipboard's image", "y, q answer a question"}
+	prefix := keys.Name(d.prefix)
+	items := []string{"d detach", "w go to who waits", "c open a shell", "v send the clipboard's image", "y, q answer a question"}
 	if d.keys['n'] != nil {
-		keys = slices.Insert(keys, 1, "n, p next or previous pane")
+		items = slices.Insert(items, 1, "n, p next or previous pane")
 	}
 	if d.keys['l'] != nil {
-		keys = slices.Insert(keys, 2, "l list the panes", "0-9 that pane")
+		items = slices.Insert(items, 2, "l list the panes", "0-9 that pane")
 	}
-	keys = append(keys, prefix+" that key itself")
+	items = append(items, prefix+" that key itself")
 	lines := []string{"Press " + prefix + " and then:"}
-	if size := from.view.Terminal().Size(); size.Rows > len(keys) {
-		lines = append(lines, keys...)
+	if size := from.view.Terminal().Size(); size.Rows > len(items) {
+		lines = append(lines, items...)
 	} else {
-		lines = cells.Wrap(lines[0]+" "+strings.Join(keys, "; "), max(size.Cols, 20)-2)
+		lines = cells.Wrap(lines[0]+" "+strings.Join(items, "; "), max(size.Cols, 20)-2)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -67,7 +69,7 @@ func hintAtDetach(d *display) {
 		return
 	}
 	if terminal := d.own.view.Terminal(); terminal.HasKeyboard() && terminal.HasScreen() {
-		d.own.view.Hint(fmt.Sprintf("%[1]s d detaches, %[1]s ? lists the keys", prefixName(d.prefix)), func() { d.repaint(d.own) })
+		d.own.view.Hint(fmt.Sprintf("%[1]s d detaches, %[1]s ? lists the keys", keys.Name(d.prefix)), func() { d.repaint(d.own) })
 	}
 }
 
@@ -75,9 +77,6 @@ func (p *Proxy) listPanes(*localPane) {
 	p.display.plain.list()
 	p.workers.Go(func() { _ = p.refreshPanes(p.ctx) }) // without an answer, the list stays as it is
 }
-
-// prefixName names the key that starts a command.
-func prefixName(key byte) string { return "Ctrl-" + string(rune(key|0x40)) }
 
 // openShell opens a far login shell beside a pane, and goes to it.
 func (p *Proxy) openShell(from *localPane) {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"tethermux/internal/shared/keys"
+
 	"github.com/rs/zerolog"
 
 	"tethermux/internal/shared/fault"
@@ -210,7 +212,7 @@ func (n *notifier) disconnected(reason string) {
 
 func (n *notifier) showOutageLocked(reason string) {
 	if !n.prompting && n.ctx.Err() == nil {
-		n.screen.showOutage(fmt.Sprintf("disconnected, reconnecting to %s; a key retries, %s d detaches (%s)", n.host, prefixName(n.prefix), reason))
+		n.screen.showOutage(fmt.Sprintf("disconnected, reconnecting to %s; a key retries, %s d detaches (%s)", n.host, keys.Name(n.prefix), reason))
 	}
 }
 
@@ -224,7 +226,7 @@ func (n *notifier) askForKey(err error) bool {
 		return false
 	}
 	n.debug.Debug().Err(err).Msg("dial")
-	line := fmt.Sprintf("disconnected; %s, then press a key; %s d detaches (%s)", fault.Hint(err), prefixName(n.prefix), fault.Text(err.Error()))
+	line := fmt.Sprintf("disconnected; %s, then press a key; %s d detaches (%s)", fault.Hint(err), keys.Name(n.prefix), fault.Text(err.Error()))
 	if !n.screen.hasScreen() {
 		n.print(line)
 	}

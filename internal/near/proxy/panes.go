@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"tethermux/internal/shared/keys"
+
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/fault"
@@ -249,7 +251,7 @@ func (d *display) showIfDueLocked(pane *pane) {
 		return // until the user asks
 	case d.viewer.Plain && pane.ID != d.own.pane && !d.plain.keysShown && !pane.wanted:
 		d.plain.keysShown = true
-		d.banners.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", prefixName(d.prefix)))
+		d.banners.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", keys.Name(d.prefix)))
 	}
 	d.showLocked(pane)
 	if pane.wanted {

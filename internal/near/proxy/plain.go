@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"tethermux/internal/shared/keys"
+
 	"tethermux/internal/near/viewer"
 	"tethermux/internal/shared/wire"
 )
@@ -58,7 +60,7 @@ func (v *plainViewer) listLocked() {
 	}
 	d.own.unwatch()
 	v.listing = true
-	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", d.name, prefixName(d.prefix))}
+	lines := []string{fmt.Sprintf("%s: %s then a digit, n or p shows a pane, d detaches; any other key returns", d.name, keys.Name(d.prefix))}
 	for i, pane := range d.panes.described() {
 		mark := " "
 		digit := " "

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"tethermux/internal/shared/keys"
+
 	"tethermux/internal/near/cells"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/wire"
@@ -92,7 +94,7 @@ func (v *View) Withdraw() {
 
 func (v *View) drawLocked(q *openQuestion) bool {
 	size := v.terminal.Size()
-	lines := q.layOut(size, "Ctrl-"+string(rune(v.options.Prefix|0x40)))
+	lines := q.layOut(size, keys.Name(v.options.Prefix))
 	if lines == nil {
 		return false
 	}
@@ -108,15 +110,15 @@ func (v *View) drawLocked(q *openQuestion) bool {
 // layOut returns nil if the text and the keys do not fit.
 func (q Question) layOut(size wire.Size, prefix string) []string {
 	width := size.Cols - 2
-	keys := []string{"No: " + prefix + " q   Yes: " + prefix + " y"}
-	if len(keys[0]) > width {
-		keys = strings.Split(keys[0], "   ")
+	choices := []string{"No: " + prefix + " q   Yes: " + prefix + " y"}
+	if len(choices[0]) > width {
+		choices = strings.Split(choices[0], "   ")
 	}
-	if len(keys[len(keys)-1]) > width {
+	if len(choices[len(choices)-1]) > width {
 		return nil
 	}
 	lines := cells.Wrap("tethermux: "+fault.Text(q.Text), width)
-	room := size.Rows - len(lines) - len(keys)
+	room := size.Rows - len(lines) - len(choices)
 	if room < 0 {
 		return nil
 	}
@@ -129,7 +131,7 @@ func (q Question) layOut(size wire.Size, prefix string) []string {
 		details[room-1] = strings.TrimRight(cells.Pad(details[room-1]+"…", width), " ")
 	}
 	lines = append(lines, details[:min(len(details), room)]...)
-	return append(lines, keys...)
+	return append(lines, choices...)
 }
 
 // holdLocked moves the end of the queue, from an offset on, to the question if one is open. It returns how much that holds.

@@ -65,6 +65,9 @@ func (d *Decoder) TokenLength(data []byte) int {
 	return max(end, 0)
 }
 
+// Name returns what a person calls a control key, such as Ctrl-].
+func Name(key byte) string { return "Ctrl-" + string(rune(key|0x40)) }
+
 // Holds reports whether text, if a terminal pasted it unmarked, would read as a press of this control key.
 func Holds(text []byte, key byte) bool {
 	if bytes.IndexByte(text, esc) < 0 {
