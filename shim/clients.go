@@ -95,12 +95,7 @@ func (set *clientSet) newest(session *workspace.Session) (found *client) {
 
 // watching reports whether a client is looking at a window.
 func (set *clientSet) watching(l *workspace.Winlink) bool {
-	for _, c := range set.list {
-		if c.session.Current == l {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(set.list, func(c *client) bool { return c.session.Current == l })
 }
 
 // moveOrphans switches or dismisses the clients whose session has ended.

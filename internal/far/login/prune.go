@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"tethermux/internal/shared/syncutil"
 )
 
 const (
@@ -30,21 +32,10 @@ func Pin(binDir string) (release func()) {
 	// Another host that shares the home may not see the lock, but does see the time.
 	touch := func() { _ = os.Chtimes(path, time.Now(), time.Now()) }
 	touch()
-	stop := make(chan struct{})
-	var toucher sync.WaitGroup
-	toucher.Go(func() {
-		defer file.Close()
-		for tick := time.Tick(time.Hour); ; touch() {
-			select {
-			case <-tick:
-			case <-stop:
-				return
-			}
-		}
-	})
+	toucher := syncutil.Repeat(time.Hour, touch)
 	return sync.OnceFunc(func() {
-		close(stop)
-		toucher.Wait()
+		toucher.Stop()
+		file.Close()
 	})
 }
 

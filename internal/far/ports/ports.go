@@ -12,6 +12,7 @@ import (
 
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/procinfo"
+	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -86,10 +87,8 @@ func Watch(s *link.Stream, watch wire.PortWatch) (none link.Empty, err error) {
 		} else if err != nil || time.Now().After(giveUp) {
 			return none, err
 		}
-		select {
-		case <-s.Context().Done():
+		if !syncutil.Sleep(s.Context(), watchEvery) {
 			return none, nil
-		case <-time.After(watchEvery):
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"tethermux/internal/shared/syncutil"
 )
 
 const (
@@ -36,17 +38,9 @@ func Watch(ctx context.Context, path, host string, loaded func(Settings, error))
 	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return
 	}
-	sleep := func(d time.Duration) bool {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(d):
-			return true
-		}
-	}
-	for last := ""; sleep(pollInterval); {
+	for last := ""; syncutil.Sleep(ctx, pollInterval); {
 		now := contentOf(file)
-		if now == last || !sleep(saveTime) {
+		if now == last || !syncutil.Sleep(ctx, saveTime) {
 			continue
 		}
 		path = cmp.Or(path, Existing())

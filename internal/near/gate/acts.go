@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/audit"
+	"tethermux/internal/shared/syncutil"
 )
 
 // RecordUser writes an act of the user's own, and returns nil once it is in the log.
@@ -25,10 +26,8 @@ func (g *Gate) recordAct(describe func() (audit.Record, error)) error {
 	done := make(chan error)
 	abandoned := make(chan struct{})
 	queued := g.queue.add(0, func() {
-		select {
-		case <-abandoned:
+		if syncutil.IsClosed(abandoned) {
 			return
-		default:
 		}
 		record, err := describe()
 		if err == nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/syncutil"
 )
 
 // exitTimeout is how long a child has to end by itself, and then again after SIGTERM.
@@ -85,10 +86,8 @@ func (c *child) Close() error {
 
 func (c *child) exitError() error {
 	_ = c.Close()
-	select {
-	case <-c.ended:
-		return c.diagnose(c.cmd.ProcessState)
-	default:
+	if !syncutil.IsClosed(c.ended) {
 		return c.diagnose(nil)
 	}
+	return c.diagnose(c.cmd.ProcessState)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"tethermux/internal/shared/syncutil"
 	"tethermux/relay"
 )
 
@@ -44,10 +45,7 @@ func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
 	if !hasRoom {
 		answer(Sight[relay.SurfaceID]{})
 	}
-	select {
-	case d.lookWake <- struct{}{}:
-	default:
-	}
+	syncutil.TrySend(d.lookWake, struct{}{})
 }
 
 func (d *Driver) look(ctx context.Context) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -53,10 +54,7 @@ func difference(before, now []Pane) (changed []Pane, removed []relay.SurfaceID) 
 		}
 		delete(known, now[i].ID)
 	}
-	for id := range known {
-		removed = append(removed, id)
-	}
-	return changed, removed
+	return changed, slices.Collect(maps.Keys(known))
 }
 
 // merge puts the changed panes last, which keeps closed ones in the order in which they closed.
