@@ -131,5 +131,5 @@ func (v *visit) noteKill(order wire.Kill, result wire.KillResult, found Found) e
 	if err != nil || order.Surface == relay.NoSurface {
 		return err
 	}
-	return SaveScreens(v.Folder, v.Folder.Redactor, found.Screens, false)
+	return SaveScreens(v.Folder, found.Screens, false)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"tethermux/internal/near/client"
-	"tethermux/internal/near/gate"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -14,11 +13,10 @@ import (
 // Prune deletes what an ended workspace has left on the host that conn leads to, once its journals are on record.
 // It reports false, and deletes nothing, if a workspace of that name runs there.
 func Prune(ctx context.Context, conn *link.Conn, o Options) (ended bool, err error) {
-	options, err := GateOptions(o.Folder, o.Target, o.Settings, o.Console.Notice)
+	c, err := newCollector(o, false)
 	if err != nil {
 		return false, err
 	}
-	c := Collector{Folder: o.Folder, Gate: gate.New(options), Notice: o.Console.Notice}
 	defer func() { err = errors.Join(err, c.Gate.Close()) }()
 	if _, err := c.DeliverParked(ctx, conn); err != nil {
 		return false, client.WithHost(o.Target, err)
@@ -31,5 +29,5 @@ func Prune(ctx context.Context, conn *link.Conn, o Options) (ended bool, err err
 		return false, nil
 	}
 	c.NoteVanished("", found.Loss)
-	return true, o.Folder.Update((*state.Workspace).End)
+	return true, c.Folder.Update((*state.Workspace).End)
 }

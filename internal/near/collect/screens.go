@@ -8,7 +8,6 @@ import (
 
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
-	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/wire"
 )
 
@@ -18,9 +17,9 @@ const (
 	paneLines = 10
 )
 
-// SaveScreens stores what has come, as text and under this machine's own patterns, whatever the host did.
+// SaveScreens stores what has come, as text and under the folder's patterns, whatever the host did.
 // With onlyFailed, it leaves out the panes that did not exit with an error.
-func SaveScreens(folder state.Folder, redactor *redact.Redactor, screens []wire.LastScreen, onlyFailed bool) error {
+func SaveScreens(folder state.Folder, screens []wire.LastScreen, onlyFailed bool) error {
 	screens = screens[max(len(screens)-wire.MaxLastScreens, 0):]
 	if onlyFailed {
 		screens = slices.DeleteFunc(screens, func(last wire.LastScreen) bool { return last.Status == nil || *last.Status == 0 })
@@ -29,12 +28,12 @@ func SaveScreens(folder state.Folder, redactor *redact.Redactor, screens []wire.
 		return nil
 	}
 	for i, last := range screens {
-		lines := strings.Split(redactor.Screen(last.Text[max(len(last.Text)-wire.MaxLastScreen, 0):]), "\n")
+		lines := strings.Split(folder.Redactor.Screen(last.Text[max(len(last.Text)-wire.MaxLastScreen, 0):]), "\n")
 		for i, line := range lines {
 			lines[i] = strings.TrimRight(fault.Text(line), " ")
 		}
 		screens[i].Text = strings.Join(lines, "\n")
-		screens[i].Name = fault.Short(redactor.Text(last.Name))
+		screens[i].Name = fault.Short(folder.Redactor.Text(last.Name))
 	}
 	if err := folder.SaveScreens(screens); err != nil {
 		return fmt.Errorf("the last screens were not kept: %w", err)

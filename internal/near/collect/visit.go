@@ -93,5 +93,5 @@ func Ended(ctx context.Context, o Options) (err error) {
 	if err != nil || killed {
 		return err
 	}
-	return SaveScreens(v.Folder, v.Folder.Redactor, found.Screens, false)
+	return SaveScreens(v.Folder, found.Screens, false)
 }

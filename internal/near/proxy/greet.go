@@ -141,7 +141,7 @@ func (p *Proxy) saveScreens(screens []wire.LastScreen, onlyFailed bool) {
 	if p.killed.Load() || p.SharedLog != "" { // A temporary workspace's folder goes with it.
 		return
 	}
-	if err := collect.SaveScreens(p.Folder, p.redactor(), screens, onlyFailed); err != nil {
+	if err := collect.SaveScreens(p.store.current(), screens, onlyFailed); err != nil {
 		p.notifier.warnError(err)
 	}
 }

@@ -46,9 +46,8 @@ func NoteListed(target transport.Target, redactor *redact.Redactor, running []wi
 	if err != nil || len(all) == 0 && len(running) == 0 {
 		return err
 	}
-	target = target.Absolute()
-	host := Workspace{Target: Mask(redactor, target), Seen: time.Now()}
-	host.Masked = host.Target.Dest != target.Dest || !slices.Equal(host.Target.Options, target.Options)
+	host := Workspace{Target: target.Absolute(), Seen: time.Now()}
+	host.redact(redactor)
 	all = slices.DeleteFunc(all, func(l listed) bool { return l.Workspace.Target.Same(host.Target) })
 	for _, status := range running[:min(len(running), maxListed)] {
 		if checkName(status.Name) == nil && relay.WorkspaceID(status.Daemon).Valid() {
