@@ -15,6 +15,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"tethermux/internal/near/proxy"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -84,7 +86,7 @@ func drive(c *call, name string, timeout time.Duration, command func(context.Con
 		c.status = statusTimeout
 		return fmt.Errorf("timed out after %s", timeout)
 	case errors.Is(err, wire.Unreachable):
-		c.status = statusUnreachable
+		c.status = proxy.StatusUnreachable
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func (f sshFlags) target(dest string) transport.Target {
 // over returns a stored way to a host with these flags laid over it. They may not lead to another account.
 func (f sshFlags) over(c *call, stored transport.Target) (transport.Target, error) {
 	if stored.Kind != transport.SSH {
-		c.reportUnusedGroup("SSH", "the workspace is not reached by SSH")
+		c.reportUnusedSSHFlags("the workspace is not reached by SSH")
 		return stored, nil
 	}
 	t := stored

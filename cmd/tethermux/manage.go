@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/near/proxy"
+
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/collect"
@@ -26,9 +28,6 @@ import (
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
-
-// statusUnreachable is ssh's exit status for a connection that failed.
-const statusUnreachable = 255
 
 // reachable returns the state of a workspace that was opened from this machine before.
 func reachable(name string) (folder state.Folder, w state.Workspace, err error) {
@@ -170,9 +169,9 @@ func (cmd killCmd) deliver(c *call, id relay.SurfaceID) error {
 	defer stop()
 	err = collect.Kill(ctx, o, id, cmd.WhenReachable)
 	if errors.Is(err, wire.Unreachable) {
-		c.status = statusUnreachable
+		c.status = proxy.StatusUnreachable
 	}
-	if sent && c.status == statusUnreachable {
+	if sent && c.status == proxy.StatusUnreachable {
 		return fault.New("check with "+fault.Command(append([]string{"ls"}, o.Target.Words()...)...)+"; "+fault.Hint(err), "%w; outcome unknown: the kill was sent before the connection failed", err)
 	}
 	return err
@@ -200,7 +199,7 @@ func (cmd lsCmd) Run(c *call) error {
 		c.status = statusUsage
 		return fault.New(fault.Command("status", cmd.Dest)+" lists its panes", "%s is a workspace, and ls takes a host", cmd.Dest)
 	case err != nil && target.Kind != "":
-		c.status = statusUnreachable
+		c.status = proxy.StatusUnreachable
 		return err
 	case err != nil:
 		return err

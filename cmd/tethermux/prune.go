@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"tethermux/internal/near/proxy"
+
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/collect"
@@ -56,7 +58,7 @@ func (cmd pruneCmd) Run(c *call) error {
 			c.status = max(c.status, 1)
 		case errors.Is(err, wire.Unreachable):
 			report(fault.New(fault.Command("prune", folder.Name, "--here")+" leaves the host alone", "%s was not pruned: %w", folder.Name, err))
-			c.status = statusUnreachable
+			c.status = proxy.StatusUnreachable
 		case err != nil:
 			report(fmt.Errorf("%s was not pruned: %w", folder.Name, err))
 			c.status = max(c.status, 1)

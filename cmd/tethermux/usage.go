@@ -69,7 +69,7 @@ func givenFlags(ctx *kong.Context) (flags []*kong.Flag) {
 func (c *call) reportIdleFlags(command *kong.Node) {
 	for _, argument := range command.Positional {
 		if dest := argument.Target.String(); argument.Name == "dest" && argument.Tag.Optional && (dest == "" || dest == "local") {
-			c.reportUnusedGroup("SSH", "no SSH host is named")
+			c.reportUnusedSSHFlags("no SSH host is named")
 		}
 	}
 	for _, flag := range c.flags {
@@ -81,10 +81,10 @@ func (c *call) reportIdleFlags(command *kong.Node) {
 	}
 }
 
-// reportUnusedGroup tells of each flag that was given from a group, such as SSH.
-func (c *call) reportUnusedGroup(group, why string) {
+// reportUnusedSSHFlags tells of each SSH flag that was given.
+func (c *call) reportUnusedSSHFlags(why string) {
 	for _, flag := range c.flags {
-		if flag.Group != nil && flag.Group.Key == group {
+		if flag.Group != nil && flag.Group.Key == "SSH" {
 			reportUnused(flag, why)
 		}
 	}

@@ -37,7 +37,7 @@ func (p *Proxy) connect() {
 	if syncutil.IsClosed(p.welcomed) && p.ctx.Err() == nil {
 		p.notifier.warn(p.lead.farewell())
 	}
-	p.finish(ending{status: statusUnreachable, err: err, reason: "cannot reconnect"})
+	p.finish(ending{status: StatusUnreachable, err: err, reason: "cannot reconnect"})
 }
 
 func (p *Proxy) redial() (*link.Conn, error) {

@@ -81,12 +81,12 @@ func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending,
 		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
 			"%s is gone from %s: its daemon %s", name, host, why)}, true
 	case errors.Is(cause, wire.Unreachable):
-		return ending{status: statusUnreachable, err: client.WithHost(p.Target, cause)}, !welcomed
+		return ending{status: StatusUnreachable, err: client.WithHost(p.Target, cause)}, !welcomed
 	case errors.Is(cause, link.ErrProtocol) && welcomed:
 	case errors.Is(cause, link.ErrProtocol), errors.Is(cause, gate.ErrUnwritable), !errors.Is(cause, link.Lost):
 		return ending{status: 1, err: client.WithHost(p.Target, cause), reason: cause.Error()}, true
 	case !welcomed:
-		return ending{status: statusUnreachable, err: client.OutcomeUnknown(p.Target, cause, "the workspace may have started")}, true
+		return ending{status: StatusUnreachable, err: client.OutcomeUnknown(p.Target, cause, "the workspace may have started")}, true
 	}
 	return ending{}, false
 }

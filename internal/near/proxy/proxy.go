@@ -36,8 +36,8 @@ import (
 	"tethermux/relay"
 )
 
-// statusUnreachable is ssh's exit status for a connection that failed.
-const statusUnreachable = 255
+// StatusUnreachable is ssh's exit status for a connection that failed.
+const StatusUnreachable = 255
 
 // Options are what the tethermux command has worked out from its arguments. Only that command can fill them.
 type Options struct {
