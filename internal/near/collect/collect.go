@@ -97,7 +97,7 @@ func (c Collector) Fetch(ctx context.Context, conn *link.Conn, collection wire.C
 	defer mu.Unlock()
 	found := Found{Remains: remains, Journals: journals}
 	if death := remains.Death; death != nil {
-		death.Why = fault.Text(fault.Cut(death.Why, maxLoss))
+		death.Why = fault.Long(death.Why)
 		found.Loss = "died: " + death.Why
 	}
 	if err = cmp.Or(failure, err); err == nil && remains.Running == nil {
@@ -116,9 +116,6 @@ func (c Collector) noteDeath(death *wire.Death, forgotten bool) error {
 	}
 	return c.Folder.Update(func(w *state.Workspace) { w.Death = death })
 }
-
-// maxLoss is a few lines of a terminal.
-const maxLoss = 600
 
 func (c Collector) record(s *link.Stream, header wire.Welcome) (Journal, error) {
 	if err := CheckWelcome(header); err != nil {

@@ -24,8 +24,6 @@ import (
 const (
 	// progressInterval is also how long an upload runs before it shows.
 	progressInterval = 500 * time.Millisecond
-	// maxPath is Linux's limit.
-	maxPath = 4096
 )
 
 var errCancelled = errors.New("you cancelled it")
@@ -150,7 +148,7 @@ func send(stream *link.Stream, f file, sent *counter) error {
 // receivePath returns a file's path on the host, once that has all of it.
 func receivePath(stream *link.Stream) (string, error) {
 	path, err := link.Receive[string](stream)
-	if err == nil && (!strings.HasPrefix(path, "/") || len(path) > maxPath || strings.ContainsFunc(path, unicode.IsControl)) {
+	if err == nil && (!strings.HasPrefix(path, "/") || len(path) > fault.MaxPath || strings.ContainsFunc(path, unicode.IsControl)) {
 		err = errors.New("the host's answer is not a path")
 	}
 	return path, err

@@ -65,12 +65,9 @@ func (w *Workspace) Advice() string {
 
 func (w *Workspace) setDeath(death wire.Death) {
 	w.State, w.Seen = "crashed", time.Time{}
-	w.Died = &Death{At: moment(death.At), Why: fault.Text(fault.Cut(death.Why, maxWhy))}
+	w.Died = &Death{At: moment(death.At), Why: fault.Long(death.Why)}
 	w.Panes = []Pane{{ID: relay.Lead, AnsweredIn: relay.Lead, State: Dead, Agent: Agent{State: agentstate.Error, Since: w.Died.At, Message: "died: " + w.Died.Why}}}
 }
-
-// maxWhy is a few lines of a terminal.
-const maxWhy = 300
 
 // Stored describes a workspace as it was last known.
 func Stored(name string, stored state.Workspace) Workspace {

@@ -18,9 +18,6 @@ const (
 	Quarantined = "quarantined"
 )
 
-// maxPath is Linux's limit.
-const maxPath = 4096
-
 // Pane is one of a workspace's panes. Its texts are fit to show.
 type Pane struct {
 	ID      relay.SurfaceID `json:"id"`
@@ -73,7 +70,7 @@ func panes(status wire.Status) []Pane {
 		pane := Pane{
 			ID: p.ID, State: Running, Title: fault.Short(p.Title), Command: fault.Short(p.Command), Started: moment(p.Started),
 			Name: fault.Short(p.Name), Server: fault.Short(p.Server), Shown: p.Shown, AnsweredIn: p.ID,
-			Dir: fault.Text(fault.Cut(p.Dir, maxPath)), Branch: fault.Short(p.Branch), Memory: max(p.Memory, 0),
+			Dir: fault.Path(p.Dir), Branch: fault.Short(p.Branch), Memory: max(p.Memory, 0),
 			Agent: Agent{State: agent.State.Known(), Since: moment(cmp.Or(agent.Since, p.Started)), Kind: agent.Kind, Message: agent.Message, Prompt: agent.Prompt},
 		}
 		if agent.State == agentstate.Blocked {

@@ -18,9 +18,6 @@ import (
 	"tethermux/relay"
 )
 
-// maxPath is Linux's limit.
-const maxPath = 4096
-
 var errNobodyHere = errors.New("nobody is here to be alerted")
 
 // alerts gives the user the daemon's alerts, each once and few at a time.
@@ -65,7 +62,7 @@ func (a *alerts) give(call context.Context, next wire.Alert) error {
 		return err
 	}
 	// A notifier that has been started is left to finish, so that a detach neither loses its alert nor has the host repeat it.
-	a.alerter.Give(context.WithoutCancel(call), alert.Alert{Pane: next.Pane, Name: next.Name, Status: next.Status, HostProgram: fault.Cut(next.Program, maxPath)})
+	a.alerter.Give(context.WithoutCancel(call), alert.Alert{Pane: next.Pane, Name: next.Name, Status: next.Status, HostProgram: fault.Path(next.Program)})
 	a.given = append(a.given[max(len(a.given)+1-maxGiven, 0):], key)
 	return nil
 }

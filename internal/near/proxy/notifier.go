@@ -24,8 +24,6 @@ const (
 	maxWarnings       = 32
 	maxHostWarnings   = 8
 	hostWarningPeriod = time.Minute
-	// maxWarning is a few lines of a terminal.
-	maxWarning = 600
 	// progressDuration is how long a dial counts as busy after its last notice.
 	progressDuration = 3 * time.Second
 	// panicLog, in the workspace's folder, has the stack of the last panic.
@@ -75,13 +73,10 @@ type notifier struct {
 	noticed   time.Time
 }
 
-// farText makes the host's words a short line of text.
-func farText(text string) string { return fault.Text(fault.Cut(text, maxWarning)) }
-
 func (n *notifier) print(line string) { fmt.Fprintln(n.stderr, "tethermux:", fault.Text(line)) }
 
 // warn shows a text once, as soon as there is somewhere to show it.
-func (n *notifier) warn(text string) { n.add(warning{text: fault.Cut(text, maxWarning)}) }
+func (n *notifier) warn(text string) { n.add(warning{text: fault.Cut(text, fault.MaxLong)}) }
 
 // announce shows a text even if it was shown before, as it tells of something that has just happened again.
 func (n *notifier) announce(text string) {
@@ -94,7 +89,7 @@ func (n *notifier) announce(text string) {
 func (n *notifier) warnError(err error) { n.warn(fault.WithHint(err)) }
 
 func (n *notifier) warnFromHost(text string) {
-	n.add(warning{text: n.host + ": " + farText(text), fromHost: time.Now()})
+	n.add(warning{text: n.host + ": " + fault.Long(text), fromHost: time.Now()})
 }
 
 func (n *notifier) add(w warning) {

@@ -200,7 +200,7 @@ func clean(p wire.Pane) wire.Pane {
 	p.Title = fault.Short(p.Title)
 	p.Command = fault.Short(p.Command)
 	p.Name = fault.Short(p.Name)
-	p.Dir = fault.Text(fault.Cut(p.Dir, 4096))
+	p.Dir = fault.Path(p.Dir)
 	p.Branch = fault.Short(p.Branch)
 	p.Agent = p.Agent.Clean()
 	p.BorderStyle, p.ActiveBorderStyle, p.WindowStyle, p.Direction = "", "", "", ""

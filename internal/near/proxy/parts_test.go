@@ -19,6 +19,7 @@ import (
 
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/transport"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/redact"
 	"tethermux/internal/shared/sock"
@@ -97,7 +98,7 @@ func TestTheHostsWarningsAreLimitedAndCrowdNothingOut(t *testing.T) {
 		n.printWarnings()
 		assert.Equal(t, 10*maxHostWarnings, strings.Count(stderr.String(), "tethermux: box: "))
 		assert.Equal(t, 1, strings.Count(stderr.String(), "our own"))
-		assert.Less(t, stderr.Len(), 10*maxHostWarnings*2*maxWarning)
+		assert.Less(t, stderr.Len(), 10*maxHostWarnings*2*fault.MaxLong)
 		assertHarmless(t, "stderr", stderr.String())
 	})
 }

@@ -5,8 +5,15 @@ import (
 	"unicode"
 )
 
-// MaxShort is the length of a Short text in characters: wider than any border or tab that shows one.
-const MaxShort = 200
+// The limits on far text, in characters.
+const (
+	// MaxShort is wider than any border or tab.
+	MaxShort = 200
+	// MaxLong is a few lines of a terminal.
+	MaxLong = 600
+	// MaxPath is Linux's limit.
+	MaxPath = 4096
+)
 
 // Text makes far text safe to print on one line of a terminal.
 func Text(text string) string {
@@ -23,6 +30,12 @@ func Text(text string) string {
 
 // Short is Text, cut to MaxShort characters.
 func Short(text string) string { return Text(Cut(text, MaxShort)) }
+
+// Long is Text, cut to MaxLong characters.
+func Long(text string) string { return Text(Cut(text, MaxLong)) }
+
+// Path is Text, cut to MaxPath characters.
+func Path(text string) string { return Text(Cut(text, MaxPath)) }
 
 // Cut returns at most the first n characters of text.
 func Cut(text string, n int) string {
