@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,7 +35,10 @@ func newFixture(t *testing.T) *fixture {
 
 // attach starts a new proxy's decider.
 func (d *fixture) attach(welcome wire.Welcome) error {
-	records := &recorder{name: "box", dir: string(d.log)}
+	records := &recorder{
+		name: "box", dir: string(d.log),
+		fullChanged: func() {}, notice: func(string) {}, warn: func(error) {}, later: func(time.Duration, func()) {},
+	}
 	d.t.Cleanup(func() { _ = records.close() })
 	d.decider = newDecider(records, Options{Policy: d.policy, Near: planner.Snapshot{Executable: "/bin/tethermux", Socket: "/run/p"}}, welcome)
 	return d.resume()

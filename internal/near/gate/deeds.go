@@ -65,7 +65,7 @@ func (r *recorder) leaveOut(record audit.Record) {
 	}
 	l.count++
 	l.gap.Number, l.gap.Until = record.Number, at
-	if l.written.IsZero() && r.notice != nil {
+	if l.written.IsZero() {
 		r.notice("agents' tool calls have filled their share of the audit log, and are only counted; raise [audit] max_bytes, or lower keep_days")
 	}
 	if time.Since(l.written) >= leftOutPeriod {

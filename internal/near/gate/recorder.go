@@ -37,11 +37,11 @@ type recorder struct {
 	leftOut leftOut
 	// highest is the number of the last entry that has been given a record.
 	highest uint64
-	// full is set while the log is. fullChanged, if set, is told of each change, and notice of what the user should know.
+	// full is set while the log is. fullChanged is told of each change, and notice of what the user should know.
 	full        bool
 	fullChanged func()
 	notice      func(string)
-	// later, if set, has the gate's goroutine call a function after a delay. settling is set until it has.
+	// later has the gate's goroutine call a function after a delay. settling is set until it has.
 	later    func(time.Duration, func())
 	settling bool
 	// refusing is set while the log is full or cannot be written, and may be read by any goroutine. warn is told why.
@@ -115,12 +115,12 @@ func (r *recorder) flush() error {
 
 // setHealth takes why the log can allow the host nothing, or nil if it can. It warns when such a state begins.
 func (r *recorder) setHealth(err error) {
-	if full := errors.Is(err, audit.ErrFull); full != r.full && r.fullChanged != nil {
+	if full := errors.Is(err, audit.ErrFull); full != r.full {
 		r.full = full
 		r.fullChanged()
 	}
 	wasRefusing := r.refusing.Swap(err != nil)
-	if err != nil && !wasRefusing && r.warn != nil {
+	if err != nil && !wasRefusing {
 		r.warn(err)
 	}
 }
@@ -185,7 +185,7 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 
 // settleLater writes the count of each run of repeats once it has ended.
 func (r *recorder) settleLater() {
-	if r.settling || r.later == nil || len(r.repeats.runs) == 0 {
+	if r.settling || len(r.repeats.runs) == 0 {
 		return
 	}
 	r.settling = true

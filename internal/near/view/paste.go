@@ -51,7 +51,7 @@ func (r *reader) forward(data []byte) {
 			return
 		}
 		at := bytes.Index(data, []byte(pasteStart))
-		if at < 0 || r.view.options.Pasted == nil {
+		if at < 0 {
 			r.pass(data)
 			return
 		}
@@ -87,7 +87,7 @@ func (r *reader) pass(data []byte) {
 // isPasteKey reports whether input is Ctrl-V, with which a program would read the clipboard of its own machine.
 func (r *reader) isPasteKey(data []byte) bool {
 	var decoder keys.Decoder
-	if r.view.options.Pasted == nil || r.keys.Pasting || decoder.TokenLength(data) != len(data) {
+	if r.keys.Pasting || decoder.TokenLength(data) != len(data) {
 		return false
 	}
 	key, kind := decoder.Decode(data)
@@ -97,7 +97,7 @@ func (r *reader) isPasteKey(data []byte) bool {
 // isUnmarkedPaste reports whether input is text that came faster than anyone types, for a program
 // that has not asked for pastes to be marked.
 func (r *reader) isUnmarkedPaste(data []byte) bool {
-	if r.view.options.Pasted == nil || r.keys.Pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
+	if r.keys.Pasting || len(data) < minUnmarked || bytes.ContainsFunc(data, unicode.IsControl) {
 		return false
 	}
 	r.view.mu.Lock()

@@ -128,9 +128,7 @@ func (r *reader) noteAct(found keys.Act) {
 		r.view.answerLocked(No)
 	}
 	r.view.mu.Unlock()
-	if r.view.options.Used != nil {
-		r.view.options.Used(pane)
-	}
+	r.view.options.Used(pane)
 }
 
 func (r *reader) answered() {

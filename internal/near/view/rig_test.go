@@ -165,6 +165,11 @@ func newRig(t *testing.T, in, out int, lead bool) *rig {
 	r.connect()
 	r.View = New(terminal, Options{
 		Lead: lead, Prefix: prefix,
+		MayCopy:   func(relay.SurfaceID, []byte) bool { return false },
+		MayNotify: func(relay.SurfaceID) bool { return true },
+		Reported:  func(relay.SurfaceID) {},
+		Used:      func(relay.SurfaceID) {},
+		Pasted:    func(Paste) bool { return false },
 		Command: func(key rune) bool {
 			r.commands <- key
 			return key == 'd'

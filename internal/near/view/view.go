@@ -18,10 +18,10 @@ type Options struct {
 	Title string
 	// MayCopy decides a pane's write to the clipboard. It is called with the view's lock held.
 	MayCopy func(pane relay.SurfaceID, text []byte) bool
-	// MayNotify and Reported, if set, are the filter's for a pane. They are called with the view's lock held.
+	// MayNotify and Reported are the filter's for a pane. They are called with the view's lock held.
 	MayNotify func(pane relay.SurfaceID) bool
 	Reported  func(pane relay.SurfaceID)
-	// Used, if set, is told of each key, paste and click in a pane.
+	// Used is told of each key, paste and click in a pane.
 	Used func(pane relay.SurfaceID)
 	// NoTitles, Notified and Copied are the filter's. These two functions are called with the view's lock held.
 	NoTitles bool
@@ -30,7 +30,7 @@ type Options struct {
 	// Prefix is the control byte that starts a command. Command reports whether it knew the key after it.
 	Prefix  byte
 	Command func(key rune) bool
-	// Pasted, if set, is offered each paste, and reports whether it took it.
+	// Pasted is offered each paste, and reports whether it took it.
 	Pasted func(Paste) bool
 	// Repaint, if set, turns predicted echo on. It watches the pane anew before it returns.
 	Repaint func()
@@ -87,15 +87,12 @@ func New(terminal *Terminal, options Options) *View {
 	v.reader = reader{view: v, keys: keyboard{prefix: options.Prefix}}
 	v.out = writer{to: terminal.out, changed: &v.changed, wrote: v.stream.grant, lost: options.Lost, reportPanic: v.reportPanic}
 	v.echo = echo{terminal: terminal, out: &v.out, lock: &v.mu, reportPanic: v.reportPanic}
-	allowed := filter.Options{
-		Clipboard: options.MayCopy != nil, MayCopy: func(text []byte) bool { return options.MayCopy(v.pane, text) },
-		NoTitles: options.NoTitles, NoSchemeReports: true, Notified: options.Notified, Copied: options.Copied,
-	}
-	if options.MayNotify != nil {
-		allowed.MayNotify = func() bool { return options.MayNotify(v.pane) }
-		allowed.Reported = func() { options.Reported(v.pane) }
-	}
-	v.filter = filter.New(allowed)
+	v.filter = filter.New(filter.Options{
+		Clipboard: true, NoTitles: options.NoTitles, NoSchemeReports: true, Notified: options.Notified, Copied: options.Copied,
+		MayCopy:   func(text []byte) bool { return options.MayCopy(v.pane, text) },
+		MayNotify: func() bool { return options.MayNotify(v.pane) },
+		Reported:  func() { options.Reported(v.pane) },
+	})
 	return v
 }
 
