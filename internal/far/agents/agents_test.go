@@ -152,6 +152,27 @@ func TestAPromptIsSubmittedAloneOrSendFails(t *testing.T) {
 
 }
 
+func TestNoDraftIsLostToAPrompt(t *testing.T) {
+	r := start(t, "claude")
+	r.await(agentstate.Idle)
+	r.press("!make clean")
+	r.shows("!make clean")
+	r.send("first")
+	r.shows("!make clean")
+
+	r.press("\x13")
+	r.shows("draft stashed")
+	r.press("a thought")
+	r.shows("a thought")
+	_, err := r.Send(r.ctx, agents.Text{Text: "second", Enter: true})
+	require.ErrorContains(t, err, "would lose another that is stashed")
+	r.press("\r")
+	r.until("it is heard", func() bool { return len(r.did()) == 2 })
+	r.press("\x13")
+	r.shows("!make clean")
+	assert.Equal(t, []string{"heard first", "heard a thought"}, r.did())
+}
+
 func TestAPromptThatStaysInTheBoxFails(t *testing.T) {
 	r := start(t, "exec claude")
 	r.await(idle)

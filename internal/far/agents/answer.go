@@ -86,11 +86,9 @@ func (v *visit) answer(answer Answer) error {
 	if _, err := a.dialog.Answer(a.Choice, a.Text); err != nil {
 		return err
 	}
-	if a.dialog.BehindDraft || v.known().input.hasStashed {
-		defer a.unstash()
-	}
+	defer a.unstash()
 	if a.dialog.BehindDraft {
-		if err := a.stash(); err != nil {
+		if err := a.freeDialog(); err != nil {
 			return err
 		}
 	}
@@ -222,9 +220,9 @@ func (a *answering) press(step agent.Step, isLast bool) error {
 	})
 }
 
-func (a *answering) stash() error {
-	err := a.press(agent.Step{Keys: a.profile.Stash}, false)
-	if err != nil {
+// freeDialog puts aside the draft that takes the dialog's keys.
+func (a *answering) freeDialog() error {
+	if err := a.stash(a.profile, func(key string) error { return a.press(agent.Step{Keys: key}, false) }); err != nil {
 		return fmt.Errorf("prompt %s was not answered: %w", a.Prompt, err)
 	}
 	isFree := a.await(agent.Patience, func() bool {
@@ -238,31 +236,6 @@ func (a *answering) stash() error {
 	freed, _ := a.isShown(a.shown())
 	a.dialog.Selected = freed.Selected
 	return nil
-}
-
-// unstash brings the user's draft back, if the input box is there to take it. Otherwise it returns after the next answer or prompt.
-func (v *visit) unstash() {
-	profile := v.known().sight.profile
-	if profile == nil {
-		return
-	}
-	isEmpty := func(s agent.Screen) bool {
-		draft, hasBox := profile.Draft(s)
-		return hasBox && draft == ""
-	}
-	v.await(agent.Reaction, func() bool { return isEmpty(v.shown()) })
-	err := v.terminal.TypeIf(profile.Stash, func(s *screen.Screen) error {
-		if !isEmpty(capture(s)) {
-			return errMoved
-		}
-		return nil
-	})
-	v.set.mu.Lock()
-	defer v.set.mu.Unlock()
-	v.input.hasStashed = err != nil
-	if err == nil {
-		v.input.at = time.Now()
-	}
 }
 
 // awaitTaken waits until the agent that asked has moved on.

@@ -68,9 +68,9 @@ type input struct {
 	turnDue time.Time
 	// ownDraft is set while all the text in the input box came from Send.
 	ownDraft bool
-	// hasStashed is set while a draft that was put aside for an answer has not been brought back.
-	hasStashed bool
-	echoes     []echo
+	// stashed is the draft that was put aside for an answer or a prompt, until that has been brought back.
+	stashed string
+	echoes  []echo
 }
 
 // Status returns what the agent is doing.

@@ -104,9 +104,8 @@ func (v *visit) shrink() {
 func (v *visit) enlargeForDialog(profile *agent.Profile, limit time.Duration) agent.Screen {
 	isDrawn := func(s agent.Screen) bool {
 		d, found := profile.Dialog(s)
-		_, hasBox := profile.Draft(s)
 		isWide := slices.ContainsFunc(s.Rows, func(row string) bool { return utf8.RuneCountInString(row) > largeCols*3/4 })
-		return d.Whole && (!d.Wrapped || isWide) || d.Hidden > 0 && len(s.Rows[len(s.Rows)-1]) > 0 || !found && hasBox
+		return d.Whole && (!d.Wrapped || isWide) || d.Hidden > 0 && len(s.Rows[len(s.Rows)-1]) > 0 || !found && profile.ShowsBox(s)
 	}
 	s := v.enlarge(largeRows, limit, isDrawn)
 	if d, _ := profile.Dialog(s); d.Hidden > 0 && len(s.Rows) < mostRows {
@@ -133,7 +132,7 @@ func (v *visit) readScreen(known program, now sight, thorough bool) reading {
 	}
 
 	d, found := profile.Dialog(s)
-	_, hasBox := profile.Draft(s)
+	hasBox := profile.ShowsBox(s)
 	reports := known.report.State != ""
 	isClear := d.Whole && (!d.Wrapped || d.Same(r.dialog))
 	mayHide := isSmall(s) && !hasBox && (known.report.State == agentstate.Blocked || !reports && profile.State != nil && profile.State(s) == "")
@@ -157,7 +156,7 @@ func (v *visit) readScreen(known program, now sight, thorough bool) reading {
 		}
 		s = v.enlargeForDialog(profile, limit)
 		d, found = profile.Dialog(s)
-		_, hasBox = profile.Draft(s)
+		hasBox = profile.ShowsBox(s)
 	}
 	r.takeDialog(d, found, now.at)
 	r.takeState(profile, s)

@@ -148,7 +148,6 @@ func (p *Pane) sentLocked(text Text, turnWithin time.Duration, typed echo) (from
 	if text.Enter {
 		p.seen = p.told
 		p.rest = rest{}
-		p.input.hasStashed = false
 		p.restoredAt = time.Time{}
 		p.input.turnDue = time.Now().Add(turnWithin)
 	}
@@ -209,18 +208,15 @@ func (v *visit) submit(profile *agent.Profile, text Text) (from uint64, err erro
 	}
 	// A prompt that has been begun is finished, even if its command is cut off.
 	v.ctx = context.WithoutCancel(v.ctx)
-	var stashed string
+	defer v.unstash()
 	if draft != "" && !v.known().input.ownDraft {
-		if err := s.stash(text); err != nil {
+		if err := s.clearBox(text); err != nil {
 			return 0, err
 		}
-		stashed, draft = draft, ""
+		draft = ""
 	}
 	if strings.TrimSpace(text.Text) != "" || !text.Enter {
 		draft, err = s.paste(text, draft)
-	}
-	if err != nil && stashed != "" {
-		v.unstash()
 	}
 	if err != nil {
 		return 0, err
@@ -230,7 +226,7 @@ func (v *visit) submit(profile *agent.Profile, text Text) (from uint64, err erro
 		defer v.set.mu.Unlock()
 		return v.sentLocked(text, 0, echo{text: text.Text}), nil
 	}
-	return s.enter(text, draft, stashed)
+	return s.enter(text, draft)
 }
 
 // findBox waits for the input box, and returns the text in it.
@@ -249,8 +245,8 @@ func (s submission) findBox() (draft string, err error) {
 			return true
 		}
 		shown := s.shown()
-		if _, hasBox = s.profile.Draft(shown); !hasBox && isSmall(shown) && s.restore == nil {
-			shown = s.enlarge(largeRows, agent.Redraw, s.showsBox)
+		if !s.profile.ShowsBox(shown) && isSmall(shown) && s.restore == nil {
+			shown = s.enlarge(largeRows, agent.Redraw, s.profile.ShowsBox)
 		}
 		draft, hasBox = s.profile.Draft(shown)
 		// Claude Code draws its box before it reads its input, and reports once it does.
@@ -261,11 +257,6 @@ func (s submission) findBox() (draft string, err error) {
 		err = fault.New(seePane+orForce, "%s shows no input box, so nothing was typed; a menu may be open", s.profile.Name)
 	}
 	return draft, cmp.Or(s.ctx.Err(), err)
-}
-
-func (s submission) showsBox(shown agent.Screen) bool {
-	_, hasBox := s.profile.Draft(shown)
-	return hasBox
 }
 
 // put types keys if the input box has them. then is called under the set's lock, as they are typed.
@@ -291,8 +282,8 @@ func (s submission) put(keys string, then func()) error {
 func (s submission) awaitDraft(isWanted func(draft string) bool) (draft string, came bool) {
 	came = s.await(agent.Patience, func() (hasBox bool) {
 		shown := s.shown()
-		if !s.showsBox(shown) && s.restore == nil {
-			shown = s.enlarge(largeRows, agent.Redraw, s.showsBox) // a long text can push the box's top out of sight
+		if !s.profile.ShowsBox(shown) && s.restore == nil {
+			shown = s.enlarge(largeRows, agent.Redraw, s.profile.ShowsBox) // a long text can push the box's top out of sight
 		}
 		draft, hasBox = s.profile.Draft(shown)
 		return hasBox && isWanted(draft)
@@ -300,13 +291,13 @@ func (s submission) awaitDraft(isWanted func(draft string) bool) (draft string, 
 	return draft, came
 }
 
-// stash puts aside what a person has typed, so that it does not become part of the prompt.
-func (s submission) stash(text Text) error {
+// clearBox puts aside what a person has typed, so that it does not become part of the prompt.
+func (s submission) clearBox(text Text) error {
 	refusal := fault.New(seePane+orForce, "someone has left a draft in the input box of %s, so nothing was typed", s.profile.Name)
 	if s.profile.Stash == "" || !text.Enter || strings.TrimSpace(text.Text) == "" {
 		return refusal
 	}
-	if err := s.put(s.profile.Stash, func() {}); err != nil {
+	if err := s.stash(s.profile, func(key string) error { return s.put(key, func() {}) }); err != nil {
 		return err
 	}
 	if _, isEmpty := s.awaitDraft(func(draft string) bool { return draft == "" }); !isEmpty {
@@ -333,10 +324,14 @@ func (s submission) paste(text Text, before string) (string, error) {
 }
 
 // enter submits what is in the box. The box is then empty, has a stashed draft back, or has given way to a menu.
-func (s submission) enter(text Text, draft, stashed string) (from uint64, err error) {
+func (s submission) enter(text Text, draft string) (from uint64, err error) {
 	var turns uint64
+	stashed := s.known().input.stashed
 	err = s.put("\r", func() {
 		turns = s.turns
+		if stashed != "" && !s.profile.StaysStashed(stashed) {
+			s.input.stashed = "" // The agent brings it back.
+		}
 		from = s.sentLocked(text, agent.Patience, echo{text: text.Text})
 	})
 	if err != nil {

@@ -109,7 +109,11 @@ func (a *standInAgent) press(typed string) {
 			}
 		}
 	case typed == "\x13":
-		a.draft, a.stashed = a.stashed, a.draft
+		if a.draft == "" {
+			a.draft, a.stashed = a.stashed, ""
+		} else {
+			a.draft, a.stashed = "", a.draft
+		}
 	case typed == "\r" && a.draft == "stuck":
 	case typed == "\r" && a.draft == "/exit":
 		fmt.Print("\x1b[?1049l\x1b[?2004l")
@@ -120,7 +124,10 @@ func (a *standInAgent) press(typed string) {
 			a.report("working")
 			a.state = "done"
 		}
-		a.draft, a.stashed = a.stashed, ""
+		a.draft = ""
+		if !strings.HasPrefix(a.stashed, "!") {
+			a.draft, a.stashed = a.stashed, ""
+		}
 	default:
 		a.draft += strings.TrimSpace(strings.NewReplacer("\x1b[200~", "", "\x1b[201~", "").Replace(typed))
 	}
@@ -153,7 +160,11 @@ func (a *standInAgent) draw() {
 	cols, _, _ := term.GetSize(0)
 	rule, dashes := strings.Repeat("─", cols), strings.Repeat("╌", cols)
 	if len(a.queue) == 0 {
-		fmt.Printf("\x1b[H\x1b[2J%s\r\n❯ %s\x1b7\r\n%[1]s\x1b8", rule, a.draft)
+		var notice string
+		if a.stashed != "" {
+			notice = "draft stashed"
+		}
+		fmt.Printf("\x1b[H\x1b[2J%s\r\n❯ %s\x1b7\r\n%[1]s\r\n%[3]s\x1b8", rule, a.draft, notice)
 		a.report(a.state)
 		return
 	}

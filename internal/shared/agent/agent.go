@@ -31,11 +31,19 @@ type Profile struct {
 	Dialog func(Screen) (Dialog, bool)
 	// Draft returns the text in the input box, and false if the screen shows no box that takes a prompt.
 	Draft func(Screen) (string, bool)
-	// Stash is the key that puts a draft aside. The agent brings the draft back after the next prompt,
-	// or when the key is pressed again.
-	Stash string
+	// Stash is the key that puts a draft aside, and brings it back into an empty box. CheckStash returns why it must
+	// not be pressed, fit to show. Unless StaysStashed, the agent also brings the draft back after the next prompt.
+	Stash        string
+	CheckStash   func(Screen) error
+	StaysStashed func(draft string) bool
 	// DeafFor is how long a new dialog drops keys.
 	DeafFor time.Duration
+}
+
+// ShowsBox reports whether a screen has an input box that takes a prompt.
+func (p *Profile) ShowsBox(s Screen) bool {
+	_, hasBox := p.Draft(s)
+	return hasBox
 }
 
 func profiles() []*Profile { return []*Profile{&Claude, &Codex, &Gemini, &Opencode} }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,7 +14,7 @@ import (
 var Claude = Profile{
 	Name: "Claude Code", App: "claude-code", Commands: []string{"claude", "claude.exe"}, Folder: "/claude/versions/",
 	OwnsTitle: hasSpinner, State: claudeState, Dialog: claudeDialog, Draft: claudeDraft,
-	Stash: "\x13", DeafFor: claudeDeafFor,
+	Stash: "\x13", CheckStash: claudeCheckStash, StaysStashed: isShellDraft, DeafFor: claudeDeafFor,
 }
 
 // hasSpinner reports whether a title starts with one, as it does at work in versions that do not report.
@@ -53,6 +54,21 @@ func claudeDraft(s Screen) (string, bool) {
 		return "", found
 	}
 	return strings.TrimSpace(strings.TrimPrefix(strings.Join(s.Rows[first:end], "\n"), "❯")), true
+}
+
+// isShellDraft reports whether a draft is a command that was typed in shell mode.
+func isShellDraft(draft string) bool { return strings.HasPrefix(draft, "!") }
+
+// claudeCheckStash reads the notices, which are just above the box or in the footer. There is room for one stashed draft.
+func claudeCheckStash(s Screen) error {
+	first, end, _ := claudeBox(s)
+	if strings.Contains(paragraph(slices.Concat(s.Rows[max(first-2, 0):first], s.Rows[end:])), "draft stashed") {
+		return errors.New("putting it aside would lose another that is stashed")
+	}
+	if draft, _ := claudeDraft(s); draft == "!" {
+		return errors.New("an empty shell command cannot be put aside")
+	}
+	return nil
 }
 
 // ClaudeIsBusy reports whether the screen shows a turn under way. known is false if it could not show that.

@@ -144,6 +144,50 @@ func TestRealClaudeInATinyPaneAndBehindADraft(t *testing.T) {
 	assert.Contains(t, out, "no input box")
 }
 
+func TestRealClaudeLosesNoDraft(t *testing.T) {
+	m := newMachine(t, "bash")
+	m.startClaude()
+	press := func(keys, shown string) {
+		m.tmux("send-keys", "-t", "%0", keys)
+		m.awaitScreen(shown)
+	}
+	refused := func(reason, command string, args ...string) {
+		out, err := m.try(command, args...)
+		assert.Error(t, err)
+		assert.Contains(t, out, reason)
+	}
+	const draft = "!\u00a0make clean"
+	press("!", "for shell mode")
+	refused("an empty shell command", "send", "lead", "never")
+	press("make clean", draft)
+	assert.Equal(t, "done", m.turn(Script(finish)))
+	m.awaitScreen(draft)
+
+	require.Equal(t, "blocked", m.turn(Script(Bash("touch behind"), finish)))
+	m.do("answer", m.promptOf("lead").ID, "yes")
+	m.settle()
+	m.awaitScreen(draft)
+
+	late := Bash("touch late")
+	late.After = 3 * time.Second
+	m.do("send", "lead", Script(late, finish))
+	m.awaitScreen(draft)
+	press("C-s", "draft stashed")
+	press("a thought", "a thought")
+	refused("would lose another", "answer", m.promptOf("lead").ID, "yes")
+	press("C-u", "tab to amend")
+	m.do("answer", m.promptOf("lead").ID, "yes")
+	m.settle()
+
+	press("another", "another")
+	m.resize(30, 5)
+	refused("would lose another", "send", "lead", "never")
+	m.resize(80, 40)
+	press("C-u", "deleted text")
+	press("C-s", draft)
+	assert.NotContains(t, m.transcripts(), "make clean")
+}
+
 func TestRealClaudeStartUpDialogs(t *testing.T) {
 	m := newMachine(t, "bash")
 	require.NoError(t, os.WriteFile(m.home+"/.claude.json", []byte(`{"hasCompletedOnboarding":true,"theme":"dark"}`), 0o600))
