@@ -70,7 +70,7 @@ func reaches(folder state.Folder, until time.Time) bool {
 	if until.IsZero() {
 		return false
 	}
-	w, _ := folder.Load() // The copier reports a failure.
+	w := folder.LoadOrEmpty()
 	known, err := audit.Summarize(folder.Path, w.Daemon)
 	return err == nil && w.Daemon != "" && known.At.After(until)
 }

@@ -61,7 +61,7 @@ func paneWords(word string) []string {
 	status, err := client.ProxyStatus(names[0])
 	if err != nil {
 		folder, _ := state.For(names[0])
-		stored, _ := folder.Load() // then there is nothing to offer
+		stored := folder.LoadOrEmpty()
 		status.Panes = stored.Panes
 	}
 	words := []string{wire.LeadName}

@@ -11,7 +11,7 @@ import (
 // lastKnown returns the options for a command that gives the host no rules, and so must work whatever the config is like.
 // Without a usable one it has the policy that the daemon was last given.
 func lastKnown(folder state.Folder, w state.Workspace) collect.Options {
-	settings, err := config.Load(w.Config, w.Target.Account())
+	settings, err := w.LoadConfig()
 	if err != nil {
 		ttyConsole{}.Notice("going on without the configuration: " + err.Error())
 		settings = config.Fallback(w.Policies.Given)

@@ -74,7 +74,7 @@ func (f openFlags) openAs(c *call, target transport.Target, lead state.Lead, nam
 // whatDiffers says why a lead got another name than the short one.
 func whatDiffers(short, name string, o proxy.Options) string {
 	folder, _ := state.For(short)
-	owner, _ := folder.Load() // without it, the name was the host's choice
+	owner := folder.LoadOrEmpty()
 	switch {
 	case owner.Target.Kind != "" && !owner.Target.Same(state.Mask(o.Folder.Redactor, o.Target)):
 		return "destination"
@@ -87,7 +87,7 @@ func whatDiffers(short, name string, o proxy.Options) string {
 // launchWords names what a command line has that only a new workspace can use, with its verb, or returns "".
 // A default name belongs to one directory, so ownDir is set only for -C with a name that the user chose.
 func launchWords(lead state.Lead, o proxy.Options, ownDir bool) string {
-	stored, _ := o.Folder.Load() // without it, every word is reported
+	stored := o.Folder.LoadOrEmpty()
 	var words []string
 	if ownDir && (stored.Lead == nil || stored.Lead.Dir != o.Lead.Dir) {
 		words = append(words, "-C")

@@ -134,7 +134,7 @@ func (cmd killCmd) kill(c *call) error {
 	if w.Daemon == "" {
 		return cmd.deliver(c, id)
 	}
-	settings, err := config.Load(w.Config, w.Target.Account())
+	settings, err := w.LoadConfig()
 	if err != nil {
 		settings = config.Fallback(w.Policies.Given)
 	}

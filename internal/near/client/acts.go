@@ -30,7 +30,7 @@ func originOf(stored state.Workspace) audit.Origin {
 
 // recordCommand writes the tmux command line itself, with its status.
 func (r *Recorder) recordCommand(status int) error {
-	stored, _ := r.workspace.Folder.Load() // The command may have delivered a new policy. Without the file, none is named.
+	stored := r.workspace.Folder.LoadOrEmpty()
 	return unrecorded(r.log.Append(audit.Record{
 		Origin: originOf(stored), Workspace: r.workspace.Folder.Name, WorkspaceID: stored.ID,
 		Caller: audit.User, Event: audit.Decision, Decision: audit.Allow, Method: audit.MethodTmux, Argv: r.Argv, Status: &status,

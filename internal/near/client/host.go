@@ -67,7 +67,7 @@ func deliverIfKnown(ctx context.Context, conn *link.Conn, status wire.Status) {
 	if err != nil {
 		return
 	}
-	if stored, _ := folder.Load(); stored.Daemon == status.Daemon && !status.Attached && !status.NotAnswering {
+	if stored := folder.LoadOrEmpty(); stored.Daemon == status.Daemon && !status.Attached && !status.NotAnswering {
 		_ = DeliverConfig(ctx, conn, folder) // The next connection tries again.
 	}
 }

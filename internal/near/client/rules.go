@@ -40,7 +40,7 @@ func DeliverConfig(ctx context.Context, conn *link.Conn, folder state.Folder) er
 	if err != nil || stored.Daemon == "" || stored.Policies.Daemon != stored.Daemon {
 		return nil //nolint:nilerr // This machine has given it no rules, as far as is known.
 	}
-	settings, err := config.Load(stored.Config, stored.Target.Account())
+	settings, err := stored.LoadConfig()
 	rules := Rules(&settings, stored.Target)
 	sum := RulesSum(rules)
 	if err != nil || sum == stored.RulesSum {

@@ -70,7 +70,7 @@ func Named(name string, console transport.Console) (Workspace, error) {
 		})
 	}
 	settings := func() *config.Settings {
-		loaded, err := config.Load(stored.Config, stored.Target.Account())
+		loaded, err := stored.LoadConfig()
 		if err != nil { // These commands give the host no rules, so a typo need not stop them.
 			notice("going on without the configuration, so no text of this command is recorded: " + err.Error())
 			loaded = config.Fallback(stored.Policies.Given).HidingAllText()

@@ -111,7 +111,7 @@ func (c Collector) noteDeath(death *wire.Death, forgotten bool) error {
 	if forgotten {
 		death = nil
 	}
-	if stored, _ := c.Folder.Load(); stored.Target.Kind == "" || stored.Death == nil && death == nil { // A damaged one has its own message.
+	if stored := c.Folder.LoadOrEmpty(); stored.Target.Kind == "" || stored.Death == nil && death == nil {
 		return nil
 	}
 	return c.Folder.Update(func(w *state.Workspace) { w.Death = death })
@@ -136,7 +136,7 @@ func (c Collector) NoteVanished(running, why string) {
 
 // DeliverParked sends the kills that were kept for the next connection, and reports whether one of them ended a whole workspace.
 func (c Collector) DeliverParked(ctx context.Context, conn *link.Conn) (endedOne bool, err error) {
-	stored, _ := c.Folder.Load() // Without it, no kill is known.
+	stored := c.Folder.LoadOrEmpty()
 	for _, order := range stored.Parked {
 		result, err := wire.KillPanes.Call(ctx, conn, wire.KillRequest{Name: c.Folder.Name, Kill: order})
 		if errors.Is(err, link.Lost) || errors.Is(err, link.Cancelled) || errors.Is(err, wire.Unreachable) {
@@ -160,7 +160,7 @@ func GateOptions(folder state.Folder, target transport.Target, settings config.S
 		return gate.Options{}, fmt.Errorf("find this program, which the viewer's panes run: %w", err)
 	}
 	socket, err := client.ProxySocket(folder.Name)
-	stored, _ := folder.Load() // Without it, only the present policy is known.
+	stored := folder.LoadOrEmpty()
 	return gate.Options{
 		Name: folder.Name, Dir: folder.Path, Log: settings.Audit.Log, Receipts: receipt.In(folder.Path), Policy: settings.Policy,
 		Near: planner.Snapshot{Executable: executable, Socket: socket}, Host: target.Host(), Earlier: stored.Policies, Warn: warn,

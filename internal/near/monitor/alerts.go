@@ -56,7 +56,7 @@ func (a *Alerts) Observe(reports []Report) {
 }
 
 func (a *Alerts) start(k Known, hostProgram string) *alerting {
-	settings, err := config.Load(k.Stored.Config, k.Stored.Target.Account())
+	settings, err := k.Stored.LoadConfig()
 	if err != nil {
 		a.Warn(err)
 		settings = config.Default()

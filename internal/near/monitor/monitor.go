@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"tethermux/internal/near/client"
-	"tethermux/internal/near/config"
 	"tethermux/internal/near/listing"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
@@ -182,7 +181,7 @@ func (r Report) remember() {
 	if r.Err != nil && !ended || r.Local || r.Listed {
 		return
 	}
-	settings, err := config.Load(r.Stored.Config, r.Stored.Target.Account())
+	settings, err := r.Stored.LoadConfig()
 	if err != nil {
 		return // without the user's patterns, a secret could be stored
 	}

@@ -213,7 +213,7 @@ func (p *Proxy) applyRoute(first bool) {
 		}
 	}
 	p.workers.Go(func() {
-		if stored, _ := p.Folder.Load(); stored.Target.Attended != route.Attended {
+		if stored := p.Folder.LoadOrEmpty(); stored.Target.Attended != route.Attended {
 			p.store.update(func(w *state.Workspace) { w.Target.Attended = route.Attended })
 		}
 		if first && !p.Detach {

@@ -49,7 +49,7 @@ func (o ports) start(fromConfig []string) {
 // have forgotten them, so they are announced.
 func (o ports) restore() {
 	p := o.proxy
-	stored, _ := p.Folder.Load() // begin has warned of a state that cannot be read
+	stored := p.Folder.LoadOrEmpty()
 	for _, f := range stored.ReturningForwards() {
 		if slices.ContainsFunc(p.Forwards, func(given wire.Forward) bool { return given.Near.Port == f.Near.Port }) {
 			continue
@@ -87,7 +87,7 @@ func (o ports) change(s *link.Stream, order wire.ForwardOrder) (result wire.Port
 func (o ports) stop(wanted wire.Forward) (stopped []wire.Forward, err error) {
 	p := o.proxy
 	all := p.forwards.List()
-	stored, _ := p.Folder.Load() // the update below warns of that
+	stored := p.Folder.LoadOrEmpty()
 	for _, f := range stored.ReturningForwards() {
 		if !slices.ContainsFunc(all, func(running wire.Forward) bool { return running.Near.Port == f.Near.Port }) {
 			all = append(all, f)

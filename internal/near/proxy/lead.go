@@ -34,7 +34,7 @@ func (p *Proxy) noteLead(g greeting) {
 
 // resumeHint names the way back to a lost lead, if this machine knows how it was started.
 func (p *Proxy) resumeHint(onlyClaude bool) string {
-	w, _ := p.Folder.Load() // without it there is no way back
+	w := p.Folder.LoadOrEmpty()
 	if w.Lead == nil || onlyClaude && w.Lead.Kind != launch.KindClaude {
 		return ""
 	}

@@ -64,7 +64,7 @@ func Listed() map[string]Workspace {
 	found := map[string]Workspace{}
 	for _, l := range all {
 		folder, _ := For(l.Name)
-		own, _ := folder.Load() // A damaged one has its own message.
+		own := folder.LoadOrEmpty()
 		if !own.Current() && !l.Workspace.Seen.Before(own.Seen) {
 			found[l.Name] = l.Workspace
 		}

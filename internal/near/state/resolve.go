@@ -37,7 +37,7 @@ func namesWhere(wanted func(name string, w Workspace) bool) (running, ended []st
 	_, others, _ := loadListed() // the command reports a state folder that cannot be used
 	folders, _ := All()
 	for _, folder := range folders {
-		w, _ := folder.Load() // a damaged one is known by its name alone
+		w := folder.LoadOrEmpty()
 		superseded := func(l listed) bool {
 			return l.Name == folder.Name && (w.Daemon != "" || l.Workspace.Seen.Before(w.Seen))
 		}

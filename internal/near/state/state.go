@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/near/config"
+
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/atomicfile"
 	"tethermux/internal/shared/fault"
@@ -72,6 +74,11 @@ func (w *Workspace) SetPanes(status wire.Status) {
 
 // Current reports whether the workspace belongs in a listing: it was running when it was last reached, or it has died.
 func (w *Workspace) Current() bool { return w.Daemon != "" || w.Death != nil }
+
+// LoadConfig reads the settings that the workspace follows, as they are saved now.
+func (w *Workspace) LoadConfig() (config.Settings, error) {
+	return config.Load(w.Config, w.Target.Account())
+}
 
 // Dialable returns why the stored way to the host cannot be taken, or nil.
 func (w *Workspace) Dialable(name string) error {
@@ -171,6 +178,13 @@ func (f Folder) Load() (w Workspace, err error) {
 		return Workspace{}, fault.New("delete it, and connect to the host again; the workspace is not affected", "%s is damaged", path)
 	}
 	return w, nil
+}
+
+// LoadOrEmpty is Load for a caller that can do without the state. A file that cannot be read counts as
+// empty here, and is reported by whichever Load or Update needs it.
+func (f Folder) LoadOrEmpty() Workspace {
+	w, _ := f.Load()
+	return w
 }
 
 // Update changes the stored state, one process at a time.
