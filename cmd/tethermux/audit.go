@@ -75,7 +75,7 @@ func (cmd auditCmd) Run(c *call) error {
 	query.Behind = hosts.behind.Load()
 	if cmd.Name == "" {
 		query.Logs = func() []string {
-			now, _ := cmd.folders() // the logs that are open are followed either way
+			now, _ := cmd.folders() // After an error, the logs that are open are still followed.
 			hosts.start(ctx, now)
 			return paths(now)
 		}

@@ -26,7 +26,7 @@ func runBridge(args []string) int {
 	workspace := flags.String("workspace", "", "the workspace's id")
 	surface := flags.String("surface", "", "the pane")
 	flags.String("session-id", "", "the run that was granted; a later run of the pane is shown in its place")
-	_ = flags.Parse(args) // it exits on an error
+	_ = flags.Parse(args) // It exits on an error.
 	id, err := relay.ParseSurfaceID(*surface)
 	if err != nil || *socket == "" || *workspace == "" || flags.NArg() > 0 {
 		flags.Usage()

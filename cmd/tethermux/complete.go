@@ -46,7 +46,7 @@ func knownValues(argument string, given []string) (values []string) {
 	case given[0] != "audit" && given[0] != "resume" && given[0] != "prune":
 		return state.Running()
 	}
-	folders, _ := state.All() // then there is nothing to offer
+	folders, _ := state.All() // After an error there is nothing to offer.
 	for _, folder := range folders {
 		values = append(values, folder.Name)
 	}
@@ -77,7 +77,7 @@ func paneWords(word string) []string {
 
 func sshHosts() (hosts []string) {
 	home, _ := os.UserHomeDir()
-	text, _ := os.ReadFile(filepath.Join(home, ".ssh", "config")) // then there is nothing to offer
+	text, _ := os.ReadFile(filepath.Join(home, ".ssh", "config")) // After an error there is nothing to offer.
 	for line := range strings.Lines(string(text)) {
 		words := strings.Fields(line)
 		if len(words) == 0 || !strings.EqualFold(words[0], "host") {

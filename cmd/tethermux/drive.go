@@ -245,7 +245,7 @@ func (cmd tmuxCmd) Run(c *call) error {
 	})
 }
 
-// textOnTerminal keeps far bytes from acting on a terminal. A pipe or a file gets them as they are.
+// textOnTerminal keeps the host's bytes from acting on a terminal. A pipe or a file gets them as they are.
 func textOnTerminal(out *os.File) io.Writer {
 	if isTerminal(out) {
 		return &client.TextWriter{Out: out}

@@ -31,7 +31,7 @@ func (f openFlags) open(c *call, target transport.Target, lead state.Lead) (err 
 	if f.Name != "" {
 		return f.openAs(c, target, lead, nil, nil)
 	}
-	settings, _ := config.Load(f.Near.Config, target.Account()) // a broken config is reported later
+	settings, _ := config.Load(f.Near.Config, target.Account()) // A broken config is reported later.
 	redactor := settings.Audit.Log.Redactor
 	masked := state.Mask(redactor, target.Absolute())
 	stored := lead.Storable(redactor)
@@ -173,10 +173,10 @@ func (cmd resumeCmd) Run(c *call) error {
 // forgetLead frees a name for the user's kill of its workspace, before an attached proxy can offer
 // to resume that. The returned function undoes it.
 func forgetLead(name string) (undo func()) {
-	folder, w, _ := reachable(name) // the kill reports that
+	folder, w, _ := reachable(name) // The kill itself reports an error.
 	set := func(lead *state.Lead) {
 		if w.Lead != nil {
-			_ = folder.Update(func(w *state.Workspace) { w.Lead = lead }) // the kill does not depend on it
+			_ = folder.Update(func(w *state.Workspace) { w.Lead = lead }) // The kill goes ahead even if this fails.
 		}
 	}
 	set(nil)

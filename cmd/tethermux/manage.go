@@ -216,7 +216,7 @@ func (cmd lsCmd) Run(c *call) error {
 func namesOnlyAWorkspace(word string) bool {
 	names := state.Matching(word)
 	return word != "" && len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
-		_, w, _ := reachable(name) // one that cannot be reached has its target all the same
+		_, w, _ := reachable(name) // Even a workspace that cannot be dialled has its target.
 		return word == w.Target.Host() || word == w.Target.Account()
 	})
 }

@@ -97,7 +97,7 @@ func (f openFlags) redirected() bool {
 // openOnPipes starts a lead that has no terminal. Such a lead is never returned to, and cannot be resumed.
 func (f openFlags) openOnPipes(c *call, target transport.Target, lead state.Lead, headless bool) (err error) {
 	var defaultFolder state.Folder
-	if f.Name == "" { // scripts run side by side, and beside the interactive team
+	if f.Name == "" { // A name of its own lets a script run beside other scripts, and beside the interactive team.
 		defaultFolder, err = state.For(f.defaultName(target))
 		if err != nil {
 			return err
@@ -150,7 +150,7 @@ func (f openFlags) options(target transport.Target) (proxy.Options, error) {
 	if err != nil {
 		return proxy.Options{}, err
 	}
-	if stored.Daemon != "" && f.Near.Config == "" { // a running team keeps its policy
+	if stored.Daemon != "" && f.Near.Config == "" { // A running team keeps its policy.
 		f.Near.Config = stored.Config
 	}
 	o, err := f.Near.options(folder, target)
@@ -220,7 +220,7 @@ func (f nearFlags) run(c *call, o proxy.Options) (err error) {
 // resolveDir makes a local directory absolute. For another host it notes the home to which the user's shell expanded ~.
 func resolveDir(spec *launch.Spec, target transport.Target) (err error) {
 	if target.Kind != transport.Local {
-		spec.NearHome, _ = os.UserHomeDir() // without one, no ~ was expanded
+		spec.NearHome, _ = os.UserHomeDir() // With no home, the shell has expanded no ~.
 	} else if spec.Dir == "" || spec.Dir[0] != '~' {
 		spec.Dir, err = filepath.Abs(spec.Dir)
 	}
@@ -250,7 +250,7 @@ func openDebugLog(folder state.Folder) (*os.File, error) {
 }
 
 func catchSignals() <-chan os.Signal {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout is an error to act on
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A closed stdout then fails the write, and does not kill the proxy.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
 	return signals

@@ -22,7 +22,7 @@ func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
 	for _, stopping := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(stopping) { // as under nohup
+		if !signal.Ignored(stopping) { // A signal that is ignored, as under nohup, stays ignored.
 			signal.Notify(signals, stopping)
 		}
 	}

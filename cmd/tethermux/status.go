@@ -144,7 +144,7 @@ func goToPane(place board.Place) (string, error) {
 	attach.Stderr = io.MultiWriter(os.Stderr, &said)
 	err = attach.Run()
 	if _, ended := errors.AsType[*exec.ExitError](err); ended {
-		err = nil // it has said why
+		err = nil // The command has printed its own error.
 	}
 	_, last, _ := strings.Cut(said.String()[max(strings.LastIndex(said.String(), "tethermux: "), 0):], ": ")
 	return last, err

@@ -52,7 +52,7 @@ func (cmd getCmd) Run(c *call) error {
 	}
 	request := unpack.Request{Paths: cmd.Path, Dest: cmd.Output, Force: cmd.Force}
 	return drive(c, cmd.Name, 0, func(ctx context.Context, w client.Workspace) error {
-		ctx, stop := untilSignal(ctx) // so that nothing partial is left
+		ctx, stop := untilSignal(ctx) // Catching signals lets the copy remove its partial files.
 		defer stop()
 		err := work.Get(ctx, work.On(w), request, os.Stderr, progress)
 		if stopped, ok := errors.AsType[signalError](context.Cause(ctx)); ok && err != nil {

@@ -41,7 +41,7 @@ type Shells struct {
 }
 
 // NewShells writes the start-up files under binDir, which holds the shim. The result is always
-// usable: with an error, which is a warning, profiles can overrideVariable the shim.
+// usable: with an error, which is a warning, a profile can hide the shim.
 func NewShells(binDir string) (*Shells, error) {
 	err := fs.WalkDir(startup, "shell", func(name string, entry fs.DirEntry, _ error) error {
 		if entry.IsDir() {

@@ -133,7 +133,7 @@ func (c *cursor) advance() error {
 		c.lastRotated = number
 		older, olderInfo, err := openRegular(rotatedPath(c.dir, number), os.O_RDONLY)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && c.file != nil && os.SameFile(olderInfo, c.info) {
-			older.Close() // it is deleted, or was the live file when we read it
+			older.Close() // The file has been deleted, or we read it while it was the live one.
 			continue
 		}
 		file.Close()

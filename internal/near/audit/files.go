@@ -75,7 +75,7 @@ func lock(file *os.File, how int) error {
 	for start := time.Now(); ; time.Sleep(200 * time.Microsecond) {
 		switch err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); {
 		case errors.Is(err, syscall.ENOLCK), errors.Is(err, errors.ErrUnsupported):
-			return nil // some network file systems have no locks
+			return nil // Some network file systems have no locks.
 		case !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR):
 			return err
 		case time.Since(start) > timeout:
@@ -108,7 +108,7 @@ func unlock(file *os.File) { _ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) 
 // The first is what follows the last newline, so it is empty unless that line is torn.
 // Of a line that is too long to be a record, only the start is given.
 func backwards(file io.ReaderAt, end int64, visit func(line []byte, offset int64) bool) error {
-	var held []byte // the bytes from end on that have not been visited
+	var held []byte // These are the bytes from end on that have not been visited.
 	for {
 		if i := bytes.LastIndexByte(held, '\n'); i >= 0 {
 			if !visit(held[i+1:], end+int64(i)+1) {

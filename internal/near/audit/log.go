@@ -53,7 +53,7 @@ type Log struct {
 	// size is where the file ended when head was its last line.
 	size int64
 	head head
-	// origin is that of the last record, for the log's own.
+	// origin is copied from the last record into those that the log writes itself.
 	origin Origin
 	// syncTimer is set while there are records that no sync has begun for.
 	syncTimer *time.Timer

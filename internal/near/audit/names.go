@@ -103,7 +103,7 @@ func startedAgent(r *Record) string {
 }
 
 func launchOf(r *Record) (launch relay.Launch) {
-	_ = json.Unmarshal(r.RawParams, &launch) // other methods have none of its members
+	_ = json.Unmarshal(r.RawParams, &launch) // A method that starts nothing leaves it empty.
 	return launch
 }
 

@@ -86,7 +86,7 @@ func AppendByUser(dir string, options Options, origin Origin, r Record) error {
 	}
 	err = log.Sync()
 	if err != nil {
-		_ = log.Append(r.Refused(err)) // a disk that still fails cannot be told
+		_ = log.Append(r.Refused(err)) // If the disk still fails, this record is lost too.
 	}
 	return errors.Join(err, log.Close())
 }

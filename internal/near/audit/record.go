@@ -48,7 +48,7 @@ const (
 	Killed      = "killed"
 	Unsupported = "unsupported"
 	Superseded  = "superseded"
-	Confirmed   = "confirmed" // the host has taken a request of the user's
+	Confirmed   = "confirmed" // The host has taken a request of the user's.
 	Ended       = "ended"
 	// Prompt is an agent that waits for an answer, and Answered is the end of that.
 	Prompt   = "prompt"
@@ -183,7 +183,7 @@ func (r Record) fields(redactor *redact.Redactor) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(line) // no field can fail, and write refuses an empty record
+	_ = encoder.Encode(line) // No field can fail to encode, and the log refuses an empty record.
 	return escapeUnsafe(bytes.TrimSpace(out.Bytes()))
 }
 

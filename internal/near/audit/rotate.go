@@ -74,7 +74,7 @@ type toolRoom struct {
 }
 
 func (l *Log) findToolRoom(options *Options) bool {
-	numbers, _ := rotatedNumbers(l.dir) // the append finds such an error too
+	numbers, _ := rotatedNumbers(l.dir) // The next append reports such an error.
 	share := options.Keep - options.Keep/4
 	if len(numbers) < share {
 		return true
@@ -155,7 +155,7 @@ func (l *Log) continueChainLocked() error {
 		l.deletedRecent.Store(true)
 	}
 	for _, number := range surplus {
-		_ = os.Remove(rotatedPath(l.dir, number)) // the next rotation tries again
+		_ = os.Remove(rotatedPath(l.dir, number)) // The next rotation tries again.
 	}
 	return nil
 }

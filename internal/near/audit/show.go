@@ -140,7 +140,7 @@ func (s *showing) emit(from *source) error {
 	s.shownAny = true
 	switch d := (dated{from.record, from.dir, from.happened}); {
 	case s.query.JSON:
-		_, _ = s.out.Write(escapeUnsafe(from.text)) // the error stays with out
+		_, _ = s.out.Write(escapeUnsafe(from.text)) // The writer keeps an error, and returns it from the next write.
 		return s.out.WriteByte('\n')
 	case s.story != nil:
 		return s.story.write(d)

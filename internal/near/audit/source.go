@@ -56,7 +56,7 @@ type source struct {
 	clock  clock
 	chain  head
 	calls  openCalls
-	// The user has been told of these.
+	// These keep each warning from being given twice.
 	warnedTorn, warnedBroken bool
 	absent                   absences
 
@@ -147,7 +147,7 @@ func (s *source) parse(line []byte) bool {
 
 func (s *source) warn(err error) {
 	if s.query.Warn != nil {
-		_ = s.out.Flush() // the error stays with out
+		_ = s.out.Flush() // The writer keeps an error, and returns it from the next write.
 		s.query.Warn(err)
 	}
 }

@@ -174,7 +174,7 @@ func (s *story) request(r *Record, pane string) (what, detail string) {
 			return "", ""
 		}
 		var typed relay.SendText
-		_ = json.Unmarshal(r.RawParams, &typed) // the log wrote it
+		_ = json.Unmarshal(r.RawParams, &typed) // The log itself encoded these parameters.
 		return "typed", "to " + pane + ": " + cmp.Or(strings.TrimSuffix(typed.Text, "\r"), requestText(r))
 	}
 	if r.Method.Known() && r.Method.Kind() != relay.Gated && r.Flag == "" {

@@ -8,7 +8,7 @@ import (
 	"tethermux/internal/shared/fault"
 )
 
-// summary is the last column of the full timeline. Our own words come before the far ones, which may be cut.
+// summary is the last column of the full timeline. Our own words come before the host's, so that a cut takes only those.
 func summary(r *Record) string {
 	var parts words
 	parts.add(r.Flag != "", "[flagged: "+r.Flag+"]")

@@ -35,7 +35,7 @@ func (l *Log) flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case errors.Is(err, fs.ErrClosed): // it was synced before it was closed
+	case errors.Is(err, fs.ErrClosed): // The file was synced before it was closed.
 	case err != nil:
 		l.syncErr = err
 	case file == l.file && l.syncErr == nil:

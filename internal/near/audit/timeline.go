@@ -165,7 +165,7 @@ func (t *timeline) put(padding int, c colour, text string) {
 	if t.coloured && c != plain {
 		text = "\x1b[" + string(c) + "m" + text + "\x1b[m"
 	}
-	_, _ = t.out.WriteString(strings.Repeat(" ", padding) + text) // err returns the error
+	_, _ = t.out.WriteString(strings.Repeat(" ", padding) + text) // The writer keeps an error for t.err.
 }
 
 func colourOf(r *Record) colour {

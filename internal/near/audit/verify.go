@@ -170,7 +170,7 @@ func parseLifecycle(line []byte) (r Record, ok bool) {
 	if !hasEvent(line, Lifecycle) {
 		return r, false
 	}
-	var decoded Record // it escapes to the heap, which the other lines are spared
+	var decoded Record // It escapes to the heap, so it is declared only for the lines that need it.
 	err := json.Unmarshal(line, &decoded)
 	return decoded, err == nil && decoded.Event == Lifecycle
 }

@@ -59,7 +59,7 @@ func (p *Process) send(stdin io.Reader) {
 			return
 		}
 		switch {
-		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves an input that cannot be read
+		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves an input that cannot be read.
 			_ = p.call.CloseWrite() // The next read reports a failure.
 			return
 		case err != nil: // The program must not take part of its input for the whole.

@@ -37,7 +37,7 @@ func (g *Gate) recordAct(describe func() (audit.Record, error)) error {
 		case done <- err:
 		case <-abandoned:
 			if err == nil && record.Decision == audit.Allow {
-				_ = g.records.eventually(record.Refused(errBehind), 0) // a full backlog is found by the next entry
+				_ = g.records.eventually(record.Refused(errBehind), 0) // If the backlog is full, the next entry ends the link.
 			}
 		}
 	})

@@ -60,7 +60,7 @@ func (g *Gate) explainUnrecorded(err error) error {
 func (g *Gate) Vanished(daemon string, workspace relay.WorkspaceID, why string) {
 	g.queue.add(0, func() {
 		if len(g.records.backlog) > 0 {
-			_ = g.records.flush() // the end may be among them
+			_ = g.records.flush() // The record of the end may be in the backlog.
 		}
 		known, err := audit.Summarize(g.options.Dir, daemon)
 		if err == nil && known.Ended {

@@ -23,7 +23,7 @@ type gap struct {
 // expect notes which entries before this one are missing.
 func (d *decider) expect(e wire.Entry) {
 	if len(d.records.unread) > 0 {
-		return // what the log has is not known
+		return // The log has not been read yet, so what it lacks is not known.
 	}
 	missing := gap{first: max(d.applied, d.recorded) + 1, last: e.Number - 1, from: d.lastAt, until: time.Now()}
 	// The host's clock may be wrong, so its time counts only if it fits between the last entry and now.

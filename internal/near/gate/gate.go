@@ -38,7 +38,7 @@ type Options struct {
 	Log       audit.Options
 	Receipts  receipt.Book
 	Policy    authz.Policy
-	// Host is the user's name for it.
+	// Host is the user's name for the host.
 	Host string
 	// Earlier is what Remember was last given, by any proxy. Remember is called on the gate's goroutine, if set.
 	Earlier  state.Policies
@@ -69,7 +69,7 @@ type Gate struct {
 	reported   map[relay.SurfaceID]relay.Run
 	executable string
 	previewing bool
-	// adopted waits to be recorded after the first link.
+	// adopted has the panes that ran before this proxy came, until the first link has put them on record.
 	adopted        []relay.SurfaceID
 	warnedRotation bool
 }

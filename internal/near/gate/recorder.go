@@ -61,7 +61,7 @@ type lookup struct {
 // resume calls found now or, after an error, once the log can be read.
 func (r *recorder) resume(daemon string, after uint64, found func(audit.Summary, []audit.Record)) error {
 	r.endRepeats(time.Now())
-	err := r.flush() // the log must have what an earlier link left waiting
+	err := r.flush() // The lookup must also find what an earlier link left in the backlog.
 	r.unread = append(r.unread, lookup{daemon, after, found})
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func (r *recorder) eventually(record audit.Record, size int) error {
 	if len(due) > 0 {
 		r.backlog = append(r.backlog, due...)
 		r.waiting += size + recordOverhead
-		_ = r.flush() // the records wait in the backlog, and the user is warned
+		_ = r.flush() // After a failure the records wait in the backlog, and the user is warned.
 	}
 	return nil
 }
@@ -192,7 +192,7 @@ func (r *recorder) settleLater() {
 	r.later(repeatPause, func() {
 		r.settling = false
 		r.endRepeats(time.Now().Add(-repeatPause))
-		_ = r.flush() // as in eventually
+		_ = r.flush() // After a failure the records wait in the backlog.
 		r.settleLater()
 	})
 }

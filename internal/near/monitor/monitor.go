@@ -140,7 +140,7 @@ func Ask(ctx context.Context, workspaces []Known) []Report {
 
 func askProxy(ctx context.Context, k Known, report func(Report)) {
 	status, err := client.ProxyStatus(k.Folder.Name)
-	if err != nil { // as when it is suspended
+	if err != nil { // The proxy may be suspended.
 		byHost([]Known{k})[0].ask(ctx, report)
 		return
 	}
@@ -183,10 +183,10 @@ func (r Report) remember() {
 	}
 	settings, err := r.Stored.LoadConfig()
 	if err != nil {
-		return // without the user's patterns, a secret could be stored
+		return // Without the user's patterns, a secret could be stored.
 	}
 	r.Folder.Redactor = settings.Audit.Log.Redactor
-	_ = r.Folder.Update(func(w *state.Workspace) { // the older state will do
+	_ = r.Folder.Update(func(w *state.Workspace) { // If this fails, the older state will do.
 		switch {
 		case w.Daemon != r.Stored.Daemon:
 		case ended:

@@ -97,9 +97,9 @@ func (w *watch) take(r sourced) {
 	}
 	workspace.retry = time.Now().Add(workspace.backoff.Next())
 	if errors.Is(r.Err, errProxyEnded) {
-		return // the next scan turns to its host
+		return // The next scan dials its host.
 	}
-	if hasEnded(r.Err) || errors.Is(r.Err, wire.Older) || transport.Permanent(r.Err) { // failed logins get an address blocked
+	if hasEnded(r.Err) || errors.Is(r.Err, wire.Older) || transport.Permanent(r.Err) { // A host may block an address after failed logins.
 		workspace.retry = time.Time{}
 	}
 	workspace.fail(r.Err)
@@ -117,7 +117,7 @@ func (w *watched) fail(err error) {
 
 // scan connects to each workspace that needs it, and reports whether there is something new to show.
 func (w *watch) scan(names []string) (changed bool) {
-	known, _ := Find(names, func(error) {}) // one that has ended leaves the board
+	known, _ := Find(names, func(error) {}) // A named workspace that has ended just leaves the board.
 	before := w.workspaces
 	w.workspaces = map[string]*watched{}
 	var due []Known

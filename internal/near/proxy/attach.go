@@ -101,7 +101,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	s.feed = p.gate.Attach(s.conn, welcome, hello.Rules.Policy, func() { go s.findLostPanes() })
 	p.connector.session.Store(s)
 	p.notifier.connected()
-	if !welcome.Created { // The host has refused that view.
+	if !welcome.Created { // The host opens the first view only for a workspace that it has just started.
 		g.firstView = view.Request{}
 	}
 	p.display.attach(s, g.firstView)
@@ -118,7 +118,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	if first && p.WatchConfig {
 		p.workers.Go(p.watchConfig)
 	}
-	p.workers.Go(s.sendRules) // the config may have been saved since the hello
+	p.workers.Go(s.sendRules) // The config may have been saved since the hello.
 	return nil
 }
 

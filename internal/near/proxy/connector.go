@@ -38,7 +38,7 @@ type Dialer interface {
 	Route() transport.Route
 }
 
-// dialProgress is the user's side of a redial.
+// dialProgress tells the user how a redial is going, and learns whether they can be asked.
 type dialProgress interface {
 	dialFailed(err error)
 	// askForKey says that the next dial waits for a key press. It reports false if there is no keyboard.
@@ -153,7 +153,7 @@ func (c *connector) redial(ctx context.Context) (*link.Conn, error) {
 	var needsKey bool
 	next := time.NewTimer(c.backoff.Next())
 	clock := time.NewTicker(time.Second)
-	var notBefore time.Time // the earliest that a key starts a dial
+	var notBefore time.Time // No key starts a dial before this time.
 	for tick := time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -180,12 +180,12 @@ func (c *connector) redial(ctx context.Context) (*link.Conn, error) {
 			}
 			if c.dialer.LoginAge() > replaceAfter && !c.progress.dialIsBusy() {
 				cancelAll()
-				notBefore = time.Now().Add(keyPause) // so that the login has ended
+				notBefore = time.Now().Add(keyPause) // The pause lets the cancelled login end.
 			}
 			next.Reset(time.Until(notBefore))
 		case now := <-clock.C:
 			if gap := link.Slept(tick, now); gap > replaceAfter && !needsKey && c.dialer.LoginAge() > 0 && !c.progress.dialIsBusy() {
-				cancelAll() // the host has given that login up
+				cancelAll() // The host has given that login up while this machine slept.
 				next.Reset(keyPause)
 			} else if gap > 0 && !needsKey {
 				next.Reset(0)

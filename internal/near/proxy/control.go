@@ -37,18 +37,18 @@ type controlServer struct {
 func (s *controlServer) listen() error {
 	listener, err := sock.NewListener(s.path)
 	if errors.Is(err, sock.ErrInUse) {
-		_, _ = client.AskProxy(s.name, wire.Evict, link.Empty{}) // the next try shows whether it worked
+		_, _ = client.AskProxy(s.name, wire.Evict, link.Empty{}) // The next try shows whether that worked.
 		listener, err = sock.NewListener(s.path)
 	}
-	if errors.Is(err, sock.ErrInUse) { // the older one is suspended
-		_ = os.Remove(s.path) // as above
+	if errors.Is(err, sock.ErrInUse) { // The older proxy is suspended, and so cannot leave.
+		_ = os.Remove(s.path) // The next try shows whether that worked.
 		listener, err = sock.NewListener(s.path)
 	}
 	if err != nil {
 		return fault.New("set TETHERMUX_TMPDIR to a folder of your own on a local disk; the workspace keeps running", "listen for the viewer's panes: %w", err)
 	}
 	s.listener = listener
-	s.restorer = syncutil.Repeat(sock.RestoreInterval, func() { _ = listener.Restore() }) // the next run tries again
+	s.restorer = syncutil.Repeat(sock.RestoreInterval, func() { _ = listener.Restore() }) // After a failure, the next run tries again.
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (s *controlServer) serve() {
 				s.calls.Go(func() { s.answer(conn) })
 			case errors.Is(err, net.ErrClosed):
 				return
-			default: // out of descriptors
+			default: // The process may be out of descriptors.
 				s.warn(err)
 				time.Sleep(wire.FirstBackoff)
 			}

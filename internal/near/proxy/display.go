@@ -109,7 +109,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	if ownLost == nil {
 		options.Lost = func() { local.dismiss(0) }
 	}
-	if ownLost != nil && d.viewer.Backend == nil { // with no viewer to do it, a far shell would keep this machine's name
+	if ownLost != nil && d.viewer.Backend == nil { // With no viewer to set a title, a shell on the host would show this machine's.
 		options.Title = d.name
 	}
 	if d.predict {
@@ -301,7 +301,7 @@ func (d *display) removeBridge(local *localPane) bool {
 func (d *display) encloseLocked() {
 	enclosure, ok := d.viewer.Backend.(viewer.Enclosure)
 	lead := d.panes[d.own.pane]
-	if !ok || d.wasEnclosed || lead == nil { // if the lead has closed, its successor comes here again
+	if !ok || d.wasEnclosed || lead == nil { // If the lead has closed, this is called again for the pane that follows it.
 		return
 	}
 	d.enclosed, d.wasEnclosed = true, true

@@ -75,7 +75,7 @@ func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending,
 			return p.leadEnded(*g.ended, endedWhileDetached(name, *g.ended)), true
 		}
 		why := cmp.Or(g.loss, "no longer runs, as after a reboot or a kill")
-		if screens, _ := p.Folder.Screens(); len(screens) > 0 { // only a daemon that ends in order leaves them
+		if screens, _ := p.Folder.Screens(); len(screens) > 0 { // Only a daemon that ends in order leaves last screens.
 			why = "has ended"
 		}
 		return ending{status: 1, over: true, unseen: true, err: fault.New(fmt.Sprintf("%s; `tethermux audit %s` has its record", cmp.Or(p.resumeHint(false), "start it again"), name),
@@ -103,7 +103,7 @@ func endedWhileDetached(name string, status int) string {
 func (p *Proxy) shutDown() (int, error) {
 	end := p.end
 	p.desk.Wait()
-	p.forwards.Wait() // the proxy that replaces this one needs the ports
+	p.forwards.Wait() // The proxy that replaces this one needs the ports.
 	if !end.over {
 		p.gate.Note(audit.Detach, relay.NoSurface, end.reason)
 	}
@@ -122,7 +122,7 @@ func (p *Proxy) shutDown() (int, error) {
 	close(p.saved)
 	if s := p.connector.session.Load(); s != nil {
 		p.display.dropSession()                                      // No pane must wait for its view to come back.
-		s.conn.AwaitAnswered(wire.GiveAlert.Name, wire.CloseTimeout) // Or the host would give that alert again.
+		s.conn.AwaitAnswered(wire.GiveAlert.Name, wire.CloseTimeout) // The host repeats an alert whose reply it has not had.
 		s.conn.Close(wire.CloseTimeout)
 	}
 	p.display.close()

@@ -75,7 +75,7 @@ func hintAtDetach(d *display) {
 
 func (p *Proxy) listPanes(*localPane) {
 	p.display.plain.list()
-	p.workers.Go(func() { _ = p.refreshPanes(p.ctx) }) // without an answer, the list stays as it is
+	p.workers.Go(func() { _ = p.refreshPanes(p.ctx) }) // Without an answer, the list stays as it is.
 }
 
 // openShell opens a far login shell beside a pane, and goes to it.

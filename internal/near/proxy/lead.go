@@ -7,7 +7,7 @@ import (
 	"tethermux/internal/shared/launch"
 )
 
-// RenameError is the host's answer that a launch belongs under another of its Names, or with none that it
+// RenameError is the host's answer that a launch belongs under another of its Names. An empty Name means that it
 // should be asked again. Nothing was started or attached.
 type RenameError struct {
 	Name string
@@ -22,7 +22,7 @@ func (p *Proxy) noteLead(g greeting) {
 	if g.ended != nil && *g.ended != 0 {
 		p.showScreens()
 	}
-	_ = p.Folder.SaveScreens(nil) // they are replaced when this workspace ends
+	_ = p.Folder.SaveScreens(nil) // If they cannot be removed, this workspace's end replaces them.
 	switch name := p.Folder.Name; {
 	case g.welcome.Created && p.Renamed != "":
 		p.notifier.warn(p.Renamed)
@@ -41,7 +41,7 @@ func (p *Proxy) resumeHint(onlyClaude bool) string {
 	return fmt.Sprintf("`tethermux resume %s` starts its lead again", p.Folder.Name)
 }
 
-// leadEnded returns the ending for a workspace that has ended in order. Message says so, if the user has not seen it.
+// leadEnded returns the ending for a workspace that has ended in order. message is empty if the user has seen the end.
 func (p *Proxy) leadEnded(status int, message string) ending {
 	end := ending{status: status, over: true, message: message, unseen: message != ""}
 	if status == 0 {

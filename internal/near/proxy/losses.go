@@ -7,7 +7,7 @@ import (
 	"tethermux/internal/near/viewer"
 )
 
-// warnKeysLost has the time in its text, since each text is shown only once.
+// warnKeysLost puts the time in its text, since the same text would be shown only once.
 func (d *display) warnKeysLost(certain bool) {
 	outcome := "may have been lost"
 	if certain {

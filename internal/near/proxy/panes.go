@@ -152,7 +152,7 @@ func (d *display) update(u wire.Update) {
 	u.Panes = slices.DeleteFunc(u.Panes, func(pane wire.Pane) bool { return !granted(pane.ID) })
 	for _, described := range u.Panes {
 		pane := d.panes[described.ID]
-		described.Dir, described.Branch = pane.Dir, pane.Branch // only a status has them
+		described.Dir, described.Branch = pane.Dir, pane.Branch // An update lacks these, which come only with a status.
 		pane.Pane = clean(described)
 		d.repeats.described(described)
 		pane.described = true
@@ -248,7 +248,7 @@ func (d *display) showIfDueLocked(pane *pane) {
 	case d.panes[d.own.pane] == nil && !d.enclosed:
 		d.takeOverSoon()
 	case pane.Server != "" && !pane.wanted:
-		return // until the user asks
+		return // A private server's pane is shown only when the user asks for it.
 	case d.viewer.Plain && pane.ID != d.own.pane && !d.plain.keysShown && !pane.wanted:
 		d.plain.keysShown = true
 		d.banners.flashLocked(hintDuration, fmt.Sprintf("There is more than one pane: %[1]s n shows the next, %[1]s l lists them", keys.Name(d.prefix)))
@@ -262,7 +262,7 @@ func (d *display) showIfDueLocked(pane *pane) {
 
 // showLocked has the viewer open a pane, unless it has one for it.
 func (d *display) showLocked(pane *pane) {
-	if len(pane.bridge) == 0 { // the gate has said why
+	if len(pane.bridge) == 0 { // The gate has no command for the pane, and has warned of that.
 		return
 	}
 	d.driver.Show(pane.ID, pane.bridge)

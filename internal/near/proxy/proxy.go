@@ -95,7 +95,7 @@ type Proxy struct {
 	control   *controlServer
 	store     *store
 	alerts    *alerts
-	trimmer   *footprint.Trimmer // nil without TrimMemory
+	trimmer   *footprint.Trimmer // It is nil without TrimMemory.
 	focusOnce sync.Once
 	reloaded  atomic.Pointer[config.Settings]
 
@@ -108,7 +108,7 @@ type Proxy struct {
 	daemon    string
 	workspace relay.WorkspaceID
 	welcomed  chan struct{}
-	// end is set before ctx ends. Saved is closed once log and state are final.
+	// end is set before ctx ends. saved is closed once the log and the state are final.
 	ctx      context.Context
 	cancel   context.CancelFunc
 	finished sync.Once

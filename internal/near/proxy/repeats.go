@@ -72,7 +72,7 @@ func (r *repeats) forget(id relay.SurfaceID) {
 
 // mayNotify reports whether a pane's own notification is to be shown.
 func (r *repeats) mayNotify(id relay.SurfaceID) bool {
-	const oneNotification = time.Second // kitty's takes several sequences.
+	const oneNotification = time.Second // A kitty notification takes several sequences, which all come within this time.
 	notify := r.settings().Notify
 	r.mu.Lock()
 	defer r.mu.Unlock()

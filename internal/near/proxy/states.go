@@ -59,7 +59,7 @@ func (r *stateReporter) report(ctx context.Context) {
 		notify.WriteTo(tty, all.Since(r.outer[tty]))
 		outer[tty] = all
 	}
-	if ctx.Err() == nil { // or tmux was not heard out
+	if ctx.Err() == nil { // If ctx has ended, tmux may not have listed all of its terminals.
 		r.outer = outer
 	}
 }

@@ -60,7 +60,7 @@ func (s *store) saveFinalState(status wire.Status, over bool) {
 func (s *store) savePanesLocked(status wire.Status, over bool) {
 	s.update(func(w *state.Workspace) {
 		if w.Daemon != status.Daemon {
-			return // the name has gone to a newer workspace
+			return // The name has gone to a newer workspace.
 		}
 		w.SetPanes(status)
 		if over {

@@ -37,7 +37,7 @@ func (l Lead) Storable(redactor *redact.Redactor) Lead {
 	stored.Dir = redactor.Text(l.Dir)
 	stored.MaskedDir = stored.Dir != l.Dir
 	if len(l.Words) > 0 {
-		program := []string{} // a shell's words start with their own
+		program := []string{} // A shell lead's words already start with their program.
 		if l.Kind == launch.KindClaude {
 			program = []string{"claude"}
 		}
@@ -64,7 +64,7 @@ func DefaultNames(short string, target transport.Target, lead Lead) []string {
 // will choose. Only the host can tell whether two ways to write a directory are the same.
 func UsableNames(names []string, target transport.Target, lead Lead, redactor *redact.Redactor) (usable []string, guess string, err error) {
 	var running, free string
-	suffix := "" // the kind, once a name is seen to belong to the other kind
+	suffix := "" // It names the lead's kind once a name is seen to belong to the other kind.
 	for _, name := range names {
 		folder, err := For(name)
 		if err != nil {

@@ -35,7 +35,7 @@ func loadListed() (path string, all []listed, err error) {
 	path = filepath.Join(dir, listedName)
 	data, _ := os.ReadFile(path)
 	if json.Unmarshal(data, &all) != nil {
-		all = nil // the next listing makes it again
+		all = nil // The next listing replaces a damaged file.
 	}
 	return path, all, err
 }

@@ -18,7 +18,7 @@ func Machine() string {
 	}
 	word := string(relay.NewWorkspaceID())
 	if err == nil {
-		_ = os.MkdirAll(dir, 0o700) // if that fails, so does the write
+		_ = os.MkdirAll(dir, 0o700) // If that fails, so does the write.
 		_ = atomicfile.Write(path, []byte(word))
 	}
 	return word

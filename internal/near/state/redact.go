@@ -23,7 +23,7 @@ func (w *Workspace) redact(redactor *redact.Redactor) {
 	w.Panes = slices.Clone(w.Panes)
 	for i := range w.Panes {
 		pane := &w.Panes[i]
-		pane.Agent.Prompt = nil // it can hold a file's text, and nobody can answer it from here
+		pane.Agent.Prompt = nil // A prompt can hold a file's text, and nobody can answer a stored one.
 		for _, text := range []*string{&pane.Title, &pane.Command, &pane.Name, &pane.Dir, &pane.Branch, &pane.Agent.Message} {
 			*text = redactor.Text(*text)
 		}

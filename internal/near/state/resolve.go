@@ -15,7 +15,7 @@ func Running() []string {
 // Matching returns the names that a word may stand for. That is the word alone if it is a name itself, and otherwise the
 // names that end in it after a "-", or whose host it is. Workspaces that have ended count only if no running one matches.
 func Matching(word string) []string {
-	_, others, _ := loadListed() // the command reports a state folder that cannot be used
+	_, others, _ := loadListed() // The command reports a state folder that cannot be used.
 	if folder, err := For(word); err == nil {
 		_, err = os.Stat(folder.Path)
 		if err == nil || slices.ContainsFunc(others, func(l listed) bool { return l.Name == word }) {
@@ -34,7 +34,7 @@ func Matching(word string) []string {
 
 // namesWhere looks at this machine's own workspaces, and at those that `ls DEST` has listed since.
 func namesWhere(wanted func(name string, w Workspace) bool) (running, ended []string) {
-	_, others, _ := loadListed() // the command reports a state folder that cannot be used
+	_, others, _ := loadListed() // The command reports a state folder that cannot be used.
 	folders, _ := All()
 	for _, folder := range folders {
 		w := folder.LoadOrEmpty()

@@ -41,7 +41,7 @@ func (f Folder) Screens() (screens []wire.LastScreen, err error) {
 
 // ExpireScreens deletes the last screens that are too old, of every workspace.
 func ExpireScreens() {
-	folders, _ := All() // the command that follows reports a state folder that cannot be read
+	folders, _ := All() // The command that follows reports a state folder that cannot be read.
 	for _, f := range folders {
 		path := filepath.Join(f.Path, screensName)
 		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > wire.LastScreenLife {

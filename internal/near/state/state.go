@@ -197,7 +197,7 @@ func (f Folder) Update(change func(*Workspace)) error {
 		return err
 	}
 	defer dir.Close()
-	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // without locks, the last writer wins
+	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // On a file system without locks, the last writer wins.
 	w, err := f.Load()
 	if err != nil {
 		return err

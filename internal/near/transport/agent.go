@@ -55,7 +55,7 @@ func serveAgent(opens <-chan ssh.NewChannel, socket string) {
 			continue
 		}
 		copies.Go(func() {
-			ssh.DiscardRequests(requests) // returns once the channel has closed
+			ssh.DiscardRequests(requests) // It returns once the channel has closed.
 			_ = agent.Close()
 		})
 		copies.Go(func() {

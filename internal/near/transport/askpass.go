@@ -32,9 +32,9 @@ func (a *attempt) serveAskpass(ctx context.Context, cmd *exec.Cmd) *prompt.Askpa
 		}
 	}
 	if a.unattended() {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that it has no terminal to open
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // In a session of its own it has no terminal to ask on.
 	} else if prefersOwnAskpass() || os.Getenv("SSH_ASKPASS") != "" && a.noTerminal.Load() {
-		return p // ssh would use the user's own program
+		return p // ssh is left to use the user's own askpass program.
 	}
 	// Without the socket, ssh still has the terminal.
 	if program, stop, err := p.Listen(ctx); err == nil {

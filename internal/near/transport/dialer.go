@@ -51,12 +51,12 @@ type Dialer struct {
 	unlocked   sync.Map // from the text of an encrypted key to its ssh.Signer
 
 	mu      sync.Mutex
-	route   Route // of the last success
+	route   Route // It is that of the last success.
 	stalled bool  // the last attempt got no answer
 	running map[*attempt]bool
 	// loggingIn is the attempt that a host has answered. No other runs beside it.
 	loggingIn  *attempt
-	unanswered int // logins since the last success
+	unanswered int // It counts the logins that nobody approved since the last success.
 }
 
 // NewDialer returns a Dialer. With a nil console it never prompts, nor has an agent, an askpass
@@ -123,7 +123,7 @@ type attempt struct {
 	// loggedIn is run once the far sh has answered, or the attempt has failed.
 	loggedIn []func()
 
-	answered      time.Time // when the host did; the Dialer's lock guards it
+	answered      time.Time // This is when the host answered. The Dialer's lock guards it.
 	shellAnswered bool
 	masterOnly    bool // only a running ControlMaster may be used
 	hasAgent      bool
@@ -203,7 +203,7 @@ func (a *attempt) newBootstrap(binaries hostbin.Set) *install.Bootstrap {
 		Answered: func() {
 			a.finishLogin()
 			a.shellAnswered = true
-			a.hostAnswered() // an upload, too, should run alone
+			a.hostAnswered() // No other attempt should run beside an upload, either.
 			moved()
 		},
 	})

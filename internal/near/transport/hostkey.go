@@ -27,11 +27,11 @@ import (
 // knownHost is what the known_hosts files say of one host. The knownhosts package can check a key,
 // but cannot tell which types to ask the host for, or a host's key from its authority's.
 type knownHost struct {
-	name        string // as it is written there
-	bare        string // without a port
+	name        string // It is written as in those files.
+	bare        string // It is the name without a port.
 	keys        []ssh.PublicKey
-	where       string          // of the last of keys
-	portless    []ssh.PublicKey // recorded for port 22, which ssh accepts on any port
+	where       string          // It is the file and line of the last of keys.
+	portless    []ssh.PublicKey // These are recorded for port 22, and ssh accepts them on any port.
 	authorities []ssh.PublicKey
 	revoked     []ssh.PublicKey
 }
@@ -43,7 +43,7 @@ func readKnownHosts(c *sshconfig.Config) *knownHost {
 		k.bare = alias
 	}
 	for _, path := range slices.Concat(c.Paths("userknownhostsfile"), c.Paths("globalknownhostsfile")) {
-		data, _ := os.ReadFile(path) // as for ssh, a file that cannot be read knows no host
+		data, _ := os.ReadFile(path) // As for ssh, a file that cannot be read knows no host.
 		for i, line := range strings.Split(string(data), "\n") {
 			k.add(strings.Fields(line), path, i+1)
 		}

@@ -26,9 +26,9 @@ const (
 
 // identity is a key that could log in.
 type identity struct {
-	public      ssh.PublicKey // nil for an encrypted PEM key with no .pub file
+	public      ssh.PublicKey // It is nil for an encrypted PEM key with no .pub file.
 	path        string
-	needsPerson bool // for a passphrase or a touch
+	needsPerson bool // The key takes a passphrase or a touch.
 	// open returns the signer, after asking for a passphrase if it must.
 	open func() (ssh.Signer, error)
 }
@@ -44,7 +44,7 @@ func (l *login) loadKeys(ctx context.Context) {
 		return
 	}
 	l.keysLoaded = true
-	for _, path := range l.target.Identities { // ssh -G leaves these out
+	for _, path := range l.target.Identities { // ssh -G leaves out a key whose file is missing.
 		if _, err := os.Stat(l.config.Expand(path)); err != nil {
 			l.note("there is no key %s", path)
 		}
@@ -102,7 +102,7 @@ func (l *login) agentKeys(ctx context.Context) (held []identity) {
 		_ = conn.Close()
 	}
 	defer l.awaitAgent("list its keys")()
-	signers, _ := agent.NewClient(conn).Signers() // an agent that fails has no keys to give
+	signers, _ := agent.NewClient(conn).Signers() // An agent that fails has no keys to give.
 	if len(signers) == 0 {
 		l.note("your SSH agent lists no keys")
 	}
@@ -157,7 +157,7 @@ func (l *login) readIdentity(ctx context.Context, path string) identity {
 	} else if public := readPublicKey(path); public != nil {
 		id.public = public
 	} else {
-		id.needsPerson = true // most likely the handle of a security key
+		id.needsPerson = true // It is most likely the handle of a security key.
 		l.note("the builtin client cannot use %s", path)
 	}
 	return id
@@ -214,7 +214,7 @@ func (l *login) offerKey(id identity) offer {
 
 func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 	if parsed, err := ssh.ParsePublicKey(key.Marshal()); err == nil {
-		key = parsed // an agent's keys are opaque
+		key = parsed // An agent's key hides whether it is a certificate.
 	}
 	suffix := ""
 	if cert, ok := key.(*ssh.Certificate); ok {

@@ -27,19 +27,19 @@ type login struct {
 	config     *sshconfig.Config
 	questions  *prompt.Questions
 	batch      bool // BatchMode: nothing is asked
-	onlyClient bool // there is no ssh to fall back on
+	onlyClient bool // There is no ssh to fall back on.
 
 	keys       []offer
 	keysLoaded bool
-	usableKeys int // sign with no prompt of ours
-	personKeys int // need a passphrase or a touch
+	usableKeys int // These sign with no prompt of ours.
+	personKeys int // These need a passphrase or a touch.
 	closeAgent func()
 
 	conn       *trackedConn
-	offers     []offer // not tried yet
+	offers     []offer // These have not been tried yet.
 	notes      []string
-	noTerminal error // a question that could not be put
-	stop       error // ends the login
+	noTerminal error // It tells of a question that could not be asked.
+	stop       error // Once it is set, the login ends.
 }
 
 // offer is one try of one method.
@@ -108,7 +108,7 @@ func noAlgorithm(why string) error {
 
 func (l *login) failure(err error) error {
 	if fault.Hint(err) != "" {
-		return errors.Unwrap(err) // ours, less the library's prefix
+		return errors.Unwrap(err) // The error is one of ours, to which the library has added a prefix.
 	}
 	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return noAlgorithm("the host has no " + negotiation.What + " algorithm in common with the builtin client")
@@ -129,7 +129,7 @@ func (l *login) failure(err error) error {
 func (l *login) refusal(detail string) error {
 	err := failure.Permanent(hintLogin, "the login as %s was refused: %s", l.config.Get("user"), strings.Join(append([]string{detail}, l.notes...), "; "))
 	err = cmp.Or[error](l.noTerminal, refusedError{err})
-	if !l.first { // ssh would only ask the agent a second time
+	if !l.first { // On a reconnect, ssh would only ask the agent a second time.
 		return err
 	}
 	return needsOpenSSH{err, "the builtin client's keys were refused"}

@@ -53,7 +53,7 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *sshconfig.
 		a.watchdog.allow(personTimeout)
 	case c.Get("controlpath") == "":
 		a.watchdog.allow(stepTimeout)
-	case a.stalled: // the master may be holding a connection that has died
+	case a.stalled: // The master may be holding a connection that has died.
 		args = append(args, "-o", "ControlPath=none")
 		a.watchdog.allow(stepTimeout)
 	default:
@@ -112,7 +112,7 @@ func unattendedArgs(c *sshconfig.Config, masterOnly bool) []string {
 	if masterOnly {
 		args = append(args, "-o", "ProxyCommand=false")
 	}
-	for _, option := range []string{"pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"} { // renamed in 8.5
+	for _, option := range []string{"pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"} { // OpenSSH 8.5 renamed this option.
 		if kept := strings.Join(slices.DeleteFunc(strings.Split(c.Get(option), ","), isSecurityKey), ","); kept != "" {
 			args = append(args, "-o", option+"="+kept)
 		}

@@ -70,7 +70,7 @@ func (a *attempt) classifyLocked(err error) error {
 	switch {
 	case a.first || errors.Is(err, ErrNeedsPerson):
 		return err
-	case refused && a.hasAgent: // it has logged in before, so it is probably locked
+	case refused && a.hasAgent: // The agent has logged in before, so it is probably locked.
 		return failure.NeedsPerson("unlock your SSH agent", "%w", err)
 	case Permanent(err) || a.answered.IsZero() || a.shellAnswered:
 		return err
@@ -109,7 +109,7 @@ func isSecurityKey(algorithm string) bool { return strings.Contains(algorithm, "
 
 // sshCanLogInAlone reports whether ssh may have a way in that takes no key of ours and no prompt.
 func sshCanLogInAlone(ctx context.Context, c *sshconfig.Config) bool {
-	return runtime.GOOS == "darwin" || // the keychain may hold the passphrase
+	return runtime.GOOS == "darwin" || // The keychain may hold the passphrase.
 		c.On("hostbasedauthentication", false) ||
 		c.On("gssapiauthentication", false) && exec.CommandContext(ctx, "klist", "-s").Run() == nil
 }

@@ -27,7 +27,7 @@ type keyboard struct {
 
 	// held is the start of a sequence, and armed the prefix key as the terminal sent it.
 	held, armed []byte
-	// typed is set while the prefix and the key after it have come with no other key, as no paste of a text does.
+	// typed is set if the prefix and the key after it came with no other key, which tells them from pasted text.
 	typed bool
 }
 

@@ -125,7 +125,7 @@ func (t *Terminal) Take(keys func([]byte), lost func()) {
 	if t.reading != nil {
 		return
 	}
-	t.in.control(func(fd int) { t.cooked, _ = term.MakeRaw(fd) }) // if it has hung up, reading finds out
+	t.in.control(func(fd int) { t.cooked, _ = term.MakeRaw(fd) }) // If the terminal has hung up, the first read says so.
 	stopped := make(chan struct{})
 	t.reading = stopped
 	go func() {
@@ -153,9 +153,9 @@ func (t *Terminal) Release() {
 		if t.in.file.SetReadDeadline(time.Now()) == nil {
 			<-t.reading
 		}
-		_ = t.in.file.SetReadDeadline(time.Time{}) // as above
+		_ = t.in.file.SetReadDeadline(time.Time{}) // It fails only if the terminal is closed.
 		if t.cooked != nil {
-			t.in.control(func(fd int) { _ = term.Restore(fd, t.cooked) }) // it may have hung up
+			t.in.control(func(fd int) { _ = term.Restore(fd, t.cooked) }) // The terminal may have hung up.
 		}
 		t.reading, t.cooked = nil, nil
 	}

@@ -148,7 +148,7 @@ func (v *View) Resized() {
 	width, height := v.terminal.cellSize()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if t := v.traits; t != nil && (t.CellWidth != width || t.CellHeight != height) { // the font has changed
+	if t := v.traits; t != nil && (t.CellWidth != width || t.CellHeight != height) { // The font has changed.
 		t.CellWidth, t.CellHeight = width, height
 		go v.options.Traits(*t)
 	}

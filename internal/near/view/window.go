@@ -46,7 +46,7 @@ func (w *window) took(n, waiting int, now time.Time, rtt time.Duration) int {
 		if n == 0 || w.credit > 0 || now.Sub(w.granted) < keepAliveAfter {
 			return 0
 		}
-		grant = max(grant, 1) // the terminal is slow but reading
+		grant = max(grant, 1) // A byte of credit tells the host that a slow terminal is still reading.
 	}
 	w.credit += grant
 	w.granted = now
