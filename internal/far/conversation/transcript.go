@@ -39,8 +39,7 @@ type Process struct {
 
 // NewProcess describes the Claude Code with this pid and these arguments.
 func NewProcess(pid int, argv []string) *Process {
-	env := []string{"CLAUDE_CONFIG_DIR=" + procinfo.Getenv(pid, "CLAUDE_CONFIG_DIR"), "HOME=" + procinfo.Getenv(pid, "HOME")}
-	p := &Process{PID: pid, ConfigDir: ConfigDir(env), Started: procinfo.Started(pid)}
+	p := &Process{PID: pid, ConfigDir: ConfigDir(procinfo.Environ(pid)), Started: procinfo.Started(pid)}
 	if !filepath.IsAbs(p.ConfigDir) {
 		_, dir := procinfo.Describe(pid)
 		p.ConfigDir = filepath.Join(dir, p.ConfigDir)

@@ -162,9 +162,12 @@ func (w *Watcher) round(now time.Time, last bool) time.Duration {
 	panes := w.host.Panes()
 	if thorough {
 		w.searched = now
-		w.search(panes, enabled, true)
-	} else {
-		w.search(slices.DeleteFunc(slices.Clone(panes), func(p Pane) bool { return !poked[p.ID] || w.hasTranscript(p.ID) }), enabled, false)
+		w.searchAll(panes, enabled)
+	}
+	for _, p := range panes {
+		if !thorough && poked[p.ID] && !w.hasTranscript(p.ID) {
+			w.search(p.ID, procinfo.Family(p.PID), enabled)
+		}
 	}
 	next := period - now.Sub(w.searched)
 	if len(poked) > 0 {
@@ -212,31 +215,35 @@ func (w *Watcher) hasTranscript(id relay.SurfaceID) bool {
 	return w.anyIn(id, func(f *follower) bool { return len(f.Sessions) > 0 })
 }
 
-// search finds the agents among the panes' processes. If those are all panes, it also finds the agents that have ended.
-func (w *Watcher) search(panes []Pane, enabled time.Time, all bool) {
+// searchAll finds the agents in all panes, and those that have ended. It looks at every process on the host.
+func (w *Watcher) searchAll(panes []Pane, enabled time.Time) {
 	var leaders []int
 	for _, p := range panes {
 		leaders = append(leaders, p.PID)
 	}
-	var members map[int][]int
-	if len(leaders) > 0 {
-		members = procinfo.Sessions(leaders)
-	}
+	members := procinfo.Sessions(leaders)
 	live := map[int]bool{}
 	for _, p := range panes {
+		w.search(p.ID, members[p.PID], enabled)
 		for _, pid := range members[p.PID] {
 			live[pid] = true
-			if f := w.followers[pid]; f != nil && (len(f.Sessions) > 0 || !f.announced.IsZero()) {
-				continue
-			}
-			if f := newFollower(p.ID, pid); f != nil {
-				w.add(f, enabled)
-			}
 		}
 	}
 	for pid, f := range w.followers {
 		// An agent may outlive its pane for a moment, and still write.
-		f.Ended = f.Ended || all && !live[pid] && len(procinfo.Args(pid)) == 0
+		f.Ended = f.Ended || !live[pid] && len(procinfo.Args(pid)) == 0
+	}
+}
+
+// search finds the agents among a pane's processes.
+func (w *Watcher) search(pane relay.SurfaceID, pids []int, enabled time.Time) {
+	for _, pid := range pids {
+		if f := w.followers[pid]; f != nil && (len(f.Sessions) > 0 || !f.announced.IsZero()) {
+			continue
+		}
+		if f := newFollower(pane, pid); f != nil {
+			w.add(f, enabled)
+		}
 	}
 }
 

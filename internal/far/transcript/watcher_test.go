@@ -303,6 +303,21 @@ func TestARunThatIsOverBeforeAnySearchIsFollowedFromItsAnnouncement(t *testing.T
 	assert.Empty(t, w.taken())
 }
 
+func TestAPokedPaneIsSearchedBeforeTheOthers(t *testing.T) {
+	w := newWorkspace(t)
+	now := time.Now()
+	w.round(now, false)
+	for n := range 2 {
+		w.start()
+		w.enter(n)
+		w.write(w.transcript(n), use(fmt.Sprint(n), "ls"))
+	}
+	w.Poke(1)
+	w.round(now, false)
+	assert.Equal(t, []string{"lead called 1 ls"}, w.taken())
+	assert.Equal(t, []string{"lead called 0 ls"}, w.told())
+}
+
 func TestAFullJournalDelaysCallsAndLosesNone(t *testing.T) {
 	w := lead(t)
 	w.full = true

@@ -3,6 +3,7 @@ package procinfo
 import (
 	"bytes"
 	"iter"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,6 +22,9 @@ func Ancestors(pid int) iter.Seq[int] {
 		}
 	}
 }
+
+// Environ returns the variables that a process was started with.
+func Environ(pid int) []string { return strings.Split(string(environment(pid)), "\x00") }
 
 // Getenv returns a variable as a process was started with it, or "".
 func Getenv(pid int, name string) string {

@@ -63,6 +63,9 @@ func Folder(pid int) string {
 	return string(path)
 }
 
+// Family returns a session's processes. macOS has no quicker way to those below its leader.
+func Family(leader int) []int { return Sessions([]int{leader})[leader] }
+
 // liveProcesses returns the pids that are wanted and not zombies.
 func liveProcesses(wanted func(pid int) bool) []int {
 	const zombie = 5

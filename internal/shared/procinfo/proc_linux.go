@@ -2,6 +2,7 @@ package procinfo
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -78,6 +79,21 @@ func Describe(pid int) (command, dir string) {
 func Folder(pid int) string {
 	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
 	return dir
+}
+
+// Family returns a session's leader and the processes below it. Unlike Sessions it does not look at every process
+// on the host, and so it misses orphans, and the children of any thread but the first.
+func Family(leader int) []int {
+	const limit = 256
+	pids := []int{leader}
+	for i := 0; i < min(len(pids), limit); i++ {
+		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pids[i])) // One that has ended has none.
+		for word := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(word) // The kernel writes only numbers.
+			pids = append(pids, child)
+		}
+	}
+	return pids
 }
 
 // liveProcesses returns the pids that are wanted and not zombies. Asking wanted first avoids

@@ -27,6 +27,7 @@ func TestProcesses(t *testing.T) {
 		return command == "sleep" && cwd == dir
 	}, 30*time.Second, 5*time.Millisecond)
 	assert.Len(t, Sessions([]int{pid})[pid], 2)
+	assert.ElementsMatch(t, Sessions([]int{pid})[pid], Family(pid))
 
 	require.NoError(t, cmd.Process.Kill())
 	assert.Eventually(t, func() bool { return len(Sessions([]int{pid})[pid]) == 1 }, 30*time.Second, 5*time.Millisecond,
