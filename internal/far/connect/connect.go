@@ -105,9 +105,8 @@ func describeBriefly(name string) (status wire.Status) {
 	return status
 }
 
-// watch passes on what is new in a daemon's statuses, and returns why there are no more.
+// watch passes on the news of a daemon and of those that follow it, and returns why there are no more.
 func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
-	var told wire.Status
 	for {
 		conn, err := findDaemon(wire.Target{Name: target.Name}, false)
 		if errors.Is(err, wire.Gone) {
@@ -116,7 +115,7 @@ func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
 			}
 		}
 		if err == nil {
-			err = passStatuses(s, conn, target, &told)
+			err = passNews(s, conn, target)
 		}
 		if !errors.Is(err, link.Lost) || s.Context().Err() != nil {
 			return link.Empty{}, err
@@ -127,19 +126,18 @@ func watch(s *link.Stream, target wire.Target) (link.Empty, error) {
 	}
 }
 
-func passStatuses(s *link.Stream, conn *net.UnixConn, target wire.Target, told *wire.Status) error {
+func passNews(s *link.Stream, conn *net.UnixConn, target wire.Target) error {
 	daemon := link.Dial(conn, link.Options{})
 	defer daemon.Close(0)
 	daemon.KeepAlive(wire.Heartbeat)
 	daemon.LimitSilence(wire.SilentAfter)
 	for call := wire.Watch.Open(s.Context(), daemon, target); ; {
-		status, err := link.Receive[wire.Status](call.Stream)
+		news, err := link.Receive[wire.News](call.Stream)
 		if errors.Is(err, link.ErrSilent) {
 			return notAnswering(target.Name)
 		}
 		if err == nil {
-			err = link.Send(s, status.Since(*told))
-			*told = status
+			err = link.Send(s, news)
 		}
 		if err != nil {
 			return err

@@ -79,14 +79,17 @@ func (c commands) describe(s *link.Stream, _ link.Empty) (wire.Status, error) {
 	return c.daemon.status(), nil
 }
 
-// watch sends the status, and again after each change, until the caller or the workspace ends.
+// watch sends the status, and then what each change does to it, until the caller or the workspace ends.
 func (c commands) watch(s *link.Stream, target wire.Target) (none link.Empty, err error) {
-	var status wire.Status
+	var told wire.Status
 	var known lookups
 	for err = c.daemon.checkTarget(target); err == nil; {
 		changed := c.daemon.updates.watchers.Next()
-		status, known = c.daemon.statusAfter(known)
-		err = link.Send(s, status)
+		status, found := c.daemon.statusAfter(known)
+		news := status.Since(told)
+		news.Partial = known != nil // The watcher may know panes of the daemon before, which the first news replaces.
+		told, known = status, found
+		err = link.Send(s, news)
 		select {
 		case <-changed:
 			time.Sleep(watchPause)

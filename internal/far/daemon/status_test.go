@@ -10,7 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
+	"tethermux/relay"
 )
 
 func TestAWatchersNextStatusLooksOnlyAtThePanesThatChanged(t *testing.T) {
@@ -44,6 +47,27 @@ func TestAWatchersNextStatusLooksOnlyAtThePanesThatChanged(t *testing.T) {
 	testrig.Until(t, "the first works", func() bool { return r.panes.Agents.Get(1).Status().State == agentstate.Working })
 	assert.Equal(t, []string{"new", "new", "old"}, branches(0))
 	assert.Equal(t, []string{"new", "new", "new"}, branches(lookupLife))
+}
+
+func TestAWatcherIsToldEverythingAndThenOnlyWhatChanged(t *testing.T) {
+	r := startRig(t, "exec cat")
+	r.runTmux("", "new-window", "cat", ";", "new-window", "cat")
+	watch := wire.Watch.Open(t.Context(), r.dial(), wire.Target{Name: r.name})
+	news, err := link.Receive[wire.News](watch.Stream)
+	require.NoError(t, err)
+	assert.False(t, news.Partial)
+	assert.Len(t, news.Panes, 3)
+
+	known := news.Status
+	r.runTmux("", "kill-pane", "-t", "%1")
+	for len(known.Closed) == 0 {
+		news, err = link.Receive[wire.News](watch.Stream)
+		require.NoError(t, err)
+		assert.True(t, news.Partial)
+		known = known.After(news)
+	}
+	require.Len(t, known.Panes, 2)
+	assert.Equal(t, []relay.SurfaceID{0, 2, 1}, []relay.SurfaceID{known.Panes[0].ID, known.Panes[1].ID, known.Closed[0].ID})
 }
 
 // BenchmarkStatus gives what 50 panes cost a command, and a watcher for which none of them has changed.

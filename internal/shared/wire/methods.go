@@ -68,7 +68,7 @@ var (
 // A daemon and a proxy serve these, and the link process passes the last two on by name.
 var (
 	Describe = link.Method[link.Empty, Status]{Name: "describe", Class: link.Command, Limit: maxValue}
-	// Watch has a Status as an event now, and after each change.
+	// Watch has News as an event now, and after each change.
 	Watch = link.Method[Target, link.Empty]{Name: "watch", Class: link.Command, Limit: maxValue}
 	// KillPanes does not reply if it has emptied the workspace: the daemon's end is its answer.
 	KillPanes = link.Method[KillRequest, KillResult]{Name: "kill", Limit: maxValue}

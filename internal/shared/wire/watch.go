@@ -16,7 +16,7 @@ const maxWatched = 8192
 type News struct {
 	Status
 
-	// Partial is set if it has only the panes that differ from those before, as it does over a network.
+	// Partial is set if it has only the panes that differ from those before.
 	Partial bool `json:"partial,omitempty"`
 	// Left has the panes that are no longer open, and Forgotten those that are no longer listed as closed.
 	Left      []relay.SurfaceID `json:"left,omitempty"`
