@@ -57,11 +57,11 @@ func field(line []byte, key string) []byte {
 	return value
 }
 
-// dated is a record, with its log and the time at which it happened.
-type dated struct {
+// datedRecord is a record, with its log and the time at which it happened.
+type datedRecord struct {
 	Record
 	dir      string
 	happened time.Time
 }
 
-func (d *dated) name() string { return filepath.Base(d.dir) }
+func (d *datedRecord) name() string { return filepath.Base(d.dir) }

@@ -10,8 +10,8 @@ import (
 // maxTold is how many missing stretches of one log are named at a time. The rest are counted.
 const maxTold = 5
 
-// absences collects the stretches of time that a query asks about and a log lacks.
-type absences struct {
+// missingStretches collects the stretches of time that a query asks about and a log lacks.
+type missingStretches struct {
 	found  bool
 	told   []error
 	untold int
@@ -43,23 +43,23 @@ func (s *source) lacks(from, until time.Time, why error) {
 	if q := s.query; until.Before(q.Since) || !q.Until.IsZero() && !from.Before(q.Until) {
 		return
 	}
-	s.absent.found = true
-	if len(s.absent.told) < maxTold {
-		s.absent.told = append(s.absent.told, why)
+	s.missing.found = true
+	if len(s.missing.told) < maxTold {
+		s.missing.told = append(s.missing.told, why)
 	} else {
-		s.absent.untold++
+		s.missing.untold++
 	}
 }
 
 // tellMissing comes after the records, so that it is the last thing on a terminal.
 func (s *source) tellMissing() {
-	for _, why := range s.absent.told {
+	for _, why := range s.missing.told {
 		s.warn(why)
 	}
-	if s.absent.untold > 0 {
-		s.warn(fmt.Errorf("the log of %s has %d more gaps; --denied lists them", filepath.Base(s.dir), s.absent.untold))
+	if s.missing.untold > 0 {
+		s.warn(fmt.Errorf("the log of %s has %d more gaps; --denied lists them", filepath.Base(s.dir), s.missing.untold))
 	}
-	s.absent = absences{found: s.absent.found}
+	s.missing = missingStretches{found: s.missing.found}
 }
 
 func stretch(from, until time.Time) string {

@@ -28,7 +28,7 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 	if len(dirs) == 1 && !Exists(dirs[0]) {
 		return missing(dirs[0])
 	}
-	s := newShowing(w, q, len(dirs))
+	s := newQueryRun(w, q, len(dirs))
 	defer s.close()
 	for {
 		err := s.add(dirs)
@@ -47,21 +47,21 @@ func Show(ctx context.Context, w io.Writer, dirs []string, q Query) error {
 	}
 }
 
-// showing is one query under way.
-type showing struct {
+// queryRun is one query under way.
+type queryRun struct {
 	query   Query
 	out     *bufio.Writer
 	kinds   []kind
 	sources []*source
-	// names is nil if the query needs none, and story unless the query is Brief.
+	// names is nil if the query needs none, and brief unless the query is Brief.
 	names    *names
 	timeline *timeline
-	story    *story
+	brief    *briefTimeline
 	shownAny bool
 }
 
-func newShowing(w io.Writer, q Query, logs int) *showing {
-	s := &showing{query: q, out: bufio.NewWriterSize(w, 64<<10)}
+func newQueryRun(w io.Writer, q Query, logs int) *queryRun {
+	s := &queryRun{query: q, out: bufio.NewWriterSize(w, 64<<10)}
 	s.timeline = newTimeline(s.out, q)
 	// What was collected late lies among newer records. Each kind is in order by itself,
 	// so reading a log once for each sorts it without holding it in memory.
@@ -76,20 +76,20 @@ func newShowing(w io.Writer, q Query, logs int) *showing {
 	}
 	if q.Brief && !q.JSON {
 		s.names = cmp.Or(s.names, newNames(""))
-		s.story = &story{timeline: s.timeline, names: s.names}
+		s.brief = &briefTimeline{timeline: s.timeline, names: s.names}
 	}
 	s.query.names = s.names
 	return s
 }
 
-func (s *showing) close() {
+func (s *queryRun) close() {
 	for _, source := range s.sources {
 		source.close()
 	}
 }
 
 // add opens the logs that are not open yet.
-func (s *showing) add(dirs []string) error {
+func (s *queryRun) add(dirs []string) error {
 	q := &s.query
 	for _, dir := range dirs {
 		if slices.ContainsFunc(s.sources, func(open *source) bool { return open.dir == dir }) || !Exists(dir) {
@@ -113,19 +113,19 @@ func (s *showing) add(dirs []string) error {
 }
 
 // pass writes what the logs hold now.
-func (s *showing) pass(ctx context.Context) error {
+func (s *queryRun) pass(ctx context.Context) error {
 	q := &s.query
 	err := merge(ctx, s.sources, s.emit)
-	if s.story != nil {
-		s.story.showRunning(func(call dated) bool { return !q.Follow || time.Since(call.happened) > runningDelay })
+	if s.brief != nil {
+		s.brief.showRunning(func(call datedRecord) bool { return !q.Follow || time.Since(call.happened) > runningDelay })
 	}
 	err = cmp.Or(err, s.out.Flush())
 	incomplete := q.Behind
 	for _, source := range s.sources {
 		source.tellMissing()
-		incomplete = incomplete || source.absent.found || source.warnedBroken
+		incomplete = incomplete || source.missing.found || source.warnedBroken
 	}
-	switch shown := s.timeline.hasHeading || s.shownAny && s.story == nil; {
+	switch shown := s.timeline.hasHeading || s.shownAny && s.brief == nil; {
 	case err != nil || q.Follow || shown:
 		return err
 	case s.shownAny && q.Warn != nil:
@@ -136,14 +136,14 @@ func (s *showing) pass(ctx context.Context) error {
 	return nil
 }
 
-func (s *showing) emit(from *source) error {
+func (s *queryRun) emit(from *source) error {
 	s.shownAny = true
-	switch d := (dated{from.record, from.dir, from.happened}); {
+	switch d := (datedRecord{from.record, from.dir, from.happened}); {
 	case s.query.JSON:
 		_, _ = s.out.Write(escapeUnsafe(from.text)) // The writer keeps an error, and returns it from the next write.
 		return s.out.WriteByte('\n')
-	case s.story != nil:
-		return s.story.write(d)
+	case s.brief != nil:
+		return s.brief.write(d)
 	default:
 		return s.timeline.write(d)
 	}

@@ -58,7 +58,7 @@ type source struct {
 	calls  openCalls
 	// These keep each warning from being given twice.
 	warnedTorn, warnedBroken bool
-	absent                   absences
+	missing                  missingStretches
 
 	// text is nil when there is no next record.
 	text     []byte

@@ -66,7 +66,7 @@ func (t *timeline) fitNames(dirs []string) {
 }
 
 // write gives a record a line of the full timeline.
-func (t *timeline) write(d dated) error {
+func (t *timeline) write(d datedRecord) error {
 	r := &d.Record
 	method := methodWidth
 	if 0 < t.width && t.width < narrow {

@@ -71,7 +71,7 @@ func (d *display) viewerNotifier() func(context.Context, alert.Event) error {
 
 // notifyTerminal shows an alert in the viewer, if that has notifications, or else in the terminal. It does not wait.
 func (a *attention) notifyTerminal(e alert.Event) {
-	if a.d.own != nil && a.d.repeats.mayAlert(e) {
+	if a.d.own != nil && a.d.duplicates.mayAlert(e) {
 		a.d.notifications.Alert(e)
 	}
 }
@@ -194,7 +194,7 @@ func (a *attention) copy(from relay.SurfaceID, text []byte) {
 
 func (a *attention) noteUse(id relay.SurfaceID) {
 	a.lastUse.Store(id, time.Now())
-	a.d.repeats.typed(id)
+	a.d.duplicates.typed(id)
 }
 
 // justUsed reports whether the user has typed or clicked in a pane within copyPeriod. It takes no lock.

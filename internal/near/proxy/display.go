@@ -49,8 +49,8 @@ type display struct {
 	attention     attention
 	workers       sync.WaitGroup
 	// changed tells those who watch the status.
-	changed syncutil.Broadcast
-	repeats *repeats
+	changed    syncutil.Broadcast
+	duplicates *duplicateFilter
 
 	// mu is taken before a view's lock, and never held while waiting for a terminal. Output does not take it.
 	mu      sync.Mutex
@@ -66,7 +66,7 @@ type display struct {
 }
 
 func newDisplay(ctx context.Context, o displayOptions) *display {
-	d := &display{displayOptions: o, ctx: ctx, repeats: newRepeats(o.settings), panes: paneSet{}}
+	d := &display{displayOptions: o, ctx: ctx, duplicates: newDuplicateFilter(o.settings), panes: paneSet{}}
 	d.banners.d, d.plain.d, d.attention.d = d, d, d
 	return d
 }
@@ -93,7 +93,7 @@ func (d *display) newLocalPane(in, out int, id relay.SurfaceID, ownLost func()) 
 	options := view.Options{
 		Lead: ownLost != nil, Lost: ownLost, MayCopy: d.mayCopy, Used: d.attention.noteUse, Prefix: d.prefix, Traits: d.setTraits,
 		NoTitles: ownLost == nil && d.driver.Untitled(), Notified: d.notifications.Relay, Copied: d.attention.programCopied,
-		MayNotify: d.repeats.mayNotify, Reported: d.repeats.reported,
+		MayNotify: d.duplicates.mayNotify, Reported: d.duplicates.reported,
 		Pasted:   func(paste view.Paste) bool { return d.pasted(local, paste) },
 		Dropped:  func() { d.keyDropped(local) },
 		KeysLost: d.warnKeysLost,
@@ -146,7 +146,7 @@ func (d *display) setTraits(traits screen.Traits) {
 	name := traits.Name
 	traits.Name = d.attention.outerName(name)
 	_, viewerNotifies := d.viewer.Backend.(viewer.Notifier)
-	d.repeats.setShowsText(viewerNotifies || notify.HasNotifications(traits.Name))
+	d.duplicates.setShowsText(viewerNotifies || notify.HasNotifications(traits.Name))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.traits = &traits

@@ -103,7 +103,7 @@ func (d *display) Released(id relay.SurfaceID, status *int) {
 		d.plain.leavePopupLocked(pane)
 	}
 	delete(d.panes, id)
-	d.repeats.forget(id)
+	d.duplicates.forget(id)
 	d.driver.Remove(id)
 	if d.own == nil {
 		return
@@ -154,7 +154,7 @@ func (d *display) update(u wire.Update) {
 		pane := d.panes[described.ID]
 		described.Dir, described.Branch = pane.Dir, pane.Branch // An update lacks these, which come only with a status.
 		pane.Pane = clean(described)
-		d.repeats.described(described)
+		d.duplicates.described(described)
 		pane.described = true
 		d.sendTitleLocked(pane)
 	}

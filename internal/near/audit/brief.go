@@ -22,26 +22,26 @@ const (
 	longCall = 10 * time.Second
 )
 
-// story is the timeline for a person: who did what, by name, without links, views and layout.
+// briefTimeline is the timeline for a person: who did what, by name, without links, views and layout.
 // A tool call is shown once, when it ends.
-type story struct {
+type briefTimeline struct {
 	*timeline
 	names   *names
-	running []dated
+	running []datedRecord
 	// last is the latest decision of the user's.
 	last Record
 }
 
-func (s *story) write(d dated) error {
+func (s *briefTimeline) write(d datedRecord) error {
 	r := &d.Record
-	same := func(call dated) bool {
+	same := func(call datedRecord) bool {
 		return call.dir == d.dir && call.SurfaceID == r.SurfaceID && call.RequestID == r.RequestID
 	}
 	var took time.Duration
 	switch {
 	case r.Event == Tool && r.What == Called:
 		s.running = append(s.running, d)
-		s.showRunning(func(dated) bool { return len(s.running) > maxRunning })
+		s.showRunning(func(datedRecord) bool { return len(s.running) > maxRunning })
 		return s.err()
 	case r.Event == Tool:
 		if i := slices.IndexFunc(s.running, same); i >= 0 {
@@ -49,7 +49,7 @@ func (s *story) write(d dated) error {
 			s.running = slices.Delete(s.running, i, i+1)
 		}
 	case r.What == Gone, r.What == Ended:
-		s.showRunning(func(call dated) bool { return call.dir == d.dir })
+		s.showRunning(func(call datedRecord) bool { return call.dir == d.dir })
 	}
 	if r.Event == Decision && r.Caller == User {
 		s.last = *r
@@ -64,7 +64,7 @@ func (s *story) write(d dated) error {
 }
 
 // showRunning gives a line to the calls that have no outcome yet, and are due.
-func (s *story) showRunning(due func(dated) bool) {
+func (s *briefTimeline) showRunning(due func(datedRecord) bool) {
 	for i := 0; i < len(s.running); {
 		call := s.running[i]
 		if !due(call) {
@@ -77,7 +77,7 @@ func (s *story) showRunning(due func(dated) bool) {
 	}
 }
 
-func (s *story) line(d *dated, who, what, detail string) {
+func (s *briefTimeline) line(d *datedRecord, who, what, detail string) {
 	r := &d.Record
 	if r.Count > 1 {
 		detail = fmt.Sprintf("[%d times] %s", r.Count, detail)
@@ -96,7 +96,7 @@ func (s *story) line(d *dated, who, what, detail string) {
 }
 
 // tell words a record. what is empty for one that is left to --all.
-func (s *story) tell(r *Record) (who, what, detail string) {
+func (s *briefTimeline) tell(r *Record) (who, what, detail string) {
 	pane := s.names.show(r, r.SurfaceID)
 	caller := s.caller(r)
 	switch {
@@ -140,7 +140,7 @@ func (s *story) tell(r *Record) (who, what, detail string) {
 	return who, r.What, facts(r)
 }
 
-func (s *story) caller(r *Record) string {
+func (s *briefTimeline) caller(r *Record) string {
 	switch {
 	case r.Caller == User:
 		return "you"
@@ -151,7 +151,7 @@ func (s *story) caller(r *Record) string {
 }
 
 // request words what was allowed.
-func (s *story) request(r *Record, pane string) (what, detail string) {
+func (s *briefTimeline) request(r *Record, pane string) (what, detail string) {
 	command := commandText(launchOf(r).Command)
 	switch r.Method {
 	case relay.MethodSplit, relay.MethodCreate, relay.MethodRespawn:

@@ -15,7 +15,7 @@ import (
 
 func TestOnePromptGivesOneNotification(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRepeats(func() *config.Settings { return new(config.Default()) })
+		r := newDuplicateFilter(func() *config.Settings { return new(config.Default()) })
 		r.setShowsText(true)
 		assert.True(t, r.mayNotify(1), "a program with no state has no alerts")
 		r.described(wire.Pane{ID: 1, Agent: agentstate.Status{State: agentstate.Working}})
