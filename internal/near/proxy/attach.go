@@ -160,9 +160,9 @@ func (p *Proxy) begin(g greeting) error {
 	case g.ended != nil:
 		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
 	case g.loss != "":
-		p.notifier.warn("the last " + name + " " + g.loss + "; this is a new one")
+		p.notifier.warn("the last " + name + " " + g.loss)
 	case replaced && welcome.Created && !g.killed:
-		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot; this is a new one")
+		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot")
 	case !welcome.Created && !welcome.Restarted && p.Unused != "":
 		p.notifier.warn(p.Unused)
 	}

@@ -211,15 +211,32 @@ func TestLastScreensAreShownOnReturn(t *testing.T) {
 	assert.Zero(t, info.Mode().Perm()&0o077)
 }
 
-func TestLostTeamKeepsItsNameAndStoresNoSecret(t *testing.T) {
-	r := newLeadRig(t)
-	lead := r.start(r.claude("api/app", "--", "--api-key", "hunter2hunter2")...)
-	r.showing("lead in api/app")
+// loseTeam does to box-app what a reboot would, once its conversation is noted.
+func (r *rig) loseTeam() {
 	r.until("the conversation is noted", func() bool {
 		notes, _ := filepath.Glob(r.far.Home + "/.local/state/tethermux/*/*.conversation")
 		return len(notes) == 1 && strings.Contains(r.farFile(strings.TrimPrefix(notes[0], r.far.Home)), conversationID)
 	})
-	killWithKeeper(t, number(t, r.ok(r.cli("tmux", "box-app", "--", "display", "-p", "#{pid}"))), syscall.SIGKILL)
+	daemon := number(r.t, r.ok(r.cli("tmux", "box-app", "--", "display", "-p", "#{pid}")))
+	killWithKeeper(r.t, daemon, syscall.SIGKILL)
+	r.until("the daemon ends", func() bool { return !alive(daemon) })
+}
+
+func TestAfterARebootTheSameCommandSaysOnlyThatItReturns(t *testing.T) {
+	r := newLeadRig(t)
+	r.ok(r.cli(r.claude("api/app", "--detach")...))
+	r.loseTeam()
+	told := r.cli(r.claude("api/app", "--detach")...).stderr
+	assert.Contains(t, told, "the last box-app ")
+	assert.Contains(t, told, "the lead has returned to the conversation")
+	assert.Equal(t, 1, strings.Count(told, "new one"), "only --fresh starts one: %s", told)
+}
+
+func TestLostTeamKeepsItsNameAndStoresNoSecret(t *testing.T) {
+	r := newLeadRig(t)
+	lead := r.start(r.claude("api/app", "--", "--api-key", "hunter2hunter2")...)
+	r.showing("lead in api/app")
+	r.loseTeam()
 	assert.Contains(t, r.exits(lead, 1), "`tethermux resume box-app` starts its lead again")
 	stored, err := os.ReadFile(r.home + "/.local/state/tethermux/box-app/workspace.json")
 	require.NoError(t, err)
