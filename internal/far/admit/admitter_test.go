@@ -1,7 +1,9 @@
 package admit
 
 import (
+	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -159,15 +161,55 @@ func TestExitIsRecordedAfterItsStartAndAClosedPaneIsHeldUntilAcknowledged(t *tes
 	})
 }
 
+// returnTo connects over 1 Mbit/s to a journal of so many entries, of some 700 bytes each.
+func (g *rig) returnTo(entries int) *proxy {
+	g.connect("p").cut()
+	for range entries {
+		g.Record(wire.Entry{What: wire.Unsupported, Detail: strings.Repeat("word ", 100)})
+	}
+	require.NoError(g.t, g.journal.Sync())
+	g.network = linktest.Network{RTT: 100 * time.Millisecond, Rate: 125e3}
+	return g.connect("p")
+}
+
+func TestFloodsLeaveALongJournalASixthOfTheLink(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		near := g.returnTo(1000)
+		for _, class := range []link.Class{link.Focused, link.Visible, link.Visible} {
+			flood := wire.Copy.Start(near.feed.conn, wire.Clipboard{}, link.Window)
+			flood.SetClass(class)
+			go func() { _, _ = io.Copy(flood, rand.Reader) }()
+		}
+		start := time.Now()
+		for range 1000 {
+			near.entry(wire.Unsupported)
+		}
+		assert.Less(t, time.Since(start), 40*time.Second)
+	})
+}
+
+func TestAProxyThatDoesNotTakeALongJournalIsSoonANo(t *testing.T) {
+	withRig(t, func(t *testing.T, g *rig) {
+		const entries = 6000 // more than the stream's credit
+		near := g.returnTo(entries)
+		time.Sleep(wire.VerdictTimeout + time.Second)
+		assert.ErrorContains(t, (<-g.split()).err, "did not answer in time")
+		assert.Len(t, near.feed.Preview(), 1)
+
+		result := g.split()
+		for range entries {
+			near.entry(wire.Unsupported)
+		}
+		near.entry(wire.Withdrawn)
+		assert.NotNil(t, near.entry(wire.Decided).Denial)
+		near.allow(near.entry(wire.Asked))
+		assert.NoError(t, (<-result).err)
+	})
+}
+
 func TestALongJournalDelaysNoRequestAndArrivesWhole(t *testing.T) {
 	withRig(t, func(t *testing.T, g *rig) {
-		g.connect("p").cut()
-		for range 1000 {
-			g.Record(wire.Entry{What: wire.Unsupported, Detail: strings.Repeat("word ", 100)})
-		}
-		require.NoError(t, g.journal.Sync())
-		g.network = linktest.Network{RTT: 100 * time.Millisecond, Rate: 125e3}
-		near := g.connect("p")
+		near := g.returnTo(1000)
 		start := time.Now()
 		require.NoError(t, (<-g.split()).err)
 		assert.Zero(t, time.Since(start))

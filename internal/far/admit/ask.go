@@ -45,8 +45,7 @@ func (a *Admitter) submit(q *ask, gated bool) {
 	defer a.mu.Unlock()
 	inRate := a.rate.Take(time.Now(), a.rules.Policy.CallsPerSecond)
 	q.call.OverRate = !inRate
-	// A question would have to wait behind a long journal, so until that has been sent the user counts as away.
-	q.call.Detached = a.feed == nil || a.feed.behind
+	q.call.Detached = a.feed == nil || !a.feed.asking
 	q.entry.Next = a.nextIDLocked()
 	if a.feed != nil && a.feed.logFull && (!gated || q.call.Detached) {
 		q.err = a.denyLocked(q.entry, &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log is full"})

@@ -23,6 +23,8 @@ type Feed struct {
 	// The admitter's lock guards both, and only Run changes them after Attach.
 	behind    bool
 	liveAfter uint64
+	// asking is set once requests wait for this proxy's verdicts. The admitter's lock guards it.
+	asking bool
 	// logFull is set while the proxy's audit log is. The admitter's lock guards it.
 	logFull bool
 }
@@ -33,6 +35,7 @@ func (a *Admitter) Attach(conn *link.Conn, proxy string) (*Feed, wire.Welcome) {
 	defer a.mu.Unlock()
 	f := &Feed{admitter: a, conn: conn, proxy: proxy, reader: a.journal.NewReader()}
 	f.behind = f.reader.Behind()
+	f.asking = !f.behind
 	if a.feed != nil && (a.feed.proxy != proxy || f.behind) {
 		a.decideAsksLocked(a.feed.proxy != proxy)
 	}
@@ -67,7 +70,9 @@ func (f *Feed) Run(caughtUp func()) {
 		return err
 	})
 	if f.behind {
-		call.SetClass(link.History)
+		call.SetClass(link.Backlog)
+		// The team works on meanwhile, but only for as long as a proxy may take over a verdict.
+		defer time.AfterFunc(wire.VerdictTimeout, f.startAsking).Stop()
 	}
 	marked, wasBehind := false, f.behind
 	markOnce := func() {
@@ -81,6 +86,7 @@ func (f *Feed) Run(caughtUp func()) {
 	}
 	for {
 		if f.behind && !f.reader.Behind() {
+			f.startAsking()
 			f.goLive()
 			call.SetClass(link.Control)
 		}
@@ -105,15 +111,22 @@ func (f *Feed) Run(caughtUp func()) {
 	}
 }
 
+func (f *Feed) startAsking() {
+	a := f.admitter
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f.asking = true
+	if a.feed == f {
+		a.journal.Spool(false)
+	}
+}
+
 func (f *Feed) goLive() {
 	a := f.admitter
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f.behind = false
 	f.liveAfter = a.journal.Last()
-	if a.feed == f {
-		a.journal.Spool(false)
-	}
 }
 
 // take ignores what comes on a link that has been replaced.

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"io"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -61,6 +62,9 @@ func (g *rig) connect(id string) *proxy {
 		called <- s
 		<-s.Context().Done()
 		return link.Empty{}, nil
+	}), wire.Copy.Handle(func(s *link.Stream, _ wire.Clipboard) (none link.Empty, err error) {
+		_, err = io.Copy(io.Discard, s)
+		return none, err
 	}))
 	near.KeepAlive(wire.Heartbeat)
 	p := &proxy{t: g.t, end: nearEnd}

@@ -12,7 +12,7 @@ import (
 type Class uint8
 
 // The classes, from the most urgent. Control goes before all others. Those share the connection,
-// each getting half as much as the one before or less, so that none is starved.
+// each getting less than the one before, so that none is starved.
 const (
 	// Control is for keys, their echo, verdicts and changes of layout.
 	Control Class = iota
@@ -21,10 +21,12 @@ const (
 	// Focused is for the pane that has the keyboard, and Visible for the others in view.
 	Focused
 	Visible
+	// Backlog is for a long journal, which verdicts wait behind.
+	Backlog
 	// Bulk is for ports, files and the clipboard. It is never compressed: what a port carries is often
 	// a stranger's, who must not learn from sizes what the panes show.
 	Bulk
-	// History is for what has been missed: a long journal, or the scrollback of a pane in view.
+	// History is for the scrollback that a pane in view has missed.
 	History
 	// Hidden is for panes out of view.
 	Hidden
@@ -33,7 +35,7 @@ const (
 // classes has the price of a byte in each class's turns, and the part of the window that it may fill, in quarters.
 // Nothing can overtake what has been sent, so the urgent classes have room that the others cannot take.
 var classes = [...]struct{ price, quarters int }{
-	Control: {0, 8}, Command: {1, 6}, Focused: {2, 5}, Visible: {4, 5}, Bulk: {8, 4}, History: {64, 4}, Hidden: {256, 4},
+	Control: {0, 8}, Command: {1, 6}, Focused: {2, 5}, Visible: {4, 5}, Backlog: {6, 4}, Bulk: {8, 4}, History: {64, 4}, Hidden: {256, 4},
 }
 
 const (

@@ -51,7 +51,7 @@ func TestEachClassGetsLessThanTheOneBeforeAndNoneIsStarved(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		for i := 1; i < len(counts); i++ {
 			assert.Positive(t, counts[i].Load(), "class %d", i+1)
-			assert.Less(t, counts[i].Load(), counts[i-1].Load()*2/3, "class %d", i+1)
+			assert.Less(t, counts[i].Load(), counts[i-1].Load()*4/5, "class %d", i+1)
 		}
 	})
 }
