@@ -38,7 +38,7 @@ func (w Workspace) NewRecorder(most int, methods ...relay.Method) (*Recorder, er
 	var err error
 	r.log, err = audit.Open(w.Folder.Path, r.settings.Audit.Log)
 	if err == nil {
-		r.receipt, err = receipt.In(w.Folder.Path).Issue(w.Stored.Daemon, methods)
+		r.receipt, err = receipt.In(w.Folder.Path).Issue(w.Stored.Daemon, most, methods)
 		if err != nil {
 			r.log.Close()
 		}

@@ -55,6 +55,8 @@ type decider struct {
 	// counts is set if the daemon tells how many entries were acknowledged, by anyone.
 	counts       bool
 	acknowledged uint64
+	// live is set while entries come as they are made.
+	live bool
 	// hasGap is set once a gap is flagged.
 	hasGap bool
 	// verdicts are the latest, of which any may not have arrived.

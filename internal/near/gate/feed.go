@@ -55,7 +55,7 @@ func (g *Gate) Attach(conn *link.Conn, welcome wire.Welcome, policy authz.Policy
 		d := g.decider
 		d.acknowledged = welcome.Acknowledged
 		d.counts = welcome.Last > 0
-		d.hasGap = false
+		d.hasGap, d.live = false, false
 		f.first = min(max(welcome.Acknowledged, d.applied), f.last)
 		f.due = f.last - f.first
 		f.policies = slices.Clone(d.policies.Given)
@@ -184,6 +184,7 @@ func (f *Feed) takeEntry(e wire.Entry) error {
 func (f *Feed) catchUp(last uint64) {
 	g := f.gate
 	g.endPreview()
+	g.decider.live = true
 	g.decider.expectThrough(last)
 	g.confirm(f.policy)
 	f.reportGap()

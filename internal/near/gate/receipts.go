@@ -2,6 +2,7 @@ package gate
 
 import (
 	"maps"
+	"time"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/receipt"
@@ -13,11 +14,19 @@ import (
 
 const falseUserFlag = "the host says that the user asked for this, but no command on this machine did"
 
+// lateClaim is how long after a command has ended its entries can still come on a link that is up to date:
+// the host takes a while to learn of that end, and an entry may be as long on its way as a verdict.
+const lateClaim = wire.ResumeTimeout + wire.VerdictTimeout
+
 // acceptUser takes an entry that a command of the user's has a receipt for, and reports whether this is one.
 // That command records the request, so the entry only confirms it, unless the command was cut off before it heard.
 func (d *decider) acceptUser(e wire.Entry, record audit.Record) (bool, error) {
 	request := relay.Decode(e.Line)
-	cover := d.records.receipts.Covers(e.Receipt, d.daemon, request.Method, e.Number, wire.Heartbeat/2)
+	claim := receipt.Claim{Receipt: e.Receipt, Daemon: d.daemon, Method: request.Method, Entry: e.Number}
+	if d.live {
+		claim.Since = time.Now().Add(-lateClaim)
+	}
+	cover := d.records.receipts.Take(claim, wire.Heartbeat/2)
 	if e.Denial != nil || cover == receipt.None {
 		return false, nil
 	}

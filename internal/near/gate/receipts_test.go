@@ -1,6 +1,9 @@
 package gate
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -23,7 +26,7 @@ func TestOnlyAReceiptMakesAnEntryTheUsers(t *testing.T) {
 	book := receipt.In(t.TempDir())
 	d.records.receipts = book
 	issue := func(daemon string, e wire.Entry) string {
-		issued, err := book.Issue(daemon, []relay.Method{e.Method})
+		issued, err := book.Issue(daemon, 1, []relay.Method{e.Method})
 		require.NoError(t, err)
 		require.NoError(t, issued.Recorded(e.Number))
 		issued.Close(true)
@@ -58,7 +61,7 @@ func TestTheGateRecordsWhatACommandThatWasCutOffCouldNot(t *testing.T) {
 	d.policy.DenyMethods = []relay.Method{relay.MethodSplit}
 	d.holding(0)
 	d.records.receipts = receipt.In(t.TempDir())
-	issued, err := d.records.receipts.Issue(d.daemon, []relay.Method{relay.MethodSplit})
+	issued, err := d.records.receipts.Issue(d.daemon, 1, []relay.Method{relay.MethodSplit})
 	require.NoError(t, err)
 	issued.Close(false)
 	e := decided(split(1, 1))
@@ -69,6 +72,40 @@ func TestTheGateRecordsWhatACommandThatWasCutOffCouldNot(t *testing.T) {
 	assert.Equal(t, audit.User, d.log.records(t)[0].Caller)
 }
 
+func TestACommandThatWasCutOffCoversOnlyWhatItCouldDo(t *testing.T) {
+	for name, c := range map[string]struct {
+		most            int
+		ago             time.Duration
+		live            bool
+		wantQuarantined []relay.SurfaceID
+	}{
+		"more than it makes":       {most: 2, wantQuarantined: []relay.SurfaceID{3}},
+		"just after its end":       {most: 3, live: true},
+		"long after its end":       {most: 3, ago: time.Hour, live: true, wantQuarantined: []relay.SurfaceID{1, 2, 3}},
+		"from the time of absence": {most: 3, ago: time.Hour},
+	} {
+		folder := t.TempDir()
+		book := receipt.In(folder)
+		issued, err := book.Issue(daemonID, c.most, []relay.Method{relay.MethodSplit})
+		require.NoError(t, err)
+		issued.Close(false)
+		require.NoError(t, os.Chtimes(filepath.Join(folder, "receipts", issued.Name()), time.Time{}, time.Now().Add(-c.ago)))
+		var quarantined []relay.SurfaceID
+		// Each entry comes to a gate of its own, as when commands collect the journal. The first comes twice.
+		for _, id := range []relay.SurfaceID{1, 1, 2, 3} {
+			d := newFixture(t)
+			d.policy.DenyMethods = []relay.Method{relay.MethodSplit}
+			d.holding(0)
+			d.records.receipts, d.live = book, c.live
+			e := decided(split(uint64(id), id))
+			e.Receipt = issued.Name()
+			d.feed(e)
+			quarantined = append(quarantined, d.quarantinedIDs()...)
+		}
+		assert.Equal(t, c.wantQuarantined, slices.Compact(quarantined), name)
+	}
+}
+
 func TestAnEntryThatOvertakesItsCommandIsRecordedByOneOfThem(t *testing.T) {
 	for want, then := range map[string]func(*receipt.Receipt){
 		"1 confirmed %0": func(r *receipt.Receipt) { assert.NoError(t, r.Recorded(1)) },
@@ -77,7 +114,7 @@ func TestAnEntryThatOvertakesItsCommandIsRecordedByOneOfThem(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d := newFixture(t).holding(0)
 			d.records.receipts = receipt.In(t.TempDir())
-			issued, err := d.records.receipts.Issue(d.daemon, []relay.Method{relay.MethodSendText})
+			issued, err := d.records.receipts.Issue(d.daemon, 1, []relay.Method{relay.MethodSendText})
 			require.NoError(t, err)
 			defer issued.Close(false)
 			e := decided(asked(1, 0, relay.SendText{Text: "x"}))
@@ -97,7 +134,7 @@ func TestAReceiptIsKeptUntilTheHostHasHadItsAcknowledgement(t *testing.T) {
 			r.settle()
 			book := receipt.In(t.TempDir())
 			r.records.receipts = book
-			issued, err := book.Issue(daemonID, []relay.Method{relay.MethodSplit})
+			issued, err := book.Issue(daemonID, 1, []relay.Method{relay.MethodSplit})
 			require.NoError(t, err)
 			require.NoError(t, issued.Recorded(1))
 			issued.Close(true)
@@ -110,7 +147,7 @@ func TestAReceiptIsKeptUntilTheHostHasHadItsAcknowledgement(t *testing.T) {
 			}
 			time.Sleep(time.Minute)
 			require.NoError(t, r.Close())
-			assert.Equal(t, want, book.Covers(e.Receipt, daemonID, e.Method, 1, 0))
+			assert.Equal(t, want, book.Take(receipt.Claim{Receipt: e.Receipt, Daemon: daemonID, Method: e.Method, Entry: 1}, 0))
 		})
 	}
 }

@@ -1,14 +1,16 @@
 // Package receipt lets the gate tell the user's own requests from a host's claim that they are.
 //
 // A command that may change something first leaves a receipt, and the host's entries name that. The receipt is a file
-// whose first line has the daemon and the methods that the command can lead to. The command keeps it locked while it runs,
-// adds the number of each entry that it has put on record, and adds a last line once it has heard of them all.
+// whose first line has the daemon, the most changes that the command can make, and their methods. The command keeps it locked
+// while it runs, adds the number of each entry that it has put on record, and adds a line once it has heard of them all.
+// The gate adds each entry that it has had to put on record in the command's place.
 package receipt
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +24,8 @@ import (
 
 const (
 	wholeLine = "whole"
+	// gatePrefix comes before a number that the gate has added.
+	gatePrefix = "gate:"
 	// pollInterval paces the looks at a receipt whose command is about to hear of an entry.
 	pollInterval = time.Millisecond
 )
@@ -38,8 +42,8 @@ type Receipt struct {
 	used bool
 }
 
-// Issue returns a receipt for requests of these methods to a daemon.
-func (b Book) Issue(daemon string, methods []relay.Method) (*Receipt, error) {
+// Issue returns a receipt for at most so many requests of these methods to a daemon.
+func (b Book) Issue(daemon string, most int, methods []relay.Method) (*Receipt, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -48,7 +52,7 @@ func (b Book) Issue(daemon string, methods []relay.Method) (*Receipt, error) {
 		return nil, err
 	}
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // Without locks, the gate records a change that the command has yet to.
-	scope := []string{daemon}
+	scope := []string{daemon, strconv.Itoa(most)}
 	for _, method := range methods {
 		scope = append(scope, string(method))
 	}
@@ -76,7 +80,7 @@ func (r *Receipt) Close(whole bool) {
 	case whole:
 		fmt.Fprintln(r.file, wholeLine)
 	default:
-		_ = os.Chtimes(r.file.Name(), time.Time{}, time.Now()) // RemoveOlder goes by when the command ended.
+		_ = os.Chtimes(r.file.Name(), time.Time{}, time.Now()) // The receipt expires by when the command ended.
 	}
 	r.file.Close()
 }
@@ -95,8 +99,12 @@ const (
 
 // stored is a receipt as the gate finds it.
 type stored struct {
-	scope       []string
-	entries     []uint64
+	daemon  string
+	most    int
+	methods []string
+	entries map[uint64]Cover
+	// ended is when the command did, unless it still holds the receipt.
+	ended       time.Time
 	held, whole bool
 }
 
@@ -110,32 +118,64 @@ func (b Book) read(name string) (s stored, ok bool) {
 	}
 	defer file.Close()
 	s.held = errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	info, statErr := file.Stat()
 	text, err := io.ReadAll(file)
-	scope, rest, _ := strings.Cut(string(text), "\n")
-	s.scope = strings.Fields(scope)
-	for word := range strings.FieldsSeq(rest) {
-		entry, _ := strconv.ParseUint(word, 10, 64)
-		s.entries = append(s.entries, entry)
-		s.whole = word == wholeLine
+	first, rest, _ := strings.Cut(string(text), "\n")
+	scope := strings.Fields(first)
+	if statErr != nil || err != nil || len(scope) < 2 {
+		return s, false
 	}
-	return s, err == nil && len(s.scope) > 0
+	s.daemon, s.methods, s.ended = scope[0], scope[2:], info.ModTime()
+	s.most, _ = strconv.Atoi(scope[1]) // Issue wrote it.
+	s.entries = map[uint64]Cover{}
+	for word := range strings.FieldsSeq(rest) {
+		number, byGate := strings.CutPrefix(word, gatePrefix)
+		switch entry, _ := strconv.ParseUint(number, 10, 64); {
+		case word == wholeLine:
+			s.whole = true
+		case byGate:
+			s.entries[entry] = Unrecorded
+		default:
+			s.entries[entry] = Recorded
+		}
+	}
+	return s, true
 }
 
-// Covers says whether the receipt of this name is good for an entry of a daemon's. An entry can overtake the word
-// that its command gets, and that word may never come, so Covers waits at most so long for a command that still runs.
-func (b Book) Covers(name, daemon string, method relay.Method, entry uint64, limit time.Duration) Cover {
+// Claim is a host's word that an entry of a daemon's is the doing of a command.
+type Claim struct {
+	Receipt, Daemon string
+	Method          relay.Method
+	Entry           uint64
+	// Since, if it is set, is a time before which that command cannot have ended.
+	Since time.Time
+}
+
+// Take says whether a claim's receipt is good for it, and counts the entry against the receipt. An entry can overtake the word
+// that its command gets, and that word may never come, so Take waits at most so long for a command that still runs.
+func (b Book) Take(c Claim, limit time.Duration) Cover {
 	for deadline := time.Now().Add(limit); ; time.Sleep(pollInterval) {
-		s, ok := b.read(name)
+		s, ok := b.read(c.Receipt)
 		switch {
-		case !ok || s.scope[0] != daemon || !slices.Contains(s.scope[1:], string(method)):
+		case !ok || s.daemon != c.Daemon || !slices.Contains(s.methods, string(c.Method)):
 			return None
-		case slices.Contains(s.entries, entry):
-			return Recorded
-		case s.whole:
+		case s.entries[c.Entry] != None:
+			return s.entries[c.Entry]
+		case s.whole || len(s.entries) >= s.most || !s.held && s.ended.Before(c.Since):
 			return None
 		case !s.held || time.Now().After(deadline):
+			b.count(c, s.ended)
 			return Unrecorded
 		}
+	}
+}
+
+// count adds an entry for the gate. If that fails the disk is full, and the gate takes no entry until it has room again.
+func (b Book) count(c Claim, ended time.Time) {
+	if file, err := os.OpenFile(filepath.Join(b.dir, c.Receipt), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintf(file, "%s%d\n", gatePrefix, c.Entry)
+		file.Close()
+		_ = os.Chtimes(file.Name(), time.Time{}, ended)
 	}
 }
 
@@ -145,7 +185,7 @@ func (b Book) RemoveSpent(name string, acknowledged uint64) bool {
 	if !ok {
 		return true
 	}
-	if !s.whole || slices.Max(s.entries) > acknowledged {
+	if !s.whole || slices.Max(slices.Collect(maps.Keys(s.entries))) > acknowledged {
 		return false
 	}
 	return os.Remove(filepath.Join(b.dir, name)) == nil
