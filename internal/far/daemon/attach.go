@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -137,6 +138,9 @@ func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) 
 	d.log.setDebug(hello.Debug)
 	d.memory.change(func(s *settings) { s.Proxy, s.Debug = hello.Proxy, hello.Debug })
 	d.log.debugf("attached a link of proxy %s", hello.Proxy)
+	if keys := replacedKeys(d.admitter.Rules(), hello.Rules); len(keys) > 0 {
+		offer.Warnings = append(offer.Warnings, "this machine's [policy] replaces that of your other machine, which differs in "+strings.Join(keys, ", "))
+	}
 	_, keptAlerts := d.configure(hello.Rules)
 	if keptAlerts {
 		offer.Warnings = append(offer.Warnings, "alerts still go to the [notify] host_command of your other machine; host_command = [] here ends them")

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"reflect"
 	"slices"
 
 	"tethermux/internal/shared/agentstate"
@@ -18,6 +19,20 @@ func keepAlerts(earlier, next wire.Rules) (rules wire.Rules, kept bool) {
 	next.Notify = earlier.Notify
 	next.Redact.Patterns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlier.Redact.Patterns, next.Redact.Patterns))))
 	return next, true
+}
+
+// replacedKeys returns the [policy] keys that another machine had set to other values.
+func replacedKeys(earlier, next wire.Rules) (keys []string) {
+	if earlier.Setter == next.Setter {
+		return nil
+	}
+	next.Policy.Sandbox = earlier.Policy.Sandbox // A running workspace stays in its sandbox.
+	for field, was := range reflect.ValueOf(earlier.Policy).Fields() {
+		if !reflect.DeepEqual(was.Interface(), reflect.ValueOf(next.Policy).FieldByIndex(field.Index).Interface()) {
+			keys = append(keys, field.Tag.Get("toml"))
+		}
+	}
+	return keys
 }
 
 // configure puts a machine's rules into force. It returns the last entry from before, and whether keepAlerts has kept another machine's.
