@@ -50,6 +50,20 @@ func (v *View) keepSignals(signals []byte) {
 	v.overflow += len(signals)
 }
 
+// laggingPlaces returns where the terminal stands and will stand, if it lacks output and has had the size of s.
+// Between the parts of a painting it needs none, since the next part goes on at its cursor.
+func (v *View) laggingPlaces(s *screen.Screen) []*screen.Place {
+	cols, rows := s.Size()
+	if !v.behind && len(v.pending) == 0 || v.parts.Begun() || v.size != (wire.Size{Cols: cols, Rows: rows}) {
+		return nil
+	}
+	places := []*screen.Place{&v.place}
+	for i := range v.pending {
+		places = append(places, &v.pending[i].reached)
+	}
+	return places
+}
+
 // resized follows a change in the size of s. What the viewer got since its own size changed was drawn for the old one.
 func (v *View) resized(s *screen.Screen) {
 	if v.behind {
@@ -57,8 +71,11 @@ func (v *View) resized(s *screen.Screen) {
 	} else {
 		// Once it has all that waits, the viewer has moved the same lines between grid and history as s.
 		first := len(v.pending)
+		if first == 0 {
+			v.place = s.Place(s.Mark())
+		}
 		s.PaintGrid(func(data []byte, reached screen.Mark) {
-			v.enqueue(chunk{data: bytes.Clone(data), reached: reached, restarts: len(v.pending) == first})
+			v.enqueue(chunk{data: bytes.Clone(data), reached: s.Place(reached), restarts: len(v.pending) == first})
 			v.overflow += len(data)
 		})
 		v.pending[len(v.pending)-1].endsPainting = true
@@ -83,18 +100,18 @@ func (v *View) catchUp(s *screen.Screen) {
 		return
 	}
 	budget := 2 * v.sink.Piece()
-	if v.blank && s.Mark() > v.mark+catchUpSlack {
+	if v.blank && s.Mark() > v.place.Mark+catchUpSlack {
 		budget = 0
 	}
 	// As one frame, if it fits, so that the terminal is not left showing history.
 	var part chunk
-	whole := s.PaintPart(&v.parts, v.mark, budget, func(data []byte, reached screen.Mark) {
+	whole := s.PaintPart(&v.parts, v.place.Mark, budget, func(data []byte, reached screen.Mark) {
 		if len(part.data)+len(data) > link.MaxChunk {
 			v.enqueue(part)
 			part = chunk{}
 		}
 		part.data = append(part.data, data...)
-		part.reached = reached
+		part.reached = s.Place(reached)
 	})
 	part.endsPainting = true
 	v.enqueue(part)
@@ -106,8 +123,8 @@ func (v *View) catchUp(s *screen.Screen) {
 // paint queues all that the view lacks.
 func (v *View) paint(s *screen.Screen) {
 	v.behind, v.stale, v.stalled, v.blank = false, false, false, false
-	s.PaintPart(&v.parts, v.mark, math.MaxInt, func(data []byte, reached screen.Mark) {
-		v.enqueue(chunk{data: bytes.Clone(data), reached: reached})
+	s.PaintPart(&v.parts, v.place.Mark, math.MaxInt, func(data []byte, reached screen.Mark) {
+		v.enqueue(chunk{data: bytes.Clone(data), reached: s.Place(reached)})
 	})
 	if n := len(v.pending); n > 0 {
 		v.pending[n-1].endsPainting = true

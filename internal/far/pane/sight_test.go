@@ -219,3 +219,42 @@ func TestResizesWhileHistoryFollowsLoseAndRepeatNoLine(t *testing.T) {
 		require.True(t, slices.Equal(lines.FindAllString(rows(s.term.screen), -1), lines.FindAllString(rows(s.Screen), -1)))
 	})
 }
+
+func TestResizesWhileOutputIsSkippedLoseAndRepeatNoLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newSlowView("")
+		line := 0
+		// Where a screen has little history, its count of the lines that can come back is not exact after a reflow.
+		widths, least := []int{40}, 0
+		if rapid.Bool().Draw(t, "reflows") {
+			widths, least = []int{40, 70, 100}, 100
+		}
+		write := func(least int) {
+			n := rapid.IntRange(least, least+50).Draw(t, "lines")
+			s.term.Print([]byte(numbered(line, line+n)))
+			line += n
+		}
+		resize := func() {
+			size := wire.Size{Cols: rapid.SampledFrom(widths).Draw(t, "cols"), Rows: rapid.IntRange(4, 30).Draw(t, "rows")}
+			s.Resize(size.Cols, size.Rows)
+			s.view.Fit(size)
+		}
+		write(least)
+		s.give(math.MaxInt)
+		// The grid that is painted then can part a wrapped line, which a later reflow does not join again.
+		if least == 0 && rapid.Bool().Draw(t, "a resize while output only waits") {
+			write(0)
+			write(0)
+			resize()
+			s.give(rapid.IntRange(0, 1).Draw(t, "turns"))
+		}
+		s.view.Repaint()
+		for range rapid.IntRange(1, 3).Draw(t, "resizes") {
+			write(0)
+			resize()
+		}
+		s.give(math.MaxInt)
+		lines := regexp.MustCompile(`line \d+`)
+		require.Equal(t, lines.FindAllString(rows(s.term.screen), -1), lines.FindAllString(rows(s.Screen), -1))
+	})
+}

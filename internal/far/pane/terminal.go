@@ -85,7 +85,7 @@ func (t *Terminal) recoverAndUnlock() {
 	t.screen = newScreen(cols, rows, t.historyLimit)
 	t.screen.SetTraits(t.traits)
 	for _, v := range t.views {
-		v.mark, v.parts = 0, screen.Parts{}
+		v.place, v.parts = screen.Place{}, screen.Parts{}
 	}
 	t.views.repaint(t.screen)
 }
@@ -183,7 +183,7 @@ func (t *Terminal) Print(output []byte) {
 func (t *Terminal) showLocked(data []byte) screen.Events {
 	t.screen.Write(data)
 	t.saver.screenChangedLocked()
-	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Mark(), signals: t.screen.TakeSignals()}
+	c := chunk{data: t.markEchoLocked(data), reached: t.screen.Place(t.screen.Mark()), signals: t.screen.TakeSignals()}
 	if t.ownSize != nil { // the output is drawn for a size that no viewer has
 		c = chunk{data: c.signals, onlySignals: true}
 	}
@@ -244,7 +244,8 @@ func (t *Terminal) setTraits(traits screen.Traits) {
 	t.stopExpectingLocked()
 }
 
-func (t *Terminal) resizeLocked(cols, rows int) {
+// resizeLocked takes the places of the terminal whose size this is, if that lags behind.
+func (t *Terminal) resizeLocked(cols, rows int, lagging ...*screen.Place) {
 	cols = min(max(cols, 1), maxCells)
 	rows = min(max(rows, 1), maxCells)
 	if t.ownSize != nil {
@@ -254,7 +255,7 @@ func (t *Terminal) resizeLocked(cols, rows int) {
 	if oldCols, oldRows := t.screen.Size(); oldCols == cols && oldRows == rows {
 		return
 	}
-	t.screen.Resize(cols, rows)
+	t.screen.ResizeWith(cols, rows, lagging)
 	t.saver.saveRecordLocked()
 	t.trimmer.Note(footprint.PaneWork)
 	if t.run != nil {

@@ -19,7 +19,7 @@ const (
 
 type chunk struct {
 	data    []byte
-	reached screen.Mark
+	reached screen.Place
 	// signals are those that end in data; see screen.KeepSignals. With onlySignals, data is those of skipped output.
 	signals     []byte
 	onlySignals bool
@@ -53,13 +53,13 @@ type View struct {
 	// told is what near last said of the view.
 	told            Priority
 	toldAt, inputAt time.Time
-	mark            screen.Mark
+	place           screen.Place
 	parts           screen.Parts
 }
 
 // NewView returns a view of t that starts as open asks, once it is attached.
 func NewView(t *Terminal, sink Sink, open wire.Open) *View {
-	return &View{terminal: t, sink: sink, lead: open.Lead, credit: open.Credit, mark: open.Since}
+	return &View{terminal: t, sink: sink, lead: open.Lead, credit: open.Credit, place: screen.Place{Mark: open.Since}}
 }
 
 // NewFollower returns a view for a terminal that takes the pane at whatever size it has.
@@ -114,13 +114,13 @@ func (v *View) stillFor() time.Duration {
 func (v *View) send(c chunk) {
 	v.credit -= len(c.data)
 	if !c.onlySignals {
-		v.mark = c.reached
+		v.place = c.reached
 	}
 	v.moved = time.Now()
 	if c.restarts {
 		v.sink.Restart()
 	}
-	v.sink.Output(c.data, v.mark)
+	v.sink.Output(c.data, v.place.Mark)
 	if c.endsPainting {
 		v.sink.Painted()
 	}
@@ -203,15 +203,15 @@ func (v *View) Attach(size wire.Size) (open bool) {
 	}
 	open = true
 	v.moved = time.Now()
-	upToDate := v.mark != 0 && v.mark == t.screen.Mark()
+	upToDate := v.place.Mark != 0 && v.place.Mark == t.screen.Mark()
 	v.fit(size)
 	if upToDate { // A terminal that was resized without a link has moved the same lines as the screen just did.
-		v.mark = t.screen.Mark()
+		v.place = t.screen.Place(t.screen.Mark())
 	}
 	t.views = append(t.views, v) // only now, so that the resize does not paint it too
 	switch {
 	case t.screen.Pristine():
-		v.send(chunk{reached: t.screen.Mark(), endsPainting: true}) // there is nothing to paint
+		v.send(chunk{reached: t.screen.Place(t.screen.Mark()), endsPainting: true}) // there is nothing to paint
 	case v.paintsInParts():
 		v.blank = true
 		v.fallBehind()
@@ -234,11 +234,13 @@ func (v *View) fit(size wire.Size) {
 	if size.Cols <= 0 || size.Rows <= 0 {
 		return
 	}
-	v.size = size
+	var lagging []*screen.Place
 	if i := slices.Index(t.views, v); i >= 0 {
 		t.views = append(slices.Delete(t.views, i, i+1), v)
+		lagging = v.laggingPlaces(t.screen)
 	}
-	t.resizeLocked(size.Cols, size.Rows)
+	v.size = size
+	t.resizeLocked(size.Cols, size.Rows, lagging...)
 }
 
 // Detach ends a view. The terminal goes back to the latest size of those that remain.
