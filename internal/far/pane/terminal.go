@@ -62,7 +62,7 @@ type Terminal struct {
 	interrupted           func() // see OnInterrupt
 	activity, bell, typed time.Time
 	closed                bool
-	// kernelEchoDue is set from a key that the kernel echoes until the next output.
+	// kernelEchoDue is set from a key that a kernel may echo until the next output.
 	kernelEchoDue bool
 }
 
@@ -151,7 +151,7 @@ func (t *Terminal) Press(input []byte, taken func(n int)) {
 	t.mu.Lock()
 	if typing {
 		t.typed = time.Now()
-		t.kernelEchoDue = t.kernelEchoDue || t.run != nil && t.run.pty != nil && t.run.pty.kernelEchoes()
+		t.kernelEchoDue = t.kernelEchoDue || t.run != nil && t.run.pty != nil && t.run.pty.kernelMayEcho(t.screen.Modes())
 	}
 	if t.observer != nil {
 		t.observer.Pressed(input, typing)
