@@ -123,7 +123,10 @@ func (w Workspace) Read(ctx context.Context, request wire.ReadRequest, out, note
 
 // Tmux runs a tmux command line in the workspace, and returns its status. Its output is passed on as it is.
 func (w Workspace) Tmux(ctx context.Context, argv []string, streams Streams) (int, error) {
-	methods := slices.DeleteFunc(relay.Methods(), func(m relay.Method) bool { return strings.HasPrefix(string(m), "desk.") })
+	reads := onlyReads(argv)
+	methods := slices.DeleteFunc(relay.Methods(), func(m relay.Method) bool {
+		return strings.HasPrefix(string(m), "desk.") || reads && m.Kind() == relay.Gated
+	})
 	recorder, err := w.NewRecorder(maxChanges, methods...)
 	if err != nil {
 		return 1, err
@@ -132,7 +135,7 @@ func (w Workspace) Tmux(ctx context.Context, argv []string, streams Streams) (in
 	streams.Change = recorder.Record
 	code, err := Call(ctx, w, wire.RunTmux, wire.TmuxRequest{Invocation: wire.Invocation{Argv: argv}, Receipt: recorder.Receipt()}, streams)
 	// Options, hooks, buffers and variables change with no request.
-	if recorder.left == maxChanges && !onlyReads(argv) && (err == nil || wasCutOff(err)) {
+	if recorder.left == maxChanges && !reads && (err == nil || wasCutOff(err)) {
 		err = cmp.Or(err, recorder.recordCommand(int(code)))
 	}
 	if err = recorder.Close(err); err != nil {

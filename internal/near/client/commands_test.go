@@ -85,6 +85,10 @@ func TestAHostCannotAddToWhatTheUserAsked(t *testing.T) {
 	w := lyingHost(t, joins, claims(wire.Read, relay.Split{}))
 	assert.ErrorIs(t, w.Read(t.Context(), wire.ReadRequest{Pane: "%1"}, io.Discard, io.Discard), link.ErrProtocol)
 	assert.Empty(t, recorded(t, w))
+	w = lyingHost(t, joins, claims(wire.RunTmux, relay.Split{Direction: relay.Right}))
+	_, err := w.Tmux(t.Context(), []string{"list-panes"}, Streams{})
+	assert.ErrorIs(t, err, link.ErrProtocol)
+	assert.Empty(t, recorded(t, w))
 }
 
 func TestTheTextOnRecordIsTheUsersOwn(t *testing.T) {
