@@ -67,7 +67,7 @@ func Converse(p Process, u User) (status int, err error) {
 			}
 		})
 		if err != nil {
-			failures <- fmt.Errorf("pass on events: %w", err)
+			failures <- fmt.Errorf("the output is incomplete: %w", err)
 			_, _ = io.Copy(io.Discard, p.Stdout)
 		}
 		stderr.Wait()

@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/near/gate"
 	"tethermux/internal/near/headless"
+	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -157,10 +158,14 @@ func (k *pipedLead) showOtherPanes() error {
 // Applied implements gate.Observer.
 func (k *pipedLead) Applied(e wire.Entry) {
 	k.Observer.Applied(e)
-	if e.What == wire.Started && e.Surface != relay.Lead {
+	switch {
+	case e.What == wire.Started && e.Surface != relay.Lead:
 		k.running[e.Surface] = true
-	} else if e.What == wire.Exited {
+	case e.What == wire.Exited:
 		k.paneEnded(e.Surface, gate.ExitStatus(e.Status))
+	case e.What == wire.Restarted: // The pipes, and the bytes that were on their way, ended with the daemon.
+		err := fault.New(k.farewell(), "the workspace's daemon crashed, so the command's input and output are incomplete")
+		k.p.finish(ending{status: 1, err: err, reason: "the lead's streams were lost"})
 	}
 }
 

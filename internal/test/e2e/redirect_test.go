@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -115,4 +116,29 @@ func TestAFileGetsEveryByteAcrossLostLinks(t *testing.T) {
 	got, err := os.ReadFile(out)
 	require.NoError(t, err)
 	assert.True(t, want.String() == string(got), "%d bytes came, and %d were written", len(got), want.Len())
+}
+
+func TestARedirectedCommandFailsAtOnceIfItsDaemonCrashes(t *testing.T) {
+	// Each takes the end of its input for a true one, as it would under ssh.
+	for name, afterwards := range map[string]string{"exits": "exit 0", "runs on": "exec sleep 60", "headless": "exit 0"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			program := r.far.Home + "/program"
+			require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\ntmux display -p '#{pid}' >daemon; cat >/dev/null; "+afterwards), 0o700))
+			args := r.ssh("w", "box", "--", program)
+			if name == "headless" {
+				r.configure("[agent]\nprogram = '" + program + "'")
+				args = []string{"claude", "-F", r.far.Config, "--name", "w", "box", "--headless"}
+			}
+			t.Cleanup(func() { r.cli("kill", "w") })
+			done := make(chan result, 1)
+			go func() { done <- r.shell(`mkfifo open; exec "$@" <>open >out`, args...) }()
+			r.until("it runs", func() bool { return r.farFile("daemon") != "" })
+			require.NoError(t, syscall.Kill(number(t, strings.TrimSpace(r.farFile("daemon"))), syscall.SIGKILL))
+			ended := <-done
+			assert.Positive(t, ended.status)
+			assert.Regexp(t, "output (is|are) incomplete", ended.stderr)
+		})
+	}
 }
