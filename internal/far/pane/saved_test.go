@@ -54,6 +54,7 @@ func TestThePinnedPaneIsLoaded(t *testing.T) {
 	store.Write(
 		saved.Archived(recordKey, records[0].archive), saved.Archived(keysKey, count.archive), saved.Archived(in.deliveredKey(), in.archiveDelivered),
 		saved.Change{Key: screenKey, Value: []byte("screen")}, saved.Change{Key: staleKey, Value: []byte{1}},
+		saved.Change{Key: folderKey, Value: []byte("/src")},
 	)
 
 	for _, keeper := range today.AndPinned(t, "pane-1.json") {
@@ -69,6 +70,7 @@ func TestThePinnedPaneIsLoaded(t *testing.T) {
 		assert.Equal(t, count, gotCount)
 		assert.Equal(t, "screen", string(store.Get(screenKey)))
 		assert.NotNil(t, store.Get(staleKey))
+		assert.Equal(t, "/src", string(store.Get(folderKey)))
 		in := newInput(store)
 		in.resume()
 		assert.Equal(t, []queuedInput{{data: []byte("rst"), from: typed}, {data: []byte("\xff"), from: pressed}}, in.queue[1:])

@@ -144,3 +144,26 @@ func TestPredictedEchoCanBeTurnedOff(t *testing.T) {
 		return strings.HasSuffix(string(text), word)
 	})
 }
+
+func TestAPINInsideATmuxOnTheHostIsNotDrawn(t *testing.T) {
+	p := newTypist(newRig(t), 1)
+	drawn := p.home + "/drawn"
+	p.viewer("pipe-pane", "-t", p.lead, "cat > "+drawn)
+	const ask = `read -r -t 60 -n 20 -p ID: id; read -r -s -t 60 pin; echo "got ${#pin} letters"; read -r -t 60`
+	require.NoError(t, os.WriteFile(p.far.Home+"/ask", []byte(ask), 0o600))
+	p.run("cd; TMUX= " + p.tmuxPath + " -S inner -f /dev/null new-session bash ask")
+	p.showing("ID:")
+	const id = "abcdefghijklmnopqrst"
+	for n := range id { // this outlasts the pings that find the link slow
+		p.press(id[n : n+1])
+		p.farShows(id[:n+1])
+		time.Sleep(slowTrip)
+	}
+	p.press("Q", "Q", "Q", "Enter")
+	p.showing("got 3 letters")
+	p.press("Enter")
+	p.showing("[exited]")
+	text, err := os.ReadFile(drawn)
+	require.NoError(t, err)
+	assert.NotContains(t, string(text), "Q")
+}
