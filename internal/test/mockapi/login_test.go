@@ -11,8 +11,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/view"
 )
 
 // The login ends where Claude Code would trade the code for a token: its HTTPS proxy refuses that.
@@ -33,6 +36,7 @@ func TestRealClaudeLoginReachesItsCallback(t *testing.T) {
 	t.Cleanup(func() { m.viewer("kill-server") })
 
 	m.awaitText("asks to open claude.com")
+	time.Sleep(view.ReadingTime) // An earlier yes does not count.
 	m.viewer("send-keys", "-t", "%0", "C-]", "y")
 	var opened []byte
 	m.await("the opener runs", func() bool {

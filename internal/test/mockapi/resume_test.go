@@ -13,19 +13,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/shared/procinfo"
 )
 
 func (m *machine) start(argv ...string) {
 	m.viewer(slices.Concat([]string{"new-session", "-d", "-x", "220", "-y", "70", "sh", "-c", `"$@"; echo "status $?"; exec cat`, "sh"}, argv)...)
 }
 
-// killFar ends the process that a tmux format names, as a crash would.
-func (m *machine) killFar(variable string) {
-	out, err := m.command(m.Context(), m.binary, "tmux", "team", "--", "display", "-p", "-t", "%0", "#{"+variable+"}").Output()
+// farPID returns the process that a tmux format names.
+func (m *machine) farPID(variable string) int {
+	pid, err := strconv.Atoi(m.tmux("display", "-p", "-t", "%0", "#{"+variable+"}"))
 	require.NoError(m, err)
-	pid, err := strconv.Atoi(strings.TrimSpace(string(out)))
-	require.NoError(m, err)
-	require.NoError(m, syscall.Kill(pid, syscall.SIGKILL))
+	return pid
 }
 
 func TestRealClaudeResumeFollowsClear(t *testing.T) {
@@ -50,7 +50,9 @@ func TestRealClaudeResumeFollowsClear(t *testing.T) {
 	m.awaitText("1 orders so far")
 	awaitNewNote()
 
-	m.killFar("pid")
+	daemon := m.farPID("pid")
+	require.NoError(t, syscall.Kill(procinfo.Parent(daemon), syscall.SIGKILL), "its keeper would start another")
+	require.NoError(t, syscall.Kill(daemon, syscall.SIGKILL))
 	m.awaitText("tethermux resume team")
 	m.start(m.binary, "resume", "team")
 	m.viewer("kill-pane", "-t", "%0")
@@ -72,7 +74,8 @@ func TestRealClaudeResume(t *testing.T) {
 		return strings.Contains(m.screens(), "2 orders so far")
 	})
 
-	m.killFar("pane_pid")
+	m.await("the reply is written down", func() bool { return strings.Contains(m.transcripts(), "2 orders so far") })
+	require.NoError(t, syscall.Kill(m.farPID("pane_pid"), syscall.SIGKILL))
 	m.awaitText("The lead exited with status 137")
 	require.NoError(t, m.command(t.Context(), m.binary, "resume", "team", "--detach").Run())
 	m.awaitText("attached elsewhere")
