@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/authz"
+	"tethermux/internal/far/execs"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/saved"
@@ -115,6 +116,8 @@ func TestThePinnedWorkspaceIsLoaded(t *testing.T) {
 		assert.Equal(t, shell, gotShell)
 	}
 }
+
+func TestAnExecsJobKeepsItsNameInTheKeeper(t *testing.T) { assert.Equal(t, "exec-", execs.KeyPrefix) }
 
 func TestTheGreetingNeverChanges(t *testing.T) {
 	release := wire.Release{Version: "1.10.0-rc1", Commit: "abc", Time: 5}
