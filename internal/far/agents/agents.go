@@ -76,7 +76,7 @@ type Set struct {
 	closed []closedPane
 }
 
-// NewSet returns a set with no panes. changed, unless it is nil, is given each change of status in order, and must not block.
+// NewSet returns a set with no panes. changed is given each change of status in order, and must not block.
 // panicked is called from the deferred function that recovered from a panic over what a pane shows.
 func NewSet(changed func(Change), panicked func(what string, value any)) *Set {
 	return &Set{changed: changed, panicked: panicked, panes: map[relay.SurfaceID]*Pane{}}

@@ -159,7 +159,7 @@ func (a *answering) find() error {
 				return a.ctx.Err()
 			}
 		case !a.dialog.Whole:
-			return fault.New("`read` shows the pane; attach to answer what it asks",
+			return fault.New(seePane+"; attach to answer what it asks",
 				"%s shows no dialog for prompt %s that is recognised, so nothing was pressed", a.id, a.Prompt)
 		case !isFront && inFront != nil:
 			return fault.New("answer that one first", "prompt %s is in front of %s, so nothing was pressed", inFront.ID, a.Prompt)
@@ -199,7 +199,7 @@ func (a *answering) press(step agent.Step, isLast bool) error {
 		return step.Needs == nil || isReady(s) || !a.isOpen()
 	})
 	return a.terminal.TypeIf(step.Keys, func(s *screen.Screen) error {
-		shown := capture(s)
+		shown := Capture(s)
 		_, isShown := a.isShown(shown)
 		a.set.mu.Lock()
 		defer a.set.mu.Unlock()
@@ -268,7 +268,7 @@ func (a *answering) awaitTaken() error {
 	if !isTaken {
 		a.open.isAnswered = false
 		a.open.answered = Answered{}
-		return fault.New("`read` shows the pane", "the keys for prompt %s were pressed, but the agent was not seen to take them", a.Prompt)
+		return fault.New(seePane, "the keys for prompt %s were pressed, but the agent was not seen to take them", a.Prompt)
 	}
 	a.input.takenAt = a.input.at
 	return nil

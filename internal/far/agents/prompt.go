@@ -48,6 +48,11 @@ func (s *Set) askerLocked(p *Pane) *Pane {
 	return mates[at]
 }
 
+// profile returns the agent that the last look found, or else the one that the report or this title tells of, or nil.
+func (p *Pane) profile(title string) *agent.Profile {
+	return cmp.Or(p.sight.profile, agent.BySigns(p.report.App, title))
+}
+
 func (p *Pane) agentName() string {
 	if process := p.sight.claude.process; process != nil {
 		return process.Name
@@ -66,7 +71,7 @@ func (p *Pane) requestedTool() string {
 
 // takesKeysAt returns the time before which the dialog that the pane shows would drop a key.
 func (p *Pane) takesKeysAt() time.Time {
-	profile := cmp.Or(p.sight.profile, agent.BySigns(p.report.App, ""))
+	profile := p.profile("")
 	if profile == nil {
 		return time.Time{}
 	}
@@ -94,7 +99,7 @@ func (s *Set) blockedLocked(p *Pane) conclusion {
 	}
 	isRead := shownIn.sight.dialog.Whole && !shownIn.sight.dialogAt.Before(p.reportedAt)
 	asker := s.askerLocked(shownIn)
-	isAgent := p.sight.profile != nil || agent.BySigns(p.report.App, "") != nil
+	isAgent := p.profile("") != nil
 	// A dialog whose teammate no longer asks is left over, and only the lead can be told to close it.
 	isLeftOver := shownIn == p && asker.report.State != agentstate.Blocked && time.Since(asker.reportedAt) > agent.TeamMail
 
@@ -228,13 +233,13 @@ func (p *Pane) ShowsPermissionPrompt() (shows bool) {
 	p.terminal.Inspect(func(s *screen.Screen) {
 		p.set.mu.Lock()
 		defer p.set.mu.Unlock()
-		profile := cmp.Or(p.sight.profile, agent.BySigns(p.report.App, s.Title()))
+		profile := p.profile(s.Title())
 		shows = p.report.Kind == agentstate.Permission || p.status.Kind == agentstate.Permission && p.report.State == ""
 		if profile == nil || p.ended || p.sight.isBehind || s.Title() == p.sight.deadTitle && p.sight.profile == nil {
 			return
 		}
 		// The screen outweighs a report, which anything in the pane can print.
-		d, found := profile.Dialog(capture(s))
+		d, found := profile.Dialog(Capture(s))
 		if !d.Whole && found && p.sight.dialog.Whole {
 			d = p.sight.dialog
 		}

@@ -48,7 +48,8 @@ type probe struct {
 	rows string
 }
 
-func capture(s *screen.Screen) agent.Screen {
+// Capture returns a screen in the form that package agent reads.
+func Capture(s *screen.Screen) agent.Screen {
 	rows := func(styled bool) []string {
 		text := s.Capture(screen.CaptureOptions{End: math.MaxInt, Escapes: styled})
 		return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
@@ -64,7 +65,7 @@ func (v *visit) shown() (shown agent.Screen) {
 	v.await(agent.Reaction, func() (whole bool) {
 		v.terminal.Inspect(func(s *screen.Screen) {
 			whole = !s.Modes().Synchronized
-			shown = capture(s)
+			shown = Capture(s)
 		})
 		return whole
 	})

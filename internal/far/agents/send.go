@@ -262,7 +262,7 @@ func (s submission) findBox() (draft string, err error) {
 // put types keys if the input box has them. then is called under the set's lock, as they are typed.
 func (s submission) put(keys string, then func()) error {
 	return s.terminal.TypeIf(keys, func(now *screen.Screen) error {
-		draft, hasBox := s.profile.Draft(capture(now))
+		draft, hasBox := s.profile.Draft(Capture(now))
 		s.set.mu.Lock()
 		defer s.set.mu.Unlock()
 		// Behind a draft, a dialog takes no keys.

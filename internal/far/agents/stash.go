@@ -39,7 +39,7 @@ func (v *visit) unstash() {
 	}
 	v.await(agent.Reaction, func() bool { return isEmpty(v.shown()) })
 	_ = v.terminal.TypeIf(profile.Stash, func(s *screen.Screen) error { // The draft then stays stashed.
-		if !isEmpty(capture(s)) {
+		if !isEmpty(Capture(s)) {
 			return errMoved
 		}
 		v.set.mu.Lock()

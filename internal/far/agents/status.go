@@ -172,9 +172,7 @@ func (p *Pane) publishLocked(next agentstate.Status, isNews bool, open *prompt) 
 	}
 	p.latest[next.State] = next
 	change.Status = next
-	if p.set.changed != nil {
-		p.set.changed(change)
-	}
+	p.set.changed(change)
 	p.set.offerLocked(p)
 	p.stirred.Notify()
 }

@@ -59,7 +59,7 @@ func turnEnds(said string) func(*sight) {
 
 func TestALeadIsDoneOnlyOnceItsTeamIsAtRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := NewSet(nil, nil)
+		s := NewSet(func(Change) {}, nil)
 		lead, ann := addClaude(s, 0, ""), addClaude(s, 1, "ann")
 		defer lead.Closed()
 		defer ann.Closed()
@@ -83,7 +83,7 @@ func TestALeadIsDoneOnlyOnceItsTeamIsAtRest(t *testing.T) {
 
 func TestAQueuedTeammatesPromptHasItsCommandAndKeepsItsID(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := NewSet(nil, nil)
+		s := NewSet(func(Change) {}, nil)
 		lead, ann, bob := addClaude(s, 0, ""), addClaude(s, 1, "ann"), addClaude(s, 2, "bob")
 		for _, p := range []*Pane{lead, ann, bob} {
 			defer p.Closed()

@@ -18,7 +18,8 @@ func Enter(lost Note, spec launch.Spec, lead *login.Launch) (next Note, told str
 	sum := sha256.Sum256([]byte(strings.Join(args, "\x00")))
 	next.Start = Start{Dir: lead.Dir, Args: fmt.Sprintf("%x", sum[:8]), Mode: agent.AskedMode(args)}
 	isRepeated := next.Start == lost.Start
-	isSaved := lost.ID != "" && lost.HasTranscript(ConfigDir(lead.Env))
+	// A conversation without a turn has no transcript, and Claude Code refuses to resume it.
+	isSaved := lost.ID != "" && findTranscript(ConfigDir(lead.Env), lost.ID) != ""
 	switch {
 	case spec.Resume && lost.ID == "":
 		lead.Argv = append(lead.Argv, "--continue")
@@ -41,7 +42,7 @@ func Enter(lost Note, spec launch.Spec, lead *login.Launch) (next Note, told str
 	args, next.Mode = agent.ReturnArgs(args, lost.ID, mode)
 	lead.Argv = append(lead.Argv[:1:1], args...)
 	next.ID, next.Dir = lost.ID, lost.Dir
-	if worktree := lost.Worktree(); worktree != "" {
+	if worktree := lost.worktree(); worktree != "" {
 		lead.Dir = worktree
 	}
 	told = "the lead has returned to the conversation that it was lost in"

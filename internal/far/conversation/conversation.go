@@ -80,20 +80,8 @@ func (n Note) Save(path string) error {
 	return atomicfile.WriteSynced(path, data)
 }
 
-// HasTranscript is false for a conversation without a turn, which Claude Code refuses to resume.
-func (n Note) HasTranscript(configDir string) bool {
-	projects := filepath.Join(configDir, "projects")
-	entries, _ := os.ReadDir(projects) // a missing folder holds nothing
-	for _, project := range entries {
-		if _, err := os.Stat(filepath.Join(projects, project.Name(), n.ID+".jsonl")); err == nil {
-			return true
-		}
-	}
-	return false
-}
-
-// Worktree returns the directory that --worktree moved the conversation to, if it still exists.
-func (n Note) Worktree() string {
+// worktree returns the directory that --worktree moved the conversation to, if it still exists.
+func (n Note) worktree() string {
 	if _, err := os.Stat(n.Dir); err != nil || !strings.Contains(n.Dir, "/.claude/worktrees/") {
 		return ""
 	}

@@ -59,8 +59,8 @@ func (p *Process) Transcript() string {
 }
 
 // projects returns the folders of transcripts whose names start with prefix.
-func (p *Process) projects(prefix string) (folders []string) {
-	root := filepath.Join(p.ConfigDir, "projects")
+func projects(configDir, prefix string) (folders []string) {
+	root := filepath.Join(configDir, "projects")
 	entries, _ := os.ReadDir(root) // a missing folder holds nothing
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
@@ -70,17 +70,21 @@ func (p *Process) projects(prefix string) (folders []string) {
 	return folders
 }
 
+// findTranscript returns the file of a conversation, or "".
+func findTranscript(configDir, session string) string {
+	for _, folder := range projects(configDir, "") {
+		path := filepath.Join(folder, session+".jsonl")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
 func (p *Process) findLeads() {
 	p.readNote()
-	if p.Session == "" || p.path != "" {
-		return
-	}
-	for _, folder := range p.projects("") {
-		path := filepath.Join(folder, p.Session+".jsonl")
-		if _, err := os.Stat(path); err == nil {
-			p.path = path
-			return
-		}
+	if p.Session != "" && p.path == "" {
+		p.path = findTranscript(p.ConfigDir, p.Session)
 	}
 }
 
@@ -103,7 +107,7 @@ func (p *Process) findTeammates() {
 	folders := []string{filepath.Dir(p.path)}
 	if p.path == "" {
 		_, dir := procinfo.Describe(p.PID)
-		folders = p.projects(agent.ClaudeProjectFolder(dir))
+		folders = projects(p.ConfigDir, agent.ClaudeProjectFolder(dir))
 	}
 	for _, folder := range folders {
 		p.listNew(folder)

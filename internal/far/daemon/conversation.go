@@ -2,15 +2,13 @@ package daemon
 
 import (
 	"cmp"
-	"math"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
+	"tethermux/internal/far/agents"
 	"tethermux/internal/far/conversation"
 	"tethermux/internal/far/login"
-	"tethermux/internal/far/pane"
 	"tethermux/internal/far/places"
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/launch"
@@ -66,7 +64,7 @@ func (d *Daemon) noteConversation() {
 	if err == nil {
 		path := filepath.Join(dir, places.Key(d.name)+places.NoteSuffix)
 		before, _ := conversation.Load(path) // The launch has left one that names no conversation yet.
-		note.Mode = cmp.Or(permissionMode(t), before.Mode)
+		t.Inspect(func(s *screen.Screen) { note.Mode = cmp.Or(agent.ClaudeMode(agents.Capture(s)), before.Mode) })
 		if note.Start = before.Start; note != before {
 			err = note.Save(path)
 		}
@@ -74,15 +72,6 @@ func (d *Daemon) noteConversation() {
 	if err != nil {
 		d.log.debugf("the lead's conversation was not noted: %v", err)
 	}
-}
-
-func permissionMode(t *pane.Terminal) string {
-	var shown agent.Screen
-	t.Inspect(func(s *screen.Screen) {
-		shown.Rows = strings.Split(strings.TrimSuffix(string(s.Capture(screen.CaptureOptions{End: math.MaxInt})), "\n"), "\n")
-		shown.CursorX, shown.CursorY = s.Cursor()
-	})
-	return agent.ClaudeMode(shown)
 }
 
 // forgetConversation has the next lead of this name start a new one.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tethermux/internal/shared/agent"
 	"tethermux/relay"
 )
 
@@ -35,17 +36,25 @@ func (u unfound) sawWork(id relay.SurfaceID, start, now time.Time) {
 	}
 }
 
-// due returns an event for each pane that has worked since before a time, once. It forgets the panes that are not kept.
-func (u unfound) due(before time.Time, keep func(relay.SurfaceID) bool) (events []Event) {
-	for _, id := range slices.Sorted(maps.Keys(u)) {
-		s := u[id]
-		if !s.reported && !s.working.IsZero() && (!s.working.After(before) || !keep(id)) {
-			s.reported = true
-			events = append(events, Event{What: Unread, Pane: id, Detail: noTranscript})
-		}
-		if !keep(id) {
-			delete(u, id)
+// reportUnfound tells, once, of each pane whose calls cannot be known. It forgets the panes that are over.
+func (w *Watcher) reportUnfound(panes []Pane, now time.Time, last bool) {
+	open := map[relay.SurfaceID]bool{}
+	for _, p := range panes {
+		open[p.ID] = !last
+		if hasAgent, hasTranscript := w.found(p.ID); p.Working && (hasAgent || p.App == agent.Claude.App) && !hasTranscript {
+			w.unfound.sawWork(p.ID, now.Add(-agent.IdleLook), now)
 		}
 	}
-	return events
+	for _, id := range slices.Sorted(maps.Keys(w.unfound)) {
+		s := w.unfound[id]
+		hasAgent, _ := w.found(id)
+		isOver := !open[id] && !hasAgent
+		if !s.reported && !s.working.IsZero() && (isOver || now.Sub(s.working) >= agent.FirstRecord) {
+			s.reported = true
+			w.host.Record([]Event{{What: Unread, Pane: id, Detail: noTranscript}})
+		}
+		if isOver {
+			delete(w.unfound, id)
+		}
+	}
 }

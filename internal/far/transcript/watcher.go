@@ -165,7 +165,10 @@ func (w *Watcher) round(now time.Time, last bool) time.Duration {
 		w.searchAll(panes, enabled)
 	}
 	for _, p := range panes {
-		if !thorough && poked[p.ID] && !w.hasTranscript(p.ID) {
+		if thorough || !poked[p.ID] {
+			continue
+		}
+		if _, hasTranscript := w.found(p.ID); !hasTranscript {
 			w.search(p.ID, procinfo.Family(p.PID), enabled)
 		}
 	}
@@ -202,17 +205,15 @@ func (w *Watcher) requests(now time.Time) (enabled time.Time, poked map[relay.Su
 	return w.enabled, poked, announced
 }
 
-func (w *Watcher) anyIn(id relay.SurfaceID, matches func(*follower) bool) bool {
+// found reports whether a pane has an agent that is followed, and one with a transcript.
+func (w *Watcher) found(id relay.SurfaceID) (hasAgent, hasTranscript bool) {
 	for _, f := range w.followers {
-		if f.Pane == id && matches(f) {
-			return true
+		if f.Pane == id {
+			hasAgent = true
+			hasTranscript = hasTranscript || len(f.Sessions) > 0
 		}
 	}
-	return false
-}
-
-func (w *Watcher) hasTranscript(id relay.SurfaceID) bool {
-	return w.anyIn(id, func(f *follower) bool { return len(f.Sessions) > 0 })
+	return hasAgent, hasTranscript
 }
 
 // searchAll finds the agents in all panes, and those that have ended. It looks at every process on the host.
@@ -327,22 +328,6 @@ func (w *Watcher) reportStall(f *follower, now time.Time) {
 	if !w.stallReported && now.Sub(w.stalled) >= stallTimeout {
 		w.stallReported = true
 		w.host.Record([]Event{f.event(Unread, "the journal holds as many calls as it may; the later ones follow once those are on record, as when you attach")})
-	}
-}
-
-// reportUnfound tells of the panes whose calls cannot be known.
-func (w *Watcher) reportUnfound(panes []Pane, now time.Time, last bool) {
-	for _, p := range panes {
-		if p.Working && (p.App == agent.Claude.App || w.anyIn(p.ID, func(*follower) bool { return true })) && !w.hasTranscript(p.ID) {
-			w.unfound.sawWork(p.ID, now.Add(-agent.IdleLook), now)
-		}
-	}
-	events := w.unfound.due(now.Add(-agent.FirstRecord), func(id relay.SurfaceID) bool {
-		open := !last && slices.ContainsFunc(panes, func(p Pane) bool { return p.ID == id })
-		return open || w.anyIn(id, func(*follower) bool { return true })
-	})
-	if len(events) > 0 {
-		w.host.Record(events)
 	}
 }
 

@@ -88,7 +88,7 @@ func ClaudeIsBusy(s Screen) (busy, known bool) {
 }
 
 // ClaudeTasks is what a Claude Code has going on beside its own turn. It reports "working" for as long as there is any.
-type ClaudeTasks struct{ Teammates, Shells, Others int }
+type ClaudeTasks struct{ Teammates, Others int }
 
 // SortClaudeTasks counts the tasks that Claude Code has reported, by their ids.
 func SortClaudeTasks(ids []string) (tasks ClaudeTasks) {
@@ -96,8 +96,7 @@ func SortClaudeTasks(ids []string) (tasks ClaudeTasks) {
 		switch id[0] {
 		case 't':
 			tasks.Teammates++
-		case 'b':
-			tasks.Shells++
+		case 'b': // A command in the background, such as a server, is no work.
 		default:
 			tasks.Others++
 		}

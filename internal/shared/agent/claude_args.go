@@ -52,7 +52,7 @@ func splitPrompt(args []string) (flags []string, prompt string) {
 func NeedsTerminal(args []string) bool { return !isSubcommand(args) && !ClaudeIsHeadless(args) }
 
 // ClaudeIsHeadless reports whether Claude Code with these arguments answers a prompt without a screen.
-func ClaudeIsHeadless(args []string) bool { return hasFlag(args, "-p") || hasFlag(args, "--print") }
+func ClaudeIsHeadless(args []string) bool { return hasFlag(args, "-p --print") }
 
 // IsClaudesFirstCall reports whether tmux's arguments are those with which Claude Code asks where it runs.
 // It does that as it starts, even with no screen, and waits for the answer before it notes its conversation.
@@ -80,7 +80,7 @@ func ClaudeArgs(config, words []string, headless bool) (args []string, prompt st
 		}
 	}
 	if headless {
-		if !hasFlag(given, "--print") {
+		if !ClaudeIsHeadless(given) {
 			add("-p")
 		}
 		add("--input-format", "stream-json")
@@ -91,12 +91,13 @@ func ClaudeArgs(config, words []string, headless bool) (args []string, prompt st
 	return append(args, words...), prompt
 }
 
-func hasFlag(args []string, flag string) bool {
+// hasFlag reports whether any of the listed flags is among the arguments.
+func hasFlag(args []string, list string) bool {
 	for _, arg := range args {
 		if arg == "--" {
 			break
 		}
-		if arg == flag || strings.HasPrefix(arg, flag+"=") {
+		if name, _, _ := strings.Cut(arg, "="); listed(list, name) {
 			return true
 		}
 	}

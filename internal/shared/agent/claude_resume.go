@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -39,13 +38,12 @@ func withoutFlags(flags []string, list string) (kept []string) {
 
 // ChoosesConversation reports whether Claude Code's arguments say what to open.
 func ChoosesConversation(args []string) bool {
-	given := func(flag string) bool { return hasFlag(args, flag) }
-	return isSubcommand(args) || slices.ContainsFunc(strings.Fields(conversationFlags), given)
+	return isSubcommand(args) || hasFlag(args, conversationFlags)
 }
 
 // StartsElsewhere reports whether Claude Code's arguments open something else than a new conversation in its folder.
 func StartsElsewhere(args []string) bool {
-	return ChoosesConversation(args) || slices.ContainsFunc(strings.Fields(worktreeFlags), func(flag string) bool { return hasFlag(args, flag) })
+	return ChoosesConversation(args) || hasFlag(args, worktreeFlags)
 }
 
 // AskedMode returns the permission mode that Claude Code's arguments ask for, or "".
