@@ -93,7 +93,7 @@ func (d *Daemon) paneClosed(last wire.Pane, ran bool) {
 		d.prompts.forget(last.ID)
 		d.closed.add(last)
 		d.saveRecentSoon()
-		d.updates.paneClosed(last)
+		d.updates.paneClosed(last.ID)
 	}
 	d.admitter.PaneClosed(last.ID, ran, last.Status)
 }

@@ -48,7 +48,7 @@ func (d *Daemon) status() wire.Status {
 func (d *Daemon) statusAfter(known lookups) (wire.Status, lookups) {
 	open, quarantined := d.admitter.Held()
 	status := wire.Status{
-		Name: d.name, Daemon: d.id, Started: d.started.Unix(),
+		Name: d.name, Daemon: d.id,
 		Attached: d.uplink.current() != nil, Quarantined: quarantined, Closed: d.closed.list(), Now: time.Now().Unix(),
 		Last: d.admitter.Last(), Purpose: d.lead.get().purpose, LeadFailed: d.leadFailed(), Program: hostProgram(),
 		Release: d.memory.current().Release,

@@ -48,7 +48,6 @@ type updates struct {
 
 	mu             sync.Mutex
 	changed, bells map[relay.SurfaceID]bool
-	closed         []wire.Pane
 	// all is set if the next update is to have everything, and detaches if it asks the proxy to leave.
 	all, detaches bool
 	timer         *time.Timer
@@ -65,11 +64,10 @@ func (u *updates) paneChanged(id relay.SurfaceID) {
 	u.watchers.Notify()
 }
 
-func (u *updates) paneClosed(last wire.Pane) {
+func (u *updates) paneClosed(id relay.SurfaceID) {
 	u.mu.Lock()
-	u.closed = append(u.closed[max(len(u.closed)+1-updateBatch, 0):], last)
-	delete(u.changed, last.ID)
-	delete(u.bells, last.ID)
+	delete(u.changed, id)
+	delete(u.bells, id)
 	u.mu.Unlock()
 	u.paneChanged(relay.NoSurface)
 }
@@ -137,13 +135,13 @@ func (u *updates) take(s *session) (update wire.Update) {
 		u.mu.Unlock()
 		return update
 	}
-	changed, bells, closed, all, detaches := u.changed, u.bells, u.closed, u.all, u.detaches
+	changed, bells, all, detaches := u.changed, u.bells, u.all, u.detaches
 	u.changed, u.bells = map[relay.SurfaceID]bool{}, map[relay.SurfaceID]bool{}
-	u.closed, u.all, u.detaches = nil, false, false
+	u.all, u.detaches = false, false
 	u.mu.Unlock()
 
 	update = u.model.Changes(all)
-	update.Closed, update.Bells, update.Detach = closed, slices.Sorted(maps.Keys(bells)), detaches
+	update.Bells, update.Detach = slices.Sorted(maps.Keys(bells)), detaches
 	for _, p := range update.Panes {
 		delete(changed, p.ID)
 	}
@@ -165,9 +163,6 @@ func (u *updates) send(s *session, stream *link.Stream) {
 			t.Describe(p)
 		}
 		u.prepare(p)
-	}
-	for i := range update.Closed {
-		u.prepare(&update.Closed[i])
 	}
 	for i := range update.Windows {
 		clip(&update.Windows[i].Name, &update.Windows[i].Session)

@@ -91,7 +91,6 @@ type Status struct {
 	Name        string            `json:"name"`
 	Daemon      string            `json:"daemon"`
 	Attached    bool              `json:"attached"`
-	Started     int64             `json:"started"`
 	Panes       []Pane            `json:"panes"`
 	Quarantined []relay.SurfaceID `json:"quarantined,omitempty"`
 	Purpose     Purpose           `json:"purpose,omitzero"`
@@ -153,7 +152,6 @@ type Purpose struct {
 func (s *Status) Localize() {
 	skew := Skew(s.Now)
 	s.Now = 0
-	s.Started += skew
 	for _, panes := range [][]Pane{s.Panes, s.Closed} {
 		for i := range panes {
 			panes[i].Shift(skew)

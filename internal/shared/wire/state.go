@@ -17,8 +17,6 @@ type Update struct {
 	Windows []Window `json:"windows,omitempty"`
 	// Focus is set when a command asked for the user's attention to move.
 	Focus *relay.SurfaceID `json:"focus,omitempty"`
-	// Closed has the last state of the panes that have closed since the last update.
-	Closed []Pane `json:"closed,omitempty"`
 	// Bells has the panes that have rung, and Detach is set if a command has asked the user's terminal to leave.
 	Bells  []relay.SurfaceID `json:"bells,omitempty"`
 	Detach bool              `json:"detach,omitempty"`
