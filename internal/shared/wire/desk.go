@@ -22,6 +22,9 @@ type Upload struct {
 // BrowserProgram is the name under which the host binary is $BROWSER.
 const BrowserProgram = "tethermux-open"
 
+// OpenerProgram is the name under which the host binary stands in for xdg-open.
+const OpenerProgram = "xdg-open"
+
 // Clipboard is text that a pane offers to the user's clipboard.
 type Clipboard struct {
 	From relay.SurfaceID `json:"from"`
