@@ -31,7 +31,7 @@ func (stdio) Close() error { return nil }
 // Serve returns when near has left, or the daemon that took the connection is done with it.
 // The input starts with so many bytes of the script that has started this process.
 func Serve(unread int64) error {
-	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
+	if _, err := os.Stdout.WriteString(wire.ReadyLine); err != nil {
 		return err
 	}
 	if _, err := io.CopyN(io.Discard, os.Stdin, unread); err != nil {

@@ -106,7 +106,7 @@ func scriptedHost(t *testing.T, answer []byte) Options {
 printf %%s '%s'
 dd bs=4096 count=1 >/dev/null 2>&1
 cat %s
-`, wire.Greeting, write(t, home+"/answer", string(answer)))
+`, wire.ReadyLine, write(t, home+"/answer", string(answer)))
 	return Options{Target: transport.Target{Kind: transport.Local, HostBinary: write(t, home+"/host", script)}}
 }
 

@@ -21,11 +21,11 @@ import (
 func (p *Proxy) connect() {
 	conn, err := p.connector.first(p.ctx)
 	for err == nil {
-		greeted, cause := p.serve(conn)
+		h, cause := p.serve(conn)
 		if p.ctx.Err() != nil {
 			return
 		}
-		if end, final := p.endingFor(conn, greeted, cause); final {
+		if end, final := p.endingFor(conn, h, cause); final {
 			p.finish(end)
 			return
 		}
@@ -54,17 +54,17 @@ func (p *Proxy) redial() (*link.Conn, error) {
 }
 
 // serve runs one link until it or the proxy ends. In the second case the link stays open for shutDown.
-func (p *Proxy) serve(conn *link.Conn) (greeting, error) {
+func (p *Proxy) serve(conn *link.Conn) (handshake, error) {
 	s := &session{proxy: p, conn: conn, welcomed: make(chan struct{}), followed: make(chan struct{})}
-	g, err := p.greeter.greet(s)
+	h, err := p.handshaker.run(s)
 	if err == nil {
-		err = p.startSession(s, g)
+		err = p.startSession(s, h)
 	}
 	if err != nil {
 		if !errors.Is(err, wire.Misnamed) { // That connection serves the next name.
 			conn.Fail(err)
 		}
-		return g, err
+		return h, err
 	}
 	ended := make(chan error, 1)
 	p.workers.Go(func() { ended <- s.follow() })
@@ -73,15 +73,15 @@ func (p *Proxy) serve(conn *link.Conn) (greeting, error) {
 	case <-p.ctx.Done():
 	}
 	if p.ctx.Err() != nil {
-		return g, p.ctx.Err()
+		return h, p.ctx.Err()
 	}
 	p.dropSession(s, err)
-	return g, err
+	return h, err
 }
 
 // startSession makes a welcomed link the current one.
-func (p *Proxy) startSession(s *session, g greeting) error {
-	hello, welcome := g.hello, g.welcome
+func (p *Proxy) startSession(s *session, h handshake) error {
+	hello, welcome := h.hello, h.welcome
 	first := hello.Daemon == ""
 	switch {
 	case !first && (welcome.Daemon != hello.Daemon || welcome.Workspace != p.workspace || welcome.Created),
@@ -89,7 +89,7 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 		!welcome.Created && !welcome.Restarted && hello.Launch != nil && hello.Launch.Exclusive:
 		return fmt.Errorf("%w: another workspace answered than was asked for", link.ErrProtocol)
 	case first:
-		if err := p.begin(g); err != nil {
+		if err := p.begin(h); err != nil {
 			return err
 		}
 	}
@@ -102,9 +102,9 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 	p.connector.session.Store(s)
 	p.notifier.connected()
 	if !welcome.Created { // The host opens the first view only for a workspace that it has just started.
-		g.firstView = view.Request{}
+		h.firstView = view.Request{}
 	}
-	p.display.attach(s, g.firstView)
+	p.display.attach(s, h.firstView)
 	p.lead.attach(s.conn)
 	close(s.welcomed)
 	if welcome.Restarted {
@@ -123,11 +123,11 @@ func (p *Proxy) startSession(s *session, g greeting) error {
 }
 
 // begin takes the workspace's name on this machine, at the first welcome.
-func (p *Proxy) begin(g greeting) error {
+func (p *Proxy) begin(h handshake) error {
 	if err := p.control.listen(); err != nil {
 		return err
 	}
-	welcome := g.welcome
+	welcome := h.welcome
 	p.daemon = welcome.Daemon
 	p.workspace = welcome.Workspace
 	p.gate.Begin(welcome)
@@ -155,13 +155,13 @@ func (p *Proxy) begin(g greeting) error {
 	if firstSight {
 		hintAtDetach(p.display)
 	}
-	p.noteLead(g)
+	p.noteLead(h)
 	switch name := p.Folder.Name; {
-	case g.ended != nil:
-		p.notifier.warn("the last " + endedWhileDetached(name, *g.ended))
-	case g.loss != "":
-		p.notifier.warn("the last " + name + " " + g.loss)
-	case replaced && welcome.Created && !g.killed:
+	case h.ended != nil:
+		p.notifier.warn("the last " + endedWhileDetached(name, *h.ended))
+	case h.loss != "":
+		p.notifier.warn("the last " + name + " " + h.loss)
+	case replaced && welcome.Created && !h.killed:
 		p.notifier.warn("the last " + name + " is gone: its daemon no longer ran, as after a reboot")
 	case !welcome.Created && !welcome.Restarted && p.Unused != "":
 		p.notifier.warn(p.Unused)

@@ -50,7 +50,7 @@ func (p *Proxy) detachMessage() string {
 func (p *Proxy) detach(reason string) { p.finish(ending{reason: reason, message: p.detachMessage()}) }
 
 // endingFor says how the proxy ends, unless another link is worth trying.
-func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending, final bool) {
+func (p *Proxy) endingFor(conn *link.Conn, h handshake, cause error) (end ending, final bool) {
 	name := p.Folder.Name
 	host := p.Target.Host()
 	welcomed := syncutil.IsClosed(p.welcomed)
@@ -71,10 +71,10 @@ func (p *Proxy) endingFor(conn *link.Conn, g greeting, cause error) (end ending,
 		return ending{status: 1, err: fault.New(hint, "%s is running already, so nothing was started", name)}, true
 	case errors.Is(cause, wire.Gone):
 		p.store.update((*state.Workspace).End)
-		if g.ended != nil {
-			return p.leadEnded(*g.ended, endedWhileDetached(name, *g.ended)), true
+		if h.ended != nil {
+			return p.leadEnded(*h.ended, endedWhileDetached(name, *h.ended)), true
 		}
-		why := cmp.Or(g.loss, "no longer runs, as after a reboot or a kill")
+		why := cmp.Or(h.loss, "no longer runs, as after a reboot or a kill")
 		if screens, _ := p.Folder.Screens(); len(screens) > 0 { // Only a daemon that ends in order leaves last screens.
 			why = "has ended"
 		}

@@ -18,16 +18,16 @@ type RenameError struct {
 func (RenameError) Error() string { return "every default name belongs to another workspace" }
 
 // noteLead follows the first welcome. It shows what an earlier workspace of the name left, and says what became of the launch.
-func (p *Proxy) noteLead(g greeting) {
-	if g.ended != nil && *g.ended != 0 {
+func (p *Proxy) noteLead(h handshake) {
+	if h.ended != nil && *h.ended != 0 {
 		p.showScreens()
 	}
 	_ = p.Folder.SaveScreens(nil) // If they cannot be removed, this workspace's end replaces them.
 	switch name := p.Folder.Name; {
-	case g.welcome.Created && p.Renamed != "":
+	case h.welcome.Created && p.Renamed != "":
 		p.notifier.warn(p.Renamed)
-	case g.welcome.Created:
-	case g.welcome.Restarted:
+	case h.welcome.Created:
+	case h.welcome.Restarted:
 		p.notifier.warn("the lead of " + name + " had failed, and was started again beside the other panes")
 	}
 }

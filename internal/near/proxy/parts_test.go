@@ -72,7 +72,7 @@ func TestAHostThatTalksButNeverAnswersIsGivenUp(t *testing.T) {
 		newFakeHost(t, far)
 		s := &session{proxy: &Proxy{ctx: t.Context()}, conn: client.Connect(near, link.Options{})}
 		asked := time.Now()
-		require.ErrorIs(t, (&greeter{proxy: s.proxy}).askToAttach(s, &greeting{}), errNoAnswer)
+		require.ErrorIs(t, (&handshaker{proxy: s.proxy}).askToAttach(s, &handshake{}), errNoAnswer)
 		assert.Equal(t, wire.StartTimeout, time.Since(asked))
 	})
 }

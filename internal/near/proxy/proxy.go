@@ -84,20 +84,20 @@ type Options struct {
 // Proxy joins the parts, and owns signals and shutdown.
 type Proxy struct {
 	Options
-	lead      leadKind
-	forwards  *forward.Set
-	connector *connector
-	greeter   *greeter
-	gate      *gate.Gate
-	desk      *desk.Desk
-	display   *display
-	notifier  *notifier
-	control   *controlServer
-	store     *store
-	alerts    *alerts
-	trimmer   *footprint.Trimmer // It is nil without TrimMemory.
-	focusOnce sync.Once
-	reloaded  atomic.Pointer[config.Settings]
+	lead       leadKind
+	forwards   *forward.Set
+	connector  *connector
+	handshaker *handshaker
+	gate       *gate.Gate
+	desk       *desk.Desk
+	display    *display
+	notifier   *notifier
+	control    *controlServer
+	store      *store
+	alerts     *alerts
+	trimmer    *footprint.Trimmer // It is nil without TrimMemory.
+	focusOnce  sync.Once
+	reloaded   atomic.Pointer[config.Settings]
 
 	// killed is set once the user has killed the workspace.
 	killed atomic.Bool
@@ -130,7 +130,7 @@ func newProxy(o Options) (*Proxy, error) {
 	n.redactor = p.redactor
 	p.notifier = n
 	p.connector = newConnector(o.Target, o.Connection, n, link.Options{Paced: true, Panicked: n.panicked, Received: func(size int) { p.trimmer.Note(size) }})
-	p.greeter = &greeter{proxy: p, id: string(relay.NewWorkspaceID())}
+	p.handshaker = &handshaker{proxy: p, id: string(relay.NewWorkspaceID())}
 	p.display = newDisplay(p.ctx, displayOptions{
 		name: name, viewer: o.Viewer, prefix: n.prefix, predict: o.Settings.Viewer.Predict == "auto", mayCopy: p.mayCopy,
 		pasted: p.pasted, copied: func(text []byte) { p.desk.Copied(text) },

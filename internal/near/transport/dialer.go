@@ -93,7 +93,7 @@ func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
 		stream, err = d.dial(ctx, false)
 	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.
-	if errors.Is(err, install.ErrNoGreeting) && d.Route().Transport == "" {
+	if errors.Is(err, install.ErrNotReady) && d.Route().Transport == "" {
 		stream, err = d.dial(ctx, true)
 	}
 	if err != nil {

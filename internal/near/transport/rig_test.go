@@ -48,7 +48,7 @@ if [ "$1" = hash ]; then
 	(sha256sum || shasum -a 256) <"$0" 2>/dev/null | cut -c1-64
 	exit
 fi
-printf %s '`+wire.Greeting+`'
+printf %s '`+wire.ReadyLine+`'
 [ -z "$2" ] || dd bs=1 count="$2" >/dev/null 2>&1
 while read -r line; do eval "$line"; done
 exit

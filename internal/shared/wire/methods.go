@@ -14,8 +14,8 @@ import (
 const (
 	// Version is the protocol's. A daemon tells its own in Welcome.
 	Version = 2
-	// Greeting is the line with which `tethermux-host link` ends whatever profiles printed.
-	Greeting = "tethermux-link-ready\n"
+	// ReadyLine is the line with which `tethermux-host link` ends whatever profiles printed.
+	ReadyLine = "tethermux-link-ready\n"
 	// DaemonSocket starts the name of every daemon's socket.
 	DaemonSocket = "d-"
 

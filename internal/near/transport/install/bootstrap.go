@@ -34,8 +34,8 @@ const maxPreamble = 16 << 20
 var (
 	// ErrNoShell means that the pipe ended before sh answered.
 	ErrNoShell = errors.New("sh did not answer")
-	// ErrNoGreeting means that the host binary was run, but never spoke.
-	ErrNoGreeting = errors.New("the host binary did not start")
+	// ErrNotReady means that the host binary was run, but never spoke.
+	ErrNotReady = errors.New("the host binary did not start")
 )
 
 // unames maps the output of `uname -sm` to platforms.
@@ -224,8 +224,8 @@ func (b *Bootstrap) awaitGreeting() error {
 		switch {
 		case err != nil:
 			_ = b.pipe.Close() // which also waits for the last of standard error
-			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNoGreeting, b.result.Dir, b.Stderr.Suffix())
-		case !strings.HasSuffix(line, wire.Greeting):
+			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNotReady, b.result.Dir, b.Stderr.Suffix())
+		case !strings.HasSuffix(line, wire.ReadyLine):
 		case b.reader.Buffered() > 0:
 			return fault.New("have your profile on the host start nothing in the background that prints, unless the shell is interactive",
 				"something else on the host writes to the connection")

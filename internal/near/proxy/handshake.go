@@ -26,8 +26,8 @@ const maxCollections = 4
 
 var errNoAnswer = errors.New("no answer within " + wire.StartTimeout.String())
 
-// greeting is what a connection has brought up to a daemon's welcome.
-type greeting struct {
+// handshake is what a connection has brought up to a daemon's welcome.
+type handshake struct {
 	hello   wire.Hello
 	welcome wire.Welcome
 	// firstView is the view that was asked for with a launch. Its Stream is nil if none was.
@@ -40,8 +40,8 @@ type greeting struct {
 	killed bool
 }
 
-// greeter takes each new connection as far as a daemon's welcome. It belongs to the goroutine that connects.
-type greeter struct {
+// handshaker takes each new connection as far as a daemon's welcome. It belongs to the goroutine that connects.
+type handshaker struct {
 	proxy *Proxy
 	// id tells the daemon that a new link comes from the proxy that it had.
 	id string
@@ -49,11 +49,11 @@ type greeter struct {
 	daemonEnded bool
 }
 
-func (gr *greeter) hello() wire.Hello {
-	p := gr.proxy
+func (hs *handshaker) hello() wire.Hello {
+	p := hs.proxy
 	own := p.display.own
 	hello := wire.Hello{
-		Name: p.Folder.Name, Proxy: gr.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
+		Name: p.Folder.Name, Proxy: hs.id, Daemon: p.daemon, Term: os.Getenv("TERM"),
 		Rules: p.rules(), Release: self.Release(),
 		Viewer: own != nil && (p.Viewer.Backend != nil || p.Viewer.Plain),
 		Debug:  p.Debug.GetLevel() != zerolog.Disabled,
@@ -69,68 +69,68 @@ func (gr *greeter) hello() wire.Hello {
 	return hello
 }
 
-// greet delivers the parked kills, collects what ended daemons have left, and reads up to a daemon's welcome.
-func (gr *greeter) greet(s *session) (g greeting, err error) {
-	p := gr.proxy
+// run delivers the parked kills, collects what ended daemons have left, and reads up to a daemon's welcome.
+func (hs *handshaker) run(s *session) (h handshake, err error) {
+	p := hs.proxy
 	defer context.AfterFunc(p.ctx, func() { s.conn.Fail(context.Canceled) })()
 	if p.daemon == "" {
 		s.conn.LimitSilence(wire.StartTimeout) // The link process answers no ping while a profile runs.
 	}
 	collector := collect.Collector{Folder: p.store.current(), Gate: p.gate, Notice: p.notifier.Notice}
-	g.killed, err = collector.DeliverParked(p.ctx, s.conn)
-	g.hello = gr.hello()
+	h.killed, err = collector.DeliverParked(p.ctx, s.conn)
+	h.hello = hs.hello()
 	if err == nil {
-		err = gr.askToAttach(s, &g)
+		err = hs.askToAttach(s, &h)
 	}
 	for range maxCollections {
 		if !errors.Is(err, wire.Uncollected) {
 			break
 		}
-		if err = gr.collectRemains(collector, s.conn, &g); err == nil {
-			err = gr.askToAttach(s, &g)
+		if err = hs.collectRemains(collector, s.conn, &h); err == nil {
+			err = hs.askToAttach(s, &h)
 		}
 	}
 	switch {
 	case errors.Is(err, wire.Gone) && p.daemon != "":
-		p.gate.Vanished(p.daemon, p.workspace, g.loss)
+		p.gate.Vanished(p.daemon, p.workspace, h.loss)
 	case errors.Is(err, wire.Gone), err == nil && p.daemon == "":
-		collector.NoteVanished(g.welcome.Daemon, g.loss)
+		collector.NoteVanished(h.welcome.Daemon, h.loss)
 	}
-	return g, err
+	return h, err
 }
 
-func (gr *greeter) askToAttach(s *session, g *greeting) (err error) {
-	p := gr.proxy
+func (hs *handshaker) askToAttach(s *session, h *handshake) (err error) {
+	p := hs.proxy
 	deadline := time.AfterFunc(wire.StartTimeout, func() { s.conn.Fail(errNoAnswer) })
 	defer deadline.Stop()
 	s.conn.Handle(s.handlers()...)
-	s.attach = wire.Attach.Open(context.Background(), s.conn, g.hello)
-	if launch := g.hello.Launch; launch != nil && launch.Viewed {
-		g.firstView = p.display.own.view.Request(s.conn, relay.Lead, true)
+	s.attach = wire.Attach.Open(context.Background(), s.conn, h.hello)
+	if launch := h.hello.Launch; launch != nil && launch.Viewed {
+		h.firstView = p.display.own.view.Request(s.conn, relay.Lead, true)
 	}
-	g.welcome, err = link.Receive[wire.Welcome](s.attach.Stream)
+	h.welcome, err = link.Receive[wire.Welcome](s.attach.Stream)
 	switch {
 	case errors.Is(err, io.EOF):
 		return fmt.Errorf("%w: an end without a welcome", link.ErrProtocol)
 	case err != nil:
 		return err
-	case gr.daemonEnded:
+	case hs.daemonEnded:
 		return fault.New("attach again", "a daemon answered after its end")
 	}
-	return collect.CheckWelcome(g.welcome)
+	return collect.CheckWelcome(h.welcome)
 }
 
-func (gr *greeter) collectRemains(collector collect.Collector, conn *link.Conn, g *greeting) error {
-	p := gr.proxy
-	found, err := collector.Fetch(p.ctx, conn, wire.Collection{Name: p.Folder.Name, Forget: g.hello.Launch != nil || g.killed})
+func (hs *handshaker) collectRemains(collector collect.Collector, conn *link.Conn, h *handshake) error {
+	p := hs.proxy
+	found, err := collector.Fetch(p.ctx, conn, wire.Collection{Name: p.Folder.Name, Forget: h.hello.Launch != nil || h.killed})
 	if err != nil {
 		return err
 	}
-	g.hello.Collected = true
-	g.ended = cmp.Or(found.Ended(p.daemon), g.ended)
-	g.loss = cmp.Or(found.Loss, g.loss)
-	gr.daemonEnded = gr.daemonEnded || slices.ContainsFunc(found.Journals, func(j collect.Journal) bool { return j.Daemon == p.daemon })
-	if !g.killed {
+	h.hello.Collected = true
+	h.ended = cmp.Or(found.Ended(p.daemon), h.ended)
+	h.loss = cmp.Or(found.Loss, h.loss)
+	hs.daemonEnded = hs.daemonEnded || slices.ContainsFunc(found.Journals, func(j collect.Journal) bool { return j.Daemon == p.daemon })
+	if !h.killed {
 		p.saveScreens(found.Screens, false)
 	}
 	return nil
