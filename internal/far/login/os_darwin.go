@@ -5,13 +5,6 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
-)
-
-const (
-	getTermios  = unix.TIOCGETA
-	unreadBytes = 0x4004667f // FIONREAD
 )
 
 // LeaveLoginNamespace moves this process's later children from the Mach bootstrap namespace of its

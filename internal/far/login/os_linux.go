@@ -3,13 +3,6 @@ package login
 import (
 	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
-)
-
-const (
-	getTermios  = unix.TCGETS
-	unreadBytes = unix.TIOCINQ
 )
 
 // LeaveLoginNamespace has nothing to do on Linux.

@@ -18,6 +18,7 @@ import (
 	"tethermux/internal/shared/procinfo"
 	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/termio"
 )
 
 const (
@@ -147,8 +148,8 @@ func answerPrompts(ctx context.Context, fail context.CancelCauseFunc, master, tt
 			return askedPassword
 		case <-tick:
 		}
-		modes, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
-		unread, _ := unix.IoctlGetInt(int(tty.Fd()), unreadBytes)
+		modes, err := termio.Modes(int(tty.Fd()))
+		unread := termio.Unread(int(tty.Fd()))
 		if err != nil {
 			continue
 		}

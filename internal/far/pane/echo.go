@@ -7,13 +7,14 @@ import (
 
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/screen"
+	"tethermux/internal/shared/termio"
 	"tethermux/internal/shared/vt"
 )
 
 // kernelMayEcho reports whether a kernel may be what shows the keys that the terminal is given now.
 func (p *ptyPair) kernelMayEcho(shown screen.Modes) (may bool) {
 	_ = p.raw.Control(func(fd uintptr) { // fails only once the run has ended
-		modes, err := unix.IoctlGetTermios(int(fd), getTermios)
+		modes, err := termio.Modes(int(fd))
 		// A program such as ssh or tmux turns output processing off, and passes on what another terminal echoes. A line editor
 		// there shows itself by asking for bracketed paste, but tmux, on its alternate screen, asks for that all the time.
 		may = err != nil || modes.Lflag&unix.ECHO != 0 || modes.Oflag&unix.OPOST == 0 && (!shown.BracketedPaste || shown.AltScreen)

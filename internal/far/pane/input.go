@@ -15,6 +15,7 @@ import (
 	"tethermux/internal/far/saved"
 	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/rawio"
+	"tethermux/internal/shared/termio"
 	"tethermux/relay"
 )
 
@@ -195,7 +196,7 @@ func (in *input) deliver(p queuedInput) error {
 
 // fitting returns how much of data can be written before a line gets too long.
 func (in *input) fitting(data []byte) int {
-	for at, room := 0, max(maxLine-in.column, 0); ; room = maxLine {
+	for at, room := 0, max(termio.MaxLine-in.column, 0); ; room = termio.MaxLine {
 		end := bytes.IndexAny(data[at:min(at+room+1, len(data))], lineEnds)
 		if end < 0 {
 			return min(at+room, len(data))

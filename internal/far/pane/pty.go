@@ -11,6 +11,7 @@ import (
 
 	"tethermux/internal/far/saved"
 	"tethermux/internal/shared/sock"
+	"tethermux/internal/shared/termio"
 )
 
 // ptyPair is an open pseudo-terminal.
@@ -36,10 +37,10 @@ func openPTY(cols, rows int, erase byte, store *saved.Store) (*ptyPair, error) {
 	}
 	p := newPTY(fd, slave, store)
 	p.resize(cols, rows)
-	if modes, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
+	if modes, err := termio.Modes(int(slave.Fd())); err == nil {
 		modes.Iflag |= unix.IUTF8
 		modes.Cc[unix.VERASE] = cmp.Or(erase, modes.Cc[unix.VERASE])
-		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, modes) // it only affects erasing
+		_ = termio.SetModes(int(slave.Fd()), modes) // it only affects erasing
 	}
 	return p, nil
 }
@@ -79,8 +80,8 @@ func (p *ptyPair) discipline() (d discipline, err error) {
 	closed := raw.Control(func(fd uintptr) {
 		// Polling makes the kernel take in what was just written, so that it is counted.
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		d.unread, _ = unix.IoctlGetInt(int(fd), countUnread)
-		modes, err = unix.IoctlGetTermios(int(fd), getTermios)
+		d.unread = termio.Unread(int(fd))
+		modes, err = termio.Modes(int(fd))
 	})
 	if closed != nil {
 		return d, closed

@@ -1,10 +1,11 @@
 package headless
 
 import (
-	"errors"
 	"io"
 	"os"
 	"time"
+
+	"tethermux/internal/shared/termio"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -26,10 +27,7 @@ func (k sharedKeyboard) Read(p []byte) (int, error) {
 	const turnOfOthers = 100 * time.Millisecond
 	fd := int(k.file.Fd())
 	for {
-		var readable unix.FdSet
-		readable.Set(fd)
-		_, err := unix.Select(fd+1, &readable, nil, nil, nil) // macOS cannot poll a terminal
-		if errors.Is(err, unix.EINTR) {
+		if ready, err := termio.AwaitInput(fd, time.Hour); !ready && err == nil {
 			continue
 		}
 		if !takenByOthers(fd) {
@@ -41,7 +39,7 @@ func (k sharedKeyboard) Read(p []byte) (int, error) {
 
 func takenByOthers(fd int) bool {
 	const echoesLines = unix.ICANON | unix.ECHO
-	if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil && modes.Lflag&echoesLines != echoesLines {
+	if modes, err := termio.Modes(fd); err == nil && modes.Lflag&echoesLines != echoesLines {
 		return true
 	}
 	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)

@@ -265,8 +265,8 @@ func (s lazySigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm str
 	if err != nil {
 		return nil, err
 	}
-	if chooseFunc, ok := signer.(ssh.AlgorithmSigner); ok {
-		return chooseFunc.SignWithAlgorithm(rand, data, algorithm)
+	if chooser, ok := signer.(ssh.AlgorithmSigner); ok {
+		return chooser.SignWithAlgorithm(rand, data, algorithm)
 	}
 	return signer.Sign(rand, data)
 }

@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"tethermux/internal/near/transport/failure"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/termio"
 )
 
 // ErrNoTerminal is the failure of a question that cannot be put.
@@ -218,23 +220,20 @@ type cancelReader struct {
 	io.Writer
 }
 
-// Read takes one byte, so that what is typed ahead stays for the next reader. It uses select
-// because poll does not work on macOS terminals.
+// Read takes one byte, so that what is typed ahead stays for the next reader.
 func (k cancelReader) Read(p []byte) (int, error) {
 	for k.ctx.Err() == nil {
-		var ready unix.FdSet
-		ready.Set(k.fd)
-		n, err := unix.Select(k.fd+1, &ready, nil, nil, &unix.Timeval{Usec: 100_000})
-		if n > 0 {
+		ready, err := termio.AwaitInput(k.fd, 100*time.Millisecond)
+		var n int
+		if ready {
 			n, err = unix.Read(k.fd, p[:1])
-			if err == nil && n == 0 {
-				return 0, io.EOF
-			}
 		}
-		if n > 0 {
+		switch {
+		case n > 0:
 			return n, nil
-		}
-		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN) {
+		case ready && err == nil:
+			return 0, io.EOF
+		case err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN):
 			return 0, err
 		}
 	}

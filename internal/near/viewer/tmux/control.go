@@ -1,9 +1,10 @@
 package tmux
 
 import (
-	"errors"
 	"os"
 	"time"
+
+	"tethermux/internal/shared/termio"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -33,14 +34,7 @@ func drainInput(terminal *os.File) {
 	}
 	defer func() { _ = term.Restore(fd, state) }()
 	for start := time.Now(); time.Since(start) < drainTimeout; {
-		// poll does not work on a terminal on macOS.
-		var readable unix.FdSet
-		readable.Set(fd)
-		ready, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(int64(drainQuiet))))
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if ready <= 0 {
+		if ready, _ := termio.AwaitInput(fd, drainQuiet); !ready {
 			return
 		}
 		if n, _ := unix.Read(fd, make([]byte, 4096)); n <= 0 {
