@@ -83,7 +83,7 @@ func New(o Options) *Admitter {
 	a.store, a.journal.Store = o.Store, o.Store
 	a.unsaved = true
 	a.journal.SetPolicy(o.Rules.PolicyID)
-	a.ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
+	a.ledger.Hold(wire.HeldPane{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return a
 }
 

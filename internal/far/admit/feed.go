@@ -157,16 +157,16 @@ func (f *Feed) take(answer wire.Answer) {
 
 // Preview returns the panes that are open now, if the proxy is so far behind with the journal that it cannot know them.
 // Otherwise it returns nil.
-func (f *Feed) Preview() (open []wire.Holding) {
+func (f *Feed) Preview() (open []wire.HeldPane) {
 	a := f.admitter
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !f.behind {
 		return nil
 	}
-	open = []wire.Holding{}
+	open = []wire.HeldPane{}
 	for _, id := range slices.Sorted(maps.Keys(a.panes)) {
-		if held, ok := a.ledger.Holding(id); ok && !a.panes[id].quarantined {
+		if held, ok := a.ledger.HeldPane(id); ok && !a.panes[id].quarantined {
 			open = append(open, held)
 		}
 	}

@@ -19,7 +19,7 @@ type grantedPane struct {
 	// Created is 0 if the proxy granted it.
 	created, retired uint64
 	// last is the ledger's entry, once it is retired.
-	last        wire.Holding
+	last        wire.HeldPane
 	quarantined bool
 	// opened is set once the request that made it has succeeded, with or without a process.
 	opened bool
@@ -29,7 +29,7 @@ type grantedPane struct {
 
 // grantLocked enters a plan. If the daemon made it, decided is the number of the entry that says so.
 func (a *Admitter) grantLocked(e wire.Entry, plan planner.Plan, decided uint64) shimapi.Grant {
-	if held, _ := a.ledger.Holding(plan.Surface); plan.Step == planner.Replace {
+	if held, _ := a.ledger.HeldPane(plan.Surface); plan.Step == planner.Replace {
 		plan.Run = max(plan.Run, held.Run+1)
 	}
 	a.ledger.Commit(plan, e.Caller)
@@ -130,7 +130,7 @@ func (a *Admitter) Killed(id relay.SurfaceID) {
 // retireLocked gives a pane back to the gate; the entry with this number says so.
 func (a *Admitter) retireLocked(id relay.SurfaceID, number uint64) {
 	if p := a.panes[id]; p != nil && p.retired == 0 {
-		p.last, _ = a.ledger.Holding(id)
+		p.last, _ = a.ledger.HeldPane(id)
 		p.retired = number
 		a.ledger.Release(id)
 		a.retiring = append(a.retiring, id)
@@ -177,7 +177,7 @@ func (a *Admitter) welcomeLocked() wire.Welcome {
 	w.Acknowledged = a.acknowledged
 	for _, id := range slices.Sorted(maps.Keys(a.panes)) {
 		p := a.panes[id]
-		held, open := a.ledger.Holding(id)
+		held, open := a.ledger.HeldPane(id)
 		if !open {
 			held = p.last
 		}

@@ -52,8 +52,8 @@ func (a *Admitter) archiveLedger(ar *archive.Archive) {
 	archive.Map(ar, &a.panes, func(id *relay.SurfaceID, granted **grantedPane) {
 		archive.Int(ar, id)
 		archive.Pointer(ar, granted, (*grantedPane).archive)
-		held, _ := a.ledger.Holding(*id)
-		archiveHolding(ar, &held)
+		held, _ := a.ledger.HeldPane(*id)
+		archiveHeldPane(ar, &held)
 		if ar.Loading && (*granted).retired == 0 {
 			a.ledger.Hold(held)
 		}
@@ -65,7 +65,7 @@ func (a *Admitter) archiveLedger(ar *archive.Archive) {
 
 func (p *grantedPane) archive(a *archive.Archive) {
 	archive.Int(a, &p.created, &p.retired)
-	archiveHolding(a, &p.last)
+	archiveHeldPane(a, &p.last)
 	a.Bool(&p.quarantined, &p.opened)
 	archive.Map(a, &p.starting, func(run *relay.Run, result *wire.Entry) {
 		archive.Int(a, run)
@@ -73,7 +73,7 @@ func (p *grantedPane) archive(a *archive.Archive) {
 	})
 }
 
-func archiveHolding(a *archive.Archive, h *wire.Holding) {
+func archiveHeldPane(a *archive.Archive, h *wire.HeldPane) {
 	archive.Int(a, &h.Surface, &h.Maker)
 	archive.Int(a, &h.Run)
 }

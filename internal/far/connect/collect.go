@@ -15,8 +15,8 @@ import (
 	"tethermux/internal/shared/wire"
 )
 
-// hasRemains reports whether ended daemons of a name have left something for near. Only a journal counts once near has collected.
-func hasRemains(name string, collected bool) bool {
+// hasLeftovers reports whether ended daemons of a name have left something for near. Only a journal counts once near has collected.
+func hasLeftovers(name string, collected bool) bool {
 	has := func(suffix string) bool { return len(places.StateFiles(name, suffix)) > 0 }
 	if has(places.JournalSuffix) || collected {
 		return has(places.JournalSuffix)
@@ -26,33 +26,33 @@ func hasRemains(name string, collected bool) bool {
 }
 
 // collect gives near the journals of a name, and deletes each once it is on record.
-func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error) {
+func collect(s *link.Stream, c wire.Collection) (leftovers wire.Leftovers, err error) {
 	// These are listed before the daemon is looked for, so that none can be that of a daemon which starts in between.
 	journals := places.StateFiles(c.Name, places.JournalSuffix)
 	left := places.StateFiles(c.Name, "")
-	remains.Running, err = findRunning(c)
+	leftovers.Running, err = findRunning(c)
 	switch {
 	case err != nil:
-		return remains, err
-	case remains.Running != nil && (!c.Copy || remains.Running.Attached): // An attached daemon's entries are its proxy's to record.
-		return remains, nil
-	case remains.Running != nil && remains.Running.Daemon == c.Daemon && remains.Running.Last <= c.After:
-		return remains, nil
+		return leftovers, err
+	case leftovers.Running != nil && (!c.Copy || leftovers.Running.Attached): // An attached daemon's entries are its proxy's to record.
+		return leftovers, nil
+	case leftovers.Running != nil && leftovers.Running.Daemon == c.Daemon && leftovers.Running.Last <= c.After:
+		return leftovers, nil
 	case c.Copy:
 		journals = places.StateFiles(c.Name, places.JournalSuffix)
 	}
 	for _, path := range journals {
 		if err := sendJournal(s, path, c); err != nil {
-			return remains, err
+			return leftovers, err
 		}
 	}
-	if remains.Running == nil {
-		remains.Death = takeDeath(c.Name, c.Forget)
+	if leftovers.Running == nil {
+		leftovers.Death = takeDeath(c.Name, c.Forget)
 	}
 	if !c.Copy {
-		remains.Screens = takeScreens(c.Name)
+		leftovers.Screens = takeScreens(c.Name)
 	}
-	if c.Prune && !c.Copy && remains.Running == nil {
+	if c.Prune && !c.Copy && leftovers.Running == nil {
 		places.RemoveLostUploads(c.Name)
 		for _, path := range left {
 			if !strings.HasSuffix(path, places.JournalSuffix) { // One that is still there is not on record.
@@ -60,7 +60,7 @@ func collect(s *link.Stream, c wire.Collection) (remains wire.Remains, err error
 			}
 		}
 	}
-	return remains, err
+	return leftovers, err
 }
 
 func findRunning(c wire.Collection) (*wire.Status, error) {

@@ -107,7 +107,7 @@ func (p *process) offerLink(offer Offer) error {
 		return p.handOver(conn, offer)
 	case !errors.Is(err, wire.Gone):
 		return err
-	case hasRemains(hello.Name, hello.Collected):
+	case hasLeftovers(hello.Name, hello.Collected):
 		return wire.Uncollected
 	}
 	takeDeath(hello.Name, hello.Launch != nil)

@@ -29,7 +29,7 @@ func TestAJournalOfEveryVersionOpensWhole(t *testing.T) {
 		header, entries := read(t, path)
 		assert.Equal(t, wire.Welcome{
 			Version: stored, Daemon: "09922b568f112aac4698693a7c23d3c8", Workspace: "ddf0145a81701ab0d1bb334475144df8", PTY: true, Account: "root",
-			Last: 5, Acknowledged: 3, Held: []wire.Holding{{Surface: 0, Maker: relay.NoSurface, Run: 1}, {Surface: 1, Maker: 0, Run: 1}},
+			Last: 5, Acknowledged: 3, Held: []wire.HeldPane{{Surface: 0, Maker: relay.NoSurface, Run: 1}, {Surface: 1, Maker: 0, Run: 1}},
 		}, header)
 		var whats []wire.What
 		for i, e := range entries {

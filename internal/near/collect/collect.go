@@ -28,7 +28,7 @@ import (
 // maxJournals is far more than the daemons of one name leave.
 const maxJournals = 256
 
-// Collector brings one workspace's remains to this machine.
+// Collector brings one workspace's leftovers to this machine.
 type Collector struct {
 	Folder state.Folder
 	Gate   *gate.Gate
@@ -38,7 +38,7 @@ type Collector struct {
 
 // Found is what a fetch has found.
 type Found struct {
-	wire.Remains
+	wire.Leftovers
 	// Loss words Death as the end of a sentence, or is empty.
 	Loss string
 	// Journals are those that came, in order.
@@ -91,17 +91,17 @@ func (c Collector) Fetch(ctx context.Context, conn *link.Conn, collection wire.C
 		}
 		return link.Empty{}, failure
 	}))
-	remains, err := wire.Collect.Call(ctx, conn, collection)
+	leftovers, err := wire.Collect.Call(ctx, conn, collection)
 	conn.Handle()
 	mu.Lock()
 	defer mu.Unlock()
-	found := Found{Remains: remains, Journals: journals}
-	if death := remains.Death; death != nil {
+	found := Found{Leftovers: leftovers, Journals: journals}
+	if death := leftovers.Death; death != nil {
 		death.Why = fault.Long(death.Why)
 		found.Loss = "died: " + death.Why
 	}
-	if err = cmp.Or(failure, err); err == nil && remains.Running == nil {
-		err = c.noteDeath(remains.Death, collection.Forget || collection.Prune)
+	if err = cmp.Or(failure, err); err == nil && leftovers.Running == nil {
+		err = c.noteDeath(leftovers.Death, collection.Forget || collection.Prune)
 	}
 	return found, err
 }

@@ -294,7 +294,7 @@ func TestASupersededRespawnCountsOneRun(t *testing.T) {
 	d := newFixture(t).holding(0)
 	respawn := asked(1, 0, relay.Respawn{})
 	d.feed(respawn, decided(again(2, respawn)))
-	held, _ := d.ledger.Holding(0)
+	held, _ := d.ledger.HeldPane(0)
 	assert.EqualValues(t, 2, held.Run)
 }
 
@@ -385,8 +385,8 @@ func TestAWelcomeIsTakenAsFarAsThePolicyAllows(t *testing.T) {
 	welcome.Held[3].Maker, welcome.Held[4].Maker, welcome.Held[5].Maker = 2, 1, 1
 	welcome.Held[4].Run = 0
 	require.NoError(t, d.attach(welcome))
-	first, _ := d.ledger.Holding(1)
-	second, _ := d.ledger.Holding(3)
+	first, _ := d.ledger.HeldPane(1)
+	second, _ := d.ledger.HeldPane(3)
 	assert.Equal(t, []relay.SurfaceID{relay.NoSurface, 1}, []relay.SurfaceID{first.Maker, second.Maker})
 	assert.Equal(t, []relay.SurfaceID{4, 5}, d.quarantinedIDs())
 	d.logged("quarantine %4", "quarantine %5")

@@ -164,7 +164,7 @@ func (f *Feed) takeEntry(e wire.Entry) error {
 		if len(f.touched) < maxTouched {
 			f.touched[id] = true
 		}
-		switch h, held := d.ledger.Holding(id); {
+		switch h, held := d.ledger.HeldPane(id); {
 		case held && g.previewing:
 		case held:
 			g.reportGrant(d, id, h.Run)

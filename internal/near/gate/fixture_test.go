@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func welcomeWith(panes ...relay.SurfaceID) wire.Welcome {
 	w := wire.Welcome{Version: wire.Version, Daemon: daemonID, Workspace: workspaceID, PTY: true}
 	for _, id := range panes {
-		w.Held = append(w.Held, wire.Holding{Surface: id, Maker: relay.NoSurface, Run: 1})
+		w.Held = append(w.Held, wire.HeldPane{Surface: id, Maker: relay.NoSurface, Run: 1})
 	}
 	return w
 }

@@ -128,7 +128,7 @@ func (f *Feed) adoptLost(id relay.SurfaceID) {
 		f.answer(wire.Answer{Quarantine: []relay.SurfaceID{id}})
 		return
 	}
-	d.ledger.Hold(wire.Holding{Surface: id, Maker: relay.NoSurface, Run: 1})
+	d.ledger.Hold(wire.HeldPane{Surface: id, Maker: relay.NoSurface, Run: 1})
 	d.record(audit.Record{Event: audit.Lifecycle, What: audit.Adopt, SurfaceID: id.String(), Flag: "the entry that says what it runs is missing"})
 	g.reportGrant(d, id, 1)
 	g.options.Observer.Applied(wire.Entry{What: wire.Started, Surface: id})

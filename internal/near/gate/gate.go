@@ -94,7 +94,7 @@ func New(o Options) *Gate {
 // Begin starts from a daemon's first welcome. The observer knows the panes when it returns.
 func (g *Gate) Begin(welcome wire.Welcome) {
 	if welcome.Created {
-		welcome.Held = []wire.Holding{{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1}}
+		welcome.Held = []wire.HeldPane{{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1}}
 	}
 	d := newDecider(g.records, g.options, welcome)
 	g.quarantined.Store(new(d.quarantinedIDs()))

@@ -45,7 +45,7 @@ func (g *Gate) reportExactly(d *decider, runs map[relay.SurfaceID]relay.Run) {
 // Preview takes wire.Update.Preview. While a long journal arrives, the observer gets the panes that the host has
 // now, as far as the policy lets a host make them alone. The ledger still follows only the entries, so a pane
 // that fails its check is quarantined when its entry comes, and one that has none is released at the end.
-func (f *Feed) Preview(held []wire.Holding) {
+func (f *Feed) Preview(held []wire.HeldPane) {
 	_ = f.run(func() error { // A link that has ended previews nothing.
 		if f.taken.Load() == nil {
 			f.gate.preview(held)
@@ -54,7 +54,7 @@ func (f *Feed) Preview(held []wire.Holding) {
 	})
 }
 
-func (g *Gate) preview(held []wire.Holding) {
+func (g *Gate) preview(held []wire.HeldPane) {
 	g.previewing = true
 	d := g.decider
 	runs := map[relay.SurfaceID]relay.Run{}
@@ -79,13 +79,13 @@ func (g *Gate) endPreview() {
 	g.reportExactly(g.decider, g.decider.ledger.Runs())
 }
 
-// plausible reports whether entries that have yet to come could lead to a holding.
-func (d *decider) plausible(h wire.Holding) bool {
+// plausible reports whether entries that have yet to come could lead to a held pane.
+func (d *decider) plausible(h wire.HeldPane) bool {
 	policy := d.policies.current()
 	allows := func(method relay.Method) bool {
 		return policy.WhenDetached == authz.DetachedAllow && !slices.Contains(policy.DenyMethods, method)
 	}
-	known, held := d.ledger.Holding(h.Surface)
+	known, held := d.ledger.HeldPane(h.Surface)
 	unused := h.Surface >= max(d.ledger.Next(), d.minNextID) && h.Surface <= maxSurface
 	if !held && (!unused || !allows(relay.MethodSplit) || !allows(relay.MethodCreate)) {
 		return false

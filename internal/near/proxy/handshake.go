@@ -86,7 +86,7 @@ func (hs *handshaker) run(s *session) (h handshake, err error) {
 		if !errors.Is(err, wire.Uncollected) {
 			break
 		}
-		if err = hs.collectRemains(collector, s.conn, &h); err == nil {
+		if err = hs.collectLeftovers(collector, s.conn, &h); err == nil {
 			err = hs.askToAttach(s, &h)
 		}
 	}
@@ -120,7 +120,7 @@ func (hs *handshaker) askToAttach(s *session, h *handshake) (err error) {
 	return collect.CheckWelcome(h.welcome)
 }
 
-func (hs *handshaker) collectRemains(collector collect.Collector, conn *link.Conn, h *handshake) error {
+func (hs *handshaker) collectLeftovers(collector collect.Collector, conn *link.Conn, h *handshake) error {
 	p := hs.proxy
 	found, err := collector.Fetch(p.ctx, conn, wire.Collection{Name: p.Folder.Name, Forget: h.hello.Launch != nil || h.killed})
 	if err != nil {

@@ -67,7 +67,7 @@ type fakeHost struct {
 	conn *link.Conn
 
 	attaches    hostCalls[wire.Hello, wire.Exit]
-	collections hostCalls[wire.Collection, wire.Remains]
+	collections hostCalls[wire.Collection, wire.Leftovers]
 	views       hostCalls[wire.Open, link.Empty]
 	statuses    hostCalls[link.Empty, wire.Status]
 	dials       hostCalls[wire.Address, link.Empty]
@@ -165,7 +165,7 @@ func (h *fakeHost) remains(w wire.Welcome, journal ...wire.Entry) error {
 	collection := receive(h.t, "a collection", h.collections)
 	h.sendJournal(wire.JournalRequest{Ended: &w}, journal)
 	_, err := h.journal.Wait()
-	collection.reply(wire.Remains{})
+	collection.reply(wire.Leftovers{})
 	if err == nil {
 		h.awaitHello()
 	}

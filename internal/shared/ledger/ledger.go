@@ -44,10 +44,10 @@ func (l *Ledger) Decide(policy authz.Policy, call authz.Call, proposed relay.Sur
 // Commit enters an allowed plan. It returns a function that undoes that, for a verdict that never arrives.
 // A pane that may close is held, and counts against the limit, until it is released.
 func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func()) {
-	before, held := l.Holding(plan.Surface)
+	before, held := l.HeldPane(plan.Surface)
 	switch plan.Step {
 	case planner.Open:
-		l.Hold(wire.Holding{Surface: plan.Surface, Maker: caller, Run: plan.Run})
+		l.Hold(wire.HeldPane{Surface: plan.Surface, Maker: caller, Run: plan.Run})
 		return func() { l.Release(plan.Surface) }
 	case planner.Replace:
 		if held {
@@ -64,7 +64,7 @@ func (l *Ledger) Commit(plan planner.Plan, caller relay.SurfaceID) (undo func())
 }
 
 // Hold enters a pane that was granted before this ledger was made.
-func (l *Ledger) Hold(h wire.Holding) {
+func (l *Ledger) Hold(h wire.HeldPane) {
 	l.owner.Surfaces[h.Surface] = h.Maker
 	l.runs[h.Surface] = h.Run
 	l.base.NextSurface = max(l.base.NextSurface, h.Surface+1)
@@ -76,10 +76,10 @@ func (l *Ledger) Release(id relay.SurfaceID) {
 	delete(l.runs, id)
 }
 
-// Holding returns the entry of a pane that is held.
-func (l *Ledger) Holding(id relay.SurfaceID) (wire.Holding, bool) {
+// HeldPane returns the entry of a pane that is held.
+func (l *Ledger) HeldPane(id relay.SurfaceID) (wire.HeldPane, bool) {
 	maker, ok := l.owner.Surfaces[id]
-	return wire.Holding{Surface: id, Maker: maker, Run: l.runs[id]}, ok
+	return wire.HeldPane{Surface: id, Maker: maker, Run: l.runs[id]}, ok
 }
 
 // Holds reports whether the workspace owns a pane now.

@@ -24,7 +24,7 @@ type team struct {
 
 func newTeam(t *testing.T) *team {
 	ledger := ledger.New(planner.Snapshot{Workspace: mine, PTY: true, Executable: "/bin/tethermux", Socket: "/run/s"})
-	ledger.Hold(wire.Holding{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
+	ledger.Hold(wire.HeldPane{Surface: relay.Lead, Maker: relay.NoSurface, Run: 1})
 	return &team{ledger, t, authz.DefaultPolicy()}
 }
 
@@ -75,7 +75,7 @@ func TestClosedPaneCountsUntilReleasedAndItsIDIsSpent(t *testing.T) {
 
 func TestBridgeNamesTheCurrentRun(t *testing.T) {
 	m := newTeam(t)
-	m.Hold(wire.Holding{Surface: 5, Maker: 0, Run: 7})
+	m.Hold(wire.HeldPane{Surface: 5, Maker: 0, Run: 7})
 	assert.Equal(t, relay.SurfaceID(6), m.Next())
 	plan, _ := m.grant(0, 5, relay.Respawn{})
 	bridge, err := m.Bridge(5, m.Runs()[5])
@@ -117,8 +117,8 @@ func TestMakersDecideScope(t *testing.T) {
 	assert.Equal(t, relay.CodeSurfaceDenied, m.denial(2, 1, relay.Close{}))
 
 	m.Release(2)
-	holding, held := m.Holding(3)
+	holding, held := m.HeldPane(3)
 	assert.True(t, held)
-	assert.Equal(t, wire.Holding{Surface: 3, Maker: 1, Run: 1}, holding)
+	assert.Equal(t, wire.HeldPane{Surface: 3, Maker: 1, Run: 1}, holding)
 	assert.Empty(t, m.denial(1, 3, relay.Close{}))
 }

@@ -40,14 +40,14 @@ type Collection struct {
 	// After is the last entry of Daemon that a copy need not have, unless it opens or closes a pane.
 	Daemon string `json:"daemon,omitempty"`
 	After  uint64 `json:"after,omitempty"`
-	// Forget ends the telling of Remains.Death.
+	// Forget ends the telling of Leftovers.Death.
 	Forget bool `json:"forget,omitempty"`
 	// Prune deletes all else that ended daemons of the name have left, once their journals are on record.
 	Prune bool `json:"prune,omitempty"`
 }
 
-// Remains is what Collect finds beside the journals.
-type Remains struct {
+// Leftovers is what Collect finds beside the journals.
+type Leftovers struct {
 	// Running describes the daemon that has the name, without its panes. It is nil if none does.
 	Running *Status `json:"running,omitempty"`
 	// Death is nil unless the last daemon of the name has died.

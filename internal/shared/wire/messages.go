@@ -54,16 +54,16 @@ type Welcome struct {
 	Last         uint64 `json:"last,omitempty"`
 	Acknowledged uint64 `json:"acknowledged,omitempty"`
 	// Held is what the workspace held before the entries that follow.
-	Held     []Holding `json:"held"`
-	Warnings []string  `json:"warnings,omitempty"`
+	Held     []HeldPane `json:"held"`
+	Warnings []string   `json:"warnings,omitempty"`
 	// Restarted is set if the launch has taken the place of a failed lead.
 	Restarted bool `json:"restarted,omitempty"`
 	// Now is the host's time, in Unix seconds.
 	Now int64 `json:"now,omitempty"`
 }
 
-// Holding is one granted pane.
-type Holding struct {
+// HeldPane is one granted pane.
+type HeldPane struct {
 	Surface     relay.SurfaceID `json:"surface"`
 	Maker       relay.SurfaceID `json:"maker"`
 	Run         relay.Run       `json:"run"`

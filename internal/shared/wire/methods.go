@@ -58,7 +58,7 @@ var (
 	// Join makes the connection one for the user's commands. Those may follow at once. A proxy serves it too.
 	Join = link.Method[Target, link.Empty]{Name: "join"}
 	// Collect has the host call Journal for each journal of a name that no proxy has on record.
-	Collect = link.Method[Collection, Remains]{Name: "collect", Limit: maxValue}
+	Collect = link.Method[Collection, Leftovers]{Name: "collect", Limit: maxValue}
 	List    = link.Method[link.Empty, []Status]{Name: "list", Limit: maxValue}
 	Probe   = link.Method[ProbeRequest, []Check]{Name: "probe", Limit: maxValue}
 	// TryAlert gives the rules' HostCommand a test alert, and replies when that has ended.

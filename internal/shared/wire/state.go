@@ -22,8 +22,8 @@ type Update struct {
 	Detach bool              `json:"detach,omitempty"`
 	// Last is the entry that near must have taken to know these panes. While it is too far behind
 	// with the journal for that, Preview has the panes that are open now.
-	Last    uint64    `json:"last,omitempty"`
-	Preview []Holding `json:"preview,omitzero"`
+	Last    uint64     `json:"last,omitempty"`
+	Preview []HeldPane `json:"preview,omitzero"`
 }
 
 // Pane is what a viewer needs to know of a pane.
