@@ -14,14 +14,13 @@ import (
 	"syscall"
 	"time"
 
-	"tethermux/internal/near/proxy"
-
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"
 	"tethermux/internal/near/collect"
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
+	"tethermux/internal/near/proxy"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
@@ -264,4 +263,15 @@ func (ttyConsole) Notice(line string) { fmt.Fprintln(os.Stderr, "tethermux:", fa
 func (ttyConsole) Borrow() (*os.File, func(), error) {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	return tty, func() { tty.Close() }, err
+}
+
+// lastKnown returns the options for a command that gives the host no rules, and so must work whatever the config is like.
+// Without a usable one it has the policy that the daemon was last given.
+func lastKnown(folder state.Folder, w state.Workspace) collect.Options {
+	settings, err := w.LoadConfig()
+	if err != nil {
+		ttyConsole{}.Notice("going on without the configuration: " + err.Error())
+		settings = config.Fallback(w.Policies.Given)
+	}
+	return collect.Options{Folder: folder, Target: w.Target, Settings: settings, Console: ttyConsole{}}
 }

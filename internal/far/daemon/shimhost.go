@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"tethermux/authz"
+	"tethermux/internal/far/admit"
 	"tethermux/internal/far/shimapi"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
@@ -87,4 +88,15 @@ func (h shimHost) InScope(from shimapi.Origin, id relay.SurfaceID) bool {
 // Allows implements shimapi.Host.
 func (h shimHost) Allows(from shimapi.Origin, id relay.SurfaceID, params relay.Params) bool {
 	return h.daemon.admitter.Allows(h.Policy(), from, id, params)
+}
+
+// hideTyped keeps text that is typed at a password prompt out of the request, and so off the link and every record.
+func (d *Daemon) hideTyped(from shimapi.Origin, req relay.Request) (shimapi.Origin, relay.Request) {
+	if req.Method != relay.MethodSendText {
+		return from, req
+	}
+	if t := d.panes.Get(req.Surface); t == nil || !t.HidesTyping() {
+		return from, req
+	}
+	return admit.TypedByLength(from, req)
 }

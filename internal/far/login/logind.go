@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // LogoutWarning says so if systemd-logind will kill a daemon started from this login when the
@@ -93,3 +94,11 @@ func logindFiles(root string) []string {
 	}
 	return files
 }
+
+// Lingers reports whether systemd keeps this user's own units running while they are logged out.
+func Lingers() bool {
+	_, err := os.Stat(filepath.Join("/var/lib/systemd/linger", lingerName()))
+	return err == nil
+}
+
+var lingerName = sync.OnceValue(UserName)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -176,4 +177,23 @@ func checkArgv(argv []string) error {
 
 func areVariables(names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.ContainsAny(name, "=\x00") })
+}
+
+// Fallback returns the settings for a command that must work though the file cannot be used. They have the
+// last of the policies that a daemon was given, and delete no record, since the user's own limits are unknown.
+func Fallback(given []authz.Policy) Settings {
+	s := Default()
+	s.Audit.Keep = math.MaxInt
+	if len(given) > 0 {
+		s.Policy = given[len(given)-1]
+	}
+	s.derive()
+	return s
+}
+
+// HidingAllText returns settings that redact every free text, for when the user's patterns are unknown.
+func (s Settings) HidingAllText() Settings {
+	s.Audit.Patterns = []string{`(?s).+`}
+	s.derive()
+	return s
 }

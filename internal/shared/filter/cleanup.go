@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"tethermux/internal/shared/vt"
@@ -144,3 +145,6 @@ func (k keyStack) appendUndo(dst []byte) []byte {
 	}
 	return dst
 }
+
+// BracketedPaste reports whether the stream has asked for pastes to be marked.
+func (f *Filter) BracketedPaste() bool { return f.changed.switched[slices.Index(switches[:], 2004)] }

@@ -139,3 +139,14 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) error {
 
 // Close implements viewer.Mirror. Nothing of the user's was changed.
 func (v *Viewer) Close(context.Context) error { return nil }
+
+// Look implements viewer.Looker.
+func (v *Viewer) Look(ctx context.Context) (viewer.Sight[string], error) {
+	windows, err := v.list(ctx)
+	sight := viewer.NewSight[string]()
+	for id, w := range windows {
+		sight.Hidden[id] = w.behindTab
+		sight.Focused[id] = w.hasKeyboard
+	}
+	return sight, err
+}
