@@ -93,23 +93,23 @@ func (s *Set) FollowSight() {
 		case <-s.ctx.Done():
 			return
 		}
-		sight, err := wire.AskSight.Call(s.ctx, s.conn, link.Empty{})
+		visibility, err := wire.AskVisibility.Call(s.ctx, s.conn, link.Empty{})
 		if err == nil {
-			s.setSight(sight)
+			s.setSight(visibility)
 		}
 		syncutil.Sleep(s.ctx, sightInterval)
 	}
 }
 
-func (s *Set) setSight(sight wire.Sight) {
+func (s *Set) setSight(visibility wire.Visibility) {
 	s.mu.Lock()
 	views := slices.Collect(maps.Keys(s.views))
 	s.mu.Unlock()
 	told := map[relay.SurfaceID]pane.Priority{}
-	for _, id := range sight.Focused {
+	for _, id := range visibility.Focused {
 		told[id] = pane.Focused
 	}
-	for _, id := range sight.Hidden {
+	for _, id := range visibility.Hidden {
 		told[id] = pane.Hidden
 	}
 	for _, v := range views {

@@ -142,23 +142,23 @@ func leadToLocked(d *display, from *localPane, to *pane) {
 }
 
 // look asks the viewer which panes the user can see.
-func (a *attention) look(ctx context.Context) (sight viewer.Sight[relay.SurfaceID]) {
-	answer := make(chan viewer.Sight[relay.SurfaceID], 1)
-	a.d.driver.Look(func(sight viewer.Sight[relay.SurfaceID]) { answer <- sight })
+func (a *attention) look(ctx context.Context) (visibility viewer.Visibility[relay.SurfaceID]) {
+	answer := make(chan viewer.Visibility[relay.SurfaceID], 1)
+	a.d.driver.Look(func(visibility viewer.Visibility[relay.SurfaceID]) { answer <- visibility })
 	select {
-	case sight = <-answer:
+	case visibility = <-answer:
 	case <-ctx.Done():
 	}
-	return sight
+	return visibility
 }
 
-// sight answers the daemon's question of which panes the user can see.
-func (a *attention) sight(ctx context.Context) (answer wire.Sight) {
-	sight := a.look(ctx)
+// visibility answers the daemon's question of which panes the user can see.
+func (a *attention) visibility(ctx context.Context) (answer wire.Visibility) {
+	visibility := a.look(ctx)
 	for _, pane := range a.d.describe() {
-		if sight.Hidden[pane.ID] {
+		if visibility.Hidden[pane.ID] {
 			answer.Hidden = append(answer.Hidden, pane.ID)
-		} else if sight.Focused[pane.ID] {
+		} else if visibility.Focused[pane.ID] {
 			answer.Focused = append(answer.Focused, pane.ID)
 		}
 	}

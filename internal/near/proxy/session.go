@@ -50,8 +50,8 @@ func (s *session) handlers() []link.Handler {
 			denial, err := s.feed.Desk(stream.Context(), e, p.desk.OpenURL)
 			return wire.DeskReply{Error: denial}, err
 		}),
-		afterWelcome(s, wire.AskSight, func(stream *link.Stream, _ link.Empty) (wire.Sight, error) {
-			return p.display.attention.sight(stream.Context()), nil
+		afterWelcome(s, wire.AskVisibility, func(stream *link.Stream, _ link.Empty) (wire.Visibility, error) {
+			return p.display.attention.visibility(stream.Context()), nil
 		}),
 		afterWelcome(s, wire.GiveAlert, func(stream *link.Stream, a wire.Alert) (link.Empty, error) {
 			return link.Empty{}, p.alerts.give(stream.Context(), a)

@@ -56,7 +56,7 @@ type Driver struct {
 	focusAsked bool
 	dismissed  []string
 	clipboard  *string
-	looking    []func(Sight[relay.SurfaceID])
+	looking    []func(Visibility[relay.SurfaceID])
 }
 
 // Start returns a Driver for backend, or nil if that is nil. The first failure is passed to warn,

@@ -39,7 +39,7 @@ func methodOf[Request, Reply any](m link.Method[Request, Reply]) method {
 }
 
 var methods = []method{
-	methodOf(AskSight),
+	methodOf(AskVisibility),
 	methodOf(Attach),
 	methodOf(Browse),
 	methodOf(CallRelay),

@@ -101,8 +101,8 @@ var (
 	Journal = link.Method[JournalRequest, link.Empty]{Name: "journal", Limit: maxEntry}
 	// OpenURL waits for the user. It is in no journal, so it holds up no other call and cannot be replayed. Its Number is the last entry so far.
 	OpenURL = link.Method[Entry, DeskReply]{Name: "open-url", Limit: maxValue}
-	// AskSight asks which panes the user can see.
-	AskSight = link.Method[link.Empty, Sight]{Name: "sight", Limit: maxValue}
+	// AskVisibility asks which panes the user can see.
+	AskVisibility = link.Method[link.Empty, Visibility]{Name: "visibility", Limit: maxValue}
 	// GiveAlert, Warn and Copy reply once the user has been given what they bring.
 	GiveAlert = link.Method[Alert, link.Empty]{Name: "alert"}
 	Warn      = link.Method[string, link.Empty]{Name: "warn"}

@@ -68,8 +68,8 @@ func SplitOutput(message []byte) (reached screen.Mark, data []byte, err error) {
 	return screen.Mark(mark), message[size:], nil
 }
 
-// Sight says which panes the user can see. Those that it leaves out are in view, or may be.
-type Sight struct {
+// Visibility says which panes the user can see. Those that it leaves out are in view, or may be.
+type Visibility struct {
 	Hidden  []relay.SurfaceID `json:"hidden,omitempty"`
 	Focused []relay.SurfaceID `json:"focused,omitempty"`
 }

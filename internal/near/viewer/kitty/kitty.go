@@ -141,12 +141,12 @@ func (v *Viewer) Dismiss(ctx context.Context, locals []string) error {
 func (v *Viewer) Close(context.Context) error { return nil }
 
 // Look implements viewer.Looker.
-func (v *Viewer) Look(ctx context.Context) (viewer.Sight[string], error) {
+func (v *Viewer) Look(ctx context.Context) (viewer.Visibility[string], error) {
 	windows, err := v.list(ctx)
-	sight := viewer.NewSight[string]()
+	visibility := viewer.NewVisibility[string]()
 	for id, w := range windows {
-		sight.Hidden[id] = w.behindTab
-		sight.Focused[id] = w.hasKeyboard
+		visibility.Hidden[id] = w.behindTab
+		visibility.Focused[id] = w.hasKeyboard
 	}
-	return sight, err
+	return visibility, err
 }

@@ -16,24 +16,24 @@ const maxLooking = 16
 
 // Looker is a Mirror that can tell which of its panes the user can see.
 type Looker interface {
-	Look(ctx context.Context) (Sight[string], error)
+	Look(ctx context.Context) (Visibility[string], error)
 }
 
-// Sight names the panes that are surely out of view, and the one that has the keyboard, if that is known.
-type Sight[ID comparable] struct {
+// Visibility names the panes that are surely out of view, and the one that has the keyboard, if that is known.
+type Visibility[ID comparable] struct {
 	Hidden, Focused map[ID]bool
 }
 
-// NewSight returns a Sight to fill in.
-func NewSight[ID comparable]() Sight[ID] {
-	return Sight[ID]{Hidden: map[ID]bool{}, Focused: map[ID]bool{}}
+// NewVisibility returns a Visibility to fill in.
+func NewVisibility[ID comparable]() Visibility[ID] {
+	return Visibility[ID]{Hidden: map[ID]bool{}, Focused: map[ID]bool{}}
 }
 
 // Look asks the viewer what is in view now, and gives the result to answer, which must not block.
 // Where the viewer cannot tell, nothing is hidden.
-func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
+func (d *Driver) Look(answer func(Visibility[relay.SurfaceID])) {
 	if d == nil {
-		answer(Sight[relay.SurfaceID]{})
+		answer(Visibility[relay.SurfaceID]{})
 		return
 	}
 	d.mu.Lock()
@@ -43,7 +43,7 @@ func (d *Driver) Look(answer func(Sight[relay.SurfaceID])) {
 	}
 	d.mu.Unlock()
 	if !hasRoom {
-		answer(Sight[relay.SurfaceID]{})
+		answer(Visibility[relay.SurfaceID]{})
 	}
 	syncutil.TrySend(d.lookWake, struct{}{})
 }
@@ -56,9 +56,9 @@ func (d *Driver) look(ctx context.Context) {
 	if answers == nil {
 		return
 	}
-	sight := NewSight[relay.SurfaceID]()
+	visibility := NewVisibility[relay.SurfaceID]()
 	for _, answer := range answers {
-		defer answer(sight)
+		defer answer(visibility)
 	}
 	looker, ok := d.backend.(Looker)
 	if !ok {
@@ -78,7 +78,7 @@ func (d *Driver) look(ctx context.Context) {
 		if at == "" && id == d.lead {
 			at = home
 		}
-		sight.Hidden[id] = at != "" && local.Hidden[at]
-		sight.Focused[id] = at != "" && local.Focused[at]
+		visibility.Hidden[id] = at != "" && local.Hidden[at]
+		visibility.Focused[id] = at != "" && local.Focused[at]
 	}
 }
