@@ -86,7 +86,7 @@ func (s *session) serveAttach(stream *link.Stream, _ wire.Hello) (wire.Exit, err
 		return s.takeTraits(m)
 	})
 	s.work("stopped sending the journal", func() { s.feed.Run(func() { d.updates.resend(s) }) })
-	s.work("stopped asking what is in view", s.views.FollowSight)
+	s.work("stopped asking what is in view", s.views.FollowVisibility)
 	s.work("stopped sending warnings", func() { d.uplink.sendWarnings(s) })
 	s.work("stopped sending to the clipboard", s.sendCopies)
 	for {

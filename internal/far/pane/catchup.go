@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// catchUpSlack is what a program in sight may write for each part of history that is sent.
+	// catchUpSlack is what a program in view may write for each part of history that is sent.
 	// It is well below a part, so that keys echo and yet no new line leaves the history unsent.
 	catchUpSlack = 2 << 10
 	// cancel ends whatever sequence the skipped output left unfinished.

@@ -47,7 +47,7 @@ type View struct {
 	queued, overflow, signals int
 	// behind is set while output is skipped. The terminal may then be blank, or its screen stale.
 	behind, blank, stale bool
-	// While the view is behind and in sight the program may write slack bytes, or any number if it has stalled.
+	// While the view is behind and in view the program may write slack bytes, or any number if it has stalled.
 	slack   int
 	stalled bool
 	// told is what near last said of the view.
@@ -74,7 +74,7 @@ func (v *View) Repaint() { v.change(v.fallBehind) }
 
 // allowance is how many bytes the view can take now.
 func (v *View) allowance() int {
-	hidden := v.sight() == Hidden
+	hidden := v.visibility() == Hidden
 	switch {
 	case v.behind && (v.stalled || hidden):
 		return link.MaxChunk
@@ -97,7 +97,7 @@ func (v *View) allowance() int {
 
 // stallLimit is how long the view may hold the program up.
 func (v *View) stallLimit() time.Duration {
-	if v.sight() == Hidden && time.Since(v.toldAt) < sightLife {
+	if v.visibility() == Hidden && time.Since(v.toldAt) < visibilityLife {
 		return 0
 	}
 	return stallTimeout
@@ -129,7 +129,7 @@ func (v *View) send(c chunk) {
 // offer passes live bytes on, at most link.MaxChunk of them.
 func (v *View) offer(c chunk, s *screen.Screen) {
 	if !v.behind && len(v.pending) == 0 && v.credit > 0 {
-		if v.sink.Admit(v.sight(), len(c.data)) {
+		if v.sink.Admit(v.visibility(), len(c.data)) {
 			v.send(c)
 			return
 		}

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// sightLife is how long near's word that a view is hidden is enough to skip its output.
+	// visibilityLife is how long near's word that a view is hidden is enough to skip its output.
 	// After that the user may have gone to it, so the program waits for the next word.
-	sightLife = time.Second
+	visibilityLife = time.Second
 	// inputFocus is how long a view counts as focused after it sent input, whatever the viewer says.
 	inputFocus = 2 * time.Second
 )
@@ -20,17 +20,17 @@ type Priority int
 const (
 	Focused Priority = iota - 1
 	Seen
-	// History is that of a view in sight, whose screen is right.
+	// History is that of a view in view, whose screen is right.
 	History
 	Hidden
 )
 
-// SetSight tells whether v is Focused, Seen or Hidden now.
-func (v *View) SetSight(sight Priority) {
+// SetVisibility tells whether v is Focused, Seen or Hidden now.
+func (v *View) SetVisibility(visibility Priority) {
 	v.change(func() {
-		v.told = sight
+		v.told = visibility
 		v.toldAt = time.Now()
-		if v.sight() == Hidden && v.overflow >= v.hiddenBacklog() {
+		if v.visibility() == Hidden && v.overflow >= v.hiddenBacklog() {
 			v.fallBehind()
 		}
 	})
@@ -53,7 +53,7 @@ func (v *View) change(change func()) {
 	}
 }
 
-func (v *View) sight() Priority {
+func (v *View) visibility() Priority {
 	if time.Since(v.inputAt) < inputFocus {
 		return Focused
 	}
@@ -62,13 +62,13 @@ func (v *View) sight() Priority {
 
 // priority is that of what the view would send next.
 func (v *View) priority() Priority {
-	switch sight := v.sight(); {
+	switch visibility := v.visibility(); {
 	case v.signals > 0 || v.blank:
-		return min(sight, Seen)
+		return min(visibility, Seen)
 	case v.behind && !v.stale && len(v.pending) == 0:
-		return max(sight, History)
+		return max(visibility, History)
 	default:
-		return sight
+		return visibility
 	}
 }
 

@@ -133,14 +133,14 @@ func TestOnlyAFreshWordThatItIsHiddenLetsAProgramRunAhead(t *testing.T) {
 	s := newSlowView("")
 	s.view.moved = time.Now().Add(-time.Hour)
 	rest := s.write(text)
-	require.NotEmpty(t, rest, "a view in sight paces its program")
+	require.NotEmpty(t, rest, "a view in view paces its program")
 
-	s.view.SetSight(Hidden)
-	s.view.toldAt = time.Now().Add(-sightLife)
+	s.view.SetVisibility(Hidden)
+	s.view.toldAt = time.Now().Add(-visibilityLife)
 	rest = s.write(rest)
 	require.NotEmpty(t, rest, "the user may have gone to it since")
 
-	s.view.SetSight(Hidden)
+	s.view.SetVisibility(Hidden)
 	assert.Empty(t, s.write(rest))
 	s.give(math.MaxInt)
 	assert.True(t, rows(s.term.screen) == rows(s.Screen))
@@ -149,14 +149,14 @@ func TestOnlyAFreshWordThatItIsHiddenLetsAProgramRunAhead(t *testing.T) {
 func TestAViewThatIsTypedIntoIsNotHidden(t *testing.T) {
 	s := newSlowView("")
 	s.view.NoteInput()
-	s.view.SetSight(Hidden)
+	s.view.SetVisibility(Hidden)
 	assert.NotEmpty(t, s.write(numbered(0, 10_000)))
 }
 
 func TestSignalsOfSkippedOutputArriveOnceAndFirst(t *testing.T) {
 	signals := []string{"\x1b]9;built\x1b\\", "\x1b]777;notify;a;b\x1b\\", "\x1b]52;c;" + strings.Repeat("QUJD", 50_000) + "\x1b\\", "\a"}
 	s := newSlowView("")
-	s.view.SetSight(Hidden)
+	s.view.SetVisibility(Hidden)
 	s.view.toldAt = time.Now().Add(time.Hour)
 	s.write(signals[0] + numbered(0, 5000) + "\x1bPtmux;" + strings.ReplaceAll(signals[1], "\x1b", "\x1b\x1b") + "\x1b\\" + signals[2] + signals[3])
 	require.True(t, s.view.behind)
@@ -170,7 +170,7 @@ func TestSignalsOfSkippedOutputArriveOnceAndFirst(t *testing.T) {
 	}
 }
 
-func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
+func TestAViewSettlesToItsScreenWhateverItsTurnsAndVisibility(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := rapid.IntRange(0, 500).Draw(t, "history")
 		s := newSlowView(numbered(0, line))
@@ -187,8 +187,8 @@ func TestAViewSettlesToItsScreenWhateverItsTurnsAndSight(t *testing.T) {
 				}
 			},
 			"turns": func(t *rapid.T) { s.give(rapid.IntRange(1, 5).Draw(t, "turns")) },
-			"sight": func(t *rapid.T) {
-				s.view.SetSight(rapid.SampledFrom([]Priority{Focused, Seen, Hidden}).Draw(t, "sight"))
+			"visibility": func(t *rapid.T) {
+				s.view.SetVisibility(rapid.SampledFrom([]Priority{Focused, Seen, Hidden}).Draw(t, "visibility"))
 			},
 		})
 		for ; unwritten != ""; unwritten = s.write(unwritten) {

@@ -14,8 +14,8 @@ import (
 	"tethermux/relay"
 )
 
-// sightInterval is the least time between two questions of what is in view.
-const sightInterval = 500 * time.Millisecond
+// visibilityInterval is the least time between two questions of what is in view.
+const visibilityInterval = 500 * time.Millisecond
 
 // Set is the views of one link.
 type Set struct {
@@ -23,7 +23,7 @@ type Set struct {
 	ctx   context.Context
 	conn  *link.Conn
 	panes *pane.Set
-	// backlogged has a value when it matters which views are in sight.
+	// backlogged has a value when it matters which views are in view.
 	backlogged chan struct{}
 
 	mu    sync.Mutex
@@ -85,8 +85,8 @@ func (s *Set) AwaitNone() {
 	}
 }
 
-// FollowSight asks near what is in view, until the link ends. Only a backlog calls for that, so an idle workspace asks nothing.
-func (s *Set) FollowSight() {
+// FollowVisibility asks near what is in view, until the link ends. Only a backlog calls for that, so an idle workspace asks nothing.
+func (s *Set) FollowVisibility() {
 	for {
 		select {
 		case <-s.backlogged:
@@ -95,13 +95,13 @@ func (s *Set) FollowSight() {
 		}
 		visibility, err := wire.AskVisibility.Call(s.ctx, s.conn, link.Empty{})
 		if err == nil {
-			s.setSight(visibility)
+			s.setVisibility(visibility)
 		}
-		syncutil.Sleep(s.ctx, sightInterval)
+		syncutil.Sleep(s.ctx, visibilityInterval)
 	}
 }
 
-func (s *Set) setSight(visibility wire.Visibility) {
+func (s *Set) setVisibility(visibility wire.Visibility) {
 	s.mu.Lock()
 	views := slices.Collect(maps.Keys(s.views))
 	s.mu.Unlock()
@@ -113,6 +113,6 @@ func (s *Set) setSight(visibility wire.Visibility) {
 		told[id] = pane.Hidden
 	}
 	for _, v := range views {
-		v.shown.SetSight(told[v.pane]) // Any other is pane.Seen.
+		v.shown.SetVisibility(told[v.pane]) // Any other is pane.Seen.
 	}
 }

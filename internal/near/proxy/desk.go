@@ -60,7 +60,7 @@ func (p *Proxy) alertQuestion(shownIn relay.SurfaceID, text string) {
 // user can see it, the one with the keyboard, the others in view, and the rest.
 func (b *banners) deskPanes(asker relay.SurfaceID) []desk.Pane {
 	d := b.d
-	sight := d.attention.look(d.ctx)
+	visibility := d.attention.look(d.ctx)
 	d.mu.Lock()
 	locals := d.localPanesLocked()
 	d.mu.Unlock()
@@ -69,8 +69,8 @@ func (b *banners) deskPanes(asker relay.SurfaceID) []desk.Pane {
 		panes = append(panes, b.deskPane(local))
 	}
 	rank := func(pane desk.Pane) int {
-		inView := !sight.Hidden[pane.ID]
-		return slices.Index([]bool{inView && pane.ID == asker, sight.Focused[pane.ID], inView, pane.ID == asker, true}, true)
+		inView := !visibility.Hidden[pane.ID]
+		return slices.Index([]bool{inView && pane.ID == asker, visibility.Focused[pane.ID], inView, pane.ID == asker, true}, true)
 	}
 	slices.SortStableFunc(panes, func(a, b desk.Pane) int { return rank(a) - rank(b) })
 	return panes

@@ -13,8 +13,8 @@ func TestPanesOfOtherTabsAreHidden(t *testing.T) {
 	r := newRig(t)
 	beside := r.open(wire.Pane{})
 	other := r.open(wire.Pane{Window: 1})
-	sight, err := r.v.Look(t.Context())
+	visibility, err := r.v.Look(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, map[string]bool{r.lead.Local: false, beside.Local: false, other.Local: true}, sight.Hidden)
-	assert.True(t, sight.Focused[r.lead.Local])
+	assert.Equal(t, map[string]bool{r.lead.Local: false, beside.Local: false, other.Local: true}, visibility.Hidden)
+	assert.True(t, visibility.Focused[r.lead.Local])
 }

@@ -15,7 +15,7 @@ func TestOnlyATabBehindAnotherIsHidden(t *testing.T) {
 	listenOn, _ := standIn(t, map[string]string{"ls": fmt.Sprintf(`{"ok":true,"data":%q}`, osWindows)})
 	v, err := Attach(t.Context(), listenOn, "1")
 	require.NoError(t, err)
-	sight, err := v.Look(t.Context())
+	visibility, err := v.Look(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, map[string]bool{"1": false, "2": true, "3": false, "4": false}, sight.Hidden)
+	assert.Equal(t, map[string]bool{"1": false, "2": true, "3": false, "4": false}, visibility.Hidden)
 }

@@ -13,10 +13,10 @@ import (
 
 func (r *rig) hidden() []string {
 	r.Helper()
-	sight, err := r.v.Look(r.Context())
+	visibility, err := r.v.Look(r.Context())
 	require.NoError(r, err)
-	maps.DeleteFunc(sight.Hidden, func(_ string, hidden bool) bool { return !hidden })
-	return slices.Sorted(maps.Keys(sight.Hidden))
+	maps.DeleteFunc(visibility.Hidden, func(_ string, hidden bool) bool { return !hidden })
+	return slices.Sorted(maps.Keys(visibility.Hidden))
 }
 
 // attach returns once a client with these flags is on the first session.
@@ -44,9 +44,9 @@ func TestLookFollowsWindowsZoomAndClients(t *testing.T) {
 	assert.Equal(t, []string{"%1", "%2"}, r.hidden())
 	r.tmux("select-window", "-t", "%2")
 	assert.Equal(t, []string{"%0", "%1"}, r.hidden())
-	sight, err := r.v.Look(t.Context())
+	visibility, err := r.v.Look(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, map[string]bool{"%0": false, "%1": false, "%2": true}, sight.Focused)
+	assert.Equal(t, map[string]bool{"%0": false, "%1": false, "%2": true}, visibility.Focused)
 
 	r.tmux("detach-client", "-s", "$0")
 	r.until("nothing is in view", func() bool { return len(r.hidden()) == 3 })
