@@ -29,7 +29,7 @@ type Link interface {
 	LikelyFast() bool
 	// Moved is when the link last delivered anything.
 	Moved() time.Time
-	// Backlogged says that the view has more than it can send, so that it matters whether it is in view.
+	// Backlogged says that the view has more than it can send, so that it matters whether the user can see it.
 	Backlogged()
 }
 

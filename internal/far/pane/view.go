@@ -47,7 +47,7 @@ type View struct {
 	queued, overflow, signals int
 	// behind is set while output is skipped. The terminal may then be blank, or its screen stale.
 	behind, blank, stale bool
-	// While the view is behind and in view the program may write slack bytes, or any number if it has stalled.
+	// While the view is behind and visible, the program may write slack bytes, or any number if it has stalled.
 	slack   int
 	stalled bool
 	// told is what near last said of the view.

@@ -20,7 +20,7 @@ type Priority int
 const (
 	Focused Priority = iota - 1
 	Seen
-	// History is that of a view in view, whose screen is right.
+	// History is that of a visible view, whose screen is right.
 	History
 	Hidden
 )

@@ -23,7 +23,7 @@ type Set struct {
 	ctx   context.Context
 	conn  *link.Conn
 	panes *pane.Set
-	// backlogged has a value when it matters which views are in view.
+	// backlogged has a value when it matters which views are visible.
 	backlogged chan struct{}
 
 	mu    sync.Mutex

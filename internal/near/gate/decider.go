@@ -43,14 +43,14 @@ type decider struct {
 	ledger      *ledger.Ledger
 	rate        authz.Rate
 	quarantined map[relay.SurfaceID]bool
-	// minNextID is above every id that was ever quarantined, and surplus has those that the welcome had too many.
+	// minNextID is above every id that was ever quarantined. surplus has the welcome's panes beyond max_panes.
 	minNextID relay.SurfaceID
 	surplus   []relay.SurfaceID
 	// applied is the last entry taken, and recorded the last that an earlier proxy put in the log.
 	applied, recorded uint64
 	// written is the last entry that has its record, and so may be acknowledged.
 	written uint64
-	// lastAt is when the later of those two was made, and so where a gap would start.
+	// lastAt is when the last entry that is applied or recorded was made, and so where a gap would start.
 	lastAt time.Time
 	// counts is set if the daemon tells how many entries were acknowledged, by anyone.
 	counts       bool
@@ -59,7 +59,7 @@ type decider struct {
 	live bool
 	// hasGap is set once a gap is flagged.
 	hasGap bool
-	// verdicts are the latest, of which any may not have arrived.
+	// verdicts are the latest that were sent. Any of them may have been lost with a link.
 	verdicts []sentVerdict
 	// receipts are those of the user's commands that entries have named.
 	receipts map[string]bool
@@ -76,9 +76,9 @@ type sentVerdict struct {
 	// method and surface are as on record.
 	method  relay.Method
 	surface string
-	// params is a hash of the request's.
+	// params is a hash of the request's parameters.
 	params [sha256.Size]byte
-	// sent and undo are nil if an earlier proxy gave it.
+	// sent and undo are nil for a verdict that an earlier proxy gave.
 	sent *wire.Verdict
 	undo func()
 }
@@ -128,7 +128,7 @@ func newDecider(records *recorder, o Options, welcome wire.Welcome) *decider {
 			}
 		default:
 			if !d.ledger.Holds(h.Maker) {
-				h.Maker = relay.NoSurface // which also rules out a cycle
+				h.Maker = relay.NoSurface // A maker must be held already, which also rules out a cycle.
 			}
 			d.ledger.Hold(h)
 		}
@@ -174,7 +174,7 @@ func (d *decider) record(r audit.Record) {
 	r.WorkspaceID = d.workspace
 	r.Daemon = d.daemon
 	r.Origin = d.policies.origin()
-	_ = d.records.eventually(r, 0) // a full backlog is found by the next entry
+	_ = d.records.eventually(r, 0) // If the backlog is full, the next entry ends the link.
 }
 
 func (d *decider) take(e wire.Entry) (effect, error) {
@@ -295,7 +295,7 @@ func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.
 		d.quarantine(quarantined)
 	}
 	if objection == nil && plan.Bridge != nil {
-		plan.Bridge, _ = d.ledger.Bridge(plan.Surface, plan.Run) // its parts have just been checked
+		plan.Bridge, _ = d.ledger.Bridge(plan.Surface, plan.Run) // It cannot fail, as its parts have just been checked.
 	}
 	record = decision(record, request, plan, e.Denial, audit.ByHost)
 	if superseded {

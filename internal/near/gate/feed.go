@@ -31,11 +31,11 @@ type Feed struct {
 	ackDue, gapReported, panesSought bool
 	// due counts the entries after first and up to last that have yet to come again.
 	first, due uint64
-	// last is the welcome's, and policies are those that the daemon may have had before it. policy is the one that the link brought.
+	// last is the last entry from before the link, and policies are those that the daemon may have had until then. policy is the one that the link brought.
 	last     uint64
 	policies []authz.Policy
 	policy   authz.Policy
-	// attached is when the link was. swept is set once the receipts from before that are due to be removed.
+	// attached is when the link began. swept is set once the receipts from before that are due to be removed.
 	attached time.Time
 	swept    bool
 	// touched has the panes that this link's entries have granted or released.

@@ -81,7 +81,7 @@ func (d *Dialer) Route() Route {
 	return d.route
 }
 
-// Dial returns a stream to a far `tethermux-host link` that has greeted. It gives up on a silent
+// Dial returns a stream to a far `tethermux-host link` that is ready. It gives up on a silent
 // host by itself, but waits for a prompt or a slow upload, so ctx needs no deadline. Once Dial has
 // returned, ctx has no effect. Closing the stream never waits for the host.
 func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {

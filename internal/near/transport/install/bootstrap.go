@@ -28,7 +28,7 @@ var (
 // PlainCommand means the same in bash, zsh, fish, tcsh and dash.
 const PlainCommand = "exec sh"
 
-// maxPreamble is the most that a host may print before its binary greets.
+// maxPreamble is the most that a host may print before its binary says that it is ready.
 const maxPreamble = 16 << 20
 
 var (
@@ -119,7 +119,7 @@ func (b *Bootstrap) Command() string {
 
 func (b *Bootstrap) firstInput() string { return group("tm_unread= "+b.settings, findScript) }
 
-// Start returns once the host binary has greeted on a pipe to a far sh. After an error the pipe may be closed.
+// Start returns once the host binary is ready on a pipe to a far sh. After an error the pipe may be closed.
 func (b *Bootstrap) Start(pipe io.ReadWriteCloser) (Result, error) {
 	b.pipe, b.reader = pipe, bufio.NewReader(io.LimitReader(pipe, maxPreamble))
 	err := b.run()
@@ -147,7 +147,7 @@ func (b *Bootstrap) run() error {
 		uname, dir, _ := strings.Cut(rest, " /")
 		b.result.Platform = platformOf(uname)
 		b.result.Dir = failure.Quote("/" + dir)
-		return b.awaitGreeting()
+		return b.awaitReadyLine()
 	case "tty":
 		return failure.Permanent("take -t or --pty out of the command", "the pipe is a terminal, which would alter the bytes")
 	default:
@@ -217,8 +217,8 @@ func (b *Bootstrap) next() (word, rest string, err error) {
 	}
 }
 
-// awaitGreeting reads no further than the greeting, as the host binary then waits for a frame.
-func (b *Bootstrap) awaitGreeting() error {
+// awaitReadyLine reads no further than that line, as the host binary then waits for a frame.
+func (b *Bootstrap) awaitReadyLine() error {
 	for {
 		line, err := b.line()
 		switch {
