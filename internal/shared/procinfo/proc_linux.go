@@ -86,7 +86,7 @@ func Folder(pid int) string {
 func Family(leader int) []int {
 	const limit = 256
 	pids := []int{leader}
-	for i := 0; i < min(len(pids), limit); i++ {
+	for i := 0; i < len(pids) && i < limit; i++ {
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pids[i])) // One that has ended has none.
 		for word := range strings.FieldsSeq(string(children)) {
 			child, _ := strconv.Atoi(word) // The kernel writes only numbers.
