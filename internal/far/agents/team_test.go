@@ -113,3 +113,11 @@ func TestAQueuedTeammatesPromptHasItsCommandAndKeepsItsID(t *testing.T) {
 		assert.NotEqual(t, queued.Prompt.ID, bob.Status().Prompt.ID, "a yes to the one command must not allow the other")
 	})
 }
+
+func TestAKillForMemoryOutweighsAReportedResult(t *testing.T) {
+	p := addClaude(NewSet(func(Change) {}, nil), 1, "ann")
+	p.says(agentstate.Error, "API Error: 500")
+	p.Exited(137, true)
+	assert.Equal(t, agentstate.Error, p.Status().State)
+	assert.Equal(t, "killed for memory", p.Status().Message)
+}
