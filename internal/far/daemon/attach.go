@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -41,8 +42,18 @@ func (s *stdio) Write(p []byte) (int, error)           { return s.out.Write(p) }
 func (s *stdio) SyscallConn() (syscall.RawConn, error) { return s.out.SyscallConn() }
 func (s *stdio) Close() error                          { return errors.Join(s.in.Close(), s.out.Close()) }
 
+// connections takes the connections that link processes offer, and lets one at a time be the workspace's link.
+type connections struct {
+	daemon *Daemon
+	// attaching lets one link at a time be attached, and guards ending.
+	attaching sync.Mutex
+	ending    bool
+	// viewing orders the calls that tell the shim of viewers coming and going.
+	viewing sync.Mutex
+}
+
 // takeOver completes a connect.Adopt call's offer, and returns the connection that came with it.
-func (d *Daemon) takeOver(call *link.Stream, socket *sock.Receiver, offer connect.Offer) (*link.Conn, error) {
+func (c *connections) takeOver(call *link.Stream, socket *sock.Receiver, offer connect.Offer) (*link.Conn, error) {
 	link.Post(call, link.Empty{})
 	if _, err := link.Receive[link.Empty](call); err != nil {
 		return nil, err
@@ -56,21 +67,22 @@ func (d *Daemon) takeOver(call *link.Stream, socket *sock.Receiver, offer connec
 	transport := &stdio{replay: offer.Call, in: sock.Pollable(in, "link"), out: sock.Pollable(out, "link")}
 	transport.raw, _ = transport.in.SyscallConn() // It is open.
 	attaches := offer.Hello != nil
-	return link.New(transport, link.Options{Accepted: true, Paced: attaches, Compress: attaches, Panicked: d.log.panicked}), nil
+	return link.New(transport, link.Options{Accepted: true, Paced: attaches, Compress: attaches, Panicked: c.daemon.log.panicked}), nil
 }
 
 // adopt serves the connection that a link process offers, until that ends.
-func (d *Daemon) adopt(call *link.Stream, socket *sock.Receiver, offer connect.Offer) error {
-	d.attaching.Lock()
-	err := d.refusalOf(offer)
-	d.attaching.Unlock()
+func (c *connections) adopt(call *link.Stream, socket *sock.Receiver, offer connect.Offer) error {
+	d := c.daemon
+	c.attaching.Lock()
+	err := c.refusalOf(offer)
+	c.attaching.Unlock()
 	if errors.Is(err, wire.Ending) {
 		<-d.ended // The link process then finds the journal, and no daemon.
 	}
 	if err != nil {
 		return err
 	}
-	conn, err := d.takeOver(call, socket, offer)
+	conn, err := c.takeOver(call, socket, offer)
 	if err != nil {
 		return err
 	}
@@ -80,7 +92,7 @@ func (d *Daemon) adopt(call *link.Stream, socket *sock.Receiver, offer connect.O
 		conn.KeepAlive(wire.Heartbeat) // A connection that has died is found only by writing to it.
 		return conn.Serve()
 	}
-	s, err := d.attach(conn, offer)
+	s, err := c.attach(conn, offer)
 	if err != nil { // Things have changed since the check above.
 		conn.Handle(wire.Attach.Handle(func(*link.Stream, wire.Hello) (wire.Exit, error) { return wire.Exit{}, err }))
 		conn.LimitSilence(wire.DeadAfter)
@@ -91,13 +103,14 @@ func (d *Daemon) adopt(call *link.Stream, socket *sock.Receiver, offer connect.O
 }
 
 // refusalOf returns why an offer is not taken, or nil. The caller holds attaching.
-func (d *Daemon) refusalOf(offer connect.Offer) error {
+func (c *connections) refusalOf(offer connect.Offer) error {
+	d := c.daemon
 	hello := offer.Hello
 	switch current, proxy := d.uplink.state(); {
-	case d.ending:
+	case c.ending:
 		return wire.Ending
 	case hello == nil:
-		return d.checkTarget(offer.Target)
+		return c.checkTarget(offer.Target)
 	case hello.Daemon != "" && hello.Daemon != d.id:
 		return wire.Gone
 	case hello.Daemon != "" && hello.Proxy != proxy:
@@ -113,7 +126,8 @@ func (d *Daemon) refusalOf(offer connect.Offer) error {
 }
 
 // checkTarget keeps a command from a workspace that has only taken the name of the one that it was meant for.
-func (d *Daemon) checkTarget(target wire.Target) error {
+func (c *connections) checkTarget(target wire.Target) error {
+	d := c.daemon
 	if target.Daemon == "" || target.Daemon == d.id {
 		return nil
 	}
@@ -122,13 +136,14 @@ func (d *Daemon) checkTarget(target wire.Target) error {
 }
 
 // attach makes a connection the workspace's link, in place of any other. An offer with a Lead is the one that started the workspace.
-func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) {
-	d.attaching.Lock()
-	defer d.attaching.Unlock()
+func (c *connections) attach(conn *link.Conn, offer connect.Offer) (*session, error) {
+	d := c.daemon
+	c.attaching.Lock()
+	defer c.attaching.Unlock()
 	hello, created := offer.Hello, offer.Lead != nil
 	old, owner := d.uplink.state()
 	if !created {
-		if err := d.refusalOf(offer); err != nil {
+		if err := c.refusalOf(offer); err != nil {
 			return nil, err
 		}
 		if hello.Proxy != owner {
@@ -176,25 +191,27 @@ func (d *Daemon) attach(conn *link.Conn, offer connect.Offer) (*session, error) 
 }
 
 // detach follows the end of a session's link.
-func (d *Daemon) detach(s *session) {
+func (c *connections) detach(s *session) {
+	d := c.daemon
 	defer d.log.recoverFrom("missed the end of a link")
 	s.cancel(s.conn.Err())
 	s.feed.Detach()
 	d.startReading()
-	d.attaching.Lock()
+	c.attaching.Lock()
 	if d.uplink.current() == s {
 		d.uplink.set(nil)
 		d.pipes.Detach()
 		d.updates.paneChanged(relay.NoSurface)
 	}
-	d.attaching.Unlock()
-	d.setViewer(nil, nil)
+	c.attaching.Unlock()
+	c.setViewer(nil, nil)
 }
 
 // setViewer tells the shim of the viewer, if s is still the current session or, for nil, if there is still none.
-func (d *Daemon) setViewer(s *session, viewer *shimapi.Client) {
-	d.viewing.Lock()
-	defer d.viewing.Unlock()
+func (c *connections) setViewer(s *session, viewer *shimapi.Client) {
+	d := c.daemon
+	c.viewing.Lock()
+	defer c.viewing.Unlock()
 	if d.uplink.current() == s {
 		d.tmux.SetViewer(viewer)
 	}

@@ -83,7 +83,7 @@ func (c commands) describe(s *link.Stream, _ link.Empty) (wire.Status, error) {
 func (c commands) watch(s *link.Stream, target wire.Target) (none link.Empty, err error) {
 	var told wire.Status
 	var known lookups
-	for err = c.daemon.checkTarget(target); err == nil; {
+	for err = c.daemon.connections.checkTarget(target); err == nil; {
 		changed := c.daemon.updates.watchers.Next()
 		status, found := c.daemon.statusAfter(known)
 		news := status.Since(told)

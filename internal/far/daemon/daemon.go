@@ -22,24 +22,25 @@ import (
 )
 
 // Daemon is one workspace. It joins the parts, which do not change once it runs. Locks are taken in
-// this order: attaching, the journal's disk, the shim's, the admitter's, a terminal's, any other.
+// this order: connections.attaching, the journal's disk, the shim's, the admitter's, a terminal's, any other.
 type Daemon struct {
 	origin
 	memory *memory
 
-	tmux     *shim.Server
-	spawner  *proc.Spawner
-	uploads  upload.Folder
-	panes    *pane.Set
-	pipes    *pane.Pipes
-	admitter *admit.Admitter
-	uplink   *uplink
-	updates  *updates
-	alerts   *alerts
-	prompts  prompts
-	deeds    *transcript.Watcher
-	closed   closedPanes
-	redactor atomic.Pointer[redact.Redactor]
+	tmux        *shim.Server
+	spawner     *proc.Spawner
+	uploads     upload.Folder
+	panes       *pane.Set
+	pipes       *pane.Pipes
+	admitter    *admit.Admitter
+	connections *connections
+	uplink      *uplink
+	updates     *updates
+	alerts      *alerts
+	prompts     prompts
+	deeds       *transcript.Watcher
+	closed      closedPanes
+	redactor    atomic.Pointer[redact.Redactor]
 	// startReading lets the lead's output be read, once its first view is attached or none can come.
 	startReading func()
 	log          *logger
@@ -61,15 +62,10 @@ type Daemon struct {
 	// ended is closed when nothing is left to collect but the journal.
 	ended chan struct{}
 
-	// attaching lets one link at a time be attached, and guards ending.
-	attaching sync.Mutex
-	ending    bool
 	// upgrading lets one offer of another program at a time be dealt with.
 	upgrading sync.Mutex
 	// restarting lets one lead at a time be started again.
 	restarting sync.Mutex
-	// viewing orders the calls that tell the shim of viewers coming and going.
-	viewing sync.Mutex
 }
 
 // paneExited records that a pane's process has ended by itself, and tells the shim.
@@ -126,9 +122,9 @@ func (d *Daemon) runUntilEmpty() {
 	alerter.Go(func() { deedsHost{d}.follow(d.life) })
 	d.panes.Wait()
 	d.endLife()
-	d.attaching.Lock()
-	d.ending = true
-	d.attaching.Unlock()
+	d.connections.attaching.Lock()
+	d.connections.ending = true
+	d.connections.attaching.Unlock()
 
 	_ = d.tmux.Kill(relay.NoSurface) // dead panes; fails only once the server is closed
 	lastCalls, cancel := context.WithTimeout(context.Background(), wire.CloseTimeout)

@@ -11,11 +11,11 @@ import (
 // deliverRules serves wire.DeliverRules.
 func (c client) deliverRules(_ *link.Stream, delivery wire.Delivery) (changed bool, err error) {
 	d := c.daemon
-	if err := errors.Join(c.checkUser(), d.checkTarget(delivery.Target)); err != nil {
+	if err := errors.Join(c.checkUser(), d.connections.checkTarget(delivery.Target)); err != nil {
 		return false, err
 	}
-	d.attaching.Lock()
-	defer d.attaching.Unlock()
+	d.connections.attaching.Lock()
+	defer d.connections.attaching.Unlock()
 	before := d.admitter.Rules()
 	switch {
 	case before.Setter != delivery.Rules.Setter:

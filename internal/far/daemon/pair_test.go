@@ -241,7 +241,7 @@ func (p *pair) handOver(end *linktest.End) {
 			io.Reader
 			io.WriteCloser
 		}{io.MultiReader(bytes.NewReader(call.Surrender(wire.CloseTimeout)), end), end}
-		s, err := p.attach(link.New(replayed, link.Options{Accepted: true, Paced: true, Compress: true}), connect.Offer{Hello: &hello})
+		s, err := p.connections.attach(link.New(replayed, link.Options{Accepted: true, Paced: true, Compress: true}), connect.Offer{Hello: &hello})
 		if err == nil {
 			s.serve()
 			end.Close() // The reply below is not the daemon's.

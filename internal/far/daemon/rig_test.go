@@ -76,7 +76,7 @@ func (r *rig) connect(id string, handlers ...link.Handler) *proxy {
 	p.Handle(append(handlers, wire.Journal.Handle(allowAll))...)
 	p.KeepAlive(wire.Heartbeat)
 	hello := wire.Hello{Name: r.name, Proxy: id, Rules: r.rules}
-	s, err := r.attach(link.New(farEnd, link.Options{Accepted: true, Paced: true, Compress: true}), connect.Offer{Hello: &hello})
+	s, err := r.connections.attach(link.New(farEnd, link.Options{Accepted: true, Paced: true, Compress: true}), connect.Offer{Hello: &hello})
 	require.NoError(r.t, err)
 	p.serving.Go(s.serve)
 	p.serving.Go(func() { _ = p.Serve() })

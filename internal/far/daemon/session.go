@@ -65,7 +65,7 @@ func (s *session) serve() {
 	// The team's calls must not wait until every handler has returned.
 	context.AfterFunc(s.conn.Context(), func() {
 		defer close(detached)
-		s.daemon.detach(s)
+		s.daemon.connections.detach(s)
 	})
 	err := s.conn.Serve()
 	s.daemon.log.debugf("a link ended: %v", err)
@@ -80,7 +80,7 @@ func (s *session) serveAttach(stream *link.Stream, _ wire.Hello) (wire.Exit, err
 	defer context.AfterFunc(s.ctx, func() { stream.Fail(context.Cause(s.ctx)) })()
 	s.conn.Ping() // Views that open need to know whether the network is slow.
 	link.Post(stream, s.welcome)
-	d.setViewer(s, s.viewer)
+	d.connections.setViewer(s, s.viewer)
 	stream.Push(func(m link.Message) error {
 		stream.Release(m.Cost())
 		return s.takeTraits(m)
@@ -118,7 +118,7 @@ func (s *session) takeTraits(m link.Message) error {
 	s.daemon.panes.SetTraits(traits)
 	if s.viewer != nil {
 		s.viewer.TermType = traits.Name
-		s.daemon.setViewer(s, s.viewer)
+		s.daemon.connections.setViewer(s, s.viewer)
 	}
 	return nil
 }
@@ -139,8 +139,8 @@ func (s *session) serveView(stream *link.Stream, open wire.Open) (link.Empty, er
 
 func (s *session) setRules(_ *link.Stream, rules wire.Rules) (wire.Position, error) {
 	d := s.daemon
-	d.attaching.Lock()
-	defer d.attaching.Unlock()
+	d.connections.attaching.Lock()
+	defer d.connections.attaching.Unlock()
 	if s.ctx.Err() != nil {
 		return wire.Position{}, context.Cause(s.ctx)
 	}

@@ -144,7 +144,7 @@ func (c client) adopt(s *link.Stream, offer connect.Offer) (none link.Empty, err
 		err = c.checkUser()
 	}
 	if err == nil {
-		err = c.daemon.adopt(s, c.socket, offer)
+		err = c.daemon.connections.adopt(s, c.socket, offer)
 	}
 	return none, err
 }

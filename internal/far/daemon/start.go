@@ -92,13 +92,13 @@ func serveFirstLink(call *link.Stream, socket *sock.Receiver, offer connect.Offe
 	if err != nil {
 		return fault.New(cmp.Or(fault.Hint(err), "nothing was started; mend that on the host, or run `tethermux doctor`"), "%w", err)
 	}
-	conn, err := d.takeOver(call, socket, offer)
+	conn, err := d.connections.takeOver(call, socket, offer)
 	if err != nil && sock.Sandbox() != "" { // The link process has found that nobody could reach it again.
 		_ = d.kill(relay.NoSurface) // Killing them all cannot fail.
 	}
 	var s *session
 	if err == nil {
-		s, err = d.attach(conn, offer)
+		s, err = d.connections.attach(conn, offer)
 	}
 	if err != nil || !offer.Hello.Launch.Viewed {
 		d.startReading()
@@ -174,6 +174,7 @@ func newDaemon(from origin, m *memory, children *proc.Children, piped bool) (*Da
 	}
 	d := &Daemon{origin: from, memory: m, uplink: &uplink{}, ended: make(chan struct{})}
 	d.life, d.endLife = context.WithCancel(context.Background())
+	d.connections = &connections{daemon: d}
 	d.lead.store = m.workspace
 	d.deeds = transcript.New(deedsHost{d})
 	d.log = newLogger(stateDir, d.name, d.uplink.warn)

@@ -105,9 +105,9 @@ func (d *Daemon) handOver(next successor) {
 		d.typing.awaitNone(ctx)
 		d.tmux.AwaitMovable(ctx)
 	})
-	d.attaching.Lock()
-	if d.ending {
-		d.attaching.Unlock()
+	d.connections.attaching.Lock()
+	if d.connections.ending {
+		d.connections.attaching.Unlock()
 		return
 	}
 	d.log.debugf("handing over to %s", next.Release)
