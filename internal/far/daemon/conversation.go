@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"tethermux/internal/far/agents"
@@ -23,35 +25,48 @@ import (
 func (d *Daemon) paneActed(id relay.SurfaceID) {
 	d.updates.titleChanged(id)
 	d.deeds.Poke(id)
-	d.noteConversationSoon(id)
+	d.notes.writeSoon(id)
+}
+
+// conversationNotes keeps the lead's conversation and its permission mode where the next launch finds them after a reboot.
+type conversationNotes struct {
+	daemon *Daemon
+	// due is set while a write is waiting.
+	due atomic.Bool
+	// mu guards the note's file, and is taken before any other lock.
+	mu sync.Mutex
 }
 
 // watchLead catches a change of permission mode, which shows only on the lead's screen.
-func (d *Daemon) watchLead() {
+func (n *conversationNotes) watchLead() {
+	d := n.daemon
 	var lead wire.Pane
 	id := d.lead.get().pane
 	if t := d.panes.Get(id); t != nil {
 		t.Describe(&lead)
 	}
 	if time.Since(time.Unix(lead.Active, 0)) <= sock.RestoreInterval+time.Second {
-		d.noteConversationSoon(id)
+		n.writeSoon(id)
 	}
 }
 
-func (d *Daemon) noteConversationSoon(id relay.SurfaceID) {
-	d.lead.update(func(l *leadState) {
-		if id == l.pane && l.purpose.Kind == launch.KindClaude && !d.pipes.Open() && !l.noteDue {
-			l.noteDue = true
-			time.AfterFunc(agent.TranscriptLag, d.noteConversation)
-		}
-	})
+// writeSoon does nothing unless the pane is a Claude Code lead's. It never blocks.
+func (n *conversationNotes) writeSoon(id relay.SurfaceID) {
+	lead := n.daemon.lead.get()
+	if id != lead.pane || lead.purpose.Kind != launch.KindClaude || n.daemon.pipes.Open() {
+		return
+	}
+	if wasDue := n.due.Swap(true); !wasDue {
+		time.AfterFunc(agent.TranscriptLag, n.write)
+	}
 }
 
-// noteConversation keeps the lead's conversation and its permission mode where the next launch finds them after a reboot.
-func (d *Daemon) noteConversation() {
-	d.lead.noting.Lock()
-	defer d.lead.noting.Unlock()
-	lead := d.lead.update(func(l *leadState) { l.noteDue = false })
+func (n *conversationNotes) write() {
+	d := n.daemon
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.due.Store(false)
+	lead := d.lead.get()
 	t := d.panes.Get(lead.pane)
 	if t == nil || lead.purpose.Kind != launch.KindClaude {
 		return
@@ -74,10 +89,11 @@ func (d *Daemon) noteConversation() {
 	}
 }
 
-// forgetConversation has the next lead of this name start a new one.
-func (d *Daemon) forgetConversation() {
-	d.lead.noting.Lock()
-	defer d.lead.noting.Unlock()
+// forget has the next lead of this name start a new one.
+func (n *conversationNotes) forget() {
+	d := n.daemon
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	if d.lead.get().purpose.Kind == launch.KindClaude {
 		for _, path := range places.FilesIn(login.StateDirs(), places.Key(d.name), places.NoteSuffix) {
 			os.Remove(path)

@@ -50,6 +50,7 @@ type Daemon struct {
 
 	lastScreens lastScreens
 	lead        leadTracker
+	notes       conversationNotes
 	// calls are all that want an answer. callers are the programs of the host among them, and typing those that type for the user.
 	calls, callers, typing callCount
 	// life ends when the last pane has, and jobs are those that an earlier daemon started.

@@ -35,8 +35,6 @@ type leadState struct {
 	status int
 	// successor is the pane that the lead has handed its terminal to, or nil.
 	successor *relay.SurfaceID
-	// noteDue is set while a look at the lead's conversation is waiting.
-	noteDue bool
 }
 
 // leadTracker guards a leadState. No other lock is taken under its own.
@@ -44,8 +42,6 @@ type leadTracker struct {
 	mu    sync.Mutex
 	state leadState
 	store *saved.Store
-	// noting guards the note of the lead's conversation, and is taken before any other lock.
-	noting sync.Mutex
 }
 
 // update calls change, and returns the state as it was before.
@@ -92,7 +88,7 @@ func (d *Daemon) settleEnd() *wire.Death {
 	case lead.failed && lead.failure != "" && (!isSeen || lead.purpose.Kind == launch.KindClaude || lead.status == killedStatus):
 		death.Why = "its lead " + lead.failure
 	default:
-		d.forgetConversation()
+		d.notes.forget()
 		return nil
 	}
 	if err := places.SaveDeath(d.name, *death); err != nil {
@@ -132,7 +128,7 @@ func (d *Daemon) reportExit(id relay.SurfaceID, run relay.Run, exit shimapi.Exit
 		d.tmux.Exited(id, run, exit)
 		return
 	}
-	d.noteConversation()
+	d.notes.write()
 	// A login shell's `exit` passes on the status of its last command.
 	failed := exit.Signal != 0 || exit.Code != 0 && !lead.loginShell
 	d.lead.update(func(l *leadState) { l.failed, l.failure = failed, describeExit(exit) })

@@ -80,7 +80,7 @@ func TestThePinnedWorkspaceIsLoaded(t *testing.T) {
 	want := newPinnedWorkspace()
 	// A lead with loginShell set too would not show it changing places with failed.
 	shell := leadState{loginShell: true}
-	testrig.Filled(t, []any{want, shell}, "daemon.leadState.noteDue", "daemon.prompt.rate", "daemon.prompt.skipped", "authz.Rate")
+	testrig.Filled(t, []any{want, shell}, "daemon.prompt.rate", "daemon.prompt.skipped", "authz.Rate")
 	open := func(keeper saved.Keeper) *Daemon {
 		m, err := openMemory(keeper)
 		require.NoError(t, err)

@@ -61,7 +61,7 @@ func (d *Daemon) startUpkeep(listener *sock.Listener) {
 	u.sockets = syncutil.Repeat(sock.RestoreInterval, func() {
 		u.home.Kick()
 		u.children.Tick()
-		d.watchLead()
+		d.notes.watchLead()
 		d.panes.NoteFolders()
 		u.restoreSockets()
 	})
