@@ -38,7 +38,6 @@ type origin struct {
 	// id names the workspace's line of daemons, and so stays when one follows another.
 	id, name, socket string
 	workspace        relay.WorkspaceID
-	started          time.Time
 	term             string
 	env              []string
 	limits           login.Limits
@@ -47,7 +46,6 @@ type origin struct {
 
 func (o *origin) archive(a *archive.Archive) {
 	a.String(&o.id, &o.name, &o.socket, (*string)(&o.workspace), &o.term)
-	a.Time(&o.started)
 	archive.Slice(a, &o.env, a.Text)
 	archive.JSON(a, &o.limits)
 	a.Bool(&o.headless)

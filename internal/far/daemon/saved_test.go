@@ -52,7 +52,7 @@ func newPinnedWorkspace() pinnedWorkspace {
 	}
 	return pinnedWorkspace{
 		origin: origin{
-			id: "id", name: "w", socket: "/s", workspace: "ws", started: time.Unix(1e9, 0), term: "xterm", env: []string{"A=\xff"}, headless: true,
+			id: "id", name: "w", socket: "/s", workspace: "ws", term: "xterm", env: []string{"A=\xff"}, headless: true,
 			limits: login.Limits{Umask: new(0o27), Resources: []login.Limit{{Resource: 7, Soft: 1024, Hard: 4096}}},
 		},
 		settings: settings{

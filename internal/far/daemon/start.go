@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/connect"
@@ -122,7 +121,7 @@ func start(offer *connect.Offer, children *proc.Children) (*Daemon, error) {
 	}
 	offer.Lead.Env = leadEnv(offer.Lead.Env)
 	from := origin{
-		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace, started: time.Now(),
+		id: string(relay.NewWorkspaceID()), name: hello.Name, socket: socket, workspace: hello.Launch.Workspace,
 		term: login.Term(hello.Term, offer.Lead.Env), env: offer.Lead.Env, limits: offer.Limits, headless: hello.Launch.Spec.Headless,
 	}
 	m, err := openMemory(children)
