@@ -88,7 +88,7 @@ func attachSession(c *call) error {
 // attach puts the client's terminal on the target.
 func (c *call) attach(alone bool) error {
 	if c.script.inv.Stdout == nil {
-		return nil // as in tmux, where a hook has no client
+		return nil // As in tmux, a hook has no client to attach.
 	}
 	if err := c.script.canAttach(); err != nil {
 		return err

@@ -137,7 +137,7 @@ func resizePane(c *call) error {
 	case c.has('T'):
 		return c.refuse("-T would pull history back onto the screen, which a viewer's terminal cannot do")
 	case c.has('M'):
-		return nil // as in tmux when no mouse event led to the command
+		return nil // tmux also does nothing when no mouse event has led to the command.
 	case c.has('Z'):
 		return c.change(c.pane, relay.Resize{}, func() {
 			zoom := !c.window.Zoomed && len(c.window.Panes) > 1

@@ -136,7 +136,7 @@ func (c *call) openPopup(p *popup, grant shimapi.Grant, launch relay.Launch, siz
 	s := c.server
 	title := c.expand(c.value('T'))
 	process := c.script.process(launch, c.session)
-	process.Pane = c.pane.Number.String() // so that its commands are about the pane that it covers
+	process.Pane = c.pane.Number.String() // Commands run in the popup then act on the pane that it covers.
 	p.id = grant.Surface
 	t := c.script.newTerminal(grant, size[0], size[1], c.session.Options, true)
 	err := errPanicked

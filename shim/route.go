@@ -177,7 +177,7 @@ func (sc *script) configure(files []string) {
 	sc.inv = shimapi.Invocation{Caller: client.Caller, Dir: client.Dir, Env: env}
 	sc.configuring = true
 	defer func() {
-		sc.flush() // to nobody
+		sc.flush() // The files have no client, so this drops their output.
 		sc.configuring = false
 		sc.inv = client
 		sc.status = status

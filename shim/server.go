@@ -202,7 +202,7 @@ func (s *Server) Kill(id relay.SurfaceID) error {
 			}
 			sc.server.updatePopups()
 			for _, opening := range sc.server.terminals {
-				opening.Close() // which ends its Start
+				opening.Close() // Closing the terminal ends its Start.
 			}
 			sc.publishChanges()
 		}

@@ -22,7 +22,7 @@ const (
 func Pin(binDir string) (release func()) {
 	path := filepath.Join(binDir, pinName)
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil { // as in a sandbox, from outside which the folder can still be pruned
+	if err != nil { // A sandbox cannot write the folder, which can still be pruned from outside.
 		file, err = os.Open(path)
 	}
 	if err != nil {

@@ -52,7 +52,7 @@ func (k *Keyboard) Press(keys []byte, taken func(n int)) {
 	fresh := k.count.seen.Fresh(&k.offset, keys)
 	taken(len(keys) - len(fresh))
 	if len(fresh) > 0 {
-		k.terminal.saver.store.Write(saved.Archived(keysKey, k.count.archive)) // so that the next daemon types none twice
+		k.terminal.saver.store.Write(saved.Archived(keysKey, k.count.archive)) // The next daemon must not type any of them again.
 		k.terminal.Press(fresh, taken)
 	}
 }

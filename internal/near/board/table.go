@@ -82,7 +82,7 @@ func rowsOf(workspaces []listing.Workspace) []row {
 	slices.SortStableFunc(rows, func(a, b row) int {
 		order := cmp.Compare(a.state.Rank(), b.state.Rank())
 		if order == 0 && a.state == agentstate.Blocked {
-			order = cmp.Or(a.readiness()-b.readiness(), a.since.Compare(b.since)) // then the longest wait
+			order = cmp.Or(a.readiness()-b.readiness(), a.since.Compare(b.since)) // Of those that are as ready, the longest wait comes first.
 		}
 		return cmp.Or(order, cmp.Compare(a.Workspace, b.Workspace))
 	})

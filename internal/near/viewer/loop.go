@@ -46,7 +46,7 @@ func (d *Driver) run(ctx context.Context) {
 			return
 		case <-d.lookWake:
 			d.look(ctx)
-			pause(ctx, shortPause, nil) // so that a host cannot keep the viewer busy
+			pause(ctx, shortPause, nil) // The pause keeps a host from making the viewer busy.
 			continue
 		case <-d.urgentWake:
 		case <-due:

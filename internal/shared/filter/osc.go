@@ -29,7 +29,7 @@ func (f *Filter) osc(dst, data, raw []byte) []byte {
 		target := escapeHyperlink(rest)
 		f.changed.hyperlink = vt.IsWebLink(rest) && len(target) <= vt.MaxText
 		if !f.changed.hyperlink && target != ";" {
-			return append(dst, closeHyperlink...) // or the text would join the hyperlink before it
+			return append(dst, closeHyperlink...) // Otherwise the text would join the hyperlink before it.
 		}
 		return f.appendOSC(dst, number, target)
 	case 9, 99, 777:

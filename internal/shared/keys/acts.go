@@ -19,7 +19,7 @@ type Act int
 const (
 	NoAct Act = iota
 	Click
-	Key // or a paste
+	Key // A paste counts as a key.
 )
 
 // FindAct returns Key if a terminal's input has a key or a paste, and else Click if it has a click.

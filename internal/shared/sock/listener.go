@@ -82,7 +82,7 @@ func (l *Listener) listenLocked() error {
 	}
 	listener.SetUnlinkOnClose(false)
 	for _, old := range l.sockets {
-		_ = old.SetDeadline(time.Now()) // which wakes AcceptUnix
+		_ = old.SetDeadline(time.Now()) // The deadline wakes AcceptUnix.
 	}
 	l.sockets = append(l.sockets, listener)
 	l.file, _ = os.Lstat(l.path) // if it is gone again, the next Restore makes it

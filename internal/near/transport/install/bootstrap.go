@@ -223,7 +223,7 @@ func (b *Bootstrap) awaitReadyLine() error {
 		line, err := b.line()
 		switch {
 		case err != nil:
-			_ = b.pipe.Close() // which also waits for the last of standard error
+			_ = b.pipe.Close() // Closing also waits for the last of standard error.
 			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNotReady, b.result.Dir, b.Stderr.Suffix())
 		case !strings.HasSuffix(line, wire.ReadyLine):
 		case b.reader.Buffered() > 0:

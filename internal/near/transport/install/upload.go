@@ -107,7 +107,7 @@ type progress struct {
 	host     string
 	total    int
 	received int
-	shown    time.Time // or when the upload began
+	shown    time.Time // This is when progress was last shown, or else when the upload began.
 	slow     bool
 }
 

@@ -36,7 +36,7 @@ type jsonCell struct {
 	Height   int        `json:"h"`
 	Children []jsonCell `json:"c"`
 	Pane     string     `json:"I"`
-	Index    int        `json:"i"` // or encoding/json would put it in Pane
+	Index    int        `json:"i"` // Without this field, encoding/json would fold the key's case and put it in Pane.
 	Floating *int       `json:"z"`
 }
 
