@@ -17,6 +17,6 @@ const (
 // tuneRuntime trades collector time, of which pane bytes need none, for a small heap.
 func tuneRuntime() {
 	debug.SetGCPercent(40)
-	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcs))
+	footprint.ShareProcessors(min(runtime.GOMAXPROCS(0), maxProcs))
 	footprint.StartThreads(spareThreads)
 }

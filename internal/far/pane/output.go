@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/rawio"
 	"tethermux/internal/shared/syncutil"
@@ -34,15 +35,24 @@ func (o reader) readOutput() {
 	var wait time.Duration
 	var failure error
 	var full *tap
+	// unbroken counts the bytes since the PTY last had none.
+	var unbroken int
 	step := func(fd uintptr) (done bool) {
 		t.mu.Lock()
 		defer t.recoverAndUnlock()
 		done = true //nolint:wastedassign // it is the result after a panic, so that reading goes on
 		failure = nil
-		var limit int
+		var limit, n int
 		limit, wait = t.views.allowance()
 		if limit > 0 {
-			_, failure = o.takeBatch(fd, limit)
+			n, failure = o.takeBatch(fd, limit)
+		}
+		unbroken += n
+		if unbroken >= footprint.FloodBytes {
+			footprint.Flooded()
+		}
+		if n == 0 || unbroken >= footprint.FloodBytes {
+			unbroken = 0
 		}
 		full = firstFull(t.taps)
 		return !errors.Is(failure, syscall.EAGAIN)

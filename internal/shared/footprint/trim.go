@@ -1,4 +1,4 @@
-// Package footprint gives memory back to the system after a burst of work.
+// Package footprint gives memory and processors back to the system after a burst of work.
 package footprint
 
 import (

@@ -8,10 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Modes returns a terminal's modes.
-func Modes(fd int) (*unix.Termios, error) { return unix.IoctlGetTermios(fd, getModes) }
-
-// SetModes changes them at once.
+// SetModes changes a terminal's modes at once.
 func SetModes(fd int, modes *unix.Termios) error { return unix.IoctlSetTermios(fd, setModes, modes) }
 
 // Unread returns how many bytes wait to be read, or 0 if that is not known.
