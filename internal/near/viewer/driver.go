@@ -95,15 +95,19 @@ func (d *Driver) Lead(id relay.SurfaceID) {
 
 // Show opens a pane that runs bridge, unless the pane is shown or about to be.
 func (d *Driver) Show(id relay.SurfaceID, bridge []string) {
-	d.change(func() {
-		e := d.entryLocked(id)
-		e.Bridge = slices.Clone(bridge)
-		if id != d.lead && (e.state == hidden || e.state == stalled) {
-			d.hideLocked(e)
-			e.state = wanted
-			e.since = time.Now()
-		}
-	})
+	if d == nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e := d.entryLocked(id)
+	e.Bridge = slices.Clone(bridge)
+	if id != d.lead && (e.state == hidden || e.state == stalled) {
+		d.hideLocked(e)
+		e.state = wanted
+		e.since = time.Now()
+		d.signal(true)
+	}
 }
 
 // Update takes the panes and windows that changed.

@@ -197,6 +197,7 @@ func TestDriver(t *testing.T) {
 		assert.LessOrEqual(t, settled-before, 5)
 		assert.Equal(t, "999", r.scenes[settled-1].Pane(1).Title)
 		d.Update(wire.Update{Panes: []wire.Pane{{ID: 1, Title: "999", Active: 12345}}})
+		d.Show(1, []string{"the bridge of a respawn"})
 		r.after(time.Hour)
 		assert.Len(t, r.scenes, settled)
 	})
