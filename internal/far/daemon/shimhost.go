@@ -7,6 +7,7 @@ import (
 	"tethermux/authz"
 	"tethermux/internal/far/admit"
 	"tethermux/internal/far/shimapi"
+	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -16,6 +17,9 @@ type shimHost struct{ daemon *Daemon }
 
 // Admit implements shimapi.Host.
 func (h shimHost) Admit(from shimapi.Origin, req relay.Request) (shimapi.Grant, error) {
+	if ledger.Starts(req.Method) {
+		go h.daemon.panes.OpenAhead()
+	}
 	grant, err := h.daemon.admitter.Admit(h.daemon.hideTyped(from, req))
 	h.daemon.log.debugf("%s from %s: allowed=%t", req.Method, from.Caller, err == nil)
 	if err == nil {

@@ -24,7 +24,26 @@ type ptyPair struct {
 	input *input
 }
 
-func openPTY(cols, rows int, erase byte, store *saved.Store) (*ptyPair, error) {
+// OpenAhead opens the pseudo-terminal of the next process. It is for the time in which a request waits for its verdict.
+func (s *Set) OpenAhead() {
+	p, err := s.takePTY()
+	if err != nil {
+		return // The failure comes again when the terminal is needed.
+	}
+	select {
+	case s.sparePTY <- p:
+	default:
+		p.close()
+	}
+}
+
+// takePTY returns the pseudo-terminal that was opened ahead, or else a new one.
+func (c *common) takePTY() (*ptyPair, error) {
+	select {
+	case p := <-c.sparePTY:
+		return p, nil
+	default:
+	}
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
@@ -35,14 +54,7 @@ func openPTY(cols, rows int, erase byte, store *saved.Store) (*ptyPair, error) {
 		slave.Close()
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
-	p := newPTY(fd, slave, store)
-	p.resize(cols, rows)
-	if modes, err := termio.Modes(int(slave.Fd())); err == nil {
-		modes.Iflag |= unix.IUTF8
-		modes.Cc[unix.VERASE] = cmp.Or(erase, modes.Cc[unix.VERASE])
-		_ = termio.SetModes(int(slave.Fd()), modes) // it only affects erasing
-	}
-	return p, nil
+	return newPTY(fd, slave, nil), nil
 }
 
 func newPTY(master int, slave *os.File, store *saved.Store) *ptyPair {
@@ -50,6 +62,17 @@ func newPTY(master int, slave *os.File, store *saved.Store) *ptyPair {
 	p.input = &input{pty: p, store: store}
 	p.raw, _ = p.master.SyscallConn() // fails only for a nil file
 	return p
+}
+
+// setUp makes a new pseudo-terminal that of one pane.
+func (p *ptyPair) setUp(cols, rows int, erase byte, store *saved.Store) {
+	p.input.store = store
+	p.resize(cols, rows)
+	if modes, err := termio.Modes(int(p.slave.Fd())); err == nil {
+		modes.Iflag |= unix.IUTF8
+		modes.Cc[unix.VERASE] = cmp.Or(erase, modes.Cc[unix.VERASE])
+		_ = termio.SetModes(int(p.slave.Fd()), modes) // it only affects erasing
+	}
 }
 
 func (p *ptyPair) resize(cols, rows int) {

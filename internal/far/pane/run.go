@@ -86,7 +86,7 @@ func (t *Terminal) Start(number relay.Run, process shimapi.Process) error {
 	unwanted, err := t.install(r)
 	if unwanted != nil {
 		t.spawner.End(unwanted.child)
-		t.hangUp(unwanted)
+		go t.hangUp(unwanted) // The caller need not wait for the kernel to take a terminal down.
 	}
 	t.events.Changed(t.id)
 	return err
@@ -104,19 +104,19 @@ func (t *Terminal) spawn(number relay.Run, process shimapi.Process) (*run, error
 		r.child, err = t.pipes.start(t.life, p)
 		return r, err
 	}
-	cols, rows := t.size()
-	r.pty, err = openPTY(cols, rows, process.Erase, t.saver.store)
+	r.pty, err = t.takePTY()
 	if err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", p.Path, err)
 	}
+	cols, rows := t.size()
+	r.pty.setUp(cols, rows, process.Erase, t.saver.store)
 	p.Env = login.WithTerminal(p.Env, r.pty.name)
 	tty := r.pty.slave.Fd()
-	r.child, err = t.spawner.Start(t.life, p, t.id, [3]uintptr{tty, tty, tty}, true)
+	r.child, err = t.spawner.Start(t.life, p, t.id, [3]uintptr{tty, tty, tty}, true, r.pty.master, r.pty.slave)
 	if err != nil {
 		r.pty.close()
 		return nil, err
 	}
-	t.spawner.HoldFiles(r.child.Name, r.pty.master, r.pty.slave)
 	if editsLines(process, r.command) {
 		r.pty.input.editorBy = time.Now().Add(editorStart)
 	}
@@ -146,7 +146,9 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 		t.screen.Reset()
 		t.screen.Agent().TakeChanges()
 		t.agent.Started()
-		t.views.repaint(t.screen)
+		for _, v := range t.views {
+			v.fallBehind() // follow paints it, so that the caller need not wait for that.
+		}
 		t.saver.screenChangedLocked()
 		t.saver.forgetInput()
 	}
@@ -158,6 +160,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 func (t *Terminal) follow(r *run) {
 	defer t.runs.done()
 	<-t.reading
+	t.flushViews()
 	if r.pty != nil {
 		go reader{t, r}.readOutput()
 	}
@@ -183,6 +186,14 @@ func (t *Terminal) follow(r *run) {
 	t.hangUp(r)
 	if current {
 		t.reportExit(r)
+	}
+}
+
+func (t *Terminal) flushViews() {
+	t.mu.Lock()
+	defer t.recoverAndUnlock()
+	for _, v := range t.views {
+		v.flush(t.screen)
 	}
 }
 

@@ -57,6 +57,8 @@ type common struct {
 	pipes   *Pipes
 	trimmer *footprint.Trimmer
 	runs    runCount
+	// sparePTY has room for the one that is opened ahead.
+	sparePTY chan *ptyPair
 	// reading is closed once output may be read.
 	reading chan struct{}
 	// paused is set once no more may be, since another daemon is to read the rest.
@@ -69,7 +71,7 @@ func NewSet(spawner *proc.Spawner, pipes *Pipes, events Events) *Set {
 	if events.Launching == nil {
 		events.Launching = func(relay.SurfaceID) {}
 	}
-	s.common = &common{spawner: spawner, events: events, pipes: pipes, reading: make(chan struct{})}
+	s.common = &common{spawner: spawner, events: events, pipes: pipes, sparePTY: make(chan *ptyPair, 1), reading: make(chan struct{})}
 	s.trimmer = footprint.NewTrimmer(s.shrink)
 	s.Agents = agents.NewSet(func(c agents.Change) {
 		if events.AgentChanged != nil {

@@ -34,8 +34,8 @@ type Program struct {
 
 // Start runs p with the given stdin, stdout and stderr. If tty is set, stdin is its controlling
 // terminal. It blocks until the exec has succeeded or ctx has ended. The error is fit to show.
-// The keeper remembers the child and its exit until Release.
-func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, stdio [3]uintptr, tty bool) (*Child, error) {
+// The keeper remembers the child and its exit until Release, and for as long keeps the held files open.
+func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, stdio [3]uintptr, tty bool, held ...syscall.Conn) (*Child, error) {
 	if slices.ContainsFunc(slices.Concat(p.Argv, p.Env, []string{p.Dir, p.Path}), hasNUL) {
 		return nil, p.failed(syscall.EINVAL)
 	}
@@ -55,6 +55,9 @@ func (cs *Children) Start(ctx context.Context, p Program, pane relay.SurfaceID, 
 	stop := context.AfterFunc(ctx, func() { socket.Close() })
 	defer stop()
 	_, _ = socket.Write([]byte{0}) // a child that has failed already has said why
+	if len(held) > 0 {
+		cs.HoldFiles(c.Name, held...)
+	}
 	var failure [2]byte
 	_, err = io.ReadFull(socket, failure[:])
 	switch {
