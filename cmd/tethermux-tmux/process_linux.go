@@ -99,7 +99,7 @@ func peek(socket int) []byte {
 func writeAll(fd int, data []byte) (written bool) {
 	for len(data) > 0 {
 		n, err := syscall.Write(fd, data)
-		if err == syscall.EAGAIN { //nolint:errorlint // It is a bare Errno.
+		if err == syscall.EAGAIN {
 			var writable syscall.FdSet
 			writable.Bits[0] = 1 << fd
 			_, _ = syscall.Select(fd+1, nil, &writable, nil, nil) // The next write reports a failure.

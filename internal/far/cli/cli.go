@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"tethermux/internal/far/client"
 	"tethermux/internal/far/connect"
@@ -61,8 +60,9 @@ func Main(argv []string) int {
 		words := append(args, "", "", "")
 		err = connect.Answer(words[0], wire.AnswerRequest{Prompt: words[1], Choice: words[2], Text: words[3]})
 	case "link":
-		unread, _ := strconv.ParseInt(strings.Join(args, ""), 10, 64) // With no number, it is 0.
-		err = connect.Serve(unread)
+		words := append(args, "", "")
+		unread, _ := strconv.ParseInt(words[0], 10, 64) // With no number, it is 0.
+		err = connect.Serve(unread, wire.Ahead(words[1]))
 	case "daemon":
 		err = daemon.Run()
 	case pack.Command:
@@ -92,7 +92,7 @@ func parse(words []string) (command string, args []string) {
 	case "answer":
 		counts = []int{1, 3, 4}
 	case "link":
-		counts = []int{0, 1}
+		counts = []int{0, 1, 2}
 	case pack.Command:
 		return pack.Command, words[1:]
 	}

@@ -19,6 +19,8 @@ import (
 // process serves one connection on its stdin and stdout.
 type process struct {
 	near *link.Conn
+	// aheadErr is why no daemon took the connection by its wire.Ahead.
+	aheadErr error
 }
 
 type stdio struct {
@@ -29,16 +31,22 @@ type stdio struct {
 func (stdio) Close() error { return nil }
 
 // Serve returns when near has left, or the daemon that took the connection is done with it.
-// The input starts with so many bytes of the script that has started this process.
-func Serve(unread int64) error {
+// The input starts with so many bytes of the script that has started this process. ahead may be empty.
+func Serve(unread int64, ahead wire.Ahead) error {
 	if _, err := os.Stdout.WriteString(wire.ReadyLine); err != nil {
 		return err
+	}
+	// Reads are not buffered, since whatever follows Attach or Join is the daemon's to read.
+	p := &process{near: link.New(stdio{os.Stdin, os.Stdout}, link.Options{Accepted: true, Unbuffered: true})}
+	if ahead != "" {
+		p.aheadErr = p.joinAhead(ahead, unread)
+		if p.aheadErr == nil {
+			return nil
+		}
 	}
 	if _, err := io.CopyN(io.Discard, os.Stdin, unread); err != nil {
 		return nil //nolint:nilerr // Near has left.
 	}
-	// Nothing is read ahead, since whatever follows Attach or Join is the daemon's to read.
-	p := &process{near: link.New(stdio{os.Stdin, os.Stdout}, link.Options{Accepted: true, Unbuffered: true})}
 	p.near.Handle(
 		wire.Attach.Handle(p.attach).Inline(),
 		wire.Join.Handle(p.join).Inline(),

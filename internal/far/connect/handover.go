@@ -36,6 +36,9 @@ type Offer struct {
 	// Hello is that of Attach, and is nil for Join, which has Target.
 	Hello  *wire.Hello `json:"hello,omitempty"`
 	Target wire.Target `json:"target,omitzero"`
+	// Ahead stands for Call if nothing has been read yet. The connection then starts with Unread bytes of script.
+	Ahead  wire.Ahead `json:"ahead,omitempty"`
+	Unread int64      `json:"unread,omitempty"`
 
 	Warnings []string `json:"warnings,omitempty"`
 	// Restarted is set if the launch has taken the place of a failed lead.
@@ -51,7 +54,20 @@ type LeadLaunch struct {
 	Lead    wire.Invocation `json:"lead"`
 }
 
+// joinAhead hands the connection to a daemon before any of it has come. If that fails, no call was started.
+func (p *process) joinAhead(ahead wire.Ahead, unread int64) error {
+	target := wire.Target{Name: ahead.Workspace()}
+	conn, err := dialDaemon(target.Name)
+	if err != nil {
+		return err
+	}
+	return p.handOver(conn, Offer{Target: target, Ahead: ahead, Unread: unread})
+}
+
 func (p *process) join(s *link.Stream, target wire.Target) (link.Empty, error) {
+	if errors.Is(p.aheadErr, wire.Unreachable) { // The daemon has had its time to answer.
+		return link.Empty{}, p.aheadErr
+	}
 	offer := Offer{Call: s.Surrender(wire.CloseTimeout), Target: target}
 	return link.Empty{}, retryWhileEnding(func() error {
 		conn, err := findDaemon(wire.Target{Name: target.Name}, false)

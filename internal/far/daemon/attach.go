@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -23,19 +24,26 @@ import (
 
 // stdio is a connection to near: the descriptors that sshd, or another pipe, gave the link process.
 type stdio struct {
-	// replay is read first.
+	// replay is read first. So many bytes of in are then skipped, since replay has stood for them.
 	replay  []byte
+	skip    int64
 	in, out *os.File
 	raw     syscall.RawConn // of in
 }
 
 func (s *stdio) Read(p []byte) (int, error) {
-	if len(s.replay) == 0 {
-		return rawio.Read(s.raw, p)
+	if len(s.replay) > 0 {
+		n := copy(p, s.replay)
+		s.replay = s.replay[n:]
+		return n, nil
 	}
-	n := copy(p, s.replay)
-	s.replay = s.replay[n:]
-	return n, nil
+	if s.skip > 0 {
+		if _, err := io.CopyN(io.Discard, s.in, s.skip); err != nil {
+			return 0, err
+		}
+		s.skip = 0
+	}
+	return rawio.Read(s.raw, p)
 }
 
 func (s *stdio) Write(p []byte) (int, error)           { return s.out.Write(p) }
@@ -44,7 +52,8 @@ func (s *stdio) Close() error                          { return errors.Join(s.in
 
 // connections takes the connections that link processes offer, and lets one at a time be the workspace's link.
 type connections struct {
-	daemon *Daemon
+	daemon   *Daemon
+	aheadKey wire.AheadKey
 	// attaching lets one link at a time be attached, and guards ending.
 	attaching sync.Mutex
 	ending    bool
@@ -64,7 +73,7 @@ func (c *connections) takeOver(call *link.Stream, socket *sock.Receiver, offer c
 	}
 	rawio.GrowPipe(in)
 	rawio.GrowPipe(out)
-	transport := &stdio{replay: offer.Call, in: sock.Pollable(in, "link"), out: sock.Pollable(out, "link")}
+	transport := &stdio{replay: offer.Call, skip: offer.Unread, in: sock.Pollable(in, "link"), out: sock.Pollable(out, "link")}
 	transport.raw, _ = transport.in.SyscallConn() // It is open.
 	attaches := offer.Hello != nil
 	return link.New(transport, link.Options{Accepted: true, Paced: attaches, Compress: attaches, Panicked: c.daemon.log.panicked}), nil
@@ -81,6 +90,14 @@ func (c *connections) adopt(call *link.Stream, socket *sock.Receiver, offer conn
 	}
 	if err != nil {
 		return err
+	}
+	if offer.Ahead != "" {
+		frames, opened := c.aheadKey.Open(offer.Ahead)
+		if !opened {
+			return errors.New("the first frames were sealed for another daemon")
+		}
+		offer.Call = frames
+		offer.Unread += int64(len(frames))
 	}
 	conn, err := c.takeOver(call, socket, offer)
 	if err != nil {
@@ -174,6 +191,7 @@ func (c *connections) attach(conn *link.Conn, offer connect.Offer) (*session, er
 	s.welcome.Created, s.welcome.Restarted = created, offer.Restarted
 	s.welcome.Warnings = offer.Warnings
 	s.welcome.Now = time.Now().Unix()
+	s.welcome.AheadKey = c.aheadKey.Public()
 	d.uplink.set(s)
 	switch {
 	case old == nil:

@@ -261,8 +261,11 @@ func (p *pair) userTmux(argv ...string) (int, error) {
 	}
 	w := nearclient.Workspace{
 		Folder: p.folder, Stored: stored, Settings: func() *config.Settings { return &p.settings },
-		Connect: func(context.Context) (nearclient.Joined, error) {
+		Connect: func(_ context.Context, begin func(*link.Conn)) (nearclient.Joined, error) {
 			conn, err := nearclient.DialProxy(p.name)
+			if err == nil {
+				begin(conn)
+			}
 			return nearclient.Joined{Conn: conn, Leave: func() { conn.Close(0) }}, err
 		},
 	}

@@ -173,7 +173,7 @@ func newDaemon(from origin, m *memory, children *proc.Children, piped bool) (*Da
 	}
 	d := &Daemon{origin: from, memory: m, uplink: &uplink{}, ended: make(chan struct{})}
 	d.life, d.endLife = context.WithCancel(context.Background())
-	d.connections = &connections{daemon: d}
+	d.connections = &connections{daemon: d, aheadKey: wire.NewAheadKey()}
 	d.notes.daemon = d
 	d.lead.store = m.workspace
 	d.deeds = transcript.New(deedsHost{d})

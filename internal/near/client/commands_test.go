@@ -36,8 +36,9 @@ func lyingHost(t *testing.T, handlers ...link.Handler) Workspace {
 			settings.Audit.Log.MyText = true
 			return &settings
 		},
-		Connect: func(ctx context.Context) (Joined, error) {
-			return joinHost(ctx, pipeDialer(handlers), wire.Target{Name: "w", Daemon: "d"}, func(*link.Conn) {})
+		Connect: func(ctx context.Context, begin func(*link.Conn)) (Joined, error) {
+			j := joiner{target: wire.Target{Name: "w", Daemon: "d"}, begin: begin}
+			return j.join(ctx, pipeDialer(handlers), func(*link.Conn) {})
 		},
 	}
 }

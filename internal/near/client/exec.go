@@ -32,7 +32,7 @@ type Process struct {
 
 // Exec starts a program in a pane's folder. It is hung up on when ctx ends, which it must. Streams.Stdout is not used.
 func (w Workspace) Exec(ctx context.Context, pane string, argv []string, streams Streams, record audit.Record) (*Process, error) {
-	conn, err := w.Connect(ctx)
+	conn, err := w.Connect(ctx, func(*link.Conn) {})
 	if err != nil {
 		return nil, err
 	}

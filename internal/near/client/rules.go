@@ -33,19 +33,23 @@ func RulesSum(rules wire.Rules) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
+func undeliveredConfig(folder state.Folder) (stored state.Workspace, settings config.Settings, isDue bool) {
+	stored, err := folder.Load()
+	if err != nil || stored.Daemon == "" || stored.Policies.Daemon != stored.Daemon {
+		return stored, settings, false // This machine has given it no rules, as far as is known.
+	}
+	settings, err = stored.LoadConfig() // If it is broken, the last good one stays in force.
+	return stored, settings, err == nil && RulesSum(Rules(&settings, stored.Target)) != stored.RulesSum
+}
+
 // DeliverConfig gives a workspace the configuration that was saved since this machine last gave it one, and puts that on record.
 // It asks nothing of the host if there is no such change, or if the configuration is broken. conn is to the host's link process.
 func DeliverConfig(ctx context.Context, conn *link.Conn, folder state.Folder) error {
-	stored, err := folder.Load()
-	if err != nil || stored.Daemon == "" || stored.Policies.Daemon != stored.Daemon {
-		return nil //nolint:nilerr // This machine has given it no rules, as far as is known.
+	stored, settings, isDue := undeliveredConfig(folder)
+	if !isDue {
+		return nil
 	}
-	settings, err := stored.LoadConfig()
 	rules := Rules(&settings, stored.Target)
-	sum := RulesSum(rules)
-	if err != nil || sum == stored.RulesSum {
-		return nil //nolint:nilerr // The last good configuration stays in force.
-	}
 	folder.Redactor = settings.Audit.Log.Redactor
 	update := func(change func(*state.Workspace)) error {
 		return folder.Update(func(w *state.Workspace) {
@@ -55,7 +59,7 @@ func DeliverConfig(ctx context.Context, conn *link.Conn, folder state.Folder) er
 		})
 	}
 	// The gate that collects the journal must know the policy, even if the reply is lost.
-	err = update(func(w *state.Workspace) { w.Policies.Add(settings.Policy) })
+	err := update(func(w *state.Workspace) { w.Policies.Add(settings.Policy) })
 	var changed bool
 	if err == nil {
 		changed, err = wire.DeliverRules.Call(ctx, conn, wire.Delivery{Target: wire.Target{Name: folder.Name, Daemon: stored.Daemon}, Rules: rules})
@@ -67,7 +71,7 @@ func DeliverConfig(ctx context.Context, conn *link.Conn, folder state.Folder) er
 		return fmt.Errorf("the saved configuration may not be in force in %s: %w", folder.Name, err)
 	}
 	return update(func(w *state.Workspace) {
-		w.RulesSum = sum
+		w.RulesSum = RulesSum(rules)
 		w.Config = cmp.Or(w.Config, config.Existing())
 	})
 }

@@ -22,8 +22,9 @@ type Workspace struct {
 	Stored state.Workspace
 	// Settings is called only by commands that put something on record.
 	Settings func() *config.Settings
-	// Connect returns a connection on which the daemon serves commands.
-	Connect func(context.Context) (Joined, error)
+	// Connect returns a connection on which the daemon serves commands, and on which begin has started the first of them.
+	// begin may also be called on a stand-in before that, and must then make the same calls.
+	Connect func(ctx context.Context, begin func(*link.Conn)) (Joined, error)
 }
 
 // Joined is a connection to a daemon.
@@ -56,14 +57,19 @@ func Named(name string, console transport.Console) (Workspace, error) {
 	if console != nil {
 		notice = console.Notice
 	}
-	connect := func(ctx context.Context) (Joined, error) {
+	connect := func(ctx context.Context, begin func(*link.Conn)) (Joined, error) {
 		if joined, err := joinProxy(ctx, target); err == nil {
+			begin(joined.Conn)
 			return joined, nil
 		}
 		if err := stored.Dialable(name); err != nil {
 			return Joined{}, err
 		}
-		return joinHost(ctx, dialer, target, func(conn *link.Conn) {
+		j := &joiner{target: target, begin: begin}
+		if _, _, isDue := undeliveredConfig(folder); !isDue {
+			return j.joinAhead(ctx, dialer, stored.AheadKey)
+		}
+		return j.join(ctx, dialer, func(conn *link.Conn) {
 			if err := DeliverConfig(ctx, conn, folder); err != nil && !errors.Is(err, wire.Gone) {
 				notice(err.Error())
 			}
@@ -92,28 +98,9 @@ func joinProxy(ctx context.Context, target wire.Target) (Joined, error) {
 	return Joined{Conn: conn, Leave: func() { conn.Close(0) }}, nil
 }
 
-// joinHost does not wait for the daemon's answer, which would cost every command a round trip.
-// first may use the connection while it still leads to the link process.
-func joinHost(ctx context.Context, dialer Dialer, target wire.Target, first func(*link.Conn)) (Joined, error) {
-	conn, err := DialHost(ctx, dialer)
-	if err != nil {
-		return Joined{}, err
-	}
-	first(conn)
-	join := wire.Join.Open(ctx, conn, target)
-	refusal := func() error {
-		_, err := join.Wait()
-		if errors.Is(err, link.Lost) || errors.Is(err, link.Cancelled) { // The daemon may have had the command all the same.
-			return nil
-		}
-		return err
-	}
-	return Joined{Conn: conn, Refusal: refusal, Leave: func() { conn.Close(0) }}, nil
-}
-
 // Join returns a connection that the daemon is known to have taken, for a command that makes many calls.
 func (w Workspace) Join(ctx context.Context) (Joined, error) {
-	conn, err := w.Connect(ctx)
+	conn, err := w.Connect(ctx, func(*link.Conn) {})
 	if err != nil || conn.Refusal == nil {
 		return conn, err
 	}
@@ -135,12 +122,12 @@ type Streams struct {
 
 // Call runs one command in a workspace. An error that is link.Lost or link.Cancelled means that it may have been carried out.
 func Call[Request, Reply any](ctx context.Context, w Workspace, method link.Method[Request, Reply], request Request, streams Streams) (reply Reply, err error) {
-	conn, err := w.Connect(ctx)
+	var call link.Call[Reply]
+	conn, err := w.Connect(ctx, func(conn *link.Conn) { call = method.Open(ctx, conn, request) })
 	if err != nil {
 		return reply, err
 	}
 	defer conn.Leave()
-	call := method.Open(ctx, conn.Conn, request)
 	defer call.Close()
 	if err = streams.follow(call.Stream); errors.Is(err, io.EOF) {
 		return call.Wait()

@@ -147,6 +147,7 @@ func (p *Proxy) begin(h handshake) error {
 		w.Config = p.ConfigFile
 		w.Account = fault.Short(welcome.Account)
 		w.Daemon = welcome.Daemon
+		w.AheadKey = welcome.AheadKey[:min(len(welcome.AheadKey), wire.AheadKeySize)]
 		w.ID = welcome.Workspace
 		w.Seen = time.Now()
 		firstSight = !w.Shown && p.display.banners.hasScreen()

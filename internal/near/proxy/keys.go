@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tethermux/internal/shared/keys"
+	"tethermux/internal/shared/link"
 
 	"tethermux/internal/near/cells"
 	"tethermux/internal/near/client"
@@ -99,7 +100,8 @@ func (p *Proxy) shellBeside(beside relay.SurfaceID) error {
 	}
 	workspace := client.Workspace{
 		Folder: p.Folder, Stored: stored, Settings: p.settings,
-		Connect: func(context.Context) (client.Joined, error) {
+		Connect: func(_ context.Context, begin func(*link.Conn)) (client.Joined, error) {
+			begin(s.conn)
 			return client.Joined{Conn: s.conn, Leave: func() {}}, nil
 		},
 	}

@@ -117,6 +117,7 @@ func (f Folder) Find() (Workspace, error) {
 		w.Target = found.Target
 		w.Masked = found.Masked
 		w.Daemon = found.Daemon
+		w.AheadKey = nil
 		w.Lead = nil
 		w.Seen = time.Now()
 	})

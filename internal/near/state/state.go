@@ -40,6 +40,8 @@ type Workspace struct {
 	// Daemon is empty once the workspace is known to have ended.
 	Daemon string            `json:"daemon,omitempty"`
 	ID     relay.WorkspaceID `json:"workspace_id,omitempty"`
+	// AheadKey is the public key of Daemon, as of the last attach.
+	AheadKey []byte `json:"ahead_key,omitempty"`
 	// Gone is set once the host has said that Daemon no longer runs, until what it left has been collected.
 	Gone bool `json:"gone,omitempty"`
 	// Death stays until the user starts the name again or kills it.
@@ -92,6 +94,7 @@ func (w *Workspace) Dialable(name string) error {
 func (w *Workspace) End() {
 	w.Parked = slices.DeleteFunc(w.Parked, func(k wire.Kill) bool { return k.Daemon == w.Daemon })
 	w.Daemon = ""
+	w.AheadKey = nil
 	w.Seen = time.Now() // What a listing showed before is outdated too.
 	w.Gone = false
 	w.Shown = false

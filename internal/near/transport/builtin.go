@@ -194,7 +194,7 @@ type execChannel struct {
 	ssh.Channel
 	base    net.Conn
 	stderr  *failure.Tail
-	ran     atomic.Bool // the far command has exited
+	ran     *atomic.Bool // the far command has exited
 	serving sync.WaitGroup
 }
 
@@ -204,7 +204,7 @@ func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *sshconfig.Con
 		_ = base.Close()
 		return nil, fault.New("check that ssh gives you a shell there", "the host opened no session: %s", failure.Quote(err.Error()))
 	}
-	s := &execChannel{Channel: channel, base: base, stderr: a.stderr}
+	s := &execChannel{Channel: channel, base: base, stderr: a.stderr, ran: &a.commandEnded}
 	s.serving.Go(func() { _, _ = io.Copy(a.stderr, channel.Stderr()) })
 	s.serving.Go(func() {
 		for request := range requests {
@@ -224,7 +224,7 @@ func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *sshconfig.Con
 		name, value, _ := strings.Cut(pair, "=")
 		_, _ = channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
 	}
-	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{a.bootstrap.Command()}))
+	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{a.bootstrap.Command(a.ahead)}))
 	return s, nil
 }
 

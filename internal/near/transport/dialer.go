@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"tethermux/internal/near/transport/install"
 	"tethermux/internal/near/transport/prompt"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
 )
@@ -84,17 +86,21 @@ func (d *Dialer) Route() Route {
 // Dial returns a stream to a far `tethermux-host link` that is ready. It gives up on a silent
 // host by itself, but waits for a prompt or a slow upload, so ctx needs no deadline. Once Dial has
 // returned, ctx has no effect. Closing the stream never waits for the host.
-func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
-	stream, err := d.dial(ctx, false)
+func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) { return d.DialAhead(ctx, "") }
+
+// DialAhead is Dial for a caller that will first write the frames in ahead, so that their answers may
+// come before it has. Its error is link.Lost if the host may have acted on them.
+func (d *Dialer) DialAhead(ctx context.Context, ahead wire.Ahead) (io.ReadWriteCloser, error) {
+	stream, err := d.dial(ctx, ahead, false)
 	// Parallel commands can be more than sshd lets log in at once. A reconnection has its caller's own pauses.
 	var backoff wire.Backoff
 	for try := 0; try < busyTries && errors.Is(err, errTurnedAway) && d.Route().Transport == ""; try++ {
 		syncutil.Sleep(ctx, backoff.Next()) // If ctx has ended, the dial says so.
-		stream, err = d.dial(ctx, false)
+		stream, err = d.dial(ctx, ahead, false)
 	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.
-	if errors.Is(err, install.ErrNotReady) && d.Route().Transport == "" {
-		stream, err = d.dial(ctx, true)
+	if errors.Is(err, install.ErrNotReady) && !errors.Is(err, link.Lost) && d.Route().Transport == "" {
+		stream, err = d.dial(ctx, "", true)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fault.Text(d.target.Host()), err)
@@ -115,6 +121,7 @@ type attempt struct {
 	first     bool // no Dial has succeeded yet
 	stalled   bool
 	reinstall bool
+	ahead     wire.Ahead
 	route     Route
 	stderr    *failure.Tail
 	watchdog  *watchdog
@@ -127,12 +134,13 @@ type attempt struct {
 	shellAnswered bool
 	masterOnly    bool // only a running ControlMaster may be used
 	hasAgent      bool
+	commandEnded  atomic.Bool // the host has sent the exit status of the SSH command
 	atAgent       atomic.Bool // the SSH agent has been asked, and has not answered
 	prompted      atomic.Bool // the user was asked something
 	attended      atomic.Bool // the login waited for a person, and the next is likely to
 }
 
-func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteCloser, error) {
+func (d *Dialer) dial(parent context.Context, ahead wire.Ahead, reinstall bool) (io.ReadWriteCloser, error) {
 	if err := d.target.check(); err != nil {
 		return nil, failure.MarkPermanent(err)
 	}
@@ -142,7 +150,7 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	a := &attempt{Dialer: d, reinstall: reinstall, stderr: new(failure.Tail), abort: cancel}
+	a := &attempt{Dialer: d, ahead: ahead, reinstall: reinstall, stderr: new(failure.Tail), abort: cancel}
 	a.watchdog = &watchdog{expire: func(waited time.Duration) { cancel(a.timeoutError(waited)) }}
 	defer a.watchdog.stop()
 	d.mu.Lock()
@@ -165,10 +173,15 @@ func (d *Dialer) dial(parent context.Context, reinstall bool) (io.ReadWriteClose
 		d.unanswered = 0
 		return stream, nil
 	case parent.Err() != nil:
-		return nil, context.Cause(ctx)
+		err = context.Cause(ctx)
 	default:
-		return nil, a.classifyLocked(cmp.Or(context.Cause(ctx), err))
+		err = a.classifyLocked(cmp.Or(context.Cause(ctx), err))
 	}
+	// A command that has ended without the ready line never got as far as the frames.
+	if a.bootstrap.MayHaveActed() && !a.commandEnded.Load() {
+		err = link.Lost.Because(err)
+	}
+	return nil, err
 }
 
 func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCloser, error) {
@@ -192,7 +205,16 @@ func (a *attempt) run(ctx context.Context, binaries hostbin.Set) (io.ReadWriteCl
 		_ = p.Close()
 		return nil, cmp.Or(err, ctx.Err())
 	}
+	if answers := a.bootstrap.Answers(); len(answers) > 0 {
+		return answered{p, io.MultiReader(bytes.NewReader(answers), p)}, nil
+	}
 	return p, nil
+}
+
+// answered is a pipe of which some bytes have been read already.
+type answered struct {
+	io.WriteCloser
+	io.Reader
 }
 
 func (a *attempt) newBootstrap(binaries hostbin.Set) *install.Bootstrap {

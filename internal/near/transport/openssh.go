@@ -78,7 +78,7 @@ func (a *attempt) openOpenSSH(ctx context.Context, program string, c *sshconfig.
 	if a.masterOnly {
 		target.Jump = "" // ssh rejects -J beside a ProxyCommand
 	}
-	cmd := exec.Command(program, slices.Concat(args, target.sshArgs(), []string{a.bootstrap.Command()})...)
+	cmd := exec.Command(program, slices.Concat(args, target.sshArgs(), []string{a.bootstrap.Command("")})...)
 	prompts := a.serveAskpass(ctx, cmd)
 	child, err := startChild(cmd, log, func(state *os.ProcessState) error {
 		if state != nil && state.ExitCode() != 255 {

@@ -28,6 +28,8 @@ type Options struct {
 	Unbuffered bool
 	// MaxHeld, if set, bounds the bytes that the other side's calls may have this end hold, by refusing further calls.
 	MaxHeld int
+	// Begin, if set, is called by Dial before anything is read. It starts the calls whose answers may have come already.
+	Begin func(*Conn)
 	// Received, if set, is told of each number of bytes that has come.
 	Received func(n int)
 	// Panicked, if set, is called on the stack of a handler that panics. Its call fails, and the connection goes on.
@@ -78,6 +80,9 @@ func New(transport io.ReadWriteCloser, o Options) *Conn {
 // Dial returns a connection that is being served in the background until it is closed.
 func Dial(transport io.ReadWriteCloser, o Options) *Conn {
 	c := New(transport, o)
+	if o.Begin != nil {
+		o.Begin(c)
+	}
 	go c.Serve() //nolint:errcheck // Every call reports the same error.
 	return c
 }

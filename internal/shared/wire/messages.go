@@ -60,6 +60,8 @@ type Welcome struct {
 	Restarted bool `json:"restarted,omitempty"`
 	// Now is the host's time, in Unix seconds.
 	Now int64 `json:"now,omitempty"`
+	// AheadKey is the public key for SealAhead.
+	AheadKey []byte `json:"ahead_key,omitempty"`
 }
 
 // HeldPane is one granted pane.

@@ -91,6 +91,8 @@ type Bootstrap struct {
 	mark   string
 	// settings are what find.sh needs set.
 	settings string
+	// ahead is set while the host may act on the frames in the command.
+	ahead bool
 }
 
 // New returns what starts the host binary on one connection.
@@ -104,10 +106,11 @@ func New(o Options) *Bootstrap {
 //
 // sshd takes no input until a round trip after the command. So the command has the script too, and the host
 // binary skips the copy on its input. That copy serves a host which puts a shell in place of any command.
-func (b *Bootstrap) Command() string {
+func (b *Bootstrap) Command(ahead wire.Ahead) string {
+	b.ahead = ahead != ""
 	var escaped strings.Builder
 	// These four are all that fish and tcsh treat differently from sh, in single quotes.
-	for _, c := range []byte(group(fmt.Sprintf("tm_unread=%d %s", len(b.firstInput()), b.settings), findScript)) {
+	for _, c := range []byte(group(fmt.Sprintf("tm_unread=%d tm_ahead=%s %s", len(b.firstInput()), ahead, b.settings), findScript)) {
 		if strings.IndexByte("\n'\\!", c) >= 0 {
 			fmt.Fprintf(&escaped, `\0%03o`, c)
 		} else {
@@ -117,13 +120,22 @@ func (b *Bootstrap) Command() string {
 	return `exec sh -c 'eval "$(printf %b "$0")"; ` + PlainCommand + `' '` + escaped.String() + `'`
 }
 
-func (b *Bootstrap) firstInput() string { return group("tm_unread= "+b.settings, findScript) }
+func (b *Bootstrap) firstInput() string { return group("tm_unread= tm_ahead= "+b.settings, findScript) }
 
 // Start returns once the host binary is ready on a pipe to a far sh. After an error the pipe may be closed.
 func (b *Bootstrap) Start(pipe io.ReadWriteCloser) (Result, error) {
 	b.pipe, b.reader = pipe, bufio.NewReader(io.LimitReader(pipe, maxPreamble))
 	err := b.run()
 	return b.result, err
+}
+
+// MayHaveActed reports whether the command has frames that the host may have acted on.
+func (b *Bootstrap) MayHaveActed() bool { return b.ahead }
+
+// Answers returns the bytes that Start has read past the ready line. They answer the frames in the command.
+func (b *Bootstrap) Answers() []byte {
+	answers, _ := b.reader.Peek(b.reader.Buffered())
+	return answers
 }
 
 func (b *Bootstrap) run() error {
@@ -134,6 +146,7 @@ func (b *Bootstrap) run() error {
 	}
 	b.Answered()
 	if word == "need" {
+		b.ahead = false
 		filter, uname, _ := strings.Cut(rest, " ")
 		b.Uploads.Add(1)
 		defer b.Uploads.Add(-1)
@@ -226,7 +239,7 @@ func (b *Bootstrap) awaitReadyLine() error {
 			_ = b.pipe.Close() // Closing also waits for the last of standard error.
 			return fault.New("run `tethermux doctor` with the same destination", "%w in %s%s", ErrNotReady, b.result.Dir, b.Stderr.Suffix())
 		case !strings.HasSuffix(line, wire.ReadyLine):
-		case b.reader.Buffered() > 0:
+		case b.reader.Buffered() > 0 && !b.ahead:
 			return fault.New("have your profile on the host start nothing in the background that prints, unless the shell is interactive",
 				"something else on the host writes to the connection")
 		default:

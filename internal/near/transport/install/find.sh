@@ -3,8 +3,9 @@
 # more is sent until it has answered, so sh never reads ahead into bytes that are not its own.
 #
 # Set before this: tm_mark, which tells our lines from a profile's; tm_trust; the function tm_choose,
-# which sets tm_id from tm_os; and tm_unread, the length of this script if it runs from the command
-# line and is still to come on the input. The names avoid the user's exported variables.
+# which sets tm_id from tm_os; tm_unread, the length of this script if it runs from the command
+# line and is still to come on the input; and tm_ahead, which may then hold the sealed first frames.
+# The names avoid the user's exported variables.
 
 tm_say() { printf '\n%s %s\n' "$tm_mark" "$*"; }
 
@@ -32,7 +33,7 @@ tm_ours() { [ -z "$tm_shared" ] || { [ ! -L "$tm_root" ] && [ -O "$tm_root" ]; }
 
 tm_start() {
 	tm_say start "$tm_os" "$tm_dir"
-	exec "$tm_dir/tethermux-host" link $tm_unread
+	exec "$tm_dir/tethermux-host" link $tm_unread $tm_ahead
 }
 
 # .verified is written once the hash has been checked, so a newer binary has been written to since.
