@@ -12,7 +12,7 @@ for dir in "$dist"/tethermux_*/; do
 	for shell in bash zsh fish; do "$program" completion $shell >"$dir/completions/tethermux.$shell"; done
 	"$program" man >"$dir/tethermux.1"
 	ln -s tethermux "$dir/git-remote-tethermux"
-	cp -R README.md LICENSE docs "$dir"
+	cp -R ./*.md LICENSE docs "$dir"
 	COPYFILE_DISABLE=1 tar -czf "$dir.tar.gz" -C "$dist" "${dir##*/}"
 	rm -r "$dir"
 done

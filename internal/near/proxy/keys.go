@@ -61,7 +61,9 @@ func listKeys(d *display, from *localPane) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.banners.flashOnLocked(from, duration, lines...)
+	if d.liveLocked() && !d.plain.listing {
+		from.view.List(duration, func() { d.repaint(from) }, lines...)
+	}
 }
 
 // hintAtDetach tells a user how to leave, the first time that they see a workspace.

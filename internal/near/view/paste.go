@@ -40,6 +40,11 @@ func (r *reader) forward(data []byte) {
 			data = r.collect(data)
 			continue
 		}
+		if keys.IsEscape(data) {
+			if closed := r.view.closeList(); closed {
+				return
+			}
+		}
 		marksAreOurs := r.marksAreOurs()
 		if found := keys.FindAct(data); found != keys.NoAct {
 			r.noteAct(found)

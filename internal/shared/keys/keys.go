@@ -142,10 +142,20 @@ func (d *Decoder) Decode(token []byte) (rune, Kind) {
 		return '?', Pressed
 	case modifiers == modCtrl && (code == ' ' || code >= '@' && code <= 'z'):
 		return rune(code & 0x1f), Pressed
-	case modifiers == 0 && code >= ' ':
+	case modifiers == 0 && (code >= ' ' || code == esc):
 		return latinKey(rune(code)), Pressed
 	}
 	return -1, Pressed
+}
+
+// IsEscape reports whether input is the Escape key alone, in any encoding.
+func IsEscape(input []byte) bool {
+	var d Decoder
+	if len(input) == 0 || d.TokenLength(input) != len(input) {
+		return false
+	}
+	key, kind := d.Decode(input)
+	return key == esc && kind == Pressed
 }
 
 // latinKey returns the letter that shares its key with a Cyrillic or Greek one. Terminals send the key after

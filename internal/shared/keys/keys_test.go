@@ -14,3 +14,12 @@ func TestHoldsKnowsEveryEncodingOfThePrefix(t *testing.T) {
 		assert.False(t, Holds([]byte(text), 0x1d), "%q", text)
 	}
 }
+
+func TestEscapeIsToldFromWhatOnlyStartsWithIt(t *testing.T) {
+	for input, want := range map[string]bool{
+		"\x1b": true, "\x1b[27u": true, "\x1b[27;1:1u": true,
+		"": false, "\x1bd": false, "\x1b[A": false, "\x1b[27;5u": false, "\x1b[27;1:3u": false, "\x1b[27;5;93~": false,
+	} {
+		assert.Equal(t, want, IsEscape([]byte(input)), "%q", input)
+	}
+}

@@ -19,6 +19,10 @@ func TestKeysAreToldAndLeadFromPaneToPane(t *testing.T) {
 	w.until("the hint goes", func() bool { return !strings.Contains(w.screen(lead), "detaches") })
 	w.viewer("send-keys", "-t", lead, "C-]", "?")
 	w.showing("c open a shell")
+	w.viewer("send-keys", "-t", lead, "Escape")
+	w.until("the list goes", func() bool { return !strings.Contains(w.screen(lead), "c open a shell") })
+	w.viewer("send-keys", "-t", lead, "echo clean$((6*7))", "Enter")
+	w.showing("clean42") // An Escape that had reached the shell would have spoiled the command.
 
 	w.split("echo second; exec cat")
 	second := w.showing("second")
