@@ -2,6 +2,10 @@
 //
 // Most of a call's time goes to starting the program, and that grows with each package linked and each page touched.
 // So this one does without even package os, and knows only the frames of a short call that succeeds.
+// It also has the runtime neither watch the processor limit nor name its memory.
+//
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
 package main
 
 import (

@@ -36,6 +36,9 @@ type socketServer struct{ daemon *Daemon }
 // accept calls stopped once the listener is closed, and every connection that it gave is counted among the callers.
 func (s socketServer) accept(listener *sock.Listener, stopped func()) {
 	defer stopped()
+	interpreter, closed := make(worker), make(chan struct{})
+	defer close(closed)
+	go interpreter.work(closed)
 	for {
 		conn, err := listener.AcceptUnix()
 		switch {
@@ -44,16 +47,17 @@ func (s socketServer) accept(listener *sock.Listener, stopped func()) {
 		case err != nil:
 			time.Sleep(acceptPause)
 		default:
-			go s.serve(conn, s.daemon.callers.begin())
+			go s.serve(conn, interpreter, s.daemon.callers.begin())
 		}
 	}
 }
 
 // client is one connection to the daemon's socket.
 type client struct {
-	daemon *Daemon
-	socket *sock.Receiver
-	pid    int
+	daemon      *Daemon
+	socket      *sock.Receiver
+	pid         int
+	interpreter worker
 	// uncount takes the connection out of the daemon's callers, for which a hand-over waits.
 	uncount func()
 }
@@ -66,7 +70,7 @@ type peeked struct {
 
 func (p peeked) Read(b []byte) (int, error) { return p.reader.Read(b) }
 
-func (s socketServer) serve(socket *net.UnixConn, uncount func()) {
+func (s socketServer) serve(socket *net.UnixConn, interpreter worker, uncount func()) {
 	d := s.daemon
 	defer uncount()
 	defer socket.Close()
@@ -75,7 +79,7 @@ func (s socketServer) serve(socket *net.UnixConn, uncount func()) {
 	if err != nil {
 		return
 	}
-	c := client{daemon: d, socket: &sock.Receiver{UnixConn: socket}, pid: pid, uncount: uncount}
+	c := client{daemon: d, socket: &sock.Receiver{UnixConn: socket}, pid: pid, interpreter: interpreter, uncount: uncount}
 	defer c.socket.DropFiles()
 	reader := bufio.NewReader(c.socket)
 	if first, _ := reader.Peek(1); string(first) == keeper.GreetingStart[:1] {
@@ -181,7 +185,12 @@ func (c client) invoke(s *link.Stream, args wire.Invocation) (wire.ExitCode, err
 			admitter: d.admitter, workspace: d.workspace, panes: d.panes, caller: call, pane: from.Caller, pid: c.pid, env: args.Env, size: args.Size,
 		}
 	}
-	return wire.ExitCode(d.tmux.Run(s.Context(), invocation)), nil
+	status := 1
+	c.interpreter.run(func() {
+		defer d.log.recoverFrom("ended a call")
+		status = d.tmux.Run(s.Context(), invocation)
+	})
+	return wire.ExitCode(status), nil
 }
 
 // browse carries out one run of $BROWSER.
