@@ -136,5 +136,24 @@ func everyCommand(r *rig) (figures []figure) {
 		})
 	}
 	compare("detached", commands...)
-	return figures
+	took := inTurn(15, r.resumeAmong(usual), r.resumeAmong(10*usual))
+	work := fmt.Sprintf("resume, detached, %d panes", 10*usual)
+	return append(figures, timeRatio(work, took[1], side(fmt.Sprint(usual, " panes")), took[0], atMost(10), atMost(flat)))
+}
+
+// resumeAmong is a trial of `resume` for a lead that was killed in a detached team of so many panes.
+func (r *rig) resumeAmong(panes int) func() time.Duration {
+	s := r.session(ours, direct)
+	r.run(s.argv("exec cat", "--detach")...)
+	tmux := func(args ...string) string {
+		return r.run(slices.Concat([]string{r.binary, "tmux", filepath.Base(s.file), "--"}, args)...)
+	}
+	tmux(slices.Repeat([]string{"new-window", "-d", r.overflow(coloured) + "; exec cat", ";"}, panes-1)...)
+	return func() time.Duration {
+		tmux("run-shell", "-t", "%0", "kill -9 #{pane_pid}")
+		r.until("the lead has ended", func() bool {
+			return strings.TrimSpace(tmux("display-message", "-p", "-t", "%0", "#{pane_dead}")) == "1"
+		})
+		return s.cli("resume", "--detach")()
+	}
 }

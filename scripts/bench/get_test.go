@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -24,6 +25,7 @@ type copyWork struct {
 }
 
 func getFiles(r *rig) (figures []figure) {
+	r.needProc()
 	r.sshd = testrig.StartSSHD(r, testrig.SSHDOptions{Server: []string{"Subsystem sftp internal-sftp"}})
 	small, large := copyWork{"1,000 files of 4 kB", 1000, 4000, 5}, copyWork{"One file of 1 GB", 1, 1e9, 3}
 	smallDir, largeDir := r.plant(small), r.plant(large)
@@ -56,11 +58,11 @@ func (r *rig) compareCopies(work copyWork, dir string, route []string, link stri
 	r.run(detached.argv("exec sleep 3600", "--detach")...)
 	defer attached.open(echoer).close()
 	ssh := append([]string{testrig.Tool(r, "ssh"), "-F", r.sshd.Config}, route...)
-	var peakKiB int64
+	var peakKiB int
 	get := func(s *session) func() time.Duration {
 		return func() time.Duration {
-			took, usage := r.timeCopy(dir, r.binary, "get", filepath.Base(s.file), dir)
-			peakKiB = max(peakKiB, usage.Maxrss)
+			took, kib := r.timeCopy(dir, r.binary, "get", filepath.Base(s.file), dir)
+			peakKiB = max(peakKiB, kib)
 			return took
 		}
 	}
@@ -84,16 +86,21 @@ func (r *rig) compareCopies(work copyWork, dir string, route []string, link stri
 }
 
 // timeCopy runs a command in an empty folder, where it must leave an exact copy of dir.
-func (r *rig) timeCopy(dir string, argv ...string) (time.Duration, *syscall.Rusage) {
+func (r *rig) timeCopy(dir string, argv ...string) (took time.Duration, peakKiB int) {
 	cmd := r.command(argv...)
 	cmd.Dir = r.path("copy")
 	require.NoError(r, os.Mkdir(cmd.Dir, 0o700))
 	defer os.RemoveAll(cmd.Dir)
 	syscall.Sync() // or this copy would pay for writing out the last
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &out
 	start := time.Now()
-	out, err := cmd.CombinedOutput()
-	took := time.Since(start)
-	require.NoError(r, err, "%q: %s", argv, out)
+	require.NoError(r, cmd.Start())
+	peak := make(chan int, 1)
+	go func() { peak <- peakResident(cmd.Process.Pid) }()
+	err := cmd.Wait()
+	took = time.Since(start)
+	require.NoError(r, err, "%q: %s", argv, &out)
 	r.run("diff", "-r", dir, filepath.Join(cmd.Dir, filepath.Base(dir)))
-	return took, cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	return took, <-peak
 }

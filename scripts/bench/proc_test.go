@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tethermux/internal/shared/procinfo"
 
@@ -25,6 +26,20 @@ func statusNumber(status []byte, field string) (n int, err error) {
 	_, rest, _ := strings.Cut(string(status), "\n"+field+":")
 	_, err = fmt.Sscan(rest, &n)
 	return n, err
+}
+
+// peakResident watches a process until it ends, and returns the most memory that it held, in KiB.
+// The kernel's own figure at exit is of no use, since a child inherits this program's peak.
+func peakResident(pid int) (kib int) {
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		peak, err := statusNumber(status, "VmHWM")
+		if err != nil {
+			return kib
+		}
+		kib = peak
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // resident is the memory of the session's server, in MiB.
