@@ -57,7 +57,7 @@ func (c *console) Describe() shimapi.Client {
 }
 
 // Output implements pane.Sink.
-func (c *console) Output(data []byte, _ screen.Mark) { c.enqueue(append([]byte{}, data...)) }
+func (c *console) Output(data []byte, _ screen.Place) { c.enqueue(append([]byte{}, data...)) }
 
 // Restart implements pane.Sink.
 func (c *console) Restart() { c.enqueue(nil) }

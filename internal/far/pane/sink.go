@@ -8,8 +8,8 @@ import (
 
 // Sink is where a view's bytes go. No method blocks.
 type Sink interface {
-	// Output gives bytes, and the mark that they reach.
-	Output(data []byte, reached screen.Mark)
+	// Output gives bytes, and where the terminal stands once it has them.
+	Output(data []byte, reached screen.Place)
 	// Restart says that a painting follows, whatever came before.
 	Restart()
 	// Painted says that the last output has ended a painting.

@@ -252,10 +252,11 @@ func (t *Terminal) resizeLocked(cols, rows int, lagging ...*screen.Place) {
 		*t.ownSize = size{cols, rows}
 		return
 	}
-	if oldCols, oldRows := t.screen.Size(); oldCols == cols && oldRows == rows {
+	oldCols, oldRows := t.screen.Size()
+	t.screen.ResizeWith(cols, rows, lagging)
+	if oldCols == cols && oldRows == rows {
 		return
 	}
-	t.screen.ResizeWith(cols, rows, lagging)
 	t.saver.saveRecordLocked()
 	t.trimmer.Note(footprint.PaneWork)
 	if t.run != nil {

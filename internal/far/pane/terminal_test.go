@@ -146,13 +146,13 @@ func TestSizeGoesBackWhenASecondViewLeaves(t *testing.T) {
 
 type discard struct{ NoLink }
 
-func (discard) Output([]byte, screen.Mark) {}
+func (discard) Output([]byte, screen.Place) {}
 func (discard) Restart()                   {}
 
 // faulty panics on some output, in the place of a bug in the screen.
 type faulty struct{ discard }
 
-func (faulty) Output(data []byte, _ screen.Mark) {
+func (faulty) Output(data []byte, _ screen.Place) {
 	if strings.Contains(string(data), "poison") {
 		panic("a bug")
 	}

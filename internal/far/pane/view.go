@@ -59,7 +59,7 @@ type View struct {
 
 // NewView returns a view of t that starts as open asks, once it is attached.
 func NewView(t *Terminal, sink Sink, open wire.Open) *View {
-	return &View{terminal: t, sink: sink, lead: open.Lead, credit: open.Credit, place: screen.Place{Mark: open.Since}}
+	return &View{terminal: t, sink: sink, lead: open.Lead, credit: open.Credit, place: open.Since}
 }
 
 // NewFollower returns a view for a terminal that takes the pane at whatever size it has.
@@ -120,7 +120,7 @@ func (v *View) send(c chunk) {
 	if c.restarts {
 		v.sink.Restart()
 	}
-	v.sink.Output(c.data, v.place.Mark)
+	v.sink.Output(c.data, v.place)
 	if c.endsPainting {
 		v.sink.Painted()
 	}
@@ -203,11 +203,10 @@ func (v *View) Attach(size wire.Size) (open bool) {
 	}
 	open = true
 	v.moved = time.Now()
-	upToDate := v.place.Mark != 0 && v.place.Mark == t.screen.Mark()
+	had := v.place
 	v.fit(size)
-	if upToDate { // A terminal that was resized without a link has moved the same lines as the screen just did.
-		v.place = t.screen.Place(t.screen.Mark())
-	}
+	// A terminal that shrank without a link may have scrolled a banner away in place of a line, so those lines are sent again.
+	v.place.Mark = min(v.place.Mark, had.Mark)
 	t.views = append(t.views, v) // only now, so that the resize does not paint it too
 	switch {
 	case t.screen.Pristine():
@@ -238,6 +237,8 @@ func (v *View) fit(size wire.Size) {
 	if i := slices.Index(t.views, v); i >= 0 {
 		t.views = append(slices.Delete(t.views, i, i+1), v)
 		lagging = v.laggingPlaces(t.screen)
+	} else if v.place.Mark != 0 { // The terminal has shown the pane before, and may have been resized since.
+		lagging = []*screen.Place{&v.place}
 	}
 	v.size = size
 	t.resizeLocked(size.Cols, size.Rows, lagging...)

@@ -21,7 +21,7 @@ type mirror struct {
 	got strings.Builder
 }
 
-func (m *mirror) Output(data []byte, _ screen.Mark) {
+func (m *mirror) Output(data []byte, _ screen.Place) {
 	m.got.Write(data)
 	m.Write(data)
 }

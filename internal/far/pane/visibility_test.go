@@ -26,12 +26,15 @@ type slowView struct {
 	view   *View
 	turns  int
 	nearby bool
+	// reached is where the last output left it.
+	reached screen.Place
 	// filter is near's, and passed is what it let through.
 	filter *filter.Filter
 	passed strings.Builder
 }
 
-func (s *slowView) Output(data []byte, _ screen.Mark) {
+func (s *slowView) Output(data []byte, reached screen.Place) {
+	s.reached = reached
 	allowed := s.filter.Append(nil, data)
 	s.passed.Write(allowed)
 	s.Write(allowed)
@@ -256,5 +259,32 @@ func TestResizesWhileOutputIsSkippedLoseAndRepeatNoLine(t *testing.T) {
 		s.give(math.MaxInt)
 		lines := regexp.MustCompile(`line \d+`)
 		require.Equal(t, lines.FindAllString(rows(s.term.screen), -1), lines.FindAllString(rows(s.Screen), -1))
+	})
+}
+
+func TestAResizeWithoutALinkLosesNoLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		shown := rapid.IntRange(100, 150).Draw(t, "lines before the link is lost")
+		s := newSlowView(numbered(0, shown))
+		s.give(math.MaxInt)
+		size := wire.Size{Cols: rapid.SampledFrom([]int{40, 70, 100}).Draw(t, "cols"), Rows: rapid.IntRange(4, 30).Draw(t, "rows")}
+		if size.Cols == 40 && rapid.Bool().Draw(t, "the host still hears of the size") {
+			s.view.Fit(size)
+		}
+		s.view.Detach()
+		s.term.Print([]byte(numbered(shown, shown+rapid.IntRange(0, 50).Draw(t, "lines after"))))
+		s.Write([]byte("\x1b7\x1b[H\x1b[2Kreconnecting\x1b8"))
+		s.Resize(size.Cols, size.Rows)
+
+		s.Write([]byte(screen.Clear))
+		s.view = NewView(s.term, s, wire.Open{Credit: 1 << 30, Since: s.reached})
+		s.view.Attach(size)
+		s.give(math.MaxInt)
+		lines := regexp.MustCompile(`line \d+`)
+		want, got := lines.FindAllString(rows(s.term.screen), -1), lines.FindAllString(rows(s.Screen), -1)
+		require.Subset(t, got, want)
+		if size.Cols == 40 && size.Rows >= 10 {
+			require.Equal(t, want, got, "a terminal that is only taller repeats nothing")
+		}
 	})
 }

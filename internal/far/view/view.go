@@ -42,7 +42,7 @@ type view struct {
 var messages = sync.Pool{New: func() any { return new([]byte) }}
 
 // Output implements pane.Sink.
-func (v *view) Output(data []byte, reached screen.Mark) {
+func (v *view) Output(data []byte, reached screen.Place) {
 	message := messages.Get().(*[]byte)
 	defer messages.Put(message)
 	*message = wire.AppendOutput((*message)[:0], reached, data)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -217,7 +218,7 @@ func (h *fakeHost) open(number uint64, id relay.SurfaceID) {
 
 // output sends text as a whole painting.
 func (h *fakeHost) output(text string) {
-	h.view.Post(wire.AppendOutput(nil, 0, []byte(text)))
+	h.view.Post(wire.AppendOutput(nil, screen.Place{}, []byte(text)))
 	link.Post(h.view, wire.PaintingEnds)
 }
 

@@ -18,6 +18,7 @@ import (
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/testrig"
 	"tethermux/relay"
@@ -342,7 +343,7 @@ func TestOutputBeyondCreditEndsTheLink(t *testing.T) {
 	credit := h.awaitView().Credit + wire.Overdraft
 	r.screen.mu.Lock() // The terminal takes nothing, so that no credit comes back.
 	const view = 3     // It is the proxy's second call.
-	output := append(frameHeader(frameData, view, link.MaxChunk), wire.AppendOutput(nil, 0, bytes.Repeat([]byte("#"), link.MaxChunk-1))...)
+	output := append(frameHeader(frameData, view, link.MaxChunk), wire.AppendOutput(nil, screen.Place{}, bytes.Repeat([]byte("#"), link.MaxChunk-5))...)
 	for range 2 * credit / link.MaxChunk {
 		h.write(output)
 	}

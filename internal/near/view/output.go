@@ -119,6 +119,6 @@ func (v *View) Blank() {
 	defer v.mu.Unlock()
 	v.answerLocked(Unanswered)
 	v.writeOwnLocked(string(v.filter.Cleanup()) + screen.Clear)
-	clear(v.marks)
+	clear(v.reached)
 	v.out.drawn = drawn{}
 }

@@ -251,7 +251,7 @@ func (r *rig) pass(from *link.Conn) error {
 
 // output sends text as one message, if the host has any credit.
 func (r *rig) output(reached screen.Mark, text string) error {
-	r.host.Post(wire.AppendOutput(nil, reached, []byte(text)))
+	r.host.Post(wire.AppendOutput(nil, screen.Place{Mark: reached}, []byte(text)))
 	_ = r.host.Drain() // A view that has ended takes nothing.
 	return r.pass(r.far)
 }

@@ -86,7 +86,7 @@ type Request struct {
 func (v *View) Request(conn *link.Conn, id relay.SurfaceID, first bool) Request {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	open := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.marks[id], Credit: minCredit(conn.Load().RTT), Lead: v.options.Lead, First: first}
+	open := wire.Open{Surface: id, Size: v.terminal.Size(), Since: v.reached[id], Credit: minCredit(conn.Load().RTT), Lead: v.options.Lead, First: first}
 	open.Input = v.startInputLocked(id)
 	credit := open.Credit
 	if open.Lead {
@@ -118,7 +118,7 @@ func (v *View) startInputLocked(id relay.SurfaceID) (start wire.InputStart) {
 func (v *View) Watch(r Request) {
 	v.mu.Lock()
 	v.startLocked(r.open.Surface, r.open.Size.Rows)
-	v.marks[r.open.Surface] = r.open.Since
+	v.reached[r.open.Surface] = r.open.Since
 	s := &v.stream
 	s.call, s.network = r.Stream, r.Conn()
 	s.window = newWindow(time.Now(), s.load().RTT)

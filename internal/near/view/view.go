@@ -57,8 +57,8 @@ type View struct {
 	echo    echo
 	out     writer
 	pane    relay.SurfaceID
-	// marks says how much of each pane's history the terminal has.
-	marks map[relay.SurfaceID]screen.Mark
+	// reached says where each pane's last output left the terminal.
+	reached map[relay.SurfaceID]screen.Place
 	// opening is written before a view's first output.
 	opening  string
 	bannered bool
@@ -82,7 +82,7 @@ type View struct {
 
 // New returns a view that leaves the terminal alone until Acquire.
 func New(terminal *Terminal, options Options) *View {
-	v := &View{terminal: terminal, options: options, pane: relay.NoSurface, released: true, marks: map[relay.SurfaceID]screen.Mark{}}
+	v := &View{terminal: terminal, options: options, pane: relay.NoSurface, released: true, reached: map[relay.SurfaceID]screen.Place{}}
 	v.changed.L = &v.mu
 	v.reader = reader{view: v, keys: keyboard{prefix: options.Prefix}}
 	v.out = writer{to: terminal.out, changed: &v.changed, wrote: v.stream.grant, lost: options.Lost, reportPanic: v.reportPanic}
@@ -117,7 +117,7 @@ func (v *View) startLocked(pane relay.SurfaceID, rows int) {
 	if pane != v.pane {
 		v.answerLocked(Unanswered)
 	}
-	if _, seen := v.marks[pane]; !seen && v.opening == "" && v.options.Lead {
+	if _, seen := v.reached[pane]; !seen && v.opening == "" && v.options.Lead {
 		// What the terminal shows is the user's, or another pane's last output: it goes to the scrollback.
 		v.opening = "\r" + strings.Repeat("\n", max(rows-1, 0))
 	}
@@ -140,7 +140,7 @@ func (v *View) Unwatch() {
 func (v *View) Forget(id relay.SurfaceID) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	delete(v.marks, id)
+	delete(v.reached, id)
 }
 
 // Resized tells the host the terminal's size.
@@ -164,7 +164,7 @@ func (v *View) Resized() {
 }
 
 // showLocked passes the pane's output through the filter to the terminal, which then has the history up to reached.
-func (v *View) showLocked(output []byte, reached screen.Mark) error {
+func (v *View) showLocked(output []byte, reached screen.Place) error {
 	v.echo.noteKernelEcho(output)
 	if erase := v.hint.yield(); erase != "" {
 		v.writeOwnLocked(erase)
@@ -182,7 +182,7 @@ func (v *View) showLocked(output []byte, reached screen.Mark) error {
 		v.opening = ""
 		v.bannered = false
 	}
-	v.marks[v.pane] = reached
+	v.reached[v.pane] = reached
 	v.out.queue = v.filter.Append(v.out.queue, output)
 	held := v.holdLocked(had)
 	v.writeQueueLocked(len(v.out.queue) - had)

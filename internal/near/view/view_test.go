@@ -89,14 +89,14 @@ func TestTheUsersScreenGoesToTheScrollbackOnce(t *testing.T) {
 	require.NoError(t, r.output(42, "pane"))
 	assert.Equal(t, []string{"$ tethermux", "pane"}, e.lines(-99))
 
-	assert.EqualValues(t, 42, r.watch(1).Since)
+	assert.EqualValues(t, 42, r.watch(1).Since.Mark)
 	r.show("again")
 	assert.Equal(t, []string{"$ tethermux", "again"}, e.lines(-99))
 	require.NoError(t, r.output(43, ""))
-	assert.Zero(t, r.request(2).open.Since)
-	assert.EqualValues(t, 43, r.request(1).open.Since)
+	assert.Zero(t, r.request(2).open.Since.Mark)
+	assert.EqualValues(t, 43, r.request(1).open.Since.Mark)
 	r.Forget(1)
-	assert.Zero(t, r.request(1).open.Since)
+	assert.Zero(t, r.request(1).open.Since.Mark)
 }
 
 func TestOutputIsFilteredAcrossFrames(t *testing.T) {
@@ -114,7 +114,7 @@ func TestOutputOfAnEarlierViewIsDropped(t *testing.T) {
 	r, e := watching(t)
 	earlier := r.stream.call
 	r.watch(2)
-	require.NoError(t, r.take(earlier, link.Message{Payload: wire.AppendOutput(nil, 0, []byte("stale"))}))
+	require.NoError(t, r.take(earlier, link.Message{Payload: wire.AppendOutput(nil, screen.Place{}, []byte("stale"))}))
 	r.show("fresh")
 	r.Unwatch()
 	r.show("late")
@@ -210,7 +210,7 @@ func TestAStalledTerminalGetsNoCreditAndLosesNoByte(t *testing.T) {
 		chunk := strings.Repeat(string(rune('a'+sent.Len()%23)), min(credit, link.MaxChunk))
 		sent.WriteString(chunk)
 		require.NoError(t, r.output(0, chunk))
-		spent += link.Message{Payload: wire.AppendOutput(nil, 0, []byte(chunk))}.Cost()
+		spent += link.Message{Payload: wire.AppendOutput(nil, screen.Place{}, []byte(chunk))}.Cost()
 	}
 	first := r.watch(1).Credit
 	left := func() int {

@@ -5,29 +5,31 @@ import "slices"
 // Place is where a terminal stands that has been sent the output up to some point.
 type Place struct {
 	Mark Mark
-	// row is that of its main screen's cursor, and scrolled is how many lines it would take back if it were made taller.
-	row, scrolled int
+	// Row is that of its main screen's cursor, and Scrolled is how many lines it would take back if it were made taller.
+	Row, Scrolled int
+	// Cols and Rows are the size that the output was drawn for.
+	Cols, Rows int
 }
 
 // Place returns that of a terminal which has just been sent the bytes that reach a mark.
 func (s *Screen) Place(reached Mark) Place {
 	switch {
 	case reached != s.history.mark: // It is scrolling through a painting of the history.
-		return Place{reached, s.rows - 1, s.history.lines}
+		return Place{reached, s.rows - 1, s.history.lines, s.cols, s.rows}
 	case s.main != nil:
-		return Place{reached, s.beforeAlt.y, s.history.scrolled}
+		return Place{reached, s.beforeAlt.y, s.history.scrolled, s.cols, s.rows}
 	}
-	return Place{reached, s.y, s.history.scrolled}
+	return Place{reached, s.y, s.history.scrolled, s.cols, s.rows}
 }
 
 // ResizeWith is Resize together with a terminal that lags behind. That moves other lines between its grid and its
 // scrollback than the screen does, so each of its places gets the mark that it has at the new size.
 func (s *Screen) ResizeWith(cols, rows int, places []*Place) {
-	if len(places) == 0 {
+	if !slices.ContainsFunc(places, func(p *Place) bool { return p.Cols != cols || p.Rows != rows }) {
 		s.Resize(cols, rows)
 		return
 	}
-	before, oldRows := s.lineMarks(), s.rows
+	before := s.lineMarks()
 	s.Resize(cols, rows)
 	after := s.lineMarks()
 	moved := func(line int) int {
@@ -40,9 +42,9 @@ func (s *Screen) ResizeWith(cols, rows int, places []*Place) {
 		}
 		// The cursor stays on its line, so the mark is found by counting rows down to that and up again.
 		top, _ := slices.BinarySearch(before, p.Mark)
-		cursor, oldest := moved(top+p.row), moved(top-p.scrolled)
-		row := min(p.row+clamp(s.rows-oldRows, 0, p.scrolled), s.rows-1, cursor)
-		*p = Place{after[cursor-row], row, max(cursor-row-oldest, 0)}
+		cursor, oldest := moved(top+p.Row), moved(top-p.Scrolled)
+		row := min(p.Row+clamp(s.rows-p.Rows, 0, p.Scrolled), s.rows-1, cursor)
+		*p = Place{after[cursor-row], row, max(cursor-row-oldest, 0), s.cols, s.rows}
 	}
 }
 

@@ -22,9 +22,9 @@ type Size struct {
 type Open struct {
 	Surface relay.SurfaceID `json:"surface"`
 	Size    Size            `json:"size"`
-	// Since is how much history the viewer has already.
-	Since  screen.Mark `json:"since"`
-	Credit int         `json:"credit"`
+	// Since is where the viewer's last output of this pane left it, and so how much history it has already.
+	Since  screen.Place `json:"since,omitzero"`
+	Credit int          `json:"credit"`
 	// Lead marks the proxy's own terminal, which outlives the pane and so gets its last output.
 	Lead bool `json:"lead,omitempty"`
 	// First marks the view that follows a Launch at once. It is refused unless that has started the workspace.
@@ -54,18 +54,26 @@ const (
 	InputLost
 )
 
-// AppendOutput returns a pane's bytes, behind the mark that they reach.
-func AppendOutput(b []byte, reached screen.Mark, data []byte) []byte {
-	return append(binary.AppendUvarint(b, uint64(reached)), data...)
+// AppendOutput returns a pane's bytes, behind the place that they reach.
+func AppendOutput(b []byte, reached screen.Place, data []byte) []byte {
+	for _, n := range [...]uint64{uint64(reached.Mark), uint64(reached.Row), uint64(reached.Scrolled), uint64(reached.Cols), uint64(reached.Rows)} {
+		b = binary.AppendUvarint(b, n)
+	}
+	return append(b, data...)
 }
 
 // SplitOutput undoes AppendOutput.
-func SplitOutput(message []byte) (reached screen.Mark, data []byte, err error) {
-	mark, size := binary.Uvarint(message)
-	if size <= 0 {
-		return 0, nil, fmt.Errorf("%w: output without its mark", link.ErrProtocol)
+func SplitOutput(message []byte) (reached screen.Place, data []byte, err error) {
+	var numbers [5]uint64
+	for i := range numbers {
+		n, size := binary.Uvarint(message)
+		if size <= 0 {
+			return reached, nil, fmt.Errorf("%w: output without its place", link.ErrProtocol)
+		}
+		numbers[i], message = n, message[size:]
 	}
-	return screen.Mark(mark), message[size:], nil
+	reached = screen.Place{Mark: screen.Mark(numbers[0]), Row: int(numbers[1]), Scrolled: int(numbers[2]), Cols: int(numbers[3]), Rows: int(numbers[4])}
+	return reached, message, nil
 }
 
 // Visibility says which panes the user can see. Those that it leaves out are in view, or may be.
