@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"tethermux/authz"
 	"tethermux/internal/near/audit"
-	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/ledger"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -26,11 +23,7 @@ const (
 	maxSurface = 1 << 30
 	// maxQuarantined bounds the list that `ls` shows. A pane beyond it gets no viewer either.
 	maxQuarantined = 4096
-	// unknownOutcome stands for a word that no entry of this release has.
-	unknownOutcome = "unknown"
 )
-
-var outcomes = []wire.What{wire.Started, wire.Failed, wire.Exited, wire.Closed, wire.Killed, wire.Unsupported, wire.Saved, wire.Server, wire.Ended, wire.Restarted, wire.Upgraded, wire.Prompt, wire.Answered}
 
 // decider holds the gate's state for one daemon. It takes each numbered entry once: it decides, or checks what
 // the host decided, and records that. It is not safe for concurrent use.
@@ -257,86 +250,6 @@ func unrecorded(err error) *relay.Error {
 	return &relay.Error{Code: relay.CodeUnavailable, Message: "refused because the user's audit log cannot be written"}
 }
 
-// recheck goes over a decision that the host has already acted on.
-func (d *decider) recheck(e wire.Entry, record audit.Record) (quarantined relay.SurfaceID, err error) {
-	if e.Receipt != "" {
-		accepted, err := d.acceptUser(e, record)
-		if accepted {
-			return relay.NoSurface, err
-		}
-		record.Flag = falseUserFlag
-	}
-	request := relay.Decode(e.Line)
-	lost, superseded := d.undoLost(e)
-	quarantined = relay.NoSurface
-	var plan planner.Plan
-	var objection *relay.Error
-	if e.Denial == nil {
-		// It was allowed in its time if the policy that it names allows it or, for one that is not ours, any that the daemon may have had.
-		named := d.policies.has(e.Policy)
-		for i, policy := range d.policies.Given {
-			if named && d.policies.origins[i].Policy != e.Policy {
-				continue
-			}
-			plan, objection = d.replan(policy, e, request)
-			if objection == nil {
-				record.Origin = d.policies.originOf(cmp.Or(e.Policy, d.policies.origins[i].Policy))
-				break
-			}
-		}
-		if objection == nil {
-			d.commit(plan, e)
-		} else {
-			quarantined = d.started(e, request)
-		}
-	}
-	if quarantined != relay.NoSurface {
-		plan.Surface = quarantined
-		d.quarantine(quarantined)
-	}
-	if objection == nil && plan.Bridge != nil {
-		plan.Bridge, _ = d.ledger.Bridge(plan.Surface, plan.Run) // It cannot fail, as its parts have just been checked.
-	}
-	record = decision(record, request, plan, e.Denial, audit.ByHost)
-	if superseded {
-		record = superseding(record, lost)
-	}
-	if objection != nil {
-		record.Code = objection.Code
-		record.Flag = strings.TrimPrefix(record.Flag+"; the host allowed what this machine denies: "+objection.Message, "; ")
-	}
-	err = d.write(e, record)
-	if quarantined != relay.NoSurface && e.Number > d.recorded {
-		d.note(audit.Quarantine, quarantined, objection.Message)
-	}
-	return quarantined, err
-}
-
-// replan plans a request as the host did, with the id that the host gave a new pane.
-func (d *decider) replan(policy authz.Policy, e wire.Entry, request relay.Request) (planner.Plan, *relay.Error) {
-	call := authz.Call{Request: request, Caller: e.Caller, Detached: request.Method.Kind() == relay.Gated}
-	plan, objection := d.ledger.Decide(policy, call, e.Next)
-	if objection != nil || plan.Step != planner.Open {
-		return plan, objection
-	}
-	if e.Next <= relay.Lead || d.ledger.Holds(e.Next) || d.quarantined[e.Next] {
-		return planner.Plan{}, &relay.Error{Code: relay.CodeSurfaceDenied, Message: "the new pane's id is taken"}
-	}
-	plan.Surface = e.Next
-	return plan, nil
-}
-
-// started returns the pane in which a request started a process, or NoSurface.
-func (d *decider) started(e wire.Entry, request relay.Request) relay.SurfaceID {
-	switch {
-	case ledger.Opens(request.Method) && !d.ledger.Holds(e.Next):
-		return max(e.Next, relay.NoSurface)
-	case request.Method == relay.MethodRespawn && d.ledger.Holds(request.Surface):
-		return request.Surface
-	}
-	return relay.NoSurface
-}
-
 func (d *decider) commit(plan planner.Plan, e wire.Entry) (undo func()) {
 	if plan.Step == planner.Open || plan.Step == planner.Replace {
 		d.changed = append(d.changed, plan.Surface)
@@ -345,53 +258,6 @@ func (d *decider) commit(plan planner.Plan, e wire.Entry) (undo func()) {
 		e.Caller = relay.NoSurface
 	}
 	return d.ledger.Commit(plan, e.Caller)
-}
-
-// undoLost undoes a verdict, if the entry says that it never arrived.
-func (d *decider) undoLost(e wire.Entry) (sentVerdict, bool) {
-	at := d.findVerdict(e.Supersedes)
-	if at < 0 {
-		return sentVerdict{}, false
-	}
-	lost := d.verdicts[at]
-	d.verdicts = slices.Delete(d.verdicts, at, at+1)
-	if lost.undo != nil {
-		lost.undo()
-		d.changed = append(d.changed, lost.sent.Surface)
-	}
-	return lost, true
-}
-
-func (d *decider) outcome(e wire.Entry, record audit.Record) error {
-	record.Event = audit.Outcome
-	record.What = string(e.What)
-	record.Status = e.Status
-	record.Detail = e.Detail
-	switch {
-	case !slices.Contains(outcomes, e.What):
-		// As it is, the word could pass for one of the proxy's own, such as "deny".
-		record.What = unknownOutcome
-		record.Detail = fault.Short(string(e.What)) + ": " + e.Detail
-	case e.What == wire.Answered:
-		record.Caller = e.AnsweredBy
-		record.Decision = e.Decision
-		if e.Decision == audit.Allow || e.Decision == audit.Deny { // An option's label must not pass for a verdict of the gate's.
-			record.Decision = strconv.Quote(e.Decision)
-		}
-	case e.Outside && e.What == wire.Server:
-		record.Flag = "the host's own tmux takes these calls, outside the policy and this log"
-	case e.What == wire.Restarted:
-		record.Flag = "calls that were under way may have failed, and screens may lack their last seconds"
-	case e.What == wire.Started && !d.ledger.Holds(e.Surface) && !d.quarantined[e.Surface]:
-		record.Flag = "the host tells of a pane that the workspace does not hold"
-	case e.What == wire.Closed, e.What == wire.Failed && ledger.Opens(e.Method):
-		d.ledger.Release(e.Surface)
-		d.changed = append(d.changed, e.Surface)
-		delete(d.quarantined, e.Surface)
-	case e.What == wire.Ended:
-		d.ended = new(ExitStatus(e.Status))
-	}
-	return d.write(e, record)
 }
 
 func (d *decider) write(e wire.Entry, record audit.Record) error {
