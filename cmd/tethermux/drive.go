@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"tethermux/internal/near/proxy"
+	"tethermux/relay/proxy"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"

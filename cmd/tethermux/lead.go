@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"tethermux/internal/near/config"
-	"tethermux/internal/near/proxy"
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/transport"
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/launch"
+	"tethermux/relay/proxy"
 )
 
 // open starts a lead or returns to its workspace. Without --name, the host has the last word on the name.

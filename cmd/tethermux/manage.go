@@ -20,12 +20,12 @@ import (
 	"tethermux/internal/near/config"
 	"tethermux/internal/near/doctor"
 	"tethermux/internal/near/listing"
-	"tethermux/internal/near/proxy"
 	"tethermux/internal/near/state"
 	"tethermux/internal/shared/fault"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
+	"tethermux/relay/proxy"
 )
 
 // reachable returns the state of a workspace that was opened from this machine before.

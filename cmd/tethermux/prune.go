@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"tethermux/internal/near/proxy"
+	"tethermux/relay/proxy"
 
 	"tethermux/internal/near/audit"
 	"tethermux/internal/near/client"

@@ -21,7 +21,6 @@ import (
 	"tethermux/internal/far/connect"
 	nearclient "tethermux/internal/near/client" //nolint:depguard // The test joins both sides.
 	"tethermux/internal/near/config"            //nolint:depguard // As above.
-	near "tethermux/internal/near/proxy"        //nolint:depguard // As above.
 	"tethermux/internal/near/state"             //nolint:depguard // As above.
 	"tethermux/internal/near/transport"         //nolint:depguard // As above.
 	"tethermux/internal/near/viewer/pick"       //nolint:depguard // As above.
@@ -31,6 +30,7 @@ import (
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/linktest"
 	"tethermux/internal/test/testrig"
+	near "tethermux/relay/proxy" //nolint:depguard // As above.
 )
 
 // pair is a real daemon and a real proxy in this process, with a network between them that the test can break.
