@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tethermux/internal/near/cells"
+	"tethermux/internal/near/view"
 )
 
 // How long a hint and a warning cover the top of the lead's terminal.
@@ -54,7 +55,7 @@ func (b *banners) flashOnLocked(local *localPane, duration time.Duration, lines 
 	if !d.liveLocked() || d.plain.listing {
 		return
 	}
-	local.view.Flash(duration, func() { d.repaint(local) }, lines...)
+	local.view.Flash(view.Flash{Lines: lines, Duration: duration, Ended: func() { d.repaint(local) }})
 }
 
 // showOutage covers the top of every local pane until the next link.

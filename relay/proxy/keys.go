@@ -12,6 +12,7 @@ import (
 
 	"tethermux/internal/near/cells"
 	"tethermux/internal/near/client"
+	"tethermux/internal/near/view"
 	"tethermux/internal/shared/wire"
 	"tethermux/relay"
 )
@@ -62,7 +63,7 @@ func listKeys(d *display, from *localPane) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.liveLocked() && !d.plain.listing {
-		from.view.List(duration, func() { d.repaint(from) }, lines...)
+		from.view.Flash(view.Flash{Lines: lines, Duration: duration, Ended: func() { d.repaint(from) }, IsList: true})
 	}
 }
 

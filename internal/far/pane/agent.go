@@ -44,7 +44,7 @@ func (t *Terminal) inputLocked(data []byte, from source, taken func(n int)) erro
 	}
 	if bytes.ContainsAny(data, "\r\n") {
 		t.events.Launching(t.id)
-		t.noteFolderLocked()
+		t.folder.note(t.run)
 	}
 	return t.run.pty.input.write(data, from, taken)
 }

@@ -105,10 +105,7 @@ func (o reader) takeBatch(fd uintptr, limit int) (int, error) {
 			break
 		}
 	}
-	kept := o.t.keepBackLocked(buf[:total])
-	if !kept {
-		o.show(buf[:total])
-	}
+	o.showOrKeepBack(buf[:total])
 	return total, nil
 }
 

@@ -104,7 +104,7 @@ func (s *saver) load(r record) error {
 		t.screen.Agent().Report(pairs)
 	}
 	t.name = r.name
-	t.folder = string(s.store.Get(folderKey))
+	t.folder.path = string(s.store.Get(folderKey))
 	t.activity, t.bell, t.typed = r.activity, r.bell, r.typed
 	if r.run == nil {
 		return nil
@@ -148,7 +148,7 @@ func (s *saver) follow(r *run, record *runRecord) {
 		return
 	}
 	defer t.runs.done()
-	t.hangUp(r)
+	r.hangUp(t.spawner)
 	if !record.reported {
 		t.reportExit(r)
 	}

@@ -60,14 +60,14 @@ func (r *run) foreground() int {
 }
 
 // hangUp must not be called under the terminal's lock, since it waits for a read that may want it.
-func (t *Terminal) hangUp(r *run) {
+func (r *run) hangUp(spawner *proc.Spawner) {
 	r.hangUpOnce.Do(func() {
 		if r.pty != nil {
 			r.pty.close()
 		} else if r.pipes != nil {
 			r.pipes.Close()
 		}
-		t.spawner.Release(r.child)
+		spawner.Release(r.child)
 		close(r.hungUp)
 	})
 }
@@ -86,7 +86,7 @@ func (t *Terminal) Start(number relay.Run, process shimapi.Process) error {
 	unwanted, err := t.install(r)
 	if unwanted != nil {
 		t.spawner.End(unwanted.child)
-		go t.hangUp(unwanted) // The caller need not wait for the kernel to take a terminal down.
+		go unwanted.hangUp(t.spawner) // The caller need not wait for the kernel to take a terminal down.
 	}
 	t.events.Changed(t.id)
 	return err
@@ -137,7 +137,7 @@ func (t *Terminal) install(r *run) (unwanted *run, err error) {
 	r.started = time.Now()
 	t.run = r
 	t.activity = r.started
-	t.setFolderLocked(r.dir)
+	t.folder.set(r.dir)
 	t.events.Launching(t.id)
 	_ = t.runs.add() // Start is counted, so the count is still open
 	go t.follow(r)
@@ -183,7 +183,7 @@ func (t *Terminal) follow(r *run) {
 		t.saver.saveAllLocked()
 	}
 	t.mu.Unlock()
-	t.hangUp(r)
+	r.hangUp(t.spawner)
 	if current {
 		t.reportExit(r)
 	}

@@ -102,7 +102,7 @@ func (s *saver) screenChangedLocked() {
 	s.timer = time.AfterFunc(max(settleDelay, time.Until(s.notBefore)), func() {
 		s.t.mu.Lock()
 		defer s.t.recoverAndUnlock()
-		s.t.noteFolderLocked()
+		s.t.folder.note(s.t.run)
 		s.saveAllLocked()
 	})
 }

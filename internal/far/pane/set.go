@@ -106,6 +106,7 @@ func (s *Set) saveRecord(id relay.SurfaceID) {
 func (s *Set) open(id relay.SurfaceID, store *saved.Store, shown *screen.Screen, historyLimit int) *Terminal {
 	t := &Terminal{common: s.common, id: id, historyLimit: historyLimit, screen: shown}
 	t.saver = saver{t: t, store: store}
+	t.folder.store = store
 	t.agent = s.Agents.Add(id, Control{t})
 	s.trimmer.Note(footprint.PaneWork)
 	t.life, t.endLife = context.WithCancelCause(context.Background())

@@ -55,8 +55,7 @@ type Terminal struct {
 	// held is set while a Control has the keyboard, and ownSize while one has enlarged the pane.
 	held    *heldKeyboard
 	ownSize *size
-	// folder is where the foreground process was last seen.
-	folder string
+	folder  lastFolder
 	// name is the last title that a command gave.
 	name                  string
 	interrupted           func() // see OnInterrupt
@@ -101,8 +100,8 @@ func (t *Terminal) Close() {
 	defer t.endLife(errClosed)
 	t.mu.Lock()
 	r := t.run
-	t.noteFolderLocked()
-	last := wire.Pane{ID: t.id, Name: t.name, Dir: t.folder, Agent: t.agent.Status(), Dead: true, Status: hangUpStatus}
+	t.folder.note(r)
+	last := wire.Pane{ID: t.id, Name: t.name, Dir: t.folder.path, Agent: t.agent.Status(), Dead: true, Status: hangUpStatus}
 	if r != nil && r.exited {
 		last.Status = r.child.Exit.Status()
 	}
@@ -119,7 +118,7 @@ func (t *Terminal) Close() {
 	if !spare {
 		t.spawner.End(r.child)
 	}
-	t.hangUp(r)
+	r.hangUp(t.spawner)
 }
 
 // closeViews marks the terminal as closed, ends its views and taps, and reports whether it was open.

@@ -147,7 +147,7 @@ func TestSizeGoesBackWhenASecondViewLeaves(t *testing.T) {
 type discard struct{ NoLink }
 
 func (discard) Output([]byte, screen.Place) {}
-func (discard) Restart()                   {}
+func (discard) Restart()                    {}
 
 // faulty panics on some output, in the place of a bug in the screen.
 type faulty struct{ discard }

@@ -24,16 +24,17 @@ func (t *Terminal) ExpectTraits() {
 	})
 }
 
-// keepBackLocked reports whether data has to wait for the traits.
-func (t *Terminal) keepBackLocked(data []byte) bool {
+// showOrKeepBack shows output, unless it has to wait for the traits.
+func (o reader) showOrKeepBack(data []byte) {
+	t := o.t
 	if len(t.keptBack)+len(data) > link.MaxChunk {
 		t.stopExpectingLocked()
 	}
-	if !t.expectsTraits || len(t.keptBack) == 0 && !asksForTraits(data) {
-		return false
+	if t.expectsTraits && (len(t.keptBack) > 0 || asksForTraits(data)) {
+		t.keptBack = append(t.keptBack, data...)
+	} else {
+		o.show(data)
 	}
-	t.keptBack = append(t.keptBack, data...)
-	return true
 }
 
 func (t *Terminal) stopExpectingLocked() {

@@ -64,7 +64,7 @@ type View struct {
 	bannered bool
 	// painting is set from asking for a painting, or the start of one, until its end. flash may be nil.
 	painting bool
-	flash    *flash
+	flash    *Flash
 	// released is set while the terminal is not the view's to use.
 	released bool
 	// asked is when the terminal was asked for its traits, until it has answered.

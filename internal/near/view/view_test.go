@@ -124,14 +124,14 @@ func TestOutputOfAnEarlierViewIsDropped(t *testing.T) {
 func TestAFlashWaitsForThePaintingAndOutlastsTheNext(t *testing.T) {
 	r, e := watching(t)
 	ended := make(chan struct{})
-	r.Flash(time.Nanosecond, func() { close(ended) }, "first")
+	r.Flash(Flash{Lines: []string{"first"}, Duration: time.Nanosecond, Ended: func() { close(ended) }})
 	r.show("one\r\ntwo")
 	assert.Equal(t, []string{"one", "two"}, e.lines(0))
 	r.tell(wire.PaintingEnds)
 	assert.Equal(t, []string{" first", "two"}, e.lines(0))
 	receive(t, ended)
 
-	r.Flash(time.Hour, func() {}, "second")
+	r.Flash(Flash{Lines: []string{"second"}, Duration: time.Hour, Ended: func() {}})
 	r.tell(wire.PaintingStarts)
 	r.show("three\r\nfour")
 	r.tell(wire.PaintingEnds)
