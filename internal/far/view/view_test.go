@@ -10,6 +10,7 @@ import (
 
 	"tethermux/internal/far/pane"
 	"tethermux/internal/shared/link"
+	"tethermux/internal/shared/screen"
 	"tethermux/internal/shared/wire"
 	"tethermux/internal/test/linktest"
 )
@@ -39,7 +40,7 @@ func TestAnEchoPassesBusyPanesButAFloodDoesNot(t *testing.T) {
 		timeOutput := func(size int) time.Duration {
 			began := time.Now()
 			require.True(t, typedIn.Admit(pane.Seen, size))
-			typedIn.Output(make([]byte, size), 0)
+			typedIn.Output(make([]byte, size), screen.Place{})
 			_, err := shown.Next()
 			require.NoError(t, err)
 			return time.Since(began)
