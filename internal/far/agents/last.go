@@ -53,8 +53,9 @@ func (s *Set) transcriptOf(ctx context.Context, id relay.SurfaceID) (path string
 	}
 	defer v.end()
 	v.look(false)
-	if process := v.known().sight.claude.process; process != nil {
-		path = process.Transcript()
+	files := v.known().sight.claude
+	if files.process == nil {
+		return files.turn.Transcript, nil // A process that ended under an earlier daemon has left only this.
 	}
-	return path, nil
+	return files.process.Transcript(), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"tethermux/internal/shared/agent"
 	"tethermux/internal/shared/agentstate"
+	"tethermux/internal/shared/archive"
 	"tethermux/internal/shared/screen"
 )
 
@@ -23,6 +24,8 @@ type Saved struct {
 	Turns    uint64           `json:"turns"`
 	Told     result           `json:"told"`
 	Seen     result           `json:"seen"`
+	// Transcript is the file that has Claude Code's last message.
+	Transcript string `json:"transcript,omitempty"`
 	// Prompts counts those of the whole workspace.
 	Prompts int `json:"prompts"`
 }
@@ -34,6 +37,7 @@ func (p *Pane) Saved() Saved {
 	return Saved{
 		Name: p.name, Status: p.status, Latest: maps.Clone(p.latest), Ended: p.ended, Quit: p.quit, RangAt: p.rangAt,
 		Shown: p.sight.state, Finished: p.sight.finished, Turns: p.turns, Told: p.told, Seen: p.seen, Prompts: p.set.prompts,
+		Transcript: p.sight.claude.turn.Transcript,
 	}
 }
 
@@ -54,10 +58,21 @@ func (p *Pane) Restore(saved Saved) {
 		}
 		p.sight.state = saved.Shown
 		p.sight.finished = saved.Finished
+		p.sight.claude.turn.Transcript = saved.Transcript
 		if shown := saved.Status.Prompt; shown != nil {
 			p.prompt = &prompt{shown: shown, request: shown.ID, turns: p.turns, reported: p.report.Message}
 		}
 		p.lookInLocked(0)
+	})
+}
+
+// ArchiveClosed saves or loads where the panes that closed last have their transcripts.
+func (s *Set) ArchiveClosed(a *archive.Archive) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	archive.Slice(a, &s.closed, func(c *closedPane) {
+		archive.Int(a, &c.id)
+		a.String(&c.transcript)
 	})
 }
 

@@ -138,6 +138,7 @@ func (d *Daemon) archiveRecent(a *archive.Archive) {
 	d.prompts.archive(a)
 	d.alerts.archive(a)
 	d.uplink.archive(a)
+	d.panes.Agents.ArchiveClosed(a)
 }
 
 func (c *closedPanes) archive(a *archive.Archive) {

@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tethermux/authz"
+	"tethermux/internal/far/agents"
 	"tethermux/internal/far/execs"
 	"tethermux/internal/far/keeper"
 	"tethermux/internal/far/login"
+	"tethermux/internal/far/pane"
 	"tethermux/internal/far/saved"
 	"tethermux/internal/shared/agentstate"
 	"tethermux/internal/shared/alert"
@@ -84,10 +86,17 @@ func TestThePinnedWorkspaceIsLoaded(t *testing.T) {
 	open := func(keeper saved.Keeper) *Daemon {
 		m, err := openMemory(keeper)
 		require.NoError(t, err)
-		return &Daemon{memory: m, uplink: &uplink{}, alerts: &alerts{queue: alert.NewQueue()}}
+		panes := &pane.Set{Agents: agents.NewSet(nil, nil)}
+		return &Daemon{memory: m, uplink: &uplink{}, alerts: &alerts{queue: alert.NewQueue()}, panes: panes}
 	}
 	today := keepertest.Stores{}
 	d := open(today)
+	transcripts := archive.Save(nil, nil, func(a *archive.Archive) {
+		count, id := 1, 7
+		archive.Int(a, &count, &id)
+		a.String(new("/t.jsonl"))
+	})
+	require.NoError(t, archive.Load(transcripts, nil, d.panes.Agents.ArchiveClosed))
 	d.closed.panes, d.lastScreens.kept, d.prompts.panes = want.closed, want.screens, want.prompts
 	d.uplink.warnings, d.alerts.missed = want.warnings, want.missed
 	waiting := alert.Alert{Pane: 5, Status: agentstate.Status{State: agentstate.Done}}
@@ -110,6 +119,7 @@ func TestThePinnedWorkspaceIsLoaded(t *testing.T) {
 		assert.Equal(t, want, got)
 		assert.EqualExportedValues(t, []alert.Alert{waiting}, d.alerts.queue.Waiting())
 		assert.Equal(t, []relay.SurfaceID{6}, d.alerts.toFollow)
+		assert.Equal(t, transcripts, archive.Save(nil, nil, d.panes.Agents.ArchiveClosed))
 		assert.Equal(t, "deeds", string(d.memory.gate.Get(deedsKey)))
 		var gotShell leadState
 		require.NoError(t, d.memory.model.Load(gotShell.archive))

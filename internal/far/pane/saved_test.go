@@ -21,7 +21,7 @@ func TestThePinnedPaneIsLoaded(t *testing.T) {
 	status := agentstate.Status{State: agentstate.Blocked, Since: 1}
 	agent := agents.Saved{
 		Name: "agent", Status: status, Latest: map[agentstate.State]agentstate.Status{agentstate.Blocked: status}, Ended: true, Quit: "quit",
-		RangAt: time.Unix(1e9, 0).UTC(), Shown: agentstate.Idle, Finished: true, Turns: 2, Prompts: 3,
+		RangAt: time.Unix(1e9, 0).UTC(), Shown: agentstate.Idle, Finished: true, Turns: 2, Prompts: 3, Transcript: "/t.jsonl",
 	}
 	agent.Told.Turns, agent.Told.At = 4, time.Unix(1e9, 5).UTC()
 	agent.Seen.Turns, agent.Seen.At = 6, time.Unix(1e9, 7).UTC()

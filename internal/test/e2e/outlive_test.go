@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -144,6 +145,23 @@ func TestAnAgentsStateOutlivesACrashThatFollowsItsChange(t *testing.T) {
 	require.Regexp(t, `(?s)rang the bell.*shipped`, strings.Join(before, ""))
 	w.crash()
 	assert.Equal(t, before, agents())
+}
+
+func TestAnEndedAgentsLastMessageOutlivesAnUpgrade(t *testing.T) {
+	w := newRig(t).open("w", "box", "--detach")
+	program := filepath.Join(w.far.Home, "agent")
+	require.NoError(t, os.WriteFile(program, []byte(exampleLead), 0o700))
+	closed, dead := w.split("HOME=~/closed exec "+program), w.split("HOME=~/dead exec "+program)
+	w.tmux("set-option", "-p", "-t", dead, "remain-on-exit", "on")
+	for _, pane := range []string{closed, dead} {
+		w.ok(w.cli("wait", "w", pane, "--until", "done"))
+		w.tmux("send-keys", "-t", pane, "C-d")
+	}
+	w.until("both have ended", func() bool { return w.tmux("list-panes", "-F", "#{pane_dead}") == "0\n1" })
+	w.upgrade()
+	for _, pane := range []string{closed, dead} {
+		assert.Equal(t, "at your service", w.ok(w.cli("read", "w", pane, "--last")), pane)
+	}
 }
 
 func TestTheKeeperGivesUpOnDaemonsThatKeepDyingAndSparesThePanes(t *testing.T) {
