@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"syscall"
 
 	"tethermux/internal/near/audit"
@@ -32,19 +33,25 @@ type Process struct {
 
 // Exec starts a program in a pane's folder. It is hung up on when ctx ends, which it must. Streams.Stdout is not used.
 func (w Workspace) Exec(ctx context.Context, pane string, argv []string, streams Streams, record audit.Record) (*Process, error) {
-	conn, err := w.Connect(ctx, func(*link.Conn) {})
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, conn.Leave)
-	if err := w.Record(record); err != nil {
-		return nil, fmt.Errorf("refused, since it cannot be put on record: %w", err)
-	}
 	request := wire.ExecRequest{ID: rand.Text(), Pane: pane, Stdin: streams.Stdin != nil}
 	for _, word := range argv {
 		request.Argv = append(request.Argv, []byte(word))
 	}
-	p := &Process{id: request.ID, conn: conn, call: wire.Exec.Open(ctx, conn.Conn, request), stderr: streams.Stderr}
+	recordOnce := sync.OnceValue(func() error { return w.Record(record) })
+	var call link.Call[wire.ExitCode]
+	conn, err := w.Connect(ctx, func(conn *link.Conn) {
+		if err := recordOnce(); err == nil {
+			call = wire.Exec.Open(ctx, conn, request)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, conn.Leave)
+	if err := recordOnce(); err != nil {
+		return nil, fmt.Errorf("refused, since it cannot be put on record: %w", err)
+	}
+	p := &Process{id: request.ID, conn: conn, call: call, stderr: streams.Stderr}
 	if streams.Stdin != nil {
 		go p.send(streams.Stdin) // It ends with the call, or with this process if stdin stays silent.
 	}

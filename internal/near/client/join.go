@@ -31,11 +31,7 @@ func (j *joiner) join(ctx context.Context, dialer Dialer, first func(*link.Conn)
 // joinAhead sends the first command with the login if it is short, which saves one more round trip.
 func (j *joiner) joinAhead(ctx context.Context, dialer *transport.Dialer, key []byte) (Joined, error) {
 	start := func(conn *link.Conn) { j.start(ctx, conn) }
-	ahead := wire.SealAhead(j.target.Name, key, link.Rehearse(start))
-	if ahead == "" {
-		return j.join(ctx, dialer, func(*link.Conn) {})
-	}
-	stream, err := dialer.DialAhead(ctx, ahead)
+	stream, err := dialer.DialAhead(ctx, func() wire.Ahead { return wire.SealAhead(j.target.Name, key, link.Rehearse(start)) })
 	if err != nil {
 		return Joined{}, wire.Unreachable.Because(err)
 	}

@@ -23,7 +23,7 @@ type Workspace struct {
 	// Settings is called only by commands that put something on record.
 	Settings func() *config.Settings
 	// Connect returns a connection on which the daemon serves commands, and on which begin has started the first of them.
-	// begin may also be called on a stand-in before that, and must then make the same calls.
+	// begin may also be called on a stand-in before that, and must then make the same calls. Neither happens unless the host is reached.
 	Connect func(ctx context.Context, begin func(*link.Conn)) (Joined, error)
 }
 

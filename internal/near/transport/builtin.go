@@ -224,7 +224,7 @@ func (a *attempt) startShell(client *ssh.Client, base net.Conn, c *sshconfig.Con
 		name, value, _ := strings.Cut(pair, "=")
 		_, _ = channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
 	}
-	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{a.bootstrap.Command(a.ahead)}))
+	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{a.bootstrap.Command(a.ahead())}))
 	return s, nil
 }
 

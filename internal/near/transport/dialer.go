@@ -86,11 +86,15 @@ func (d *Dialer) Route() Route {
 // Dial returns a stream to a far `tethermux-host link` that is ready. It gives up on a silent
 // host by itself, but waits for a prompt or a slow upload, so ctx needs no deadline. Once Dial has
 // returned, ctx has no effect. Closing the stream never waits for the host.
-func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) { return d.DialAhead(ctx, "") }
+func (d *Dialer) Dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	return d.DialAhead(ctx, nothingAhead)
+}
 
-// DialAhead is Dial for a caller that will first write the frames in ahead, so that their answers may
-// come before it has. Its error is link.Lost if the host may have acted on them.
-func (d *Dialer) DialAhead(ctx context.Context, ahead wire.Ahead) (io.ReadWriteCloser, error) {
+func nothingAhead() wire.Ahead { return "" }
+
+// DialAhead is Dial for a caller that will first write the frames that ahead returns, so that their answers may come
+// before it has. ahead is called only after a login that can carry them. The error is link.Lost if the host may have acted on them.
+func (d *Dialer) DialAhead(ctx context.Context, ahead func() wire.Ahead) (io.ReadWriteCloser, error) {
 	stream, err := d.dial(ctx, ahead, false)
 	// Parallel commands can be more than sshd lets log in at once. A reconnection has its caller's own pauses.
 	var backoff wire.Backoff
@@ -100,7 +104,7 @@ func (d *Dialer) DialAhead(ctx context.Context, ahead wire.Ahead) (io.ReadWriteC
 	}
 	// A binary that has served this run is not the cause; more likely the connection was cut just then.
 	if errors.Is(err, install.ErrNotReady) && !errors.Is(err, link.Lost) && d.Route().Transport == "" {
-		stream, err = d.dial(ctx, "", true)
+		stream, err = d.dial(ctx, nothingAhead, true)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fault.Text(d.target.Host()), err)
@@ -121,7 +125,7 @@ type attempt struct {
 	first     bool // no Dial has succeeded yet
 	stalled   bool
 	reinstall bool
-	ahead     wire.Ahead
+	ahead     func() wire.Ahead
 	route     Route
 	stderr    *failure.Tail
 	watchdog  *watchdog
@@ -140,7 +144,7 @@ type attempt struct {
 	attended      atomic.Bool // the login waited for a person, and the next is likely to
 }
 
-func (d *Dialer) dial(parent context.Context, ahead wire.Ahead, reinstall bool) (io.ReadWriteCloser, error) {
+func (d *Dialer) dial(parent context.Context, ahead func() wire.Ahead, reinstall bool) (io.ReadWriteCloser, error) {
 	if err := d.target.check(); err != nil {
 		return nil, failure.MarkPermanent(err)
 	}

@@ -23,7 +23,7 @@ func Exec(ctx context.Context, start Start, command Command, stdout io.Writer) (
 	command.Method, command.Words = MethodExec, command.Argv
 	process, err := start(ctx, command)
 	if err != nil {
-		return 1, err
+		return 1, explainLoss(err)
 	}
 	signals := make(chan os.Signal, 1)
 	catch(signals)
@@ -38,10 +38,14 @@ func Exec(ctx context.Context, start Start, command Command, stdout io.Writer) (
 	if err == nil {
 		status, err = process.Wait()
 	}
+	return status, explainLoss(err)
+}
+
+func explainLoss(err error) error {
 	if errors.Is(err, link.Lost) {
-		err = fault.New("the host hangs up on it, but it may have done some or all of its work", "%w; outcome unknown", err)
+		return fault.New("the host hangs up on it, but it may have done some or all of its work", "%w; outcome unknown", err)
 	}
-	return status, err
+	return err
 }
 
 func catch(signals chan<- os.Signal) {

@@ -9,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"tethermux/internal/near/audit"
+	"tethermux/internal/near/work"
 )
 
 // forceCommand has sshd run a script in place of each command, which is in $SSH_ORIGINAL_COMMAND.
@@ -44,6 +47,33 @@ func TestACommandThatTravelsWithItsLoginIsSealedAndNeverSentAgain(t *testing.T) 
 	ahead, err := base64.RawURLEncoding.DecodeString(regexp.MustCompile(`tm_ahead=(\S+)`).FindStringSubmatch(w.farFile("command"))[1])
 	require.NoError(t, err)
 	assert.NotContains(t, w.farFile("command")+string(ahead), "sesame")
+}
+
+func TestAnExecThatTravelsWithItsLoginIsOnRecordFirst(t *testing.T) {
+	w := newRig(t).open("w", "wan")
+	w.detach()
+	execs := func() int { // `audit` would log in too.
+		log, err := os.ReadFile(w.home + "/.local/state/tethermux/w/" + audit.FileName)
+		require.NoError(t, err)
+		return strings.Count(string(log), string(work.MethodExec))
+	}
+	w.forceCommand(`echo came > ~/command; until [ -e ~/go ]; do sleep 0.05; done; eval "$SSH_ORIGINAL_COMMAND"`)
+	ran := make(chan result)
+	go func() { ran <- w.cli("exec", "w", "--", "sh", "-c", "echo once >> ~/ran") }()
+
+	w.until("the command has come", func() bool { return w.farFile("command") != "" })
+	assert.Equal(t, 1, execs())
+	w.far.WAN.Freeze()
+	require.NoError(t, os.WriteFile(w.far.Home+"/go", nil, 0o600))
+	w.until("it has run, although nothing more has come", func() bool { return w.farFile("ran") != "" })
+	w.far.WAN.Down()
+
+	done := <-ran
+	assert.NotZero(t, done.status)
+	assert.Contains(t, done.stderr, "outcome unknown")
+	assert.Equal(t, "once\n", w.farFile("ran"))
+	assert.NotZero(t, w.cli("exec", "w", "--", "true").status)
+	assert.Equal(t, 1, execs(), "one that reaches no host is not on record")
 }
 
 func TestACommandRunsOnceWhereItCannotTravelWithItsLogin(t *testing.T) {
