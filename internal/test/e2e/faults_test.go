@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,9 +97,9 @@ func TestFaults(t *testing.T) {
 	before := used[0]
 	for _, after := range used[1:] {
 		for i, name := range []string{"daemon", "proxy"} {
-			t.Logf("%s: without faults %+v, after them %+v", name, before[i], after[i])
+			t.Logf("%s: %d KiB without faults, and %d after them", name, before[i].kib, after[i].kib)
 			assert.LessOrEqual(t, after[i].goroutines, before[i].goroutines, name)
-			assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, name)
+			assert.LessOrEqual(t, after[i].descriptors, before[i].descriptors, "%s: from %q to %q", name, before[i].files, after[i].files)
 			if !testrig.Race { // the detector's own memory grows with every goroutine that has run
 				assert.LessOrEqual(t, after[i].kib, before[i].kib+8<<10, name)
 			}
@@ -281,7 +282,21 @@ func (s *faultRun) runsFar(pid string) bool {
 		!strings.Contains(string(env), "TMUX_PANE=%0\x00") && !strings.Contains(string(env), "TMUX_PANE="+s.sink+"\x00")
 }
 
-type usage struct{ goroutines, descriptors, kib int }
+type usage struct {
+	goroutines, descriptors, kib int
+	// files is what the descriptors lead to, which tells what has leaked.
+	files []string
+}
+
+func openFiles(t *testing.T, pid int) []string {
+	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for i := range files {
+		files[i], _ = os.Readlink(files[i]) // It may have been closed since.
+	}
+	return files
+}
 
 // measure ends the daemon and the proxy, since a Go program tells its goroutines as it aborts.
 func (s *faultRun) measure() (both [2]usage) {
@@ -290,10 +305,8 @@ func (s *faultRun) measure() (both [2]usage) {
 	// Closed panes and dead links are let go of on timers, of which this is the longest.
 	for quiet := time.Now(); time.Since(quiet) < 9*time.Second; time.Sleep(100 * time.Millisecond) {
 		for i, pid := range pids {
-			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-			require.NoError(s.t, err)
-			if both[i].descriptors == 0 || len(open) < both[i].descriptors {
-				both[i].descriptors = len(open)
+			if open := openFiles(s.t, pid); both[i].descriptors == 0 || len(open) < both[i].descriptors {
+				both[i].descriptors, both[i].files = len(open), open
 				quiet = time.Now()
 			}
 		}
@@ -330,5 +343,9 @@ func (s *faultRun) measure() (both [2]usage) {
 	// The daemon pins the program of each one before, which panes have on their PATH.
 	both[0].goroutines -= s.upgrades
 	both[0].descriptors -= s.upgrades
+	// Beside the terminals of its two panes, it may hold both ends of one that it has opened ahead.
+	if masters := slices.DeleteFunc(slices.Clone(both[0].files), func(file string) bool { return filepath.Base(file) != "ptmx" }); len(masters) > 2 {
+		both[0].descriptors -= 2
+	}
 	return both
 }
