@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 
 	"tethermux/internal/far/login"
 	"tethermux/internal/far/places"
@@ -33,6 +34,7 @@ func (stdio) Close() error { return nil }
 // Serve returns when near has left, or the daemon that took the connection is done with it.
 // The input starts with so many bytes of the script that has started this process. ahead may be empty.
 func Serve(unread int64, ahead wire.Ahead) error {
+	runtime.GOMAXPROCS(1) // This process waits for as long as the link lasts, and each processor that it has used keeps memory.
 	if _, err := os.Stdout.WriteString(wire.ReadyLine); err != nil {
 		return err
 	}
