@@ -11,6 +11,7 @@ import (
 	"tethermux/internal/near/state"
 	"tethermux/internal/near/view"
 	"tethermux/internal/shared/fault"
+	"tethermux/internal/shared/footprint"
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/syncutil"
 	"tethermux/internal/shared/wire"
@@ -178,6 +179,7 @@ func (p *Proxy) dropSession(s *session, cause error) {
 	s.conn.Fail(cause)
 	p.connector.session.Store(nil)
 	p.display.dropSession()
+	p.trimmer.Note(footprint.SetupWork)
 	if !errors.Is(cause, link.ErrProtocol) {
 		p.connector.backoff = wire.Backoff{}
 	}

@@ -39,7 +39,7 @@ func (r requests) showOnBridge(call *link.Stream, socket *sock.Receiver, checkIn
 	if err := p.display.addBridge(local, checkIn.Env); err != nil {
 		return 0, p.explainMissing(checkIn.Surface, err)
 	}
-	p.trimmer.Note(footprint.PaneWork)
+	p.trimmer.Note(footprint.SetupWork)
 	p.gate.Note(audit.Attach, checkIn.Surface, "")
 	p.control.calls.Go(func() { followBridge(call, local, p.display.driver) })
 	return wire.ExitCode(<-local.dismissed), nil

@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,4 +42,20 @@ func TestAStatusThatInflatesIsNotDecoded(t *testing.T) {
 	_, err := r.proxy.connector.session.Load().describe(t.Context())
 	require.ErrorIs(t, err, link.ErrProtocol)
 	r.dropsTheLink()
+}
+
+func TestALostLinkIsNotKeptUntilItsReceiptsAreDue(t *testing.T) {
+	r := newRig(t)
+	h := r.start()
+	h.welcome(welcomeWith(0), journal()...)
+	h.acknowledged()
+	lost := weak.Make(r.proxy.connector.session.Load().conn)
+	h.hangUp()
+	h = r.answer()
+	h.welcome(welcomeWith(0), journal()...)
+	h.acknowledged()
+	assert.Eventually(t, func() bool {
+		runtime.GC()
+		return lost.Value() == nil
+	}, 2*wire.DeadAfter, wire.AckDelay)
 }

@@ -108,7 +108,7 @@ func (s *Set) open(id relay.SurfaceID, store *saved.Store, shown *screen.Screen,
 	t.saver = saver{t: t, store: store}
 	t.folder.store = store
 	t.agent = s.Agents.Add(id, Control{t})
-	s.trimmer.Note(footprint.PaneWork)
+	s.trimmer.Note(footprint.SetupWork)
 	t.life, t.endLife = context.WithCancelCause(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -257,7 +257,7 @@ func (t *Terminal) resizeLocked(cols, rows int, lagging ...*screen.Place) {
 		return
 	}
 	t.saver.saveRecordLocked()
-	t.trimmer.Note(footprint.PaneWork)
+	t.trimmer.Note(footprint.SetupWork)
 	if t.run != nil {
 		t.run.resize(cols, rows)
 	}

@@ -64,13 +64,14 @@ func (f *Feed) forgetReceiptsLater(acknowledged uint64) {
 		return
 	}
 	f.swept = f.swept || sweeps
+	linked, attached := f.conn.Context(), f.attached // The timer must not keep a lost link's buffers in memory.
 	g.records.later(2*wire.DeadAfter+wire.Heartbeat, func() {
-		if f.conn.Err() != nil {
+		if linked.Err() != nil {
 			return
 		}
 		maps.DeleteFunc(g.decider.receipts, func(name string, _ bool) bool { return g.records.receipts.RemoveSpent(name, acknowledged) })
 		if sweeps {
-			g.records.receipts.RemoveOlder(f.attached.Add(-wire.ResumeTimeout))
+			g.records.receipts.RemoveOlder(attached.Add(-wire.ResumeTimeout))
 		}
 	})
 }

@@ -15,8 +15,8 @@ const (
 	quietBytes = 64 << 10
 	quietTime  = time.Second
 
-	// PaneWork is what to note for opening or resizing a pane, which moves few bytes but allocates many.
-	PaneWork = trimAfter / 4
+	// SetupWork is what to note for opening or resizing a pane or replacing a link, which moves few bytes but allocates many.
+	SetupWork = trimAfter / 4
 )
 
 // Trimmer gives memory back once a burst of work is over. The runtime would take minutes to.
