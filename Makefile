@@ -11,11 +11,16 @@ VERSION        ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-
 COMMIT         ?= $(or $(shell git rev-parse --short=12 HEAD 2>/dev/null),unknown)
 COMMIT_TIME    ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
+# Go's Green Tea collector keeps its marks at the far end of each span, so small heaps touch more pages: with it a team of six
+# takes 6% more memory and is no faster. A Go that no longer offers the choice fails here, and leaves the variable empty.
+GOEXPERIMENT ?= $(shell GOEXPERIMENT=nogreenteagc go env GOEXPERIMENT 2>/dev/null)
+export GOEXPERIMENT := $(GOEXPERIMENT)
+
 SELF     = tethermux/internal/near/self
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags embedhost \
 	-ldflags '-s -w -X $(SELF).version=$(VERSION) -X $(SELF).commit=$(COMMIT) -X $(SELF).commitTime=$(COMMIT_TIME)'
 
-.PHONY: build hosts demo test test-viewers test-claude test-agents lint fuzz soak bench install uninstall dist clean help
+.PHONY: build hosts demo test test-viewers test-claude test-agents lint cross fuzz soak bench install uninstall dist clean help
 
 build: hosts ## build bin/tethermux, with a host binary for each of PLATFORMS inside
 	$(GO_BUILD) -o bin/tethermux ./cmd/tethermux
@@ -53,6 +58,9 @@ test-agents: ## run the real Codex, Gemini CLI and opencode, at OTHER_AGENTS, ag
 lint: hosts ## run golangci-lint and go vet on everything, and check the shim's start-up
 	scripts/lint.sh
 	scripts/startup.sh
+
+cross: ## build and vet everything for each of PLATFORMS
+	scripts/cross.sh $(PLATFORMS)
 
 fuzz: ## run every fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
