@@ -232,7 +232,7 @@ func (f *faultedPair) callAsTeam(random *rand.Rand) {
 	}
 	code, complaint := f.teamTmux(argv...)
 	if code != 0 {
-		assert.Contains(f.t, complaint, "link", "only a replaced proxy may fail a call")
+		assert.Contains(f.t, complaint, "a newer connection", "only a replaced proxy may fail a call")
 	}
 	f.outcomes.Lock()
 	defer f.outcomes.Unlock()

@@ -183,7 +183,7 @@ func (s *faultRun) work(random *rand.Rand) {
 			return result{status: done.status}
 		}
 		if done.status != 0 {
-			assert.Contains(s.t, done.stderr, "link", "only a replaced proxy may fail a call")
+			assert.Contains(s.t, done.stderr, "a newer connection", "only a replaced proxy may fail a call")
 		}
 		s.succeeded[token] = done.status == 0
 		return done
