@@ -190,12 +190,15 @@ func (j *Journal) Sync() error {
 		return nil
 	}
 	j.wakeWriterLocked()
-	syncutil.WaitFor(&j.changed, writeTimeout, func() bool { return safe() || failed() })
-	switch {
-	case safe():
-		return nil
-	case failed():
-		return j.failure
+	// The wait is counted in seconds, so that a time in which the whole process was stopped counts as one.
+	for range writeTimeout / time.Second {
+		syncutil.WaitFor(&j.changed, time.Second, func() bool { return safe() || failed() })
+		switch {
+		case safe():
+			return nil
+		case failed():
+			return j.failure
+		}
 	}
 	return errStalled
 }
