@@ -51,8 +51,10 @@ func newFollower(pane relay.SurfaceID, pid int) *follower {
 
 // nextLook returns how soon its files should be looked at again.
 func (f *follower) nextLook(now time.Time) time.Duration {
+	// A run that resumes a conversation first notes a new one, which never gets a transcript.
+	awaitsNote := f.Process.Session == "" || f.Headless && len(f.Sessions) == 0
 	switch {
-	case f.Process.Name == "" && f.Process.Session == "" && now.Sub(f.announced) < agent.Launch:
+	case f.Process.Name == "" && awaitsNote && now.Sub(f.announced) < agent.Launch:
 		return agent.NoteLook
 	case now.Sub(f.active) < agent.StaysActive:
 		return agent.BusyLook

@@ -294,9 +294,12 @@ func TestARunThatIsOverBeforeAnySearchIsFollowedFromItsAnnouncement(t *testing.T
 		return w.taken()
 	}
 	assert.Equal(t, []string{"lead called a ls", "lead ran a rule"}, run(func() {
+		w.enter(2)
+		assert.Equal(t, agent.NoteLook, w.round(now, false), "it may yet resume another conversation")
 		w.enter(1)
+		w.write(w.transcript(1), use("a", "ls"))
 		assert.Equal(t, agent.BusyLook, w.round(now, false))
-		w.write(w.transcript(1), use("a", "ls")+result("a", byRule))
+		w.write(w.transcript(1), result("a", byRule))
 	}))
 	assert.Equal(t, []string{"unread " + noRunTranscript}, run(func() {}))
 	w.Finish()
