@@ -36,14 +36,15 @@ demo: ## watch a scripted team; needs no account and no server
 	@$(GO_BUILD) -o bin/demo/tethermux ./cmd/tethermux
 	@scripts/demo.sh bin/demo/tethermux
 
+# Many tests build the program and run it, so Go's cache cannot tell when their results are stale.
 test: ## run the tests, with the race detector
 	@scripts/need.sh tmux sshd ssh cc --optional zsh fish tcsh direnv vim less busybox script dropbear qemu-aarch64-static logger tmuxp tmuxinator
-	go test -race -timeout 30m ./...
+	go test -race -count 1 -timeout 30m ./...
 
 test-viewers: ## run the viewers' tests against the real terminals and multiplexers
 	@scripts/need.sh tmux
 	tools=$$(scripts/viewer-tools.sh) && \
-	PATH="$$tools:$$PATH" go test -tags viewers -timeout 30m ./internal/near/viewer/... ./internal/test/conformance && \
+	PATH="$$tools:$$PATH" go test -tags viewers -count 1 -timeout 30m ./internal/near/viewer/... ./internal/test/conformance && \
 	PATH="$$tools/newest:$$PATH" go test -tags viewers -count 1 -run 'TestConformance/(tmux|private)|ITerm2' ./internal/test/conformance && \
 	PATH="$$tools/newest:$$PATH" go test -count 1 ./internal/near/viewer/tmux
 
