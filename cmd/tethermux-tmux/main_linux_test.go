@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"tethermux/internal/shared/link"
 	"tethermux/internal/shared/wire"
@@ -89,9 +90,13 @@ func TestOutputWaitsForAFullPipeThatDoesNotBlock(t *testing.T) {
 	require.NoError(t, syscall.Pipe2(ends[:], syscall.O_NONBLOCK))
 	from, sent := os.NewFile(uintptr(ends[0]), "pipe"), strings.Repeat("x", 1<<20)
 	defer from.Close()
+	// The number is one that the first word of a select set cannot hold.
+	to, err := unix.FcntlInt(uintptr(ends[1]), unix.F_DUPFD, 200)
+	require.NoError(t, err)
+	require.NoError(t, syscall.Close(ends[1]))
 	go func() {
-		writeAll(ends[1], []byte(sent))
-		syscall.Close(ends[1])
+		writeAll(to, []byte(sent))
+		syscall.Close(to)
 	}()
 	got, err := io.ReadAll(from)
 	require.NoError(t, err)

@@ -100,13 +100,21 @@ func writeAll(fd int, data []byte) (written bool) {
 	for len(data) > 0 {
 		n, err := syscall.Write(fd, data)
 		if err == syscall.EAGAIN {
-			var writable syscall.FdSet
-			writable.Bits[0] = 1 << fd
-			_, _ = syscall.Select(fd+1, nil, &writable, nil, nil) // The next write reports a failure.
+			awaitWritable(fd)
 		} else if err != nil {
 			return false
 		}
 		data = data[max(n, 0):]
 	}
 	return true
+}
+
+// awaitWritable leaves a failure for the next write to report.
+func awaitWritable(fd int) {
+	const pollOut = 4
+	wanted := struct {
+		fd               int32
+		events, returned int16
+	}{fd: int32(fd), events: pollOut}
+	_, _, _ = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&wanted)), 1, 0, 0, 0, 0)
 }
