@@ -35,6 +35,11 @@ func newMachine(t *testing.T, shell string) *machine {
 	t.Helper()
 	program := os.Getenv("TETHERMUX_TEST_CLAUDE")
 	require.NotEmpty(t, program, "run this with `make test-claude`")
+	return newMachineWithClaude(t, shell, program)
+}
+
+func newMachineWithClaude(t *testing.T, shell, program string) *machine {
+	t.Helper()
 	home, err := filepath.EvalSymlinks(testrig.ShortDir(t))
 	require.NoError(t, err)
 	m := &machine{T: t, home: home, binary: testrig.Binary(t), hanging: make(chan struct{}, 16)}

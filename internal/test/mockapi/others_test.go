@@ -53,7 +53,7 @@ func (m *machine) startOther(name string) {
 func TestOtherAgents(t *testing.T) {
 	for _, name := range []string{"codex", "gemini", "opencode"} {
 		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, "bash")
+			m := newMachineWithClaude(t, "bash", testrig.Tool(t, "false")) // These agents need no Claude Code.
 			m.startOther(name)
 			assert.Equal(t, "done", m.turn("mock:chat"))
 			m.capture(name + "-idle")
