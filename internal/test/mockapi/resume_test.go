@@ -67,7 +67,13 @@ func TestRealClaudeResume(t *testing.T) {
 	m.awaitText("red has finished")
 	m.awaitText("order spawn is done")
 
+	// Claude Code drops the keys that it reads together with Ctrl-Z, and its notice is soon drawn over.
+	m.viewer("pipe-pane", "-t", "%0", "cat >"+m.home+"/output")
 	m.viewer("send-keys", "-t", "%0", "C-z")
+	m.await("the lead has read Ctrl-Z", func() bool {
+		output, _ := os.ReadFile(m.home + "/output")
+		return strings.Contains(string(output), "suspended")
+	})
 	m.say("mock:count")
 	m.await("the lead goes on", func() bool {
 		m.viewer("send-keys", "-t", "%0", "Enter") // one typed before it was continued is part of a paste
