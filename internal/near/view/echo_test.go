@@ -31,7 +31,8 @@ func predicting(t *testing.T, rtt time.Duration) (*rig, *emulator) {
 	r.show("\n\n\n$ ")
 	r.show("a")
 	r.mu.Lock()
-	r.echo.predictor.Typed(nil, []byte("z"), time.Now().Add(-200*time.Millisecond), 2*slowTrip)
+	// On a slow machine the first echo was late enough to be trusted, and this key is drawn as a guess.
+	r.echo.out.write(r.echo.predictor.Typed(nil, []byte("z"), time.Now().Add(-longTrip/2), longTrip))
 	r.mu.Unlock()
 	r.show("z")
 	r.measure(rtt)
